@@ -1,0 +1,1 @@
+"""The event program: the only form in which checks see a kernel."""

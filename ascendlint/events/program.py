@@ -1,0 +1,338 @@
+"""The statements of an event program.
+
+A program is in single-assignment form. Terms are pure, and a variable gets its value in one
+place: from the launch, from the event whose `result` it is, or from its loop. It keeps its latest
+value after the branch or loop that set it. One that was never set can only stand in an arm that
+is not taken, or be multiplied by zero: read it as 0.
+
+Statements never change once made, and compare by identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from ascendlint.events.nodes import Term, Var
+from ascendlint.events.regions import Place, Region
+from ascendlint.events.target import Target
+from ascendlint.findings import Gap
+from ascendlint.positions import Position, Site
+
+statement = dataclass(eq=False, slots=True)
+
+
+@statement
+class Statement:
+    site: Site
+
+
+Body: TypeAlias = tuple[Statement, ...]
+
+
+# Control
+
+
+@statement
+class If(Statement):
+    condition: Term
+    then: Body
+    otherwise: Body = ()
+
+
+@statement
+class Block(Statement):
+    """What a `return` or `continue` leaves early. Most are turned into plain branches."""
+
+    label: int
+    body: Body
+
+
+@statement
+class Exit(Statement):
+    """Go on after the enclosing block or loop that has this label."""
+
+    label: int
+
+
+class Carried(NamedTuple):
+    variable: Var
+    first: Term
+    next: Term  # Evaluated at the end of the body, for all of a loop's variables at once.
+
+
+@statement
+class Loop(Statement):
+    """`for (index = 0; condition; ++index) body`.
+
+    Counters, toggles and rings are written as terms over `index`; `carried` is what has no such
+    form. If `trips` is known, the condition is `index < trips`, and `trips` may be negative. An
+    `Exit` can still end the loop sooner. Counters of 32 bits or more are taken not to wrap.
+    """
+
+    label: int
+    index: Var
+    condition: Term
+    body: Body
+    carried: tuple[Carried, ...] = ()
+    trips: Term | None = None
+    counter: tuple[str, Term] | None = None  # The source's loop variable, for "when i = 2".
+
+
+@statement
+class Assume(Statement):
+    """A condition that the user stated. Runs in which it is false do not exist."""
+
+    condition: Term
+    text: str
+    # False for one that the kernel enforces by trapping (`assert`): it rules runs out, but does
+    # not make the values that it allows real.
+    is_stated: bool = True
+
+
+@statement
+class NotModelled(Statement):
+    """A gap. It may have touched `places`, and if `may_sync`, any flag, queue or pipe as well."""
+
+    reason: str
+    places: tuple[Place, ...] = ()
+    may_sync: bool = True
+
+
+@statement
+class Choose(Statement):
+    """Gives `result` any value in its range, anew each time."""
+
+    result: Var
+
+
+# Work
+
+
+class Requirement(NamedTuple):
+    """A documented condition on a call's parameters."""
+
+    rule: str
+    condition: Term
+    message: str  # What is wrong when it fails. `{value}` stands for `value`.
+    value: Term = 0
+    help: str = ""
+    is_warning: bool = False
+
+
+class Field(NamedTuple):
+    """An integer parameter as the API receives it. A WRAP at the top of `value` is a narrowing."""
+
+    name: str
+    value: Term
+    bits: int
+    signed: bool = False
+
+
+@statement
+class Operation(Statement):
+    """Anything that a pipe does to memory: a copy, a computation, a scalar access."""
+
+    name: str  # The API's current name: "DataCopyPad", "Add", "GetValue".
+    family: str  # The model that gave it meaning: "copy", "vector", "scalar", "cube", "summary".
+    pipe: str
+    reads: tuple[Region, ...] = ()
+    writes: tuple[Region, ...] = ()
+    # Terms, floats, strings, or tuples of those: "blockCount", "isPad", "atomic", "unitFlag".
+    params: Mapping[str, Any] = field(default_factory=dict)
+    fields: tuple[Field, ...] = ()
+    requires: tuple[Requirement, ...] = ()
+    result: Var | None = None  # What a scalar load yields. A scalar store has `params["value"]`.
+
+
+@statement
+class VectorFunction(Statement):
+    """One operation of the V pipe, with its register-level body."""
+
+    name: str
+    body: Body
+
+
+@statement
+class Check(Statement):
+    """Conditions that belong to no access: capacity at `InitBuffer`, a call the target lacks."""
+
+    name: str
+    requires: tuple[Requirement, ...]
+
+
+@statement
+class Marker(Statement):
+    """A call that checks want to see although it moves no data: a mode setter, `InitSocState`."""
+
+    name: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+# Synchronisation within a core
+
+
+@statement
+class SetFlag(Statement):
+    source: str
+    destination: str
+    id: Term
+
+
+@statement
+class WaitFlag(Statement):
+    source: str
+    destination: str
+    id: Term
+
+
+@statement
+class Edge(Statement):
+    """Synchronisation hidden in a call: a set and its wait, on an id of their own."""
+
+    source: str
+    destination: str
+
+
+@statement
+class Barrier(Statement):
+    pipe: str  # Or "ALL".
+    is_hidden: bool = False  # Part of another call.
+
+
+@statement
+class IdOp(Statement):
+    """`action` is "fetch", "alloc" or "release". The pipes are "" for the pool of mutex ids."""
+
+    action: str
+    source: str
+    destination: str
+    id: Term = 0  # For a release.
+    result: Var | None = None
+
+
+@statement
+class MutexOp(Statement):
+    action: str  # "lock" or "unlock".
+    pipe: str
+    id: Term
+    blocking: bool = True
+
+
+@statement
+class QueueOp(Statement):
+    """`action` is "init", "alloc", "enque", "deque", "free" or "free_events".
+
+    "alloc" and "deque" yield the slot, from which the tensor's place is then computed.
+    """
+
+    action: str
+    queue: int  # An index into `Program.queues`.
+    tensor: Place | None = None  # For "enque" and "free"; for "init", slot 0.
+    slots: Term = 0  # For "init".
+    pipes: tuple[str, str] | None = None  # `EnQue<src, dst>` replaces the forward edge.
+    result: Var | None = None
+    name: str = ""  # The tensor as the user wrote it.
+
+
+@statement
+class PipeOp(Statement):
+    """`action` is "create", "reset" or "destroy", of the TPipe, or "reset" of a pool."""
+
+    action: str
+    pool: int = 0  # 0 is the TPipe.
+    queues: tuple[int, ...] = ()  # For a pool: the queues that it gave memory to.
+
+
+# Synchronisation between cores
+
+
+@statement
+class CrossFlag(Statement):
+    action: str  # "set" or "wait".
+    mode: int
+    pipe: str
+    id: Term
+
+
+@statement
+class SyncAll(Statement):
+    vector_only: bool = True
+    is_software: bool = False
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+# The whole
+
+
+class Buffer(NamedTuple):
+    """An allocation: one `InitBuffer`, static tensor or pointer argument."""
+
+    name: str
+    memory: str
+    kind: str  # "queue", "buffer", "static", "stack", "argument", "list" or "workspace".
+    position: Position
+    queue: int = -1
+    parameter: int = -1  # For an argument, its place among the entry's parameters.
+
+
+class Queue(NamedTuple):
+    name: str
+    memory: str
+    producer: str
+    consumer: str
+    depth: int
+    positions: tuple[str, str]  # ("GM", "VECIN")
+    position: Position
+
+
+@dataclass(eq=False)
+class Program:
+    """What one kind of core does in one variant of a kernel."""
+
+    core: str
+    body: Body
+    buffers: tuple[Buffer, ...] = ()
+    queues: tuple[Queue, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    keys_tested: tuple[int, ...] = ()
+    task_type: str = ""  # Without its prefix: "AIV_ONLY", "MIX_AIC_1_2"; "" if not declared.
+    steps: int = 0
+    tiling_fields: tuple[str, ...] = ()  # All that the tiling struct declares, if it was found.
+
+    @property
+    def has_work(self) -> bool:
+        """Whether it touches memory or meets another core."""
+        from ascendlint.events.traverse import statements
+
+        kinds = (Operation, VectorFunction, CrossFlag, SyncAll)
+        return any(isinstance(found, kinds) for found in statements(self.body))
+
+    def fingerprint(self) -> object:
+        """Equal for equal programs of one file."""
+        from ascendlint.events.traverse import structure
+
+        return structure((self.core, self.body, self.buffers, self.queues))
+
+
+@dataclass(eq=False)
+class Kernel:
+    """One variant of an entry: what the checks are given.
+
+    Its programs share the variables for inputs, the core count and the core index, and number
+    their pointer arguments alike: those come first in `buffers`.
+    """
+
+    name: str
+    position: Position
+    target: Target
+    auto_sync: bool
+    task_type: str
+    variant: str
+    programs: tuple[Program, ...]
+    # From the tiling file or the launch: the lowest and highest value of an input, by its name.
+    stated: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    cores: tuple[int, int] | None = None  # The stated number of blocks, lowest and highest.
+    contracts: tuple[tuple[str, Position], ...] = ()  # `reduce` and `matmul` annotations.
+    direct_launch: bool = False

@@ -1,0 +1,173 @@
+"""Operations over whole terms: their variables, their value, and substitution."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
+from math import prod
+from typing import Any
+
+from ascendlint.events import functions, terms
+from ascendlint.events import nodes as n
+from ascendlint.events.nodes import Node, Term, Var
+
+_NONE: frozenset[Var] = frozenset()
+_BUILDERS: dict[str, Callable[..., Term]] = {
+    n.DIV: terms.div,
+    n.MOD: terms.mod,
+    n.MIN: terms.minimum,
+    n.MAX: terms.maximum,
+    n.BIT_AND: terms.bit_and,
+    n.BIT_OR: terms.bit_or,
+    n.BIT_XOR: terms.bit_xor,
+    n.SHL: terms.shl,
+    n.SHR: terms.shr,
+    n.ITE: terms.ite,
+    n.NOT: terms.negate,
+    n.LE: lambda a: terms.le(a, 0),
+    n.EQ: lambda a: terms.eq(a, 0),
+    n.MUL: lambda *args: reduce(terms.mul, args),
+    n.AND: lambda *args: terms.all_of(args),
+    n.OR: lambda *args: terms.any_of(args),
+}
+
+
+def variable_set(term: Term | float) -> frozenset[Var]:
+    """Its variables, and the tables that it indexes."""
+    if not isinstance(term, Node):
+        return _NONE
+    found = term.variables
+    if found is None:
+        if isinstance(term, Var):
+            found = frozenset((term,))
+        else:
+            found = frozenset((term.data,)) if term.op is n.SELECT else _NONE
+            for argument in term.args:
+                more = variable_set(argument)
+                if not more <= found:
+                    found = found | more if found else more
+        term.variables = found
+    return found
+
+
+def variables(*of: Term | float) -> list[Var]:
+    """The variables of all these terms, in a repeatable order."""
+    return sorted(_NONE.union(*map(variable_set, of)), key=lambda v: v.uid)
+
+
+def walk(roots: Iterable[Term | float]) -> Iterator[Node]:
+    """Each node of these terms, once."""
+    seen: set[Node] = set()
+    stack = list(roots)
+    while stack:
+        node = stack.pop()
+        if isinstance(node, Node) and node not in seen:
+            seen.add(node)
+            yield node
+            stack.extend(node.args)
+
+
+def rebuild(node: Node, args: list[Any]) -> Any:
+    """The same operator on other arguments."""
+    op = node.op
+    if op is n.SUM:
+        return terms.combine(node.data[0], zip(args, node.data[1], strict=True))
+    if op is n.WRAP:
+        return terms.wrap(args[0], *node.data)
+    if op is n.SELECT:
+        return terms.select(node.data, args[0])
+    if op is n.FUNC:
+        return functions.apply(node.data, *args)
+    return _BUILDERS[op](*args)
+
+
+class Substitution:
+    """Replaces nodes and simplifies again. Reuse one for many terms: it remembers its work."""
+
+    def __init__(self, mapping: Mapping[Any, Any] | None = None) -> None:
+        self.done: dict[Node, Any] = dict(mapping or {})
+
+    def __call__(self, term: Any) -> Any:
+        if not isinstance(term, Node):
+            return term
+        found = self.done.get(term)
+        if found is None:
+            found = self.done[term] = self.rewrite(term)
+        return found
+
+    def rewrite(self, node: Node) -> Any:
+        if node.op is n.ITE and isinstance(condition := self(node.args[0]), int):
+            return self(node.args[1 if condition else 2])
+        args = [self(argument) for argument in node.args]
+        for new, old in zip(args, node.args, strict=True):
+            if new is not old:
+                return rebuild(node, args)
+        return node
+
+
+def substitute(term: Term, mapping: Mapping[Any, Any]) -> Term:
+    result: Term = Substitution(mapping)(term)
+    return result
+
+
+class _Unwrapping(Substitution):
+    def __init__(self, narrowest: int) -> None:
+        super().__init__()
+        self.narrowest = narrowest
+
+    def rewrite(self, node: Node) -> Any:
+        if node.op is n.WRAP and node.data[0] >= self.narrowest:
+            return self(node.args[0])
+        return super().rewrite(node)
+
+
+def ideal(term: Term, narrowest: int = 0) -> Term:
+    """The term as it is when nothing of `narrowest` bits or more wraps. See `no_wrap`."""
+    key = ("ideal", narrowest)
+    if key not in n.MEMO:
+        n.MEMO[key] = _Unwrapping(narrowest)
+    result: Term = n.MEMO[key](term)
+    return result
+
+
+def wraps(term: Term, narrowest: int = 0) -> list[Node]:
+    """The WRAP nodes that `ideal` removes, inner ones first."""
+    found = [x for x in walk((term,)) if x.op is n.WRAP and x.data[0] >= narrowest]
+    return sorted(found, key=lambda x: x.uid)
+
+
+def no_wrap(node: Node, narrowest: int = 0) -> Term:
+    """The condition under which this WRAP changes nothing, given that no inner one does."""
+    lo, hi = n.integer_range(node.data[0], node.data[1])
+    value = ideal(node.args[0], narrowest)
+    return terms.both(terms.le(lo, value), 1 if node.data[0] >= 64 else terms.le(value, hi))
+
+
+def evaluate(term: Any, value_of: Callable[[Var], Any], memo: dict[Node, Any] | None = None) -> Any:
+    """The value of a term. `value_of` is not asked about an arm that is not taken."""
+    known: dict[Node, Any] = {} if memo is None else memo
+
+    def value(node: Any) -> Any:
+        if not isinstance(node, Node):
+            return node
+        result = known.get(node)
+        if result is None:
+            result = known[node] = compute(node)
+        return result
+
+    def compute(node: Node) -> Any:
+        op, args = node.op, node.args
+        if isinstance(node, Var):
+            return value_of(node)
+        if op is n.SUM:
+            constant, coefficients = node.data
+            return constant + sum([c * value(x) for x, c in zip(args, coefficients, strict=True)])
+        if op is n.ITE or (op is n.FUNC and node.data == "fite"):
+            return value(args[1] if value(args[0]) else args[2])
+        if op is n.MUL:
+            return prod([value(x) for x in args])
+        if op is n.AND or op is n.OR:
+            return int((all if op is n.AND else any)(value(x) for x in args))
+        return value(rebuild(node, [value(x) for x in args]))
+
+    return value(term)

@@ -1,0 +1,45 @@
+"""What the checks know of a chip. The values come from `models/`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+# Pipes are "S", "V", "M", "MTE1", "MTE2", "MTE3" and "FIX"; a barrier may also name "ALL".
+# Memories are "GM", "UB", "L1", "L0A", "L0B", "L0C", "BT" and "FB".
+# Cores are "aiv", "aic", and "mix" on chips that have one kind of core.
+
+
+@dataclass(frozen=True)
+class Memory:
+    name: str
+    size: int  # Physical bytes.
+    usable: int  # What is left after the reserves.
+    alignment: int
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    pipes: tuple[str, ...]
+    events: frozenset[tuple[str, str]]  # (source, destination)
+    dropped_events: frozenset[tuple[str, str]] = frozenset()  # These compile to nothing here.
+    mutex_queues: bool = False  # Queues synchronise with mutexes, not flags.
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    arch: str
+    products: tuple[str, ...]
+    memories: Mapping[str, Memory]
+    cores: Mapping[str, Core]
+    flag_ids: int = 8
+    most_cores: int = 64  # An upper bound on the blocks of one launch.
+    # Whether dependent vector calls are ordered with no barrier, by the hardware itself.
+    vector_in_order: bool = False
+    facts: Mapping[str, Any] = field(default_factory=dict)  # The rest of the target's file.
+
+    @property
+    def is_split(self) -> bool:
+        return "aic" in self.cores

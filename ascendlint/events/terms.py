@@ -1,0 +1,612 @@
+"""Constructors for terms. Each folds constants and keeps polynomials in one normal form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import gcd
+from typing import Any
+
+from ascendlint.events.nodes import (
+    AND,
+    BIT_AND,
+    BIT_OR,
+    BIT_XOR,
+    DIV,
+    EQ,
+    ITE,
+    LE,
+    MAX,
+    MEMO,
+    MIN,
+    MOD,
+    MUL,
+    NOT,
+    OR,
+    SELECT,
+    SHL,
+    SHR,
+    SUM,
+    TABLE,
+    WRAP,
+    Node,
+    Term,
+    Var,
+    bounds,
+    congruence,
+    integer_range,
+    variable,
+)
+from ascendlint.events.nodes import reset as reset
+
+LARGEST_EXPANSION = 24  # A product of sums is multiplied out up to this many terms.
+FAR = 1 << 256  # Ranges stop here, so that repeated squaring cannot exhaust memory.
+
+
+def intern(
+    op: str, args: tuple[Any, ...], data: Any, lo: int, hi: int, modulus: int = 1, rest: int = 0
+) -> Term:
+    key = (op, args, data)
+    found = TABLE.get(key)
+    if found is None:
+        if lo == hi:
+            return lo
+        if modulus == 0:
+            return rest
+        if modulus > FAR:
+            modulus = gcd(modulus, FAR)
+        lo, hi = max(min(lo, FAR - 1), -FAR), min(max(hi, 1 - FAR), FAR)
+        found = TABLE[key] = Node(op, args, data, lo, hi, modulus, rest % modulus)
+    return found
+
+
+# Polynomials
+
+
+def linear(term: Term) -> tuple[int, dict[Node, int]]:
+    """The constant, and the coefficient of each other part."""
+    if isinstance(term, int):
+        return term, {}
+    if term.op is SUM:
+        return term.data[0], dict(zip(term.args, term.data[1], strict=True))
+    return 0, {term: 1}
+
+
+def _uid(node: Node) -> int:
+    return node.uid
+
+
+def from_linear(constant: int, parts: dict[Node, int]) -> Term:
+    nodes = [node for node, coefficient in parts.items() if coefficient]
+    if not nodes:
+        return constant
+    if len(nodes) > 1:
+        nodes.sort(key=_uid)
+    elif constant == 0 and parts[nodes[0]] == 1:
+        return nodes[0]
+    args = tuple(nodes)
+    data = (constant, tuple([parts[node] for node in nodes]))
+    found = TABLE.get((SUM, args, data))
+    if found is not None:
+        return found
+    lo = hi = rest = constant
+    modulus = 0
+    for node in nodes:
+        coefficient = parts[node]
+        if coefficient > 0:
+            lo += coefficient * node.lo
+            hi += coefficient * node.hi
+        else:
+            lo += coefficient * node.hi
+            hi += coefficient * node.lo
+        modulus = gcd(modulus, coefficient * node.modulus)
+        rest += coefficient * node.remainder
+    return intern(SUM, args, data, lo, hi, modulus, rest)
+
+
+def _accumulate(parts: dict[Node, int], term: Term, factor: int) -> int:
+    """Add `factor * term` to `parts`, and return its constant."""
+    if isinstance(term, int):
+        return factor * term
+    if term.op is SUM:
+        for node, coefficient in zip(term.args, term.data[1], strict=True):
+            parts[node] = parts.get(node, 0) + factor * coefficient
+        constant: int = term.data[0]
+        return factor * constant
+    parts[term] = parts.get(term, 0) + factor
+    return 0
+
+
+def combine(constant: int, scaled: Iterable[tuple[Term, int]]) -> Term:
+    """`constant + sum(term * factor)`."""
+    parts: dict[Node, int] = {}
+    for term, factor in scaled:
+        constant += _accumulate(parts, term, factor)
+    return from_linear(constant, parts)
+
+
+def add(a: Term, b: Term) -> Term:
+    if isinstance(b, int):
+        if isinstance(a, int):
+            return a + b
+        if b == 0:
+            return a
+    elif a == 0:
+        return b
+    parts: dict[Node, int] = {}
+    return from_linear(_accumulate(parts, a, 1) + _accumulate(parts, b, 1), parts)
+
+
+def sub(a: Term, b: Term) -> Term:
+    if isinstance(b, int):
+        return add(a, -b)
+    parts: dict[Node, int] = {}
+    return from_linear(_accumulate(parts, a, 1) + _accumulate(parts, b, -1), parts)
+
+
+def neg(a: Term) -> Term:
+    return mul(a, -1)
+
+
+def total(terms: Iterable[Term]) -> Term:
+    return combine(0, ((term, 1) for term in terms))
+
+
+def factors(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op is MUL else (node,)
+
+
+def _monomial(a: Node, b: Node) -> Term:
+    args = tuple(sorted(factors(a) + factors(b), key=_uid))
+    corners = (a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi)
+    modulus = gcd(a.modulus * b.modulus, a.modulus * b.remainder, b.modulus * a.remainder)
+    return intern(MUL, args, None, min(corners), max(corners), modulus, a.remainder * b.remainder)
+
+
+def mul(a: Term, b: Term) -> Term:
+    if isinstance(a, int):
+        if isinstance(b, int):
+            return a * b
+        a, b = b, a
+    assert isinstance(a, Node)
+    parts: dict[Node, int] = {}
+    if isinstance(b, int):
+        return a if b == 1 else from_linear(_accumulate(parts, a, b), parts)
+    if a.op is not SUM and b.op is not SUM:
+        return _monomial(a, b)
+    key = (MUL, a, b)
+    found: Term | None = MEMO.get(key)
+    if found is None:
+        (left_constant, left), (right_constant, right) = linear(a), linear(b)
+        if (len(left) + 1) * (len(right) + 1) > LARGEST_EXPANSION:
+            return _monomial(a, b)
+        constant = _accumulate(parts, a, right_constant)
+        for y, q in right.items():
+            constant += _accumulate(parts, y, q * left_constant)
+            for x, p in left.items():
+                constant += _accumulate(parts, _monomial(x, y), p * q)
+        found = MEMO[key] = from_linear(constant, parts)
+    return found
+
+
+# Division
+
+
+def divide(a: int, b: int) -> int:
+    """C's quotient, and 0 for a divisor of 0."""
+    if b == 0:
+        return 0
+    quotient = abs(a) // abs(b)
+    return quotient if (a < 0) == (b < 0) else -quotient
+
+
+def _split(a: Node, b: int) -> tuple[Term, Term]:
+    """(q, r) with a = q * b + r, where q takes the parts whose coefficient b divides."""
+    constant, parts = linear(a)
+    whole = {node: c // b for node, c in parts.items() if c % b == 0}
+    rest = {node: c for node, c in parts.items() if c % b}
+    return from_linear(constant // b, whole), from_linear(constant % b, rest)
+
+
+def div(a: Term, b: Term) -> Term:
+    if isinstance(b, int):
+        if isinstance(a, int) or b == 0:
+            return divide(a, b) if isinstance(a, int) else 0
+        if b < 0:
+            return neg(div(a, -b))
+        if b == 1:
+            return a
+        whole, rest = _split(a, b)
+        if rest == 0 or (a.lo >= 0 and whole != 0 and bounds(rest)[0] >= 0):
+            return add(whole, div(rest, b))
+        if a.op is DIV and isinstance(a.args[1], int):
+            return div(a.args[0], a.args[1] * b)
+        if a.op is SUM and (common := gcd(b, a.data[0], *a.data[1])) > 1:
+            return div(_split(a, common)[0], b // common)
+        if a.op is ITE and isinstance(a.args[1], int) and isinstance(a.args[2], int):
+            return ite(a.args[0], divide(a.args[1], b), divide(a.args[2], b))
+        modulus = a.modulus // b if a.modulus % b == 0 and a.remainder == 0 else 1
+        return intern(DIV, (a, b), None, divide(a.lo, b), divide(a.hi, b), modulus)
+    if a == 0:
+        return 0
+    lo, hi = bounds(a)
+    if lo >= 0 and b.lo >= 0:
+        return intern(DIV, (a, b), None, lo // b.hi if b.lo else 0, hi // max(b.lo, 1))
+    largest = max(-lo, hi)
+    return intern(DIV, (a, b), None, -largest, largest)
+
+
+def mod(a: Term, b: Term) -> Term:
+    lo, hi = bounds(a)
+    if isinstance(b, int):
+        if isinstance(a, int):
+            return a - b * divide(a, b)
+        b = abs(b)
+        if b == 0 or (-b < lo and hi < b):
+            return a
+        if a.modulus % b == 0 and (lo >= 0 or a.remainder % b == 0):
+            return a.remainder % b
+        if lo >= 0:
+            if a.op is WRAP and (1 << a.data[0]) % b == 0 and a.args[0].lo >= 0:
+                return mod(a.args[0], b)
+            if a.op is MOD and isinstance(a.args[1], int) and a.args[1] % b == 0:
+                return mod(a.args[0], b)
+            rest = _split(a, b)[1]
+            if rest is not a and bounds(rest)[0] >= 0:
+                return mod(rest, b)
+        low, high = max(1 - b, min(lo, 0)), min(b - 1, max(hi, 0))
+        return intern(MOD, (a, b), None, low, high, gcd(a.modulus, b), a.remainder)
+    if a == 0:
+        return 0
+    high = max(hi, 0) if b.lo <= 0 else min(max(hi, 0), b.hi - 1)
+    return intern(MOD, (a, b), None, min(lo, 0), high)
+
+
+def ceil_div(a: Term, b: Term) -> Term:
+    return div(add(a, sub(b, 1)), b)
+
+
+def align_up(a: Term, b: Term) -> Term:
+    return mul(ceil_div(a, b), b)
+
+
+def _ordered(a: Term, b: Term) -> tuple[Term, Term]:
+    """Two operands of a symmetric operator: a constant goes last."""
+    if isinstance(a, int) or (isinstance(b, Node) and b.uid < a.uid):
+        return b, a
+    return a, b
+
+
+def _either(a: Term, b: Term) -> tuple[int, int]:
+    """The congruence of a value that is one of the two."""
+    (m, r), (n, s) = congruence(a), congruence(b)
+    return gcd(m, n, r - s), r
+
+
+def minimum(a: Term, b: Term) -> Term:
+    lo, hi = bounds(sub(a, b))
+    if hi <= 0 or lo >= 0:
+        return a if hi <= 0 else b
+    (p, q), (r, s) = bounds(a), bounds(b)
+    return intern(MIN, _ordered(a, b), None, min(p, r), min(q, s), *_either(a, b))
+
+
+def maximum(a: Term, b: Term) -> Term:
+    lo, hi = bounds(sub(a, b))
+    if hi <= 0 or lo >= 0:
+        return b if hi <= 0 else a
+    (p, q), (r, s) = bounds(a), bounds(b)
+    return intern(MAX, _ordered(a, b), None, max(p, r), max(q, s), *_either(a, b))
+
+
+# Bits
+
+
+def _bit_range(a: Term, b: Term) -> tuple[int, int]:
+    ends = (*bounds(a), *bounds(b))
+    top = 1 << max(end.bit_length() for end in ends)
+    return (0 if min(ends) >= 0 else -top), top - 1
+
+
+def _is_condition(term: Term) -> bool:
+    lo, hi = bounds(term)
+    return lo >= 0 and hi <= 1
+
+
+def bit_and(a: Term, b: Term) -> Term:
+    a, b = _ordered(a, b)
+    if isinstance(a, int):
+        assert isinstance(b, int)
+        return a & b
+    if a is b or b == -1:
+        return a
+    if isinstance(b, int):
+        if b == 0:
+            return 0
+        step = b & -b
+        top = b + step
+        if top & top - 1 == 0 and a.lo >= 0:  # One run of bits.
+            kept = mod(a, top) if top else a
+            return mul(div(kept, step), step)
+        if a.op is ITE and isinstance(a.args[1], int) and isinstance(a.args[2], int):
+            return ite(a.args[0], a.args[1] & b, a.args[2] & b)
+        lo, hi = (0, b) if b > 0 else _bit_range(a, b)
+        return intern(BIT_AND, (a, b), None, lo, hi, step)
+    if _is_condition(a) and _is_condition(b):
+        return both(truth(a), truth(b))
+    tops = [side.hi for side in (a, b) if side.lo >= 0]
+    lo, hi = (0, min(tops)) if tops else _bit_range(a, b)
+    return intern(BIT_AND, (a, b), None, lo, hi)
+
+
+def _disjoint(a: Term, b: Term) -> bool:
+    """Whether every bit of `a` lies below every bit of `b`."""
+    lo, hi = bounds(a)
+    top = 1 << hi.bit_length()
+    modulus, rest = congruence(b)
+    return lo >= 0 and modulus % top == 0 and rest % top == 0
+
+
+def bit_or(a: Term, b: Term) -> Term:
+    a, b = _ordered(a, b)
+    if isinstance(a, int):
+        assert isinstance(b, int)
+        return a | b
+    if a is b or b == 0:
+        return a
+    if _disjoint(a, b) or _disjoint(b, a):
+        return add(a, b)
+    if _is_condition(a) and _is_condition(b):
+        return either(truth(a), truth(b))
+    return intern(BIT_OR, (a, b), None, *_bit_range(a, b))
+
+
+def bit_xor(a: Term, b: Term) -> Term:
+    a, b = _ordered(a, b)
+    if isinstance(a, int):
+        assert isinstance(b, int)
+        return a ^ b
+    if a is b or b == 0:
+        return 0 if a is b else a
+    if b == -1 or (b == 1 and _is_condition(a)):
+        return sub(b, a)
+    return intern(BIT_XOR, (a, b), None, *_bit_range(a, b))
+
+
+def shl(a: Term, b: Term) -> Term:
+    """Shift counts are clamped to 0..64."""
+    if isinstance(b, int):
+        return mul(a, 1 << min(max(b, 0), 64))
+    lo, hi = bounds(a)
+    most = min(max(b.hi, 0), 64)
+    return intern(SHL, (a, b), None, lo if lo >= 0 else lo << most, max(hi << most, hi))
+
+
+def shr(a: Term, b: Term) -> Term:
+    lo, hi = bounds(a)
+    if isinstance(b, int):
+        b = min(max(b, 0), 64)
+        if isinstance(a, int):
+            return a >> b
+        if lo >= 0 or b == 0 or _split(a, 1 << b)[1] == 0:
+            return div(a, 1 << b)
+        return intern(SHR, (a, b), None, lo >> b, hi >> b)
+    return intern(SHR, (a, b), None, min(lo, 0), max(hi, -1))
+
+
+def wrapped(value: int, bits: int, signed: bool) -> int:
+    value &= (1 << bits) - 1
+    return value - (1 << bits) if signed and value >> bits - 1 else value
+
+
+def wrap(a: Term, bits: int, signed: bool, is_conversion: bool = False) -> Term:
+    """The value as an integer of that type holds it.
+
+    Values are taken never to pass 63 bits, so at 64 bits only a negative one can wrap.
+    """
+    if isinstance(a, int):
+        return wrapped(a, bits, signed)
+    lo, hi = integer_range(bits, signed)
+    if (lo <= a.lo and a.hi <= hi) or (bits >= 64 and a.lo >= 0 and a.op is not WRAP):
+        return a
+    if a.op is WRAP and a.data[0] >= bits:
+        return wrap(a.args[0], bits, signed, is_conversion)
+    if bits >= 64 and signed:
+        return a
+    if a.op is ITE and isinstance(a.args[1], int) and isinstance(a.args[2], int):
+        return ite(a.args[0], wrapped(a.args[1], bits, signed), wrapped(a.args[2], bits, signed))
+    data = (bits, signed, is_conversion)
+    return intern(WRAP, (a,), data, lo, hi, gcd(a.modulus, 1 << bits), a.remainder)
+
+
+# Conditions
+
+
+def _on_choice(a: Node, compare: Any) -> Term | None:
+    """Decide a comparison arm by arm, if it is about one choice between constants."""
+    constant, parts = linear(a)
+    if len(parts) != 1:
+        return None
+    ((node, coefficient),) = parts.items()
+    if node.op is ITE and (isinstance(node.args[1], int) or isinstance(node.args[2], int)):
+        arms = [arm for arm in node.args[1:] if isinstance(arm, Node)]
+        if not arms or (arms[0].op is ITE and arms[0].hi - arms[0].lo < 64):
+            then, otherwise = (compare(add(mul(x, coefficient), constant)) for x in node.args[1:])
+            return ite(node.args[0], then, otherwise)
+    if node.op in CONDITIONS:
+        return ite(node, compare(constant + coefficient), compare(constant))
+    return None
+
+
+CONDITIONS = frozenset((LE, EQ, NOT, AND, OR))
+
+
+def _not_positive(a: Term) -> Term:
+    if isinstance(a, int):
+        return int(a <= 0)
+    if a.hi <= 0 or a.lo > 0:
+        return int(a.hi <= 0)
+    if (decided := _on_choice(a, _not_positive)) is not None:
+        return decided
+    if a.op is SUM and (common := gcd(*a.data[1])) > 1:
+        constant, parts = linear(a)
+        scaled = {node: c // common for node, c in parts.items()}
+        return _not_positive(from_linear(-(-constant // common), scaled))
+    if a.lo == 0:
+        return _is_zero(a)
+    if a.hi == 1:
+        return negate(_is_zero(sub(a, 1)))
+    return intern(LE, (a,), None, 0, 1)
+
+
+def _is_zero(a: Term) -> Term:
+    if isinstance(a, int):
+        return int(a == 0)
+    if a.lo > 0 or a.hi < 0 or a.remainder:
+        return 0
+    if (decided := _on_choice(a, _is_zero)) is not None:
+        return decided
+    if a.op is SUM:
+        constant, parts = linear(a)
+        common = gcd(*a.data[1]) * (1 if a.data[1][0] > 0 else -1)
+        if constant % common:
+            return 0
+        if common != 1:
+            scaled = {node: c // common for node, c in parts.items()}
+            return _is_zero(from_linear(constant // common, scaled))
+        if constant == -1 and len(parts) == 1 and _is_condition(a.args[0]):
+            return truth(a.args[0])
+    return intern(EQ, (a,), None, 0, 1)
+
+
+def le(a: Term, b: Term) -> Term:
+    return _not_positive(sub(a, b))
+
+
+def lt(a: Term, b: Term) -> Term:
+    return _not_positive(add(sub(a, b), 1))
+
+
+def ge(a: Term, b: Term) -> Term:
+    return le(b, a)
+
+
+def gt(a: Term, b: Term) -> Term:
+    return lt(b, a)
+
+
+def eq(a: Term, b: Term) -> Term:
+    return _is_zero(sub(a, b))
+
+
+def ne(a: Term, b: Term) -> Term:
+    return negate(eq(a, b))
+
+
+def truth(a: Term) -> Term:
+    """`a != 0`. Every constructor below expects its conditions in this form."""
+    if isinstance(a, int):
+        return int(a != 0)
+    return a if a.op in CONDITIONS else negate(_is_zero(a))
+
+
+def negate(a: Term) -> Term:
+    if isinstance(a, int):
+        return int(a == 0)
+    if a.op is NOT:
+        inner: Term = a.args[0]
+        return inner
+    if a.op is LE:
+        return intern(LE, (sub(1, a.args[0]),), None, 0, 1)
+    return intern(NOT, (a,), None, 0, 1) if a.op in CONDITIONS else _is_zero(a)
+
+
+def _connect(op: str, conditions: Iterable[Term]) -> Term:
+    decisive = int(op is OR)
+    found: dict[Node, None] = {}
+    for condition in conditions:
+        condition = truth(condition)
+        if isinstance(condition, int):
+            if condition == decisive:
+                return decisive
+        elif condition.op is op:
+            found.update(dict.fromkeys(condition.args))
+        else:
+            found[condition] = None
+    if len(found) < 2:
+        return next(iter(found), 1 - decisive)
+    if any(negate(condition) in found for condition in found):
+        return decisive
+    return intern(op, tuple(sorted(found, key=_uid)), None, 0, 1)
+
+
+def all_of(conditions: Iterable[Term]) -> Term:
+    return _connect(AND, conditions)
+
+
+def any_of(conditions: Iterable[Term]) -> Term:
+    return _connect(OR, conditions)
+
+
+def both(a: Term, b: Term) -> Term:
+    return _connect(AND, (a, b))
+
+
+def either(a: Term, b: Term) -> Term:
+    return _connect(OR, (a, b))
+
+
+def implies(a: Term, b: Term) -> Term:
+    return either(negate(a), b)
+
+
+def ite(condition: Term, a: Term, b: Term) -> Term:
+    if isinstance(condition, int):
+        return a if condition else b
+    if a == b:
+        return a
+    if condition.op not in CONDITIONS:
+        return ite(truth(condition), a, b)
+    if condition.op is NOT:
+        return ite(condition.args[0], b, a)
+    if isinstance(a, Node) and a.op is ITE and a.args[0] is condition:
+        return ite(condition, a.args[1], b)
+    if isinstance(b, Node) and b.op is ITE and b.args[0] is condition:
+        return ite(condition, a, b.args[2])
+    if all(x in (0, 1) if isinstance(x, int) else x.op in CONDITIONS for x in (a, b)):
+        if isinstance(a, int):
+            return either(condition, b) if a else both(negate(condition), b)
+        if isinstance(b, int):
+            return either(negate(condition), a) if b else both(condition, a)
+    if condition.op is LE:
+        difference = sub(a, b)
+        if sub(condition.args[0], difference) in (0, 1):
+            return minimum(a, b)
+        if add(condition.args[0], difference) in (0, 1):
+            return maximum(a, b)
+    if isinstance(a, Node) and isinstance(b, Node) and (a.op is SUM or b.op is SUM):
+        difference = sub(a, b)
+        if isinstance(difference, int):  # `if (c) n += k` keeps `n` in sight.
+            lower = b if difference > 0 else a
+            return add(lower, ite(condition, max(difference, 0), max(-difference, 0)))
+    (p, q), (r, s) = bounds(a), bounds(b)
+    return intern(ITE, (condition, a, b), None, min(p, r), max(q, s), *_either(a, b))
+
+
+# Tables
+
+
+def select(table: Var, index: Term) -> Term:
+    """An element of an input array. The table's name has `[]` where the index goes.
+
+    With a constant index it is an ordinary variable, whose `element` ties it to the table.
+    """
+    if isinstance(index, int):
+        return variable(
+            table.name.replace("[]", f"[{index}]", 1),
+            table.kind,
+            table.lo,
+            table.hi,
+            is_real=table.is_real,
+            element=(table, index),
+        )
+    return intern(SELECT, (index,), table, table.lo, table.hi)

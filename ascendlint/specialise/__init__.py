@@ -1,0 +1,1 @@
+"""The C++ partial evaluator: from an entry to its event program."""

@@ -1,0 +1,198 @@
+"""What an expression evaluates to.
+
+Scalars are immutable and live in cells. An object or array is its own storage: it keeps its
+identity and its cells for life, and assigning to it copies cell by cell.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ascendlint.events.nodes import Real, Term
+from ascendlint.events.regions import Place
+from ascendlint.specialise import types
+from ascendlint.specialise.types import ArrayType, ClassType, FloatType, IntType, Type
+
+
+class Value:
+    __slots__ = ()
+    type: Any
+
+
+class Int(Value):
+    """An integer, boolean or enumerator."""
+
+    __slots__ = ("term", "type")
+    type: IntType
+
+    def __init__(self, term: Term, type: IntType) -> None:
+        self.term = term
+        self.type = type
+
+    def __repr__(self) -> str:
+        return repr(self.term)
+
+
+class Float(Value):
+    __slots__ = ("term", "type")
+    type: FloatType
+
+    def __init__(self, term: Real, type: FloatType) -> None:
+        self.term = term
+        self.type = type
+
+
+class Address(Value):
+    """A pointer into device memory. If its type is an integer type, it was cast to one."""
+
+    __slots__ = ("place", "type")
+    type: Type
+
+    def __init__(self, place: Place, type: Type) -> None:
+        self.place = place
+        self.type = type
+
+
+class Pointer(Value):
+    """A pointer to a variable: to `target`, or to element `index` of it. None is the null one."""
+
+    __slots__ = ("index", "target", "type")
+    type: Type
+
+    def __init__(self, target: Value | None, type: Type, index: Term | None = None) -> None:
+        self.target = target
+        self.type = type
+        self.index = index
+
+
+class Text(Value):
+    __slots__ = ("text",)
+    type = types.pointer_to(types.qualified(types.CHAR, True))
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+class Unknown(Value):
+    """A value that was not understood, or (with no reason) a variable that was never set."""
+
+    __slots__ = ("reason", "type")
+    type: Type
+
+    def __init__(self, reason: str, type: Type) -> None:
+        self.reason = reason
+        self.type = type
+
+
+class Choice(Value):
+    """One of two values that cannot be merged into one. A native call never sees it."""
+
+    __slots__ = ("condition", "otherwise", "then", "type")
+    type: Type
+
+    def __init__(self, condition: Term, then: Value, otherwise: Value) -> None:
+        self.condition = condition
+        self.then = then
+        self.otherwise = otherwise
+        self.type = then.type
+
+
+class Braced(Value):
+    """`{a, b}`, before it is known what it initialises. `Machine.convert` gives it a type."""
+
+    __slots__ = ("items", "names")
+    type = types.Type("{}")
+
+    def __init__(self, items: list[Value], names: list[str] | None = None) -> None:
+        self.items = items
+        self.names = names  # For designated initialisers.
+
+
+class Void(Value):
+    __slots__ = ()
+    type = types.VOID
+
+
+VOID = Void()
+NULL = Pointer(None, types.NULL_TYPE)
+TRUE = Int(1, types.BOOL)
+FALSE = Int(0, types.BOOL)
+
+
+class Cell(Value):
+    """A scalar variable. Read `value` freely; write it only through the machine."""
+
+    __slots__ = ("born", "name", "type", "value")
+    type: Type
+
+    def __init__(self, value: Value, type: Type, name: str, born: int) -> None:
+        self.value = value
+        self.type = type
+        self.name = name
+        self.born = born  # The machine's clock when it was made.
+
+
+class Stored(Value):
+    """Something in device memory: `*pointer`, or `tensor(i)`. Using it is a scalar access."""
+
+    __slots__ = ("is_tensor", "name", "place", "type")
+    type: Type
+
+    def __init__(self, place: Place, type: Type, name: str = "", is_tensor: bool = False) -> None:
+        self.place = place
+        self.type = type
+        self.name = name
+        self.is_tensor = is_tensor
+
+
+class Object(Value):
+    """`fields` holds cells, objects and arrays. Each base class is an object of its own."""
+
+    __slots__ = ("bases", "born", "fields", "name", "notes", "origin", "type", "whole")
+    type: ClassType
+
+    def __init__(self, type: ClassType, name: str, born: int) -> None:
+        self.type = type
+        self.name = name  # The variable or member that it is.
+        self.born = born
+        self.fields: dict[str, Value] = {}
+        self.bases: tuple[Object, ...] = ()
+        self.whole: Object | None = None  # The object that it is a base of.
+        self.origin: Any = None  # For tiling data, whose fields become symbols on first use.
+        self.notes: dict[str, Any] | None = None  # Constant facts that models attach. Not copied.
+
+    def field(self, name: str) -> Value:
+        """A member, of this class or a base. Raises `KeyError` if there is none."""
+        found = self.fields.get(name)
+        if found is not None:
+            return found
+        for base in self.bases:
+            try:
+                return base.field(name)
+            except KeyError:
+                continue
+        raise KeyError(name)
+
+    def base(self, qualified: str) -> Object | None:
+        """Itself or the base whose class has this name: "AscendC::LocalTensor"."""
+        if self.type.qualified == qualified:
+            return self
+        for base in self.bases:
+            if (found := base.base(qualified)) is not None:
+                return found
+        return None
+
+
+class Array(Value):
+    """Get an element with `Machine.element`: those of a plain array are made on first use."""
+
+    __slots__ = ("born", "items", "name", "origin", "rest", "type")
+    type: ArrayType
+
+    def __init__(self, type: ArrayType, name: str, born: int) -> None:
+        self.type = type
+        self.name = name
+        self.born = born
+        self.items: dict[int, Value] = {}
+        self.origin: Any = None
+        self.rest: Cell | None = None  # What the elements that are not in `items` hold.
