@@ -1,0 +1,1 @@
+"""What a project says about its kernels outside their source: files, targets and variants."""

@@ -1,0 +1,275 @@
+"""How one file is built: its target, auto-sync, include folders and definitions."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from ascendlint.project import cmake, scan
+from ascendlint.project.dtypes import Row
+from ascendlint.project.flags import Flags, compile_command, read_flags
+from ascendlint.project.operators import CHIPS, Operator, dtype_rows, find_operator
+from ascendlint.project.tree import Files, ancestors
+from ascendlint.settings import Settings
+
+DEFAULT_ARCH = "2201"
+_LISTS = "CMakeLists.txt"
+_OPERATOR_TABLE = os.path.join("scripts", "kernel", "binary_config", "ascendc_config.json")
+_MOST_VALUES = 40
+_ARCH_IN_PATH = {
+    "3510": re.compile(r"arch_?35|_apt\.|regbase|(?<!\d)(950|3510)(?!\d)"),
+    "2201": re.compile(r"arch_?22|910b|(?<!\d)2201(?!\d)"),
+    "2002": re.compile(r"arch_?20|310p"),
+    "3002": re.compile(r"310b"),
+}
+_ARCH_IN_CMAKE = re.compile(r"(?i)dav-(2201|3510|2002|3002)\b|\b(ascend(?:910b|910_9|950|310[pb]))")
+_ARCH_IN_COMMENT = re.compile(r"\A// arch: *(2201|3510|2002|3002)\b")
+_ONLY_ON_3510 = re.compile(r"__simd_vf__|__simt_vf__|__VEC_SCOPE__|\b(MicroAPI|Reg)::|simt_api/")
+
+
+@dataclass
+class Build:
+    arch: str
+    auto_sync: bool
+    operator: Operator | None
+    includes: list[str]
+    # Sets of definitions, the default first. `other_definitions` adds those that need the source.
+    definitions: list[dict[str, str]]
+    rows: list[Row]
+    facts: list[str]
+    other_definitions: Callable[[str], list[dict[str, str]]] = field(default=lambda source: [])
+
+
+def find_build(files: Files, unit: str, settings: Settings) -> Build:
+    """Everything that the project says about compiling `unit`. The user's flags outrank it."""
+    operator = find_operator(files, unit)
+    command = compile_command(files, unit)
+    lists = _cmake_files(files, unit, operator)
+    arch, origin = settings.arch, "as given"
+    if arch is None:
+        arch, origin = _find_arch(files, unit, operator, command, lists)
+    build = Build(arch, True, operator, list(settings.includes), [], [], [])
+    build.facts.append(f"target {arch}, {origin}")
+
+    found: list[tuple[Flags, str]] = []
+    if command:
+        found.append(command)
+    elif operator and (operator.definition or "op_kernel" in unit.split(os.sep)):
+        found += _operator_flags(files, unit, operator, arch, lists)
+    elif lists:
+        knobs = _Knobs(files, unit, arch, lists)
+        default, *others = knobs.usual()
+        found.append((default, lists[-1]))
+        build.definitions = [flags.defines for flags in others]
+        build.other_definitions = knobs.compared_in
+
+    defines: dict[str, str] = {}
+    for flags, path in reversed(found):
+        defines |= flags.defines
+        build.includes += flags.includes
+        if flags.defines:
+            build.facts.append(f"definitions {spell(flags.defines)}, from {files.show(path)}")
+    build.definitions.insert(0, defines)
+
+    stated = [(f.auto_sync, f"from {files.show(p)}") for f, p in found if f.auto_sync is not None]
+    if settings.auto_sync is not None:
+        stated.insert(0, (settings.auto_sync, "as given"))
+    build.auto_sync, origin = stated[0] if stated else (True, "the compiler's default")
+    build.facts.append(f"auto-sync {'on' if build.auto_sync else 'off'}, {origin}")
+
+    if operator:
+        build.rows, path = dtype_rows(files, operator, arch)
+        if build.rows:
+            build.facts.append(f"{len(build.rows)} rows of data types, from {files.show(path)}")
+    return build
+
+
+def spell(defines: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in defines.items())
+
+
+def _cmake_files(files: Files, unit: str, operator: Operator | None) -> list[str]:
+    """The CMake files that bear on a unit, outermost first."""
+    if operator:
+        folders = [operator.folder, operator.host, os.path.join(operator.folder, "op_kernel")]
+        folders.append(os.path.dirname(unit))
+        paths = dict.fromkeys(os.path.join(folder, _LISTS) for folder in folders)
+        return [path for path in paths if files.exists(path)]
+    found: list[str] = []
+    for folder in ancestors(os.path.dirname(unit), files.root):
+        if files.exists(path := os.path.join(folder, _LISTS)):
+            found.insert(0, path)
+            if re.search(r"(?im)^\s*project\s*\(", files.text(path)):
+                break
+    return found
+
+
+def _arch_of_chip(chip: str) -> str | None:
+    chip = chip.lower()
+    return next((arch for arch, chips in CHIPS.items() if chip.startswith(chips)), None)
+
+
+def _find_arch(
+    files: Files,
+    unit: str,
+    operator: Operator | None,
+    command: tuple[Flags, str] | None,
+    lists: list[str],
+) -> tuple[str, str]:
+    if command and (arch := _arch_of_chip(command[0].arch) or command[0].arch) in CHIPS:
+        return arch, f"from {files.show(command[1])}"
+    if comment := _ARCH_IN_COMMENT.match(files.text(unit)):
+        return comment[1], "from the file's first line"
+    name = files.show(unit).lower()
+    for arch, pattern in _ARCH_IN_PATH.items():
+        if pattern.search(name):
+            return arch, "from the file's path"
+    if operator and (targets := _operator_targets(files, unit, operator)):
+        also = f" (it is also built for {', '.join(targets[1:])})" if targets[1:] else ""
+        return targets[0], f"from {files.show(operator.definition or operator.host)}{also}"
+    for path in reversed(lists):
+        text = re.sub(r"#[^\n]*", "", files.text(path))
+        if match := _ARCH_IN_CMAKE.search(text):
+            return match[1] or _arch_of_chip(match[2]) or DEFAULT_ARCH, f"from {files.show(path)}"
+    if _ONLY_ON_3510.search(scan.without_comments(files.text(unit))):
+        return "3510", "from the calls that the file makes"
+    return DEFAULT_ARCH, "the default"
+
+
+def _operator_targets(files: Files, unit: str, operator: Operator) -> list[str]:
+    folder, name = os.path.split(unit)
+    stem, suffix = os.path.splitext(name)
+    targets = operator.targets(stem)
+    if not targets:
+        chips = files.listing(os.path.join(operator.host, "config")).folders
+        targets = [arch for arch in CHIPS if arch in map(_arch_of_chip, chips)]
+    siblings = (os.path.join(folder, f"{stem}_apt{suffix}"), os.path.join(folder, "arch35", name))
+    if len(targets) > 1 and any(map(files.exists, siblings)):
+        targets = [arch for arch in targets if arch != "3510"]
+    return targets
+
+
+def _operator_flags(
+    files: Files, unit: str, operator: Operator, arch: str, lists: list[str]
+) -> list[tuple[Flags, str]]:
+    """What an operator's own CMake files say, then what its repository's table says."""
+    chips = CHIPS.get(arch, ())
+    names = {"all", scan.squashed(operator.name or os.path.basename(operator.folder))}
+    found = []
+    for path in reversed(lists):
+        outcome = cmake.run(files, [path], arch, every_arm=True)
+        words = []
+        for call in outcome.operators:
+            owner = call.get("OP_NAME") or call[""][-1:] or ["all"]
+            units = [chip.lower() for chip in call.get("COMPUTE_UNIT", ())]
+            if operator.name and scan.squashed(owner[0]) not in names:
+                continue
+            if units and not any(chip.startswith(chips) for chip in units):
+                continue
+            words += call.get("OPTIONS", ())
+            words += [f"--cce-auto-sync={value.lower()}" for value in call.get("AUTO_SYNC", ())]
+        if any(unit in target.sources for target in outcome.targets.values()):
+            words += cmake.run(files, [path], arch).flags_for(unit)[0]
+        found.append((read_flags(words, os.path.dirname(path)), path))
+    table = os.path.join(files.root, _OPERATOR_TABLE)
+    if operator.name and files.exists(table):
+        found.append((read_flags(_table_words(files.text(table), operator.name, chips)), table))
+    return found
+
+
+@lru_cache(maxsize=2)
+def _table(text: str) -> list[Any]:
+    try:
+        entries = json.loads(text)
+    except (ValueError, RecursionError):
+        return []
+    return [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
+
+
+def _table_words(text: str, name: str, chips: tuple[str, ...]) -> list[str]:
+    def for_chip(value: Any) -> Any:
+        if isinstance(value, dict):
+            return next((value[chip] for chip in chips if chip in value), None)
+        return value
+
+    words: list[str] = []
+    for entry in _table(text):
+        units = entry.get("compute_units") or chips
+        if entry.get("name") != name or not any(chip in str(units) for chip in chips):
+            continue
+        if isinstance(options := for_chip(entry.get("compile_options")), list):
+            words += " ".join(map(str, options)).split()
+        if isinstance(auto_sync := for_chip(entry.get("auto_sync")), bool):
+            words.append(f"--cce-auto-sync={'on' if auto_sync else 'off'}")
+    return words
+
+
+class _Knobs:
+    """The builds that a CMake project offers, one cache variable away from its default."""
+
+    def __init__(self, files: Files, unit: str, arch: str, lists: list[str]) -> None:
+        self._run = lambda given: cmake.run(files, lists, arch, given)
+        self._unit = unit
+        self._text = files.text(lists[-1])
+        self._first = self._run({})
+        self._knobs = {
+            name: default
+            for name, default in self._first.knobs.items()
+            if not name.startswith("CMAKE_") and "ARCH" not in name
+        }
+        # A variable without a default needs a value before anything can be built.
+        self._base: dict[str, str] = {}
+        for name, default in self._knobs.items():
+            for value in self._listed(name) if not default or self._first.rejected else ():
+                if not (outcome := self._run(self._base | {name: value})).rejected:
+                    self._base[name], self._first = value, outcome
+                    break
+
+    def usual(self) -> list[Flags]:
+        """The default build, then those for each value that CMake lists."""
+        found = [read_flags(words) for words in self._first.flags_for(self._unit)]
+        return found + self._builds(self._listed)
+
+    def compared_in(self, source: str) -> list[dict[str, str]]:
+        """The definitions for each value that the source compares a variable's macro with."""
+
+        def compared(name: str) -> list[str]:
+            loose = "_?".join(map(re.escape, name.replace("_", "")))
+            aliases = re.findall(rf"(\w+)\s*=\s*(?:\w+<\w+>)?\(?\s*{re.escape(name)}\b", source)
+            aliases += re.findall(rf"(?:-D)?(\w+)=\$\{{{re.escape(name)}\}}", self._text)
+            pattern = rf"(?i)\b(?:{'|'.join([loose, *aliases])})\s*[=!]=\s*(\d{{1,9}})"
+            return sorted(set(re.findall(pattern, source)), key=int)
+
+        return [flags.defines for flags in self._builds(compared)]
+
+    def _builds(self, values_of: Callable[[str], Iterable[str]]) -> list[Flags]:
+        found = []
+        for name, default in self._knobs.items():
+            for value in list(values_of(name))[:_MOST_VALUES]:
+                if value != self._base.get(name, default):
+                    outcome = self._run(self._base | {name: value})
+                    if not outcome.rejected:
+                        found += map(read_flags, outcome.flags_for(self._unit))
+        return found
+
+    def _listed(self, name: str) -> list[str]:
+        if (self._knobs[name] or "").upper() in ("ON", "OFF", "TRUE", "FALSE"):
+            return ["OFF", "ON"]
+        word, text = re.escape(name), self._text
+        values = re.findall(rf'\b{word}\}}?"?\s+(?:STR)?EQUAL\s+"?(\w+)', text)
+        for strings in re.findall(rf"\b{word}\s+PROPERTY\s+STRINGS([^)]*)", text):
+            values += re.findall(r"\w+", strings)
+        for items in re.findall(rf'\b{word}\}}?"?\s+IN_LIST\s+(\w+)', text):
+            for strings in re.findall(rf"set\s*\(\s*{items}\b([^)]*)", text):
+                values += re.findall(r"\w+", strings)
+        for pattern in re.findall(rf'\b{word}\}}?"?\s+MATCHES\s+"([-\w\[\]()|^$]*)"', text):
+            try:
+                values += [str(n) for n in range(_MOST_VALUES) if re.search(pattern, str(n))]
+            except re.error:
+                continue
+        return list(dict.fromkeys(values))

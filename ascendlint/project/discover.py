@@ -1,0 +1,276 @@
+"""Turns the paths that the user named into the files that hold kernels."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from ascendlint.errors import InputError
+from ascendlint.project import scan, tree
+from ascendlint.project.includes import Resolver
+from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
+
+# A header that half of a repository includes stands for its nearest kernels only.
+MOST_KERNELS_FOR_A_HEADER = 16
+MOST_BYTES_FOR_A_HEADER = 4 << 20
+
+_SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
+_DEFINITION = r"[^;{}#]{0,400}?(?:##[^;{}#]{0,200}?){0,8}\([^;{}]{0,8000}\)[\s\\]*\{"
+_ENTRY = re.compile(r"__global__" + _DEFINITION)
+_MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)(?:\\\r?\n|[^\n])*")
+_SHOUTED = re.compile(r"^[ \t]*([A-Z][A-Z0-9_]{3,})\b", re.MULTILINE)
+
+
+@dataclass
+class Sources:
+    files: list[str] = field(default_factory=list)
+    skipped: int = 0  # Source files without device code.
+    excluded: int = 0
+    headers: dict[str, list[str]] = field(default_factory=dict)  # The files that stand for each.
+    notes: list[str] = field(default_factory=list)  # What the user should be told.
+
+
+class _Outline(NamedTuple):
+    """What one file's text says, under any `#if`."""
+
+    includes: list[tuple[str, bool]]
+    defines_entry: bool
+    entry_macros: frozenset[str]  # Macros that it defines and that expand to `__global__`.
+    leading_macros: frozenset[str]  # Macros that its lines start with.
+    on_device: bool
+    size: int
+
+
+def _outline(text: str) -> _Outline:
+    entry, macros = False, frozenset[str]()
+    if "__global__" in text:
+        code = scan.without_comments(text)
+        macros = frozenset(m[1] for m in _MACRO.finditer(code) if "__global__" in m[0][8:])
+        macros -= {"__global__"}
+        entry = bool(_ENTRY.search(_MACRO.sub("", code)))
+    leading = frozenset(_SHOUTED.findall(text))
+    on_device = "__aicore__" in text or "AscendC" in text
+    return _Outline(scan.includes_in(text), entry, macros, leading, on_device, len(text))
+
+
+class _Graph:
+    """Who includes whom, read on demand."""
+
+    def __init__(self, includes: Sequence[str], overlay: Mapping[str, str]) -> None:
+        self._includes = includes
+        self._overlay = overlay
+        self._resolvers: dict[str, Resolver] = {}
+        self.outline = cache(self._read)
+        self.included = cache(self._included)
+
+    def _read(self, path: str) -> _Outline:
+        return _outline(self._overlay[path] if path in self._overlay else tree.read_text(path))
+
+    def resolve(self, name: str, including: str, angled: bool) -> str | None:
+        from ascendlint.sdk import is_sdk_header
+
+        folder = os.path.dirname(including)
+        if folder not in self._resolvers:
+            files = Files(tree.find_root(folder), self._overlay)
+            self._resolvers[folder] = Resolver(files, including, self._includes, is_sdk_header)
+        return self._resolvers[folder](name, including, angled)
+
+    def _included(self, path: str) -> list[str]:
+        found = (self.resolve(name, path, angled) for name, angled in self.outline(path).includes)
+        return [path for path in found if path]
+
+    def closure(self, path: str) -> list[str]:
+        seen = {path: None}
+        pending = [path]
+        while pending:
+            fresh = [found for found in self.included(pending.pop()) if found not in seen]
+            seen.update(dict.fromkeys(fresh))
+            pending += fresh
+        return list(seen)
+
+    def defines_kernel(self, path: str) -> bool:
+        """Whether the file's own text defines an entry, by name or through a macro."""
+        outline = self.outline(path)
+        if outline.defines_entry:
+            return True
+        return bool(outline.leading_macros) and any(
+            self.outline(other).entry_macros & outline.leading_macros
+            for other in self.closure(path)
+        )
+
+    def holds_kernel(self, path: str) -> bool:
+        """Whether compiling the file yields an entry that no other source file has."""
+        if self.defines_kernel(path):
+            return True
+        closure = self.closure(path)[1:]
+        if any(other.endswith(SOURCE_SUFFIXES) and self.defines_kernel(other) for other in closure):
+            return False
+        return any(self.defines_kernel(other) for other in closure)
+
+    def includers(self, headers: Iterable[str], root: str) -> list[str]:
+        """The files of a project that include one of these, directly or not."""
+        by_name: dict[str, list[tuple[str, str, bool]]] = {}
+        for folder, names in tree.walk(root):
+            for path in (os.path.join(folder, n) for n in names if n.endswith(_SUFFIXES)):
+                text = self._overlay[path] if path in self._overlay else tree.read_text(path)
+                for name, angled in scan.includes_in(text):
+                    by_name.setdefault(name.rpartition("/")[2], []).append((name, path, angled))
+        pending = list(headers)
+        seen: dict[str, None] = {}
+        while pending:
+            header = pending.pop()
+            for name, path, angled in by_name.get(os.path.basename(header), ()):
+                if path not in seen and self.resolve(name, path, angled) == header:
+                    seen[path] = None
+                    pending.append(path)
+        return list(seen)
+
+
+def _patterns(lines: Iterable[str]) -> Any:
+    import pathspec
+
+    usable = []
+    for line in lines:
+        try:
+            pathspec.GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):
+            continue  # Git skips a malformed pattern too.
+        usable.append(line)
+    return pathspec.GitIgnoreSpec.from_lines(usable)
+
+
+_Ignores = tuple[tuple[str, Any], ...]
+
+
+def _with_gitignore(ignores: _Ignores, folder: str) -> _Ignores:
+    if ".gitignore" not in tree.listing(folder).files:
+        return ignores
+    lines = tree.read_text(os.path.join(folder, ".gitignore")).splitlines()
+    return (*ignores, (folder.rstrip(os.sep) + os.sep, _patterns(lines)))
+
+
+def _is_ignored(ignores: _Ignores, path: str) -> bool:
+    for base, patterns in reversed(ignores):
+        verdict = patterns.check_file(path[len(base) :]).include
+        if verdict is not None:
+            return bool(verdict)
+    return False
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    """The C++ files below a folder that git would not ignore."""
+    inherited: _Ignores = ()
+    for parent in reversed(list(tree.ancestors(folder, tree.find_root(folder)))[1:]):
+        inherited = _with_gitignore(inherited, parent)
+    if _is_ignored(inherited, folder + os.sep):
+        inherited = ()  # The user asked for this folder by name.
+    pending = [(folder, inherited)]
+    while pending:
+        current, ignores = pending.pop()
+        if not os.access(current, os.R_OK | os.X_OK):
+            raise InputError(f"cannot read the folder {current}")
+        ignores = _with_gitignore(ignores, current)
+        folders, names = tree.listing(current)
+        paths = (os.path.join(current, name) for name in names if name.endswith(_SUFFIXES))
+        yield from (path for path in paths if not _is_ignored(ignores, path))
+        for path in (os.path.join(current, name) for name in folders if name[0] != "."):
+            if not _is_ignored(ignores, path + os.sep):
+                pending.append((path, ignores))
+
+
+class _Search:
+    def __init__(self, exclude: Sequence[str], graph: _Graph) -> None:
+        self._exclude = _patterns(exclude) if exclude else None
+        self._graph = graph
+        self.chosen: set[str] = set()
+        self.skipped: set[str] = set()
+        self.excluded: set[str] = set()
+        self.result = Sources()
+
+    def allows(self, path: str) -> bool:
+        if self._exclude and self._exclude.match_file(os.path.relpath(path, tree.find_root(path))):
+            self.excluded.add(path)
+            return False
+        return True
+
+    def add_folder(self, folder: str) -> None:
+        graph = self._graph
+        paths = [path for path in _files_in(folder) if self.allows(path)]
+        sources = [path for path in paths if path.endswith(SOURCE_SUFFIXES)]
+        # An unreadable file is kept, so that the analysis reports it.
+        kernels = [p for p in sources if graph.holds_kernel(p) or not os.access(p, os.R_OK)]
+        reached = {path for kernel in kernels for path in graph.closure(kernel)}
+        headers = [p for p in paths if p.endswith(HEADER_SUFFIXES) and p not in reached]
+        kernels += [path for path in headers if graph.defines_kernel(path)]
+        self.chosen.update(kernels)
+        self.skipped.update(path for path in sources if path not in reached)
+        on_device = [path for path in headers if graph.outline(path).on_device]
+        if on_device and not kernels:
+            self._add_includers(folder, on_device)
+
+    def add_header(self, header: str) -> None:
+        if self._add_includers(header, [header]):
+            return
+        if self._graph.defines_kernel(header) or not os.access(header, os.R_OK):
+            self.chosen.add(header)
+            return
+        self.skipped.add(header)
+        if self._graph.outline(header).on_device:
+            name = os.path.basename(header)
+            self.result.notes.append(f"no kernel includes {name}, so it was not checked")
+
+    def _add_includers(self, named: str, headers: list[str]) -> bool:
+        graph = self._graph
+        found = [p for p in graph.includers(headers, tree.find_root(named)) if self.allows(p)]
+        kernels = [p for p in found if p.endswith(SOURCE_SUFFIXES) and graph.holds_kernel(p)]
+        kernels = kernels or [p for p in found if graph.defines_kernel(p)]
+        kernels.sort(key=lambda path: (-tree.shared_depth(path, named), path))
+        taken, size = [], 0
+        for kernel in kernels[:MOST_KERNELS_FOR_A_HEADER]:
+            size += sum(graph.outline(path).size for path in graph.closure(kernel))
+            if taken and size > MOST_BYTES_FOR_A_HEADER:
+                break
+            taken.append(kernel)
+        if len(taken) < len(kernels):
+            self.result.notes.append(
+                f"{len(kernels)} kernels include {os.path.basename(named)}; the nearest "
+                f"{len(taken)} were checked. Name their folders to check them all"
+            )
+        if taken:
+            self.result.headers[named] = sorted(taken)
+        self.chosen.update(taken)
+        return bool(taken)
+
+
+def find_sources(
+    paths: Sequence[str],
+    *,
+    exclude: Sequence[str] = (),
+    includes: Sequence[str] = (),
+    overlay: Mapping[str, str] | None = None,
+) -> Sources:
+    """The files to analyse for these files and folders, as absolute paths."""
+    overlay = overlay or {}
+    search = _Search(exclude, _Graph(includes, overlay))
+    for given in paths:
+        path = os.path.abspath(given)
+        if os.path.isdir(path):
+            search.add_folder(path)
+        elif path not in overlay and not os.path.isfile(path):
+            cause = "not a regular file" if os.path.exists(path) else "no such file or folder"
+            raise InputError(f"{given}: {cause}")
+        elif not search.allows(path):
+            continue
+        elif path.endswith(HEADER_SUFFIXES):
+            search.add_header(path)
+        else:
+            search.chosen.add(path)
+    result = search.result
+    result.files = sorted(search.chosen)
+    result.skipped = len(search.skipped - search.chosen)
+    result.excluded = len(search.excluded)
+    return result

@@ -1,0 +1,118 @@
+"""Finds included files as the project's build would, without being told how it builds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+from ascendlint.project.tree import Files, ancestors, is_below, shared_depth
+
+_SYSTEM_FOLDERS = frozenset(
+    {"sys", "bits", "linux", "arpa", "netinet", "torch", "torch_npu", "ATen", "c10", "pybind11"}
+    | {"gtest", "gmock", "nlohmann", "boost", "acl", "aclnn", "aclnnop"}
+)
+_KERNEL_FOLDER = "op_kernel"
+
+
+class Resolver:
+    """Resolves the includes of one unit to a path, "" (SDK or system) or None (missing)."""
+
+    def __init__(
+        self, files: Files, unit: str, folders: Sequence[str], is_sdk: Callable[[str], bool]
+    ) -> None:
+        self._files = files
+        self._unit = unit
+        self._folders = [os.path.abspath(folder) for folder in folders]
+        self._is_sdk = is_sdk
+        self._known: dict[tuple[str, str, bool], str | None] = {}
+        self.guessed: dict[str, str] = {}  # What no include folder led to, by the name as written.
+
+    def __call__(self, name: str, including: str, angled: bool) -> str | None:
+        key = (name, os.path.dirname(including), angled)
+        if key not in self._known:
+            self._known[key] = self._resolve(name.replace("\\", "/"), key[1], angled)
+        return self._known[key]
+
+    def _resolve(self, name: str, folder: str, angled: bool) -> str | None:
+        if not angled and (path := self._first([folder], name)):
+            return path
+        if self._is_sdk(name):
+            return ""
+        if path := self._first([*self._folders, os.path.dirname(self._unit)], name):
+            return "" if self._in_sdk(path) else path
+        if angled and ("/" not in name or name.partition("/")[0] in _SYSTEM_FOLDERS):
+            return ""
+        if name.partition("/")[0] in _SYSTEM_FOLDERS:
+            return ""
+        path = self._by_layout(name, folder) or self._by_suffix(_suffixes(name), folder)
+        if path and self._in_sdk(path):
+            return ""
+        if path:
+            self.guessed[name] = path
+        return path
+
+    def _first(self, folders: Sequence[str], name: str) -> str | None:
+        paths = (os.path.normpath(os.path.join(folder, name)) for folder in folders)
+        return next(filter(self._files.exists, paths), None)
+
+    def _in_sdk(self, path: str) -> bool:
+        """Whether this is one of the SDK's own headers, which the models replace."""
+        for folder in ancestors(os.path.dirname(path)):
+            if os.path.basename(folder) in ("include", "impl", "interface"):
+                beside = os.path.join(os.path.dirname(folder), "include", "kernel_operator.h")
+                if os.path.isfile(beside) and not is_below(self._unit, folder):
+                    return True
+        return False
+
+    def _by_layout(self, name: str, folder: str) -> str | None:
+        """Operator builds copy every `X/op_kernel/` to a flat `X/`, and compile there."""
+        for start in dict.fromkeys((folder, os.path.dirname(self._unit))):
+            before, marker, inside = (start + os.sep).rpartition(os.sep + _KERNEL_FOLDER + os.sep)
+            if not marker:
+                continue
+            if path := self._first([before + marker], name):
+                return path
+            flat = os.path.normpath(os.path.join(os.path.basename(before), inside, name))
+            operator, *rest = [part for part in flat.split(os.sep) if part != ".."] or [""]
+            if not rest:
+                continue
+            tail = os.path.join(operator, _KERNEL_FOLDER, *(p for p in rest if p != _KERNEL_FOLDER))
+            if path := self._first(list(self._operator_homes(before)), tail):
+                return path
+        return None
+
+    def _operator_homes(self, operator: str) -> Iterator[str]:
+        """Folders that may hold another operator, nearest first."""
+        root = self._files.root
+        if not is_below(operator, root) or operator == root:
+            yield os.path.dirname(operator)
+            return
+        yield os.path.dirname(operator)
+        for parent in list(ancestors(os.path.dirname(operator), root))[1:]:
+            yield parent
+            folders = self._files.listing(parent).folders
+            yield from (os.path.join(parent, name) for name in folders if name[0] != ".")
+
+    def _by_suffix(self, suffixes: Sequence[str], folder: str) -> str | None:
+        """The nearest file whose path ends with the whole name; never one by its last part."""
+        root, base = self._files.root, os.path.basename(suffixes[0])
+        endings = tuple(os.sep + suffix for suffix in suffixes)
+        start = folder if is_below(folder, root) else os.path.dirname(self._unit)
+        for ring in ancestors(start, root):
+            found = [path for path in self._files.named(ring, base) if path.endswith(endings)]
+            if found:
+                return min(found, key=lambda path: self._distance(path, start))
+        return None
+
+    def _distance(self, path: str, start: str) -> tuple[int, int, bool, int, str]:
+        on_device = os.sep + _KERNEL_FOLDER + os.sep in path
+        near = -shared_depth(path, start), -shared_depth(path, self._unit)
+        return *near, not on_device, path.count(os.sep), path
+
+
+def _suffixes(name: str) -> list[str]:
+    parts = [part for part in os.path.normpath(name).split(os.sep) if part != ".."] or [name]
+    suffixes = [os.path.join(*parts)]
+    if len(parts) > 1 and _KERNEL_FOLDER not in parts:
+        suffixes.append(os.path.join(parts[0], _KERNEL_FOLDER, *parts[1:]))
+    return suffixes

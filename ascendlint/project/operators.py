@@ -1,0 +1,219 @@
+"""An operator as its host code defines it: chips, kernel files, and rows of data types."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+from dataclasses import dataclass, field
+from itertools import islice, product
+from typing import Any
+
+from ascendlint.project import scan
+from ascendlint.project.dtypes import Row, dtype_named, tensor_macros
+from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors
+
+# The build's names for the chips of each target, the usual one first.
+CHIPS = {
+    "2201": ("ascend910b", "ascend910_93"),
+    "3510": ("ascend950", "ascend910_95"),
+    "2002": ("ascend310p",),
+    "3002": ("ascend310b",),
+}
+_MOST_ROWS = 4096
+_CLASS = re.compile(r"class\s+(\w+)\s*:\s*public\s+(?:\w+::)*OpDef\b")
+_CALL = re.compile(
+    r"(?:(\w+)(?:\s*\(\s*\))?\s*(?:\.|->)\s*)?"
+    r"\b(Input|Output|DataType|DataTypeList|Format|FormatList|Follow|AddConfig|ExtendCfgInfo)\s*\("
+)
+
+
+@dataclass
+class _Tensor:
+    output: bool
+    dtypes: list[str] | None = None  # None when the list is computed.
+    formats: list[str] | None = None
+    any_of: bool = False  # `DataTypeList`: each type goes with every row.
+    follows: str = ""
+
+
+@dataclass
+class _Config:
+    tensors: dict[str, _Tensor] = field(default_factory=dict)
+    kernel_file: str = ""
+
+
+@dataclass
+class Operator:
+    folder: str  # It holds `op_kernel` and `op_host`.
+    name: str = ""  # "AddCustom".
+    definition: str = ""  # The path of the file with its `OpDef`.
+    common: _Config = field(default_factory=_Config)
+    chips: dict[str, _Config] = field(default_factory=dict)
+
+    @property
+    def host(self) -> str:
+        return os.path.join(self.folder, "op_host")
+
+    def tensors(self, output: bool) -> list[str]:
+        return [name for name, tensor in self.common.tensors.items() if tensor.output == output]
+
+    def targets(self, stem: str) -> list[str]:
+        """The targets for which the kernel file of this name is built."""
+        files = {
+            arch: self.chips[chip].kernel_file or self.common.kernel_file
+            for arch, chips in CHIPS.items()
+            for chip in reversed(chips)
+            if chip in self.chips
+        }
+        named = [arch for arch, file in files.items() if os.path.basename(file) == stem]
+        unnamed = [arch for arch, file in files.items() if not file]
+        if scan.squashed(stem) == scan.squashed(self.name):
+            return [arch for arch in files if arch in named or arch in unnamed]
+        return named or unnamed
+
+
+def find_operator(files: Files, unit: str) -> Operator | None:
+    """The operator that a kernel file belongs to, if it lies in the usual layout."""
+    for folder in ancestors(os.path.dirname(unit), files.root):
+        if os.path.basename(folder) == "op_kernel":
+            operator = Operator(os.path.dirname(folder))
+            break
+    else:
+        if "op_host" not in files.listing(os.path.dirname(unit)).folders:
+            return None
+        operator = Operator(os.path.dirname(unit))
+    paths = files.below(operator.host, SOURCE_SUFFIXES)
+    likely = [path for path in paths if os.path.splitext(path)[0].endswith("_def")]
+    classes = []
+    for path in likely or paths:
+        if "OpDef" in files.text(path):
+            text = scan.without_comments(files.text(path))
+            starts = list(_CLASS.finditer(text))
+            ends = [match.start() for match in starts[1:]] + [len(text)]
+            classes += [
+                (m[1], path, text, m.end(), end) for m, end in zip(starts, ends, strict=False)
+            ]
+    stem = scan.squashed(os.path.splitext(os.path.basename(unit))[0])
+    folder_name = scan.squashed(os.path.basename(operator.folder))
+
+    def fit(name: str) -> tuple[int, bool]:
+        name = scan.squashed(name)
+        return len(name) * stem.startswith(name), name == folder_name
+
+    if classes:
+        name, path, text, start, end = max(classes, key=lambda found: fit(found[0]))
+        if len(classes) == 1 or any(fit(name)):
+            operator.name, operator.definition = name, path
+            _read_definition(operator, text, 0 if len(classes) == 1 else start, end)
+    return operator
+
+
+def _read_definition(operator: Operator, text: str, start: int, end: int) -> None:
+    configs = {"": operator.common, "this": operator.common, "AICore": operator.common}
+    tensor = _Tensor(False)
+    for call in _CALL.finditer(text, start, end):
+        arguments, _ = scan.arguments_at(text, call.end() - 1)
+        if not arguments:
+            continue
+        owner, method, first = call[1] or "", call[2], arguments[0].strip('"')
+        if method in ("Input", "Output"):
+            tensor = _Tensor(method == "Output")
+            configs.setdefault(owner, _Config()).tensors[first] = tensor
+        elif method.startswith("DataType"):
+            tensor.dtypes = _list_of(first, text, call.start())
+            tensor.any_of = method.endswith("List")
+        elif method.startswith("Format"):
+            tensor.formats = _list_of(first, text, call.start())
+        elif method == "Follow":
+            tensor.follows = first
+        elif method == "AddConfig":
+            config = configs.setdefault(arguments[1], _Config()) if arguments[1:] else _Config()
+            operator.chips[first.lower()] = _Config(dict(config.tensors), config.kernel_file)
+        elif first == "opFile.value" and arguments[1:]:
+            statement = text[text.rfind(";", 0, call.start()) + 1 : call.start() + len(call[0])]
+            head = scan.IDENTIFIER.search(statement.rpartition("{")[2])
+            config = configs.setdefault(head[0] if head else owner, _Config())
+            config.kernel_file = arguments[1].strip('"')
+
+
+def _list_of(expression: str, text: str, before: int, depth: int = 0) -> list[str] | None:
+    """The enumerators in a braced list, or in the list that a name was given."""
+    if expression.startswith("{"):
+        items = [item.rpartition("::")[2].strip() for item in scan.arguments_at(expression, 0)[0]]
+        if len(items) == 1 and not items[0].startswith(("DT_", "FORMAT_")):
+            return _list_of(items[0], text, before, depth + 1)
+        return items if all(item.startswith(("DT_", "FORMAT_")) for item in items) else None
+    if depth > 4 or not expression.isidentifier():
+        return None
+    pattern = rf"(?:#define\s+{expression}\b[\s\\]*|\b{expression}\s*(?:=\s*|(?=\{{)))(\{{|\w+\s*;)"
+    given = list(re.finditer(pattern, text[:before]))
+    if not given or re.search(rf"\b{expression}\s*\.\s*(push|emplace|insert)", text):
+        return None
+    start = given[-1].start(1)
+    if text[start] != "{":
+        return _list_of(given[-1][1].rstrip("; \n"), text, start, depth + 1)
+    braces = text[start : scan.arguments_at(text, start)[1]].replace("\\", "")
+    return _list_of(braces, text, start, depth + 1)
+
+
+def dtype_rows(files: Files, operator: Operator, arch: str) -> tuple[list[Row], str]:
+    """The rows that the operator supports on a target, and the file that lists them."""
+    chips = [chip for chip in CHIPS.get(arch, ()) if chip in operator.chips]
+    configs = [operator.chips[chip] for chip in chips] or [_Config()]
+    tables = [_rows_of({**operator.common.tensors, **config.tensors}) for config in configs]
+    if all(whole for _, whole in tables) and tables[0][0]:
+        return [row for rows, _ in tables for row in rows], operator.definition
+    for chip in CHIPS.get(arch, ()):
+        for path in files.below(os.path.join(operator.host, "config", chip), ("_binary.json",)):
+            if rows := _binary_rows(files.text(path), operator.name):
+                return rows, path
+    return tables[0][0], operator.definition
+
+
+def _rows_of(tensors: dict[str, _Tensor]) -> tuple[list[Row], bool]:
+    """The rows of parallel lists, and whether every tensor's list could be read."""
+    listed = {name: tensor for name, tensor in tensors.items() if tensor.dtypes}
+    whole = all(name in listed or tensor.follows in listed for name, tensor in tensors.items())
+    free = [n for n, t in listed.items() if t.any_of and len(t.dtypes or ()) > 1]
+    height = max((len(t.dtypes or ()) for t in listed.values() if not t.any_of), default=1)
+    choices = [listed[name].dtypes or [] for name in free]
+    rows: list[Row] = []
+    combinations = product(range(height), product(*choices))
+    for index, chosen in islice(
+        combinations, min(_MOST_ROWS, height * math.prod(map(len, choices)))
+    ):
+        row: dict[str, str] = {}
+        for name, tensor in tensors.items():
+            source = name if name in listed else tensor.follows
+            if source not in listed:
+                continue
+            dtypes = listed[source].dtypes or []
+            formats = tensor.formats or listed[source].formats or ["FORMAT_ND"]
+            spelt = chosen[free.index(source)] if source in free else dtypes[index % len(dtypes)]
+            if (dtype := dtype_named(spelt)) is None:
+                break  # No kernel type stands for it, so no kernel is built for this row.
+            row.update(tensor_macros(name, dtype, formats[index % len(formats)]))
+        else:
+            rows.append(row)
+    return [row for row in rows if row], whole
+
+
+def _binary_rows(text: str, name: str) -> list[Row]:
+    rows: list[Row] = []
+    try:
+        data = json.loads(text)
+        if name and data.get("op_type", name) != name:
+            return []
+        for binary in data["op_list"]:
+            row: dict[str, str] = {}
+            for entry in (*binary.get("inputs", ()), *binary.get("outputs", ())):
+                tensor: Any = entry[0] if isinstance(entry, list) and entry else entry
+                if tensor and (dtype := dtype_named(str(tensor.get("dtype")))):
+                    layout = "FORMAT_" + tensor.get("format", "ND")
+                    row.update(tensor_macros(tensor["name"], dtype, layout))
+            rows.append(row)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return []
+    return [row for row in rows if row]

@@ -1,0 +1,141 @@
+"""The `--tiling` file: cases that the host really sends."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ascendlint.errors import InputError
+from ascendlint.project.dtypes import DTYPES, dtype_named
+
+VERSION = 1
+_PARTS = ("name", "key", "cores", "dtypes", "defines", "fields")
+Bounds = tuple[int | None, int | None]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One case. Whatever it leaves out stays open."""
+
+    name: str = ""
+    key: int | None = None
+    cores: int | None = None
+    dtypes: Mapping[str, str] = field(default_factory=dict)  # "X": "DT_FLOAT16".
+    defines: Mapping[str, str] = field(default_factory=dict)
+    fields: Mapping[str, Bounds] = field(default_factory=dict)  # "shape[1]", "matmul.baseM".
+    reals: tuple[str, ...] = ()  # Floating-point fields: their names are checked, nothing else.
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word, sorted(known), 1)
+    return f"; did you mean `{close[0]}`?" if close else ""
+
+
+def load_cases(path: str) -> tuple[Case, ...]:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            data = json.load(file, object_pairs_hook=_without_repeats)
+        return _cases(data)
+    except OSError as error:
+        raise InputError(f"cannot read the tiling file {path}: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if found.setdefault(name, value) != value:
+            raise ValueError(f"`{name}` is given two different values")
+    return found
+
+
+def _table(value: Any, what: str, allowed: tuple[str, ...] = ()) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{what} must be an object")
+    for name in value:
+        if allowed and name not in allowed:
+            hint = suggestion(name, allowed) or f"; it takes {', '.join(allowed)}"
+            raise ValueError(f"{what} has no part `{name}`{hint}")
+    return value
+
+
+def _cases(data: Any) -> tuple[Case, ...]:
+    top = _table(data, "a tiling file", ("version", "cases"))
+    if top.get("version", VERSION) != VERSION:
+        raise ValueError(f"version {top['version']!r} is not supported; this is version {VERSION}")
+    cases = top.get("cases", [{}])
+    if not isinstance(cases, list) or not cases:
+        raise ValueError("`cases` must be a list of at least one case")
+    return tuple(_case(case, f"case {number}") for number, case in enumerate(cases, 1))
+
+
+def _whole(value: Any, what: str, least: int | None = None) -> int | None:
+    if value is None:
+        return None
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise ValueError(f"{what} must be a whole number, not {json.dumps(value)}")
+    if least is not None and value < least:
+        raise ValueError(f"{what} must be at least {least}, not {value}")
+    return value
+
+
+def _case(data: Any, what: str) -> Case:
+    parts = _table(data, what, _PARTS)
+    dtypes = {}
+    for name, value in _table(parts.get("dtypes", {}), f"`dtypes` of {what}").items():
+        dtype = dtype_named(str(value))
+        if dtype is None:
+            hint = suggestion(str(value), DTYPES.values())
+            raise ValueError(f"{what}: `{value}` is not a data type{hint}")
+        dtypes[re.sub(r"^(ORIG_)?DTYPE_", "", name.upper())] = dtype
+    defines = {}
+    for name, value in _table(parts.get("defines", {}), f"`defines` of {what}").items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name) or not isinstance(value, str | int | float):
+            raise ValueError(f"{what}: `{name}` must name a macro and give it a number or text")
+        defines[name] = str(int(value) if isinstance(value, bool) else value)
+    fields: dict[str, Bounds] = {}
+    reals: list[str] = []
+    for name, value in _table(parts.get("fields", {}), f"`fields` of {what}").items():
+        _add_field(fields, reals, name, value, what)
+    key = _whole(parts.get("key"), f"`key` of {what}", 0)
+    cores = _whole(parts.get("cores"), f"`cores` of {what}", 1)
+    return Case(str(parts.get("name", what)), key, cores, dtypes, defines, fields, tuple(reals))
+
+
+def _add_field(
+    fields: dict[str, Bounds], reals: list[str], name: str, value: Any, what: str
+) -> None:
+    bounds: Bounds
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            _add_field(fields, reals, f"{name}[{index}]", item, what)
+        return
+    if isinstance(value, dict) and value and not value.keys() & {"min", "max"}:
+        for member, item in value.items():
+            _add_field(fields, reals, f"{name}.{member}", item, what)
+        return
+    if isinstance(value, dict):
+        _table(value, f"the range of `{name}` in {what}", ("min", "max"))
+        low = _whole(value.get("min"), f"`min` of `{name}` in {what}")
+        high = _whole(value.get("max"), f"`max` of `{name}` in {what}")
+        if low is not None and high is not None and low > high:
+            raise ValueError(f"{what}: no value of `{name}` is at least {low} and at most {high}")
+        bounds = low, high
+    elif isinstance(value, float) and not value.is_integer():
+        reals.append(name)
+        return
+    elif isinstance(value, int | float):
+        bounds = int(value), int(value)
+    else:
+        raise ValueError(f'{what}: `{name}` must be a number, an array or {{"min", "max"}}')
+    if fields.setdefault(name, bounds) != bounds:
+        raise ValueError(f"{what}: `{name}` is given two different values")
