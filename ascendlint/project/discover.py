@@ -274,3 +274,11 @@ def find_sources(
     result.skipped = len(search.skipped - search.chosen)
     result.excluded = len(search.excluded)
     return result
+
+
+def kernels_reading(
+    files: Iterable[str], kernels: Iterable[str], includes: Sequence[str] = ()
+) -> list[str]:
+    """Those of `kernels` that are one of these files or include one, directly or not."""
+    graph, wanted = _Graph(includes, {}), set(files)
+    return [kernel for kernel in kernels if not wanted.isdisjoint(graph.closure(kernel))]

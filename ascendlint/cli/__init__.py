@@ -1,0 +1,51 @@
+"""The `ascendlint` command. Exit status: 0 passed, 1 the gate failed, 2 something went wrong."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ascendlint.cli.arguments import COMMANDS, parse_arguments
+from ascendlint.errors import InputError
+from ascendlint.output.language import Translator
+from ascendlint.output.prose import printable
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    say = Translator(arguments.lang)
+    try:
+        module, _, function = COMMANDS[arguments.command].handler.partition(":")
+        status: int = getattr(import_module(module), function)(arguments)
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        complain(say(str(error)), say)
+    except KeyboardInterrupt:
+        print(say("Interrupted."), file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # The reader has left, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if arguments.verbose or os.environ.get("ASCENDLINT_DEBUG"):
+            import traceback
+
+            traceback.print_exc()
+        complain(say(f"internal fault: {error!r}"), say)
+    return 2
+
+
+def complain(message: str, say: Translator) -> None:
+    text = "\n  ".join(map(printable, message.split("\n")))
+    print(f"ascendlint: {say('error')}: {text}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Runs the engine over many files: configuration, cache, processes, suppression and repairs."""

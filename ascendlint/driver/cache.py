@@ -1,0 +1,133 @@
+"""Keeps each file's report, with a fingerprint of everything that decided it.
+
+An entry is named for the file and its settings, and is used only if the tool and every file that
+the analysis read or looked for are unchanged. Entries are replaced atomically and carry a
+checksum, so concurrent runs and damaged files cost time and nothing else.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ascendlint import findings
+from ascendlint.driver.texts import write_atomically
+from ascendlint.errors import InputError
+from ascendlint.findings import FileReport
+from ascendlint.positions import Position
+from ascendlint.project.tree import fingerprint
+from ascendlint.resources import MODELS
+from ascendlint.settings import Settings
+
+VERSION = 1
+KEEP_SECONDS = 30 * 24 * 3600
+_TYPES: dict[str, Any] = {
+    name: kind
+    for name, kind in vars(findings).items()
+    if isinstance(kind, type) and kind.__module__ == findings.__name__
+} | {"Position": Position, "tuple": lambda *items: items, "dict": lambda *pairs: dict(pairs)}
+
+
+def default_folder() -> str:
+    if chosen := os.environ.get("ASCENDLINT_CACHE_DIR"):
+        return chosen
+    from platformdirs import user_cache_dir
+
+    return user_cache_dir("ascendlint")
+
+
+class Cache:
+    """The cache as one run sees it. Create it before reading any source."""
+
+    def __init__(self, folder: str | None = None) -> None:
+        self._folder = os.path.join(folder or default_folder(), f"reports-{VERSION}")
+        self._started = time.time_ns()
+        self._fingerprint = cache(fingerprint)
+
+    def load(self, path: str, settings: Settings) -> FileReport | None:
+        try:
+            checksum, _, body = Path(self._entry(path, settings)).read_bytes().partition(b"\n")
+            if checksum.decode() != _digest(body):
+                return None
+            entry = json.loads(body)
+            if entry["tool"] != _tool():
+                return None
+            if any(self._fingerprint(name) != was for name, was in entry["inputs"].items()):
+                return None
+            report = _decode(entry["report"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        return report if isinstance(report, FileReport) else None
+
+    def store(self, path: str, settings: Settings, report: FileReport) -> None:
+        names = [path, *report.sources, *report.probed, *settings.models]
+        names += filter(None, [settings.tiling])
+        with suppress(OSError, InputError):  # A cache that cannot be written is no cache.
+            inputs = {name: self._fingerprint(name) for name in names}
+            if any(map(self._touched, inputs)):
+                return
+            entry = {"tool": _tool(), "inputs": inputs, "report": _encode(report)}
+            body = json.dumps(entry, separators=(",", ":")).encode()
+            os.makedirs(self._folder, exist_ok=True)
+            write_atomically(self._entry(path, settings), _digest(body).encode() + b"\n" + body)
+
+    def prune(self) -> None:
+        """Drop the entries that nothing has written for a month."""
+        with suppress(OSError), os.scandir(self._folder) as entries:
+            for entry in entries:
+                if entry.stat().st_mtime < time.time() - KEEP_SECONDS:
+                    os.unlink(entry)
+
+    def _entry(self, path: str, settings: Settings) -> str:
+        return os.path.join(self._folder, _digest(ascii((path, settings)).encode()))
+
+    def _touched(self, name: str) -> bool:
+        """Whether a file was saved during this run, so that the report may be of its old text."""
+        return os.path.isfile(name) and self._started <= os.stat(name).st_ctime_ns <= time.time_ns()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+@cache
+def _tool() -> str:
+    """Identifies our own code and models by content, so that a fresh install keeps the cache."""
+    digest = hashlib.sha256()
+    for root in (Path(findings.__file__).parent, MODELS):
+        for folder, inner, names in os.walk(root):
+            inner[:] = sorted(set(inner) - {"__pycache__", "rules", "messages"})
+            for name in sorted(names):
+                with open(os.path.join(folder, name), "rb") as file:
+                    digest.update(file.read())
+    return digest.hexdigest()
+
+
+def _encode(value: Any) -> Any:
+    """Report data as JSON. Anything but a scalar or a list is `{type name: arguments}`."""
+    if isinstance(value, Enum):
+        arguments = [value.value]
+    elif is_dataclass(value):
+        arguments = [getattr(value, field.name) for field in fields(value)]
+    elif isinstance(value, tuple):
+        arguments = list(value)
+    elif isinstance(value, dict):
+        arguments = [list(pair) for pair in value.items()]
+    else:
+        return list(map(_encode, value)) if isinstance(value, list) else value
+    return {type(value).__name__: _encode(arguments)}
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, dict):
+        [(name, arguments)] = value.items()
+        return _TYPES[name](*_decode(arguments))
+    return list(map(_decode, value)) if isinstance(value, list) else value

@@ -1,0 +1,233 @@
+"""`--fix` and `--diff`: tries the repairs that findings suggest, and keeps those that check out.
+
+A repair is kept if, in every kernel that reads an edited file, checking the edited text again
+removes the finding and adds no finding and no gap. One race can hide the next, so a repair that
+uncovers another finding is completed with that finding's repairs, to a small depth.
+"""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from ascendlint.driver.edits import Edit, apply_edits, edits_for
+from ascendlint.driver.pool import analyse_all
+from ascendlint.driver.run import Progress, Request
+from ascendlint.driver.texts import Source, shown_path, write_atomically
+from ascendlint.errors import InputError
+from ascendlint.findings import FileReport, Finding, Insertion
+from ascendlint.frontend.decoding import Decoded, clean, read_bytes, read_file
+from ascendlint.project.tree import find_root, is_below
+from ascendlint.results import Results
+
+MOST_UNCOVERED = 3  # Further repairs made to complete one.
+MOST_TRIALS = 16  # Checks of edited text for one finding.
+
+Identity = tuple[str, str, int]  # Rule, path, and offset in the text as it was before any edit.
+
+
+@dataclass(frozen=True)
+class _Edited:
+    """A file with insertions."""
+
+    source: Source
+    steps: tuple[Sequence[Edit], ...] = ()
+
+    def edited(self, edits: Sequence[Edit]) -> _Edited:
+        text = apply_edits(self.source.text, edits)
+        return _Edited(Source(self.source.path, text), (*self.steps, edits))
+
+    def original_offset(self, offset: int) -> int:
+        """Where a character was at first; -1 if it was inserted."""
+        for edits in reversed(self.steps):
+            for edit in edits:
+                if edit.offset <= offset < edit.offset + len(edit.text):
+                    return -1
+                if edit.offset <= offset:
+                    offset -= len(edit.text)
+        return offset
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """Edited files, and the reports on kernels as they then are."""
+
+    files: Mapping[str, _Edited]
+    reports: Mapping[str, FileReport]
+
+
+@dataclass
+class Plan:
+    originals: dict[str, Decoded] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    fixed: int = 0
+
+    def patch(self) -> bytes:
+        """A unified diff, in each file's own encoding unless that is UTF-16 or wider."""
+        lines: list[bytes] = []
+        for path, text in sorted(self.texts.items()):
+            old = self.originals[path]
+            if old.encoding.endswith(("-le", "-be")):
+                old = Decoded(old.text, "utf-8")
+            name = os.fsencode(shown_path(path)) + b"\t" * (" " in shown_path(path))
+            sides = (old.encode(side).splitlines(keepends=True) for side in (old.text, text))
+            diff = difflib.diff_bytes(difflib.unified_diff, *sides, b"a/" + name, b"b/" + name)
+            unended = b"\n\\ No newline at end of file\n"
+            lines += (line if line.endswith(b"\n") else line + unended for line in diff)
+        return b"".join(lines)
+
+    def write(self) -> None:
+        for path in self.texts:
+            old = self.originals[path]
+            if read_bytes(path) != old.encode(old.text):
+                raise InputError(f"{shown_path(path)} changed during the run; nothing was fixed")
+            if not os.stat(path).st_mode & 0o222 or not os.access(path, os.W_OK):
+                raise InputError(f"{shown_path(path)} is read-only; nothing was fixed")
+        for path, text in self.texts.items():
+            write_atomically(path, self.originals[path].encode(text))
+
+
+class _Repairer:
+    def __init__(self, request: Request, reports: Sequence[FileReport]) -> None:
+        self._request = request
+        self._reports = reports
+        self._trials = 0
+        self.removed: set[Identity] = set()
+        self.original = cache(self._read)
+        self._unedited = cache(lambda path: _Edited(Source(path, self.original(path).text)))
+        self._readers = cache(self._find_readers)
+        # A repair must not break a rule that the user has turned off, either.
+        usable = {r.path: r for r in reports if not request.settings_for(r.path).ignore}
+        self.draft = _Draft({}, usable)
+
+    def identity(self, finding: Finding, draft: _Draft) -> Identity:
+        place = finding.position
+        file = self._file(place.path, draft)
+        offset = file.original_offset(file.source.offset(place.line, place.column))
+        return finding.rule, place.path, offset
+
+    def repair(self, target: Identity) -> None:
+        """Advance the draft by a repair of this finding, if one checks out."""
+        self._trials = MOST_TRIALS
+        if not self._include(self._readers(target[1])):
+            return
+        if repaired := self._search(target, self.draft, MOST_UNCOVERED):
+            self.removed |= self._identities(self.draft) - self._identities(repaired)
+            self.draft = repaired
+
+    def findings(self, draft: _Draft) -> Iterator[tuple[tuple[str, Identity], Finding]]:
+        for kernel, report in draft.reports.items():
+            yield from (((kernel, self.identity(f, draft)), f) for f in report.findings)
+
+    def _search(self, target: Identity, draft: _Draft, depth: int) -> _Draft | None:
+        shown = [finding for key, finding in self.findings(draft) if key[1] == target]
+        incomplete = []
+        for candidate in dict.fromkeys(repair for finding in shown for repair in finding.repairs):
+            trial = self._try(candidate, draft)
+            if trial is None or self._is_less_understood(trial):
+                continue
+            after = Counter(key for key, _ in self.findings(trial))
+            added = after - Counter(key for key, _ in self.findings(self.draft))
+            left = [identity for _, identity in (*added, *(k for k in after if k[1] == target))]
+            if not left:
+                return trial
+            if all(f.repairs for key, f in self.findings(trial) if key[1] in left):
+                changed = [self._ends(f, trial) for k, f in self.findings(trial) if k[1] == target]
+                if changed != [self._ends(finding, draft) for finding in shown]:
+                    incomplete.append((left[0], trial))
+        completed = (self._search(*step, depth - 1) for step in incomplete if depth)
+        return next((d for d in completed if d and target not in self._identities(d)), None)
+
+    def _identities(self, draft: _Draft) -> set[Identity]:
+        return {identity for (_, identity), _ in self.findings(draft)}
+
+    def _ends(self, finding: Finding, draft: _Draft) -> list[Identity]:
+        return [
+            self.identity(replace(finding, position=r.position), draft) for r in finding.related
+        ]
+
+    def _try(self, candidate: Sequence[Insertion], draft: _Draft) -> _Draft | None:
+        files = dict(draft.files)
+        kernels: list[str] = []
+        for path in dict.fromkeys(insertion.position.path for insertion in candidate):
+            file = self._file(path, draft)
+            edits = edits_for(file.source, [i for i in candidate if i.position.path == path])
+            if edits is None or not self._may_edit(path):
+                return None
+            files[path] = file.edited(edits)
+            kernels += self._readers(path)
+        self._trials -= 1
+        if self._trials < 0 or not self._include(kernels):
+            return None
+        reports = self._analyse(kernels, files)
+        if reports is None:
+            return None
+        return _Draft(files, {**self.draft.reports, **draft.reports, **reports})
+
+    def _is_less_understood(self, trial: _Draft) -> bool:
+        def gaps(report: FileReport) -> int:
+            return sum(len(unit.gaps) for unit in report.units)
+
+        return any(
+            gaps(report) > gaps(old) or len(report.units) != len(old.units)
+            for path, report in trial.reports.items()
+            if (old := self.draft.reports[path]) is not report
+        )
+
+    def _include(self, kernels: Iterable[str]) -> bool:
+        """Make sure that the draft has reports on these kernels, to compare trials with."""
+        missing = [kernel for kernel in kernels if kernel not in self.draft.reports]
+        reports = self._analyse(missing, self.draft.files)
+        self.draft = _Draft(self.draft.files, {**self.draft.reports, **(reports or {})})
+        return reports is not None
+
+    def _analyse(
+        self, kernels: Iterable[str], files: Mapping[str, _Edited]
+    ) -> dict[str, FileReport] | None:
+        request = self._request
+        overlay = {**request.overlay, **{p: clean(file.source.text) for p, file in files.items()}}
+        jobs = [
+            (path, replace(request.settings_for(path), ignore=(), overlay=overlay))
+            for path in dict.fromkeys(kernels)
+        ]
+        answers = [answer for _, answer in analyse_all(jobs, request.jobs)]
+        sound = {a.path: a for a in answers if isinstance(a, FileReport) and not a.faults}
+        return dict(sorted(sound.items())) if len(sound) == len(jobs) else None
+
+    def _find_readers(self, path: str) -> list[str]:
+        known = [r.path for r in self._reports if path == r.path or path in r.sources]
+        return sorted({*known, *self._request.kernels_for([path])})
+
+    def _may_edit(self, path: str) -> bool:
+        """Only the project's own files: not a library on the include path, nor what is excluded."""
+        roots = {find_root(given) for given in self._request.paths}
+        inside = any(is_below(path, root) for root in (*roots, os.getcwd()))
+        return inside and not self._request.configuration.excludes(path)
+
+    def _file(self, path: str, draft: _Draft) -> _Edited:
+        return draft.files.get(path) or self._unedited(path)
+
+    def _read(self, path: str) -> Decoded:
+        overlay = self._request.overlay
+        if path in overlay or not os.path.isfile(path):
+            return Decoded(overlay.get(path, ""), "utf-8")
+        return read_file(path)
+
+
+def plan_repairs(
+    request: Request, results: Results, progress: Progress = lambda done, total: None
+) -> Plan:
+    """The edits that repair as many of the results' findings as can be confirmed."""
+    repairer = _Repairer(request, results.reports)
+    identities = [repairer.identity(finding, repairer.draft) for finding in results.findings]
+    fixable = [i for i, f in zip(identities, results.findings, strict=True) if f.repairs]
+    for done, identity in enumerate(fixable):
+        progress(done, len(fixable))
+        repairer.repair(identity)
+    texts = {path: file.source.text for path, file in repairer.draft.files.items()}
+    fixed = sum(identity in repairer.removed for identity in identities)
+    return Plan({path: repairer.original(path) for path in texts}, texts, fixed)

@@ -1,0 +1,97 @@
+"""`// ascendlint: ignore RULE REASON` comments.
+
+They are applied after the reports of all files are in: a comment in a shared header is unused
+only if none of the kernels that include it needs it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from ascendlint.driver.texts import Texts
+from ascendlint.findings import FileReport, Finding, Obligation, Severity, Status
+from ascendlint.positions import Position
+from ascendlint.rulebook import closest_name, known_names
+
+_DIRECTIVE = re.compile(r"/[/*]+\s*ascendlint\s*[:：]\s*ignore\b\s*((?:[^\s,]+\s*,\s*)*\S*)(.*)")
+
+
+@dataclass(frozen=True)
+class Ignore:
+    name: str  # A rule id or a family.
+    reason: str
+    position: Position
+    line: int  # The line that it silences: its own, or the next with code if it stands alone.
+
+    def names(self, rule: str) -> bool:
+        return self.name in (rule, rule.partition("/")[0])
+
+
+class Ignores:
+    """The comments in the sources of some reports."""
+
+    def __init__(self, reports: Iterable[FileReport], texts: Texts) -> None:
+        self._readers: dict[str, list[FileReport]] = {}
+        for report in reports:
+            for path in dict.fromkeys([report.path, *report.sources] if report.units else []):
+                self._readers.setdefault(path, []).append(report)
+        self._by_line: dict[tuple[str, int], list[Ignore]] = {}
+        for path in self._readers:
+            for ignore in _scan(path, texts):
+                self._by_line.setdefault((path, ignore.line), []).append(ignore)
+        self._used: set[Ignore] = set()
+
+    def silence(self, found: Finding | Obligation) -> bool:
+        """Whether a comment stands at this finding, in its macro, or at a call that leads to it."""
+        places = [found.position, found.position.spelled]
+        places += [related.position for related in found.related if related.is_call]
+        matching = {
+            ignore
+            for place in filter(None, places)
+            for ignore in self._by_line.get((place.path, place.line), ())
+            if ignore.names(found.rule)
+        }
+        self._used |= matching
+        return bool(matching)
+
+    def complaints(self, was_checked: Callable[[str, str], bool]) -> Iterator[Finding]:
+        """Faulty and unused comments. `was_checked(path, name)`: did that rule see all its users?"""
+        for ignore in (ignore for group in self._by_line.values() for ignore in group):
+            place = ignore.position
+            if fault := _fault(ignore):
+                advice = "write `// ascendlint: ignore RULE REASON`"
+                yield Finding("lint/bad-ignore", Severity.WARNING, fault, place, help=advice)
+            elif self._is_idle(ignore) and was_checked(place.path, ignore.name):
+                message = f"nothing on line {ignore.line} gives `{ignore.name}`"
+                advice = "remove this comment"
+                yield Finding("lint/unused-ignore", Severity.WARNING, message, place, help=advice)
+
+    def _is_idle(self, ignore: Ignore) -> bool:
+        """Unused, and not because a gap may hide its finding."""
+        units = (unit for report in self._readers[ignore.position.path] for unit in report.units)
+        return ignore not in self._used and all(unit.status is Status.COMPLETE for unit in units)
+
+
+def _fault(ignore: Ignore) -> str:
+    if not ignore.name:
+        return "this comment names no rule to ignore"
+    if ignore.name not in known_names():
+        guess = closest_name(ignore.name)
+        unknown = f"`{ignore.name}` is not a rule or a family"
+        return f"{unknown}; did you mean `{guess}`?" if guess else unknown
+    return "" if ignore.reason else f"this comment gives no reason to ignore `{ignore.name}`"
+
+
+def _scan(path: str, texts: Texts) -> Iterator[Ignore]:
+    source = texts[path]
+    if "ascendlint" not in source.text:
+        return
+    for offset, comment in source.comments():
+        if directive := _DIRECTIVE.match(comment.removesuffix("*/")):
+            place = source.position(offset)
+            numbers = range(place.line, len(source.lines) + 1)
+            line = next((number for number in numbers if source.code_line(number)), place.line)
+            for name in directive[1].split(","):
+                yield Ignore(name.strip().rstrip(":："), directive[2].strip(), place, line)

@@ -1,0 +1,52 @@
+"""Wording that several formats share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ascendlint.driver.texts import shown_path
+from ascendlint.findings import Finding
+from ascendlint.output.language import Translator
+from ascendlint.positions import Position
+
+# Controls that a terminal would obey or XML forbids, direction overrides, and lone surrogates.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """One line of text that can only be shown, never obeyed. It keeps its length."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def location(position: Position) -> str:
+    return f"{shown_path(position.path)}:{position.line}:{position.column}"
+
+
+def witness_text(witness: dict[str, int]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in witness.items())
+
+
+def footnotes(finding: Finding, say: Translator) -> Iterator[tuple[str, str]]:
+    """The headed lines that close a translated finding."""
+    if finding.witness:
+        yield say("happens with"), witness_text(finding.witness)
+    if finding.variant:
+        yield say("variant"), finding.variant
+    if finding.help:
+        yield say("help"), finding.help
+
+
+def explanation(finding: Finding, say: Translator, *, places: bool = True) -> str:
+    """A translated finding as plain lines, for formats that have only a message."""
+    lines = [finding.message, finding.label]
+    if places:
+        lines += [f"{location(r.position)}: {r.message}" for r in finding.related]
+    lines += [f"{heading}: {text}" for heading, text in footnotes(finding, say)]
+    return "\n".join(map(printable, filter(None, lines)))

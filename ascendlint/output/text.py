@@ -1,0 +1,200 @@
+"""The `text` and `concise` formats."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from ascendlint.driver.texts import shown_path
+from ascendlint.findings import Finding, Severity, Status, UnitReport
+from ascendlint.output import View
+from ascendlint.output.prose import counted, footnotes, location
+from ascendlint.output.terminal import Line
+from ascendlint.positions import Position
+from ascendlint.results import Results
+
+_SEVERITY_STYLE = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
+_FRAME = "bold blue"
+WIDEST_SOURCE = 160  # Characters of one source line.
+MOST_REMARKS = 10  # Of each kind, unless asked for by --show or --verbose.
+
+
+def text_lines(results: Results, view: View, *, concise: bool = False) -> Iterator[Line]:
+    shortfalls = results.shortfalls()
+    findings = results.findings + [found for found in shortfalls if results.blocks(found)]
+    if view.statistics:
+        yield from _statistics(findings)
+    else:
+        for finding in map(view.say.finding, findings):
+            yield from [_one_line(finding, view)] if concise else [*_in_full(finding, view), []]
+    remarks = [line for unit in results.units for line in _listed(unit, view)]
+    if "gaps" not in view.show:
+        remarks += _partial_kernels([s for s in shortfalls if not results.blocks(s)], view)
+    remarks += _notes(results, view)
+    yield from remarks
+    if remarks and not concise:
+        yield []
+    yield summary(results, view)
+
+
+def _heading(finding: Finding, view: View) -> Line:
+    level = f"{view.say(finding.severity.value)}[{finding.rule}]"
+    return [(level, _SEVERITY_STYLE[finding.severity]), (f": {finding.message}", "bold")]
+
+
+def _one_line(finding: Finding, view: View) -> Line:
+    reason = f": {finding.label}" if finding.rule.startswith("lint/") and finding.label else ""
+    return [(f"{location(finding.position)}: ", ""), *_heading(finding, view), (reason, "")]
+
+
+def _in_full(finding: Finding, view: View) -> Iterator[Line]:
+    """The places that take part, each followed by the calls that lead to it."""
+    places = [finding.position, *(r.position for r in finding.related if not r.is_call)]
+    margin = max(2, *(len(str(place.line)) for place in places))
+    arrow, equals = " " * margin + "--> ", " " * margin + " = "
+    yield _heading(finding, view)
+    yield [(arrow, _FRAME), (location(finding.position), "")]
+    style = _SEVERITY_STYLE[finding.severity]
+    yield from _snippet(finding.position, ("^", style), finding.label, margin, view)
+    path = finding.position.path
+    for related in finding.related:
+        if related.is_call:
+            call = f"{related.message} ({location(related.position)})"
+            yield [(" " * margin + " | ", _FRAME), (call, "dim")]
+            continue
+        if related.position.path != path:
+            path = related.position.path
+            yield [(arrow, _FRAME), (location(related.position), "")]
+        yield from _snippet(related.position, ("-", _FRAME), related.message, margin, view)
+    for note in finding.notes:
+        for line in note.splitlines():
+            yield [(" " * margin + " | ", _FRAME), (line, "")]
+    for heading, text in footnotes(finding, view.say):
+        yield [(equals, _FRAME), (f"{heading}: ", "bold"), (text, "")]
+
+
+def _snippet(
+    position: Position, mark: tuple[str, str], label: str, margin: int, view: View
+) -> Iterator[Line]:
+    source = view.texts[position.path]
+    line, (start, end) = source.line(position.line), source.span(position)
+    if len(line) > WIDEST_SOURCE:
+        cut = max(0, min(start - WIDEST_SOURCE // 4, len(line) - WIDEST_SOURCE))
+        before, after = "..." * (cut > 0), "..." * (cut + WIDEST_SOURCE < len(line))
+        line = before + line[cut : cut + WIDEST_SOURCE] + after
+        start, end = start - cut + len(before), end - cut + len(before)
+    gutter = (" " * margin + " | ", _FRAME)
+    underline = " " * _width(line[:start]) + mark[0] * max(1, _width(line[start:end]))
+    yield [(f"{position.line:>{margin}} | ", _FRAME), (line.replace("\t", "    "), "")]
+    yield [gutter, (f"{underline} {label}", mark[1])]
+    if position.spelled is not None:
+        yield [gutter, (view.say(f"in the macro defined at {location(position.spelled)}"), "dim")]
+
+
+def _width(text: str) -> int:
+    """Terminal cells, with a tab shown as four spaces."""
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide + 3 * text.count("\t") - sum(unicodedata.combining(c) > 0 for c in text)
+
+
+def _statistics(findings: list[Finding]) -> Iterator[Line]:
+    counts = Counter((finding.rule, finding.severity) for finding in findings)
+    for (rule, severity), count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        level = (f"{severity.value:<8}", _SEVERITY_STYLE[severity])
+        yield [(f"{count:>6}  ", "bold"), level, (f" {rule}", "")]
+
+
+def _remark(position: Position, kind: str, text: str, view: View) -> Line:
+    return [(f"{location(position)}: ", ""), (view.say(kind), "bold cyan"), (f": {text}", "")]
+
+
+def _listed(unit: UnitReport, view: View) -> Iterator[Line]:
+    """What `--show` asks for."""
+    say = view.say
+    if "gaps" in view.show:
+        for gap in unit.gaps:
+            place = gap.position if gap.position.path else Position(unit.path, 1, 1)
+            yield _remark(place, f"gap in `{unit.kernel}`", say(gap.reason), view)
+    if "undecided" in view.show:
+        for check in unit.undecided:
+            yield _remark(check.position, f"undecided[{check.rule}]", say(check.reason), view)
+    if "obligations" in view.show:
+        for duty in unit.obligations:
+            yield _remark(duty.position, f"obligation[{duty.rule}]", say(duty.condition), view)
+
+
+def _partial_kernels(shortfalls: list[Finding], view: View) -> list[Line]:
+    lines = [
+        _remark(found.position, "note", f"{found.message}: {found.label}", view)
+        for found in map(view.say.finding, shortfalls)
+    ]
+    return _abridged(lines, "--show gaps", view)
+
+
+def _notes(results: Results, view: View) -> list[Line]:
+    def note(text: str, *subject: str) -> Line:
+        return [(view.say("note"), "bold cyan"), (": ".join(["", *subject, view.say(text)]), "")]
+
+    lines = list(map(note, results.notes))
+    for report in results.reports:
+        if view.verbose:
+            lines += [note(fact, shown_path(report.path)) for fact in report.facts]
+        lines += [note(text, unit.kernel) for unit in report.units for text in unit.notes]
+    return lines if view.verbose else _abridged(lines, "--verbose", view)
+
+
+def _abridged(lines: list[Line], flag: str, view: View) -> list[Line]:
+    if len(lines) <= MOST_REMARKS:
+        return lines
+    more = view.say(f"... and {len(lines) - MOST_REMARKS} more; {flag} lists them")
+    return [*lines[:MOST_REMARKS], [(more, "dim")]]
+
+
+def summary(results: Results, view: View) -> Line:
+    """For example: `1 kernel (2201, auto-sync on): 1 error. 41 checks proved, ...`"""
+    say, units = view.say, results.units
+    comma, stop = ("，", "。") if say.language == "zh" else (", ", ". ")
+
+    def sentence(*counts: tuple[int, str]) -> str:
+        said = comma.join(say(text) for count, text in counts if count)
+        return said + stop if said else ""
+
+    errors, warnings = results.count(Severity.ERROR), results.count(Severity.WARNING)
+    verdict = sentence((errors, counted(errors, "error")), (warnings, counted(warnings, "warning")))
+    statuses = Counter(unit.status for unit in units)
+    totals = results.totals()
+    details = sentence(
+        (statuses[Status.PARTIAL], f"{statuses[Status.PARTIAL]} checked only in part"),
+        (statuses[Status.FAILED], f"{statuses[Status.FAILED]} not checked"),
+    )
+    details += sentence(
+        (len(units), f"{counted(totals.proved, 'check')} proved"),
+        (len(units), f"{totals.undecided} undecided"),
+        (len(units), f"{totals.host} left to the host"),
+    )
+    if totals.undecided and (inputs := sum(unit.inputs_replayed for unit in units)):
+        details += sentence((inputs, f"Checked on {counted(inputs, 'input')}"))
+    details += sentence(
+        (results.fixed, f"{counted(results.fixed, 'finding')} fixed"),
+        (results.ignored, f"{counted(results.ignored, 'finding')} ignored by comment"),
+        (results.baselined, f"{counted(results.baselined, 'finding')} in the baseline"),
+        (results.skipped, f"{counted(results.skipped, 'file')} without device code skipped"),
+        (results.excluded, f"{counted(results.excluded, 'file')} excluded"),
+        (len(results.problems), f"{counted(len(results.problems), 'file')} not analysed"),
+        (results.cached * view.verbose, f"{counted(results.cached, 'file')} from the cache"),
+    )
+    if not units:
+        return [(say("No kernels checked") + stop, "bold"), (details, "")]
+    head = say(f"{counted(len(units), 'kernel')} ({_targets(units)})")
+    style = "bold red" if results.exit_status else "bold yellow" if warnings else "bold green"
+    return [(f"{head}: ", ""), (verdict or say("no findings") + stop, style), (details, "")]
+
+
+def _targets(units: list[UnitReport]) -> str:
+    settings = sorted({(unit.arch, "on" if unit.auto_sync else "off") for unit in units})
+    return "; ".join(
+        f"{arch}, auto-sync {'/'.join(mode for _, mode in group)}"
+        for arch, group in groupby(settings, key=lambda setting: setting[0])
+    )

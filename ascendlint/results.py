@@ -1,0 +1,103 @@
+"""What a whole run found, and whether that passes the gate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ascendlint.findings import FileReport, Finding, Severity, Status, Tally, UnitReport
+from ascendlint.positions import Position
+
+NOT_ANALYSED = "lint/not-analysed"
+PARTLY_ANALYSED = "lint/partly-analysed"
+NOT_PROVED = "lint/not-proved"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that could not be analysed: unusable input, or a fault of ours with its traceback."""
+
+    path: str
+    message: str
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Gate:
+    """What fails a run besides an error or a kernel that could not be analysed."""
+
+    fail_on_warning: bool = False
+    require_complete: bool = False
+    require_proved: bool = False
+
+
+@dataclass
+class Results:
+    findings: list[Finding] = field(default_factory=list)
+    reports: list[FileReport] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # About the choice of files.
+    gate: Gate = Gate()
+    skipped: int = 0  # Files without device code.
+    excluded: int = 0
+    ignored: int = 0  # Findings silenced by a comment.
+    baselined: int = 0
+    accepted: set[tuple[str, str]] = field(default_factory=set)  # Failed, but in the baseline.
+    cached: int = 0  # Files whose report came from the cache.
+    fixed: int = 0
+
+    @property
+    def units(self) -> list[UnitReport]:
+        return [unit for report in self.reports for unit in report.units]
+
+    @property
+    def exit_status(self) -> int:
+        """0 passed, 1 the gate failed, 2 some input could not be analysed."""
+        if self.problems:
+            return 2
+        return int(any(map(self.blocks, self.findings + self.shortfalls())))
+
+    def blocks(self, finding: Finding) -> bool:
+        if finding.rule == PARTLY_ANALYSED:
+            return finding.severity is Severity.ERROR
+        return finding.severity is Severity.ERROR or self.gate.fail_on_warning
+
+    def count(self, severity: Severity) -> int:
+        return sum(finding.severity is severity for finding in self.findings)
+
+    def totals(self) -> Tally:
+        tallies = [tally for unit in self.units for tally in unit.checks.values()]
+        return Tally(
+            sum(tally.proved for tally in tallies),
+            sum(tally.violated for tally in tallies),
+            sum(tally.host for tally in tallies),
+            sum(tally.undecided for tally in tallies),
+        )
+
+    def shortfalls(self) -> list[Finding]:
+        """Kernels that were not wholly checked, as findings: errors where they fail the gate."""
+        return [found for unit in self.units if (found := self.shortfall(unit))]
+
+    def shortfall(self, unit: UnitReport) -> Finding | None:
+        start = Position(unit.path, 1, 1)
+        if unit.status is Status.COMPLETE:
+            if not self.gate.require_proved or not any(t.undecided for t in unit.checks.values()):
+                return None
+            first = unit.undecided[0] if unit.undecided else None
+            message = f"`{unit.kernel}` has checks that are undecided"
+            place, reason = (first.position, first.reason) if first else (start, "")
+            return Finding(NOT_PROVED, Severity.ERROR, message, place, reason)
+        required = self.gate.require_complete or self.gate.require_proved
+        if unit.status is Status.PARTIAL:
+            rule, message = PARTLY_ANALYSED, f"`{unit.kernel}` was checked only in part"
+            severity = Severity.ERROR if required else Severity.WARNING
+        elif (unit.path, unit.kernel) in self.accepted and not required:
+            return None
+        else:
+            rule, message = NOT_ANALYSED, f"`{unit.kernel}` could not be checked"
+            severity = Severity.ERROR
+        if not unit.gaps:
+            return Finding(rule, severity, message, start)
+        gap = unit.gaps[0]
+        return Finding(
+            rule, severity, message, gap.position if gap.position.path else start, gap.reason
+        )
