@@ -1,4 +1,4 @@
-"""Finds and reads `ascendlint.toml` and `[tool.ascendlint]`. The file nearest a source governs it."""
+"""Finds and reads `ascendlint.toml` and `[tool.ascendlint]`. The nearest governs a source."""
 
 from __future__ import annotations
 

@@ -57,7 +57,7 @@ class Ignores:
         return bool(matching)
 
     def complaints(self, was_checked: Callable[[str, str], bool]) -> Iterator[Finding]:
-        """Faulty and unused comments. `was_checked(path, name)`: did that rule see all its users?"""
+        """Faulty and unused comments. `was_checked(path, name)` says that the rule ran in full."""
         for ignore in (ignore for group in self._by_line.values() for ignore in group):
             place = ignore.position
             if fault := _fault(ignore):

@@ -67,7 +67,8 @@ def run(request: Request, progress: Progress = lambda done, total: None) -> Resu
 
 def gather(request: Request, progress: Progress = lambda done, total: None) -> Results:
     """Results that hold the reports, and as yet no findings."""
-    tree.forget()
+    if not request.overlay:  # An editor knows when files come and go, and says so itself.
+        tree.forget()
     cache = Cache(request.cache_folder) if request.cache and not request.overlay else None
     results = Results(gate=request.options.gate())
     jobs = [(path, request.settings_for(path)) for path in _choose_files(request, results)]

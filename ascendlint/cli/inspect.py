@@ -1,0 +1,50 @@
+"""The commands that show one kernel: `events`, `contract` and `report`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from ascendlint.cli.arguments import configuration_of
+from ascendlint.cli.check import emit, require_output_path
+from ascendlint.driver.run import Request
+from ascendlint.engine import kernels_of
+from ascendlint.errors import InputError
+from ascendlint.events.printer import format_kernel
+from ascendlint.events.program import Kernel
+
+
+def events(arguments: Namespace) -> int:
+    request = _request(arguments)
+    printed = [format_kernel(kernel) for _, kernel in _chosen_kernels(request, arguments)]
+    emit("\n\n".join(printed) + "\n", arguments.output)
+    return 0
+
+
+def _request(arguments: Namespace) -> Request:
+    require_output_path(arguments.output)
+    return Request(
+        tuple(arguments.paths),
+        configuration_of(arguments),
+        cache=not arguments.no_cache,
+        cache_folder=arguments.cache_dir,
+    )
+
+
+def _chosen_kernels(request: Request, arguments: Namespace) -> Iterator[tuple[str, Kernel]]:
+    """Each variant asked for, with its file. A kernel is valid until the next file is read."""
+    passed_over, any_chosen = [], False
+    for path in request.sources(request.paths).files:
+        for kernel in kernels_of(path, request.settings_for(path)):
+            if (
+                arguments.kernel in (None, kernel.name)
+                and (arguments.variant or "") in kernel.variant
+            ):
+                any_chosen = True
+                yield path, kernel
+            else:
+                passed_over.append(kernel.name + (f" ({kernel.variant})" if kernel.variant else ""))
+    if passed_over and not any_chosen:
+        raise InputError(f"no kernel matches; there are: {'; '.join(passed_over)}")
+    if not any_chosen:
+        raise InputError(f"no kernel could be read from {', '.join(request.paths)}")
