@@ -129,3 +129,4 @@ class FileReport:
     sources: list[str] = field(default_factory=list)  # The user's source files that were read.
     # Every other path whose content, listing or absence decided the result.
     probed: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # Tracebacks of internal faults.

@@ -220,7 +220,7 @@ class _Knobs:
         self._knobs = {
             name: default
             for name, default in self._first.knobs.items()
-            if not name.startswith("CMAKE_") and "ARCH" not in name
+            if not name.startswith("CMAKE_") and "ARCH" not in name and self._bears_on_code(name)
         }
         # A variable without a default needs a value before anything can be built.
         self._base: dict[str, str] = {}
@@ -229,6 +229,13 @@ class _Knobs:
                 if not (outcome := self._run(self._base | {name: value})).rejected:
                     self._base[name], self._first = value, outcome
                     break
+
+    def _bears_on_code(self, name: str) -> bool:
+        """Whether a definition is near enough to a use of this variable to depend on it."""
+        word = re.escape(name)
+        direct = rf"(?:definitions|DEFINITIONS|-D)[^)]*\$\{{{word}\}}"
+        guarded = rf"if\s*\([^\n]*\b{word}\b[^\n]*\n[^)]*(?:definitions|DEFINITIONS|-D|=\d)"
+        return bool(re.search(f"{direct}|{guarded}", self._text))
 
     def usual(self) -> list[Flags]:
         """The default build, then those for each value that CMake lists."""
@@ -258,6 +265,7 @@ class _Knobs:
         return found
 
     def _listed(self, name: str) -> list[str]:
+        """The values that the CMake file tests for or offers."""
         if (self._knobs[name] or "").upper() in ("ON", "OFF", "TRUE", "FALSE"):
             return ["OFF", "ON"]
         word, text = re.escape(name), self._text
@@ -272,4 +280,9 @@ class _Knobs:
                 values += [str(n) for n in range(_MOST_VALUES) if re.search(pattern, str(n))]
             except re.error:
                 continue
+        for described in re.findall(rf'set\s*\(\s*{word}\s[^)]*?STRING\s+"([^"]*)"', text):
+            if span := re.search(r"(?<![\w-])(\d\d?) ?[-~] ?(\d\d?)\b", described):
+                values += map(str, range(int(span[1]), int(span[2]) + 1))
+            elif span := re.search(r"\b\d\d?(?:\s*(?:,|/|or)\s*\d\d?\b)+", described):
+                values += re.findall(r"\d+", span[0])
         return list(dict.fromkeys(values))

@@ -45,13 +45,18 @@ class _Outline(NamedTuple):
     size: int
 
 
+def defines_entry(code: str) -> bool:
+    """Whether text without comments spells out the definition of a kernel entry."""
+    return "__global__" in code and bool(_ENTRY.search(_MACRO.sub("", code)))
+
+
 def _outline(text: str) -> _Outline:
     entry, macros = False, frozenset[str]()
     if "__global__" in text:
         code = scan.without_comments(text)
         macros = frozenset(m[1] for m in _MACRO.finditer(code) if "__global__" in m[0][8:])
         macros -= {"__global__"}
-        entry = bool(_ENTRY.search(_MACRO.sub("", code)))
+        entry = defines_entry(code)
     leading = frozenset(_SHOUTED.findall(text))
     on_device = "__aicore__" in text or "AscendC" in text
     return _Outline(scan.includes_in(text), entry, macros, leading, on_device, len(text))

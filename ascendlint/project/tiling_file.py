@@ -13,7 +13,7 @@ from ascendlint.errors import InputError
 from ascendlint.project.dtypes import DTYPES, dtype_named
 
 VERSION = 1
-_PARTS = ("name", "key", "cores", "dtypes", "defines", "fields")
+_PARTS = ("name", "key", "cores", "dtypes", "defines", "template", "fields")
 Bounds = tuple[int | None, int | None]
 
 
@@ -28,6 +28,7 @@ class Case:
     defines: Mapping[str, str] = field(default_factory=dict)
     fields: Mapping[str, Bounds] = field(default_factory=dict)  # "shape[1]", "matmul.baseM".
     reals: tuple[str, ...] = ()  # Floating-point fields: their names are checked, nothing else.
+    template: tuple[str, ...] | None = None  # The arguments of a templated entry, as C++.
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -108,7 +109,13 @@ def _case(data: Any, what: str) -> Case:
         _add_field(fields, reals, name, value, what)
     key = _whole(parts.get("key"), f"`key` of {what}", 0)
     cores = _whole(parts.get("cores"), f"`cores` of {what}", 1)
-    return Case(str(parts.get("name", what)), key, cores, dtypes, defines, fields, tuple(reals))
+    template = parts.get("template")
+    if template is not None:
+        if not isinstance(template, list) or any(isinstance(a, list | dict) for a in template):
+            raise ValueError(f'`template` of {what} must be a list such as ["half", 2, true]')
+        template = tuple(a if isinstance(a, str) else json.dumps(a) for a in template)
+    name = str(parts.get("name", what))
+    return Case(name, key, cores, dtypes, defines, fields, tuple(reals), template)
 
 
 def _add_field(

@@ -16,7 +16,8 @@ _MARK = "TILING_DATA"
 _STRUCT = re.compile(r"BEGIN_TILING_DATA_DEF\s*\(\s*(\w+)\s*\)(.*?)END_TILING_DATA_DEF", re.DOTALL)
 _FIELD = re.compile(r"TILING_DATA_FIELD_DEF(\w*)\s*\(")
 _CONSTANT = re.compile(
-    r"\bconst(?:expr)?\s[\w\s:]{1,60}?\b(\w+)\s*=\s*([^;{}]+);|#[ \t]*define[ \t]+(\w+)[ \t]+([^\n]+)"
+    r"\bconst(?:expr)?\s[\w\s:]{1,60}?\b(\w+)\s*=\s*([^;{}]+);"
+    r"|#[ \t]*define[ \t]+(\w+)[ \t]+([^\n]+)"
 )
 _SKIPPED = ("op_api", "framework", "examples")
 
@@ -48,7 +49,7 @@ class HostTiling:
             self._follow_includes()
         return self._registered.get(f"{name}_{key}") or self._registered.get(name)
 
-    def locate(self, names: Iterable[str], neighbours: Iterable[str]) -> None:
+    def locate(self, names: Iterable[str], neighbours: Iterable[str], widely: bool = True) -> None:
         """Look further afield for structs that the kernel needs and its own host lacks."""
         wanted = set(names)
         if wanted - self._structs.keys():
@@ -57,6 +58,8 @@ class HostTiling:
             if wanted - self._structs.keys() and f"{os.sep}op_kernel{os.sep}" in path:
                 folder = path.rpartition(f"{os.sep}op_kernel{os.sep}")[0]
                 self._read_folder(os.path.join(folder, "op_host"))
+        if not widely:
+            return
         for ring in ancestors(os.path.dirname(self._operator.folder), self._files.root):
             if self._searched or not (missing := wanted - self._structs.keys()):
                 break

@@ -1,0 +1,142 @@
+"""The analysis of one file, from its build facts to the verdict on each entry."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ascendlint.engine import stated
+from ascendlint.engine.assembly import Assembled, missing_headers
+from ascendlint.engine.budget import Budget
+from ascendlint.engine.checking import Checker
+from ascendlint.engine.configurations import configurations
+from ascendlint.engine.exploration import Explored, Explorer
+from ascendlint.engine.merging import merge, one_per_defect
+from ascendlint.engine.pairs import Pairs
+from ascendlint.engine.reading import Reader
+from ascendlint.events import terms
+from ascendlint.events.program import Kernel
+from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
+from ascendlint.positions import Position
+from ascendlint.project.discover import defines_entry
+from ascendlint.project.tiling_file import Case, load_cases
+from ascendlint.settings import Settings
+
+_DEVICE_CODE = re.compile(r"\bGM_ADDR\b[^;{}]*\)\s*\{")
+
+
+def _budget(settings: Settings) -> Budget:
+    return Budget.large() if settings.deep or settings.tiling else Budget()
+
+
+def _explore(path: str, settings: Settings) -> Explorer:
+    terms.reset()
+    cases = load_cases(settings.tiling) if settings.tiling else (Case(),)
+    reader = Reader(os.path.abspath(path), settings, _budget(settings))
+    explorer = Explorer(reader, configurations(reader, cases))
+    explorer.explore()
+    if settings.tiling:
+        stated.validate(explorer, cases)
+    return explorer
+
+
+def _compilable(explored: Explored) -> list[Assembled]:
+    """The variants that the compiler accepts, or all of them if it accepts none."""
+    built = list(explored.built.values())
+    return [variant for variant in built if not variant.refusal] or built
+
+
+def kernels(path: str, settings: Settings) -> list[Kernel]:
+    distinct = {}
+    for explored in _explore(path, settings).entries.values():
+        if explored.faults:
+            raise RuntimeError(explored.faults[0])
+        for built in _compilable(explored):
+            distinct.setdefault(
+                (explored.entry, built.variant.key, built.fingerprint()), built.kernel
+            )
+    return list(distinct.values())
+
+
+def analyse(path: str, settings: Settings) -> FileReport:
+    explorer = _explore(path, settings)
+    reader = explorer.reader
+    report = FileReport(reader.path)
+    entries = list(explorer.entries.values())
+    if any(explored.built for explored in entries):
+        # A header's template that this file never instantiates is not compiled with it.
+        entries = [e for e in entries if e.built or e.gaps or e.entry.position.path == reader.path]
+    findings = []
+    for explored in entries:
+        reader.budget = _budget(settings).shared_by(len(entries))
+        unit, found = _judge(explorer, explored)
+        report.units.append(unit)
+        findings.append(found)
+        report.faults += explored.faults[:1]
+    if not entries and (unit_without_entry := _without_entry(explorer)):
+        report.units.append(unit_without_entry)
+    report.findings = sorted(one_per_defect(findings), key=lambda f: (*f.position[:3], f.rule))
+    report.facts = [*reader.facts, *reader.include_facts()]
+    report.sources = sorted(reader.sources)
+    given = [os.path.abspath(p) for p in (settings.tiling, *settings.models) if p]
+    report.probed = sorted({*reader.files.probed, *given} - reader.sources.keys())
+    return report
+
+
+def _new_unit(reader: Reader, name: str) -> UnitReport:
+    return UnitReport(reader.path, name, reader.build.arch, Status.FAILED, reader.build.auto_sync)
+
+
+def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Finding]]:
+    reader = explorer.reader
+    checker = Checker(explored, reader.settings, reader.budget)
+    checker.check_all(_compilable(explored))
+    avoidable = Pairs(explorer, checker).avoidable()
+    unit = _new_unit(reader, explored.entry.name)
+    findings = merge(unit, checker.outcomes, avoidable, reader.settings)
+
+    variants = _compilable(explored)
+    refused = len(explored.built) - len(variants)
+    unit.variants = [variant.description for variant in checker.outcomes if variant.description]
+    unit.variants_total = explored.total(len(explorer.configurations)) - refused
+    gaps = [*explored.gaps, *(gap for built in variants for gap in built.gaps)]
+    place = explored.entry.position
+    counts = f"{len(checker.outcomes)} of {unit.variants_total} variants"
+    if explored.is_starved or checker.is_starved:
+        gaps.append(Gap(place, f"the budget ran out after {counts}; choose some with --tiling"))
+    elif len(checker.outcomes) < unit.variants_total and not explored.faults:
+        unit.notes.append(f"checked {counts}, chosen to cover every branch found")
+    if not variants and not gaps:
+        reason = "its template arguments are not known: nothing selects or launches it"
+        gaps.append(Gap(place, f'{reason}; give them as "template" in a --tiling file'))
+
+    has_work = any(built.has_work for built in variants)
+    missing = list(dict.fromkeys(gap for built in variants for gap in built.missing))
+    if gaps or not has_work:
+        gaps = missing + gaps  # They are the likeliest cause.
+    elif missing:
+        unit.notes += [f"{gap.reason} (the kernel uses nothing from it)" for gap in missing[:1]]
+    if not gaps and not has_work:
+        unit.notes.append("it touches no memory on this target")
+    unit.gaps = list(dict.fromkeys(gaps))
+    if not gaps:
+        unit.status = Status.COMPLETE
+    elif has_work and checker.outcomes and not explored.faults:
+        unit.status = Status.PARTIAL
+    return unit, findings
+
+
+def _without_entry(explorer: Explorer) -> UnitReport | None:
+    """A file that looks like a kernel and yields no entry must not pass for host code."""
+    reader = explorer.reader
+    source = reader.read(explorer.configurations[0].defines, reader.main_core).unit
+    gaps = missing_headers(source) + [Gap(e.position, e.message) for e in source.errors]
+    code = reader.code(reader.path)
+    includes_sdk = any(name.startswith("kernel_operator") for name in source.skipped)
+    if not defines_entry(code) and not (gaps and (includes_sdk or _DEVICE_CODE.search(code))):
+        return None
+    unit = _new_unit(reader, os.path.splitext(os.path.basename(reader.path))[0])
+    text = reader.sources[reader.path]
+    place = Position(reader.path, text.count("\n", 0, max(text.find("__global__"), 0)) + 1, 1)
+    unit.gaps = [*gaps, Gap(place, f"no kernel entry is compiled for target {reader.build.arch}")]
+    return unit

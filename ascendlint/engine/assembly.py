@@ -1,0 +1,214 @@
+"""Builds the `Kernel` of one variant: a program for each kind of core that it runs on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from ascendlint.engine import budget
+from ascendlint.engine.reading import KEY_MACRO, Reader, Reading
+from ascendlint.engine.variants import OTHER_KEY, EntryId, Variant
+from ascendlint.events.program import CrossFlag, Kernel, Operation, Program, SyncAll
+from ascendlint.events.traverse import bodies, statements
+from ascendlint.findings import Gap
+from ascendlint.frontend import SourceUnit
+from ascendlint.positions import Position
+from ascendlint.project.selections import integer
+from ascendlint.specialise import Entry, Instance, specialise
+
+_FAR = 1 << 64
+_VECTOR_ONLY = ("AIV_ONLY", "MIX_AIV_1_0", "VECTORCORE")
+_CUBE_ONLY = ("AIC_ONLY", "MIX_AIC_1_0")
+_OWN_MEMORIES = {"aiv": ("UB",), "aic": ("L1", "L0A", "L0B", "L0C", "BT", "FB")}
+# Without one of these words, a kernel that declares no type cannot give the cube core any work.
+_CUBE_WORDS = re.compile(
+    r"(?i)_IS_(NOT_)?AI[CV]\b|g_coreType|__DAV_\w*(CUBE|VEC)|mmad|matmul|fixpipe|LoadData|cbuf"
+    r"|\b(A1|B1|CO1|TSCM)\b|l12l0|gm2l1|CrossCore"
+)
+
+
+@dataclass(eq=False)
+class Assembled:
+    variant: Variant
+    kernel: Kernel
+    gaps: list[Gap]
+    keys: list[int]  # Those that it tests for.
+    refusal: Gap | None = None  # The compiler would reject this variant.
+    missing: list[Gap] = field(default_factory=list)  # Headers that were not found.
+    reach: frozenset[Position] = frozenset()  # Where its events stand.
+    size: int = 0
+
+    @property
+    def has_work(self) -> bool:
+        return any(program.has_work for program in self.kernel.programs)
+
+    def fingerprint(self) -> Hashable:
+        kernel = self.kernel
+        programs = tuple(program.fingerprint() for program in kernel.programs)
+        return programs, kernel.task_type, kernel.cores, tuple(kernel.stated.items())
+
+
+def entries_of(reading: Reading) -> dict[EntryId, Entry]:
+    return {EntryId(entry.name, entry.position): entry for entry in reading.translation.entries()}
+
+
+def assemble(reader: Reader, variant: Variant) -> Assembled:
+    defines = variant.configuration.defines
+    plain = reader.read(defines, reader.main_core)
+    if variant.entry not in entries_of(plain):
+        plain = reader.read(defines, "aic")
+    key = None if variant.key == OTHER_KEY else variant.key
+    defines = {
+        **defines,
+        **reader.defines_for_key(plain.unit, key, variant.instantiation.tiling_type),
+    }
+    task_type = variant.instantiation.task_type or _declared_type(entries_of(plain)[variant.entry])
+    programs: dict[str, Program] = {}
+    units: dict[str, SourceUnit] = {}
+
+    def run(core: str) -> None:
+        reading = reader.read(defines, core)
+        if entry := entries_of(reading).get(variant.entry):
+            instance = Instance(
+                reader.target,
+                core,
+                reader.build.auto_sync,
+                variant.instantiation.arguments,
+                key,
+                budget.STEPS_PER_PROGRAM,
+            )
+            programs[core] = specialise(reading.translation, entry, instance)
+            units[core] = reading.unit
+            reader.budget.spent += budget.STEP * programs[core].steps
+
+    run("aic" if reader.target.is_split and task_type in _CUBE_ONLY else reader.main_core)
+    task_type = task_type or next((program.task_type for program in programs.values()), "")
+    may_use_cube = task_type not in _VECTOR_ONLY and (
+        task_type or _mentions_cube(reader, plain.unit)
+    )
+    if reader.target.is_split and "aic" not in programs and (may_use_cube or not programs):
+        run("aic")
+    keys = [key for program in programs.values() for key in program.keys_tested]
+    for unit in units.values():
+        compared = (integer(text) for text in unit.tested.get(KEY_MACRO, ()))
+        keys += [key for key in compared if key is not None]
+    task_type = task_type or next((p.task_type for p in programs.values() if p.task_type), "")
+    kept = _running(programs, task_type)
+    case, instantiation = variant.configuration.case, variant.instantiation
+    kernel = Kernel(
+        variant.entry.name,
+        variant.entry.position,
+        reader.target,
+        reader.build.auto_sync,
+        task_type or _inferred_type(kept),
+        variant.description,
+        tuple(kept),
+        {
+            name: (-_FAR if low is None else low, _FAR if high is None else high)
+            for name, (low, high) in case.fields.items()
+        },
+        (case.cores, case.cores) if case.cores else instantiation.cores,
+        _contracts(plain, variant.entry.position),
+        instantiation.is_launched or reader.path.endswith(".asc"),
+    )
+    assembled = Assembled(variant, kernel, [], list(dict.fromkeys(keys)))
+    _add_gaps(assembled, [units[program.core] for program in kept])
+    events = [found for program in kept for found in statements(program.body)]
+    assembled.reach = frozenset(found.site.position for found in events if not bodies(found))
+    assembled.size = len(events)
+    return assembled
+
+
+def _declared_type(entry: Entry) -> str:
+    for specifier in sorted(entry.specifiers):
+        if ratio := re.fullmatch(r"mix\((\d+), ?(\d+)\)", specifier):
+            return "MIX_AIV_1_0" if ratio[1] == "0" else f"MIX_AIC_{ratio[1]}_{ratio[2]}"
+    if "vector" in entry.specifiers:
+        return "AIV_ONLY"
+    return "AIC_ONLY" if "cube" in entry.specifiers else ""
+
+
+def _mentions_cube(reader: Reader, unit: SourceUnit) -> bool:
+    if unit.identifiers not in reader.mentions_cube:
+        words = " ".join((*unit.identifiers, *(name for name in unit.tested if "__DAV" in name)))
+        reader.mentions_cube[unit.identifiers] = bool(_CUBE_WORDS.search(words))
+    return reader.mentions_cube[unit.identifiers]
+
+
+def _running(programs: dict[str, Program], task_type: str) -> list[Program]:
+    """The programs that are launched. With no declared type, the compiler goes by their work."""
+    if len(programs) < 2:
+        return list(programs.values())
+    vector, cube = programs["aiv"], programs["aic"]
+    if task_type:
+        return (
+            [cube]
+            if task_type in _CUBE_ONLY
+            else [vector]
+            if task_type in _VECTOR_ONLY
+            else [cube, vector]
+        )
+    return [p for p, other in ((cube, vector), (vector, cube)) if _has_own_work(p, other)] or [
+        vector
+    ]
+
+
+def _has_own_work(program: Program, other: Program) -> bool:
+    """Whether it does something that is not just the other core's code, compiled for this one."""
+    if set(program.gaps) - set(other.gaps):
+        return True
+    memories = _OWN_MEMORIES[program.core]
+    shared = {found.site.position for found in statements(other.body)}
+    for found in statements(program.body):
+        if isinstance(found, Operation):
+            if any(region.place.memory in memories for region in (*found.reads, *found.writes)):
+                return True
+            if found.writes and found.site.position not in shared:
+                return True
+        elif isinstance(found, CrossFlag | SyncAll) and found.site.position not in shared:
+            return True
+    return False
+
+
+def _inferred_type(programs: list[Program]) -> str:
+    cores = tuple(program.core for program in programs)
+    known = {("aiv",): "AIV_ONLY", ("aic",): "AIC_ONLY", ("aic", "aiv"): "MIX_AIC_1_2"}
+    return known.get(cores, "")
+
+
+def _contracts(reading: Reading, entry: Position) -> tuple[tuple[str, Position], ...]:
+    """The `reduce` and `matmul` comments between the entry before this one and this one."""
+    lines = [e.position.line for e in entries_of(reading) if e.position.path == entry.path]
+    after = max((line for line in lines if line < entry.line), default=0)
+    return tuple(
+        (f"{note.kind} {note.text}", note.position)
+        for note in reading.unit.annotations
+        if note.kind in ("reduce", "matmul")
+        and note.position.path == entry.path
+        and after < note.position.line <= entry.line
+    )
+
+
+def missing_headers(unit: SourceUnit) -> list[Gap]:
+    return [
+        Gap(missing.position, f"the header `{missing.name}` was not found; add its folder with -I")
+        for missing in unit.missing
+    ]
+
+
+def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit]) -> None:
+    gaps = [gap for program in assembled.kernel.programs for gap in program.gaps]
+    for unit in units:
+        assembled.missing += missing_headers(unit)
+        for problem in unit.errors:
+            if problem.kind == "error":
+                assembled.refusal = Gap(problem.position, problem.message)
+            gaps.append(Gap(problem.position, problem.message))
+    if assumed := assembled.variant.configuration.assumed:
+        reason = (
+            f"nothing defines `{assumed[0]}`, so half and float were tried; "
+            f"give it with -D{assumed[0]}=TYPE"
+        )
+        gaps.append(Gap(assembled.kernel.position, reason))
+    assembled.gaps = list(dict.fromkeys(gaps))

@@ -1,0 +1,46 @@
+"""What the analysis of one file may spend.
+
+Work is counted, never timed, so results are the same on every machine. One unit of work is about
+a microsecond on the machine where the weights were measured.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+STEP = 6  # One step of the evaluator.
+STATEMENT = 600  # Checking one statement of an event program, at the least.
+SOURCE_FILE = 150  # Preprocessing a file again, with other definitions.
+DECLARATION = 4  # Entering a declaration into a new translation.
+CANDIDATE = 30  # Considering a variant.
+
+STEPS_PER_PROGRAM = 1_500_000
+
+
+@dataclass
+class Budget:
+    """Up to `ample`, every variant is checked; up to `usual`, those that reach new code; up to
+    `most`, those without which a key, a data type or a template argument would go unseen."""
+
+    ample: int = 1_000_000
+    usual: int = 6_000_000
+    most: int = 40_000_000
+    spent: int = 0
+
+    @classmethod
+    def large(cls) -> Budget:
+        """For `verify`, and for a tiling file, whose every case the user wants checked."""
+        return cls(30_000_000, 60_000_000, 120_000_000)
+
+    @property
+    def is_over(self) -> bool:
+        return self.spent > self.most
+
+    def shared_by(self, entries: int) -> Budget:
+        """One entry's part."""
+        return Budget(self.ample // entries, self.usual // entries, self.most // entries)
+
+    def effort(self, waiting: int) -> float:
+        """The share of their usual limits that the checks get while so many variants wait."""
+        share = max(self.usual * 2 - self.spent, 0) / (waiting + 1) / self.usual
+        return min(1.0, max(0.05, share))

@@ -1,0 +1,68 @@
+"""Runs the checks on an entry's variants, once for each distinct program, within the budget."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ascendlint import checks
+from ascendlint.checks.outcome import Outcome
+from ascendlint.engine import budget
+from ascendlint.engine.assembly import Assembled
+from ascendlint.engine.budget import Budget
+from ascendlint.engine.exploration import Explored
+from ascendlint.engine.variants import Variant
+from ascendlint.positions import Position
+from ascendlint.settings import Settings
+
+
+class Checker:
+    def __init__(self, explored: Explored, settings: Settings, spending: Budget) -> None:
+        self.explored = explored
+        self.outcomes: dict[Variant, Outcome] = {}  # Equal programs share one object.
+        self.is_starved = False
+        self._settings = settings
+        self._budget = spending
+        self._by_program: dict[Hashable, Outcome] = {}
+
+    def check_all(self, variants: list[Assembled]) -> None:
+        """Those that reach new code come first, then those with a new key, type or argument."""
+        spending = self._budget
+        leading = _reaching_everything(variants)
+        rest = [built for built in variants if built not in leading]
+        rest.sort(key=lambda built: built.variant not in self.explored.essential)
+        for done, built in enumerate(leading):
+            if done and spending.spent > spending.most:
+                self.is_starved = True
+                break
+            self.check(built, spending.effort(len(leading) - done))
+        for built in rest:
+            limit = spending.usual if built.variant in self.explored.essential else spending.ample
+            if spending.spent < limit or built.fingerprint() in self._by_program:
+                self.check(built, spending.effort(2))
+
+    def check(self, built: Assembled, effort: float) -> Outcome | None:
+        if built.variant not in self.outcomes:
+            fingerprint = built.fingerprint()
+            if fingerprint not in self._by_program:
+                if self.explored.faults:
+                    return None
+                try:
+                    outcome = checks.check_kernel(built.kernel, self._settings, effort)
+                except Exception as error:
+                    self.explored.fault(error)
+                    return None
+                self._budget.spent += max(outcome.steps, budget.STATEMENT * built.size)
+                self._by_program[fingerprint] = outcome
+            self.outcomes[built.variant] = self._by_program[fingerprint]
+        return self.outcomes[built.variant]
+
+
+def _reaching_everything(variants: list[Assembled]) -> list[Assembled]:
+    """Each variant that has an event where none before it has."""
+    reached: set[Position] = set()
+    leading: list[Assembled] = []
+    for built in variants:
+        if not leading or not built.reach <= reached:
+            leading.append(built)
+            reached |= built.reach
+    return leading

@@ -1,0 +1,247 @@
+"""Chooses which variants of a file's entries to build.
+
+Variants multiply: keys by data types by template arguments by build switches. Three passes go
+over them. The first takes a variant if it has a key, type, argument or switch that none before it
+had; the second if it has a new pair of those; the third takes the rest. Each pass has less claim
+on the budget than the one before.
+"""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+
+from ascendlint.engine import budget
+from ascendlint.engine.assembly import Assembled, assemble, entries_of
+from ascendlint.engine.configurations import Configuration
+from ascendlint.engine.reading import Reader
+from ascendlint.engine.variants import OTHER_KEY, EntryId, Instantiation, Variant, instantiations
+from ascendlint.errors import InputError
+from ascendlint.findings import Gap
+from ascendlint.positions import Position
+
+Features = Callable[[Variant], frozenset[Hashable]]
+_BARREN_RUN = 6  # So many variants in a row that reach no new code end the last pass.
+
+
+@dataclass(eq=False)
+class Explored:
+    """What is known of one entry."""
+
+    entry: EntryId
+    built: dict[Variant, Assembled] = field(default_factory=dict)
+    essential: set[Variant] = field(default_factory=set)
+    instantiations: dict[Configuration, list[Instantiation]] = field(default_factory=dict)
+    keys: dict[Variant, list[int | None]] = field(default_factory=dict)  # By the keyless variant.
+    reach: set[Position] = field(default_factory=set)
+    gaps: list[Gap] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    is_starved: bool = False  # The budget ended while there was still something new to see.
+    is_exhausted: bool = False  # Every variant was built.
+
+    def fault(self, error: Exception) -> None:
+        """Record an internal fault, from within its `except` block."""
+        if isinstance(error, RecursionError | MemoryError):
+            self.gaps.append(Gap(self.entry.position, "the kernel is nested too deeply to analyse"))
+            return
+        if isinstance(error, InputError) or os.environ.get("ASCENDLINT_DEBUG"):
+            raise error
+        self.gaps.append(Gap(self.entry.position, f"internal fault: {error!r}"))
+        self.faults.append(traceback.format_exc(limit=-30))
+
+    def total(self, configurations: int) -> int:
+        """How many variants there are, counting those not looked at like those that were."""
+        if self.is_exhausted or not self.keys:
+            return max(len(self.built), 1)
+        keys = sum(map(len, self.keys.values())) / len(self.keys)
+        ways = sum(map(len, self.instantiations.values())) / len(self.instantiations)
+        return max(round(keys * ways * configurations), len(self.built))
+
+
+class Explorer:
+    def __init__(self, reader: Reader, configurations: list[Configuration]) -> None:
+        self.reader = reader
+        self.configurations = configurations
+        self.entries: dict[EntryId, Explored] = {}
+        self._entries_in: dict[Configuration, list[Explored]] = {}
+        self._keyless: dict[Variant, Assembled] = {}
+        self._barren = 0
+
+    def explore(self) -> None:
+        spending = self.reader.budget
+        if not self._sweep(Variant.single_features, lambda: spending.spent < spending.most, True):
+            return
+        self._barren = 0
+
+        def fruitful(limit: int) -> bool:
+            return spending.spent < limit or (spending.spent < spending.most and self._barren < 2)
+
+        if not self._sweep(Variant.paired_features, lambda: fruitful(spending.usual)):
+            return
+        exhausted = self._sweep(
+            Variant.identity,
+            lambda: fruitful(spending.usual if self._barren < _BARREN_RUN else spending.ample),
+        )
+        for explored in self.entries.values():
+            explored.is_exhausted = exhausted
+
+    def _sweep(
+        self, features: Features, go_on: Callable[[], bool], essential: bool = False
+    ) -> bool:
+        """Build each variant that has a feature not yet seen. False if the budget ended first."""
+        seen: dict[EntryId, set[Hashable]] = {}
+        for explored in self.entries.values():
+            shown = (features(v) for v, built in explored.built.items() if built.has_work)
+            seen[explored.entry] = set().union(*shown)
+        opened: set[Hashable] = set()
+        for configuration in self.configurations:
+            if essential and opened and configuration.features <= opened:
+                continue
+            opened |= configuration.features
+            if configuration not in self._entries_in and self._entries_in and not go_on():
+                return self._stop(essential)
+            for explored in self._open(configuration):
+                known = seen.setdefault(explored.entry, set())
+                for instantiation in explored.instantiations[configuration]:
+                    keyless = Variant(explored.entry, configuration, instantiation)
+                    if not self._visit(explored, keyless, features, known, go_on, essential):
+                        return self._stop(essential)
+        return True
+
+    def _stop(self, essential: bool) -> bool:
+        for explored in self.entries.values():
+            explored.is_starved = essential or self._barren < 2
+        return False
+
+    def _visit(
+        self,
+        explored: Explored,
+        keyless: Variant,
+        features: Features,
+        known: set[Hashable],
+        go_on: Callable[[], bool],
+        essential: bool,
+    ) -> bool:
+        self.reader.budget.spent += budget.CANDIDATE
+        if explored.faults:
+            return True
+        if keyless not in explored.keys:
+            likely = next(reversed(explored.keys.values()), [None])
+            if all(features(keyless._replace(key=key)) <= known for key in likely) and likely:
+                return True
+            if explored.keys and not go_on():
+                return False
+        for key in self._keys(explored, keyless):
+            variant = keyless._replace(key=key)
+            if variant not in explored.built and features(variant) <= known:
+                continue
+            if variant not in explored.built and key is not None and not go_on():
+                return False
+            if (built := self.build(explored, variant)) and (built.has_work or built.gaps):
+                if essential:
+                    explored.essential.add(variant)
+                if not built.refusal:
+                    known |= features(variant)
+        self._other_key(explored, keyless)
+        return True
+
+    def _open(self, configuration: Configuration) -> list[Explored]:
+        if configuration not in self._entries_in:
+            reader = self.reader
+            reading = reader.read(configuration.defines, reader.main_core)
+            if not entries_of(reading) and reader.target.is_split:
+                reading = reader.read(configuration.defines, "aic")
+            self._entries_in[configuration] = []
+            for name, entry in entries_of(reading).items():
+                explored = self.entries.setdefault(name, Explored(name))
+                self._entries_in[configuration].append(explored)
+                explored.instantiations[configuration] = []
+                reader.parameters.update(parameter.name for parameter in entry.parameters)
+                try:
+                    ways = instantiations(reader, reading, entry, configuration)
+                    explored.instantiations[configuration] = ways
+                    reader.budget.spent += budget.CANDIDATE * len(ways)
+                except Exception as error:
+                    explored.fault(error)
+        return self._entries_in[configuration]
+
+    def _assemble(self, explored: Explored, variant: Variant) -> Assembled | None:
+        try:
+            return assemble(self.reader, variant)
+        except Exception as error:
+            explored.fault(error)
+            return None
+
+    def _keys(self, explored: Explored, keyless: Variant) -> list[int | None]:
+        """The keys that a run tests for when none matches; `[None]` if it tests for none."""
+        if keyless not in explored.keys:
+            explored.keys[keyless] = []
+            if found := self._assemble(explored, keyless):
+                self._keyless[keyless] = found
+                stated = keyless.configuration.case.key
+                keys: list[int | None] = [*found.keys] or [None]
+                if found.keys and stated is not None:
+                    keys = [stated] if stated in keys else []
+                explored.keys[keyless] = keys
+                if found.keys:
+                    self.reader.facts[f"{len(found.keys)} tiling keys in {explored.entry.name}"] = (
+                        None
+                    )
+        return explored.keys[keyless]
+
+    def _other_key(self, explored: Explored, keyless: Variant) -> None:
+        """Keep the run in which no key matches if it has code of its own: a final `else`."""
+        found = self._keyless.pop(keyless, None)
+        if not found or not found.keys:
+            return
+        stated = keyless.configuration.case.key
+        if stated in found.keys:
+            return
+        for key in found.keys[:2] if stated is not None else ():  # To tell what is common to all.
+            if other := self._assemble(explored, keyless._replace(key=key)):
+                explored.reach |= other.reach
+        known_gaps = {gap for built in explored.built.values() for gap in built.gaps}
+        if (found.has_work and not found.reach <= explored.reach) or set(found.gaps) - known_gaps:
+            found.variant = keyless._replace(key=OTHER_KEY if stated is None else stated)
+            found.kernel.variant = found.variant.description
+            explored.keys[keyless].append(found.variant.key)
+            explored.essential.add(found.variant)
+            self._keep(explored, found)
+
+    def build(self, explored: Explored, variant: Variant) -> Assembled | None:
+        if variant not in explored.built:
+            found = self._keyless.pop(variant, None) if variant.key is None else None
+            if found := found or self._assemble(explored, variant):
+                self._keep(explored, found)
+                keys = explored.keys.get(variant._replace(key=None), [])
+                if variant.configuration.case.key is None and variant.key is not None:
+                    keys += [key for key in found.keys if key not in keys]
+        return explored.built.get(variant)
+
+    def _keep(self, explored: Explored, found: Assembled) -> None:
+        explored.built[found.variant] = found
+        self._barren = self._barren + 1 if found.reach <= explored.reach else 0
+        explored.reach |= found.reach
+
+    def same_choice(self, explored: Explored, variant: Variant) -> Iterator[Variant]:
+        """The variants with this one's key and template arguments, and other data types."""
+        for configuration in self.configurations:
+            mine = variant.configuration
+            if configuration.case is mine.case and configuration.row != mine.row:
+                self._open(configuration)
+                for way in explored.instantiations.get(configuration, ()):
+                    keyless = Variant(variant.entry, configuration, way)
+                    if way == variant.instantiation and variant.key in self._keys(
+                        explored, keyless
+                    ):
+                        yield keyless._replace(key=variant.key)
+
+    def same_row(self, explored: Explored, variant: Variant) -> Iterator[Variant]:
+        """The variants with this one's data types, and another key or other template arguments."""
+        for way in explored.instantiations[variant.configuration]:
+            if way.is_selected or way == variant.instantiation:
+                keyless = Variant(variant.entry, variant.configuration, way)
+                others = (keyless._replace(key=key) for key in self._keys(explored, keyless))
+                yield from (other for other in others if other != variant)

@@ -1,0 +1,101 @@
+"""Joins the outcomes of an entry's variants, so that one defect is one finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from ascendlint.checks.outcome import Outcome
+from ascendlint.engine.pairs import Defect, defect_of
+from ascendlint.engine.variants import Variant
+from ascendlint.findings import Finding, Obligation, Severity, Tally, UnitReport
+from ascendlint.settings import Settings
+
+
+def _weight(findings: list[Finding]) -> tuple[bool, bool]:
+    errors = any(finding.severity is Severity.ERROR for finding in findings)
+    return errors, any(finding.witness is not None for finding in findings)
+
+
+def one_per_defect(groups: Iterable[Iterable[Finding]]) -> list[Finding]:
+    """For each rule and place, the findings of the first group that makes the strongest case."""
+    best: dict[Defect, list[Finding]] = {}
+    for group in groups:
+        here: dict[Defect, list[Finding]] = {}
+        for finding in group:
+            here.setdefault(defect_of(finding), []).append(finding)
+        for defect, findings in here.items():
+            if defect not in best or _weight(findings) > _weight(best[defect]):
+                best[defect] = findings
+    return [finding for findings in best.values() for finding in findings]
+
+
+def merge(
+    unit: UnitReport,
+    outcomes: Mapping[Variant, Outcome],
+    avoidable: set[Defect],
+    settings: Settings,
+) -> list[Finding]:
+    """Fill in the unit's verdicts, and return its findings."""
+    distinct: dict[int, tuple[Variant, Outcome]] = {}
+    excluded: list[Obligation] = []
+    for variant, outcome in outcomes.items():
+        excused = [f for f in outcome.findings if defect_of(f) in avoidable]
+        excluded += [_pair_obligation(variant, finding) for finding in excused[:1]]
+        if not excused:
+            distinct.setdefault(id(outcome), (variant, outcome))
+
+    # What shows only in a pair that the host is told not to send is no further defect.
+    findings = one_per_defect(
+        (replace(f, variant=f.variant or variant.description) for f in outcome.findings)
+        for variant, outcome in distinct.values()
+    )
+    findings = [finding for finding in findings if settings.enables(finding.rule)]
+    kept = [outcome for _, outcome in distinct.values()]
+    obligations = (*(o for outcome in kept for o in outcome.obligations), *excluded)
+    unique = {(o.rule, o.condition, o.position): o for o in reversed(obligations)}
+    unit.obligations = [o for o in reversed(unique.values()) if settings.enables(o.rule)]
+    undecided = dict.fromkeys(item for outcome in kept for item in outcome.undecided)
+    unit.undecided = [item for item in undecided if _is_wanted(item.rule, settings)]
+    unit.inputs_replayed = sum(outcome.inputs_replayed for outcome in kept)
+    unit.notes += dict.fromkeys(note for outcome in kept for note in outcome.notes)
+
+    for outcome in kept:
+        for family, tally in outcome.tallies.items():
+            total = unit.checks.setdefault(family, Tally())
+            total.proved += tally.proved
+            total.host += tally.host
+            total.undecided += tally.undecided
+    for obligation in excluded:
+        unit.checks.setdefault(obligation.rule.partition("/")[0], Tally()).host += 1
+    for finding in findings:
+        unit.checks.setdefault(finding.family, Tally()).violated += 1
+    unit.checks = {f: tally for f, tally in sorted(unit.checks.items()) if settings.wants(f)}
+    if settings.strict:
+        taken = set(map(defect_of, findings))
+        warnings = one_per_defect([_as_warning(obligation)] for obligation in unit.obligations)
+        findings += [warning for warning in warnings if defect_of(warning) not in taken]
+    return findings
+
+
+def _is_wanted(rule: str, settings: Settings) -> bool:
+    return settings.enables(rule) if "/" in rule else settings.wants(rule)
+
+
+def _pair_obligation(variant: Variant, finding: Finding) -> Obligation:
+    condition = f"never {variant.choice_description} with {variant.configuration.description}"
+    return Obligation(
+        finding.rule, condition, finding.position, finding.message, finding.related, finding.witness
+    )
+
+
+def _as_warning(obligation: Obligation) -> Finding:
+    return Finding(
+        obligation.rule,
+        Severity.WARNING,
+        obligation.message or f"the host must guarantee: {obligation.condition}",
+        obligation.position,
+        related=obligation.related,
+        witness=obligation.witness,
+        help=f"the host must guarantee: {obligation.condition}" if obligation.message else "",
+    )

@@ -1,0 +1,97 @@
+"""Alarms that need a tiling key together with data types that the host may never send with it.
+
+The build compiles every key for every row of data types, but the host usually picks the key by
+the type. Such a pair is left to the host if its key and its row each keep another partner, and if
+no code runs only in the pairs that are given up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ascendlint.engine.checking import Checker
+from ascendlint.engine.exploration import Explorer
+from ascendlint.engine.variants import Variant
+from ascendlint.findings import Finding
+from ascendlint.positions import Position
+
+Defect = tuple[str, Position]
+_PARTNERS_TRIED = 8
+_MOST_EXTRA_CHECKS = 24
+_EFFORT = 0.25
+
+
+def defect_of(finding: Finding) -> Defect:
+    return finding.rule, finding.position
+
+
+def _is_open_pair(variant: Variant) -> bool:
+    configuration = variant.configuration
+    has_key = variant.key is not None or variant.instantiation.is_selected
+    is_stated = configuration.case.key is not None and bool(configuration.case.dtypes)
+    return has_key and configuration.row_is_open and not is_stated
+
+
+class Pairs:
+    def __init__(self, explorer: Explorer, checker: Checker) -> None:
+        self._explorer = explorer
+        self._checker = checker
+        self._explored = checker.explored
+        self._extra_checks = _MOST_EXTRA_CHECKS
+
+    def avoidable(self) -> set[Defect]:
+        """The defects that the host can avoid by how it pairs keys with data types."""
+        found = [defect for defect in self._defects() if self._has_partners({defect})]
+        # What is given up for one defect cannot be the partner that excuses another.
+        excused: set[Defect] = set()
+        for defect in found:
+            if self._has_partners(excused | {defect}):
+                excused.add(defect)
+        return excused
+
+    def _defects(self) -> list[Defect]:
+        findings = (f for outcome in self._checker.outcomes.values() for f in outcome.findings)
+        return list(dict.fromkeys(map(defect_of, findings)))
+
+    def _showing(self, defects: set[Defect]) -> list[Variant]:
+        return [
+            variant
+            for variant, outcome in self._checker.outcomes.items()
+            if not defects.isdisjoint(map(defect_of, outcome.findings))
+        ]
+
+    def _has_partners(self, defects: set[Defect]) -> bool:
+        explorer, explored = self._explorer, self._explored
+        showing = self._showing(defects)
+        if not all(map(_is_open_pair, showing)):
+            return False
+        for variant in showing:
+            if not self._any_clean(explorer.same_choice(explored, variant), defects):
+                return False
+            if not self._any_clean(explorer.same_row(explored, variant), defects):
+                return False
+        given_up = self._showing(defects)
+        lost = set().union(*(explored.built[variant].reach for variant in given_up))
+        for variant in self._checker.outcomes.keys() - given_up:
+            lost -= explored.built[variant].reach
+        for variant, built in list(explored.built.items()):
+            if lost & built.reach and self._any_clean(iter([variant]), defects):
+                lost -= built.reach
+        return not lost
+
+    def _any_clean(self, candidates: Iterator[Variant], defects: set[Defect]) -> bool:
+        outcomes = self._checker.outcomes
+        spending = self._explorer.reader.budget
+        tried = sorted(islice(candidates, _PARTNERS_TRIED * 4), key=lambda v: v not in outcomes)
+        for variant in tried[:_PARTNERS_TRIED]:
+            if variant not in outcomes:
+                if self._extra_checks <= 0 or self._checker.is_starved or spending.is_over:
+                    return False
+                self._extra_checks -= 1
+            built = self._explorer.build(self._explored, variant)
+            if built and built.has_work and not built.refusal:
+                outcome = self._checker.check(built, _EFFORT)
+                if outcome and defects.isdisjoint(map(defect_of, outcome.findings)):
+                    return True
+        return False

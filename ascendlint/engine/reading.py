@@ -1,0 +1,168 @@
+"""Reads one file under the definitions of each variant, with the build's generated structs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from ascendlint import sdk
+from ascendlint.engine import budget
+from ascendlint.engine.budget import Budget
+from ascendlint.frontend import SourceUnit, parse_declarations, parse_expression, read_unit
+from ascendlint.frontend.syntax import Stmt
+from ascendlint.project import scan
+from ascendlint.project.build import find_build
+from ascendlint.project.includes import Resolver
+from ascendlint.project.selections import Selections, integer, read_selections
+from ascendlint.project.tiling_types import HostTiling
+from ascendlint.project.tree import Files, find_root
+from ascendlint.settings import Settings
+from ascendlint.specialise import Translation
+
+KEY_MACRO = "TILING_KEY_VAR"
+_TYPE_MACRO = "__ASCENDLINT_TILING_TYPE"
+_DECLARED = re.compile(
+    r"\b(?:struct|class|using)\s+(?:alignas\(\w+\)\s*)?(\w+)\s*[{:=]|\}\s*(\w+);"
+)
+_NAMED_STRUCT = re.compile(
+    r"GET_TILING_DATA_(?:WITH_STRUCT|PTR_WITH_STRUCT|MEMBER)\s*\(\s*(\w+)\s*,"
+)
+_KEPT_READINGS = 6
+
+
+@dataclass
+class Reading:
+    """The file under one set of definitions, for one kind of core."""
+
+    unit: SourceUnit
+    translation: Translation
+
+    @cached_property
+    def selections(self) -> Selections | None:
+        return read_selections(self.unit.captures)
+
+
+class Reader:
+    def __init__(self, path: str, settings: Settings, spending: Budget) -> None:
+        self.path = path
+        self.settings = settings
+        self.budget = spending
+        self.files = Files(find_root(path), settings.overlay)
+        self.build = find_build(self.files, path, settings)
+        self.target = sdk.load_target(self.build.arch)
+        self.library = sdk.load_library(self.build.arch, settings.models)
+        self.resolve = Resolver(self.files, path, self.build.includes, sdk.is_sdk_header)
+        self.main_core = "aiv" if self.target.is_split else "mix"
+        self.sources: dict[str, str] = {}
+        self.facts: dict[str, None] = dict.fromkeys(self.build.facts)
+        self.parameters: set[str] = set()  # Of every entry.
+        self.mentions_cube: dict[frozenset[str], bool] = {}
+        self.expression = cache(parse_expression)
+        self._readings: dict[object, Reading] = {}
+        self._structs: dict[object, tuple[Stmt, ...]] = {}
+        self._code: dict[str, str] = {}
+
+    def code(self, path: str) -> str:
+        """The text of a source that has been read, without its comments."""
+        if path not in self._code:
+            self._code[path] = scan.without_comments(self.sources[path])
+        return self._code[path]
+
+    def preprocess(self, defines: Mapping[str, str], core: str) -> SourceUnit:
+        unit = read_unit(
+            self.path,
+            prelude=sdk.prelude_files(self.build.arch),
+            defines={**sdk.predefined(self.build.arch, core), **defines},
+            resolve=self.resolve,
+            overlay=self.settings.overlay,
+        )
+        self.budget.spent += budget.SOURCE_FILE * (len(unit.sources) + 20)
+        self.sources.update(unit.sources)
+        return unit
+
+    def read(self, defines: Mapping[str, str], core: str) -> Reading:
+        key = (core, *sorted(defines.items()))
+        reading = self._readings.pop(key, None)
+        if reading is None:
+            unit = self.preprocess(defines, core)
+            declarations = self._generated_structs(unit, defines) + unit.declarations
+            self.budget.spent += budget.DECLARATION * len(declarations)
+            reading = Reading(unit, Translation(declarations, self.library))
+        self._readings[key] = reading
+        if len(self._readings) > _KEPT_READINGS:
+            del self._readings[next(iter(self._readings))]
+        return reading
+
+    def defines_for_key(self, unit: SourceUnit, key: int | None, chosen: str) -> dict[str, str]:
+        """What the build defines when it compiles one tiling key: its struct, and the key."""
+        defines = {}
+        if key is not None and (KEY_MACRO in unit.tested or KEY_MACRO in unit.identifiers):
+            defines[KEY_MACRO] = f"{key}UL"
+        if "GET_TILING_DATA" in unit.identifiers and (name := chosen or self._type_for(unit, key)):
+            defines[_TYPE_MACRO] = name
+        return defines
+
+    @cached_property
+    def _host(self) -> HostTiling | None:
+        operator = self.build.operator
+        return HostTiling(self.files, operator, self.resolve) if operator else None
+
+    def _type_for(self, unit: SourceUnit, key: int | None) -> str | None:
+        if key is not None and "REGISTER_TILING_FOR_TILINGKEY" in unit.identifiers:
+            for path in unit.sources:
+                for call in scan.calls_in(self.code(path), "REGISTER_TILING_FOR_TILINGKEY"):
+                    condition = call[0].strip('"').replace(KEY_MACRO, str(key)) if call else ""
+                    if len(call) == 2 and integer(re.sub(r"(?<![=!<>])=(?!=)", "==", condition)):
+                        return call[1]
+        if "REGISTER_TILING_DEFAULT" in unit.identifiers or not self._host:
+            return None
+        name = self._host.type_for(key)
+        if name:
+            self._host.locate([name], unit.sources)
+        return name if name in self._host.names() else None
+
+    def _generated_structs(self, unit: SourceUnit, defines: Mapping[str, str]) -> tuple[Stmt, ...]:
+        if not self._host:
+            return ()
+        key = (defines.get(_TYPE_MACRO), *unit.sources, unit.identifiers)
+        if key not in self._structs:
+            self._structs[key] = self._generate(self._host, unit, defines.get(_TYPE_MACRO, ""))
+        return self._structs[key]
+
+    def _generate(self, host: HostTiling, unit: SourceUnit, default: str) -> tuple[Stmt, ...]:
+        texts = [text for text in unit.sources.values() if "TILING_DATA" in text]
+        wanted = {name for text in texts for name in _NAMED_STRUCT.findall(text)}
+        wanted |= {name for name in unit.identifiers if re.fullmatch(r"[A-Z]\w+TilingData", name)}
+        wanted &= unit.identifiers
+        if not wanted and not default and unit.identifiers.isdisjoint(host.names()):
+            return ()
+        declared = {name for text in unit.sources.values() for name in _declared_in(text)}
+        if missing := wanted - declared - unit.macros:
+            named = {name for text in texts for name in _NAMED_STRUCT.findall(text)}
+            host.locate(missing, unit.sources, widely=bool(missing & named))
+        names = [name for name in host.names() if name in unit.identifiers or name == default]
+        text, paths = host.declarations(names, declared)
+        for path in paths:
+            self.facts[f"tiling structs from {self.files.show(path)}"] = None
+        return parse_declarations(text) if text else ()
+
+    def include_facts(self) -> list[str]:
+        folders = {os.path.dirname(p) for p in self.resolve.guessed.values() if p in self.sources}
+        return [f"headers found by search in {self.files.show(f)}" for f in sorted(folders)]
+
+
+_declared_by_text: dict[str, frozenset[str]] = {}
+
+
+def _declared_in(text: str) -> frozenset[str]:
+    """The names of the types that a text defines."""
+    if text not in _declared_by_text:
+        if len(_declared_by_text) > 2000:
+            _declared_by_text.clear()
+        names = {first or second for first, second in _DECLARED.findall(text)}
+        names.update(re.findall(r"BEGIN_TILING_DATA_DEF\s*\(\s*(\w+)", text))
+        _declared_by_text[text] = frozenset(names)
+    return _declared_by_text[text]
