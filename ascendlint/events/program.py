@@ -10,7 +10,7 @@ Statements never change once made, and compare by identity.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -336,3 +336,4 @@ class Kernel:
     cores: tuple[int, int] | None = None  # The stated number of blocks, lowest and highest.
     contracts: tuple[tuple[str, Position], ...] = ()  # `reduce` and `matmul` annotations.
     direct_launch: bool = False
+    constant: Callable[[str], int | None] | None = None  # A global constant that a contract names.

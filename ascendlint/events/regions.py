@@ -58,6 +58,9 @@ class Region(NamedTuple):
     exact: bool = True
     # True for tensor operands, which auto-sync can see; False for raw pointers.
     is_tensor: bool = True
+    # A register load fills the whole register, however few lanes are used. That may run past the
+    # allocation, which is normal: only the part inside counts, and only its first element surely.
+    over_read: bool = False
 
     @property
     def is_empty(self) -> Term:

@@ -1,0 +1,66 @@
+"""What happens inside a vector function.
+
+A load or store is a plain `Operation` of the V pipe in the family "register". Its regions say what
+it touches, and its `params` say how:
+
+    registers   those that are loaded or stored: `Register`s, or one `Mask`
+    mask        the `Mask` that selects lanes, if the access honours one
+    dist        a layout of `models/registers.toml`, such as "UNPACK_B16"
+    stream      the unaligned register that it uses
+    index       the register of a gather's or scatter's offsets
+
+Everything else is a `RegisterOp`, which touches no memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import field
+from typing import Any, NamedTuple
+
+from ascendlint.events.nodes import Term
+from ascendlint.events.program import Statement, statement
+
+FAMILY = "register"
+VECTOR_BYTES = 256
+BLOCK_BYTES = 32
+UNTRACKED = -1  # The id of one half of a double-width register.
+
+
+class Register(NamedTuple):
+    """A vector or unaligned register, as one instruction sees it."""
+
+    id: int
+    name: str
+    dtype: str = ""
+    size: int = 1  # Bytes in a lane.
+    count: int = 1  # 2 for a double-width register.
+
+    def __str__(self) -> str:
+        return self.name or f"r{self.id}"
+
+
+class Mask(NamedTuple):
+    """One bit for each byte of a register. No bit from `end` on is set.
+
+    With an id of -n, exactly every n-th bit below `end` is set. A positive id stands for the
+    latest result of the instruction that has it as an output. 0 was never given a value.
+    """
+
+    id: Term
+    end: Term
+    name: str = ""
+
+
+@statement
+class RegisterOp(Statement):
+    """An instruction on registers, or `LocalMemBar`.
+
+    `params` has the template's settings by the name of their type: "MaskMergeMode": "ZEROING".
+    """
+
+    name: str  # The API's current name.
+    outputs: tuple[Register | Mask, ...] = ()
+    inputs: tuple[Any, ...] = ()  # Registers, masks, and scalar terms.
+    mask: Mask | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
