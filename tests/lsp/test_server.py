@@ -1,0 +1,126 @@
+"""The server as an editor meets it, through a real client over stdio."""
+
+import asyncio
+import sys
+import time
+
+import pytest
+import pytest_lsp
+from lsprotocol import types as lsp
+from pytest_lsp import ClientServerConfig, LanguageClient
+from samples import CLEAN, COMPUTE, HEADER, LOAD_LINE, RACE, RACE_LINE, RACY, RACY_HEADER, including
+
+from ascendlint.lsp.runner import Runner
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+PATIENCE = 120  # Seconds before a silent server counts as hung.
+
+
+@pytest_lsp.fixture(
+    scope="module",
+    loop_scope="module",
+    config=ClientServerConfig(server_command=[sys.executable, "-m", "ascendlint", "lsp"]),
+)
+async def client(lsp_client: LanguageClient):
+    general = lsp.GeneralClientCapabilities(position_encodings=["utf-8", "utf-16"])
+    capabilities = lsp.ClientCapabilities(general=general)
+    started = await lsp_client.initialize_session(lsp.InitializeParams(capabilities))
+    assert started.capabilities.position_encoding == "utf-16"
+    yield
+    await lsp_client.shutdown_session()
+
+
+class Document:
+    def __init__(self, client, path, text):
+        self.client, self.uri, self.text, self.version = client, path.as_uri(), text, 1
+        self.id = lsp.TextDocumentIdentifier(self.uri)
+        item = lsp.TextDocumentItem(self.uri, "cpp", 1, text)
+        client.text_document_did_open(lsp.DidOpenTextDocumentParams(item))
+
+    def change(self, text):
+        self.text, self.version = text, self.version + 1
+        self.client.diagnostics.pop(self.uri, None)
+        self.client.text_document_did_change(
+            lsp.DidChangeTextDocumentParams(
+                lsp.VersionedTextDocumentIdentifier(self.version, self.uri),
+                [lsp.TextDocumentContentChangeWholeDocument(text)],
+            )
+        )
+
+    def close(self):
+        self.client.diagnostics.pop(self.uri, None)
+        self.client.text_document_did_close(lsp.DidCloseTextDocumentParams(self.id))
+
+    def at(self, word):
+        lines = self.text[: self.text.index(word) + 2].split("\n")
+        return lsp.Position(len(lines) - 1, len(lines[-1]))
+
+    async def diagnostics(self):
+        while self.uri not in self.client.diagnostics:
+            published = self.client.wait_for_notification(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+            await asyncio.wait_for(published, PATIENCE)
+        return list(self.client.diagnostics[self.uri])
+
+
+async def test_unsaved_text_is_checked_and_columns_are_utf16(client, write):
+    typed = RACY.replace(COMPUTE, "/* 乘😀 */ " + COMPUTE.lstrip())
+    document = Document(client, write("核 k.cpp", CLEAN), typed)
+    [race] = await document.diagnostics()
+    assert (race.code, race.severity) == (RACE, lsp.DiagnosticSeverity.Error)
+    assert race.range == lsp.Range(lsp.Position(RACE_LINE - 1, 10), lsp.Position(RACE_LINE - 1, 14))
+    assert LOAD_LINE - 1 in [r.location.range.start.line for r in race.related_information]
+    for text in (RACY[:400], RACY, CLEAN):  # Only the last is answered.
+        document.change(text)
+    assert await document.diagnostics() == []
+
+
+async def test_header_is_checked_through_its_kernel_until_closed(client, write):
+    write("k.cpp", including("twice.h"))
+    header = Document(client, write("twice.h", HEADER), RACY_HEADER)
+    assert [found.code for found in await header.diagnostics()] == [RACE]
+    header.close()
+    assert await header.diagnostics() == []
+
+
+async def test_quick_fix_repairs_the_race(client, write):
+    document = Document(client, write("k.cpp", ""), RACY)
+    [race] = await document.diagnostics()
+    repair, ignore = await client.text_document_code_action_async(
+        lsp.CodeActionParams(document.id, race.range, lsp.CodeActionContext([race]))
+    )
+    assert "ascendlint: ignore" in ignore.edit.changes[document.uri][0].new_text
+    lines = RACY.splitlines(keepends=True)
+    for edit in reversed(repair.edit.changes[document.uri]):
+        lines[edit.range.start.line : edit.range.end.line] = [edit.new_text]
+    document.change("".join(lines))
+    assert await document.diagnostics() == []
+
+
+async def test_hover_and_the_way_from_a_set_to_its_wait(client, write):
+    document = Document(client, write("k.cpp", ""), CLEAN)
+    hover = await client.text_document_hover_async(
+        lsp.HoverParams(document.id, document.at("DataCopy(in"))
+    )
+    assert "MTE2" in hover.contents.value and "1024" in hover.contents.value
+    for start, end in (("Set", "Wait"), ("Wait", "Set")):
+        [partner] = await client.text_document_definition_async(
+            lsp.DefinitionParams(document.id, document.at(start + "Flag<HardEvent::V_MTE3"))
+        )
+        assert partner.range.start.line == document.at(end + "Flag<HardEvent::V_MTE3").line
+    elsewhere = lsp.HoverParams(document.id, document.at("using"))
+    assert await client.text_document_hover_async(elsewhere) is None
+
+
+async def test_faulty_configuration_is_a_diagnostic(client, write):
+    write("ascendlint.toml", "arhc = 1\n")
+    [problem] = await Document(client, write("k.cpp", ""), CLEAN).diagnostics()
+    assert "unknown key `arhc`" in problem.message
+
+
+async def test_cancelled_job_does_not_hold_up_the_next():
+    runner = Runner()
+    stale = asyncio.ensure_future(runner.call(time.sleep, 3600))
+    await asyncio.sleep(0)
+    stale.cancel()
+    assert await asyncio.wait_for(runner.call(abs, -2), PATIENCE) == 2
+    runner.stop()
