@@ -1,0 +1,30 @@
+"""The checks. They see a kernel only as event programs."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from ascendlint.checks.outcome import Outcome
+from ascendlint.events.program import Kernel
+from ascendlint.settings import Settings
+
+# Each check with the families that call for it. The constraints come first, since the later
+# checks choose their inputs within the obligations.
+_CHECKS = (
+    ("constraints", ("copy", "mem", "api", "vf", "race", "flag", "queue", "core", "pad")),
+    ("sync", ("race", "flag", "queue")),
+    ("cores", ("core",)),
+    ("vf", ("vf",)),
+    ("advice", ("perf", "style")),
+    ("data", ("pad", "reduce", "mx")),
+)
+
+
+def check_kernel(kernel: Kernel, settings: Settings, effort: float = 1.0) -> Outcome:
+    """Run the checks that the settings want, with every budget scaled by `effort`."""
+    outcome = Outcome(effort)
+    for name, families in _CHECKS:
+        if any(map(settings.wants, families)) and find_spec(f"{__name__}.{name}"):
+            import_module(f"{__name__}.{name}").check(kernel, settings, outcome)
+    return outcome

@@ -1,0 +1,1 @@
+"""Parameters against their documented ranges, and accesses against their buffers."""

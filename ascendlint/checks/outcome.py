@@ -1,0 +1,73 @@
+"""What the checks make of one kernel variant, and helpers for saying it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
+from ascendlint.positions import Position, Site
+
+
+@dataclass
+class Outcome:
+    effort: float = 1.0  # Every check scales its budgets by this.
+    findings: list[Finding] = field(default_factory=list)
+    obligations: list[Obligation] = field(default_factory=list)
+    undecided: list[Undecided] = field(default_factory=list)
+    tallies: dict[str, Tally] = field(default_factory=dict)  # By family.
+    inputs_replayed: int = 0
+    notes: list[str] = field(default_factory=list)
+    steps: int = 0  # The work done, in units that are meant to take about a microsecond.
+    # The obligations that are plain conditions on the launch's inputs, with their terms.
+    promises: list[tuple[Term, Obligation]] = field(default_factory=list)
+
+    def tally(self, rule: str) -> Tally:
+        """The counts of this rule's family."""
+        return self.tallies.setdefault(rule.partition("/")[0], Tally())
+
+    def proved(self, rule: str, count: int = 1) -> None:
+        self.tally(rule).proved += count
+
+    def report(self, finding: Finding) -> None:
+        """Add a finding, unless its rule has already been reported at its place."""
+        place = (finding.rule, finding.position, finding.severity)
+        if all((f.rule, f.position, f.severity) != place for f in self.findings):
+            self.findings.append(finding)
+            self.tally(finding.rule).violated += 1
+
+    def leave_to_host(self, obligation: Obligation, condition: Term | None = None) -> None:
+        self.obligations.append(obligation)
+        self.tally(obligation.rule).host += 1
+        if condition is not None:
+            self.promises.append((condition, obligation))
+
+    def give_up(self, rule: str, position: Position, reason: str) -> None:
+        self.undecided.append(Undecided(rule, position, reason))
+        self.tally(rule).undecided += 1
+
+
+def call_stack(site: Site) -> tuple[Related, ...]:
+    """The calls that led to a site, the innermost first."""
+    sites = site.stack()
+    return tuple(
+        Related(caller.position, f"in the call of `{callee.function}`", is_call=True)
+        for callee, caller in zip(sites, sites[1:], strict=False)
+    )
+
+
+def related_places(site: Site, *others: tuple[Site, str]) -> tuple[Related, ...]:
+    """`Finding.related` for a finding at `site`: its calls, then each other place and its calls."""
+    found = list(call_stack(site))
+    for other, message in others:
+        found += [Related(other.position, message), *call_stack(other)]
+    return tuple(dict.fromkeys(found))
+
+
+def witness_of(values: Mapping[Var, Any]) -> dict[str, int]:
+    """The inputs among these values, in the user's names."""
+    shown = (*LAUNCH_KINDS, Kind.LOADED)
+    inputs = [v for v in values if v.kind in shown and not v.is_real]
+    return {v.name: int(values[v]) for v in sorted(inputs, key=lambda v: (v.name, v.uid))}

@@ -1,0 +1,153 @@
+"""Refuting conditions without Z3: intervals, tightened by the conditions themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ascendlint.events import nodes as n
+from ascendlint.events import terms
+from ascendlint.events.nodes import Node, Term
+
+Range = tuple[int, int]
+_Shape = tuple[tuple[Node, ...], tuple[int, ...]]  # A sum without its constant.
+
+
+class Intervals:
+    """The range of any term, where the given conditions hold."""
+
+    def __init__(self, conditions: Iterable[Term] = (), rounds: int = 2) -> None:
+        self.limits: dict[Node, Range] = {}
+        self.shapes: dict[_Shape, Range] = {}
+        self.known: dict[Node, Range] = {}
+        self.is_empty = False
+        listed = list(conditions)
+        for _ in range(rounds):
+            for condition in listed:
+                self._narrow(condition, 1, 1)
+            self.known.clear()
+
+    def __call__(self, term: Term) -> Range:
+        if not isinstance(term, Node):
+            return term, term
+        found = self.known.get(term)
+        if found is None:
+            lo, hi = self._compute(term)
+            low, high = self.limits.get(term) or (term.lo, term.hi)
+            lo, hi = max(lo, low), min(hi, high)
+            if term.modulus > 1:
+                lo += (term.remainder - lo) % term.modulus
+                hi -= (hi - term.remainder) % term.modulus
+            if lo > hi:
+                self.is_empty, hi = True, lo
+            found = self.known[term] = lo, hi
+        return found
+
+    def _narrow(self, term: Term, lo: int, hi: int) -> None:
+        low, high = self(term)
+        if lo > high or hi < low:
+            self.is_empty = True
+        if self.is_empty or not isinstance(term, Node):
+            return
+        op, args = term.op, term.args
+        if lo <= low and hi >= high and op not in terms.CONDITIONS:
+            if op is n.SUM:
+                self._narrow_parts(term, low, high)
+            return
+        lo, hi = max(lo, low), min(hi, high)
+        self.limits[term] = self.known[term] = lo, hi
+        if op in terms.CONDITIONS:
+            if lo == hi:
+                self._assume(term, bool(lo))
+        elif op is n.SUM:
+            constant, coefficients = term.data
+            self.shapes[args, coefficients] = lo - constant, hi - constant
+            self.shapes[args, tuple([-c for c in coefficients])] = constant - hi, constant - lo
+            self._narrow_parts(term, lo, hi)
+        elif op is n.MIN or op is n.MAX:
+            for side in args:
+                self._narrow(side, *((lo, terms.FAR) if op is n.MIN else (-terms.FAR, hi)))
+        elif op is n.DIV and isinstance(args[1], int) and self(args[0])[0] >= 0:
+            self._narrow(args[0], lo * args[1], (hi + 1) * args[1] - 1)
+        elif op is n.MUL and lo > 0 and all(self(x)[0] >= 0 for x in args):
+            for factor in args:
+                self._narrow(factor, 1, hi)
+
+    def _narrow_parts(self, total: Node, lo: int, hi: int) -> None:
+        low, high = self._add(total)
+        if lo <= low and high <= hi:
+            return
+        for part, c in zip(total.args, total.data[1], strict=True):
+            a, b = self(part)
+            least, most = (c * a, c * b) if c > 0 else (c * b, c * a)
+            least, most = lo - (high - most), hi - (low - least)
+            if c < 0:
+                least, most = most, least
+            self._narrow(part, -(-least // c), most // c)
+
+    def _assume(self, condition: Node, holds: bool) -> None:
+        op, args = condition.op, condition.args
+        if op is n.LE:
+            self._narrow(args[0], *((-terms.FAR, 0) if holds else (1, terms.FAR)))
+        elif op is n.NOT:
+            self._narrow(args[0], int(not holds), int(not holds))
+        elif op is n.EQ:
+            lo, hi = (0, 0) if holds else self(args[0])
+            self._narrow(args[0], lo + (lo == 0 and not holds), hi - (hi == 0 and not holds))
+        else:
+            wanted = int(holds)
+            if holds != (op is n.AND):
+                args = tuple(x for x in args if self(x) != (1 - wanted, 1 - wanted))
+                if len(args) > 1:
+                    return
+            for part in args:
+                self._narrow(part, wanted, wanted)
+
+    def _add(self, total: Node) -> Range:
+        lo = hi = total.data[0]
+        for part, c in zip(total.args, total.data[1], strict=True):
+            a, b = self(part)
+            lo, hi = (lo + c * a, hi + c * b) if c > 0 else (lo + c * b, hi + c * a)
+        return lo, hi
+
+    def _compute(self, node: Node) -> Range:
+        op, args = node.op, node.args
+        if op is n.SUM:
+            lo, hi = self._add(node)
+            if (shape := self.shapes.get((args, node.data[1]))) is not None:
+                return max(lo, shape[0] + node.data[0]), min(hi, shape[1] + node.data[0])
+            return lo, hi
+        if op is n.VAR or op is n.SELECT or op is n.FUNC:
+            return node.lo, node.hi
+        lo, hi = self(args[0])
+        if op is n.LE:
+            return int(hi <= 0), int(lo <= 0)
+        if op is n.EQ:
+            return int(lo == 0 == hi), int(lo <= 0 <= hi)
+        if op is n.NOT:
+            return 1 - hi, 1 - lo
+        if op is n.WRAP:
+            return (lo, hi) if node.lo <= lo and hi <= node.hi else (node.lo, node.hi)
+        if op is n.ITE:
+            if lo == hi:
+                return self(args[1 if lo else 2])
+            (a, b), (c, d) = self(args[1]), self(args[2])
+            return min(a, c), max(b, d)
+        for other in args[1:]:
+            a, b = self(other)
+            if op is n.MUL:
+                corners = (lo * a, lo * b, hi * a, hi * b)
+                lo, hi = min(corners), max(corners)
+            elif op is n.MIN or op is n.AND:
+                lo, hi = min(lo, a), min(hi, b)
+            elif op is n.MAX or op is n.OR:
+                lo, hi = max(lo, a), max(hi, b)
+            elif op is n.DIV and lo >= 0 and a >= 0:
+                lo, hi = (lo // b if a else 0), hi // max(a, 1)
+            elif op is n.MOD and lo >= 0:
+                if hi >= a:
+                    lo, hi = 0, (min(hi, b - 1) if a > 0 else hi)
+            elif op is n.BIT_AND and lo >= 0:
+                lo = 0
+            else:
+                return node.lo, node.hi
+        return lo, hi

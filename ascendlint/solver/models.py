@@ -1,0 +1,101 @@
+"""Concrete values for variables, and what terms come to under them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ascendlint.events import functions, terms
+from ascendlint.events import nodes as n
+from ascendlint.events.nodes import Kind, Node, Term, Var
+
+_STARTS_AT_ZERO = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE, Kind.RESULT)
+
+
+def nearest(variable: Node, wanted: int) -> int:
+    """The value that it can take that is closest to `wanted`, preferring a higher one."""
+    value = min(max(wanted, variable.lo), variable.hi)
+    value += (variable.remainder - value) % variable.modulus
+    return value - variable.modulus if value > variable.hi else value
+
+
+class Model:
+    """A value for every variable: those in `values`, and for the rest one near `default`."""
+
+    __slots__ = ("default", "known", "values")
+
+    def __init__(self, values: Mapping[Var, Any] | None = None, default: int = 1) -> None:
+        self.values: dict[Var, Any] = dict(values or {})
+        self.default = default
+        self.known: dict[Node, Any] = {}
+
+    def __call__(self, term: Any) -> Any:
+        """The value of a term."""
+        if not isinstance(term, Node):
+            return term
+        value = self.known.get(term)
+        if value is None:
+            value = self.known[term] = self._compute(term)
+        return value
+
+    def satisfies(self, conditions: Iterable[Term]) -> bool:
+        return all(map(self, conditions))
+
+    def changed(self, variable: Var, value: int) -> Model:
+        """A copy in which one variable has another value."""
+        copy = Model(self.values, self.default)
+        copy.values[variable] = value
+        return copy
+
+    def _unset(self, variable: Var) -> Any:
+        if variable.is_real:
+            return 1.0
+        is_switch = variable.hi == 1 and variable.kind is not Kind.CORE_COUNT
+        zero = is_switch or variable.kind in _STARTS_AT_ZERO
+        return nearest(variable, 0 if zero else self.default)
+
+    def _compute(self, node: Node) -> Any:
+        op, args = node.op, node.args
+        if op is n.SUM:
+            value, coefficients = node.data
+            for part, coefficient in zip(args, coefficients, strict=True):
+                value += coefficient * self(part)
+            return value
+        if isinstance(node, Var):
+            value = self.values.get(node)
+            return self._unset(node) if value is None else value
+        if op is n.LE:
+            return 1 if self(args[0]) <= 0 else 0
+        if op is n.EQ or op is n.NOT:
+            return 0 if self(args[0]) else 1
+        if op is n.ITE:
+            return self(args[1] if self(args[0]) else args[2])
+        if op is n.MUL:
+            value = 1
+            for factor in args:
+                value *= self(factor)
+            return value
+        if op is n.AND:
+            return 1 if all(map(self, args)) else 0
+        if op is n.OR:
+            return 1 if any(map(self, args)) else 0
+        if op is n.WRAP:
+            return terms.wrapped(self(args[0]), node.data[0], node.data[1])
+        if op is n.SELECT:
+            return self(terms.select(node.data, self(args[0])))
+        if op is n.FUNC:
+            return functions.compute(node.data, [self(argument) for argument in args])
+        return _BINARY[op](self(args[0]), self(args[1]))
+
+
+_BINARY: dict[str, Any] = {
+    n.DIV: terms.divide,
+    n.MOD: lambda a, b: a - b * terms.divide(a, b),
+    n.MIN: min,
+    n.MAX: max,
+    n.BIT_AND: lambda a, b: a & b,
+    n.BIT_OR: lambda a, b: a | b,
+    n.BIT_XOR: lambda a, b: a ^ b,
+    n.SHL: terms.shl,
+    n.SHR: terms.shr,
+}
