@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ascendlint.cli.arguments import configuration_of
 from ascendlint.cli.check import emit, require_output_path
 from ascendlint.driver.run import Request
+from ascendlint.driver.texts import shown_path
 from ascendlint.engine import kernels_of
 from ascendlint.errors import InputError
 from ascendlint.events.printer import format_kernel
@@ -18,6 +19,18 @@ def events(arguments: Namespace) -> int:
     request = _request(arguments)
     printed = [format_kernel(kernel) for _, kernel in _chosen_kernels(request, arguments)]
     emit("\n\n".join(printed) + "\n", arguments.output)
+    return 0
+
+
+def contract(arguments: Namespace) -> int:
+    from ascendlint.checks.contract import contract_of, render
+
+    request = _request(arguments)
+    contracts = [contract_of(kernel) for _, kernel in _chosen_kernels(request, arguments)]
+    emit(
+        render(contracts, arguments.format, shorten=shown_path).rstrip("\n") + "\n",
+        arguments.output,
+    )
     return 0
 
 

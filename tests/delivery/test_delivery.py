@@ -1,5 +1,6 @@
 """The project among real tools: git, pre-commit and pip."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -64,10 +65,9 @@ def test_pre_commit_checks_the_kernels_of_a_staged_header(project, write, tmp_pa
     shutil.copy(ROOT / ".pre-commit-hooks.yaml", hooks)
     commit_all(hooks)
     revision = call("git", "rev-parse", "HEAD", cwd=hooks).stdout.strip()
-    write(
-        ".pre-commit-config.yaml",
-        f"repos: [{{repo: '{hooks}', rev: '{revision}', hooks: [{{id: ascendlint, language: system}}]}}]",
-    )
+    hook = {"id": "ascendlint", "language": "system"}
+    repository = {"repo": str(hooks), "rev": revision, "hooks": [hook]}
+    write(".pre-commit-config.yaml", json.dumps({"repos": [repository]}))
     environment = {
         **os.environ,
         "PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("pre-commit")),
