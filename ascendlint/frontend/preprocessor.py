@@ -1,0 +1,251 @@
+"""Follows directives and includes, and gives the active code as expanded chunks."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from ascendlint.errors import InputError
+from ascendlint.frontend import conditions, dialect, limits, sources
+from ascendlint.frontend.macros import CAPTURE, BadDefinition, Chunk, Macro, Macros
+from ascendlint.frontend.sources import Directive, Problem, Run, Source
+from ascendlint.positions import Position
+
+Resolver = Callable[[str, str, bool], "str | None"]
+
+_PREDEFINED = {
+    "__cplusplus": "201703L",
+    "__DATE__": '"Jan  1 1970"',
+    "__TIME__": '"00:00:00"',
+    **{
+        f"{name}(...)": f"{CAPTURE}({name}, __VA_ARGS__)"
+        for name in ("ASCENDC_TPL_ARGS_DECL", "ASCENDC_TPL_SEL")
+    },
+}
+_HEADER = re.compile(r'"([^"]+)"|<([^>]+)>')
+_STACK_PRAGMA = re.compile(r'(push|pop)_macro\s*\(\s*"(\w+)"')
+_HARMLESS = frozenset({"", "line", "warning", "ident", "sccs", "assert", "unassert"})
+
+
+class Missing(NamedTuple):
+    """An include that was not found."""
+
+    name: str
+    position: Position
+
+
+def beside_includer(name: str, including: str, angled: bool) -> str | None:
+    """The plainest resolver: quoted names are relative, and angled ones are the system's."""
+    path = os.path.normpath(os.path.join(os.path.dirname(including), name))
+    return "" if angled else path if os.path.isfile(path) else None
+
+
+@lru_cache(maxsize=4096)
+def _given_macro(name: str, value: str) -> Macro:
+    text = f"{name} {value}".replace("\n", " ")
+    source = Source("<command line>", text)
+    try:
+        return Macro.define(text, Run(source, ((0, len(source.code)),)))
+    except BadDefinition:
+        raise InputError(f"cannot define `{name}`: it is not a macro's name") from None
+
+
+class Preprocessor:
+    def __init__(
+        self, defines: Mapping[str, str], resolve: Resolver, overlay: Mapping[str, str]
+    ) -> None:
+        self.resolve = resolve
+        self.overlay = overlay
+        self.macros = Macros()
+        self.chunks: list[Chunk] = []
+        self.files: dict[str, Source] = {}
+        self.missing: dict[Missing, None] = {}
+        self.skipped: dict[str, None] = {}
+        self.problems: list[Problem] = []
+        self.tested: dict[str, dict[str, None]] = {}
+        self.undefined: dict[str, Position] = {}
+        self._once: set[str] = set()
+        self._pushed: dict[str, list[Macro | None]] = {}
+        self._depth = self._inclusions = self._size = 0
+        for name, value in (*_PREDEFINED.items(), *defines.items()):
+            self._install(_given_macro(name, str(value)))
+
+    def read(self, path: str) -> None:
+        source = self.files.get(path)
+        if source is None:
+            source = self.files[path] = sources.load(path, self.overlay)
+            self.problems += source.problems
+        if self._once and _identity(source) in self._once:
+            return
+        self._depth += 1
+        self._walk(source)
+        self._depth -= 1
+
+    def _walk(self, source: Source) -> None:
+        items = source.items
+        waiting: list[Run] = []  # Runs that a pair of parentheses may still span.
+        index = unclosed = 0
+        while index < len(items):
+            item = items[index]
+            index += 1
+            if isinstance(item, Run):
+                self._spend(item.spans[0][1] - item.spans[0][0], source)
+                waiting.append(item)
+                unclosed += item.open_parentheses
+                if unclosed > 0:
+                    continue
+            elif item.next_arm >= 0 or item.name == "endif":
+                self._spend(16, source)
+                index = self._branch(items, index - 1)
+                continue
+            elif item.name == "pragma" and waiting:
+                self._pragma(item)
+                continue
+            if waiting:
+                self._emit(source.join(waiting))
+                waiting, unclosed = [], 0
+            if isinstance(item, Directive):
+                self._spend(16, source)
+                self._obey(item)
+        if waiting:
+            self._emit(source.join(waiting))
+
+    def _spend(self, size: int, source: Source) -> None:
+        self._size += size
+        if self._size > limits.UNIT_BYTES:
+            raise InputError(
+                f"{source.path}: with its includes, the code is larger than the limit of "
+                f"{limits.UNIT_BYTES >> 20} MiB"
+            )
+
+    def _emit(self, run: Run) -> None:
+        chunk = self.macros.expand(run)
+        self.problems += chunk.problems
+        self.chunks.append(chunk)
+
+    def _branch(self, items: list[Run | Directive], index: int) -> int:
+        """From a conditional directive, the index of the next item that is active."""
+        arm = items[index]
+        searching = isinstance(arm, Directive) and arm.name.startswith("if")
+        while isinstance(arm, Directive) and arm.name != "endif":
+            self._note_tested(arm)
+            if searching and self._holds(arm):
+                break
+            index = arm.next_arm
+            if index == len(items):
+                break
+            arm = items[index]
+        return index + 1
+
+    def _note_tested(self, arm: Directive) -> None:
+        if arm.meaning is None:
+            arm.meaning = conditions.names_tested(arm.run.texts)
+        for name, constants in arm.meaning.items():
+            self.tested.setdefault(name, {}).update(dict.fromkeys(constants))
+
+    def _holds(self, arm: Directive) -> bool:
+        if arm.name == "else":
+            return True
+        if arm.name.endswith("def"):
+            if not arm.run.texts:
+                self._complain(f"`#{arm.name}` needs a name", arm)
+                return False
+            return self.macros.is_defined(arm.run.texts[0]) != arm.name.endswith("ndef")
+        chunk = self.macros.expand(arm.run, condition=True)
+        self.problems += chunk.problems
+        for name in chunk.words - arm.run.words:
+            if dialect.is_name(name) and name != "defined":
+                self.tested.setdefault(name, {})
+        condition = conditions.Condition(
+            chunk.texts, self.macros.is_defined, lambda text: self._find(text, arm)[1] is not None
+        )
+        try:
+            result = condition.holds()
+        except conditions.BadCondition as error:
+            self._complain(f"cannot evaluate this `#{arm.name}`: {error}", arm)
+            return False
+        for name in condition.undefined:
+            self.undefined.setdefault(name, arm.position)
+        return result
+
+    def _obey(self, directive: Directive) -> None:
+        name = directive.name
+        if name == "define":
+            try:
+                directive.meaning = directive.meaning or Macro.define(directive.text, directive.run)
+                self._install(directive.meaning)
+            except BadDefinition as error:
+                self._complain(str(error), directive)
+        elif name in ("include", "include_next", "import"):
+            self._include(directive)
+        elif name == "undef":
+            self.macros.table.pop("".join(directive.run.texts[:1]), None)
+        elif name == "pragma":
+            self._pragma(directive)
+        elif name == "error":
+            self.problems.append(Problem("error", f"#error {directive.text}", directive.position))
+        elif name not in _HARMLESS and not name.isdigit():
+            self._complain(f"`#{name}` is not a directive", directive)
+
+    def _install(self, macro: Macro) -> None:
+        if macro.name not in dialect.RESERVED:
+            self.macros.table[macro.name] = macro
+
+    def _pragma(self, directive: Directive) -> None:
+        table = self.macros.table
+        if directive.text == "once":
+            self._once.add(_identity(directive.source))
+        elif match := _STACK_PRAGMA.match(directive.text):
+            stack = self._pushed.setdefault(match[2], [])
+            if match[1] == "push":
+                stack.append(table.get(match[2]))
+            elif stack:
+                table.pop(match[2], None)
+                if macro := stack.pop():
+                    table[match[2]] = macro
+
+    def _find(self, text: str, directive: Directive) -> tuple[str, str | None]:
+        header = _HEADER.match(text)
+        if header is None:
+            return "", None
+        name = (header[1] or header[2]).replace("\\", "/")
+        return name, self.resolve(name, directive.source.path, header[1] is None)
+
+    def _include(self, directive: Directive) -> None:
+        text = directive.text
+        if not text.startswith(('"', "<")):
+            text = "".join(self.macros.expand(directive.run).texts)
+        name, path = self._find(text, directive)
+        if not name:
+            self._complain(f"`#include {directive.text}` names no file", directive)
+        elif path is None:
+            self.missing[Missing(name, directive.position)] = None
+        elif not path or (directive.name == "include_next" and path == directive.source.path):
+            self.skipped[name] = None
+        else:
+            self._inclusions += 1
+            if self._depth >= limits.INCLUDE_DEPTH or self._inclusions > limits.INCLUSIONS:
+                excess = (
+                    f"includes nest over {limits.INCLUDE_DEPTH} deep"
+                    if self._depth >= limits.INCLUDE_DEPTH
+                    else f"there are over {limits.INCLUSIONS:,} inclusions"
+                )
+                raise InputError(
+                    f"{directive.source.path}:{directive.position.line}: {excess}, which is the "
+                    f"limit; does {name} lack an include guard?"
+                )
+            self.read(path)
+
+    def _complain(self, message: str, directive: Directive) -> None:
+        self.problems.append(Problem("syntax", message, directive.position))
+
+
+def _identity(source: Source) -> str:
+    """What makes two paths one file for `#pragma once`."""
+    identity: str | None = source.parsed.get("identity")
+    if identity is None:
+        identity = source.parsed["identity"] = os.path.realpath(source.path)
+    return identity
