@@ -14,8 +14,8 @@ from ascendlint.frontend import dialect, literals
 from ascendlint.frontend.dialect import is_name
 from ascendlint.frontend.tokens import OPENERS, Tokens
 
-_ASSIGNMENTS = frozenset("+= -= *= /= %= &= |= ^= <<= >>=".split())
-_NOT_IN_ARGUMENTS = _ASSIGNMENTS | {";", ")", "]", "}", ""}
+COMPOUND_ASSIGNMENTS = frozenset("+= -= *= /= %= &= |= ^= <<= >>=".split())
+_NOT_IN_ARGUMENTS = COMPOUND_ASSIGNMENTS | {";", ")", "]", "}", ""}
 _LOGICAL = frozenset({"&&", "||", "?", "==", "!=", "&", "|", "^"})
 _STARTS_OPERAND = frozenset(
     ("!", "~", "this", "sizeof", "alignof", "true", "false", "nullptr", "new", "typename")
@@ -23,8 +23,8 @@ _STARTS_OPERAND = frozenset(
 )
 _EITHER = frozenset({"(", "-", "+", "*", "&", "++", "--"})
 _DECLARES_TYPE = frozenset({"using", *dialect.ELABORATORS})
-_AFTER_VALUE = _ASSIGNMENTS | set("= . -> ++ -- + - / % == != <= >= << | || ^ ?".split())
-_BEFORE_VALUE = _ASSIGNMENTS | set("++ -- + - * / % == != <= >= << ! . ->".split())
+_AFTER_VALUE = COMPOUND_ASSIGNMENTS | set("= . -> ++ -- + - / % == != <= >= << | || ^ ?".split())
+_BEFORE_VALUE = COMPOUND_ASSIGNMENTS | set("++ -- + - * / % == != <= >= << ! . ->".split())
 _KNOWN_TYPES = frozenset({"half", "uint", "ushort", "uchar", "ulong"})
 _EVIDENCE_TRIED = 40
 

@@ -18,9 +18,9 @@ from ascendlint.frontend.dialect import is_name
 from ascendlint.frontend.tokens import Malformed, Tokens
 
 _PREFIX = frozenset({"+", "-", "!", "~", "*", "&", "++", "--"})
-_INFIX = frozenset(
-    "+ - * / % & | ^ << == != <= >= && || , ? : = += -= *= /= %= &= |= ^= <<= >>=".split()
-)
+_ASSIGNMENTS = ambiguity.COMPOUND_ASSIGNMENTS | {"="}
+_LOOSEST = _ASSIGNMENTS | {",", "?", ":"}
+_INFIX = frozenset("+ - * / % & | ^ << == != <= >= && || , ? :".split())
 _STAND_INS = {"<": "<=", ">": ">=", ".*": "*", "->*": "*"}
 
 
@@ -59,13 +59,17 @@ class Script:
 
     def _fold(self, at: int, end: int) -> None:
         tokens, add = self.tokens, self.add
-        texts = tokens.texts
+        texts, words = tokens.texts, self.words
+        target = len(words)  # The row where the left side of an assignment would start.
         while True:
             at = self._postfixes(self._operand(at, end), end)
             if at == end:
                 return
             text = texts[at]
-            if text == ">" and texts[at + 1] == ">":
+            if text in _ASSIGNMENTS:  # The grammar takes only some operands on the left.
+                words[target] = "(" + words[target]
+                add(")=", at, text)
+            elif text == ">" and texts[at + 1] == ">":
                 add(">>", at, ">>")
                 at += 1
             elif text == "?" and texts[at + 1] == ":":
@@ -76,6 +80,8 @@ class Script:
                 add(_STAND_INS.get(text, text), at, text)
             else:
                 raise tokens.unexpected(at)
+            if text in _LOOSEST:
+                target = len(words)
             at += 1
 
     def _operand(self, at: int, end: int) -> int:
