@@ -1,0 +1,77 @@
+"""The register-level API: vector functions and the instructions inside them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from functools import cache
+
+from ascendlint.events.program import Body, If, Operation, Statement, VectorFunction
+from ascendlint.events.traverse import bodies, statements
+from ascendlint.positions import Site
+from ascendlint.sdk.registers import access, compute, masks
+from ascendlint.sdk.registers.operands import Instruction, books, has_register
+from ascendlint.sdk.registers.table import lookup
+from ascendlint.specialise.native import Call, Machine, Native
+from ascendlint.specialise.values import Value
+
+_Model = Callable[[Instruction], Value | None]
+_MODELS: dict[str, _Model] = {**access.MODELS, **masks.MODELS}
+
+
+@cache
+def function(qualified: str) -> Native | None:
+    """The model of a register-level call. It declines a tensor-level call of the same name."""
+    namespace, _, name = qualified.rpartition("::")
+    is_own = namespace in ("AscendC::Reg", "AscendC::MicroAPI")
+    if not (is_own or namespace in ("", "AscendC")):
+        return None
+    spelling = lookup(name, in_c=not namespace)
+    if spelling is None:
+        return None
+    model = _MODELS.get(spelling.name, compute.instruction)
+
+    def run(call: Call) -> Value | None:
+        return model(Instruction(call, spelling))
+
+    if spelling.name in masks.MODELS:
+        is_visible = is_own or not namespace or name in ("ClearSpr", "GetSpr")
+        return Native(run) if is_visible else None
+    return Native(run, has_register)
+
+
+def call_vf(call: Call) -> None:
+    """`asc_vf_call<f>(...)`."""
+    callee = call.template_arguments[0]
+    name = getattr(callee, "name", "")
+    vector_scope(call.machine, call.site, lambda: call.machine.call(callee, call.operands), name)
+
+
+def vector_scope(machine: Machine, site: Site, run: Callable[[], object], name: str = "") -> None:
+    state = books(machine)
+    if state.in_function:
+        run()
+        return
+    state.in_function = True
+    try:
+        body = machine.capture(run)
+    finally:
+        state.in_function = False
+    if machine.core == "aic":  # The cube core's build holds no vector code.
+        return
+    if any(isinstance(s, Operation) and s.pipe == "S" for s in statements(body)):
+        body = _on_vector_pipe(body)
+    machine.emit(VectorFunction(site, name or "__VEC_SCOPE__", body))
+
+
+def _on_vector_pipe(body: Body) -> Body:
+    """A vector function has a scalar unit of its own, which is part of the V pipe."""
+
+    def moved(s: Statement) -> Statement:
+        if isinstance(s, Operation) and s.pipe == "S":
+            return dataclasses.replace(s, pipe="V")
+        names = ("then", "otherwise") if isinstance(s, If) else ("body",)
+        inner = dict(zip(names, map(_on_vector_pipe, bodies(s)), strict=False))
+        return dataclasses.replace(s, **inner) if inner else s  # type: ignore[arg-type]
+
+    return tuple(map(moved, body))

@@ -1,0 +1,103 @@
+"""The calls that take no register: masks from counts and patterns, offsets, and barriers."""
+
+from __future__ import annotations
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.program import Requirement
+from ascendlint.events.registers import VECTOR_BYTES, Mask, RegisterOp
+from ascendlint.sdk.registers.operands import Instruction, books
+from ascendlint.sdk.registers.table import tables
+from ascendlint.specialise import types
+from ascendlint.specialise.values import Cell, Int, Value
+
+
+def _step(call: Instruction) -> int:
+    """Mask bits for each lane. A double-width register is masked like one of its halves."""
+    return max(call.lane_size() // int(call.settings.get("count", 1)), 1)
+
+
+def _yield(call: Instruction, mask: Mask, *inputs: Term, **params: object) -> Value:
+    call.machine.emit(RegisterOp(call.call.site, call.spelling.name, (mask,), inputs, None, params))
+    return call.make("MaskReg", id_=mask.id, end_=mask.end)
+
+
+def _update_mask(call: Instruction) -> Value:
+    step = _step(call)
+    lanes = VECTOR_BYTES // step
+    counter = call.call.operands[0]
+    count = terms.wrap(call.integer(0), 32, False, True)
+    if isinstance(counter, Cell):
+        left = terms.maximum(terms.sub(count, lanes), 0)
+        call.machine.assign(counter, Int(left, types.UINT32))
+    mask = Mask(-step, terms.mul(terms.minimum(count, lanes), step))
+    return _yield(call, mask, count, counter=call.call.text(0), lanes=lanes)
+
+
+def _create_mask(call: Instruction) -> Value:
+    step = _step(call)
+    pattern = call.settings.get("MaskPattern", "ALL")
+    if call.arguments:
+        raise call.not_understood()
+    if pattern == "M3":
+        return _yield(call, Mask(books(call.machine).new_id(), VECTOR_BYTES), every=3 * step)
+    if pattern == "M4":
+        step *= 4
+    if pattern.startswith("VL"):
+        end = min(int(pattern[2:]) * step, VECTOR_BYTES)
+    else:
+        end = VECTOR_BYTES * {"H": 2, "Q": 1, "ALLF": 0}.get(pattern, 4) // 4
+    return call.make("MaskReg", id_=-step, end_=end)
+
+
+def _move_mask(call: Instruction) -> Value:
+    return _yield(call, Mask(books(call.machine).new_id(), VECTOR_BYTES))
+
+
+def _create_offset(call: Instruction) -> Value:
+    values = [call.integer(index) for index in range(len(call.arguments))]
+    if call.spelling.in_c:  # It names only the strides, and counts the enclosing loops itself.
+        return call.make("AddrReg", bytes_=call.machine.integer(_unknown_offset(call)))
+    elements = terms.total(map(terms.mul, values[::2], values[1::2]))
+    return call.make("AddrReg", bytes_=terms.mul(elements, call.lane_size()))
+
+
+def _unknown_offset(call: Instruction) -> Value:
+    call.machine.gap(f"the loop offsets of `{call.call.name}` are not modelled", may_sync=False)
+    return call.machine.any_value("offset", Kind.UNKNOWN, types.UINT16)
+
+
+def _barrier(call: Instruction) -> None:
+    legal = tables()["barriers"]
+    if call.arguments:
+        kind = call.arguments[0].type
+        pair = legal[kind.name_of(call.integer(0))]
+    else:
+        pair = [call.settings["MemType"], call.settings["MemType2"]]
+    message = f"LocalMemBar cannot order {pair[0]} before {pair[1]}"
+    help = "use VEC_STORE, VEC_LOAD for a load of what was stored, or VEC_ALL on both sides"
+    call.require(Requirement("vf/barrier-pair", int(pair in legal.values()), message, help=help))
+    params = {"before": pair[0], "after": pair[1]}
+    call.machine.emit(RegisterOp(call.call.site, "LocalMemBar", params=params))
+
+
+def _clear_count(call: Instruction) -> None:
+    call.machine.emit(RegisterOp(call.call.site, "ClearSpr"))
+
+
+def _get_count(call: Instruction) -> Value:
+    """The bytes that `Squeeze` has stored."""
+    size = call.machine.target.memories["UB"].size
+    stored = call.machine.any_value("GetSpr()", Kind.COMPUTED, types.UINT32)
+    return Int(terms.minimum(call.machine.integer(stored), size), types.INT64)
+
+
+MODELS = {
+    "UpdateMask": _update_mask,
+    "CreateMask": _create_mask,
+    "MoveMask": _move_mask,
+    "CreateAddrReg": _create_offset,
+    "LocalMemBar": _barrier,
+    "ClearSpr": _clear_count,
+    "GetSpr": _get_count,
+}
