@@ -1,0 +1,78 @@
+"""Reproduces the coverage and speed figures of docs/coverage.md, as Markdown.
+
+CORPUS holds a checkout of each repository in the list of repositories, at its commit, in a folder
+of its own name.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import os
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import corpus
+import measure
+import scaling
+
+HERE = Path(__file__).resolve().parent
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("corpus", nargs="?", type=Path, metavar="CORPUS", help="without it, only scaling is run")
+    add("--units", type=Path, default=HERE / "units.tsv", help="columns: repo, entry, arch")
+    add("--repos", type=Path, default=HERE / "repos.tsv", help="columns: repo, commit, include")
+    add("--only", nargs="+", default=[], metavar="WORD", help="keep the units that contain one")
+    add("--sample", type=int, metavar="N", help="draw this many units")
+    add("--seed", type=int, default=0)
+    add("--jobs", type=int, default=os.cpu_count())
+    add("--lists", type=Path, metavar="DIR", help="write results, and ranked gaps and alarms, here")
+    add("--no-scaling", action="store_true")
+    arguments = parser.parse_args()
+    for path in (arguments.corpus, arguments.units, arguments.repos):
+        if path and not path.exists():
+            parser.error(f"{path} does not exist")
+    return arguments
+
+
+def _lint_corpus(arguments: argparse.Namespace) -> list[corpus.Result]:
+    root, repos = arguments.corpus.resolve(), corpus.read_table(arguments.repos)
+    units = [
+        unit
+        for unit in corpus.read_table(arguments.units)
+        if any(word in f"{unit['repo']}/{unit['entry']}" for word in arguments.only or [""])
+    ]
+    if arguments.sample and arguments.sample < len(units):
+        units = random.Random(arguments.seed).sample(units, arguments.sample)
+    if not units:
+        sys.exit("no unit is selected")
+    for repo in sorted({unit["repo"] for unit in units}):
+        if not (folder := root / repo.rpartition("/")[2]).is_dir():
+            sys.exit(f"{folder} is missing: check out {repo} there")
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        return list(pool.map(lambda unit: corpus.lint(root, repos, unit), units))
+
+
+def main() -> int:
+    arguments = _arguments()
+    floor = measure.floor()
+    results = _lint_corpus(arguments) if arguments.corpus else []
+    if results:
+        print(corpus.coverage_table(results), corpus.speed_table(results, floor), sep="\n")
+    if results and arguments.lists:
+        corpus.write_lists(results, arguments.lists)
+        lines = (json.dumps(dataclasses.asdict(result)) + "\n" for result in results)
+        (arguments.lists / "results.jsonl").write_text("".join(lines), encoding="utf-8")
+    if not arguments.no_scaling:
+        print(scaling.scaling_table(floor))
+    return int(any(result.crash for result in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

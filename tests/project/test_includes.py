@@ -1,0 +1,70 @@
+import os
+
+import pytest
+
+from ascendlint.project import tree
+from ascendlint.project.includes import Resolver
+
+UNIT = "norm/rms/op_kernel/arch35/rms.cpp"
+FILES = [
+    UNIT,
+    "norm/rms/op_kernel/base.h",
+    "norm/rms/op_kernel/old.h",
+    "norm/rms/op_kernel/arch35/own.h",
+    "norm/rms/op_host/util.h",
+    "norm/common/op_kernel/util.h",
+    "index/gather/op_kernel/gather.h",
+    "common/inc/op_kernel/platform.h",
+    "norm/lib/math/sum.h",
+    "index/lib/math/sum.h",
+    "tests/fake.h",
+    "extra/math/sum2.h",
+    "sdk/include/kernel_operator.h",
+    "sdk/include/basic/inner.h",
+]
+
+
+@pytest.fixture
+def resolve(project):
+    root = project(dict.fromkeys(FILES, ""))
+    files = tree.Files(str(root))
+    resolver = Resolver(files, str(root / UNIT), [str(root / "extra")], "kernel_operator.h".__eq__)
+
+    def relative(name, angled=False):
+        path = resolver(name, str(root / UNIT), angled)
+        return path and os.path.relpath(path, root)
+
+    relative.files, relative.root = files, root
+    return relative
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("own.h", "norm/rms/op_kernel/arch35/own.h"),
+        ("base.h", "norm/rms/op_kernel/base.h"),
+        ("math/sum2.h", "extra/math/sum2.h"),
+        ("../../gather/gather.h", "index/gather/op_kernel/gather.h"),
+        ("../../inc/platform.h", "common/inc/op_kernel/platform.h"),
+        ("math/sum.h", "norm/lib/math/sum.h"),
+        ("kernel_operator.h", ""),
+        ("basic/inner.h", ""),
+        ("arch35/old.h", None),
+        ("fake.h", None),
+    ],
+)
+def test_resolution(resolve, name, path):
+    assert resolve(name) == path
+
+
+def test_system_headers_are_skipped(resolve):
+    assert resolve("vector", True) == resolve("sys/stat.h", True) == ""
+
+
+def test_a_header_that_appears_changes_what_was_probed(resolve):
+    assert resolve("later/new.h") is None
+    before = [tree.fingerprint(path) for path in sorted(resolve.files.probed)]
+    (resolve.root / "index/lib/later").mkdir()
+    (resolve.root / "index/lib/later/new.h").touch()
+    tree.forget()
+    assert [tree.fingerprint(path) for path in sorted(resolve.files.probed)] != before
