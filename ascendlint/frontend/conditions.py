@@ -66,9 +66,12 @@ class Condition:
         self.depth = 0
 
     def holds(self) -> bool:
+        return self.value() != 0
+
+    def value(self) -> int:
         value = self._choice(True)
         self._expect("")
-        return value.number != 0
+        return value.number
 
     def _take(self) -> str:
         text = self.texts[self.at]
