@@ -132,6 +132,16 @@ def variable(
     return made
 
 
+def note_origin(term: Term, position: Position) -> None:
+    """Remember where a WRAP was written, so that a finding can point at the cast or product."""
+    if isinstance(term, Node) and term.op is WRAP:
+        MEMO.setdefault((WRAP, term), {})[position] = None
+
+
+def origins(node: Node) -> list[Position]:
+    return list(MEMO.get((WRAP, node), ()))
+
+
 def integer_range(bits: int, signed: bool) -> tuple[int, int]:
     if signed:
         return -(1 << bits - 1), (1 << bits - 1) - 1

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
-from ascendlint.events.nodes import Node, Var
+from ascendlint.events.nodes import Var
 from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.models import Model
 
 _VALUE = re.compile(r"\s(\(- )?(\d+)\)?\)\)$")
-_USED = re.compile(r":rlimit (\d+)|:rlimit-count\s+(\d+)")
+_USED = re.compile(r":rlimit (\d+)")
 
 
 class Backend:
@@ -42,14 +41,13 @@ class Backend:
         except self.z3.Z3Exception as error:
             return f"unknown {error}"
 
-    def check(self, conditions: Sequence[Node], limit: int) -> tuple[bool | None, Model, int]:
+    def check(self, encoding: Encoding, limit: int) -> tuple[bool | None, Model, int]:
         """Whether they can all hold, an unconfirmed model if so, and the resources used."""
-        encoding = Encoding(conditions)
         self._run("(push)" + "\n".join(encoding.lines))
         said = self._run(f"(set-option :rlimit {limit})(check-sat)(set-option :rlimit 0)").strip()
         model = self._model(encoding) if said == "sat" else Model()
         counted = _USED.search(self._run("(get-info :rlimit)(pop)"))
-        before, self.used = self.used, int(counted[1] or counted[2]) if counted else self.used
+        before, self.used = self.used, int(counted[1]) if counted else self.used
         answer = {"sat": True, "unsat": False}.get(said)
         return answer, model, min(max(self.used - before, 0), limit)
 

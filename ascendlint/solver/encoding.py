@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.solver.lemmas import is_nonlinear
 
 _WIDEST_MASK = 12  # Runs of bits in a constant mask that are worth spelling out.
 
@@ -22,12 +23,12 @@ def _number(value: int) -> str:
 class Encoding:
     """One question. Names follow the order of use, so equal questions have equal text."""
 
-    def __init__(self, conditions: Iterable[Term]) -> None:
+    def __init__(self, conditions: Iterable[Term], is_linear: bool) -> None:
+        self.is_linear = is_linear  # Products and quotients of variables are unknowns too.
         self.lines: list[str] = []
         self.names: dict[Node, str] = {}
         self.tables: dict[Var, str] = {}
         self.unknowns: list[Node] = []  # Variables and table look-ups, whose values make a model.
-        self.is_nonlinear = False
         for condition in conditions:
             self.lines.append(f"(assert {self.truth(condition)})")
 
@@ -88,6 +89,8 @@ class Encoding:
         if op is n.ITE:
             return f"(ite {self.truth(args[0])} {self.integer(args[1])} {self.integer(args[2])})"
         parts = [self.integer(argument) for argument in args]
+        if self.is_linear and is_nonlinear(node):
+            return ""
         if op is n.SUM:
             scaled = (
                 part if c == 1 else f"(* {_number(c)} {part})"
@@ -95,7 +98,6 @@ class Encoding:
             )
             return f"(+ {_number(node.data[0])} {' '.join(scaled)})"
         if op is n.MUL:
-            self.is_nonlinear = True
             return f"(* {' '.join(parts)})"
         if op is n.SELECT:
             return f"({self._table(node.data)} {parts[0]})"
@@ -105,7 +107,6 @@ class Encoding:
         if op is n.MIN or op is n.MAX:
             return f"(ite ({'<=' if op is n.MIN else '>='} {a} {b}) {a} {b})"
         if op is n.DIV or op is n.MOD:
-            self.is_nonlinear |= isinstance(args[1], Node)
             return _divided(node, a, b)
         return self._bits(node, a, b)
 

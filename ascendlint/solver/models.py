@@ -8,6 +8,7 @@ from typing import Any
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Kind, Node, Term, Var
+from ascendlint.events.rewrite import variable_set
 
 _STARTS_AT_ZERO = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE, Kind.RESULT)
 
@@ -45,6 +46,12 @@ class Model:
         """A copy in which one variable has another value."""
         copy = Model(self.values, self.default)
         copy.values[variable] = value
+        stale = {variable, variable.element[0]} if variable.element else {variable}
+        copy.known = {
+            node: known
+            for node, known in self.known.items()
+            if stale.isdisjoint(node.variables or variable_set(node))
+        }
         return copy
 
     def _unset(self, variable: Var) -> Any:

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import product
+from math import prod
 from typing import NamedTuple
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var
-from ascendlint.events.rewrite import variable_set, variables
+from ascendlint.events.rewrite import Substitution, variable_set, variables
 from ascendlint.solver.backend import Backend
+from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.intervals import Intervals
+from ascendlint.solver.lemmas import product_lemmas
 from ascendlint.solver.models import Model
 from ascendlint.solver.search import Search, shrink
 
 # Work is counted in steps, each of which is meant to take about a microsecond.
 QUERY_LIMIT = 40_000  # Z3's resource units for one question.
-_STEPS_PER_NODE = 1
-_STEPS_PER_CALL = 1_500
+_STEPS_PER_LINE = 25
+_STEPS_PER_LEMMA = 60
+_STEPS_PER_CALL = 800
+_FEW = 130  # So many combinations of values are simply tried.
 _MOVES = 24
 _MODELS_KEPT = 6
 
@@ -86,8 +92,10 @@ class Solver:
     def is_spent(self) -> bool:
         return self.steps >= self.budget
 
-    def solve(self, conditions: Iterable[Term], limit: int = QUERY_LIMIT) -> Answer:
-        """Whether they can all hold. With a `limit` of 0, Z3 is not asked."""
+    def solve(
+        self, conditions: Iterable[Term], limit: int = QUERY_LIMIT, hint: Model | None = None
+    ) -> Answer:
+        """Whether they can all hold. With a `limit` of 0, Z3 is not asked. `hint` is tried first."""
         parts = conjuncts(conditions)
         self.steps += 2 * len(parts) + 2
         if parts == [0]:
@@ -98,7 +106,7 @@ class Solver:
         answer, tried = self._answers.get(key, (_UNKNOWN, -1))
         if answer.possible is None and tried < limit:
             if tried < 0:
-                answer = self._without_z3(nodes)
+                answer = self._without_z3(nodes, hint)
             if answer.possible is None and limit:
                 answer = self._with_z3(nodes, limit)
             self._answers[key] = answer, limit
@@ -125,39 +133,72 @@ class Solver:
         nodes = [part for part in parts if isinstance(part, Node)]
         model = _restricted(model, nodes)
         free = sorted(model.values, key=lambda v: (v.kind in n.LAUNCH_KINDS, v.uid))
-        self.steps += 20 * len(free) * len(model.known) * _STEPS_PER_NODE
+        self.steps += 20 * len(free) * len(model.known)
         return _restricted(shrink(model, nodes, free), nodes)
 
-    def _without_z3(self, nodes: list[Node]) -> Answer:
+    def _without_z3(self, nodes: list[Node], hint: Model | None) -> Answer:
         best, fewest = self._models[0], len(nodes) + 1
-        for model in self._models:
+        for model in [hint, *self._models] if hint else self._models:
             before = len(model.known)
             failing = len(nodes) - sum(map(model, nodes))
-            self.steps += (len(model.known) - before + len(nodes)) * _STEPS_PER_NODE
+            self.steps += len(model.known) - before + len(nodes) // 2
             if not failing:
                 return Answer(True, model)
             if failing < fewest:
                 best, fewest = model, failing
-        ranges = Intervals(nodes)
-        is_refuted = ranges.is_empty or any(ranges(node)[1] == 0 for node in nodes)
-        self.steps += 8 * len(ranges.known) * _STEPS_PER_NODE
-        if is_refuted or ranges.is_empty:
+        ranges = self._intervals(nodes)
+        if any(ranges(node)[1] == 0 for node in nodes) or ranges.is_empty:
             return _NO
-        return self._search(nodes, best)
+        answer = self._search(nodes, best)
+        return answer if answer.possible else self._enumerate(nodes, ranges)
+
+    def _intervals(self, nodes: list[Node]) -> Intervals:
+        ranges = Intervals(nodes)
+        self.steps += 6 * len(ranges.limits) + 25 * len(nodes)
+        return ranges
 
     def _search(self, nodes: list[Node], start: Model) -> Answer:
         search = Search(nodes, start)
-        model = search.run(_MOVES + 2 * len(nodes))
-        self.steps += search.evaluated * _STEPS_PER_NODE
+        model = search.run(_MOVES + len(nodes))
+        self.steps += search.evaluated
         return _UNKNOWN if model is None else self._found(model)
 
+    def _enumerate(self, nodes: list[Node], ranges: Intervals) -> Answer:
+        """Try every value, if there are few."""
+        free = variables(*nodes)
+        spans = [ranges(variable) for variable in free]
+        if prod(hi - lo + 1 for lo, hi in spans) > _FEW or any(
+            v.is_real or "[]" in v.name for v in free
+        ):
+            return _UNKNOWN
+        choices = (range(lo, hi + 1, v.modulus) for v, (lo, hi) in zip(free, spans, strict=True))
+        for values in product(*choices):
+            model = Model(dict(zip(free, values, strict=True)))
+            holds = model.satisfies(nodes)
+            self.steps += len(model.known) + 3
+            if holds:
+                return self._found(model)
+        return _NO
+
     def _with_z3(self, nodes: list[Node], limit: int) -> Answer:
-        possible, model, used = Backend.current().check(nodes, limit)
-        self.steps += _STEPS_PER_CALL + used
-        if not possible:
-            return Answer(possible)
-        model.values = {v: x for v, x in model.values.items() if not v.is_real}
-        return self._found(model) if model.satisfies(nodes) else self._search(nodes, model)
+        """First with products as unknowns tied by lemmas, which is quick; then as they are."""
+        ranges = self._intervals(nodes)
+        free = [v for v in variables(*nodes) if "[]" not in v.name and not v.element]
+        fixed = {v: ranges(v)[0] for v in free if ranges(v)[0] == ranges(v)[1]}
+        asked = list(map(Substitution(fixed), nodes))
+        lemmas = product_lemmas(asked)
+        self.steps += _STEPS_PER_LEMMA * len(lemmas)
+        for is_linear in (True, False) if lemmas else (True,):
+            encoding = Encoding([*asked, *lemmas] if is_linear else asked, is_linear)
+            share = limit if is_linear else limit // 4
+            possible, model, used = Backend.current().check(encoding, share)
+            self.steps += _STEPS_PER_CALL + _STEPS_PER_LINE * len(encoding.lines) + used
+            if not possible:
+                return Answer(possible)
+            model = Model({v: x for v, x in model.values.items() if not v.is_real} | fixed)
+            if (answer := self._search(nodes, model)).possible:
+                return answer
+        return _UNKNOWN
 
     def _found(self, model: Model) -> Answer:
         self._models[2:] = [model, *self._models[2 : _MODELS_KEPT - 1]]

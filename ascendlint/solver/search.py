@@ -39,8 +39,9 @@ class Search:
         return None if failing else self.model
 
     def _failing(self, model: Model) -> list[Node]:
+        kept = len(model.known)
         failing = [condition for condition in self.conditions if not model(condition)]
-        self.evaluated += len(model.known)
+        self.evaluated += 25 + len(model.known) - kept * 4 // 5
         return failing
 
     def _pick(self, choices: Sequence[Node]) -> Node:
