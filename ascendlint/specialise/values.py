@@ -122,7 +122,7 @@ FALSE = Int(0, types.BOOL)
 class Cell(Value):
     """A scalar variable. Read `value` freely; write it only through the machine."""
 
-    __slots__ = ("born", "name", "type", "value")
+    __slots__ = ("born", "key", "name", "type", "value")
     type: Type
 
     def __init__(self, value: Value, type: Type, name: str, born: int) -> None:
@@ -130,6 +130,7 @@ class Cell(Value):
         self.type = type
         self.name = name
         self.born = born  # The machine's clock when it was made.
+        self.key: object = self  # The same for the cells that one declaration makes in a loop.
 
 
 class Stored(Value):
@@ -196,3 +197,55 @@ class Array(Value):
         self.items: dict[int, Value] = {}
         self.origin: Any = None
         self.rest: Cell | None = None  # What the elements that are not in `items` hold.
+
+
+class Raw(Value):
+    """A variable seen as bytes, through a pointer of another type."""
+
+    __slots__ = ("target",)
+    type = types.VOID
+
+    def __init__(self, target: Value) -> None:
+        self.target = target
+
+
+class View(Value):
+    """What lies at a byte offset in a variable, read as `type`."""
+
+    __slots__ = ("offset", "target", "type")
+    type: Type
+
+    def __init__(self, target: Value, offset: Term, type: Type) -> None:
+        self.target = target
+        self.offset = offset
+        self.type = type
+
+
+class AnyElement(Value):
+    """An element of a long array, at an index that is not constant."""
+
+    __slots__ = ("array", "type")
+    type: Type
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.type = array.type.element.bare
+
+
+class OpenField(Value):
+    """Part of tiling data whose declaration is not known: a number, a record or an array."""
+
+    __slots__ = ("index", "path")
+    type = types.INT64
+
+    def __init__(self, path: str, index: Term | None = None) -> None:
+        self.path = path  # With `[]` where `index` goes.
+        self.index = index
+
+
+def unset(type: Type) -> Unknown:
+    """What a variable holds before it is first assigned."""
+    made: Unknown | None = type.derived.get(("unset",))
+    if made is None:
+        made = type.derived["unset",] = Unknown("", type)
+    return made

@@ -1,0 +1,214 @@
+"""The members, bases and memory layout of classes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import expressions, lookup, templates, typenames, types
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.scopes import (
+    CONSTRUCTOR,
+    DESTRUCTOR,
+    ClassScope,
+    Functions,
+    declared_names,
+)
+from ascendlint.specialise.types import ArrayType, ClassType, ReferenceType, Type, UnknownType
+from ascendlint.specialise.values import Int, Object
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+DEEPEST_INHERITANCE = 256
+
+
+class Member(NamedTuple):
+    name: str
+    type: Type  # As declared if it is a reference, else bare.
+    node: s.Variable
+    bits: int  # The width of a bit-field, or 0.
+
+
+class Layout:
+    def __init__(self, members: list[Member], is_union: bool) -> None:
+        self.members = members
+        self.is_union = is_union
+        self.offsets: dict[str | ClassType, int] = {}
+        self.size = 0
+        self.alignment = 1
+        self.needs_destruction: bool | None = None
+        self.literals: dict[str, object] = {}  # Default values that are the same every time.
+
+
+def body(m: Evaluator, type: ClassType) -> ClassScope:
+    if type.body is not None:
+        return type.body
+    node, home = templates.definition(m, type) if type.template else type.declaration
+    scope = ClassScope(home, type)
+    scope.is_prelude = m.unit.is_prelude(node.position)
+    if node.members is None:
+        scope.unknown_base = f"`{type.name}` is declared but not defined"
+    else:
+        _index(scope, node.members.get(), type.qualified.rpartition("::")[2])
+    type.declaration = (node, home)
+    type.body = scope
+    m.unit.nesting += 1
+    try:
+        if m.unit.nesting > DEEPEST_INHERITANCE:
+            raise NotUnderstood(f"the bases of `{type.qualified}` nest too deeply")
+        for base in typenames.arguments(m, node.bases, home):
+            base = base.bare if isinstance(base, Type) else base
+            if isinstance(base, ClassType) and not derives(m, base, type):
+                scope.bases.append(base)
+            else:
+                scope.unknown_base = getattr(base, "name", "a base class is not understood")
+    except NotUnderstood as error:
+        scope.unknown_base = str(error)
+    finally:
+        m.unit.nesting -= 1
+    scope.visible.clear()
+    return scope
+
+
+def _index(scope: ClassScope, members: tuple[s.Stmt, ...], class_name: str) -> None:
+    for member in members:
+        if isinstance(member, s.Block):
+            _index(scope, member.statements, class_name)
+        elif isinstance(member, s.Class) and member.anonymous and member.members is not None:
+            _index(scope, member.members.get(), class_name)
+        elif isinstance(member, s.Using) and _names_constructor(member.name):
+            scope.inherits_constructors = True
+        else:
+            if isinstance(member, s.Variable) and "static" not in member.specifiers:
+                scope.data.append(member)
+            for name in declared_names(member):
+                key = CONSTRUCTOR if name == class_name else name
+                scope.declared.setdefault(key, []).append(member)
+
+
+def _names_constructor(name: s.Name) -> bool:
+    return len(name.parts) > 1 and name.parts[-1].name == name.parts[-2].name
+
+
+def unknown_base(m: Evaluator, type: ClassType) -> str:
+    """Why some of its members may be unknown, or ""."""
+    scope = body(m, type)
+    return scope.unknown_base or next(filter(None, (unknown_base(m, b) for b in scope.bases)), "")
+
+
+def ancestry(m: Evaluator, type: ClassType) -> list[ClassType]:
+    """Itself, then its bases, the nearest first."""
+    found = [type]
+    for current in found:
+        found.extend(base for base in body(m, current).bases if base not in found)
+    return found
+
+
+def derives(m: Evaluator, type: Type, base: Type) -> bool:
+    return type is base or (isinstance(type, ClassType) and base in ancestry(m, type))
+
+
+def part(whole: Object, type: Type) -> Object | None:
+    """The object itself, or its base of that class."""
+    if whole.type is type:
+        return whole
+    for base in whole.bases:
+        if (found := part(base, type)) is not None:
+            return found
+    return None
+
+
+def most_derived(value: Object) -> Object:
+    while value.whole is not None:
+        value = value.whole
+    return value
+
+
+def special(m: Evaluator, type: ClassType, name: str) -> Functions | None:
+    """The class's own constructors or destructor."""
+    found = lookup.own(m, body(m, type), name)
+    return found if isinstance(found, Functions) else None
+
+
+def layout(m: Evaluator, type: ClassType) -> Layout:
+    found: Layout | None = type.layout
+    if found is None:
+        scope = body(m, type)
+        members = []
+        for node in scope.data:
+            try:
+                declared = typenames.type_of(m, node.type, scope)
+            except NotUnderstood as error:
+                declared = types.unknown_type(str(error))
+            width = expressions.constant(m, node.bits, scope) if node.bits else None
+            bits = width.term if isinstance(width, Int) and isinstance(width.term, int) else 0
+            if declared.bare is type:
+                declared = types.unknown_type(f"`{type.name}` contains itself")
+            kept = declared if isinstance(declared, ReferenceType) else declared.bare
+            members.append(Member(node.name.parts[-1].name, kept, node, bits))
+        found = type.layout = Layout(members, type.declaration[0].union)
+    return found
+
+
+def needs_destruction(m: Evaluator, type: Type) -> bool:
+    if isinstance(type, ArrayType):
+        return needs_destruction(m, type.element.bare)
+    if not isinstance(type, ClassType):
+        return False
+    shape = layout(m, type)
+    if shape.needs_destruction is None:
+        shape.needs_destruction = False
+        parts = (*body(m, type).bases, *(member.type for member in shape.members))
+        shape.needs_destruction = special(m, type, DESTRUCTOR) is not None or any(
+            needs_destruction(m, inner) for inner in parts
+        )
+    return shape.needs_destruction
+
+
+def measured(m: Evaluator, type: ClassType) -> Layout:
+    """The layout, with its offsets and size."""
+    shape = layout(m, type)
+    if shape.size:
+        return shape
+    if reason := unknown_base(m, type):
+        raise lookup.NotDeclared(reason)
+    end = 0  # In bits.
+    parts: list[tuple[str | ClassType, Type, int]] = [(b, b, 0) for b in body(m, type).bases]
+    for key, inner, bits in parts + [(x.name, x.type, x.bits) for x in shape.members]:
+        if isinstance(inner, ReferenceType):
+            inner = types.UINT64
+        alignment = alignment_of(m, inner)
+        size = 0 if key is inner and is_empty(m, inner) else size_of(m, inner) * 8
+        start = 0 if shape.is_union else end
+        if not bits or start % size + bits > size:
+            start = -(-start // (alignment * 8)) * alignment * 8
+        shape.offsets[key] = start // 8
+        shape.alignment = max(shape.alignment, alignment)
+        end = max(end, start + (bits or size))
+    shape.size = max(-(-end // (shape.alignment * 8)) * shape.alignment, 1)
+    return shape
+
+
+def is_empty(m: Evaluator, type: Type) -> bool:
+    return isinstance(type, ClassType) and not any(body(m, x).data for x in ancestry(m, type))
+
+
+def size_of(m: Evaluator, type: Type) -> int:
+    type = type.bare
+    if type.bits:
+        return max(type.bits // 8, 1)
+    if isinstance(type, ClassType):
+        return measured(m, type).size
+    if isinstance(type, ArrayType):
+        return (type.length or 0) * size_of(m, type.element)
+    if isinstance(type, UnknownType):
+        raise lookup.NotDeclared(type.name)
+    return 1
+
+
+def alignment_of(m: Evaluator, type: Type) -> int:
+    type = type.bare
+    if isinstance(type, ArrayType):
+        return alignment_of(m, type.element)
+    return measured(m, type).alignment if isinstance(type, ClassType) else size_of(m, type)

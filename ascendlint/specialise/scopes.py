@@ -1,0 +1,205 @@
+"""Scopes, and the things other than types and values that a name can stand for."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import types
+from ascendlint.specialise.native import Native
+from ascendlint.specialise.types import ClassType, Type
+from ascendlint.specialise.values import Object, Value
+
+CONSTRUCTOR = "new"
+DESTRUCTOR = "~"
+
+
+class Scope:
+    """A block, or the parameters of a function or template."""
+
+    __slots__ = ("names", "parent", "usings")
+    is_indexed = False
+
+    def __init__(self, parent: Scope | None, names: dict[str, Any] | None = None) -> None:
+        self.parent = parent
+        self.names: dict[str, Any] = {} if names is None else names
+        self.usings: tuple[Namespace, ...] = ()
+
+
+class IndexedScope(Scope):
+    """A scope whose declarations are indexed by name, and given meaning when looked up."""
+
+    __slots__ = ("declared", "enums", "own", "qualified", "visible")
+    is_indexed = True
+
+    def __init__(self, parent: Scope | None, qualified: str) -> None:
+        super().__init__(parent)
+        self.qualified = qualified
+        self.declared: dict[str, list[s.Stmt]] = {}
+        self.own: dict[str, Any] = {}
+        self.visible: dict[Any, Any] = {}
+        self.enums: dict[s.Enum, types.EnumType] = {}
+
+    def qualify(self, name: str) -> str:
+        return f"{self.qualified}::{name}" if self.qualified else name
+
+
+class Namespace(IndexedScope):
+    __slots__ = ("children", "directives", "inline")
+
+    def __init__(self, parent: Namespace | None, qualified: str) -> None:
+        super().__init__(parent, qualified)
+        self.children: dict[str, Namespace] = {}
+        self.inline: list[Namespace] = []
+        self.directives: list[s.Name] = []  # `using namespace`, until they become `usings`.
+
+
+class ClassScope(IndexedScope):
+    __slots__ = ("bases", "data", "inherits_constructors", "is_prelude", "type", "unknown_base")
+
+    def __init__(self, parent: Scope, type: ClassType) -> None:
+        super().__init__(parent, type.qualified)
+        self.type = type
+        self.bases: list[ClassType] = []
+        self.unknown_base = ""
+        self.data: list[s.Variable] = []
+        self.inherits_constructors = False
+        self.is_prelude = False
+
+
+class Declared(NamedTuple):
+    """A declaration, with the scope that it stands in."""
+
+    node: Any
+    scope: Scope
+
+
+class ClassTemplate:
+    __slots__ = ("instances", "name", "parameters", "partials", "primary", "qualified")
+
+    def __init__(self, name: str, qualified: str, primary: Declared, parameters: s.Template) -> None:
+        self.name = name
+        self.qualified = qualified
+        self.primary = primary
+        self.parameters = parameters
+        self.partials: list[Declared] = []
+        self.instances: dict[Any, ClassType] = {}
+
+
+class AliasTemplate:
+    __slots__ = ("instances", "node", "scope")
+
+    def __init__(self, node: s.Alias, scope: Scope) -> None:
+        self.node = node
+        self.scope = scope
+        self.instances: dict[Any, Any] = {}
+
+
+class VariableTemplate:
+    __slots__ = ("instances", "partials", "primary")
+
+    def __init__(self, primary: Declared, partials: list[Declared]) -> None:
+        self.primary = primary
+        self.partials = partials
+        self.instances: dict[Any, Global] = {}
+
+
+class Global:
+    """A variable outside any function call, initialised when it is first used."""
+
+    __slots__ = ("constant", "is_pending", "node", "scope")
+
+    def __init__(self, node: s.Variable, scope: Scope) -> None:
+        self.node = node
+        self.scope = scope
+        self.constant: Value | None = None
+        self.is_pending = False
+
+
+class Field(NamedTuple):
+    """A non-static data member, before it is known of which object."""
+
+    owner: ClassType
+    name: str
+
+
+class Pack:
+    __slots__ = ("items",)
+
+    def __init__(self, items: list[Any]) -> None:
+        self.items = items
+
+
+class Functions(Value):
+    """An overload set, with any template arguments that were written after its name."""
+
+    __slots__ = ("arguments", "candidates", "name", "natives", "owner")
+    type = types.FUNCTION
+
+    def __init__(
+        self,
+        name: str,
+        candidates: tuple[Declared, ...],
+        natives: tuple[Native, ...] = (),
+        owner: ClassType | None = None,  # The class whose native methods `natives` are.
+        arguments: tuple[Any, ...] | None = None,
+    ) -> None:
+        self.name = name
+        self.candidates = candidates
+        self.natives = natives
+        self.owner = owner
+        self.arguments = arguments
+
+    def given(self, arguments: tuple[Any, ...]) -> Functions:
+        return Functions(self.name, self.candidates, self.natives, self.owner, arguments)
+
+    def joined(self, other: Functions) -> Functions:
+        candidates = tuple(dict.fromkeys(self.candidates + other.candidates))
+        natives = tuple(dict.fromkeys(self.natives + other.natives))
+        return Functions(self.name, candidates, natives, self.owner or other.owner, self.arguments)
+
+
+class Closure(Value):
+    __slots__ = ("functions", "this", "type")
+    type: Type
+
+    def __init__(self, functions: Functions, this: Object | None, type: Type) -> None:
+        self.functions = functions
+        self.this = this
+        self.type = type
+
+
+def declared_names(node: s.Stmt) -> tuple[str, ...]:
+    if isinstance(node, (s.Deferred, s.Unreadable)):
+        return node.names
+    if isinstance(node, (s.Function, s.Variable, s.Class)):
+        return (node.name.parts[-1].name,)
+    if isinstance(node, s.Alias):
+        return (node.name,)
+    if isinstance(node, s.Enum):
+        return (node.name,) if node.scoped else (node.name, *node.item_names)
+    if isinstance(node, s.Using) and not node.namespace:
+        return (node.name.parts[-1].name,)
+    return ()
+
+
+def owner_name(node: s.Stmt) -> str:
+    """For a member defined outside its class or namespace, the name of that."""
+    if isinstance(node, s.Deferred):
+        return node.owner
+    if isinstance(node, (s.Function, s.Variable, s.Class)) and len(node.name.parts) > 1:
+        return node.name.parts[-2].name
+    return ""
+
+
+def flattened(nodes: Any) -> list[s.Stmt]:
+    """Declarations, with deferred ones parsed and lists of declarators spliced."""
+    found: list[s.Stmt] = []
+    for node in nodes:
+        if isinstance(node, s.Deferred):
+            found.extend(flattened(node.declarations.get()))
+        elif isinstance(node, s.Block):
+            found.extend(flattened(node.statements))
+        else:
+            found.append(node)
+    return found

@@ -1,0 +1,198 @@
+"""The evaluator's state: cells and their journal, the path, the events so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from ascendlint.events import nodes, terms
+from ascendlint.events import program as p
+from ascendlint.events.nodes import Kind, Node, Term, Var
+from ascendlint.events.regions import Place
+from ascendlint.events.target import Target
+from ascendlint.positions import NOWHERE, Position, Site
+from ascendlint.specialise.types import Type
+from ascendlint.specialise.values import Cell, Object, Raw, Value
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.flow import Exitable
+    from ascendlint.specialise.translation import Translation
+
+DEFAULT_BUDGET = 400_000
+
+
+class OutOfSteps(Exception):
+    pass
+
+
+class Frame:
+    """One call in progress."""
+
+    __slots__ = ("cleanups", "depth", "exits", "is_prelude", "name", "result", "site", "this")
+
+    def __init__(
+        self, name: str, site: Site | None, this: Object | None, depth: int, is_prelude: bool
+    ) -> None:
+        self.name = name
+        self.site = site  # Where it was called.
+        self.this = this
+        self.depth = depth
+        self.is_prelude = is_prelude
+        self.result: Type | None = None  # None if it is deduced.
+        self.exits: list[Exitable] = []
+        self.cleanups: list[Object] = []  # Live objects that have a destructor.
+
+
+class State:
+    def __init__(self, unit: Translation, target: Target, core: str, budget: int) -> None:
+        self.unit = unit
+        self.library = unit.library
+        self.target = target
+        self.core = core
+        self.budget = budget
+        self.steps = 0
+        self.frame = Frame("", None, None, 0, False)
+        self.at: Position = NOWHERE
+        self.body: list[p.Statement] = []
+        self.buffers: list[p.Buffer] = []
+        self.queues: list[p.Queue] = []
+
+        # A write to a cell born before `horizon` is journalled, so that it can be undone.
+        self.clock = 1
+        self.horizon = 1
+        self.journal: list[tuple[Cell, Value]] = []
+        self.path: list[Term] = []  # Together, exactly the condition for being here.
+        self.facts: dict[Node, int] = {}
+        self._learnt: list[list[Node]] = []
+
+        self.made: list[Var] = []
+        self.labels = 0
+        self.cells: dict[object, Any] = {}  # Mutable globals, and the models' state.
+        self.raws: dict[Value, Raw] = {}
+        self.loaded_from: dict[Node, Place] = {}
+        self.address_of: dict[Node, int] = {}  # The buffer that an address variable stands for.
+        self.tiling_buffer = -2
+        self.tiling_fields: dict[str, None] = {}
+
+        self.loop_depth = 0
+        self.loop_memory: dict[Any, Any] = {}
+        self.latest: dict[object, Cell] = {}  # By key, for cells made inside loops.
+        self.closed_forms: dict[Node, Any] = {}
+        self.wants_unrolling = False
+        self.longest_indexed = 0
+
+        self.is_constant = False  # In a template argument or a global's initialiser.
+        self.is_unevaluated = False  # In `decltype` or `sizeof`.
+        self.host: Any = None  # Set while host code is searched for launches.
+
+    def site(self, position: Position | None = None) -> Site:
+        frame = self.frame
+        if frame.is_prelude and frame.site is not None:
+            return frame.site
+        return Site(position or self.at, frame.name, frame.site)
+
+    def emit(self, statement: p.Statement) -> None:
+        self.steps += 2
+        self.body.append(statement)
+
+    def fresh(self, name: str, kind: Kind, lo: int, hi: int, is_real: bool = False) -> Var:
+        serial = (self.core, len(self.made))
+        position = self.site().position
+        made = nodes.variable(name, kind, lo, hi, serial=serial, position=position, is_real=is_real)
+        self.made.append(made)
+        return made
+
+    def new_label(self) -> int:
+        self.labels += 1
+        return self.labels
+
+    def new_cell(self, value: Value, type: Type, name: str, owner: str = "") -> Cell:
+        cell = Cell(value, type, name, self.clock)
+        if self.loop_depth:
+            cell.key = key = (owner, name, self.frame.depth)
+            self.latest[key] = cell
+        return cell
+
+    def write(self, cell: Cell, value: Value) -> None:
+        if cell.born < self.horizon:
+            self.journal.append((cell, cell.value))
+        cell.value = value
+
+    def begin(self) -> int:
+        """Journal every cell that exists now. The caller restores the horizon that it returns."""
+        outer = self.horizon
+        self.horizon = self.clock = self.clock + 1
+        return outer
+
+    def changes(self, mark: int, horizon: int) -> dict[Cell, Value]:
+        return {cell: cell.value for cell, _ in self.journal[mark:] if cell.born < horizon}
+
+    def undo(self, mark: int, horizon: int) -> None:
+        journal = self.journal
+        while len(journal) > mark:
+            cell, value = journal.pop()
+            if cell.born < horizon:
+                cell.value = value
+
+    def assume(self, condition: Term) -> None:
+        """Extend the path."""
+        learnt = []
+        if isinstance(condition, Node):
+            for fact in (condition, *(condition.args if condition.op is nodes.AND else ())):
+                learnt += self._learn(fact)
+            if condition.op is nodes.NOT and condition.args[0].op is nodes.OR:
+                for fact in condition.args[0].args:
+                    learnt += self._learn(terms.negate(fact))
+        self.path.append(condition)
+        self._learnt.append(learnt)
+
+    def _learn(self, fact: Term) -> list[Node]:
+        opposite = terms.negate(fact)
+        if not isinstance(fact, Node) or not isinstance(opposite, Node) or fact in self.facts:
+            return []
+        self.facts[fact], self.facts[opposite] = 1, 0
+        return [fact, opposite]
+
+    def retreat(self, length: int) -> None:
+        """Cut the path back."""
+        while len(self.path) > length:
+            self.path.pop()
+            for fact in self._learnt.pop():
+                self.facts.pop(fact, None)
+
+    def decide(self, condition: Term) -> Term:
+        """The condition, simplified by what the path has settled."""
+        if isinstance(condition, int) or not self.facts:
+            return condition
+        known = self.facts.get(condition)
+        if known is not None:
+            return known
+        op = condition.op
+        if op is nodes.AND or op is nodes.OR:
+            parts = [self.facts.get(part, part) for part in condition.args]
+            if any(isinstance(part, int) for part in parts):
+                return terms.all_of(parts) if op is nodes.AND else terms.any_of(parts)
+        elif op is nodes.NOT and condition.args[0].op is not nodes.EQ:
+            return terms.negate(self.decide(condition.args[0]))
+        return condition
+
+    @contextmanager
+    def aside(self, *, unevaluated: bool = False) -> Iterator[list[p.Statement]]:
+        """Evaluate apart from the run: no event is kept and no older cell stays changed."""
+        saved = (self.body, self.frame, self.at, self.is_constant, self.is_unevaluated)
+        path, mark = len(self.path), len(self.journal)
+        buffers, queues = len(self.buffers), len(self.queues)
+        outer = self.begin()
+        horizon = self.horizon
+        self.body = []
+        self.is_constant, self.is_unevaluated = True, unevaluated
+        try:
+            yield self.body
+        finally:
+            self.undo(mark, horizon)
+            self.retreat(path)
+            if unevaluated:
+                del self.buffers[buffers:], self.queues[queues:]
+            self.horizon = outer
+            self.body, self.frame, self.at, self.is_constant, self.is_unevaluated = saved
