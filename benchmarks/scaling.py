@@ -62,7 +62,7 @@ def scaling_table(floor: float) -> str:
         seconds = {f: measure.median_cpu(cold, f, times=3) for f in (short, long, few, many)}
         outputs = {measure.run(cold, short, {"PYTHONHASHSEED": seed}).output for seed in "12"}
         warm = [*measure.LINT, "kernel0.cpp"]
-        cache = {"XDG_CACHE_HOME": str(parent / "cache")}
+        cache = {"ASCENDLINT_CACHE_DIR": str(parent / "cache")}
         cached = sorted(measure.run(warm, short, cache).cpu_seconds for _ in range(6))[2]
     return table(
         [

@@ -113,7 +113,7 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
         instantiation.is_launched or reader.path.endswith(".asc"),
     )
     assembled = Assembled(variant, kernel, [], list(dict.fromkeys(keys)))
-    _add_gaps(assembled, [units[program.core] for program in kept])
+    _add_gaps(assembled, [units[program.core] for program in kept], bool(reader.build.rows))
     events = [found for program in kept for found in statements(program.body)]
     assembled.reach = frozenset(found.site.position for found in events if not bodies(found))
     assembled.size = len(events)
@@ -197,10 +197,15 @@ def missing_headers(unit: SourceUnit) -> list[Gap]:
     ]
 
 
-def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit]) -> None:
+def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit], has_rows: bool) -> None:
     gaps = [gap for program in assembled.kernel.programs for gap in program.gaps]
     for unit in units:
         assembled.missing += missing_headers(unit)
+        for name, position in unit.undefined.items():
+            # Where an input is absent its macros are too, but here nobody knows which are.
+            if name.startswith("ORIG_DTYPE_") and not has_rows:
+                reason = f"`#if` tests `{name}`, which nothing defines; give it with -D"
+                gaps.append(Gap(position, reason))
         for problem in unit.errors:
             if problem.kind == "error":
                 assembled.refusal = Gap(problem.position, problem.message)

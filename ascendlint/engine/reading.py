@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 from ascendlint import sdk
 from ascendlint.engine import budget
 from ascendlint.engine.budget import Budget
-from ascendlint.frontend import SourceUnit, parse_declarations, parse_expression, read_unit
+from ascendlint.frontend import SourceUnit, parse_declarations, read_unit
 from ascendlint.frontend.syntax import Stmt
 from ascendlint.project import scan
 from ascendlint.project.build import find_build
@@ -60,7 +60,7 @@ class Reader:
         self.facts: dict[str, None] = dict.fromkeys(self.build.facts)
         self.parameters: set[str] = set()  # Of every entry.
         self.mentions_cube: dict[frozenset[str], bool] = {}
-        self.expression = cache(parse_expression)
+
         self._readings: dict[object, Reading] = {}
         self._structs: dict[object, tuple[Stmt, ...]] = {}
         self._code: dict[str, str] = {}

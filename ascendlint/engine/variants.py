@@ -141,7 +141,7 @@ def _selected(
             features.add(("selection", *shown.values()))
         instantiation = Instantiation(
             ", ".join(f"{name}={text}" for name, text in shown.items()),
-            tuple(map(reader.expression, texts_by_place.values())),
+            tuple(map(parse_expression, texts_by_place.values())),
             frozenset(features),
             selection.task_type,
             selection.tiling_type,
