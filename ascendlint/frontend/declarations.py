@@ -177,8 +177,12 @@ class _Declaration:
         tokens, texts = self.tokens, self.texts
         equals = types.skip_attributes(tokens, at + 1)
         if texts[equals] == "=":
-            target = types.read_type(tokens, equals + 1, self.last)
-            return (s.Alias(texts[at], target, self.templates),)
+            key = equals + 1
+            if texts[key] in dialect.CLASS_KEYS and texts[self.last - 1] == "}":
+                self.specifiers.words.add("typedef")
+                self._define(key, *(defines_type(tokens, key, self.last) or (key, key)))
+            target = self.specifiers.base or types.read_type(tokens, key, self.last)
+            return (*self.found, s.Alias(texts[at], target, self.templates))
         whole = texts[at] == "namespace"
         found = []
         for first, last in ambiguity.split(tokens, at + whole, self.last, typed=True):
@@ -378,7 +382,7 @@ class _Declaration:
                 name.position,
                 self.templates,
                 union=texts[key] == "union",
-                anonymous=not named and after == self.last,
+                anonymous=not named and after == self.last and not self.specifiers.words,
             )
         )
         return after

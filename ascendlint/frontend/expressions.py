@@ -166,7 +166,9 @@ def _abstract_suffix(tokens: Tokens, name: int, at: int, end: int) -> bool:
         return texts[tokens.partner[at] - 1] in types.POINTERS
     if texts[at] == "[" and texts[end - 1] == "]" and texts[at - 1] != ")":
         return name < 0 or texts[at + 1] == "]" or ambiguity.is_type(tokens, name) is True
-    return (texts[at] == "(" and texts[at - 1] == "void") or texts[end - 2 : end] == ["::", "*"]
+    if texts[at] == "(" and texts[at - 1] == "void":
+        return texts[at + 1] == ")" or types.skip_type(tokens, at + 1, end)[1] > at + 1
+    return texts[end - 2 : end] == ["::", "*"]
 
 
 def _parenthesised(tokens: Tokens, at: int, close: int) -> s.Expr | None:

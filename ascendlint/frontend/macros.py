@@ -99,6 +99,7 @@ class Chunk:
     words: frozenset[str] = frozenset()  # Every token that was or might have been a macro.
     used: dict[str, Macro] = field(default_factory=dict)
     cost: int = 0
+    counted: range = range(0)  # The values of `__COUNTER__` that it took.
     sections: dict[tuple[Chunk, ...], Any] = field(default_factory=dict)  # That it begins.
 
     @cached_property
@@ -128,10 +129,13 @@ class Macros:
         chunk: Chunk
         for chunk in run.expansions:
             used = chunk.used
+            if chunk.counted and chunk.counted[0] != self.counter:
+                continue
             if all(table.get(name) is macro for name, macro in used.items()) and len(used) == len(
                 table.keys() & chunk.words
             ):
                 self.spend(chunk.cost, run, 0)
+                self.counter += len(chunk.counted)
                 return chunk
         counter, budget = self.counter, self.budget
         chunk = _Expansion(self, run, condition).result()
@@ -144,8 +148,8 @@ class Macros:
                 chunk.assumptions.append((index, annotation, inner))
                 chunk.words |= inner.words
         chunk.used = {name: table[name] for name in table.keys() & chunk.words}
-        if counter == self.counter:
-            run.expansions[:] = [chunk, *run.expansions[: _KEPT_EXPANSIONS - 1]]
+        chunk.counted = range(counter, self.counter)
+        run.expansions[:] = [chunk, *run.expansions[: _KEPT_EXPANSIONS - 1]]
         return chunk
 
     def spend(self, tokens: int, run: Run, site: int) -> None:

@@ -76,7 +76,8 @@ def read(tokens: Tokens, at: int, end: int, typed: bool) -> tuple[Name | Decltyp
     steps, after = scan(tokens, at, end, typed)
     root = None
     if texts[at] in dialect.DECLTYPES:
-        root = Decltype(expressions.type_or_value(tokens, at + 2, tokens.partner[at + 1]))
+        operand = expressions.value if texts[at] == "decltype" else expressions.type_or_value
+        root = Decltype(operand(tokens, at + 2, tokens.partner[at + 1]))
         if not steps:
             return root, after
     parts = tuple(

@@ -127,7 +127,8 @@ def _head(tokens: Tokens, at: int, end: int) -> _Head:
             if at < 0:
                 break
         elif text == "using":
-            return _Head((texts[at + 1],)) if texts[at + 2] == "=" else _Head()
+            plain = texts[at + 2] == "=" and texts[at + 3] not in dialect.CLASS_KEYS
+            return _Head((texts[at + 1],)) if plain else _Head()
         elif text == "static_assert":
             return _Head((text,))
         elif text in ("typedef", "friend"):
