@@ -275,6 +275,9 @@ class Buffer(NamedTuple):
     position: Position
     queue: int = -1
     parameter: int = -1  # For an argument, its place among the entry's parameters.
+    # Buffers of one arena were cut from one allocator with no reset between them, so they cannot
+    # overlap. -1 if that is not known, as for an address that the user chose.
+    arena: int = -1
 
 
 class Queue(NamedTuple):

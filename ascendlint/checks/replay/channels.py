@@ -1,0 +1,71 @@
+"""Who hears a cross-core flag, and who must set it first."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ascendlint.checks.replay.order import Channel
+from ascendlint.events import program as p
+
+IDS = 16
+BACKLOG = 15
+
+
+class CoreId(NamedTuple):
+    kind: str
+    block: int
+    sub_core: int = 0
+
+    def __str__(self) -> str:
+        name = {"aic": "the cube core", "aiv": f"vector core {self.sub_core}"}.get(self.kind)
+        return f"{name} of block {self.block}" if name else f"core {self.block}"
+
+
+def vector_cores(kernel: p.Kernel) -> int:
+    """How many vector cores a block has."""
+    if kernel.task_type:
+        return 2 if kernel.task_type.endswith("1_2") else 1
+    return 2 if len(kernel.programs) > 1 else 1
+
+
+def cores_of(kernel: p.Kernel, blocks: tuple[int, ...]) -> list[tuple[CoreId, p.Program]]:
+    return [
+        (CoreId(program.core, block, sub_core), program)
+        for block in blocks
+        for program in kernel.programs
+        for sub_core in range(vector_cores(kernel) if program.core == "aiv" else 1)
+    ]
+
+
+def has_pipe(kernel: p.Kernel, core: str, pipe: str) -> bool:
+    return core in kernel.target.cores and pipe in kernel.target.cores[core].pipes
+
+
+def counter(cores: list[CoreId], me: int, mode: int, id: int) -> tuple[Any, ...]:
+    """What a wait of core `me` decrements: (core, whether it is in mode 4's space, id)."""
+    return (me, mode == 4, id % (2 * IDS if mode == 4 and cores[me].kind == "aic" else IDS))
+
+
+def channel(cores: list[CoreId], me: int, mode: int, id: int) -> Channel:
+    mine = cores[me]
+    alike = [i for i, core in enumerate(cores) if core.kind == mine.kind]
+    siblings = [i for i in alike if cores[i].block == mine.block]
+    partners = [i for i, c in enumerate(cores) if c.block == mine.block and c.kind != mine.kind]
+    if mode == 4:
+        senders = [me]
+        if mine.kind == "aic":
+            hearers = [i for i in partners if cores[i].sub_core == id // IDS % 2]
+        else:
+            hearers, id = partners, id % IDS + IDS * mine.sub_core
+    else:
+        senders = alike if mode == 0 else siblings
+        hearers = partners if mode == 2 else senders
+    counters = tuple(counter(cores, i, mode, id) for i in hearers)
+    return Channel((mode, id % IDS), tuple(senders), counters)
+
+
+def barrier(cores: list[CoreId], me: int, statement: p.SyncAll) -> Channel:
+    vector_only = statement.vector_only or statement.is_software
+    members = [i for i, core in enumerate(cores) if not vector_only or core.kind == cores[me].kind]
+    name = ("all", vector_only, statement.is_software)
+    return Channel(name, tuple(members), tuple((i, *name) for i in members))

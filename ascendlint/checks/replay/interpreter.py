@@ -1,0 +1,336 @@
+"""Runs one core's program on concrete inputs, in program order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.ledger import Key, Ledger, Sink, State, Stuck
+from ascendlint.checks.replay.spans import Span, span_of
+from ascendlint.checks.replay.survey import MARKER_DRAINS, survey_of
+from ascendlint.checks.replay.values import Inputs, Values, given, nearest
+from ascendlint.events import program as p
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
+from ascendlint.events.regions import Region
+from ascendlint.events.rewrite import variable_set
+
+STEPS = 20_000
+KEPT_TRIPS = 5  # A shortened loop runs this many iterations, and then its last.
+RISING = "rising data"  # An input: if set, a table in global memory holds multiples of its value.
+
+Iterations = tuple[tuple[p.Loop, int, int], ...]  # Each loop with its index and its counter.
+
+
+class Silent:
+    """A sink for runs that need no order between pipes."""
+
+    def post(self, pipe: str, key: Key) -> None: ...
+    def take(self, pipe: str, key: Key) -> None: ...
+    def unlock(self, pipe: str, key: Key) -> None: ...
+    def lock(self, pipe: str, key: Key) -> None: ...
+    def drain(self, pipe: str) -> None: ...
+    def fault(self, rule: str, key: Key) -> None: ...
+
+
+class _End(Exception):
+    pass
+
+
+class Interpreter:
+    """`for statement in interpreter.run()` visits each event after it has taken effect.
+
+    An input that is not given is 1, or as near to that as its range allows. `ended` then says why
+    the run stopped: "finished", "budget", "excluded" (an assumption is false), "stuck" (a queue or
+    pool call cannot return) or "unknown" (the way on depends on code that was not understood).
+    """
+
+    def __init__(
+        self,
+        kernel: p.Kernel,
+        program: p.Program,
+        inputs: Inputs,
+        *,
+        block: int | None = None,
+        sub_core: int | None = None,
+        budget: int = STEPS,
+        shorten: bool = False,
+        load: Callable[[p.Operation, Span], Any] | None = None,
+        sink: Sink | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.program = program
+        self.survey = survey_of(kernel, program)
+        self.inputs = inputs
+        self.budget = budget
+        self.shorten = shorten  # Skip the middle of long loops that hold no synchronisation.
+        self.load = load
+        self.values = Values(self._read)
+        self.used: dict[Var, Any] = {}  # The inputs that the run has read.
+        self.loops: Iterations = ()
+        self.statement: p.Statement | None = None
+        self.ended = ""
+        self.steps = 0
+        self.arms: set[tuple[p.Statement, bool]] = set()
+        self.trips: dict[p.Loop, tuple[int, int]] = {}  # The fewest and the most.
+        self.sink: Sink = sink or Silent()
+        self.ledger = Ledger(kernel, program, self.survey.numbered, self.sink)
+        self.state: State = {}
+        self._core = {Kind.CORE_INDEX: block, Kind.SUB_CORE: sub_core}
+        self._memory: dict[tuple[str, int, int], dict[int, tuple[int, Any]]] = {}
+        self._drains = True
+
+    def span(self, region: Region) -> Span | None:
+        return span_of(region, self.values)
+
+    def _read(self, variable: Var) -> Any:
+        kind = variable.kind
+        if kind in self._core:
+            value = self._core[kind]
+            value = (given(self.inputs, variable) or 0) if value is None else value
+        elif kind in LAUNCH_KINDS or (kind is Kind.LOADED and variable not in self.survey.defined):
+            value = self._input(variable)
+        else:
+            return 0
+        self.used[variable] = value
+        return value
+
+    def _input(self, variable: Var, scale: int = 1) -> Any:
+        value = given(self.inputs, variable)
+        if variable.is_real:
+            return 1.0 if value is None else float(value)
+        if value is None:
+            stated = self.kernel.stated.get(variable.name)
+            if variable.kind is Kind.CORE_COUNT:
+                stated = self.kernel.cores
+            value = 0 if variable.name.endswith("_is_null") else 1
+            if stated:
+                value = min(max(value, stated[0]), stated[1])
+        return nearest(variable, value * scale)
+
+    def run(self) -> Iterator[p.Statement]:
+        try:
+            yield from self._body(self.program.body)
+            self.statement = None
+            self.ledger.finish(self.state)
+            self.ended = "finished"
+        except Stuck:
+            self.ended = "stuck"
+        except _End as end:
+            self.ended = end.args[0]
+
+    def _body(self, body: p.Body) -> Any:
+        """Yields events; returns the label that an `Exit` named, or None."""
+        values, survey = self.values, self.survey
+        for s in body:
+            self.steps += 1
+            if self.steps > self.budget:
+                raise _End("budget")
+            label = None
+            if isinstance(s, (p.If, p.Loop)) and not survey.is_known(s.condition):
+                self._skip(s)
+            elif isinstance(s, p.If):
+                taken = bool(values[s.condition])
+                self.arms.add((s, taken))
+                if arm := s.then if taken else s.otherwise:
+                    label = yield from self._body(arm)
+            elif isinstance(s, p.Loop):
+                label = yield from self._loop(s)
+            elif isinstance(s, p.Block):
+                label = yield from self._body(s.body)
+                label = None if label == s.label else label
+            elif isinstance(s, p.Exit):
+                return s.label
+            elif isinstance(s, p.VectorFunction):
+                self.statement = s
+                yield s
+                yield from self._body(s.body)
+            else:
+                self.statement = s
+                self._event(s)
+                yield s
+            if label is not None:
+                return label
+        return None
+
+    def _skip(self, s: p.Statement) -> None:
+        holds = self.survey.holds[s]
+        if holds & (holding.EXIT | holding.CROSS | holding.ASSUME):
+            raise _End("unknown")
+        if holds & holding.SYNC:
+            self.statement = s
+            self.ledger.forget(self.state)
+
+    def _loop(self, loop: p.Loop) -> Any:
+        values, outer = self.values, self.loops
+        for carried in loop.carried:
+            values.assign(carried.variable, values[carried.first])
+        index, label = 0, None
+        values.assign(loop.index, 0)
+        while values[loop.condition]:
+            self.steps += 1
+            if self.steps > self.budget:
+                raise _End("budget")
+            if index == KEPT_TRIPS and self.shorten:
+                index = self._skip_middle(loop, index)
+            counter = values[loop.counter[1]] if loop.counter else index
+            self.loops = (*outer, (loop, index, counter))
+            self.arms.add((loop, True))
+            label = yield from self._body(loop.body)
+            if label is not None:
+                break
+            index += 1
+            self._advance(loop, index)
+        self.loops = outer
+        count = index + (label is not None)
+        fewest, most = self.trips.get(loop, (count, count))
+        self.trips[loop] = (min(fewest, count), max(most, count))
+        return None if label == loop.label else label
+
+    def _advance(self, loop: p.Loop, index: int) -> None:
+        values = self.values
+        following = [values[carried.next] for carried in loop.carried]
+        for carried, value in zip(loop.carried, following, strict=True):
+            values.assign(carried.variable, value)
+        values.assign(loop.index, index)
+
+    def _skip_middle(self, loop: p.Loop, index: int) -> int:
+        """Go to the last iteration, if those before it could change nothing that follows."""
+        survey = self.survey
+        if loop.trips is None or survey.holds[loop] & ~(holding.WORK | holding.ORDER):
+            return index
+        last: int = self.values[loop.trips] - 1
+        if not loop.carried:
+            self.values.assign(loop.index, last)
+            return last
+        inside = range(survey.order[loop] + 1, survey.end[loop] + 1)
+        for carried in loop.carried:
+            for variable in variable_set(carried.next):
+                if isinstance(source := survey.defined.get(variable), p.Loop) and (
+                    survey.order[source] in inside
+                ):
+                    return index
+        if last - index > 4 * (self.budget - self.steps):
+            return index
+        self.steps += (last - index) // 4
+        for following in range(index + 1, last + 1):
+            self._advance(loop, following)
+        return last
+
+    def _event(self, s: p.Statement) -> None:
+        values, ledger, state = self.values, self.ledger, self.state
+        if isinstance(s, p.Operation):
+            for event in self.survey.inserted.get(s, ()):
+                ledger.edge(event)
+            if s.result is not None or self._memory or (s.pipe == "S" and s.writes):
+                self._forward(s)
+        elif isinstance(s, p.QueueOp):
+            self._queue(s)
+        elif isinstance(s, (p.SetFlag, p.WaitFlag, p.MutexOp)):
+            if not self.survey.is_known(s.id):
+                ledger.forget(state)
+            elif isinstance(s, p.MutexOp):
+                ledger.mutex(state, s, values[s.id])
+            else:
+                change = ledger.set_flag if isinstance(s, p.SetFlag) else ledger.wait_flag
+                change(state, (s.source, s.destination), values[s.id])
+        elif isinstance(s, p.Barrier):
+            if s.pipe != "S":
+                self.sink.drain(s.pipe)
+        elif isinstance(s, p.Edge):
+            ledger.edge((s.source, s.destination))
+        elif isinstance(s, p.IdOp):
+            event = (s.source, s.destination)
+            if s.action != "release":
+                id = (ledger.alloc_id if s.action == "alloc" else ledger.fetch_id)(state, event)
+                if s.result is not None:
+                    values.assign(s.result, id)
+            elif self.survey.is_known(s.id):
+                ledger.release_id(state, event, values[s.id])
+        elif isinstance(s, p.PipeOp):
+            ledger.pipe(state, s, self._drains)
+            self._drains = True
+        elif isinstance(s, p.Marker):
+            self._drains = self._drains and s.name != "DestroyWithoutPipeAll"
+            if s.name in MARKER_DRAINS:
+                self.sink.drain(MARKER_DRAINS[s.name])
+        elif isinstance(s, p.Assume):
+            if self.survey.is_known(s.condition) and not values[s.condition]:
+                raise _End("excluded")
+        elif isinstance(s, p.NotModelled):
+            self._memory.clear()
+            if self.survey.holds[s]:
+                ledger.forget(state)
+        else:
+            if self._memory:
+                self._overwrite(getattr(s, "writes", ()))
+            if isinstance(result := getattr(s, "result", None), Var):
+                self._choose(result)
+
+    def _choose(self, result: Var, scale: int = 1) -> Any:
+        value = self._input(result, scale)
+        self.used.setdefault(result, value)
+        self.values.assign(result, value)
+        return value
+
+    def _queue(self, s: p.QueueOp) -> None:
+        values, ledger, state, tensor = self.values, self.ledger, self.state, s.tensor
+        if not self.survey.is_known(s.slots, *((tensor.buffer, tensor.slot) if tensor else ())):
+            raise _End("unknown")
+        buffer, slot = (values[tensor.buffer], values[tensor.slot]) if tensor else (-1, 0)
+        if s.action == "alloc":
+            slot = ledger.alloc(state, s.queue)
+        elif s.action == "deque":
+            slot = ledger.deque(state, s, slot if tensor else None)
+        elif s.action == "enque":
+            ledger.enque(state, s, buffer, slot)
+        elif s.action == "free":
+            ledger.free(state, s.queue, buffer, slot)
+        elif s.action == "init":
+            ledger.init_queue(state, s.queue, values[s.slots])
+        else:
+            ledger.free_events(state, s.queue)
+        if s.result is not None:
+            values.assign(s.result, slot)
+
+    # Scalar stores are forwarded to scalar loads, and two loads of one address agree.
+
+    def _cells(self, span: Span) -> dict[int, tuple[int, Any]]:
+        key = (span.memory, span.buffer, span.slot) if span.memory == "GM" else (span.memory, 0, 0)
+        return self._memory.setdefault(key, {})
+
+    def _overwrite(self, regions: tuple[Region, ...]) -> None:
+        for region in regions:
+            if (span := self.span(region)) is not None and (cells := self._cells(span)):
+                near = range(span.lo - 7, span.hi)
+                for address in [at for at in (near if len(near) < len(cells) else cells)]:
+                    if address in cells and span.lo - cells[address][0] < address < span.hi:
+                        del cells[address]
+
+    def _forward(self, s: p.Operation) -> None:
+        if s.result is not None:
+            span = self.span(s.reads[0]) if s.reads else None
+            if span is None:
+                self._choose(s.result)
+            else:
+                self._load(s, s.result, span)
+        self._overwrite(s.writes)
+        if s.pipe == "S" and len(s.writes) == 1 and "value" in s.params:
+            span, value = self.span(s.writes[0]), s.params["value"]
+            if span is not None and value is not None and self.survey.is_known(value):
+                self._cells(span)[span.start] = (span.width, self.values[value])
+
+    def _load(self, s: p.Operation, result: Var, span: Span) -> None:
+        cells = self._cells(span)
+        value = self.load(s, span) if self.load else None
+        if value is None and (cell := cells.get(span.start)) and cell[0] == span.width:
+            value = cell[1]
+            if isinstance(value, float) != result.is_real:
+                value = None
+            elif not result.is_real:
+                value = result.lo + (value - result.lo) % (result.hi - result.lo + 1)
+        if value is None:
+            place = (span.start - (0 if span.memory == "GM" else span.base)) // span.width
+            value = self._choose(result, 1 + place % 64 if self.inputs.get(RISING) else 1)
+            cells[span.start] = (span.width, value)
+        self.values.assign(result, value)

@@ -1,0 +1,330 @@
+"""Flags, id pools, mutexes and queues: what each call does to them, in program order.
+
+Replay and the prover share this one transition function. The state is a flat dictionary of
+immutable values, so that the prover can copy and compare it. What a call means for the order of
+the pipes goes to a `Sink`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+from ascendlint.events import program as p
+
+Key = tuple[Any, ...]
+State = dict[Key, Any]
+Event = tuple[str, str]
+
+FREE, HELD, QUEUED = range(3)
+MUTEX_IDS = 28
+MOST_SLOTS = 64
+_GAP = ("gap",)  # Present once code that was not understood may have synchronised.
+
+
+class Sink(Protocol):
+    def post(self, pipe: str, key: Key) -> None:
+        """`key` is signalled when the pipe's work so far is done."""
+
+    def take(self, pipe: str, key: Key) -> None:
+        """The pipe waits for that signal."""
+
+    def unlock(self, pipe: str, key: Key) -> None:
+        """Like `post`, but every later `lock` on another pipe waits for it."""
+
+    def lock(self, pipe: str, key: Key) -> None: ...
+
+    def drain(self, pipe: str) -> None:
+        """Later work waits for the pipe's work so far; "ALL" is every pipe's."""
+
+    def fault(self, rule: str, key: Key) -> None:
+        """The call misuses the flag, pool, mutex or queue that `key` names."""
+
+
+class Stuck(Exception):
+    """The run cannot go on: the core hangs here, or its state is no longer known."""
+
+
+class Slot(NamedTuple):
+    state: int = FREE
+    event: Event | None = None  # The queue's own flag that is set for this slot.
+    id: int = -1
+
+
+class Ring(NamedTuple):
+    slots: tuple[Slot, ...]
+    cursor: int = 0
+    waiting: tuple[int, ...] = ()  # The enqueued slots, oldest first.
+
+    def with_slot(self, index: int, slot: Slot) -> Ring:
+        slots = (*self.slots[:index], slot, *self.slots[index + 1 :])
+        return Ring(slots, self.cursor, self.waiting)
+
+
+class Ledger:
+    """The rules of one program. `numbered` holds the events whose queue ids can matter."""
+
+    def __init__(
+        self, kernel: p.Kernel, program: p.Program, numbered: frozenset[Event], sink: Sink
+    ) -> None:
+        core = kernel.target.cores.get(program.core)
+        self.program = program
+        self.ids = kernel.target.flag_ids
+        self.mutex_queues = core is not None and core.mutex_queues
+        self.numbered = numbered
+        self.sink = sink
+
+    def _fault(self, state: State, rule: str, key: Key) -> None:
+        if _GAP not in state:
+            self.sink.fault(rule, key)
+
+    def _hang(self, state: State, rule: str, key: Key) -> Stuck:
+        self._fault(state, rule, key)
+        return Stuck()
+
+    def forget(self, state: State) -> None:
+        """Code that was not understood may have set or cleared anything."""
+        for key in [key for key in state if key[0] in ("flag", "mutex")]:
+            del state[key]
+        state[_GAP] = True
+        self.sink.drain("ALL")
+
+    def finish(self, state: State) -> None:
+        """The kernel returns."""
+        for key, value in state.items():
+            if key[0] == "flag" and value:
+                self.sink.fault("flag/left-set" if value > 0 else "flag/never-set", key)
+            elif key[0] == "mutex":
+                self.sink.fault("flag/mutex-pairing", key)
+            elif key[0] == "queue" and value.waiting:
+                self._fault(state, "queue/never-dequeued", key)
+
+    # Flags
+
+    def _flag(self, event: Event, id: int) -> Key:
+        if not 0 <= id < self.ids:
+            self.sink.fault("flag/id-range", ("flag", *event, id))
+        return ("flag", *event, id % self.ids)
+
+    def _count(self, state: State, key: Key, count: int) -> None:
+        if count or _GAP in state:
+            state[key] = count
+        else:
+            state.pop(key, None)
+
+    def set_flag(self, state: State, event: Event, id: int) -> None:
+        key = self._flag(event, id)
+        count = state.get(key, 0)
+        if count > 0:
+            self.sink.fault("flag/set-twice", key)
+        elif state.get(("queued", *event), 0) >> key[3] & 1:
+            self._fault(state, "flag/queue-collision", key)
+        self._count(state, key, min(count + 1, 1))
+        self.sink.post(event[0], key)
+
+    def wait_flag(self, state: State, event: Event, id: int) -> bool:
+        """Whether the set has been issued."""
+        key = self._flag(event, id)
+        if key not in state and (_GAP in state or state.get(("queued", *event), 0) >> key[3] & 1):
+            self._fault(state, "flag/queue-collision", key)
+            self.edge(event)
+            self._count(state, key, 0)
+            return True
+        count: int = state.get(key, 0)
+        self._count(state, key, count - 1)
+        self.sink.take(event[1], key)
+        return count > 0
+
+    def edge(self, event: Event) -> None:
+        self.sink.post(event[0], ("edge",))
+        self.sink.take(event[1], ("edge",))
+
+    # Id pools
+
+    def _toggle(self, state: State, key: Key, id: int) -> None:
+        if bits := state.get(key, 0) ^ 1 << id:
+            state[key] = bits
+        else:
+            del state[key]
+
+    def fetch_id(self, state: State, event: Event, rule: str = "flag/ids-exhausted") -> int:
+        taken: int = state.get(("ids", *event), 0)
+        id = (~taken & taken + 1).bit_length() - 1
+        if id >= (self.ids if event[0] else MUTEX_IDS):
+            raise self._hang(state, rule, ("ids", *event))
+        return id
+
+    def alloc_id(self, state: State, event: Event, rule: str = "flag/ids-exhausted") -> int:
+        id = self.fetch_id(state, event, rule)
+        self._toggle(state, ("ids", *event), id)
+        return id
+
+    def release_id(self, state: State, event: Event, id: int) -> None:
+        mine = state.get(("ids", *event), 0) & ~state.get(("queued", *event), 0)
+        if 0 <= id < MOST_SLOTS and mine >> id & 1:
+            self._toggle(state, ("ids", *event), id)
+        else:
+            self._fault(state, "flag/bad-release", ("ids", *event, id))
+
+    # Mutexes
+
+    def mutex(self, state: State, op: p.MutexOp, id: int) -> None:
+        key = ("mutex", id)
+        if not 0 <= id < 32:
+            self.sink.fault("flag/id-range", key)
+        if op.action == "lock":
+            if key in state:
+                self.sink.fault("flag/mutex-pairing", key)
+            state[key] = op.pipe
+            if op.blocking:
+                self.sink.lock(op.pipe, key)
+        else:
+            if state.pop(key, None) != op.pipe:
+                self._fault(state, "flag/mutex-pairing", key)
+            self.sink.unlock(op.pipe, key)
+
+    # Queues
+
+    def init_queue(self, state: State, queue: int, slots: int) -> None:
+        if not 0 < slots <= MOST_SLOTS:
+            raise Stuck  # The range check reports it.
+        state["queue", queue] = Ring((Slot(),) * slots)
+        about = self.program.queues[queue]
+        for index in range(slots if not self.mutex_queues else 0):
+            self.sink.post(about.producer, ("slot", queue, index))  # Signals nothing new.
+
+    def _ring(self, state: State, queue: int) -> Ring:
+        ring: Ring | None = state.get(("queue", queue))
+        if ring is None:
+            raise self._hang(state, "queue/not-initialised", ("queue", queue))
+        return ring
+
+    def _own(self, state: State, ring: Ring, queue: int, buffer: int, index: int) -> Slot:
+        buffers = self.program.buffers
+        if not 0 <= buffer < len(buffers) or buffers[buffer].queue != queue:
+            raise self._hang(state, "queue/foreign-tensor", ("queue", queue, buffer))
+        if not 0 <= index < len(ring.slots):
+            raise Stuck
+        return ring.slots[index]
+
+    def _signal(self, state: State, key: Key, event: Event, to: int) -> Slot:
+        if self.mutex_queues:
+            self.sink.unlock(event[0], key)
+            return Slot(to)
+        self.sink.post(event[0], key)
+        if event not in self.numbered:
+            return Slot(to)
+        id = self.alloc_id(state, event, "queue/too-many-live")
+        self._toggle(state, ("queued", *event), id)
+        if state.get(("flag", *event, id), 0) > 0:
+            self._fault(state, "flag/queue-collision", ("flag", *event, id))
+        return Slot(to, event, id)
+
+    def _drop_id(self, state: State, slot: Slot) -> None:
+        if slot.event is not None and state.get(("queued", *slot.event), 0) >> slot.id & 1:
+            self._toggle(state, ("queued", *slot.event), slot.id)
+            self._toggle(state, ("ids", *slot.event), slot.id)
+
+    def _receive(self, state: State, key: Key, pipe: str, slot: Slot) -> None:
+        self._drop_id(state, slot)
+        if self.mutex_queues:
+            self.sink.lock(pipe, key)
+            self.sink.unlock(pipe, key)
+        else:
+            self.sink.take(pipe, key)
+
+    def alloc(self, state: State, queue: int) -> int:
+        ring = self._ring(state, queue)
+        count = len(ring.slots)
+        for step in range(count):
+            index = (ring.cursor + step) % count
+            if ring.slots[index].state == FREE:
+                break
+        else:
+            raise self._hang(state, "queue/exhausted", ("queue", queue))
+        producer = self.program.queues[queue].producer
+        self._receive(state, ("slot", queue, index), producer, ring.slots[index])
+        slots = ring.with_slot(index, Slot(HELD)).slots
+        state["queue", queue] = Ring(slots, (index + 1) % count, ring.waiting)
+        return index
+
+    def enque(self, state: State, op: p.QueueOp, buffer: int, index: int) -> None:
+        about, ring = self.program.queues[op.queue], self._ring(state, op.queue)
+        slot = self._own(state, ring, op.queue, buffer, index)
+        if about.depth and len(ring.waiting) >= about.depth:
+            raise self._hang(state, "queue/too-deep", ("queue", op.queue))
+        if slot.state == FREE:
+            self._fault(state, "queue/use-after-free", ("queue", op.queue))
+        self._drop_id(state, slot)
+        event = op.pipes or (about.producer, about.consumer)
+        slot = self._signal(state, ("sent", op.queue, index), event, QUEUED)
+        if self.mutex_queues:
+            self.sink.unlock(event[0], ("slot", op.queue, index))
+        slots = ring.with_slot(index, slot).slots
+        state["queue", op.queue] = Ring(slots, ring.cursor, (*ring.waiting, index))
+
+    def deque(self, state: State, op: p.QueueOp, wanted: int | None = None) -> int:
+        ring = self._ring(state, op.queue)
+        if not ring.waiting or (wanted is not None and wanted not in ring.waiting):
+            raise self._hang(state, "queue/empty", ("queue", op.queue))
+        at = 0 if wanted is None else ring.waiting.index(wanted)
+        index = ring.waiting[at]
+        waiting = ring.waiting[:at] + ring.waiting[at + 1 :]
+        pipe = op.pipes[1] if op.pipes else self.program.queues[op.queue].consumer
+        slot = ring.slots[index]
+        if self.mutex_queues:
+            self._receive(state, ("slot", op.queue, index), pipe, slot)
+        elif index not in waiting:
+            self._receive(state, ("sent", op.queue, index), pipe, slot if slot.state else Slot())
+        if slot.state != FREE:
+            ring = ring.with_slot(index, Slot(HELD))
+        state["queue", op.queue] = Ring(ring.slots, ring.cursor, waiting)
+        return index
+
+    def free(self, state: State, queue: int, buffer: int, index: int) -> None:
+        about, ring = self.program.queues[queue], self._ring(state, queue)
+        slot = self._own(state, ring, queue, buffer, index)
+        if slot.state == FREE:
+            self._fault(state, "queue/double-free", ("queue", queue))
+        self._drop_id(state, slot)
+        slot = self._signal(state, ("slot", queue, index), (about.consumer, about.producer), FREE)
+        state["queue", queue] = ring.with_slot(index, slot)
+
+    def free_events(self, state: State, queue: int) -> None:
+        """Wait for the flags of the queue's free slots."""
+        ring: Ring | None = state.get(("queue", queue))
+        if ring is None or self.mutex_queues:
+            return
+        producer = self.program.queues[queue].producer
+        for index, slot in enumerate(ring.slots):
+            if slot.state == FREE:
+                self._receive(state, ("slot", queue, index), producer, slot)
+                self.sink.post(producer, ("slot", queue, index))
+                ring = ring.with_slot(index, Slot())
+        state["queue", queue] = ring
+
+    def is_free(self, state: State, queue: int, index: int) -> bool:
+        ring: Ring | None = state.get(("queue", queue))
+        if ring is None or _GAP in state or not 0 <= index < len(ring.slots):
+            return False
+        return ring.slots[index].state == FREE
+
+    # TPipe and pools
+
+    def pipe(self, state: State, op: p.PipeOp, drains: bool) -> None:
+        held = [("M", "MTE1")] * 3 if self.program.core == "aic" and not op.pool else []
+        if op.action != "create":
+            queues = op.queues if op.pool else range(len(self.program.queues))
+            for queue in queues:
+                self.free_events(state, queue)
+            if self.mutex_queues:
+                if not op.pool:
+                    self.edge(("V", "MTE3"))
+                self.sink.drain("MTE2")
+                self.sink.drain("MTE3")
+            if op.action == "destroy" and drains:
+                self.sink.drain("ALL")
+        if not op.pool and op.action != "destroy":
+            for key in [key for key in state if key[0] in ("ids", "queued")]:
+                del state[key]
+            for event in held:
+                self.alloc_id(state, event)

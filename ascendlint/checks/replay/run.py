@@ -1,0 +1,360 @@
+"""One replay of a kernel: run each core, order their steps, and say what went wrong."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ascendlint.checks.replay import channels, hazards, order
+from ascendlint.checks.replay.channels import BACKLOG, CoreId
+from ascendlint.checks.replay.interpreter import STEPS, Interpreter, Iterations
+from ascendlint.checks.replay.ledger import Key
+from ascendlint.checks.replay.order import LANE, Schedule, Step, Token, Touch
+from ascendlint.checks.replay.spans import Span, shared_bytes, span_of
+from ascendlint.checks.replay.survey import Access, Survey
+from ascendlint.checks.replay.values import Inputs
+from ascendlint.events import program as p
+from ascendlint.events.nodes import Var
+from ascendlint.events.terms import FAR
+
+
+class Moment(NamedTuple):
+    """One execution of a statement."""
+
+    statement: p.Statement
+    loops: Iterations
+    core: CoreId
+    number: int = 0
+
+
+class Race(NamedTuple):
+    first: Moment
+    first_touch: Touch
+    second: Moment
+    second_touch: Touch
+    shared: tuple[int, int]
+
+
+class Fault(NamedTuple):
+    rule: str
+    key: Key
+    at: Moment
+    other: Moment | None = None  # The last call before it on the same flag or queue.
+    count: int = 0
+
+
+@dataclass
+class Run:
+    inputs: Inputs
+    cores: list[CoreId]
+    used: dict[Var, Any] = field(default_factory=dict)
+    races: dict[tuple[Access, Access], Race] = field(default_factory=dict)
+    faults: dict[tuple[str, p.Statement], Fault] = field(default_factory=dict)
+    arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
+    trips: dict[p.Loop, tuple[int, int]] = field(default_factory=dict)
+    touched: set[Access] = field(default_factory=set)  # Those that were not empty.
+    ends: list[str] = field(default_factory=list)
+    steps: int = 0
+    recorded: list[list[Step]] = field(default_factory=list)
+    schedule: Schedule | None = None
+
+    @property
+    def is_excluded(self) -> bool:
+        return "excluded" in self.ends
+
+    @property
+    def is_whole(self) -> bool:
+        return all(end == "finished" for end in self.ends)
+
+    def add(self, fault: Fault) -> None:
+        self.faults.setdefault((fault.rule, fault.at.statement), fault)
+
+
+class _Recorder:
+    """Turns one core's events into steps."""
+
+    def __init__(
+        self, run: Run, kernel: p.Kernel, program: p.Program, me: int, budget: int
+    ) -> None:
+        self.run, self.kernel, self.me, self.core = run, kernel, me, run.cores[me]
+        self.steps: list[Step] = []
+        self.posted: dict[Key, Token] = {}
+        self.awaited: dict[Key, list[Token]] = {}
+        self.unlocked: dict[Key, dict[str, Token]] = {}
+        self.latest: dict[Key, Moment] = {}
+        self.freed: dict[tuple[int, int], Moment] = {}
+        self.has_gap = False
+        self.interpreter = Interpreter(
+            kernel,
+            program,
+            run.inputs,
+            block=self.core.block,
+            sub_core=self.core.sub_core,
+            budget=budget,
+            shorten=True,
+            sink=self,
+        )
+        self.survey: Survey = self.interpreter.survey
+        arenas: dict[str, set[int]] = {}
+        for number, buffer in enumerate(program.buffers):
+            arenas.setdefault(buffer.memory, set()).add(self.survey.arena(number))
+        # The memories in which different allocations never share a byte.
+        self.apart = {name for name, found in arenas.items() if len(found) == 1 and -1 not in found}
+
+    def moment(self) -> Moment:
+        it = self.interpreter
+        assert it.statement is not None
+        return Moment(it.statement, it.loops, self.core, len(self.steps))
+
+    def step(self, kind: int, pipe: str, what: Any = None) -> None:
+        it = self.interpreter
+        number = len(self.steps) + 1
+        self.steps.append(
+            Step(kind, LANE.get(pipe, 0), number, what, it.statement, it.loops, self.me)
+        )
+
+    def post(self, pipe: str, key: Key) -> None:
+        if waiting := self.awaited.get(key):
+            token = waiting.pop(0)
+        else:
+            token = self.posted[key] = Token()
+        self.step(order.POST, pipe, token)
+        if key[0] == "flag":
+            self.latest[key] = self.moment()
+
+    def take(self, pipe: str, key: Key) -> None:
+        token = self.posted.pop(key, None)
+        if token is None:
+            if key[0] != "flag":
+                return
+            self.awaited.setdefault(key, []).append(token := Token())
+        self.step(order.TAKE, pipe, token)
+
+    def unlock(self, pipe: str, key: Key) -> None:
+        token = self.unlocked.setdefault(key, {})[pipe] = Token()
+        self.step(order.POST, pipe, token)
+
+    def lock(self, pipe: str, key: Key) -> None:
+        for source, token in self.unlocked.get(key, {}).items():
+            if source != pipe:
+                self.step(order.TAKE, pipe, token)
+
+    def drain(self, pipe: str) -> None:
+        self.step(order.DRAIN_ALL if pipe == "ALL" else order.DRAIN, pipe)
+
+    def fault(self, rule: str, key: Key) -> None:
+        other = self.latest.get(key[:2] if key[0] == "queue" else key)
+        if self.interpreter.statement is not None:
+            self.run.add(Fault(rule, key, self.moment(), other))
+        elif rule == "queue/never-dequeued":
+            self.run.add(Fault(rule, key, self.latest["enque", key[1]]))
+        elif other is not None and rule != "flag/never-set":  # The schedule finds those.
+            self.run.add(Fault(rule, key, other))
+
+    def record(self) -> None:
+        it, sequence = self.interpreter, 0
+        for s in it.run():
+            if accesses := self.survey.accesses.get(s):
+                sequence += accesses[0].whole is s
+                self._access(accesses, sequence)
+            elif isinstance(s, p.VectorFunction):
+                sequence += 1
+            elif isinstance(s, p.QueueOp):
+                self.latest[s.action, s.queue] = moment = self.moment()
+                if s.action in ("alloc", "enque", "deque"):
+                    self.latest["queue", s.queue] = moment
+                elif s.action == "free" and s.tensor is not None:
+                    self.freed[s.queue, it.values[s.tensor.slot]] = moment
+            elif isinstance(s, p.MutexOp):
+                self.latest["mutex", it.values[s.id]] = self.moment()
+            elif isinstance(s, p.CrossFlag):
+                self._cross_flag(s)
+            elif isinstance(s, p.SyncAll):
+                self._sync_all(s)
+        self.has_gap = self.has_gap or ("gap",) in it.state
+
+    def _access(self, accesses: tuple[Access, ...], sequence: int) -> None:
+        it, touches = self.interpreter, []
+        for access in accesses:
+            if access.sure is None or not access.is_known:
+                continue
+            if (span := span_of(access.sure, it.values)) is None:
+                continue
+            if span.memory == "GM":
+                if span.buffer < 0:
+                    continue
+                shared = self.interpreter.program.buffers[span.buffer]
+                space: tuple[Any, ...] = ("GM", shared.name, shared.parameter, span.slot)
+            elif span.memory in self.apart:
+                space = (self.me, span.memory, span.buffer, span.slot)
+            else:
+                space = (self.me, span.memory)
+            excuse = hazards.excuse(access)
+            excused = it.values[excuse] if self.survey.is_known(excuse) else 1
+            touches.append(Touch(access, span, space, excused, sequence))
+            self.run.touched.add(access)
+            if self.freed and span.buffer >= 0:
+                queue = it.program.buffers[span.buffer].queue
+                freed = self.freed.get((queue, span.slot))
+                if freed is not None and it.ledger.is_free(it.state, queue, span.slot):
+                    key = ("queue", queue)
+                    self.run.add(Fault("queue/use-after-free", key, self.moment(), freed))
+        first = accesses[0]
+        if first.pipe == "FIX" and it.values[first.unit_flag]:
+            it.ledger.edge(("M", "FIX"))
+        if touches:
+            self.step(order.ACCESS, first.pipe, touches)
+
+    def _cross_flag(self, s: p.CrossFlag) -> None:
+        if not self.survey.is_known(s.id):
+            self.has_gap = True
+        id = self.interpreter.values[s.id]
+        pipe = s.pipe
+        if not channels.has_pipe(self.kernel, self.core.kind, pipe):
+            if self.kernel.target.vector_in_order:
+                return  # It compiles to nothing.
+            pipe = "S"
+        if s.action == "set":
+            self.step(order.SEND, pipe, channels.channel(self.run.cores, self.me, s.mode, id))
+        else:
+            self.step(order.RECEIVE, pipe, channels.counter(self.run.cores, self.me, s.mode, id))
+
+    def _sync_all(self, s: p.SyncAll) -> None:
+        self.drain("ALL")
+        if self.core.kind != "aic" or not (s.vector_only or s.is_software):
+            channel = channels.barrier(self.run.cores, self.me, s)
+            self.step(order.SEND, "S", channel)
+            self.step(order.RECEIVE, "S", (self.me, *channel.name))
+
+
+def replay(
+    kernel: p.Kernel, inputs: Inputs, cores: list[tuple[CoreId, p.Program]], budget: int = STEPS
+) -> Run:
+    """Run these cores together."""
+    run = Run(inputs, [core for core, _ in cores])
+    recorders = []
+    for me, (_, program) in enumerate(cores):
+        recorder = _Recorder(run, kernel, program, me, budget)
+        recorder.record()
+        recorders.append(recorder)
+        it = recorder.interpreter
+        run.ends.append(it.ended)
+        run.steps += it.steps
+        run.arms |= it.arms
+        for variable, value in it.used.items():
+            run.used.setdefault(variable, value)
+        for loop, (fewest, most) in it.trips.items():
+            low, high = run.trips.get(loop, (fewest, most))
+            run.trips[loop] = (min(low, fewest), max(high, most))
+        if it.ended == "excluded":
+            run.faults.clear()
+            return run
+    has_gap = any(recorder.has_gap for recorder in recorders)
+    run.recorded = [recorder.steps for recorder in recorders]
+    if has_gap:
+        run.recorded = [_without_other_cores(steps) for steps in run.recorded]
+    surveys = [recorder.survey for recorder in recorders]
+
+    def compare(a: Step, x: Touch, b: Step, y: Touch) -> None:
+        if a.core == b.core:
+            if a.number > b.number:
+                a, x, b, y = b, y, a, x
+            if x.sequence == y.sequence or (x.access, y.access) in run.races:
+                return
+            if (
+                not hazards.needs_order(kernel, x.access, y.access)
+                and x.access.pipe == y.access.pipe
+            ):
+                return
+        elif has_gap or (x.access, y.access) in run.races or (y.access, x.access) in run.races:
+            return
+        if x.excused and y.excused and not x.access.pipe == y.access.pipe == "M":
+            return
+        if shared := _meeting(surveys[a.core], x.span, y.span):
+            run.races[x.access, y.access] = Race(_moment(run, a), x, _moment(run, b), y, shared)
+
+    run.schedule = Schedule(run.recorded, compare)
+    _find_hangs(run, run.schedule, recorders)
+    if not has_gap:
+        _count_flags(run, run.schedule)
+    return run
+
+
+def _without_other_cores(steps: list[Step]) -> list[Step]:
+    """Unknown code may have set any flag, so a wait may have ordered anything."""
+    return [
+        step._replace(kind=order.DRAIN_ALL, lane=0) if step.kind == order.RECEIVE else step
+        for step in steps
+        if step.kind != order.SEND
+    ]
+
+
+def _meeting(survey: Survey, a: Span, b: Span) -> tuple[int, int] | None:
+    """Where the two meet. To run out of one allocation into another is a fault of another kind."""
+    lo, hi = -FAR, FAR
+    if a.memory != "GM" and (a.buffer, a.slot) != (b.buffer, b.slot):
+        if a.buffer != b.buffer and not survey.may_alias(a.memory, a.buffer, b.buffer):
+            return None
+        for span in (a, b):
+            if span.size >= 0:
+                lo, hi = max(lo, span.base), min(hi, span.base + span.size)
+    return shared_bytes(a, b, lo, hi)
+
+
+def _moment(run: Run, step: Step) -> Moment:
+    assert step.statement is not None
+    return Moment(step.statement, step.loops, run.cores[step.core], step.number)
+
+
+def _find_hangs(run: Run, schedule: Schedule, recorders: list[_Recorder]) -> None:
+    """Report the waits that never end, but not those that merely stand behind another."""
+    stuck = sorted(schedule.blocked(), key=lambda step: (step.number, step.core))
+    reported = set()
+    for step in stuck:
+        recorder = recorders[step.core]
+        if step.kind != order.TAKE or not isinstance(step.statement, p.WaitFlag):
+            continue
+        first = next(other for other in stuck if other.core == step.core)
+        if first is not step or recorder.has_gap:
+            continue
+        posts = [s for s in recorder.steps if s.kind == order.POST and s.what is step.what]
+        if posts or run.ends[step.core] == "finished":
+            later = _moment(run, posts[0]) if posts else None
+            flag = step.statement
+            keys = [k for k, tokens in recorder.awaited.items() if step.what in tokens]
+            key = keys[0] if keys else ("flag", flag.source, flag.destination, None)
+            run.add(Fault("flag/never-set", key, _moment(run, step), later))
+            reported.add(step.core)
+    waits = [step for step in stuck if step.kind == order.RECEIVE]
+    if waits and not reported and run.is_whole:
+        flags = [step for step in waits if isinstance(step.statement, p.CrossFlag)]
+        step = (flags or waits)[0]
+        others = [other for other in waits if other.statement is not step.statement]
+        rule = "core/deadlock" if flags else "core/divergent-barrier"
+        count = len(schedule.received.get(step.what, ()))
+        other = _moment(run, others[0]) if others else None
+        run.add(Fault(rule, step.what, _moment(run, step), other, count))
+
+
+def _count_flags(run: Run, schedule: Schedule) -> None:
+    settled = run.is_whole and not schedule.blocked()
+    for key, deliveries in schedule.delivered.items():
+        if key[1] == "all":
+            continue
+        waits = schedule.received.get(key, [])
+        for count, delivery in enumerate(deliveries[BACKLOG:]):
+            if count >= len(waits) and not settled:
+                break
+            if count >= len(waits) or not schedule.is_before(waits[count], delivery.clock):
+                wait = _moment(run, waits[min(count, len(waits) - 1)]) if waits else None
+                run.add(Fault("core/backlog", key, _moment(run, delivery.sources[0]), wait))
+                break
+        if settled and len(deliveries) > len(waits):
+            source = _moment(run, deliveries[-1].sources[0])
+            wait = _moment(run, waits[-1]) if waits else None
+            run.add(Fault("core/left-set", key, source, wait, len(deliveries) - len(waits)))
+    for channel, queues in schedule.sent.items() if settled else ():
+        left = [queue for queue in queues.values() if queue]
+        if left and channel.counters:
+            source = _moment(run, left[0][-1][1])
+            run.add(Fault("core/left-set", channel.counters[0], source, None, len(left[0])))

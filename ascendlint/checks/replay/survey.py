@@ -1,0 +1,274 @@
+"""What can be said of a program without running it, gathered once for replay and the provers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.nodes import ITE, Kind, Node, Term, Var
+from ascendlint.events.regions import Region
+from ascendlint.events.rewrite import variable_set
+
+Event = tuple[str, str]
+
+LOCAL_SYNC = (p.SetFlag, p.WaitFlag, p.Edge, p.Barrier, p.IdOp, p.MutexOp, p.QueueOp, p.PipeOp)
+CROSS_SYNC = (p.CrossFlag, p.SyncAll)
+# What a branch or loop holds, as bits.
+WORK, ORDER, STATE, CROSS, EXIT, GAP, ASSUME = (1 << i for i in range(7))
+SYNC = ORDER | STATE | CROSS | GAP
+
+
+class Guard(NamedTuple):
+    """One step on the way to a statement: an arm of a branch, or the body of a loop."""
+
+    statement: p.If | p.Loop
+    condition: Term
+
+
+class Access:
+    """One operand of one statement."""
+
+    __slots__ = (
+        "atomic", "guards", "is_known", "is_write", "loops", "name", "number", "opaque", "pipe",
+        "region", "statement", "sure", "unit_flag", "visible", "whole",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        statement: p.Statement,
+        whole: p.Statement,
+        region: Region,
+        is_write: bool,
+        guards: tuple[Guard, ...],
+    ) -> None:
+        params = getattr(statement, "params", {})
+        self.statement = statement
+        self.whole = whole  # The vector function that holds it, or else the statement.
+        self.region = region
+        self.is_write = is_write
+        self.guards = guards
+        self.loops = tuple(g.statement for g in guards if isinstance(g.statement, p.Loop))
+        self.pipe: str = getattr(whole, "pipe", "V")
+        self.name: str = getattr(statement, "name", "")
+        self.atomic: Term = params.get("atomic", 0) if region.place.memory == "GM" else 0
+        self.unit_flag: Term = params.get("unitFlag", 0)
+        self.opaque = bool(params.get("opaque"))
+        # Whether the compiler's auto-sync sees it.
+        self.visible = region.is_tensor and whole is statement and params.get("auto_synced", 1) == 1
+        self.sure: Region | None = self._sure_part()  # The bytes that it certainly touches.
+        self.is_known = True
+        self.number = 0
+
+    def _sure_part(self) -> Region | None:
+        region = self.region
+        if region.exact:
+            return None if self.opaque else region
+        indexed = self.name.startswith(("Gather", "Scatter"))
+        starts = region.role.startswith("dst" if self.is_write else "src")
+        if self.opaque or not region.is_tensor or not starts or region.place.memory == "GM":
+            return None
+        if indexed and self.is_write == self.name.startswith("Scatter"):
+            return None
+        return region._replace(width=terms.minimum(region.width, 1), dims=(), exact=True)
+
+    def terms(self) -> list[Term]:
+        place = self.region.place
+        found = [place.buffer, place.slot, place.base, place.offset, self.region.width]
+        return found + [term for dim in self.region.dims for term in dim]
+
+
+def choices(term: Term) -> list[int] | None:
+    """The values of a constant, or of a choice between constants."""
+    if isinstance(term, int):
+        return [term]
+    if term.op is ITE:
+        left, right = choices(term.args[1]), choices(term.args[2])
+        return None if left is None or right is None else sorted({*left, *right})
+    return list(range(term.lo, term.hi + 1)) if term.hi - term.lo < 64 else None
+
+
+class Survey:
+    def __init__(self, kernel: p.Kernel, program: p.Program) -> None:
+        self.program = program
+        self.guards: dict[p.Statement, tuple[Guard, ...]] = {}
+        self.order: dict[p.Statement, int] = {}  # Its place in the text.
+        self.end: dict[p.Statement, int] = {}  # The place of the last statement inside it.
+        self.holds: dict[p.Statement, int] = {}
+        self.arm_holds: dict[tuple[p.Statement, bool], int] = {}
+        self.accesses: dict[p.Statement, tuple[Access, ...]] = {}
+        self.defined: dict[Var, p.Statement] = {}
+        self.by_kind: dict[type, list[Any]] = {}
+        self.everything = self._visit(program.body, (), None)
+        self.all_accesses = [a for found in self.accesses.values() for a in found]
+        self.unknown = self._tainted()
+        for number, access in enumerate(self.all_accesses):
+            access.number = number
+            access.is_known = self.is_known(*access.terms())
+        self.arenas = self._arenas()
+        self.numbered = self._numbered_events(kernel.target.flag_ids)
+        self.inserted = self._compiler_events() if kernel.auto_sync else {}
+
+    def of_kind(self, *kinds: type) -> list[Any]:
+        found = [statement for kind in kinds for statement in self.by_kind.get(kind, ())]
+        return sorted(found, key=self.order.__getitem__) if len(kinds) > 1 else found
+
+    def _visit(self, body: p.Body, guards: tuple[Guard, ...], whole: p.Statement | None) -> int:
+        total = 0
+        for s in body:
+            self.guards[s] = guards
+            self.order[s] = len(self.order)
+            self.by_kind.setdefault(type(s), []).append(s)
+            if isinstance(result := getattr(s, "result", None), Var):
+                self.defined[result] = s
+            if isinstance(s, p.If):
+                holds = 0
+                for taken, arm in ((True, s.then), (False, s.otherwise)):
+                    condition = terms.truth(s.condition) if taken else terms.negate(s.condition)
+                    inner = self._visit(arm, (*guards, Guard(s, condition)), whole)
+                    self.arm_holds[s, taken] = inner
+                    holds |= inner
+            elif isinstance(s, p.Loop):
+                self.defined[s.index] = s
+                self.defined.update((carried.variable, s) for carried in s.carried)
+                holds = self._visit(s.body, (*guards, Guard(s, terms.truth(s.condition))), whole)
+            elif isinstance(s, p.Block):
+                holds = self._visit(s.body, guards, whole)
+            elif isinstance(s, p.VectorFunction):
+                holds = self._visit(s.body, guards, s) & ~EXIT
+            else:
+                holds = self._leaf(s, guards, whole)
+            self.holds[s] = holds
+            self.end[s] = len(self.order) - 1
+            total |= holds
+        return total
+
+    def _leaf(self, s: p.Statement, guards: tuple[Guard, ...], whole: p.Statement | None) -> int:
+        found = [
+            Access(s, whole or s, region, is_write, guards)
+            for is_write, name in ((False, "reads"), (True, "writes"))
+            for region in getattr(s, name, ())
+            if region.place.memory and region.width != 0
+        ]
+        if found:
+            self.accesses[s] = tuple(found)
+            return WORK
+        if isinstance(s, (p.Edge, p.Barrier)):
+            return ORDER
+        if isinstance(s, p.Marker):
+            return ORDER if s.name in MARKER_DRAINS else 0
+        if isinstance(s, p.NotModelled):
+            return GAP if s.may_sync and whole is None else 0
+        if isinstance(s, LOCAL_SYNC):
+            return STATE
+        if isinstance(s, CROSS_SYNC):
+            return CROSS
+        return EXIT if isinstance(s, p.Exit) else ASSUME if isinstance(s, p.Assume) else 0
+
+    def _tainted(self) -> set[Var]:
+        """The carried variables that depend on something that was not understood."""
+        self.unknown = set()
+        carried = [c for loop in self.of_kind(p.Loop) for c in loop.carried]
+        while more := [
+            c.variable
+            for c in carried
+            if c.variable not in self.unknown and not self.is_known(c.first, c.next)
+        ]:
+            self.unknown.update(more)
+        return self.unknown
+
+    def is_known(self, *of: Term) -> bool:
+        for term in of:
+            if isinstance(term, Node):
+                for variable in variable_set(term):
+                    if variable.kind is Kind.UNKNOWN or variable in self.unknown:
+                        return False
+        return True
+
+    def _arenas(self) -> list[int]:
+        """For each buffer, a number that it shares with those that it cannot overlap, or -1."""
+        resets = sum(op.action != "destroy" for op in self.of_kind(p.PipeOp)) > 1
+        marked = any(buffer.arena >= 0 for buffer in self.program.buffers)
+        bump = ("queue", "buffer", "stack")
+        return [
+            buffer.arena if marked else 0 if buffer.kind in bump and not resets else -1
+            for buffer in self.program.buffers
+        ]
+
+    def arena(self, buffer: int) -> int:
+        return self.arenas[buffer] if 0 <= buffer < len(self.arenas) else -1
+
+    def may_alias(self, memory: str, a: int, b: int) -> bool:
+        """Whether accesses that stay within these two allocations can meet."""
+        if a == b or a < 0 or b < 0:
+            return True
+        return memory != "GM" and (self.arena(a) < 0 or self.arena(a) != self.arena(b))
+
+    def _numbered_events(self, ids: int) -> frozenset[Event]:
+        """Events that the user names, and those whose ids the queues could use up."""
+        users = self.of_kind(p.SetFlag, p.WaitFlag, p.IdOp)
+        found = {(s.source, s.destination) for s in users}
+        slots: dict[int, int] = {}
+        events: dict[int, set[Event]] = {}
+        for op in self.of_kind(p.QueueOp):
+            queue = self.program.queues[op.queue]
+            if op.action == "init":
+                count = op.slots if isinstance(op.slots, int) else min(op.slots.hi, 2)
+                slots[op.queue] = max(slots.get(op.queue, 0), count)
+            elif op.action in ("enque", "free"):
+                forward = op.pipes or (queue.producer, queue.consumer)
+                event = forward if op.action == "enque" else (queue.consumer, queue.producer)
+                events.setdefault(op.queue, set()).add(event)
+        live: Counter[Event] = Counter()
+        for number, used in events.items():
+            live.update(dict.fromkeys(used, slots.get(number, 0)))
+        return frozenset(found | {event for event, count in live.items() if count > ids})
+
+    def _compiler_events(self) -> dict[p.Statement, tuple[Event, ...]]:
+        """The events that auto-sync puts before a statement.
+
+        The compiler cannot tell bytes apart, so it is taken to order a scalar access and another
+        pipe's whenever the two can touch one allocation and one of them writes.
+        """
+        visible = [a for a in self.all_accesses if a.visible and a.pipe in _AUTO_PIPES]
+        if self.program.core == "aic" or not any(a.pipe == "S" for a in visible):
+            return {}
+        first: dict[tuple[str, bool], dict[tuple[str, int], int]] = {}
+        for a in visible:
+            seen = first.setdefault((a.region.place.memory, a.pipe == "S"), {})
+            start = self.order[a.loops[0] if a.loops else a.statement]
+            for buffer in choices(a.region.place.buffer) or [-1]:
+                for kind in (a.pipe, a.pipe + "!") if a.is_write else (a.pipe,):
+                    seen.setdefault((kind, buffer), start)
+        found: dict[p.Statement, dict[Event, None]] = {}
+        for a in visible:
+            memory, mine = a.region.place.memory, choices(a.region.place.buffer) or [-1]
+            for (kind, buffer), start in first.get((memory, a.pipe != "S"), {}).items():
+                conflicts = kind.endswith("!") or (a.is_write and kind != "S")
+                if (
+                    conflicts
+                    and start < self.order[a.statement]
+                    and any(self.may_alias(memory, buffer, other) for other in mine)
+                ):
+                    found.setdefault(a.statement, {})[kind.rstrip("!"), a.pipe] = None
+        return {statement: tuple(events) for statement, events in found.items()}
+
+
+_AUTO_PIPES = ("S", "V", "MTE2", "MTE3")
+# Calls that wait for earlier work, and the pipe whose work that is.
+MARKER_DRAINS = {
+    "DataSyncBarrier": "S",
+    "DataCacheCleanAndInvalid": "S",
+    "IBSet": "ALL",
+    "IBWait": "ALL",
+}
+_SURVEYS: WeakKeyDictionary[p.Kernel, dict[p.Program, Survey]] = WeakKeyDictionary()
+
+
+def survey_of(kernel: p.Kernel, program: p.Program) -> Survey:
+    known = _SURVEYS.setdefault(kernel, {})
+    if program not in known:
+        known[program] = Survey(kernel, program)
+    return known[program]

@@ -1,0 +1,134 @@
+"""A replay as a list of events with the edges between them, for people to look at."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ascendlint.checks.replay import order
+from ascendlint.checks.replay.channels import CoreId, cores_of
+from ascendlint.checks.replay.order import PIPES, Step
+from ascendlint.checks.replay.run import Run, replay
+from ascendlint.checks.replay.values import Inputs
+from ascendlint.events import program as p
+from ascendlint.events.nodes import Kind
+from ascendlint.positions import Site
+
+Bytes = tuple[str, int, int, str]  # The memory, the first byte, past the last, and the operand.
+_QUEUE_CALLS = {
+    "alloc": "AllocTensor",
+    "enque": "EnQue",
+    "deque": "DeQue",
+    "free": "FreeTensor",
+    "free_events": "FreeAllEvent",
+    "init": "InitBuffer",
+}
+
+
+class TraceEvent(NamedTuple):
+    core: str
+    pipe: str
+    name: str
+    statement: p.Statement
+    site: Site
+    loops: tuple[tuple[str, int], ...]
+    reads: tuple[Bytes, ...] = ()
+    writes: tuple[Bytes, ...] = ()
+
+
+class Trace(NamedTuple):
+    events: list[TraceEvent]
+    edges: list[tuple[int, int]]
+    races: list[tuple[int, int]]
+    inputs: dict[str, int]
+    complete: bool
+
+
+def call_name(s: p.Statement) -> str:
+    """The statement as its user would name it."""
+    if isinstance(s, (p.SetFlag, p.WaitFlag)):
+        return f"{type(s).__name__}<HardEvent::{s.source}_{s.destination}>"
+    if isinstance(s, p.QueueOp):
+        return _QUEUE_CALLS[s.action]
+    if isinstance(s, p.Barrier):
+        return f"PipeBarrier<PIPE_{s.pipe}>"
+    if isinstance(s, p.CrossFlag):
+        return f"CrossCore{s.action.title()}Flag"
+    if isinstance(s, p.MutexOp):
+        return f"Mutex::{s.action.title()}<PIPE_{s.pipe}>"
+    if isinstance(s, p.IdOp):
+        return f"{s.action.title()}{'Event' if s.source else 'Mutex'}ID"
+    if isinstance(s, p.PipeOp):
+        return s.action.title()
+    if isinstance(s, p.Edge):
+        return f"{s.source}_{s.destination}"
+    return str(getattr(s, "name", type(s).__name__))
+
+
+def witness_of(run: Run) -> dict[str, int]:
+    """The inputs that the run read, by name."""
+    used = sorted(run.used.items(), key=lambda item: item[0].uid)
+    return {variable.name: value for variable, value in used if not variable.is_real}
+
+
+def trace(kernel: p.Kernel, inputs: Inputs | None = None, limit: int = 2000) -> Trace:
+    inputs = inputs or {}
+    blocks = (inputs.get("block", 0),)
+    run = replay(kernel, inputs, cores_of(kernel, blocks), budget=4 * limit)
+    events: list[TraceEvent] = []
+    place: dict[tuple[CoreId, int], int] = {}
+    for core, steps in zip(run.cores, run.recorded, strict=False):
+        shown = [step for step in steps if _is_shown(step)]
+        for step in shown[: max(limit // len(run.cores), 1)]:
+            place[core, step.number] = len(events)
+            events.append(_event(core, step, len(run.cores) > 1))
+
+    pairs: list[tuple[Step, Step]] = []
+    for steps in run.recorded:
+        takes = (step for step in steps if step.kind == order.TAKE)
+        pairs += [(step.what.source, step) for step in takes if step.what.source]
+    if run.schedule is not None:
+        for key, waits in run.schedule.received.items():
+            for wait, delivery in zip(waits, run.schedule.delivered.get(key, ()), strict=False):
+                pairs += [(source, wait) for source in delivery.sources]
+    edges = [((run.cores[a.core], a.number), (run.cores[b.core], b.number)) for a, b in pairs]
+    races = [
+        ((race.first.core, race.first.number), (race.second.core, race.second.number))
+        for race in run.races.values()
+    ]
+    used = {v.name: x for v, x in run.used.items() if v.kind is not Kind.SUB_CORE and not v.is_real}
+    return Trace(
+        events,
+        [(place[a], place[b]) for a, b in edges if a in place and b in place],
+        sorted({(place[a], place[b]) for a, b in races if a in place and b in place}),
+        used,
+        run.is_whole and len(events) == sum(_is_shown(s) for steps in run.recorded for s in steps),
+    )
+
+
+def _is_shown(step: Step) -> bool:
+    s = step.statement
+    if isinstance(s, p.PipeOp):
+        return step.kind == order.DRAIN_ALL
+    return s is not None and not (isinstance(s, p.QueueOp) and s.action == "init")
+
+
+def _event(core: CoreId, step: Step, among_several: bool) -> TraceEvent:
+    s = step.statement
+    assert s is not None
+    name = call_name(s)
+    if isinstance(s, p.Operation) and step.kind != order.ACCESS:
+        name = "implicit event"
+    touched: dict[bool, list[Bytes]] = {False: [], True: []}
+    for access, span, *_ in step.what if step.kind == order.ACCESS else ():
+        touched[access.is_write].append((span.memory, span.lo, span.hi, access.region.name))
+    label = f"{core.kind} {core.block}"
+    return TraceEvent(
+        f"{label}.{core.sub_core}" if among_several and core.kind == "aiv" else label,
+        "ALL" if step.kind == order.DRAIN_ALL else PIPES[step.lane],
+        name,
+        s,
+        s.site,
+        tuple((loop.counter[0], value) for loop, _, value in step.loops if loop.counter),
+        tuple(touched[False]),
+        tuple(touched[True]),
+    )
