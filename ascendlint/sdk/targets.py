@@ -1,0 +1,87 @@
+"""The chips, one for each file in `models/targets`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from ascendlint.errors import InputError
+from ascendlint.events.target import Core, Memory, Target
+from ascendlint.resources import MODELS, parse_toml
+
+ARCHES = tuple(sorted(path.stem for path in (MODELS / "targets").glob("*.toml")))
+_PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
+_CORE_NUMBERS = {"mix": 0, "aic": 1, "aiv": 2}
+
+
+@cache
+def _facts(arch: str) -> dict[str, Any]:
+    return parse_toml((MODELS / "targets" / f"{arch}.toml").read_text(encoding="utf-8"))
+
+
+def canonical_arch(text: str) -> str:
+    """The architecture that a number or a product name stands for: `Ascend910B3` is 2201."""
+    name = text.strip().lower().removeprefix("dav-").removeprefix("dav_")
+    if name in ARCHES:
+        return name
+    for arch in ARCHES:
+        for product in _facts(arch)["products"]:
+            is_chip = product.startswith("ascend")
+            if name == product or (is_chip and f"ascend{name}".startswith(product)):
+                return arch
+            if is_chip and name.startswith(product):
+                return arch
+    known = ", ".join(f"{arch} ({_facts(arch)['products'][0]})" for arch in ARCHES)
+    raise InputError(f"unknown architecture `{text}`; the known ones are {known}")
+
+
+def _events(spellings: Iterable[str]) -> frozenset[tuple[str, str]]:
+    pairs = set()
+    for spelling in spellings:
+        source, destination = spelling.replace("<", "").split(">")
+        pairs.add((source, destination))
+        if "<>" in spelling:
+            pairs.add((destination, source))
+    return frozenset(pairs)
+
+
+def _core(name: str, facts: dict[str, Any]) -> Core:
+    pipes = tuple(facts["pipes"])
+    dropped = _events(facts.get("dropped_events", ()))
+    if facts.get("drops_other_events"):
+        dropped = frozenset(
+            (a, b) for a in _PIPES for b in _PIPES if a not in pipes or b not in pipes
+        )
+    return Core(name, pipes, _events(facts["events"]), dropped, facts.get("mutex_queues", False))
+
+
+@cache
+def load_target(arch: str) -> Target:
+    if arch not in ARCHES:
+        return load_target(canonical_arch(arch))
+    facts = _facts(arch)
+    return Target(
+        arch=arch,
+        products=tuple(facts["products"]),
+        memories={
+            name: Memory(name, row["size"], row.get("usable", row["size"]), row["alignment"])
+            for name, row in facts["memories"].items()
+        },
+        cores={name: _core(name, row) for name, row in facts["cores"].items()},
+        flag_ids=facts["flags"]["ids"],
+        most_cores=facts["most_cores"],
+        vector_in_order=facts["vector_in_order"],
+        facts=facts,
+    )
+
+
+def predefined(arch: str, core: str) -> dict[str, str]:
+    """The macros that the compiler defines when it compiles for this core."""
+    facts = load_target(arch).facts
+    own = facts["cores"].get(core, {}).get("macros", ())
+    return {
+        **dict.fromkeys(("__CCE__", "__CCE_IS_AICORE__", "__NPU_DEVICE__", *own), "1"),
+        **facts["macros"],
+        "__ASCENDLINT_CORE": str(_CORE_NUMBERS[core]),
+    }

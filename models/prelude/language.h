@@ -1,0 +1,189 @@
+// What the compiler and the operator build give every kernel. Functions that are not written here
+// are modelled by the tables in models/api.
+
+#define GM_ADDR __gm__ uint8_t*
+#define UB_ADDR __ubuf__ uint8_t*
+#define likely(x) (!!(x))
+#define unlikely(x) (!!(x))
+#define __inout_pipe__(...)
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __sync_alias__
+#define __sync_noalias__
+#define __check_sync_alias__
+#define __disable_kernel_type_autoinfer__
+#define ASCENDC_SHAPE(rank, ...) rank, {__VA_ARGS__}
+#define PRELOAD(length)
+#define K_MAX_SHAPE_DIM 8
+
+namespace AscendC {
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
+}
+constexpr int32_t g_coreType = __ASCENDLINT_CORE;
+#define ASCEND_IS_AIV constexpr(g_coreType == AscendC::AIV)
+#define ASCEND_IS_AIC constexpr(g_coreType == AscendC::AIC)
+#define ASCEND_IS_NOT_AIV constexpr(g_coreType != AscendC::AIV)
+#define ASCEND_IS_NOT_AIC constexpr(g_coreType != AscendC::AIC)
+#define ASC_IS_AIV ASCEND_IS_AIV
+#define ASC_IS_AIC ASCEND_IS_AIC
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
+enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum dcci_dst_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+enum pad_t { PAD_NONE, PAD_MODE1, PAD_MODE2, PAD_MODE3, PAD_MODE4, PAD_MODE5, PAD_MODE6, PAD_MODE7, PAD_MODE8 };
+enum Order_t { VALUE_INDEX, INDEX_VALUE, ONLY_VALUE, ONLY_INDEX };
+enum addr_cal_mode_t { inc, dec };
+enum QuantMode_t {
+    NoQuant, F322F16, VQF322HIF8_PRE, QF322HIF8_PRE, VQF322HIF8_PRE_HYBRID, QF322HIF8_PRE_HYBRID,
+    VREQ8 = 8, REQ8, VDEQF16, DEQF16, VQF322FP8_PRE, QF322FP8_PRE, VQF322F32_PRE, QF322F32_PRE,
+    F322BF16, VQF162B8_PRE, QF162B8_PRE, VQF162S4_PRE, QF162S4_PRE, VREQ4, REQ4, VQF322B8_PRE,
+    QF322B8_PRE, VQF322S4_PRE, QF322S4_PRE, VDEQS16, DEQS16, VQF162S16_PRE, QF162S16_PRE,
+    VQF322F16_PRE, QF322F16_PRE, VQF322BF16_PRE, QF322BF16_PRE, VQS322BF16_PRE, QS322BF16_PRE
+};
+
+// Kernel types and tiling keys
+
+enum KernelMetaType : uint8_t {
+    KERNEL_TYPE_AIV_ONLY, KERNEL_TYPE_AIC_ONLY, KERNEL_TYPE_MIX_AIV_1_0, KERNEL_TYPE_MIX_AIC_1_0,
+    KERNEL_TYPE_MIX_AIC_1_1, KERNEL_TYPE_MIX_AIC_1_2, KERNEL_TYPE_AICORE, KERNEL_TYPE_VECTORCORE,
+    KERNEL_TYPE_MIX_AICORE, KERNEL_TYPE_MIX_VECTOR_CORE, KERNEL_TYPE_MAX
+};
+#define KERNEL_TASK_TYPE_DEFAULT(type) __ascendlint_task_type(type);
+#define KERNEL_TASK_TYPE(key, type) __ascendlint_task_type(key, type);
+#define TILING_KEY_IS(key) __ascendlint_key_is(key)
+#define TILING_KEY_LIST(...) __ascendlint_key_is(__VA_ARGS__)
+#define ENABLE_FEATURE_FOR_COMPILE(...)
+#define ENABLE_DETERMINISTIC(...)
+#define ENABLE_PRINTF(...)
+
+// Tiling data. A type of `void` stands for a record in which every field exists.
+
+using __ascendlint_registered = void;
+#ifndef __ASCENDLINT_TILING_TYPE
+#define __ASCENDLINT_TILING_TYPE __ascendlint_registered
+#endif
+#define REGISTER_TILING_DEFAULT(...) using __ascendlint_registered = __VA_ARGS__;
+#define REGISTER_TILING_FOR_TILINGKEY(...)
+#define REGISTER_NONE_TILING
+#define GET_TILING_DATA(name, from) auto& name = __ascendlint_tiling<__ASCENDLINT_TILING_TYPE>();
+#define GET_TILING_DATA_WITH_STRUCT(type, name, from) auto& name = __ascendlint_tiling<type>();
+#define GET_TILING_DATA_MEMBER(type, member, name, from) auto& name = __ascendlint_tiling<type>().member;
+#define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, from) auto* name = &__ascendlint_tiling<type>();
+#define COPY_TILING_WITH_STRUCT(type, from, name) auto* name = &*(from);
+#define COPY_TILING_WITH_ARRAY(type, length, from, name) auto* name = &*(from);
+#define BEGIN_TILING_DATA_DEF(name) struct name {
+#define TILING_DATA_FIELD_DEF(type, name) type name;
+#define TILING_DATA_FIELD_DEF_ARR(type, length, name) type name[length];
+#define TILING_DATA_FIELD_DEF_STRUCT(type, name) type name;
+#define END_TILING_DATA_DEF };
+#define REGISTER_TILING_DATA_CLASS(...)
+
+// Debugging. Only `assert` and `ascendc_assert` act in a release build.
+
+#define ASSERT(...)
+#define DEBUG_CODE(...)
+#define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define ASCENDC_REPORT_NOT_SUPPORT(...)
+#define KERNEL_LOG(...)
+#undef assert
+#define assert(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
+#define ascendc_assert(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
+
+// The operator framework's numbers for types, formats and template selections
+
+#define DT_FLOAT 0
+#define DT_FLOAT16 1
+#define DT_INT8 2
+#define DT_INT32 3
+#define DT_UINT8 4
+#define DT_INT16 6
+#define DT_UINT16 7
+#define DT_UINT32 8
+#define DT_INT64 9
+#define DT_UINT64 10
+#define DT_DOUBLE 11
+#define DT_BOOL 12
+#define DT_STRING 13
+#define DT_COMPLEX64 16
+#define DT_COMPLEX128 17
+#define DT_QINT8 18
+#define DT_QINT16 19
+#define DT_QINT32 20
+#define DT_QUINT8 21
+#define DT_QUINT16 22
+#define DT_BF16 27
+#define DT_UNDEFINED 28
+#define DT_INT4 29
+#define DT_UINT1 30
+#define DT_INT2 31
+#define DT_UINT2 32
+#define DT_COMPLEX32 33
+#define DT_HIFLOAT8 34
+#define DT_FLOAT8_E5M2 35
+#define DT_FLOAT8_E4M3FN 36
+#define DT_FLOAT8_E8M0 37
+#define DT_FLOAT6_E3M2 38
+#define DT_FLOAT6_E2M3 39
+#define DT_FLOAT4_E2M1 40
+#define DT_FLOAT4_E1M2 41
+#define DT_MAX 42
+#define FORMAT_NCHW 0
+#define FORMAT_NHWC 1
+#define FORMAT_ND 2
+#define FORMAT_NC1HWC0 3
+#define FORMAT_FRACTAL_Z 4
+#define FORMAT_NC1HWC0_C04 12
+#define FORMAT_FRACTAL_Z_C04 13
+#define FORMAT_CHWN 14
+#define FORMAT_HWCN 16
+#define FORMAT_C1HWNCoC0 25
+#define FORMAT_NDHWC 27
+#define FORMAT_FRACTAL_ZZ 28
+#define FORMAT_FRACTAL_NZ 29
+#define FORMAT_NCDHW 30
+#define FORMAT_DHWCN 31
+#define FORMAT_NDC1HWC0 32
+#define FORMAT_FRACTAL_Z_3D 33
+#define FORMAT_CN 34
+#define FORMAT_NC 35
+#define FORMAT_DHWNC 36
+#define FORMAT_FRACTAL_Z_G 39
+#define FORMAT_RESERVED 40
+#define FORMAT_NCL 47
+#define FORMAT_FRACTAL_NZ_C0_16 50
+#define FORMAT_FRACTAL_NZ_C0_32 51
+#define FORMAT_FRACTAL_NZ_C0_2 52
+#define FORMAT_FRACTAL_NZ_C0_4 53
+#define FORMAT_FRACTAL_NZ_C0_8 54
+#define FORMAT_MAX 255
+#define ASCENDC_TPL_1_BW 1
+#define ASCENDC_TPL_2_BW 2
+#define ASCENDC_TPL_4_BW 4
+#define ASCENDC_TPL_8_BW 8
+#define ASCENDC_TPL_UI_RANGE 0
+#define ASCENDC_TPL_UI_LIST 1
+#define ASCENDC_TPL_UI_MIX 2
+#define ASCENDC_TPL_AIV_ONLY 0
+#define ASCENDC_TPL_AIC_ONLY 1
+#define ASCENDC_TPL_MIX_AIV_1_0 4
+#define ASCENDC_TPL_MIX_AIC_1_0 5
+#define ASCENDC_TPL_MIX_AIC_1_1 6
+#define ASCENDC_TPL_MIX_AIC_1_2 7
+#define ASCENDC_TPL_AICORE 8
+
+template <int id> struct TypeFromId;
+template <> struct TypeFromId<DT_FLOAT> { using type = float; };
+template <> struct TypeFromId<DT_FLOAT16> { using type = half; };
+template <> struct TypeFromId<DT_BF16> { using type = bfloat16_t; };
+template <> struct TypeFromId<DT_INT8> { using type = int8_t; };
+template <> struct TypeFromId<DT_UINT8> { using type = uint8_t; };
+template <> struct TypeFromId<DT_INT16> { using type = int16_t; };
+template <> struct TypeFromId<DT_UINT16> { using type = uint16_t; };
+template <> struct TypeFromId<DT_INT32> { using type = int32_t; };
+template <> struct TypeFromId<DT_UINT32> { using type = uint32_t; };
+template <> struct TypeFromId<DT_INT64> { using type = int64_t; };
+template <> struct TypeFromId<DT_UINT64> { using type = uint64_t; };
+template <> struct TypeFromId<DT_BOOL> { using type = bool; };

@@ -1,0 +1,98 @@
+// Tensors, queues and pools. Their methods are in models/api/memory.toml; the members here hold
+// what those methods keep between calls.
+
+namespace AscendC {
+
+template <class T, TPosition at = TPosition::GM, class Layout = void> struct TensorTrait {
+    using LiteType = T;
+    using LiteLayoutType = Layout;
+    static constexpr TPosition tPos = at;
+};
+template <class T> struct ElementOf_ { using type = T; };
+template <class T, TPosition at, class L> struct ElementOf_<TensorTrait<T, at, L>> { using type = T; };
+template <class T> using PrimT = typename ElementOf_<T>::type;
+
+struct ShapeInfo {
+    uint8_t shapeDim = 0, originalShapeDim = 0;
+    uint32_t shape[8], originalShape[8];
+    DataFormat dataFormat = DataFormat::ND;
+};
+inline uint64_t GetShapeSize(const ShapeInfo& info)
+{
+    uint64_t size = 1;
+    for (int i = 0; i < info.shapeDim; ++i) size *= info.shape[i];
+    return size;
+}
+
+// An address that a kernel fills in by hand, for `LocalTensor::SetAddr`.
+struct TBuffAddr {
+    uint32_t dataLen = 0, bufferAddr = 0;
+    uint8_t* bufferHandle = nullptr;
+    uint8_t logicPos = 0;
+};
+
+template <class T> struct LocalTensor {
+    using PrimType = PrimT<T>;
+    void* at_ = nullptr;
+    int64_t end_ = -1;  // Where it ends in its allocation, if that is before the allocation's end.
+};
+template <class T> struct GlobalTensor {
+    using PrimType = PrimT<T>;
+    void* at_ = nullptr;
+};
+template <class T> struct MrgSortSrcList { LocalTensor<T> src1, src2, src3, src4; };
+template <Hardware memory = Hardware::UB> struct LocalMemAllocator { int64_t next_ = 0; };
+
+struct TQueConfig {
+    bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
+    uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false, enableLoopQueue = false;
+};
+constexpr TQueConfig GetTQueConfig(bool nd2nz, bool nz2nd, bool group, uint32_t length, uint32_t number,
+                                   uint32_t consumers, const TPosition* consumer, bool staticIds, bool loop = false)
+{
+    return {nd2nz, nz2nd, group, length, number, consumers, {}, staticIds, loop};
+}
+template <TPosition from, TPosition to, int32_t depth, auto mask = 0> struct TQueBind {
+    void* at_ = nullptr;
+    int32_t id_ = -1;
+};
+template <TPosition at, int32_t depth, auto mask = 0> struct TQue {
+    void* at_ = nullptr;
+    int32_t id_ = -1;
+};
+template <TPosition from, int32_t depth = 1, auto mask = 0> using TSCM = TQueBind<from, TPosition::TSCM, depth, mask>;
+template <TPosition at = TPosition::LCM> struct TBuf { void* at_ = nullptr; };
+template <TPosition at, uint32_t ids = 4> struct TBufPool {
+    static constexpr TPosition poolPos = at;
+    int64_t start_ = 0, next_ = 0, length_ = 0;
+    int32_t id_ = -1;
+};
+struct TPipe {};
+template <pipe_t from, pipe_t to> struct TQueSync {};
+struct Mutex {};
+struct AscendCUtils {
+    static constexpr int32_t GetC0Size() { return 32; }
+    static constexpr int32_t GetC0Count(int32_t elementBytes) { return 32 / elementBytes; }
+};
+
+template <class T> struct TensorDesc {
+    void* at_ = nullptr;
+    uint64_t* shape_ = nullptr;
+    uint64_t rank_ = 0, index_ = 0;
+    void SetShapeAddr(uint64_t* shape) { shape_ = shape; }
+    uint64_t GetDim() { return rank_; }
+    uint64_t GetIndex() { return index_; }
+    uint64_t GetShape(uint32_t axis) { return shape_[axis]; }
+    __gm__ T* GetDataPtr() { return (__gm__ T*)at_; }
+    GlobalTensor<T> GetDataObj()
+    {
+        GlobalTensor<T> tensor;
+        tensor.SetGlobalBuffer(GetDataPtr());
+        return tensor;
+    }
+};
+struct ListTensorDesc { void* at_ = nullptr; };
+
+}

@@ -1,0 +1,255 @@
+// Parameter structs, with the widths that their fields have in the SDK. The argument orders of
+// their constructors are in models/api/structs.toml.
+
+namespace AscendC {
+
+// Copies
+
+struct DataCopyParams {
+    uint16_t blockCount = 1, blockLen = 0;
+    union { uint16_t srcStride = 0; uint16_t srcGap; };
+    union { uint16_t dstStride = 0; uint16_t dstGap; };
+};
+struct DataCopyPadParams {
+    bool isPad = false;
+    uint8_t leftPadding = 0, rightPadding = 0;
+    uint64_t paddingValue = 0;
+};
+template <class T> struct DataCopyPadExtParams {
+    bool isPad = false;
+    uint8_t leftPadding = 0, rightPadding = 0;
+    T paddingValue = 0;
+};
+#if __NPU_ARCH__ == 3510
+struct DataCopyExtParams {
+    uint16_t blockCount = 1;
+    uint32_t blockLen = 0;
+    int64_t srcStride = 0, dstStride = 0;
+    uint32_t rsv = 0;
+};
+struct Nd2NzParams {
+    uint16_t ndNum = 0, nValue = 0;
+    uint32_t dValue = 0;
+    uint64_t srcNdMatrixStride = 0, srcDValue = 0;
+    uint16_t dstNzC0Stride = 0, dstNzNStride = 0;
+    uint32_t dstNzMatrixStride = 0;
+};
+#else
+struct DataCopyExtParams {
+    uint16_t blockCount = 1;
+    uint32_t blockLen = 0, srcStride = 0, dstStride = 0, rsv = 0;
+};
+struct Nd2NzParams {
+    uint16_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0;
+    uint16_t dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
+};
+#endif
+struct Dn2NzParams {
+    uint16_t dnNum = 0, nValue = 0;
+    uint32_t dValue = 0;
+    uint64_t srcDnMatrixStride = 0, srcDValue = 0;
+    uint16_t dstNzC0Stride = 0, dstNzNStride = 0;
+    uint32_t dstNzMatrixStride = 0;
+};
+struct Nz2NdParamsFull {
+    uint16_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0;
+    uint16_t dstDStride = 0, dstNdMatrixStride = 1;
+};
+struct LoopModeParams {
+    uint32_t loop1Size = 0, loop2Size = 0;
+    uint64_t loop1SrcStride = 0, loop1DstStride = 0, loop2SrcStride = 0, loop2DstStride = 0;
+};
+struct SliceInfo { uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0; };
+struct DataCopyEnhancedParams {
+    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
+    DeqScale deqScale = DeqScale::DEQ_NONE;
+    uint64_t deqValue = 0;
+    uint8_t sidStoreMode = 0;
+    bool isRelu = false;
+    pad_t padMode = PAD_NONE;
+    uint64_t padValue = 0, deqTensorAddr = 0;
+};
+struct NdDmaConfig {
+    static constexpr uint16_t unsetPad = 0xffff;
+    bool isNearestValueMode = false;
+    uint16_t loopLpSize = 0xffff, loopRpSize = 0xffff;
+    bool ascOptimize = false;
+};
+using MultiCopyConfig = NdDmaConfig;
+constexpr NdDmaConfig kDefaultNdDmaConfig = {};
+constexpr NdDmaConfig kDefaultMultiCopyConfig = {};
+template <uint8_t rank> struct MultiCopyLoopInfo {
+    uint64_t loopSrcStride[rank] = {0};
+    uint32_t loopDstStride[rank] = {0};
+    uint32_t loopSize[rank] = {0};
+    uint8_t loopLpSize[rank] = {0};
+    uint8_t loopRpSize[rank] = {0};
+};
+template <class T, uint8_t rank> struct MultiCopyParams { MultiCopyLoopInfo<rank> loopInfo; T constantValue; };
+template <uint8_t rank> using NdDmaLoopInfo = MultiCopyLoopInfo<rank>;
+template <class T, uint8_t rank> using NdDmaParams = MultiCopyParams<T, rank>;
+
+// Vector calls
+
+struct UnaryRepeatParams {
+    uint32_t blockNumber = 8;
+    uint16_t dstBlkStride = 1, srcBlkStride = 1;
+    uint8_t dstRepStride = 8, srcRepStride = 8;
+    bool repeatStrideMode = false, strideSizeMode = false, halfBlock = false;
+};
+struct BinaryRepeatParams {
+    uint32_t blockNumber = 8;
+    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1;
+    uint8_t dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
+    bool repeatStrideMode = false, strideSizeMode = false;
+};
+struct CopyRepeatParams { uint16_t dstStride = 0, srcStride = 0, dstRepeatSize = 8, srcRepeatSize = 8; };
+struct BrcbRepeatParams { uint32_t blockNumber = 8; uint16_t dstRepStride = 8, dstBlkStride = 1; };
+struct GatherRepeatParams { uint32_t blockNumber = 8; uint16_t dstRepStride = 8; uint8_t dstBlkStride = 1; };
+struct GatherMaskParams {
+    uint8_t src0BlockStride = 1;
+    uint16_t repeatTimes = 0, src0RepeatStride = 8;
+    uint8_t src1RepeatStride = 8;
+};
+struct TransDataTo5HDParams {
+    bool dstHighHalf = false, srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0, srcRepStride = 0;
+};
+struct TransposeParamsExt {
+    uint16_t nSize = 0, cSize = 0, hSize = 0, wSize = 0;
+    TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
+};
+struct MrgSort4Info {
+    uint16_t elementLengths[4] = {0};
+    bool ifExhaustedSuspension = false;
+    uint16_t validBit = 0;
+    uint8_t repeatTimes = 1;
+};
+struct VdeqInfo { float vdeqScale[16]; int16_t vdeqOffset[16]; bool vdeqSignMode[16]; };
+struct BinaryConfig { int8_t scalarTensorIndex = 1; };
+struct BinaryDefaultType {};
+constexpr BinaryConfig DEFAULT_BINARY_CONFIG = {};
+constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V2;
+struct SyncAllConfig { pipe_t triggerPipe, waitPipe; };
+constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG = {PIPE_ALL, PIPE_ALL};
+union NotNumUnion { float f; uint32_t i; };
+
+// The cube
+
+struct LoadData2DParams {
+    uint16_t startIndex = 0, dstGap = 0, srcStride = 0;
+    bool ifTranspose = false;
+    uint8_t repeatTimes = 0, sid = 0, addrMode = 0;
+};
+using LoadData2dParams = LoadData2DParams;
+struct LoadData2DParamsV2 {
+    uint32_t mStartPosition = 0, kStartPosition = 0;
+    uint16_t mStep = 0, kStep = 0;
+    int32_t srcStride = 0;
+    uint16_t dstStride = 0;
+    bool ifTranspose = false;
+    uint8_t sid = 0;
+};
+struct LoadData2DMxParams {
+    uint16_t xStartPosition = 0, yStartPosition = 0;
+    uint8_t xStep = 0, yStep = 0;
+    uint16_t srcStride = 0, dstStride = 0;
+};
+struct LoadData2dTransposeParams {
+    uint16_t startIndex = 0;
+    uint8_t repeatTimes = 0;
+    uint16_t srcStride = 0, dstGap = 0, dstFracGap = 0;
+    uint8_t addrMode = 0;
+};
+struct LoadData2dTransposeParamsV2 {
+    uint16_t startIndex = 0;
+    uint8_t repeatTimes = 0;
+    uint16_t srcStride = 0, dstGap = 0, dstFracGap = 0, srcFracGap = 0;
+    uint8_t addrMode = 0;
+};
+template <class T> struct LoadData3DParamsV1 {
+    uint8_t padList[4] = {0};
+    uint16_t l1H = 0, l1W = 0, c1Index = 0;
+    uint8_t fetchFilterW = 0, fetchFilterH = 0;
+    int16_t leftTopW = 0, leftTopH = 0;
+    uint8_t strideW = 0, strideH = 0, filterW = 0, filterH = 0, dilationFilterW = 0, dilationFilterH = 0;
+    uint8_t jumpStride = 0, repeatMode = 0, repeatTime = 0, cSize = 0;
+    T padValue = 0;
+};
+template <class T> struct LoadData3DParamsV2 {
+    uint8_t padList[4] = {0};
+    uint16_t l1H = 0, l1W = 0, channelSize = 0, kExtension = 0, mExtension = 0, kStartPt = 0, mStartPt = 0;
+    uint8_t strideW = 1, strideH = 1, filterW = 1, filterH = 1, dilationFilterW = 1, dilationFilterH = 1;
+    bool enTranspose = false, enSmallK = false;
+    T padValue = 0;
+    bool filterSizeW = false, filterSizeH = false, fMatrixCtrl = false;
+};
+struct LoadData3DParamsV2Pro {
+    uint16_t channelSize = 0;
+    bool enTranspose = false, enSmallK = false, filterSizeW = false, filterSizeH = false, fMatrixCtrl = false;
+    uint64_t extConfig = 0, filterConfig = 0x10101010101;
+};
+struct IsResetLoad3dConfig { bool isSetFMatrix = true, isSetPadding = true; };
+constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG = {};
+struct LoadDataRepeatParam { uint16_t repeatStride = 0; uint8_t repeatTime = 1, repeatMode = 0; uint16_t dstStride = 0; };
+using LoadDataRepeatParamWithStride = LoadDataRepeatParam;
+struct MmadParams {
+    uint16_t m = 0, n = 0, k = 0;
+    bool isBias = false;
+    int32_t fmOffset = 0;
+    bool enSsparse = false, enWinogradA = false, enWinogradB = false;
+    uint8_t unitFlag = 0;
+    bool kDirectionAlign = false, cmatrixSource = false, cmatrixInitVal = true, disableGemv = false;
+};
+template <class T> struct InitConstValueParams { uint16_t repeatTimes = 0, blockNum = 0, dstGap = 0; T initValue = 0; };
+
+struct FixpipeConfig { CO2Layout format; bool isToUB = false, enableFixVal = false; };
+constexpr FixpipeConfig CFG_NZ = {CO2Layout::NZ};
+constexpr FixpipeConfig CFG_ROW_MAJOR = {CO2Layout::ROW_MAJOR};
+constexpr FixpipeConfig CFG_COLUMN_MAJOR = {CO2Layout::COLUMN_MAJOR};
+struct FixpipeParamsV220 {
+    uint16_t nSize = 0, mSize = 0, srcStride = 0;
+    uint32_t dstStride = 0;
+    QuantMode_t quantPre = NoQuant;
+    uint64_t deqScalar = 0;
+    uint16_t ndNum = 1, srcNdStride = 0, dstNdStride = 0;
+    bool reluEn = false;
+    uint8_t unitFlag = 0;
+    bool isChannelSplit = false;
+};
+using FixpipeParamsM300 = FixpipeParamsV220;
+using FixpipeParamsM310 = FixpipeParamsV220;
+struct Nz2NdParams { uint16_t ndNum = 1, srcNdStride = 0; uint32_t dstNdStride = 0; };
+struct Nz2DnParams {
+    uint16_t dnNum = 1, srcNzMatrixStride = 0;
+    uint32_t dstDnMatrixStride = 0;
+    uint16_t srcNzC0Stride = 0;
+};
+template <CO2Layout layout = CO2Layout::ROW_MAJOR> struct FixpipeParamsArch3510 {
+    ReluMode preReluMode = ReluMode::NO_RELU;
+    ClipReluMode preClipReluMode = ClipReluMode::NOCLIP_RELU;
+    uint64_t reluScalar = 0, vectorRelu = 0;
+    uint16_t nSize = 0, mSize = 0, srcStride = 0;
+    uint32_t dstStride = 0;
+    QuantMode_t quantPre = NoQuant;
+    uint64_t deqScalar = 0;
+    bool reluEn = false;
+    uint8_t unitFlag = 0, dualDstCtl = 0;
+    bool subBlockId = false;
+    std::conditional_t<layout == CO2Layout::COLUMN_MAJOR, Nz2DnParams, Nz2NdParams> params;
+    bool isChannelSplit = false;
+};
+template <CO2Layout layout = CO2Layout::ROW_MAJOR> using FixpipeParamsC310 = FixpipeParamsArch3510<layout>;
+struct DataCopyCO12DstParams {
+    uint8_t sid = 0;
+    uint16_t nSize = 0, mSize = 0;
+    uint32_t dstStride = 0;
+    uint16_t srcStride = 0;
+    uint8_t unitFlag = 0, clipReluPre = 0, eltWiseOp = 0;
+    QuantMode_t quantPre = NoQuant;
+    uint8_t reluPre = 0;
+    bool channelSplit = false, nz2ndEn = false;
+};
+
+}

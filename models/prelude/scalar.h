@@ -1,0 +1,58 @@
+// Scalar helpers of the SDK and of the operator libraries' common base.
+
+namespace AscendC {
+
+constexpr uint32_t DivCeil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
+constexpr uint32_t ConstCeil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
+constexpr uint32_t Ceil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
+constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit * unit; }
+constexpr int32_t CeilDivision(int32_t value, int32_t unit) { return unit == 0 ? 0 : (value + unit - 1) / unit; }
+
+template <class T> constexpr uint32_t GetSortLen(uint32_t count)
+{
+    return count * (__NPU_ARCH__ == 2002 ? 8 : 8 / sizeof(T));
+}
+template <class T> constexpr uint32_t GetSortOffset(uint32_t count) { return GetSortLen<T>(count); }
+template <class T> inline float ToFloat(T value) { return static_cast<float>(value); }
+inline bfloat16_t ToBfloat16(float value) { return static_cast<bfloat16_t>(value); }
+template <class From, class To, RoundMode mode> inline To ScalarCast(From value) { return static_cast<To>(value); }
+
+template <class T> struct NumericLimits {
+    static constexpr T Max() { return std::numeric_limits<T>::max(); }
+    static constexpr T Min() { return std::numeric_limits<T>::min(); }
+    static constexpr T Lowest() { return std::numeric_limits<T>::lowest(); }
+    static constexpr T Infinity() { return std::numeric_limits<T>::infinity(); }
+    static constexpr T NegativeInfinity() { return -std::numeric_limits<T>::infinity(); }
+    static constexpr T QuietNaN() { return std::numeric_limits<T>::quiet_NaN(); }
+    static constexpr T SignalingNaN() { return std::numeric_limits<T>::quiet_NaN(); }
+    static constexpr T DeNormMin() { return static_cast<T>(sizeof(T) == 2 ? 5.9604645e-8 : 1.4e-45); }
+    static void Max(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Max(), count); }
+    static void Min(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Min(), count); }
+    static void Lowest(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Lowest(), count); }
+    static void Infinity(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Infinity(), count); }
+    static void NegativeInfinity(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, NegativeInfinity(), count); }
+    static void QuietNaN(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, QuietNaN(), count); }
+    static void SignalingNaN(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, SignalingNaN(), count); }
+    static void DeNormMin(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, DeNormMin(), count); }
+};
+
+template <EngineType engine, auto function, class... Arguments> inline void Async(Arguments... arguments)
+{
+    if constexpr (static_cast<int32_t>(engine) == g_coreType) function(arguments...);
+}
+
+}
+
+struct dim3 { uint32_t x = 1, y = 1, z = 1; };
+namespace cce { using ::dim3; }
+namespace AscendC::Simt { using Dim3 = ::dim3; }
+
+namespace Ops::Base {
+// These compute in 64 bits, and so do not wrap on the way.
+template <class T> constexpr T CeilDiv(T value, T unit) { return static_cast<T>((int64_t(value) + unit - 1) / unit); }
+template <class T> constexpr T CeilAlign(T value, T unit) { return static_cast<T>((int64_t(value) + unit - 1) / unit * unit); }
+template <class T> constexpr T FloorDiv(T value, T unit) { return value / unit; }
+template <class T> constexpr T FloorAlign(T value, T unit) { return value / unit * unit; }
+constexpr uint32_t GetUbBlockSize() { return 32; }
+constexpr uint32_t GetVRegSize() { return 256; }
+}
