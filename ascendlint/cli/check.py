@@ -47,7 +47,7 @@ def check(arguments: Namespace) -> int:
             plan = plan_repairs(request, results, progress)
         if arguments.diff:
             emit(plan.patch(), arguments.output)
-            _report_problems(results, say, arguments.verbose)
+            report_problems(results, say, arguments.verbose)
             fixable = (
                 f"--fix would repair {plan.fixed} of {counted(len(results.findings), 'finding')}."
             )
@@ -64,7 +64,7 @@ def check(arguments: Namespace) -> int:
         verbose=arguments.verbose,
     )
     _present(results, view, arguments)
-    _report_problems(results, say, arguments.verbose)
+    report_problems(results, say, arguments.verbose)
     return results.exit_status
 
 
@@ -109,7 +109,7 @@ def _present(results: Results, view: View, arguments: Namespace) -> None:
         show(text_lines(results, view, concise=True), sys.stdout, arguments.color)
 
 
-def _report_problems(results: Results, say: Translator, verbose: bool) -> None:
+def report_problems(results: Results, say: Translator, verbose: bool) -> None:
     sys.stdout.flush()
     for problem in results.problems:
         if verbose:
@@ -133,5 +133,5 @@ def _write_baseline(request: Request, path: str, say: Translator) -> int:
     findings = counted(baseline.findings.total(), "finding")
     failed = counted(len(baseline.failed), "kernel")
     print(say(f"{shown_path(path)} accepts {findings}, and {failed} that could not be checked."))
-    _report_problems(results, say, verbose=False)
+    report_problems(results, say, verbose=False)
     return 2 if results.problems else 0

@@ -41,6 +41,8 @@ class Trace(NamedTuple):
     races: list[tuple[int, int]]
     inputs: dict[str, int]
     complete: bool
+    # On chip, those that the run touched: core kind, memory, first byte, past the last, name.
+    allocations: list[tuple[str, str, int, int, str]]
 
 
 def call_name(s: p.Statement) -> str:
@@ -102,7 +104,19 @@ def trace(kernel: p.Kernel, inputs: Inputs | None = None, limit: int = 2000) -> 
         sorted({(place[a], place[b]) for a, b in races if a in place and b in place}),
         used,
         run.is_whole and len(events) == sum(_is_shown(s) for steps in run.recorded for s in steps),
+        _allocations(kernel, run),
     )
+
+
+def _allocations(kernel: p.Kernel, run: Run) -> list[tuple[str, str, int, int, str]]:
+    buffers = {program.core: program.buffers for program in kernel.programs}
+    found = set()
+    for core, steps in zip(run.cores, run.recorded, strict=False):
+        for access, span, *_ in (t for s in steps if s.kind == order.ACCESS for t in s.what):
+            name = buffers[core.kind][span.buffer].name if span.buffer >= 0 else access.region.name
+            low, high = (span.base, span.base + span.size) if span.size > 0 else (span.lo, span.hi)
+            found.add((core.kind, span.memory, low, high, name))
+    return sorted(allocation for allocation in found if allocation[1] != "GM")
 
 
 def _is_shown(step: Step) -> bool:

@@ -1,5 +1,5 @@
 "use strict";
-// Draws the data that page.py embeds. Text from the user's files only ever becomes text nodes.
+// Draws the data that the page embeds. Text from the user's files only ever becomes text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const LANE = 34, BOX = 22, MARGIN = 14, NAMES = 118, MEMORY_ROW = 62, CHARACTER = 6.7;
@@ -35,7 +35,8 @@ function shape(event) {
     ];
   }
   if (event.kind === "barrier") {
-    return [svg("rect", { x: x + w / 2 - 1.5, y: y - BOX / 2 - 2, width: 3, height: BOX + 4 })];
+    const [top, bottom] = event.through ?? [event.lane, event.lane];
+    return [svg("rect", { x: x + w / 2 - 1, y: top * LANE + 5, width: 2, height: (bottom - top + 1) * LANE - 10 })];
   }
   return [svg("path", { d: `M${x} ${y}l${w / 2} -5.5l${w / 2} 5.5l${-w / 2} 5.5z` })];
 }

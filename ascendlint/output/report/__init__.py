@@ -1,0 +1,117 @@
+"""`ascendlint report`: replayed runs as one HTML page that loads nothing."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from string import Template
+
+from ascendlint.checks.replay import trace
+from ascendlint.checks.sync.search import sample_inputs
+from ascendlint.errors import InputError
+from ascendlint.events.program import Kernel
+from ascendlint.findings import Finding
+from ascendlint.output import View
+from ascendlint.output.prose import explanation, witness_text
+from ascendlint.output.report.drawing import Files, drawing, marked_events
+from ascendlint.output.structured import Json
+from ascendlint.output.terminal import plain
+from ascendlint.output.text import summary
+from ascendlint.results import Results
+
+MOST_VARIANTS = 8  # Drawn on small inputs. `--variant` chooses others.
+MOST_FINDINGS = 24  # Drawn on their witnesses. All are listed.
+
+
+def report_page(
+    kernels: Iterable[Kernel], results: Results, inputs: Mapping[str, int], view: View
+) -> str:
+    """A run for `inputs` if given, one for each finding's witness, and one for each variant."""
+    files, findings = Files(view), results.findings + results.shortfalls()
+    names: dict[str, None] = {}
+    asked: list[Json] = []
+    witnessed: dict[int, Json] = {}
+    sampled: list[Json] = []
+    for kernel in kernels:
+        names[kernel.name] = None
+        files.place(kernel.position)
+        for number, finding in enumerate(findings[:MOST_FINDINGS]):
+            is_due = number not in witnessed and finding.variant in ("", kernel.variant)
+            if is_due and finding.witness is not None:
+                run = _run(kernel, finding.witness, finding, files, view)
+                witnessed.update({number: run} if run["marked"] else {})
+        if len(sampled) < MOST_VARIANTS:
+            small = _by_name(next(iter(sample_inputs(kernel, 1)), {}))
+            sampled.append(_run(kernel, small, None, files, view))
+            if inputs:
+                asked.append(_run(kernel, {**small, **inputs}, None, files, view))
+    read = {name for run in asked for name in run["inputs"]}
+    if unread := next((name for name in inputs if name not in read), None):
+        known = ", ".join(sorted(read)) or "none"
+        raise InputError(f"the run reads no input `{unread}`; its inputs are: {known}")
+    order = sorted(witnessed)
+    listed = [
+        _finding(finding, len(asked) + order.index(n) if n in witnessed else None, files, view)
+        for n, finding in enumerate(findings)
+    ]
+    runs = [*asked, *map(witnessed.get, order), *sampled]
+    return _page(
+        ", ".join(names),
+        results,
+        {"findings": listed, "runs": runs, "files": files.contents()},
+        view,
+    )
+
+
+def _by_name(inputs: Mapping[object, int]) -> dict[str, int]:
+    return {getattr(key, "name", str(key)): value for key, value in inputs.items()}
+
+
+def _run(
+    kernel: Kernel, inputs: Mapping[str, int], finding: Finding | None, files: Files, view: View
+) -> Json:
+    traced = trace(kernel, dict(inputs))
+    marked = marked_events(traced, finding) if finding else []
+    shown = witness_text(traced.inputs)
+    parts = [finding.rule if finding else kernel.name, view.say(kernel.variant), shown[:80]]
+    label = " · ".join(filter(None, parts))
+    return {"label": label, "inputs": traced.inputs, **drawing(kernel, traced, marked, files, view)}
+
+
+def _finding(english: Finding, run: int | None, files: Files, view: View) -> Json:
+    finding = view.say.finding(english)
+    ends = [finding.position, *(r.position for r in finding.related if not r.is_call)]
+    others = [related.message for related in finding.related if not related.is_call]
+    _, *more = explanation(finding, view.say, places=False).split("\n")
+    return {
+        "severity": finding.severity.value,
+        "heading": f"{view.say(finding.severity.value)}[{finding.rule}]",
+        "message": finding.message,
+        "more": "\n".join([*more[:1], *others, *more[1:]]),
+        "places": list(map(files.place, ends)),
+        "run": run,
+    }
+
+
+def _page(title: str, results: Results, data: Json, view: View) -> str:
+    template, style, script = (
+        Path(__file__).with_name(f"page.{kind}").read_text(encoding="utf-8")
+        for kind in ("html", "css", "js")
+    )
+    phrases = re.findall(r"data-say>([^<]+)<", template) + re.findall(r'say\("([^"]+)"\)', script)
+    data = {**data, "words": {phrase: view.say(phrase) for phrase in phrases}}
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return Template(template).substitute(
+        language=view.say.language,
+        title=html.escape(title),
+        summary=html.escape(plain([summary(results, view)]).strip()),
+        style=style,
+        script=script,
+        script_hash=f"sha256-{digest}",
+        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+    )
