@@ -52,7 +52,7 @@ def check(
     options = Options(
         arch=arch,
         auto_sync=auto_sync,
-        includes=tuple(map(os.fspath, includes)),
+        includes=tuple(os.fspath(folder) for folder in includes),
         defines=tuple((defines or {}).items()),
         tiling=None if tiling is None else os.fspath(tiling),
         select=tuple(select),
@@ -60,4 +60,5 @@ def check(
         strict=strict,
     )
     configuration = Configuration(options.checked(os.getcwd()))
-    return run(Request(tuple(map(os.fspath, paths)), configuration, jobs=jobs, cache=cache))
+    names = tuple(os.fspath(path) for path in paths)
+    return run(Request(names, configuration, jobs=jobs, cache=cache))

@@ -74,8 +74,8 @@ class Plan:
             if old.encoding.endswith(("-le", "-be")):
                 old = Decoded(old.text, "utf-8")
             name = os.fsencode(shown_path(path)) + b"\t" * (" " in shown_path(path))
-            sides = (old.encode(side).splitlines(keepends=True) for side in (old.text, text))
-            diff = difflib.diff_bytes(difflib.unified_diff, *sides, b"a/" + name, b"b/" + name)
+            was, now = (old.encode(side).splitlines(keepends=True) for side in (old.text, text))
+            diff = difflib.diff_bytes(difflib.unified_diff, was, now, b"a/" + name, b"b/" + name)
             unended = b"\n\\ No newline at end of file\n"
             lines += (line if line.endswith(b"\n") else line + unended for line in diff)
         return b"".join(lines)

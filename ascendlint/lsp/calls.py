@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ascendlint.driver.texts import Source
 from ascendlint.errors import InputError
 from ascendlint.events import program as p
+from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Region
 from ascendlint.events.spelling import spell
 from ascendlint.events.traverse import statements
@@ -93,7 +94,8 @@ def _facts(s: p.Statement, program: p.Program) -> Iterator[str]:
             yield "waits for every pipe" if s.pipe == "ALL" else f"orders the work of {s.pipe}"
         case p.QueueOp():
             queue = program.queues[s.queue]
-            yield f"on `{queue.name}`, a queue in {queue.memory} from {queue.producer} to {queue.consumer}"
+            way = f"from {queue.producer} to {queue.consumer}"
+            yield f"on `{queue.name}`, a queue in {queue.memory} {way}"
         case p.MutexOp():
             yield f"on {s.pipe}, id `{spell(s.id)}`"
         case p.CrossFlag():
@@ -101,16 +103,18 @@ def _facts(s: p.Statement, program: p.Program) -> Iterator[str]:
 
 
 def _bytes(region: Region) -> str:
-    width, start = (spell(t, limit=LONGEST_TERM) for t in (region.width, region.place.address))
-    text = f"`{region.name}`: `{width}` bytes of {region.place.memory} at `{start}`"
-    for times, pitch in region.dims:
-        text += f", `{spell(times, limit=LONGEST_TERM)}` times every `{spell(pitch, limit=LONGEST_TERM)}`"
-    return text
+    def code(term: Term) -> str:
+        return f"`{spell(term, limit=LONGEST_TERM)}`"
+
+    place = region.place
+    repeats = "".join(f", {code(times)} times every {code(by)}" for times, by in region.dims)
+    where = f"of {place.memory} at {code(place.address)}"
+    return f"`{region.name}`: {code(region.width)} bytes {where}{repeats}"
 
 
 def _pairs(kernel: p.Kernel) -> Iterator[tuple[p.Statement, p.Statement]]:
     """The sets and waits that met in replays; for the others, those that could meet."""
-    met = set()
+    met: set[p.Statement] = set()
     for traced in _replays(kernel):
         for edge in traced.edges:
             source, target = (traced.events[end].statement for end in edge)

@@ -27,7 +27,7 @@ def checkout_folder() -> str:
     return given if given and inside else os.getcwd()
 
 
-def annotations(results: Results, view: View) -> list[Finding]:
+def reportable(results: Results, view: View) -> list[Finding]:
     """Findings, kernels not wholly checked and files not analysed: all that a reviewer must see."""
     unread = [
         Finding(NOT_ANALYSED, Severity.ERROR, problem.message, Position(problem.path, 1, 1))
@@ -50,7 +50,7 @@ def as_github(results: Results, view: View) -> str:
         return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
     lines = []
-    for finding in annotations(results, view):
+    for finding in reportable(results, view):
         place = finding.position
         properties = {
             "file": relative_to(place.path, checkout_folder()),
@@ -86,7 +86,7 @@ def as_gitlab(results: Results, view: View) -> str:
                 "location": place(finding.position),
                 "other_locations": [place(related.position) for related in finding.related],
             }
-            for finding, fingerprint in fingerprinted(annotations(results, view), view)
+            for finding, fingerprint in fingerprinted(reportable(results, view), view)
         ]
     )
 

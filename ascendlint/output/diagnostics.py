@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ascendlint.findings import Finding, Related, Severity
 from ascendlint.output import View
-from ascendlint.output.ci import annotations
+from ascendlint.output.ci import reportable
 from ascendlint.output.prose import explanation
 from ascendlint.output.structured import Json, dump
 from ascendlint.positions import Position
@@ -24,7 +24,7 @@ def as_lsp(results: Results, view: View) -> str:
 
 def diagnostics_by_path(results: Results, view: View) -> dict[str, list[Json]]:
     by_path: dict[str, list[Json]] = {report.path: [] for report in results.reports}
-    for finding in annotations(results, view):
+    for finding in reportable(results, view):
         for path, diagnostic in diagnostics_of(finding, view):
             if diagnostic not in by_path.setdefault(path, []):
                 by_path[path].append(diagnostic)

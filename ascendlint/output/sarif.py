@@ -11,7 +11,7 @@ from ascendlint import __version__
 from ascendlint.driver.texts import relative_to
 from ascendlint.findings import Finding, Related
 from ascendlint.output import View
-from ascendlint.output.ci import annotations, checkout_folder, fingerprinted
+from ascendlint.output.ci import checkout_folder, fingerprinted, reportable
 from ascendlint.output.prose import explanation
 from ascendlint.output.structured import Json, dump
 from ascendlint.positions import Position
@@ -24,7 +24,7 @@ SCHEMA = (
 
 
 def as_sarif(results: Results, view: View) -> str:
-    findings = annotations(results, view)
+    findings = reportable(results, view)
     rules = sorted({finding.rule for finding in findings})
     driver = {
         "name": "ascendlint",
