@@ -11,10 +11,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from ascendlint.frontend import dialect, literals
-from ascendlint.frontend.dialect import is_name
+from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import OPENERS, Tokens
 
-COMPOUND_ASSIGNMENTS = frozenset("+= -= *= /= %= &= |= ^= <<= >>=".split())
+COMPOUND_ASSIGNMENTS = token_set("+= -= *= /= %= &= |= ^= <<= >>=")
 _NOT_IN_ARGUMENTS = COMPOUND_ASSIGNMENTS | {";", ")", "]", "}", ""}
 _LOGICAL = frozenset({"&&", "||", "?", "==", "!=", "&", "|", "^"})
 _STARTS_OPERAND = frozenset(
@@ -23,10 +23,10 @@ _STARTS_OPERAND = frozenset(
 )
 _EITHER = frozenset({"(", "-", "+", "*", "&", "++", "--"})
 _DECLARES_TYPE = frozenset({"using", *dialect.ELABORATORS})
-_AFTER_VALUE = COMPOUND_ASSIGNMENTS | set("= . -> ++ -- + - / % == != <= >= << | || ^ ?".split())
-_BEFORE_VALUE = COMPOUND_ASSIGNMENTS | set("++ -- + - * / % == != <= >= << ! . ->".split())
+_AFTER_VALUE = COMPOUND_ASSIGNMENTS | token_set("= . -> ++ -- + - / % == != <= >= << | || ^ ?")
+_BEFORE_VALUE = COMPOUND_ASSIGNMENTS | token_set("++ -- + - * / % == != <= >= << ! . ->")
 _KNOWN_TYPES = frozenset({"half", "uint", "ushort", "uchar", "ulong"})
-_EVIDENCE_TRIED = 40
+_EVIDENCE_TRIED = 300
 
 
 def starts_operand(text: str) -> bool:
@@ -193,6 +193,8 @@ def name_casts(tokens: Tokens, opening: int, name: int, end: int) -> bool:
         return close + 2 < end and (starts_operand(texts[close + 2]) or texts[close + 2] == "(")
     if after == "(" and texts[close + 2] == ")":
         return False
+    if after == "(" and starts_operand(texts[tokens.partner.get(close + 1, close) + 1]):
+        return True  # Two casts in a row.
     kind = is_type(tokens, name)
     if kind is not None:
         return kind
@@ -201,4 +203,5 @@ def name_casts(tokens: Tokens, opening: int, name: int, end: int) -> bool:
         return texts[tokens.partner.get(close + 1, close) + 1] in (".", "->", "[")
     text = texts[name]
     tight = not tokens.spaced(close + 2) and not tokens.from_macro_body(opening)
-    return tight and (text.endswith("type") or (text[0].isupper() and not text[1:].isupper()))
+    suffixed = text.endswith(("type", "_T", "TYPE"))
+    return tight and (suffixed or (text[0].isupper() and not text[1:].isupper()))

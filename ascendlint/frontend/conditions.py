@@ -145,7 +145,7 @@ class Condition:
         if not isinstance(literal, Integer):
             raise BadCondition(f"`{text}` is not an integer" if text else "an operand is missing")
         return _Value(
-            literal.value, "u" in text.lower() and "'" != text[-1] or literal.value >> 63 > 0
+            literal.value, "u" in text.lower() and text[-1] != "'" or literal.value >> 63 > 0
         )
 
     def _group(self) -> str:

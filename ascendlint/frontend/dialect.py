@@ -36,7 +36,9 @@ SPECIFIERS: dict[str, tuple[str, ...]] = {
     "__device__": ("aicore",),
     **dict.fromkeys(("mutable", "register", "thread_local", "constinit", "__extension__"), ()),
     **dict.fromkeys(("__BLOCK_LOCAL__", "__block_local__", "__WORKGROUP_LOCAL__"), ()),
-    **dict.fromkeys(("__noinline__", "__sk__", "__callee__", "__no_simd_vf_fusion__"), ()),
+    **dict.fromkeys(
+        ("__noinline__", "__tf__", "__sk__", "__callee__", "__no_simd_vf_fusion__"), ()
+    ),
 }
 
 # Qualifiers that mean nothing to the analysis.
@@ -103,6 +105,10 @@ KEYWORDS = frozenset(
     + ("namespace", "static_assert", "public", "private", "protected", VECTOR_SCOPE)
     + (*SPECIFIERS, *QUALIFIERS, *ATTRIBUTES, *BUILT_IN_TYPES, *ELABORATORS, *DECLTYPES, *ASSEMBLY)
 )
+
+
+def token_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
 
 
 def is_word(text: str) -> bool:

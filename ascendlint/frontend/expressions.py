@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 from ascendlint.frontend import ambiguity, declarations, dialect, literals, lowering, names
 from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
-from ascendlint.frontend.dialect import is_name
+from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import Malformed, Tokens
 
 _PREFIX = frozenset({"+", "-", "!", "~", "*", "&", "++", "--"})
 _ASSIGNMENTS = ambiguity.COMPOUND_ASSIGNMENTS | {"="}
 _LOOSEST = _ASSIGNMENTS | {",", "?", ":"}
-_INFIX = frozenset("+ - * / % & | ^ << == != <= >= && || , ? :".split())
+_INFIX = token_set("+ - * / % & | ^ << == != <= >= && || , ? :")
 _STAND_INS = {"<": "<=", ">": ">=", ".*": "*", "->*": "*"}
 
 
@@ -61,13 +61,21 @@ class Script:
         tokens, add = self.tokens, self.add
         texts, words = tokens.texts, self.words
         target = len(words)  # The row where the left side of an assignment would start.
+        owed = [0]  # For each open `?`, and outside them all: the parentheses to close.
         while True:
             at = self._postfixes(self._operand(at, end), end)
-            if at == end:
-                return
-            text = texts[at]
-            if text in _ASSIGNMENTS:  # The grammar takes only some operands on the left.
-                words[target] = "(" + words[target]
+            text = texts[at] if at < end else ""
+            if text in ("", ",", ":"):
+                words[-1] += ")" * owed[-1]
+                owed[-1] = 0
+                if not text:
+                    return
+            if text in _ASSIGNMENTS:
+                # The grammar takes only some operands on the left, and reads `c ? a : b = 1` as
+                # an assignment to the whole choice.
+                in_choice = words[target - 1].startswith(":")
+                owed[-1] += in_choice
+                words[target] = "(" * (1 + in_choice) + words[target]
                 add(")=", at, text)
             elif text == ">" and texts[at + 1] == ">":
                 add(">>", at, ">>")
@@ -78,6 +86,10 @@ class Script:
                 at += 1
             elif text in _INFIX or text in _STAND_INS:
                 add(_STAND_INS.get(text, text), at, text)
+                if text == "?":
+                    owed.append(0)
+                elif text == ":" and len(owed) > 1:
+                    owed.pop()
             else:
                 raise tokens.unexpected(at)
             if text in _LOOSEST:
@@ -225,6 +237,8 @@ def _primary(tokens: Tokens, at: int, end: int) -> tuple[s.Expr, int]:
         after = tokens.closing(close + 1)
         target, operand = types.read_type(tokens, at + 2, close), value(tokens, close + 2, after)
         return s.Cast(dialect.CASTS[text], target, operand, tokens.position(at)), after + 1
+    if text == "new" or (text == "::" and texts[at + 1] == "new"):
+        return _new(tokens, at + (text == "::"), end)
     if names.starts_name(text):
         name, after = names.read(tokens, at, end, typed=False)
         if texts[after] == "<<" and texts[after + 1] == "<":
@@ -252,8 +266,6 @@ def _primary(tokens: Tokens, at: int, end: int) -> tuple[s.Expr, int]:
         return s.SizeOf(type_or_value(tokens, at + 2 + dots, close), kind), close + 1
     if text == "[":
         return declarations.read_lambda(tokens, at, end)
-    if text == "new":
-        return _new(tokens, at, end)
     if text in dialect.ASSEMBLY:
         raise Malformed("inline assembly is not modelled", at)
     if text == "throw":

@@ -126,8 +126,8 @@ class Macros:
     def expand(self, run: Run, condition: bool = False) -> Chunk:
         """Expand a run. In a condition, the operand of `defined` is left alone."""
         table = self.table
-        chunk: Chunk
-        for chunk in run.expansions:
+        remembered: list[Chunk] = run.expansions
+        for chunk in remembered:
             used = chunk.used
             if chunk.counted and chunk.counted[0] != self.counter:
                 continue
@@ -438,11 +438,10 @@ class _Expansion:
                 index = min(_closing(tokens, index), len(tokens) - 1)
             elif text == ",":
                 item, start = tokens[start:index], index + 1
-                if len(item) > 2 and item[1][0] == "(" and dialect.is_name(item[0][0]):
-                    if _closing(item, 1) == len(item) - 1:
-                        arguments.append(self._capture(item[0], item[2:-1], depth + 1))
-                        item = []
-                if item:
+                call = len(item) > 2 and item[1][0] == "(" and dialect.is_name(item[0][0])
+                if call and _closing(item, 1) == len(item) - 1:
+                    arguments.append(self._capture(item[0], item[2:-1], depth + 1))
+                elif item:
                     arguments.append(spell(item))
             index += 1
         return Capture(str(name[0]), tuple(arguments), self.run.position(name[2]))

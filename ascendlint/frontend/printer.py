@@ -86,7 +86,8 @@ def _expression(node: s.Expr) -> str:
             taken = (("&" * c.by_reference + c.name or "=") + _default(c.value) for c in captures)
             return f"[{', '.join(taken)}]{_signature_and_body(function)}"
         case s.New(made, arguments, placement):
-            return f"new{f' ({show(placement)})' if placement else ''} {show(made)}({_list(arguments)})"
+            place = f" ({show(placement)})" if placement else ""
+            return f"new{place} {show(made)}({_list(arguments)})"
         case s.StatementValue(body):
             return f"({show(body)})"
         case s.Unreadable(reason):

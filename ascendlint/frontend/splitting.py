@@ -12,14 +12,15 @@ from typing import NamedTuple, cast
 from ascendlint.frontend import ambiguity, declarations, dialect, names
 from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
-from ascendlint.frontend.dialect import is_name
+from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import Malformed, Tokens
 
 _PASSED_OVER = frozenset(
     ("*", "&", "&&", "typename", *dialect.SPECIFIERS, *dialect.QUALIFIERS, *dialect.BUILT_IN_TYPES)
 )
 _ENDS_HEAD = frozenset({"(", "=", ";", "{", "[", ":"})
-_GOES_ON_AFTER_BRACES = frozenset(", { ( . ... > < + - * / % | & ^ == != && || ? : << =".split())
+_GOES_ON_AFTER_BRACES = token_set(", { ( . ... > < + - * / % | & ^ == != && || ? : << =")
+_WITHIN = token_set("> : , using virtual")  # After these, the next words do not begin anything.
 _ONLY_FIRST = frozenset({"namespace", "public", "private", "protected", "using", "static_assert"})
 
 
@@ -160,10 +161,10 @@ def _type_head(tokens: Tokens, key: int, end: int, first: int, at: int) -> _Head
     if first == at or (texts[key] == "enum" and texts[key + 1] not in dialect.CLASS_KEYS):
         return _Head(defines_type=True)
     steps = names.scan(tokens, first, end, typed=True)[0]
-    for at in ambiguity.top_level(tokens, at, end, typed=True):
-        if texts[at] == "{" and texts[tokens.partner[at] + 1] != ";":
+    for index in ambiguity.top_level(tokens, at, end, typed=True):
+        if texts[index] == "{" and texts[tokens.partner[index] + 1] != ";":
             return _Head(defines_type=True)
-        if texts[at] in ("{", ";"):
+        if texts[index] in ("{", ";"):
             break
     owner = steps[-2][0] if len(steps) > 1 else ""
     return _Head((steps[-1][0],) if steps else (), owner, True)
@@ -177,9 +178,8 @@ def _extent(tokens: Tokens, start: int, end: int, head: _Head) -> int:
         text = texts[at]
         if text == ";":
             return at + 1
-        if text in _ONLY_FIRST and at > start and texts[at - 1] not in (">", ":", ",", "using"):
-            if texts[at - 1] != "virtual":
-                return at
+        if text in _ONLY_FIRST and at > start and texts[at - 1] not in _WITHIN:
+            return at
         at = partner.get(at, at) + 1
         if text == "{" and texts[at] not in _GOES_ON_AFTER_BRACES and texts[at] != "catch":
             declarator = is_name(texts[at]) or texts[at] in (";", "const", *dialect.ATTRIBUTES)

@@ -16,6 +16,7 @@ _BEGINS_STATEMENT = frozenset(
     ("if", "else", "for", "while", "do", "switch", "case", "return", "break", "continue")
     + (";", "}", "", dialect.VECTOR_SCOPE)
 )
+_AFTER_DECLARED = dialect.token_set("= ( { [ , ::")
 _BEGINS_DECLARATION = frozenset(
     ("using", "static_assert", "namespace", "template", "enum", *dialect.CLASS_KEYS)
     + (*dialect.SPECIFIERS, *dialect.ATTRIBUTES)
@@ -33,7 +34,10 @@ def read_block(tokens: Tokens, opening: int, first: int) -> s.Block:
 def declares(tokens: Tokens, start: int, end: int, needs_value: bool = False) -> bool:
     """Whether a statement is a declaration. In a condition, one `needs_value`."""
     texts = tokens.texts
-    if texts[start] in _BEGINS_DECLARATION:
+    at = start
+    while texts[at] in types.TYPE_WORDS and texts[at] not in _BEGINS_DECLARATION:
+        at += 1
+    if texts[at] in _BEGINS_DECLARATION:
         return True
     name, at = types.skip_type(tokens, start, end)
     if at == start or at >= end:
@@ -49,7 +53,7 @@ def declares(tokens: Tokens, start: int, end: int, needs_value: bool = False) ->
     after = texts[at + 1]
     if needs_value or (texts[at - 1] == "&&" and texts[start] not in types.TYPE_WORDS):
         return after in ("=", "{") and at + 1 < end
-    return texts[at - 1] not in types.POINTERS or at + 1 == end or after in "= ( { [ , ::".split()
+    return texts[at - 1] not in types.POINTERS or at + 1 == end or after in _AFTER_DECLARED
 
 
 class _Body:
@@ -76,7 +80,7 @@ class _Body:
 
     def _statement(self, at: int, end: int) -> int:
         """Rewrite a simple statement, or the head of a compound one."""
-        tokens, script = self.tokens, self.script
+        tokens = self.tokens
         texts = tokens.texts
         text = texts[at]
         if text in ("{", "}", "do", "else", ";"):

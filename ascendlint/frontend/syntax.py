@@ -9,12 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from ascendlint.positions import Position
 
 T = TypeVar("T")
-node = dataclass(eq=False, repr=False, slots=True)
+if TYPE_CHECKING:
+    from dataclasses import dataclass as node
+else:
+    node = dataclass(eq=False, repr=False, slots=True)
 
 
 class Lazy(Generic[T]):
