@@ -26,5 +26,7 @@ def check_kernel(kernel: Kernel, settings: Settings, effort: float = 1.0) -> Out
     outcome = Outcome(effort)
     for name, families in _CHECKS:
         if any(map(settings.wants, families)) and find_spec(f"{__name__}.{name}"):
-            import_module(f"{__name__}.{name}").check(kernel, settings, outcome)
+            check = getattr(import_module(f"{__name__}.{name}"), "check", None)
+            if check is not None and not outcome.is_vacuous:
+                check(kernel, settings, outcome)
     return outcome

@@ -4,11 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.events.rewrite import variable_set
 from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
 from ascendlint.positions import Position, Site
+
+
+class Clause(NamedTuple):
+    """Where all the guards hold, so must the condition: for each index below its count, if any."""
+
+    guards: tuple[Term, ...]
+    condition: Term
+    ranges: tuple[tuple[Var, Term], ...] = ()  # The outermost first.
+
+    @property
+    def term(self) -> Term:
+        return terms.implies(terms.all_of(self.guards), self.condition)
+
+    @property
+    def is_on_launch(self) -> bool:
+        """Whether it speaks only of what the host chooses."""
+        return all(v.kind in LAUNCH_KINDS for v in variable_set(self.term))
 
 
 @dataclass
@@ -23,6 +42,8 @@ class Outcome:
     steps: int = 0  # The work done, in units that are meant to take about a microsecond.
     # The obligations that are plain conditions on the launch's inputs, with their terms.
     promises: list[tuple[Term, Obligation]] = field(default_factory=list)
+    clauses: list[tuple[Clause, Obligation]] = field(default_factory=list)  # In more detail.
+    is_vacuous: bool = False  # No input satisfies the assumptions, so nothing can be checked.
 
     def tally(self, rule: str) -> Tally:
         """The counts of this rule's family."""

@@ -68,7 +68,7 @@ def product_lemmas(conditions: Sequence[Term]) -> list[Term]:
             (x for x in walk(fresh) if x.op is n.MUL and x not in seen), key=lambda x: x.uid
         )
         seen.update(pending)
-    return [lemma for lemma in found if isinstance(lemma, Node)][: 2 * _MOST] or [1]
+    return list(found)[: 2 * _MOST]
 
 
 def _division_facts(node: Node) -> list[tuple[Term, Term]]:

@@ -95,7 +95,7 @@ class Solver:
     def solve(
         self, conditions: Iterable[Term], limit: int = QUERY_LIMIT, hint: Model | None = None
     ) -> Answer:
-        """Whether they can all hold. With a `limit` of 0, Z3 is not asked. `hint` is tried first."""
+        """Whether they can all hold. `hint` is tried first, and with a `limit` of 0 Z3 is not."""
         parts = conjuncts(conditions)
         self.steps += 2 * len(parts) + 2
         if parts == [0]:

@@ -111,9 +111,8 @@ class Search:
         return self._push(part, self.model(part) + step, slack if scale > 0 else -slack)
 
     def _push_wrapped(self, term: Node, wanted: int, slack: int) -> Move | None:
-        if term.lo <= wanted <= term.hi and wanted > term.hi // 2 and term.args[0].lo < 0:
-            if self.random.random() < 0.5:
-                return self._push(term.args[0], -1, -1)
+        if term.hi // 2 < wanted <= term.hi and term.args[0].lo < 0 and self.random.random() < 0.5:
+            return self._push(term.args[0], -1, -1)
         return self._push(term.args[0], wanted, slack)
 
     def _push_division(self, term: Node, wanted: int, slack: int) -> Move | None:

@@ -1,1 +1,86 @@
-"""Parameters against their documented ranges, and accesses against their buffers."""
+"""Parameters against their documented ranges, and accesses against their buffers.
+
+Each statement gives goals (`goals`, `wraps`, `overlap`, `modes`). The `Judge` proves a goal, or
+restates it over the inputs (`elimination`) and asks whether the host can keep that (`avoidance`).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ascendlint.checks.constraints import wraps
+from ascendlint.checks.constraints.assumptions import are_consistent
+from ascendlint.checks.constraints.goals import Goal, access_goals, goal_of
+from ascendlint.checks.constraints.modes import mode_goals
+from ascendlint.checks.constraints.overlap import overlap_goals
+from ascendlint.checks.constraints.scopes import Scope, survey
+from ascendlint.checks.constraints.verdicts import Judge
+from ascendlint.checks.outcome import Outcome
+from ascendlint.events.nodes import Node, Term
+from ascendlint.events.program import Check, If, Kernel, Loop, Operation, Statement
+from ascendlint.settings import Settings
+
+__all__ = ["Judge", "check"]
+
+
+def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
+    known = survey(kernel)
+    outcome.steps += 40 * len(known.scopes)
+    if not are_consistent(known, outcome):
+        outcome.is_vacuous = True
+        return
+    judge = Judge(kernel, outcome, with_witnesses=settings.strict)
+    covered: set[tuple[Node, Term, Scope]] = set()
+    for statement, scope in known.scopes.items():
+        goals = list(_goals(statement, scope, kernel))
+        for goal in goals:
+            judge.add(statement, goal)
+        for wrap, goal in _wrap_goals(statement, goals):
+            if not _is_covered(wrap, goal, scope, covered):
+                covered.add((wrap, 1 if goal.rule != "mem/wraparound" else goal.guard, scope))
+                judge.add(statement, goal)
+    for program in kernel.programs:
+        for statement, goal in mode_goals(program, kernel.target, known):
+            judge.add(statement, goal)
+    judge.finish()
+
+
+def _goals(statement: Statement, scope: Scope, kernel: Kernel) -> Iterator[Goal]:
+    if isinstance(statement, (Operation, Check)):
+        yield from map(goal_of, statement.requires)
+    if isinstance(statement, Operation):
+        for regions, is_write in ((statement.writes, True), (statement.reads, False)):
+            for region in regions:
+                yield from access_goals(
+                    statement.name, region, is_write, scope.program, kernel.target
+                )
+        yield from overlap_goals(statement, scope.program)
+
+
+def _wrap_goals(statement: Statement, goals: list[Goal]) -> Iterator[tuple[Node, Goal]]:
+    """Those with a rule of their own come first."""
+    if isinstance(statement, Operation):
+        for field in statement.fields:
+            yield from wraps.field_goals(statement, field)
+        for region in (*statement.writes, *statement.reads):
+            if region.place.memory == "GM":
+                yield from wraps.offset_goals(region)
+        for field in statement.fields:
+            yield from wraps.other_goals(field.value)
+    elif isinstance(statement, (If, Loop)):
+        yield from wraps.other_goals(statement.condition)
+    for goal in goals:
+        yield from wraps.other_goals(goal.condition)
+
+
+def _is_covered(
+    wrap: Node, goal: Goal, scope: Scope | None, covered: set[tuple[Node, Term, Scope]]
+) -> bool:
+    """Whether this wrap was already ruled out for a scope that encloses this one."""
+    if goal.rule.endswith("/narrowing"):
+        return False
+    while scope is not None:
+        if (wrap, 1, scope) in covered or (wrap, goal.guard, scope) in covered:
+            return goal.rule == "mem/wraparound"
+        scope = scope.parent
+    return False

@@ -1,0 +1,81 @@
+"""Assumptions that contradict each other would prove anything."""
+
+from __future__ import annotations
+
+import os
+
+from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.errors import InputError
+from ascendlint.events.nodes import Term
+from ascendlint.events.program import Assume
+from ascendlint.events.rewrite import variables
+from ascendlint.findings import Finding, Severity
+from ascendlint.solver import Solver
+
+RULE = "api/contradictory-assumptions"
+
+
+def are_consistent(survey: Survey, outcome: Outcome) -> bool:
+    """If they are not, that is reported, or raised if the tiling file is at fault."""
+    if not survey.assumes:
+        return True
+    solver = Solver()
+    possible = solver.solve(survey.assumptions).possible
+    outcome.steps += solver.steps
+    if possible:
+        outcome.proved(RULE)
+        return True
+    if possible is None:
+        reason = "no input was found that satisfies every assumption"
+        outcome.give_up(RULE, survey.assumes[0][0].site.position, reason)
+        return True
+    if core := _core(survey.assumes, [], solver):
+        _report(core, outcome)
+        return False
+    core = _core(survey.assumes, survey.given, solver) or survey.assumes
+    assume = core[-1][0]
+    if not assume.is_stated:
+        _report(core, outcome)
+        return False
+    names = ", ".join(v.name for v in variables(*(said for _, said in core)))
+    place = f"{os.path.basename(assume.site.position.path)}:{assume.site.position.line}"
+    raise InputError(f"the values given for {names} contradict `assume {assume.text}` at {place}")
+
+
+def _core(
+    assumes: list[tuple[Assume, Term]], given: list[Term], solver: Solver
+) -> list[tuple[Assume, Term]]:
+    """A part of them that is contradictory and has nothing to spare; empty if they are not."""
+
+    def is_contradictory(chosen: list[tuple[Assume, Term]]) -> bool:
+        return solver.solve([*given, *(said for _, said in chosen)]).possible is False
+
+    if not is_contradictory(assumes):
+        return []
+    core = list(assumes)
+    for candidate in reversed(assumes):
+        rest = [x for x in core if x is not candidate]
+        if is_contradictory(rest):
+            core = rest
+    return core
+
+
+def _report(core: list[tuple[Assume, Term]], outcome: Outcome) -> None:
+    *earlier, last = (assume for assume, _ in core)
+    if not any(assume.is_stated for assume, _ in core):
+        outcome.give_up(RULE, last.site.position, "an assertion fails for every input")
+        return
+    others = ((assume.site, "it contradicts this") for assume in earlier)
+    outcome.report(
+        Finding(
+            RULE,
+            Severity.ERROR,
+            f"no input satisfies `{last.text}`"
+            + (" together with the other assumptions" if earlier else ""),
+            last.site.position,
+            related=related_places(last.site, *others),
+            witness={},
+            help="correct the assumption; until then nothing about this kernel is checked",
+        )
+    )

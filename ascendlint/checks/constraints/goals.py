@@ -1,0 +1,126 @@
+"""What must hold at each statement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Term
+from ascendlint.events.program import Program, Requirement
+from ascendlint.events.regions import NO_SIZE, Region
+from ascendlint.events.target import Target
+from ascendlint.findings import Related
+from ascendlint.positions import Site
+
+
+class Nature(Enum):
+    RANGE = "range"  # An error if the host can avoid it only by making the code pointless.
+    NARROWING = "narrowing"  # A value enters an API field of at most 16 bits.
+    WRAP = "wrap"  # Any other overflow. On unstated inputs it stays an obligation.
+
+
+class Goal(NamedTuple):
+    """A condition that must hold whenever its statement runs and `guard` is true."""
+
+    rule: str
+    condition: Term
+    message: str  # What is wrong when it fails. `{name}` stands for that entry of `values`.
+    values: tuple[tuple[str, Term], ...] = ()
+    help: str = ""
+    is_warning: bool = False
+    guard: Term = 1
+    related: tuple[Related, ...] = ()
+    nature: Nature = Nature.RANGE
+    site: Site | None = None  # Where to report it, if not at the statement.
+
+
+def goal_of(requirement: Requirement, related: tuple[Related, ...] = ()) -> Goal:
+    rule, condition, message, value, help_, is_warning = requirement[:6]
+    return Goal(rule, condition, message, (("value", value),), help_, is_warning, 1, related)
+
+
+def operand(region: Region) -> str:
+    return f"`{region.name or region.role or 'the operand'}`"
+
+
+def _origin(region: Region, program: Program) -> tuple[Related, ...]:
+    index = region.place.buffer
+    if not isinstance(index, int) or not 0 <= index < len(program.buffers):
+        return ()
+    buffer = program.buffers[index]
+    if region.place.memory == "GM":
+        return ()
+    return (Related(buffer.position, f"`{buffer.name}` gets its size here"),)
+
+
+def access_goals(
+    name: str, region: Region, is_write: bool, program: Program, target: Target
+) -> Iterator[Goal]:
+    """Alignment and bounds of one operand of the call `name`."""
+    place = region.place
+    is_used = t.negate(region.is_empty)
+    if not place.memory or is_used == 0:
+        return
+    if region.alignment > 1:
+        yield _alignment(name, region, is_used)
+    if not region.exact or region.over_read:
+        return
+    verb = "writes" if is_write else "reads"
+    end = t.add(place.offset, region.extent)
+    related = _origin(region, program)
+    if place.memory == "GM":
+        if place.size != NO_SIZE:
+            yield Goal(
+                "mem/global-extent",
+                t.le(end, place.size),
+                f"{name} {verb} {operand(region)} up to byte {{end}}, "
+                "but `SetGlobalBuffer` declared {size} bytes",
+                (("end", end), ("size", place.size)),
+                "copy only the valid length, or correct the declared size",
+                is_warning=True,
+                guard=is_used,
+            )
+        return
+    if place.size != NO_SIZE:
+        yield Goal(
+            "mem/bounds",
+            t.le(end, place.size),
+            f"{name} {verb} {operand(region)} up to byte {{end}} of a buffer of {{size}} bytes",
+            (("end", end), ("size", place.size)),
+            "enlarge the buffer or shorten the access; `InitBuffer` counts bytes, not elements",
+            guard=is_used,
+            related=related,
+        )
+        yield Goal(
+            "mem/bounds",
+            t.ge(place.offset, 0),
+            f"{name} {verb} {operand(region)} at byte {{start}}, before the start of its buffer",
+            (("start", place.offset),),
+            guard=is_used,
+            related=related,
+        )
+    elif place.memory in target.memories:
+        size = target.memories[place.memory].size
+        yield Goal(
+            "mem/capacity",
+            t.le(t.add(place.base, end), size),
+            f"{name} {verb} {operand(region)} up to byte {{end}}, "
+            f"but {place.memory} has {size} bytes",
+            (("end", t.add(place.base, end)),),
+            guard=is_used,
+        )
+
+
+def _alignment(name: str, region: Region, is_used: Term) -> Goal:
+    address, alignment = region.place.address, region.alignment
+    return Goal(
+        "mem/alignment",
+        t.eq(t.mod(address, alignment), 0),
+        f"{name} needs {operand(region)} aligned to {alignment} bytes, "
+        f"but it starts at byte {{address}} of {region.place.memory}",
+        (("address", address),),
+        f"round the offset, or the length of a row, up to a multiple of {alignment} bytes",
+        guard=is_used,
+    )

@@ -1,0 +1,81 @@
+"""Operands of one vector call that overlap in a way that the hardware does not allow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ascendlint.checks.constraints.goals import Goal, operand
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Term
+from ascendlint.events.program import Operation, Program
+from ascendlint.events.regions import Region
+
+_REPEAT_BYTES = 256
+
+
+def overlap_goals(operation: Operation, program: Program) -> Iterator[Goal]:
+    policy = operation.params.get("overlap", "any")
+    if policy == "any":
+        return
+    for written in filter(_is_dense, operation.writes):
+        for read in filter(_is_dense, operation.reads):
+            if read.role == written.role or not _may_meet(written, read, program):
+                continue
+            names = f"{operand(written)} and {operand(read)}"
+            if policy == "none":
+                clash = _meet(written, read)
+                message = f"{names} overlap, which {operation.name} does not allow"
+            elif operation.params.get("kind") == "map":
+                clash = _reads_own_output(written, read)
+                message = (
+                    f"{names} overlap, so that a later repeat of {operation.name} "
+                    "reads what an earlier one overwrote"
+                )
+            else:
+                continue
+            is_used = t.negate(t.either(written.is_empty, read.is_empty))
+            help_ = "give the result a buffer of its own"
+            yield Goal("mem/overlap", t.negate(clash), message, (), help_, guard=is_used)
+
+
+def _is_dense(region: Region) -> bool:
+    run = region.width
+    for times, pitch in region.dims:
+        if times != 1 and pitch != run:
+            return False
+        run = t.mul(run, times)
+    return region.exact and bool(region.place.memory)
+
+
+def _may_meet(a: Region, b: Region, program: Program) -> bool:
+    """Separate allocations of a TPipe are apart, as long as each access stays in its own."""
+    if a.place.memory != b.place.memory:
+        return False
+    if a.place.buffer == b.place.buffer:
+        return a.place.slot == b.place.slot
+    indices = (a.place.buffer, b.place.buffer)
+    return all(
+        isinstance(i, int) and (i < 0 or program.buffers[i].kind == "static") for i in indices
+    )
+
+
+def _meet(a: Region, b: Region) -> Term:
+    ahead = t.sub(a.place.address, b.place.address)
+    return t.both(t.lt(ahead, b.extent), t.lt(t.neg(ahead), a.extent))
+
+
+def _reads_own_output(written: Region, read: Region) -> Term:
+    """Whether some repeat reads bytes that the repeats before it wrote."""
+    lanes = _REPEAT_BYTES * 8 // max(written.element_bits, read.element_bits)
+    wrote, reads = lanes * written.element_bits // 8, lanes * read.element_bits // 8
+    ahead = t.sub(written.place.address, read.place.address)
+    last = t.div(t.sub(read.extent, 1), reads)
+    # When the output grows as fast as the input is used up, the last repeat is the worst placed.
+    repeat = last if wrote >= reads else t.maximum(1, t.div(ahead, reads))
+    return t.all_of(
+        (
+            t.ge(last, 1),
+            t.lt(ahead, read.extent),
+            t.gt(t.add(ahead, t.mul(repeat, wrote - reads)), 0),
+        )
+    )

@@ -1,0 +1,213 @@
+"""What is known where each statement of a kernel stands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import ITE, LAUNCH_KINDS, Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.program import (
+    Assume,
+    Block,
+    Body,
+    Exit,
+    If,
+    Kernel,
+    Loop,
+    Program,
+    Statement,
+    VectorFunction,
+)
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
+from ascendlint.events.traverse import nodes_in
+from ascendlint.solver import conjuncts
+
+DATA_KINDS = (Kind.LOADED, Kind.COMPUTED)
+INPUT_KINDS = (*LAUNCH_KINDS, *DATA_KINDS)
+Exits = dict[int, Term]  # By label: the condition under which a body is left that way.
+
+
+@dataclass(eq=False)
+class Scope:
+    """`path` holds whenever the statement runs. See `Survey.stops` for when that is not all."""
+
+    program: Program
+    path: tuple[Term, ...] = ()
+    loops: tuple[Loop, ...] = ()  # The outermost first.
+    parent: Scope | None = None
+
+    def within(self, *conditions: Term, loop: Loop | None = None) -> Scope:
+        loops = (*self.loops, loop) if loop else self.loops
+        return Scope(self.program, (*self.path, *conjuncts(conditions)), loops, self)
+
+    @cached_property
+    def facts(self) -> list[Term]:
+        """The path as it is when nothing wraps."""
+        if self.parent is None:
+            return conjuncts(map(ideal, self.path))
+        added = conjuncts(map(ideal, self.path[len(self.parent.path) :]))
+        return [*self.parent.facts, *added]
+
+
+class Survey:
+    def __init__(self, kernel: Kernel) -> None:
+        self.scopes: dict[Statement, Scope] = {}
+        self.assumes: list[tuple[Assume, Term]] = []  # Each with what it says about the launch.
+        # When an iteration is the last, whatever the loop's condition says. A path does not tell
+        # that no earlier iteration stopped, nor which values the carried variables have.
+        self.stops: dict[Loop, Term] = {}
+        self.inner: dict[Loop, Scope] = {}  # The scope at the top of its body.
+        self._stated: set[Var] = set()
+        for program in kernel.programs:
+            self._walk(program.body, Scope(program))
+        found: list[Node] = []
+        for statement in self.scopes:
+            nodes_in(statement, found)
+        self.variables = variables(*dict.fromkeys(found))
+        self.core_count = self._only(Kind.CORE_COUNT)
+        self.core_index = self._only(Kind.CORE_INDEX)
+        self.given = conjuncts(self._given(kernel))  # By the tiling file, the launch and the chip.
+        self.assumptions = conjuncts([*self.given, *(said for _, said in self.assumes)])
+
+    def is_stated(self, input_: Var) -> bool:
+        return input_ in self._stated or bool(input_.element and input_.element[0] in self._stated)
+
+    def is_regular(self, loop: Loop) -> bool:
+        """Whether every index that satisfies its condition is really reached."""
+        return loop.trips is not None and self.stops[loop] == 0
+
+    def twice(self, loop: Loop) -> Term:
+        return t.all_of(self.unrolled(loop, 1)[1])
+
+    def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Term], list[Term]]:
+        """The values of its variables in that iteration, and the conditions for getting there."""
+        values: dict[Var, Term] = {loop.index: 0, **{c.variable: c.first for c in loop.carried}}
+        needed: list[Term] = []
+        for done in range(index):
+            now = Substitution(values)
+            needed += [now(loop.condition), t.negate(now(self.stops[loop]))]
+            values = {loop.index: done + 1, **{c.variable: now(c.next) for c in loop.carried}}
+        return values, [*needed, substitute(loop.condition, values)]
+
+    def at_start(self, term: Term, scope: Scope) -> Term:
+        """The term in the first iteration of every loop, on the first core."""
+        for loop in reversed(scope.loops):
+            term = substitute(term, self.unrolled(loop, 0)[0])
+        cores = [v for v in variable_set(term) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
+        return substitute(term, dict.fromkeys(cores, 0))
+
+    def _only(self, kind: Kind) -> Var | None:
+        return next((v for v in self.variables if v.kind is kind), None)
+
+    def _given(self, kernel: Kernel) -> Iterable[Term]:
+        if self.core_index is not None:
+            if self.core_count is None:
+                most = kernel.target.most_cores
+                self.core_count = variable("GetBlockNum()", Kind.CORE_COUNT, 1, most)
+            yield t.lt(self.core_index, self.core_count)
+        ranges = [(v, kernel.stated.get(v.name)) for v in self.variables if v.kind in LAUNCH_KINDS]
+        for table in self.variables:
+            if table.kind in LAUNCH_KINDS and "[]" in table.name:
+                ranges += self._elements(table, kernel)
+        if self.core_count is not None:
+            ranges.append((self.core_count, kernel.cores))
+        for input_, stated in ranges:
+            if stated is not None and not input_.is_real:
+                self._stated.add(input_)
+                yield t.both(t.le(stated[0], input_), t.le(input_, stated[1]))
+
+    @staticmethod
+    def _elements(table: Var, kernel: Kernel) -> list[tuple[Var, tuple[int, int] | None]]:
+        before, _, after = table.name.partition("[]")
+        found: list[tuple[Var, tuple[int, int] | None]] = []
+        for name, stated in kernel.stated.items():
+            index = name.removeprefix(before + "[").removesuffix("]" + after)
+            if index.isdecimal() and isinstance(element := t.select(table, int(index)), Var):
+                found.append((element, stated))
+        return found
+
+    def _walk(self, body: Body, scope: Scope) -> Exits:
+        exits: Exits = {}
+        for statement in body:
+            self.scopes[statement] = scope
+            leaving: Exits = {}
+            if isinstance(statement, If):
+                leaving = self._branch(statement, scope)
+            elif isinstance(statement, Loop):
+                leaving = self._loop(statement, scope)
+            elif isinstance(statement, Block):
+                leaving = self._walk(statement.body, scope)
+                leaving.pop(statement.label, None)
+            elif isinstance(statement, VectorFunction):
+                leaving = self._walk(statement.body, scope)
+            elif isinstance(statement, Exit):
+                leaving = {statement.label: 1}
+            elif isinstance(statement, Assume):
+                self._assume(statement, scope)
+                scope = scope.within(statement.condition)
+            if leaving:
+                stays = t.negate(t.any_of(exits.values()))
+                for label, condition in leaving.items():
+                    exits[label] = t.either(exits.get(label, 0), t.both(stays, condition))
+                scope = scope.within(*map(t.negate, leaving.values()))
+        return exits
+
+    def _branch(self, branch: If, scope: Scope) -> Exits:
+        exits: Exits = {}
+        taken = t.truth(branch.condition)
+        for condition, arm in ((taken, branch.then), (t.negate(taken), branch.otherwise)):
+            if arm:
+                for label, inner in self._walk(arm, scope.within(condition)).items():
+                    exits[label] = t.either(exits.get(label, 0), t.both(condition, inner))
+        return exits
+
+    def _loop(self, loop: Loop, scope: Scope) -> Exits:
+        inner = self.inner[loop] = scope.within(loop.condition, *_drifts(loop), loop=loop)
+        exits = self._walk(loop.body, inner)
+        self.stops[loop] = t.any_of(exits.values())
+        exits.pop(loop.label, None)
+        # Whether some iteration left an outer block is more than a term can say.
+        where = loop.site.position
+        return {
+            label: t.truth(variable("an early exit", Kind.UNKNOWN, 0, 1, position=where))
+            for label in exits
+        }
+
+    def _assume(self, assume: Assume, scope: Scope) -> None:
+        if assume.is_stated:
+            self._stated.update(v for v in variable_set(assume.condition) if v.kind in INPUT_KINDS)
+        reached = t.all_of(scope.path)
+        earlier = set(conjuncts(said for _, said in self.assumes))
+        if all(condition in earlier for condition in scope.path):
+            reached = 1
+        said = self.at_start(t.implies(reached, t.truth(assume.condition)), scope)
+        if all(v.kind in INPUT_KINDS for v in variable_set(said)):
+            self.assumes.append((assume, said))
+
+
+def _drifts(loop: Loop) -> Iterable[Term]:
+    """A carried variable that only ever moves one way stays on that side of its first value."""
+    for carried, first, following in loop.carried:
+        if not carried.is_real and carried.hi >= (1 << 31) - 1:
+            lowest, highest = _step(ideal(following), carried)
+            if lowest >= 0 or highest <= 0:
+                yield t.ge(carried, first) if lowest >= 0 else t.le(carried, first)
+
+
+def _step(following: Term, carried: Var, depth: int = 4) -> tuple[int, int]:
+    if depth and isinstance(following, Node) and following.op is ITE:
+        ends = [end for arm in following.args[1:] for end in _step(arm, carried, depth - 1)]
+        return min(ends), max(ends)
+    return bounds(t.sub(following, carried))
+
+
+_SURVEYS: WeakKeyDictionary[Kernel, Survey] = WeakKeyDictionary()
+
+
+def survey(kernel: Kernel) -> Survey:
+    if kernel not in _SURVEYS:
+        _SURVEYS[kernel] = Survey(kernel)
+    return _SURVEYS[kernel]

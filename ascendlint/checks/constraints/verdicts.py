@@ -1,0 +1,393 @@
+"""From a goal to its verdict: proved, violated, left to the host, or undecided."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ascendlint.checks.constraints import wording
+from ascendlint.checks.constraints.avoidance import Avoidance
+from ascendlint.checks.constraints.elimination import Elimination, internal, signs
+from ascendlint.checks.constraints.goals import Goal, Nature, goal_of
+from ascendlint.checks.constraints.padding import padded_lengths, unscaled
+from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, survey
+from ascendlint.checks.constraints.witnesses import Violation, opaque
+from ascendlint.checks.outcome import Clause, Outcome, call_stack, related_places, witness_of
+from ascendlint.events import nodes as n
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
+from ascendlint.events.program import Kernel, Operation, Requirement, Statement
+from ascendlint.events.rewrite import ideal, variable_set, variables
+from ascendlint.findings import Finding, Obligation, Related, Severity
+from ascendlint.positions import Site
+from ascendlint.solver import Model, Solver, conjuncts, relevant
+from ascendlint.solver.intervals import Intervals
+
+_BUDGET = 900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
+_RESERVE = 300_000  # For a violation that does not depend on what the host chooses.
+_STEPS_PER_CASE = 250
+_ALIGNMENTS = ("copy/partial-block", "mem/alignment")
+_NOT_UNDERSTOOD = "it depends on code that was not understood"
+_TOO_HARD = "the solver reached its limit"
+_NO_CONDITION = "no condition on the inputs was found that ensures it"
+
+
+@dataclass(eq=False)
+class Case:
+    """A goal at its statement."""
+
+    statement: Statement
+    scope: Scope
+    goal: Goal
+    passes: Term  # The goal's condition when nothing wraps.
+    facts: list[Term] = field(default_factory=list)  # Those that bear on it.
+    clauses: list[Clause] | None = None  # What the host must keep, if that could be said.
+
+    @property
+    def site(self) -> Site:
+        return self.goal.site or self.statement.site
+
+    @cached_property
+    def promises(self) -> list[Term]:
+        return [c.term for c in self.clauses or () if c.is_on_launch]
+
+
+def _is_on_launch(term: Term) -> bool:
+    return all(v.kind in LAUNCH_KINDS for v in variable_set(term))
+
+
+class Judge:
+    """Submit every condition, then `finish`: some verdicts depend on all the obligations."""
+
+    def __init__(self, kernel: Kernel, outcome: Outcome, with_witnesses: bool = False) -> None:
+        self.outcome = outcome
+        self.survey = survey(kernel)
+        self.solver = Solver(int(_BUDGET * outcome.effort))
+        self.with_witnesses = with_witnesses  # For obligations too.
+        self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
+        self.cases: list[Case] = []
+        self.hosted: list[Case] = []
+        self._ranges: dict[Scope, Intervals] = {}
+        self._submitted: set[tuple[object, ...]] = set()
+        self._reported: set[tuple[object, ...]] = set()
+
+    def submit(
+        self,
+        statement: Statement,
+        requirement: Requirement,
+        related: tuple[tuple[Site, str], ...] = (),
+    ) -> None:
+        places = tuple(Related(site.position, message) for site, message in related)
+        self.add(statement, goal_of(requirement, places))
+
+    def add(self, statement: Statement, goal: Goal) -> None:
+        passes = t.truth(ideal(goal.condition))
+        if passes == 1:
+            self.outcome.proved(goal.rule)
+            return
+        scope = self.survey.scopes[statement]
+        key = (goal.rule, passes, goal.guard, scope, statement.site.position, goal.is_warning)
+        if key not in self._submitted:
+            self._submitted.add(key)
+            self.cases.append(Case(statement, scope, goal, passes))
+
+    def finish(self) -> None:
+        cases, self.cases = self.cases, []
+        for case in sorted(cases, key=self._urgency):
+            self._judge(case)
+        self._keep_satisfiable()
+        for case in self.hosted:
+            if not self._warns(case):
+                self._leave(case)
+        self.hosted = []
+        self.outcome.steps += self.solver.steps
+        self.solver.steps = 0
+
+    def _urgency(self, case: Case) -> tuple[bool, bool, bool]:
+        is_minor = case.goal.rule == "mem/wraparound"
+        return is_minor, bool(self._unstated(case.passes)), case.goal.is_warning
+
+    def _unstated(self, *of: Term) -> list[Var]:
+        inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS)
+        return [v for v in inputs if not self.survey.is_stated(v)]
+
+    def _ranges_in(self, scope: Scope) -> Intervals:
+        if scope not in self._ranges:
+            self._ranges[scope] = Intervals([*self.assumptions, *scope.facts])
+            self.solver.steps += 40 * (len(scope.facts) + len(self.assumptions))
+        return self._ranges[scope]
+
+    # One goal
+
+    def _judge(self, case: Case) -> None:
+        goal, solver = case.goal, self.solver
+        ranges = self._ranges_in(case.scope)
+        solver.steps += 30
+        if ranges(case.passes)[0] or ranges(ideal(goal.guard))[1] == 0 or ranges.is_empty:
+            self.outcome.proved(goal.rule)
+            return
+        is_hosts = bool(self._unstated(case.passes))
+        if solver.steps > 2 * solver.budget + (0 if is_hosts else _RESERVE):
+            self._give_up(case, _TOO_HARD)
+            return
+        facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
+        fails = t.negate(case.passes)
+        # A constant failure is tied to nothing, and happens whenever it is reached.
+        ties = [fails] if isinstance(fails, Node) else facts
+        asked = [fails, *relevant([*facts, *self.assumptions], *ties)]
+        is_light = is_hosts and goal.nature is Nature.WRAP
+        possible = None if is_light else solver.solve(asked, 0).possible
+        if possible is not False:
+            case.facts = facts
+            case.clauses = self._restate(case, is_violable=bool(possible))
+            if case.clauses == []:
+                possible = False
+            elif possible is None and not (is_light and case.clauses):
+                possible = solver.solve(asked).possible
+        if possible is False:
+            self.outcome.proved(goal.rule)
+        elif any(v.kind is Kind.UNKNOWN for v in variable_set(fails)):
+            self._give_up(case, _NOT_UNDERSTOOD)
+        elif not self._blames_kernel(case, asked):
+            self._blame_host(case, asked)
+
+    def _restate(self, case: Case, is_violable: bool) -> list[Clause] | None:
+        """Conditions on the inputs that ensure it, less those that always hold."""
+        facts = [*case.facts, *(x for x in self.survey.given if internal(x))]
+        key = ("restated", case.passes, *facts)
+        if key not in n.MEMO:
+            order = [loop.index for loop in case.scope.loops]
+            cores = [v for v in variables(*facts) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
+            elimination = Elimination([*cores, *order])
+            n.MEMO[key] = elimination.clauses(case.passes, facts)
+            self.solver.steps += _STEPS_PER_CASE * elimination.cases + 20 * len(facts)
+        clauses: list[Clause] | None = n.MEMO[key]
+        if clauses is None or (is_violable and len(clauses) == 1):
+            return clauses
+        return [x for x in clauses if not self._always_holds(x)]
+
+    def _always_holds(self, clause: Clause) -> bool:
+        given = [*clause.guards, *self.assumptions]
+        if clause.condition == 0:
+            return self.solver.solve(given, 0).possible is False
+        return self.solver.proves(clause.condition, given, 0)
+
+    def _blames_kernel(self, case: Case, asked: list[Term]) -> bool:
+        """Report the violation if the host has no reasonable way to avoid it."""
+        goal = case.goal
+        kept = [x.condition for x in case.clauses] if case.clauses else asked
+        chosen = [v for v in self._unstated(*kept) if v.kind is not Kind.CORE_COUNT]
+        is_stated = any(map(self.survey.is_stated, variables(*asked)))
+        if goal.nature is Nature.WRAP and chosen:
+            return False
+        if goal.rule == "mem/wraparound" and not any(map(self.survey.is_stated, variables(*kept))):
+            return False  # Code may well wrap on purpose.
+        avoidance = Avoidance(self.survey, self.solver, case.scope, goal)
+        if not is_stated and case.clauses and avoidance.is_easy([x.term for x in case.clauses]):
+            return False
+        if not chosen:
+            self.solver.budget += _RESERVE // 10
+        violation = Violation(self.survey, case.scope, goal)
+        witness = violation.find(self.solver)
+        if witness is None:
+            return False
+        unstated = self._unstated(*asked)
+        why = avoidance.why_not(witness) if unstated else ""
+        if why is None and unstated == [self.survey.core_count]:
+            why = self._on_every_count(violation, witness, asked)
+        if why is not None:
+            self._report(case, violation, witness, goal.is_warning or violation.needs_data, why)
+        return why is not None
+
+    def _on_every_count(self, violation: Violation, found: Model, asked: list[Term]) -> str | None:
+        count = self.survey.core_count
+        assert count is not None
+        fixed = [t.eq(v, found(v)) for v in variables(*asked) if self.survey.is_stated(v)]
+        if violation.loops:
+            return None
+        for cores in range(2, count.hi + 1):
+            if not self.solver.solve([*asked, *fixed, t.eq(count, cores)]).possible:
+                return None
+        return "no number of cores above one avoids it"
+
+    def _blame_host(self, case: Case, asked: list[Term]) -> None:
+        if not self._unstated(*asked):
+            is_dark = any(v.kind is Kind.UNKNOWN for v in variables(*case.scope.path))
+            self._give_up(case, _NOT_UNDERSTOOD if is_dark else _TOO_HARD)
+            return
+        if case.clauses is None or Clause((), 0) in case.clauses:
+            universal = self._universal(case)
+            if universal is None:
+                self._give_up(case, _NO_CONDITION)
+                return
+            case.clauses = [universal]
+        self.hosted.append(case)
+
+    def _universal(self, case: Case) -> Clause | None:
+        """The check itself, for every core and iteration, if nothing else stands in it."""
+        if isinstance(case.passes, int) or opaque(case.scope, case.passes):
+            return None
+        ranges: list[tuple[Var, Term]] = []
+        needed = set(internal(case.passes))
+        for loop in reversed(case.scope.loops):
+            if loop.index in needed and loop.trips is not None:
+                ranges.insert(0, (loop.index, ideal(loop.trips)))
+                needed.update(internal(ranges[0][1]))
+        for core in sorted(needed, key=lambda v: -v.uid):
+            if core.kind is Kind.SUB_CORE:
+                ranges.insert(0, (core, core.hi + 1))
+            elif core.kind is Kind.CORE_INDEX and self.survey.core_count is not None:
+                ranges.insert(0, (core, self.survey.core_count))
+        if needed != {index for index, _ in ranges}:
+            return None
+        limits = {t.lt(index, count) for index, count in ranges}
+        guards = [
+            fact
+            for fact in case.facts
+            if fact not in limits
+            and all(v.kind in LAUNCH_KINDS or v in needed for v in variable_set(fact))
+        ]
+        return Clause(tuple(guards), case.passes, tuple(ranges))
+
+    # All the obligations
+
+    def _keep_satisfiable(self) -> None:
+        """Drop, or report, each obligation that cannot be kept together with the earlier ones."""
+        launch = [x for x in self.assumptions if _is_on_launch(x)]
+        kept = dict.fromkeys([*launch, *(term for term, _ in self.outcome.promises)])
+        everything = [*kept, *(x for case in self.hosted for x in case.promises)]
+        self.solver.steps += 10 * len(everything)
+        if any(Model(default=size).satisfies(everything) for size in (64, 1, 0)):
+            return
+        model = self.solver.solve(kept).model or Model()
+        for case in list(self.hosted):
+            if not model.satisfies(case.promises):
+                asked = [*case.promises, *relevant(list(kept), *case.promises)]
+                answer = self.solver.solve(asked, hint=model)
+                if answer.possible is False:
+                    self.hosted.remove(case)
+                    self._conflict(case)
+                    continue
+                if answer.model is not None:
+                    chosen = {v: answer.model(v) for v in variables(*asked)}
+                    model = Model(model.values | answer.model.values | chosen, model.default)
+            kept.update(dict.fromkeys(case.promises))
+
+    def _conflict(self, case: Case) -> None:
+        own = set(variables(*case.promises))
+        rivals = [x for x in self.hosted if own.intersection(variables(*x.promises))]
+        needed = Avoidance(self.survey, self.solver, case.scope, case.goal).necessary()
+        for rival in rivals[:20] if case.goal.nature is Nature.RANGE else ():
+            theirs = Avoidance(self.survey, self.solver, rival.scope, rival.goal).necessary()
+            if self.solver.solve([*needed, *theirs, *self.assumptions]).possible is not False:
+                continue
+            violation = Violation(self.survey, case.scope, case.goal)
+            if rival.goal.nature is Nature.RANGE and (
+                witness := violation.find(self.solver, *theirs)
+            ):
+                other = (rival.site, "the inputs that avoid it break a limit here")
+                is_warning = case.goal.is_warning or rival.goal.is_warning or violation.needs_data
+                self._report(case, violation, witness, is_warning, "", other)
+                return
+        self._give_up(case, "the condition that ensures it conflicts with other obligations")
+
+    def _warns(self, case: Case) -> bool:
+        """Warn of an obligation that the kernel's own text shows the host is unlikely to keep."""
+        if self.solver.steps > 3 * self.solver.budget:
+            return False
+        if case.goal.nature is Nature.NARROWING:
+            return self._warn_of_narrowing(case)
+        return case.goal.rule in _ALIGNMENTS and self._warn_of_alignment(case)
+
+    @cached_property
+    def _firm_promises(self) -> list[Term]:
+        firm = (x for x in self.hosted if not x.goal.rule.endswith("/narrowing"))
+        return list(dict.fromkeys(term for case in firm for term in case.promises))
+
+    def _warn_of_narrowing(self, case: Case) -> bool:
+        place = (case.goal.rule, case.site.position)
+        if place in self._reported:
+            return True
+        beside = [
+            t.implies(ideal(x.goal.guard), x.passes)
+            for x in self.hosted
+            if x.scope is case.scope and not x.goal.rule.endswith("/narrowing")
+        ]
+        value = case.goal.values[0][1]
+        too_large = [t.negate(case.passes), t.gt(value, 0)]
+        nearby = relevant([*case.facts, *beside, *signs(value)], value)
+        if not self.solver.solve([*too_large, *nearby]).possible:
+            return False
+        others = relevant([*self._firm_promises, *nearby], value)
+        violation = Violation(self.survey, case.scope, case.goal)
+        witness = violation.find(self.solver, *too_large, *others)
+        if witness is not None:
+            self._reported.add(place)
+            why = "nothing else that the kernel needs of its inputs keeps the value this small"
+            self._report(case, violation, witness, True, why)
+        return witness is not None
+
+    @cached_property
+    def _padded(self) -> dict[Term, list[tuple[Operation, str]]]:
+        return padded_lengths(self.survey)
+
+    def _warn_of_alignment(self, case: Case) -> bool:
+        lengths = [ideal(case.goal.values[0][1])] if case.goal.values else []
+        for clause in case.clauses or ():
+            condition = clause.condition
+            if isinstance(condition, Node) and condition.op is n.EQ:
+                lengths += condition.args[0].args[:1] if condition.args[0].op is n.MOD else ()
+        for length in dict.fromkeys(map(unscaled, lengths)):
+            for operation, how in self._padded.get(length, ())[:3]:
+                together = filter(_is_on_launch, self.survey.scopes[operation].facts)
+                violation = Violation(self.survey, case.scope, case.goal)
+                if witness := violation.find(self.solver, *together):
+                    why = "the kernel allows for an unaligned length elsewhere"
+                    self._report(case, violation, witness, True, why, (operation.site, how))
+                    return True
+        return False
+
+    # Recording
+
+    def _give_up(self, case: Case, reason: str) -> None:
+        self.outcome.give_up(case.goal.rule, case.site.position, reason)
+
+    def _report(
+        self,
+        case: Case,
+        violation: Violation,
+        witness: Model,
+        is_warning: bool,
+        why: str,
+        *others: tuple[Site, str],
+    ) -> None:
+        goal, site = case.goal, case.site
+        when = violation.when(witness)
+        self.outcome.report(
+            Finding(
+                goal.rule,
+                Severity.WARNING if is_warning else Severity.ERROR,
+                wording.message_of(goal, witness),
+                site.position,
+                label=f"when {when}" if when else "",
+                related=(*goal.related, *related_places(site, *others)),
+                witness=witness_of(violation.shown(witness)),
+                help=goal.help,
+                notes=(why,) if why else (),
+            )
+        )
+
+    def _leave(self, case: Case) -> None:
+        goal, site = case.goal, case.site
+        shown = None
+        if self.with_witnesses and self.solver.steps < 4 * self.solver.budget:
+            violation = Violation(self.survey, case.scope, goal)
+            if witness := violation.find(self.solver):
+                shown = witness_of(violation.shown(witness))
+        message = wording.message_of(goal, lambda term: f"`{wording.spelled(ideal(term))}`")
+        related = (*goal.related, *call_stack(site))
+        text = "; ".join(map(wording.clause_text, case.clauses or ()))
+        made = Obligation(goal.rule, text, site.position, message, related, shown)
+        self.outcome.leave_to_host(made)
+        self.outcome.promises += [(promise, made) for promise in case.promises]
+        self.outcome.clauses += [(clause, made) for clause in case.clauses or ()]

@@ -1,0 +1,123 @@
+"""Inputs that break a check, confirmed by running up to the faulting iteration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ascendlint.checks.constraints.goals import Goal
+from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, Survey
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Term, Var
+from ascendlint.events.program import Loop
+from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, wraps
+from ascendlint.solver import Model, Solver, conjuncts, relevant
+
+_LONGEST_RUN = 2_000  # Iterations that are stepped through to confirm a witness.
+_UNROLLED = 3
+
+
+def opaque(scope: Scope, *of: Term) -> list[Var]:
+    """The variables whose values the scope does not determine and the host does not choose."""
+    own = {v for loop in scope.loops for v in (loop.index, *(c.variable for c in loop.carried))}
+    free = (*INPUT_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
+    return [v for v in variables(*of) if v.kind not in free and v not in own]
+
+
+def stepwise(survey: Survey, scope: Scope, *of: Term) -> list[Loop]:
+    """The loops in which these terms cannot be evaluated by choosing an index."""
+    used = set(variables(*of))
+    found = []
+    for loop in reversed(scope.loops):
+        if not survey.is_regular(loop) or any(c.variable in used for c in loop.carried):
+            found.append(loop)
+            used.update(variables(*_course(survey, loop)))
+    return found[::-1]
+
+
+def _course(survey: Survey, loop: Loop) -> list[Term]:
+    values = (x for c in loop.carried if not c.variable.is_real for x in (c.first, c.next))
+    return [loop.condition, survey.stops[loop], *values]
+
+
+class Violation:
+    """The runs in which a goal fails, with C's own arithmetic."""
+
+    def __init__(self, survey: Survey, scope: Scope, goal: Goal) -> None:
+        self.survey, self.scope = survey, scope
+        self.failure = t.negate(t.truth(goal.condition))
+        own = conjuncts([*scope.path, goal.guard, self.failure])
+        self.conditions = [*own, *survey.assumptions]
+        self.loops = stepwise(survey, scope, *own)
+        courses = [x for loop in self.loops for x in _course(survey, loop)]
+        tied = [*own, *relevant(courses, *own), *(survey.stops[loop] for loop in self.loops)]
+        self.is_replayable = not opaque(scope, *tied)
+        self.needs_data = any(v.kind is Kind.COMPUTED for v in variables(*tied))
+
+    def find(self, solver: Solver, *more: Term) -> Model | None:
+        """A small confirmed model. It has no wrap and no negative size unless it needs one."""
+        if not self.is_replayable:
+            return None
+        asked = [*self.conditions, *more]
+        plain = [*map(ideal, asked), *(no_wrap(x) for c in asked for x in wraps(c))]
+        inputs = [v for v in variables(*asked) if v.kind in INPUT_KINDS and not v.is_real]
+        natural = [t.ge(v, 0) for v in inputs if "[]" not in v.name]
+        for conditions in ([*plain, *natural], plain):
+            for pinned in self._iterations():
+                model = solver.small_model([*conditions, *pinned])
+                if model is not None and (confirmed := self._replay(model, solver)):
+                    return confirmed
+                if model is None and not pinned:
+                    break
+        return None
+
+    def _iterations(self) -> Iterator[list[Term]]:
+        """First any iteration; then, for loops that must be stepped through, the earliest ones."""
+        yield []
+        for index in range(_UNROLLED if self.loops else 0):
+            for chosen in self.loops if index else self.loops[:1]:
+                pinned: list[Term] = []
+                for loop in self.loops:
+                    values, needed = self.survey.unrolled(loop, index if loop is chosen else 0)
+                    pinned += [t.eq(v, x) for v, x in values.items() if not v.is_real]
+                    pinned += needed
+                yield pinned
+
+    def _replay(self, model: Model, solver: Solver) -> Model | None:
+        values = dict(model.values)
+        for loop in self.loops:
+            wanted = Model(values)(loop.index)
+            if wanted > _LONGEST_RUN:
+                return None
+            now = Model(values)
+            values |= {c.variable: now(c.first) for c in loop.carried}
+            for index in range(wanted):
+                now = Model(values | {loop.index: index})
+                if not now(loop.condition) or now(self.survey.stops[loop]):
+                    return None
+                values |= {c.variable: now(c.next) for c in loop.carried}
+                solver.steps += len(now.known) + len(values) // 4
+        final = Model(values)
+        return final if final.satisfies(self.conditions) else None
+
+    def shown(self, model: Model, also: Sequence[Term] = ()) -> dict[Var, int]:
+        """The inputs that it takes to get there and fail."""
+        own = [*self.scope.path, self.failure, *also]
+        fresh = Model(model.values)
+        for term in own:
+            fresh(term)
+        read = [v for v in fresh.known if isinstance(v, Var)]
+        index, count = self.survey.core_index, self.survey.core_count
+        if count is not None and index in read and fresh(index) > 0:
+            read.append(count)
+        return {v: fresh(v) for v in read}
+
+    def when(self, model: Model) -> str:
+        """Which core and iteration, where that matters: "block = 1, i = 2"."""
+        used = variable_set(self.failure)
+        cores = [v for v in variables(self.failure) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
+        parts = [f"{v.name} = {model(v)}" for v in cores]
+        for loop in self.scope.loops:
+            if loop.index in used or any(c.variable in used for c in loop.carried):
+                name, term = loop.counter or ("iteration", loop.index)
+                parts.append(f"{name} = {model(term)}")
+        return ", ".join(parts)

@@ -1,0 +1,46 @@
+"""Conditions and messages as the user reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ascendlint.checks.constraints.goals import Goal
+from ascendlint.checks.outcome import Clause
+from ascendlint.events import nodes as n
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Node, Term
+from ascendlint.events.spelling import spell
+
+_LONGEST = 60  # Nodes of one term.
+
+
+def spelled(term: Term) -> str:
+    key = ("spelled", term)
+    if key not in n.MEMO:
+        n.MEMO[key] = spell(term, limit=_LONGEST)
+    return str(n.MEMO[key])
+
+
+def clause_text(clause: Clause, say: Callable[[Term], str] = spelled) -> str:
+    guards, condition, ranges = clause
+    if condition == 0:
+        guards, condition = (), t.any_of(map(t.negate, guards))
+    text = say(condition)
+    if ranges:
+        text += " for each " + ", ".join(f"{say(index)} < {say(count)}" for index, count in ranges)
+    if guards:
+        text += " if " + " && ".join(_operand(guard, say) for guard in guards)
+    return text
+
+
+def _operand(condition: Term, say: Callable[[Term], str]) -> str:
+    is_loose = isinstance(condition, Node) and condition.op is n.OR
+    return f"({say(condition)})" if is_loose else say(condition)
+
+
+def message_of(goal: Goal, value_of: Callable[[Term], object]) -> str:
+    message = goal.message
+    for name, term in goal.values:
+        if (hole := "{" + name + "}") in message:
+            message = message.replace(hole, str(value_of(term)))
+    return message

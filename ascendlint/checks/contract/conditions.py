@@ -1,0 +1,242 @@
+"""Collecting a kernel's obligations, and leaving out what the others imply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ascendlint.checks import check_kernel
+from ascendlint.checks.constraints.scopes import survey
+from ascendlint.checks.outcome import Clause, Outcome
+from ascendlint.events import nodes as n
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Node, Term
+from ascendlint.events.program import If, Kernel
+from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
+from ascendlint.findings import Severity
+from ascendlint.positions import Position
+from ascendlint.settings import Settings
+from ascendlint.solver import Model, Solver, conjuncts, relevant
+from ascendlint.solver.intervals import Intervals
+
+# In the order in which they are shown.
+TOPICS = (
+    "capacity", "dropped tails", "alignment", "buffer bounds", "parameter limits",
+    "synchronisation", "assumptions", "global extents", "overflow", "signs", "data",
+)  # fmt: skip
+_TOPIC_OF = {
+    "mem/capacity": "capacity",
+    "copy/partial-block": "dropped tails",
+    "mem/alignment": "alignment",
+    "mem/bounds": "buffer bounds",
+    "mem/overlap": "buffer bounds",
+    "mem/global-extent": "global extents",
+    "mem/offset-overflow": "overflow",
+    "mem/wraparound": "overflow",
+    **dict.fromkeys(("race", "flag", "queue", "core"), "synchronisation"),
+}
+ASSUMED = "assume"
+_EFFORT = 3.0
+_BUDGET = 4_000_000
+_LIMIT = 8_000
+
+
+class Condition(NamedTuple):
+    clause: Clause
+    topic: str
+    rule: str
+    position: Position
+
+
+@dataclass(frozen=True)
+class Contract:
+    kernel: str
+    position: Position
+    arch: str
+    variant: str
+    conditions: tuple[Condition, ...]
+    # What keeping the conditions does not cover.
+    errors: int
+    undecided: int
+    gaps: int
+
+
+def contract_of(kernel: Kernel, settings: Settings | None = None) -> Contract:
+    ignored = (*(settings.ignore if settings else ()), "pad", "reduce", "mx")
+    wanted = Settings(ignore=ignored)
+    outcome = check_kernel(kernel, wanted, _EFFORT)
+    listed = [x for x in _listed(kernel, outcome) if wanted.enables(x.rule)]
+    return Contract(
+        kernel.name,
+        kernel.position,
+        kernel.target.arch,
+        kernel.variant,
+        tuple(_Shortening(kernel, listed).run()),
+        sum(finding.severity is Severity.ERROR for finding in outcome.findings),
+        len(outcome.undecided),
+        sum(len(program.gaps) for program in kernel.programs),
+    )
+
+
+def _listed(kernel: Kernel, outcome: Outcome) -> Iterator[Condition]:
+    known = survey(kernel)
+    said = [(assume.site.position, ideal(term)) for assume, term in known.assumes]
+    said += [(kernel.position, term) for term in known.given if Clause((), term).is_on_launch]
+    for position, term in said:
+        for part in conjuncts([term]):
+            yield Condition(Clause((), part), "assumptions", ASSUMED, position)
+    detailed = {id(obligation) for _, obligation in outcome.clauses}
+    plain = [
+        (Clause((), part), obligation)
+        for term, obligation in outcome.promises
+        if id(obligation) not in detailed
+        for part in conjuncts([ideal(term)])
+    ]
+    for clause, obligation in (*outcome.clauses, *plain):
+        rule = obligation.rule
+        topic = _TOPIC_OF.get(rule) or _TOPIC_OF.get(rule.partition("/")[0], "parameter limits")
+        yield Condition(clause, topic, rule, obligation.position)
+
+
+def is_sign(clause: Clause) -> bool:
+    """Whether it only says that one input is not negative."""
+    inputs = variables(clause.condition)
+    is_plain = not clause.guards and not clause.ranges and len(inputs) == 1
+    return is_plain and clause.condition is t.ge(inputs[0], 0)
+
+
+def _size(clause: Clause) -> int:
+    return sum(1 for _ in walk([clause.term]))
+
+
+class _Shortening:
+    def __init__(self, kernel: Kernel, listed: list[Condition]) -> None:
+        self.listed = list({x.clause: x for x in reversed(listed)}.values())[::-1]
+        self.solver = Solver(_BUDGET)
+        tests = [ideal(x.condition) for x in survey(kernel).scopes if isinstance(x, If)]
+        self.tests = {
+            x for test in tests for side in (test, t.negate(test)) for x in conjuncts([side])
+        }
+        own = [set(x.clause.guards) for x in self.listed if x.clause.guards]
+        self.tests -= set.intersection(*own) if len(own) > 4 else set()
+        self.signs = [x.clause.condition for x in self.listed if is_sign(x.clause)]
+
+    def run(self) -> list[Condition]:
+        simple: dict[Clause, Condition] = {}
+        for listed in self.listed:
+            for clause in self._simplified(listed.clause):
+                simple.setdefault(
+                    clause, listed._replace(clause=clause, topic=_topic(clause, listed))
+                )
+        ordered = sorted(
+            simple.values(),
+            key=lambda x: (TOPICS.index(x.topic), len(x.clause.guards), _size(x.clause)),
+        )
+        kept = self._irredundant(ordered)
+        return sorted(kept, key=lambda x: (TOPICS.index(x.topic), x.position[:3]))
+
+    def _proves(self, goal: Term, given: list[Term]) -> bool:
+        if self.solver.steps > 2 * _BUDGET:
+            return False
+        return self.solver.proves(goal, [*given, *self.signs], _LIMIT)
+
+    def _simplified(self, clause: Clause) -> list[Clause]:
+        if not clause.is_on_launch or is_sign(clause):
+            return [clause]
+        guards = [x for x in clause.guards if not self._only_says_there_is_work(x, clause)]
+        condition = _decided(clause.condition, guards)
+        if self._proves(condition, guards) if condition != 0 else False:
+            return []
+        for guard in list(guards):
+            rest = [x for x in guards if x is not guard]
+            is_idle = t.either(guard, condition)
+            if self._proves(is_idle, rest):
+                guards = rest
+        whole = Clause(tuple(guards), condition)
+        if (bounds := self._as_bounds(whole.term)) is not None:
+            return [Clause((), x) for x in bounds]
+        tidy = conjuncts(x for guard in guards for x in self._as_bounds(guard) or [guard])
+        return [Clause(tuple(tidy), x) for x in self._as_bounds(condition) or [condition]]
+
+    def _only_says_there_is_work(self, guard: Term, clause: Clause) -> bool:
+        """`tiles >= 1` and the like. A launch with nothing to do may as well keep a limit too."""
+        if guard in self.tests or not Model(default=0)(clause.condition):
+            return False
+        return all(Model(default=size)(guard) for size in (1, 64, 4096))
+
+    def _as_bounds(self, term: Term) -> list[Term] | None:
+        """The same as a range of its one input: `(n * 4 + 31) / 32 <= 64` is `n <= 512`."""
+        inputs = variables(term)
+        if len(inputs) != 1 or inputs[0].is_real or "[]" in inputs[0].name:
+            return None
+        only = inputs[0]
+        floor = max(only.lo, 0) if t.ge(only, 0) in self.signs else only.lo
+        inside = next(
+            (x for x in (1, 64, 0, 1 << 20) if x >= floor and Model({only: x})(term)), None
+        )
+        if inside is None or inside > only.hi:
+            return None
+        low, high = (_edge(term, only, inside, end) for end in (floor, only.hi))
+        bounds = conjuncts([t.ge(only, low) if low > floor else 1, t.le(only, high)])
+        if low == high:
+            bounds = [t.eq(only, low)]
+        same = t.eq(t.all_of(bounds), term)
+        return bounds if self._proves(same, []) else None
+
+    def _irredundant(self, ordered: list[Condition]) -> list[Condition]:
+        kept: list[Condition] = []
+        for condition in ordered:
+            if not self._is_implied(condition, kept):
+                kept.append(condition)
+        for condition in kept[::-1]:
+            others = [x for x in kept if x is not condition]
+            if condition.topic == "capacity":  # It stays in sight, whatever else implies it.
+                others = [x for x in others if x.topic == "capacity"]
+            if self._is_implied(condition, others):
+                kept.remove(condition)
+        return kept
+
+    def _is_implied(self, condition: Condition, by: list[Condition]) -> bool:
+        clause = condition.clause
+        if is_sign(clause) or condition.rule == ASSUMED:
+            return False
+        own = variable_set(clause.condition)
+        near = [
+            x.clause.term
+            for x in by
+            if x.clause.is_on_launch and not own.isdisjoint(variable_set(x.clause.condition))
+        ]
+        inside = [t.lt(index, count) for index, count in clause.ranges]
+        given = [*relevant([*clause.guards, *inside], clause.condition), *near[:30]]
+        if clause.condition == 0:
+            return self._proves(clause.term, [x.clause.term for x in by if x.clause.is_on_launch])
+        return self._proves(clause.condition, [*clause.guards, *given])
+
+
+def _topic(clause: Clause, listed: Condition) -> str:
+    indices = {index for index, _ in clause.ranges}
+    if any(v.kind not in n.LAUNCH_KINDS and v not in indices for v in variable_set(clause.term)):
+        return "data"
+    return "signs" if is_sign(clause) else listed.topic
+
+
+def _decided(condition: Term, guards: list[Term]) -> Term:
+    """The condition without the choices that the guards settle."""
+    ranges = Intervals(guards)
+    settled: dict[Node, Term] = {}
+    for node in walk([condition]):
+        if node.op is n.ITE and (span := ranges(node.args[0]))[0] == span[1]:
+            settled[node.args[0]] = span[0]
+    result: Term = Substitution(settled)(condition)
+    return result
+
+
+def _edge(term: Term, only: n.Var, inside: int, end: int) -> int:
+    """The last value on the way from `inside` to `end` at which it holds, if it changes once."""
+    if Model({only: end})(term):
+        return end
+    while abs(end - inside) > 1:
+        middle = (inside + end) // 2
+        inside, end = (middle, end) if Model({only: middle})(term) else (inside, middle)
+    return inside

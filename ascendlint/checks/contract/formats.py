@@ -1,0 +1,85 @@
+"""Contracts as text and as JSON."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from ascendlint.checks.contract.conditions import Condition, Contract
+from ascendlint.checks.contract.cpp import header
+from ascendlint.checks.contract.reading import caveat, condition_text, merged
+from ascendlint.events.rewrite import variables
+
+FORMATS = ("text", "json", "cpp")
+_VERSION = 1
+_BRIEF_TOPICS = ("global extents", "overflow", "data")
+_BRIEF = 4  # Lines of text for each of those.
+_WIDTH = 100
+
+Shorten = Callable[[str], str]
+
+
+def render(contracts: Sequence[Contract], form: str = "text", shorten: Shorten = str) -> str:
+    """`shorten` turns a path into the one to show."""
+    if form == "cpp":
+        return header(contracts, shorten)
+    if form == "json":
+        listed = [_as_json(contract, shorten) for contract in contracts]
+        document = {"version": _VERSION, "contracts": listed}
+        return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return "\n".join("\n".join(_lines(same, shorten)) + "\n" for same in merged(contracts))
+
+
+def _lines(same: list[Contract], shorten: Shorten) -> Iterator[str]:
+    contract = same[0]
+    yield f"{contract.kernel} ({contract.arch})"
+    yield from (f"for {other.variant}" for other in same if other.variant)
+    if not contract.conditions:
+        yield "  no conditions"
+    for topic, group in groupby(contract.conditions, key=lambda x: x.topic):
+        conditions = list(group)
+        yield f"  {topic}"
+        if topic == "signs":
+            names = ", ".join(variables(x.clause.condition)[0].name for x in conditions)
+            indent = " " * 4
+            yield textwrap.fill(
+                f"not negative: {names}", _WIDTH, initial_indent=indent, subsequent_indent=indent
+            )
+            continue
+        texts = [(condition_text(x), x.position) for x in conditions]
+        if topic in _BRIEF_TOPICS and len(texts) > _BRIEF + 1:
+            texts = sorted(texts, key=lambda x: len(x[0]))[:_BRIEF]
+        for text, at in texts:
+            yield f"    {text}    [{shorten(at.path).rpartition('/')[2]}:{at.line}]"
+        if len(texts) < len(conditions):
+            yield f"    and {len(conditions) - len(texts)} more, which --format json lists"
+    if note := caveat(same):
+        yield f"  {note}"
+
+
+def _as_json(contract: Contract, shorten: Shorten) -> dict[str, object]:
+    def entry(condition: Condition) -> dict[str, object]:
+        clause = condition.clause
+        indices = {index for index, _ in clause.ranges}
+        used = variables(clause.term, *(count for _, count in clause.ranges))
+        return {
+            "condition": condition_text(condition, whole=True),
+            "topic": condition.topic,
+            "rule": condition.rule,
+            "inputs": sorted({v.name for v in used if v not in indices}),
+            "path": shorten(condition.position.path),
+            "line": condition.position.line,
+        }
+
+    return {
+        "kernel": contract.kernel,
+        "path": shorten(contract.position.path),
+        "arch": contract.arch,
+        "variant": contract.variant,
+        "conditions": [entry(condition) for condition in contract.conditions],
+        "errors": contract.errors,
+        "undecided": contract.undecided,
+        "gaps": contract.gaps,
+    }
