@@ -302,7 +302,9 @@ class Program:
     keys_tested: tuple[int, ...] = ()
     task_type: str = ""  # Without its prefix: "AIV_ONLY", "MIX_AIC_1_2"; "" if not declared.
     steps: int = 0
-    tiling_fields: tuple[str, ...] = ()  # All that the tiling struct declares, if it was found.
+    # All that the tiling struct declares, if it was found, and the scalar arguments.
+    tiling_fields: tuple[str, ...] = ()
+    rejected: Position | None = None  # A `static_assert` that fails: this variant is never built.
 
     @property
     def has_work(self) -> bool:

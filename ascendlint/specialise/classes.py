@@ -34,6 +34,7 @@ class Layout:
     def __init__(self, members: list[Member], is_union: bool) -> None:
         self.members = members
         self.is_union = is_union
+        self.references = frozenset(x.name for x in members if isinstance(x.type, ReferenceType))
         self.offsets: dict[str | ClassType, int] = {}
         self.size = 0
         self.alignment = 1

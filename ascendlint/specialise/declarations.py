@@ -108,7 +108,9 @@ def _non_function(
     if s.Variable in kinds:
         return _variable(m, scope, name, kinds[s.Variable])
     if s.Class in kinds:
-        return declare_class(kinds[s.Class] + _outside(m, scope, name, s.Class), scope.qualify(name))
+        return declare_class(
+            kinds[s.Class] + _outside(m, scope, name, s.Class), scope.qualify(name)
+        )
     if s.Enum in kinds:
         node = max((node for node, _ in kinds[s.Enum]), key=lambda node: len(node.item_names))
         enum = scope.enums.get(node) or declare_enum(m, node, scope)
@@ -155,7 +157,9 @@ def declare_class(found: list[Declared], qualified: str) -> ClassType | ClassTem
         return made
     parameters = list(primary.node.templates[-1])
     for other, _ in primaries:
-        for index, parameter in enumerate(other.templates[-1][: len(parameters)] if other.templates else ()):
+        for index, parameter in enumerate(
+            other.templates[-1][: len(parameters)] if other.templates else ()
+        ):
             if parameters[index].default is None:
                 parameters[index] = parameters[index]._replace(default=parameter.default)
     template = ClassTemplate(name, qualified, primary, tuple(parameters))
@@ -206,7 +210,7 @@ def global_value(m: Evaluator, variable: Global) -> Value:
     if variable.is_pending:
         raise NotUnderstood(f"`{name}` depends on itself")
     variable.is_pending = True
-    made, loop_depth, clock = len(m.made), m.loop_depth, m.clock
+    made, loop_depth = len(m.made), m.loop_depth
     m.loop_depth = 0
     try:
         declared = typenames.type_of(m, node.type, variable.scope)
@@ -223,7 +227,7 @@ def global_value(m: Evaluator, variable: Global) -> Value:
     finally:
         variable.is_pending = False
         m.loop_depth = loop_depth
-    initialisers.backdate(value, clock)
+    initialisers.backdate(value, 0)
     if initialisers.is_constant(node, declared) or isinstance(declared, UnknownType):
         value = value.value if isinstance(value, Cell) else value
         if len(m.made) == made:

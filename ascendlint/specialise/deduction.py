@@ -75,7 +75,9 @@ class Deduction:
         if known is None or isinstance(known, UnknownType):
             self.bound[name] = actual
             return True
-        return isinstance(actual, UnknownType) or templates.key_of(known) == templates.key_of(actual)
+        return isinstance(actual, UnknownType) or templates.key_of(known) == templates.key_of(
+            actual
+        )
 
     def match(self, pattern: s.Expr, actual: Any, loosely: bool = False) -> bool:
         """`loosely` is for a function's argument, which may gain `const` or be a derived class."""
@@ -94,7 +96,9 @@ class Deduction:
                 actual, const, space = actual.inner, actual.const, actual.space
             if not loosely and ((pattern.const and not const) or pattern.space not in ("", space)):
                 return False
-            rest = types.qualified(actual, const and not pattern.const, "" if pattern.space else space)
+            rest = types.qualified(
+                actual, const and not pattern.const, "" if pattern.space else space
+            )
             return self.match(pattern.inner, rest, loosely)
         if loosely and isinstance(actual, Type):
             actual = actual.bare
@@ -167,7 +171,11 @@ class Deduction:
         for parameter in parameters:
             item = inner.bound.get(parameter.name)
             given += item.items if isinstance(item, Pack) else [item]
-        return None in given and any(isinstance(x, s.Expansion) for x in patterns) or self.match_list(patterns, given, partly=True)
+        return (
+            None in given
+            and any(isinstance(x, s.Expansion) for x in patterns)
+            or self.match_list(patterns, given, partly=True)
+        )
 
     def match_list(
         self, patterns: Sequence[s.Expr], given: Sequence[Any], partly: bool = False

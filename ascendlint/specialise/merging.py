@@ -94,7 +94,12 @@ def merge(m: Evaluator, condition: Term, a: Value, b: Value) -> Value:
         return with_terms(a, [terms.ite(condition, x, y) for x, y in pairs])
     if isinstance(a, Choice) or isinstance(b, Choice):
         return _regrouped(m, condition, a, b)
-    if isinstance(a, Object) and isinstance(b, Object) and a.type is b.type and not (a.name or b.name):
+    if (
+        isinstance(a, Object)
+        and isinstance(b, Object)
+        and a.type is b.type
+        and not (a.name or b.name)
+    ):
         return objects.clone(m, Choice(condition, a, b), "")
     return Choice(condition, a, b)
 

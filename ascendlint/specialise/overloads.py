@@ -21,12 +21,14 @@ from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     CONSTRUCTOR,
     ClassScope,
+    ClassTemplate,
     Closure,
     Declared,
     Functions,
     IndexedScope,
     Pack,
     Scope,
+    flattened,
 )
 from ascendlint.specialise.types import (
     ArrayType,
@@ -110,7 +112,7 @@ def rank(m: Evaluator, value: Value, wanted: Type, by_user: bool = True) -> int 
         return extra
     if bare is types.AUTO or UnknownType in (type(bare), type(source)):
         return CONVERTED
-    if isinstance(value, OpenField) or (isinstance(value, Object) and value.origin == "open"):
+    if isinstance(value, OpenField):
         return CONVERTED
     if isinstance(value, Braced):
         return _rank_braces(m, value, bare)
@@ -224,7 +226,9 @@ def _choose(
     best: tuple[tuple[int, ...], Chosen] | None = None
     for node, home in functions.candidates:
         if isinstance(node, s.Unreadable):
-            raise NotUnderstood(f"an overload of `{functions.name}` could not be read: {node.reason}")
+            raise NotUnderstood(
+                f"an overload of `{functions.name}` could not be read: {node.reason}"
+            )
         template = _own_template(node)
         if template == () or (template is None and functions.arguments):
             continue
@@ -316,7 +320,9 @@ def _try(
                 ):
                     return None
                 break
-            if index < len(arguments) and not _deduce_from(solver, parameter.type, arguments[index]):
+            if index < len(arguments) and not _deduce_from(
+                solver, parameter.type, arguments[index]
+            ):
                 return None
         scope = solver.finish()
     wanted = parameter_types(m, node, scope, len(arguments))
@@ -351,7 +357,9 @@ def result_type(m: Evaluator, node: s.Function, scope: Scope, arguments: Sequenc
 def _defined(m: Evaluator, functions: Functions, chosen: Chosen) -> Chosen:
     """With the body that runs: an explicit specialisation, or a definition written elsewhere."""
     home = next(home for node, home in functions.candidates if node is chosen.declaration)
-    others = [x for x in functions.candidates if x.scope is home and x.node is not chosen.declaration]
+    others = [
+        x for x in functions.candidates if x.scope is home and x.node is not chosen.declaration
+    ]
     if isinstance(home, IndexedScope):
         others += declarations.defined_outside(m, home, functions.name)
     best = chosen
@@ -387,7 +395,9 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
             owner = next((x for x in owners if x.qualified.rpartition("::")[2] == part.name), None)
             if part.arguments is not None and owner is not None:
                 head = heads.pop(0) if heads else ()
-                bound = templates.matching_scope(m, head, part.arguments, owner.arguments, other.scope)
+                bound = templates.matching_scope(
+                    m, head, part.arguments, owner.arguments, other.scope
+                )
                 if bound is None or (head and not _same_form(m, owner, part, head)):
                     return None
                 scope.names.update(bound.names)
@@ -398,7 +408,10 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
         given = list(chosen.declaration_scope.names.values())
         if heads[-1] == ():
             written = typenames.arguments(m, node.name.parts[-1].arguments or (), scope)
-            if any(templates.key_of(a) != templates.key_of(b) for a, b in zip(written, given, strict=False)):
+            if any(
+                templates.key_of(a) != templates.key_of(b)
+                for a, b in zip(written, given, strict=False)
+            ):
                 return None
         elif [x.type is None for x in heads[-1]] != [x.type is None for x in mine]:
             return None
@@ -410,7 +423,11 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
     theirs = parameter_types(m, node, scope, len(chosen.parameters))
     if [x.bare for x in theirs] != [x.bare for x in chosen.parameters]:
         return None
-    if mine and node.signature.get().result is not None and not isinstance(node.signature.get().result, s.Decltype):
+    if (
+        mine
+        and node.signature.get().result is not None
+        and not isinstance(node.signature.get().result, s.Decltype)
+    ):
         result_type(m, node, scope, ())
     return scope
 
@@ -433,3 +450,27 @@ def _enclosing(scope: Scope | None) -> list[Scope]:
         found.append(scope)
         scope = scope.parent
     return found
+
+
+def class_from_arguments(
+    m: Evaluator, template: ClassTemplate, arguments: Sequence[Value]
+) -> ClassType:
+    node, home = template.primary
+    members = flattened(node.members.get()) if node.members else []
+    patterns = [
+        [parameter.type for parameter in member.signature.get().parameters]
+        for member in members
+        if isinstance(member, s.Function) and member.name.parts[-1].name == template.name
+    ]
+    for candidate in [*(x for x in patterns if len(x) >= len(arguments)), []]:
+        solver = deduction.Deduction(m, template.parameters, home)
+        pairs = zip(candidate, arguments, strict=False)
+        if all(_deduce_from(solver, pattern, value) for pattern, value in pairs):
+            try:
+                bound = solver.finish().names.values()
+            except lookup.NoMember:
+                continue
+            given = [y for x in bound for y in (x.items if isinstance(x, Pack) else [x])]
+            found: ClassType = templates.instantiate(m, template, given)
+            return found
+    raise NotUnderstood(f"the template arguments of `{template.name}` cannot be deduced")

@@ -77,7 +77,9 @@ class Declared(NamedTuple):
 class ClassTemplate:
     __slots__ = ("instances", "name", "parameters", "partials", "primary", "qualified")
 
-    def __init__(self, name: str, qualified: str, primary: Declared, parameters: s.Template) -> None:
+    def __init__(
+        self, name: str, qualified: str, primary: Declared, parameters: s.Template
+    ) -> None:
         self.name = name
         self.qualified = qualified
         self.primary = primary

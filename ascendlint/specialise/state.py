@@ -41,7 +41,7 @@ class Frame:
         self.is_prelude = is_prelude
         self.result: Type | None = None  # None if it is deduced.
         self.exits: list[Exitable] = []
-        self.cleanups: list[Object] = []  # Live objects that have a destructor.
+        self.cleanups: list[Value] = []  # Live objects that have a destructor.
 
 
 class State:

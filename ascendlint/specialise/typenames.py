@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 TYPE_SYNTAX = (s.Qualified, s.PointerTo, s.ReferenceTo, s.ArrayOf, s.FunctionOf, s.Decltype)
 INTRINSIC_TEMPLATES = ("__make_integer_seq", "__type_pack_element")
 LONGEST_SEQUENCE = 4096
+_UNDERLYING = s.Part("__underlying_type")
 
 
 def type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
@@ -95,6 +96,8 @@ def argument(m: Evaluator, node: s.Expr, scope: Scope) -> Any:
         return found
     if isinstance(node, TYPE_SYNTAX):
         return type_of(m, node, scope)
+    if isinstance(node, s.Call) and getattr(node.callee, "parts", ())[:1] == (_UNDERLYING,):
+        return trait(m, _UNDERLYING.name, node.arguments, scope)
     if isinstance(node, s.Index) and isinstance(element := argument(m, node.owner, scope), Type):
         length = expressions.constant(m, node.index, scope)
         if isinstance(length, Int) and isinstance(length.term, int):
@@ -177,8 +180,9 @@ def _is_convertible(m: Evaluator, source: Type, target: Type) -> bool:
 
 TRAITS = {
     "__is_same": lambda m, a, b: a is b,
-    "__is_base_of": lambda m, a, b: isinstance(a.bare, ClassType)
-    and classes.derives(m, b.bare, a.bare),
+    "__is_base_of": lambda m, a, b: (
+        isinstance(a.bare, ClassType) and classes.derives(m, b.bare, a.bare)
+    ),
     "__is_convertible": _is_convertible,
     "__is_class": lambda m, a: isinstance(a.bare, ClassType) and not _is_union(m, a),
     "__is_union": lambda m, a: _is_union(m, a),

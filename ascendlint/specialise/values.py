@@ -222,14 +222,14 @@ class View(Value):
 
 
 class AnyElement(Value):
-    """An element of a long array, at an index that is not constant."""
+    """An element of a long array, or a part of one, at an index that is not constant."""
 
     __slots__ = ("array", "type")
     type: Type
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Array, part: Type | None = None) -> None:
         self.array = array
-        self.type = array.type.element.bare
+        self.type = part or array.type.element.bare
 
 
 class OpenField(Value):

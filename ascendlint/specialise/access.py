@@ -1,0 +1,258 @@
+"""Reading and writing whatever an expression denotes, and reaching its members and elements."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ascendlint.events import nodes, terms
+from ascendlint.events.nodes import Kind, Term
+from ascendlint.specialise import (
+    classes,
+    conversions,
+    flow,
+    initialisers,
+    lookup,
+    merging,
+    objects,
+    pointers,
+    tiling,
+    types,
+    views,
+)
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.scopes import Field
+from ascendlint.specialise.types import ArrayType, ClassType, PointerType, UnknownType
+from ascendlint.specialise.values import (
+    VOID,
+    AnyElement,
+    Array,
+    Cell,
+    Choice,
+    Int,
+    Object,
+    OpenField,
+    Stored,
+    Unknown,
+    Value,
+    View,
+    unset,
+)
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+MOST_ALTERNATIVES = 32  # An index that can have more values than this is not followed.
+
+
+def load(m: Evaluator, value: Value) -> Value:
+    if isinstance(value, Cell):
+        value = value.value
+    if isinstance(value, Int):
+        return value
+    if isinstance(value, Choice):
+        return _load_choice(m, value)
+    if isinstance(value, OpenField):
+        return tiling.load_open(m, value)
+    if isinstance(value, Stored):
+        return _load_stored(m, value)
+    if isinstance(value, View):
+        return views.load(m, value)
+    if isinstance(value, AnyElement) and value.type.bits:
+        return m.any_value(value.array.name + "[]", Kind.COMPUTED, value.type)
+    return value
+
+
+def _load_choice(m: Evaluator, value: Value) -> Value:
+    value = merging.settled(m, value)
+    if not isinstance(value, Choice):
+        return load(m, value)
+    if isinstance(value.then, Stored) or isinstance(value.otherwise, Stored):
+        return flow.each(m, value, m.load)
+    then, otherwise = load(m, value.then), load(m, value.otherwise)
+    if then is value.then and otherwise is value.otherwise:
+        return value
+    return merging.merge(m, value.condition, then, otherwise)
+
+
+def _load_stored(m: Evaluator, stored: Stored) -> Value:
+    type = stored.type.bare
+    if isinstance(type, ArrayType):
+        return pointers.address_of(m, Stored(stored.place, type.element))
+    if isinstance(type, ClassType):
+        return stored
+    if isinstance(type, PointerType):
+        word = _load_stored(m, Stored(stored.place, types.UINT64, stored.name, stored.is_tensor))
+        return conversions.scalar(m, word, type)
+    if isinstance(type, UnknownType):
+        m.gap(type.name, [stored], may_sync=False)
+        return Unknown(type.name, type)
+    if m.is_unevaluated:
+        return m.any_value("", Kind.LOADED, type)
+    value = m.library.load(m, m.site(), stored)
+    if isinstance(value, Int) and isinstance(value.term, nodes.Var):
+        m.loaded_from[value.term] = stored.place
+    return value
+
+
+def assign(m: Evaluator, target: Value, value: Value) -> None:
+    if isinstance(target, Cell):
+        type = target.type
+        if isinstance(value, OpenField) and isinstance(type, UnknownType):
+            m.write(target, value)
+        else:
+            m.write(target, conversions.scalar(m, value, type))
+    elif isinstance(target, Object):
+        if value.type is not target.type or not isinstance(value, (Object, Choice)):
+            value = initialisers.copied(m, target.type, value, "")
+        objects.copy_into(m, target, value)
+    elif isinstance(target, Choice):
+        if not isinstance(value.type.bare, ClassType):
+            value = conversions.convert(m, value, target.type)
+        flow.each(m, target, lambda one: assign(m, one, value) or VOID)  # type: ignore[func-returns-value]
+    elif isinstance(target, Stored):
+        _store(m, target, value)
+    elif isinstance(target, View):
+        views.store(m, target, value)
+    elif isinstance(target, AnyElement):
+        m.load(value)
+        _scramble(m, target.array)
+    elif isinstance(target, Array):
+        objects.copy_into(m, target, initialisers.copied(m, target.type, value, ""))
+    elif isinstance(target, Unknown):
+        m.gap(target.reason or "an unset reference is assigned to", [value], may_sync=False)
+    elif isinstance(target, OpenField):
+        raise NotUnderstood(f"the tiling field `{target.path}` is assigned to, but not declared")
+    else:
+        raise NotUnderstood(f"a value of type `{target.type.name}` is assigned to")
+
+
+def _store(m: Evaluator, target: Stored, value: Value) -> None:
+    type = target.type.bare
+    converted = conversions.convert(m, value, type)
+    if isinstance(type, ClassType):
+        views.write_object(m, target, converted)
+    elif isinstance(type, UnknownType):
+        m.gap(type.name, [target], may_sync=False)
+    else:
+        m.library.store(m, m.site(), target, converted)
+
+
+def _scramble(m: Evaluator, array: Array) -> None:
+    """Some element was written: from now on each can hold anything."""
+    for cell in objects.cells(m, array):
+        if cell.type.bits and cell is not array.rest:
+            m.write(cell, m.any_value(cell.name, Kind.COMPUTED, cell.type))
+    array.origin = None
+    if array.rest is not None:  # Not journalled: forgetting is right on every path.
+        array.rest.value = unset(array.rest.type)
+
+
+def element(m: Evaluator, array: Array, index: Term) -> Value:
+    length = array.type.length
+    is_input = array.origin is not None
+    if not is_input and length:
+        m.longest_indexed = max(m.longest_indexed, length)
+    if isinstance(index, int):
+        found = array.items.get(index)
+        if found is None:
+            found = array.items[index] = _new_element(m, array, index, is_input)
+        return found
+    if is_input and _is_pristine(m, array):
+        return tiling.element(m, array, index)
+    lo, hi = max(index.lo, 0), min(index.hi, (length or 1 << 30) - 1)
+    if hi - lo >= MOST_ALTERNATIVES or lo > hi:
+        return AnyElement(array)
+    result = element(m, array, hi)
+    for candidate in range(hi - 1, lo - 1, -1):
+        condition = m.decide(terms.eq(index, candidate))
+        if condition == 1:
+            return element(m, array, candidate)
+        if condition != 0:
+            result = Choice(condition, element(m, array, candidate), result)
+    return result
+
+
+def _is_pristine(m: Evaluator, array: Array) -> bool:
+    """Whether an array of tiling data still holds what the host sent."""
+    for index, item in array.items.items():
+        if isinstance(item, Cell):
+            fresh = tiling.element(m, array, index)
+            if merging.terms_of(m.load(fresh)) != merging.terms_of(item.value):
+                return False
+    return True
+
+
+def _new_element(m: Evaluator, array: Array, index: int, is_input: bool) -> Value:
+    if is_input:
+        return tiling.element(m, array, index)
+    type, name = array.type.element.bare, f"{array.name}[{index}]"
+    if isinstance(type, (ClassType, ArrayType)) or array.rest is None:
+        made = initialisers.default(m, type, name, "", False)
+    else:
+        made = m.new_cell(array.rest.value, type, name)
+    initialisers.backdate(made, array.born)
+    return made
+
+
+def index(m: Evaluator, owner: Value, position: Term, name: str = "") -> Value:
+    """`owner[position]`, for anything but an object."""
+    if isinstance(owner, Cell) and isinstance(owner.value, OpenField):
+        owner = owner.value
+    if isinstance(owner, Array):
+        return element(m, owner, position)
+    if isinstance(owner, OpenField):
+        return tiling.open_element(owner, position)
+    if isinstance(owner, AnyElement) and isinstance(owner.type, ArrayType):
+        return AnyElement(owner.array, owner.type.element.bare)
+    if not isinstance(owner, Choice):
+        owner = m.load(owner)
+    if isinstance(owner, Choice):
+        then, otherwise = (index(m, x, position, name) for x in (owner.then, owner.otherwise))
+        return Choice(owner.condition, then, otherwise)
+    return pointers.dereference(m, pointers.moved(m, owner, position), name)
+
+
+def field(m: Evaluator, owner: Value, found: Field) -> Value:
+    if isinstance(owner, Object):
+        part = owner if owner.type is found.owner else classes.part(owner, found.owner)
+        if part is None:
+            raise NotUnderstood(f"`{found.name}` is used without an object")
+        value = part.fields.get(found.name)
+        if value is None:
+            return Unknown(f"`{found.name}` is used before it is constructed", types.INT64)
+        shape = found.owner.layout
+        if shape.is_union and isinstance(value, Cell):
+            widest = max(part.fields.values(), key=lambda x: x.type.bits)
+            return value if widest is value else View(widest, 0, value.type)
+        return value
+    if isinstance(owner, Stored):
+        return views.member_of_stored(m, owner, found.owner, found.name)
+    type = next(x.type for x in classes.layout(m, found.owner).members if x.name == found.name)
+    if isinstance(owner, AnyElement):
+        return AnyElement(owner.array, type.bare)
+    if isinstance(owner, View):
+        offset = classes.measured(m, found.owner).offsets[found.name]
+        return View(owner.target, terms.add(owner.offset, offset), type.bare)
+    return Unknown(getattr(owner, "reason", ""), type.bare)
+
+
+def member(m: Evaluator, owner: Value, name: str) -> Value:
+    if isinstance(owner, Cell):
+        owner = owner.value
+    if isinstance(owner, Object) and name in owner.fields and not owner.type.layout.is_union:
+        return owner.fields[name]
+    owner = merging.settled(m, owner)
+    if isinstance(owner, Choice):
+        then, otherwise = member(m, owner.then, name), member(m, owner.otherwise, name)
+        return Choice(owner.condition, then, otherwise)
+    if isinstance(owner, OpenField):
+        return tiling.open_member(owner, name)
+    type = owner.type.bare
+    if isinstance(owner, Unknown) and not isinstance(type, ClassType):
+        reason = owner.reason or f"`{name}` is reached through something that is not set"
+        return Unknown(reason, types.unknown_type(reason))
+    try:
+        found = lookup.inside(m, type, name)
+    except lookup.NotDeclared as error:
+        return Unknown(str(error), types.unknown_type(str(error)))
+    return field(m, owner, found) if isinstance(found, Field) else m.denoted(found)

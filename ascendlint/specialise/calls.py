@@ -1,0 +1,412 @@
+"""Calls: finding what is called, and running the user's functions inline."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import (
+    builtins,
+    classes,
+    conversions,
+    expressions,
+    flow,
+    initialisers,
+    lookup,
+    merging,
+    natives,
+    objects,
+    overloads,
+    statements,
+    templates,
+    typenames,
+    types,
+)
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.overloads import Chosen
+from ascendlint.specialise.scopes import (
+    DESTRUCTOR,
+    AliasTemplate,
+    ClassTemplate,
+    Closure,
+    Field,
+    Functions,
+    Namespace,
+    Pack,
+    Scope,
+)
+from ascendlint.specialise.state import Frame
+from ascendlint.specialise.types import ClassType, EnumType, PointerType, Type, UnknownType
+from ascendlint.specialise.values import (
+    VOID,
+    Braced,
+    Cell,
+    Choice,
+    Object,
+    OpenField,
+    Pointer,
+    Stored,
+    Unknown,
+    Value,
+    unset,
+)
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+DEEPEST_CALL = 300
+DEEPEST_UNDECIDED_RECURSION = 4  # Calls of a function by itself under conditions that are open.
+
+
+def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
+    callee = node.callee
+    m.steps += 1
+    if isinstance(callee, s.Member):
+        owner = expressions.member_owner(m, callee, scope)
+        arguments = expressions.evaluate_all(m, node.arguments, scope)
+        m.at = node.position
+        owner = merging.settled(m, owner.value if isinstance(owner, Cell) else owner)
+        if isinstance(owner, Choice):
+            return flow.each(m, owner, lambda one: _method(m, node, one, arguments, scope))
+        return _method(m, node, owner, arguments, scope)
+    entity: Any
+    if isinstance(callee, s.Name):
+        last = callee.parts[-1]
+        if last.name in builtins.NAMES and len(callee.parts) == 1:
+            return builtins.call(m, last.name, node, scope)
+        try:
+            entity = lookup.resolve(m, callee, scope)
+        except lookup.NotDeclared as error:
+            entity = Unknown(str(error), types.unknown_type(str(error)))
+    elif isinstance(callee, typenames.TYPE_SYNTAX):
+        entity = typenames.type_of(m, callee, scope)
+    else:
+        entity = expressions.evaluate(m, callee, scope)
+    if node.arguments and isinstance(node.arguments[0], s.Designated):
+        arguments = [expressions.evaluate(m, s.Braces(node.arguments), scope)]
+    else:
+        arguments = expressions.evaluate_all(m, node.arguments, scope)
+    m.at = node.position
+    if isinstance(entity, (ClassTemplate, AliasTemplate)):
+        if isinstance(entity, AliasTemplate):
+            entity = templates.instantiate(m, entity, [])
+        else:
+            entity = initialisers.deduced_class(m, entity, arguments)
+    if isinstance(entity, Type):
+        return _construct(m, entity, arguments, node)
+    is_plain = isinstance(callee, s.Name) and len(callee.parts) == 1 and not callee.rooted
+    if isinstance(entity, Functions) and entity.name != "lambda":
+        this = m.frame.this
+        result = try_call(m, entity, this, arguments, node.arguments, is_virtual=is_plain)
+        if result is not None:
+            return result
+    elif not isinstance(entity, Unknown):
+        return call_value(m, expressions.denoted(m, entity), arguments, node.arguments)
+    if is_plain:
+        assert isinstance(callee, s.Name)
+        others = associated(m, callee.parts[0].name, scope, arguments)
+        if others is not None:
+            if callee.parts[0].arguments is not None:
+                others = templates.applied(m, others, callee.parts[0], scope)
+            if (result := try_call(m, others, None, arguments, node.arguments)) is not None:
+                return result
+    return unknown_call(m, entity, arguments)
+
+
+def _construct(m: Evaluator, type: Type, arguments: list[Value], node: s.Call) -> Value:
+    bare = type.bare
+    if isinstance(bare, UnknownType) and len(arguments) > 1:
+        return unknown_call(m, Unknown(bare.name, bare), arguments)
+    if not isinstance(bare, ClassType):
+        if len(arguments) == 1 and not isinstance(bare, types.ArrayType):
+            return conversions.cast(m, arguments[0], type)
+        return conversions.convert(m, Braced(arguments), type)
+    return _temporary(m, initialisers.direct(m, bare, arguments, "", "", node.arguments))
+
+
+def _temporary(m: Evaluator, value: Value) -> Value:
+    if (
+        isinstance(value, Object)
+        and not value.name
+        and classes.needs_destruction(m, value.type)
+        and value not in m.frame.cleanups
+    ):
+        m.frame.cleanups.append(value)
+    return value
+
+
+def associated(
+    m: Evaluator, name: str, scope: Scope | None, arguments: Sequence[Value]
+) -> Functions | None:
+    """The functions of this name outside classes, and in the arguments' own namespaces."""
+    found = [lookup.unqualified(m, scope, name, skip_classes=True)] if scope else []
+    pending = [value.type for value in arguments]
+    seen = set()
+    while pending:
+        type = pending.pop().bare
+        if type in seen:
+            continue
+        seen.add(type)
+        home: Scope | None = None
+        if isinstance(type, PointerType):
+            pending.append(type.target)
+        elif isinstance(type, EnumType):
+            home = type.scope
+        elif isinstance(type, ClassType):
+            body = classes.body(m, type)
+            home = type.home
+            pending += [*body.bases, *(x for x in type.arguments if isinstance(x, Type))]
+            own = lookup.own(m, body, name)
+            if isinstance(own, Functions):
+                friends = [
+                    x for x in own.candidates if "friend" in getattr(x.node, "specifiers", ())
+                ]
+                found.append(Functions(name, tuple(friends)))
+        while home is not None and not isinstance(home, Namespace):
+            home = home.parent
+        if home is not None:
+            found.append(lookup.in_namespace(m, home, name))
+    result = None
+    for functions in found:
+        if isinstance(functions, Functions) and (functions.candidates or functions.natives):
+            result = functions if result is None else result.joined(functions)
+    return result
+
+
+def member_named(m: Evaluator, type: Type, name: s.Name, scope: Scope) -> Any:
+    """What `.name` means on an object of this type."""
+    *path, last = name.parts
+    if path:
+        qualifier = s.Name(tuple(path), name.position, name.rooted, name.root)
+        try:
+            type = lookup.resolve(m, qualifier, scope)
+        except lookup.NotDeclared:
+            type = lookup.inside(m, type, path[-1].name)
+    found = lookup.inside(m, type, last.name)
+    return found if last.arguments is None else templates.applied(m, found, last, scope)
+
+
+def _method(
+    m: Evaluator, node: s.Call, owner: Value, arguments: list[Value], scope: Scope
+) -> Value:
+    assert isinstance(node.callee, s.Member)
+    name = node.callee.name
+    written = name.parts[-1].name
+    if written == DESTRUCTOR:
+        objects.destroy(m, owner)
+        return VOID
+    if isinstance(owner, OpenField) and written.startswith("get_") and not arguments:
+        return m.member(owner, written[4:])
+    if isinstance(owner, Stored) and isinstance(owner.type.bare, ClassType):
+        if not owner.place.memory:
+            return unknown_call(
+                m, Unknown(f"`{written}` is called through a null pointer", types.VOID), arguments
+            )
+        owner = initialisers.copied(m, owner.type, owner, owner.name)
+    if not isinstance(owner, Object):
+        reason = getattr(owner, "reason", "") or f"`{written}` is called on an unknown object"
+        return unknown_call(m, Unknown(reason, types.VOID), arguments)
+    try:
+        found = member_named(m, owner.type, name, scope)
+    except (lookup.NotDeclared, lookup.NoMember) as error:
+        if m.is_unevaluated:
+            raise
+        reason = str(error)
+        if isinstance(error, lookup.NoMember):
+            reason = f"`{owner.type.qualified}::{written}` is not declared"
+        return unknown_call(m, Unknown(reason, types.VOID), [owner, *arguments])
+    if not isinstance(found, Functions):
+        held = m.member(owner, written) if isinstance(found, Field) else m.denoted(found)
+        return call_value(m, held, arguments, node.arguments)
+    result = try_call(m, found, owner, arguments, node.arguments, len(name.parts) == 1)
+    return unknown_call(m, found, arguments) if result is None else result
+
+
+def call_value(
+    m: Evaluator, callee: Value, arguments: Sequence[Value], syntax: Sequence[Any] = ()
+) -> Value:
+    """Call a function, a lambda or an object that has `operator()`."""
+
+    def one(value: Value) -> Value:
+        result = None
+        if isinstance(value, Closure):
+            result = try_call(m, value.functions, value.this, arguments, syntax)
+        elif isinstance(value, Functions):
+            result = try_call(m, value, m.frame.this, arguments, syntax)
+        elif isinstance(value, Object):
+            result = operator(m, "()", [value, *arguments], syntax)
+        return unknown_call(m, value, arguments) if result is None else result
+
+    return flow.each(m, m.load(callee), one)
+
+
+def operator(
+    m: Evaluator, symbol: str, operands: list[Value], syntax: Sequence[Any] = ()
+) -> Value | None:
+    """Call an overloaded operator, if there is one for these operands."""
+    name = "operator" + symbol
+    first = merging.settled(m, operands[0])
+    if isinstance(first.type, ClassType):
+        found = lookup.in_class(m, classes.body(m, first.type), name)
+        if isinstance(found, Functions):
+            rest = operands[1:]
+            if isinstance(first, Object):
+                if (result := try_call(m, found, first, rest, syntax)) is not None:
+                    return result
+            elif isinstance(first, Choice) and (found.natives or _has_body(m, found, rest)):
+                return flow.each(m, first, lambda one: _required(m, symbol, [one, *rest], syntax))
+    if symbol in ("=", "[]", "()", "->"):
+        return None
+    others = associated(m, name, m.unit.root, operands)
+    return try_call(m, others, None, operands, ()) if others else None
+
+
+def _has_body(m: Evaluator, functions: Functions, arguments: Sequence[Value]) -> bool:
+    chosen = overloads.choose(m, functions, arguments)
+    return chosen is not None and chosen.definition is not None
+
+
+def _required(m: Evaluator, symbol: str, operands: list[Value], syntax: Sequence[Any]) -> Value:
+    result = operator(m, symbol, operands, syntax)
+    if result is None:
+        raise NotUnderstood(f"no `operator{symbol}` that is known fits `{operands[0].type.name}`")
+    return result
+
+
+def try_call(
+    m: Evaluator,
+    functions: Functions,
+    this: Object | None,
+    arguments: Sequence[Value],
+    syntax: Sequence[Any],
+    is_virtual: bool = False,
+) -> Value | None:
+    """None if nothing in the set takes these arguments."""
+    chosen = overloads.choose(m, functions, arguments)
+    if chosen is not None and is_virtual and this and "virtual" in chosen.declaration.specifiers:
+        whole = classes.most_derived(this)
+        overrides = lookup.in_class(m, classes.body(m, whole.type), functions.name)
+        if isinstance(overrides, Functions) and (
+            override := overloads.choose(m, overrides, arguments)
+        ):
+            chosen, this = override, whole
+    if functions.natives and (
+        chosen is None or chosen.definition is None or chosen.cost >= overloads.BY_USER
+    ):
+        owner = classes.part(this, functions.owner) if this and functions.owner else None
+        result = natives.call(m, functions, owner, arguments, syntax)
+        if result is not None:
+            return result
+    if chosen is None or "default" in chosen.declaration.specifiers:
+        return None
+    return _temporary(m, invoke(m, chosen, this, arguments))
+
+
+def unknown_call(m: Evaluator, callee: Value, arguments: Sequence[Value]) -> Value:
+    lost = next((x for x in arguments if isinstance(x.type.bare, UnknownType)), None)
+    if isinstance(callee, Unknown):
+        reason = callee.reason or "a function pointer that is not set is called"
+    elif lost is not None:
+        reason = lost.type.bare.name
+    else:
+        name = getattr(callee, "name", "") or callee.type.name
+        given = ", ".join(getattr(x.type, "qualified", x.type.name) for x in arguments)
+        reason = f"no `{name}` that is known takes ({given})"
+    if m.is_unevaluated:
+        if isinstance(callee, Unknown) or lost is not None:
+            return Unknown(reason, types.unknown_type(reason))
+        raise lookup.NoMember(reason)
+    return skipped(m, reason, arguments)
+
+
+def skipped(m: Evaluator, reason: str, arguments: Sequence[Value]) -> Value:
+    """Stand in for a call that is not run: what it may have set is no longer known."""
+    m.gap(reason, arguments)
+    for value in arguments:
+        held = value.value if isinstance(value, Cell) else value
+        target = held.target if isinstance(held, Pointer) else None
+        is_output = target is not None and not isinstance(getattr(target, "origin", None), str)
+        for cell in objects.cells(m, target or value):
+            if is_output or cell.value is unset(cell.type):
+                m.write(cell, Unknown(reason, cell.type))
+    return Unknown(reason, types.unknown_type(reason))
+
+
+def _bind(m: Evaluator, chosen: Chosen, arguments: Sequence[Value], scope: Scope) -> None:
+    assert chosen.definition is not None
+    parameters = chosen.definition.signature.get().parameters
+    declared = chosen.declaration.signature.get().parameters
+    wanted = chosen.parameters
+    names = scope.names
+    for index, parameter in enumerate(parameters):
+        name = parameter.name
+        if parameter.pack:
+            pairs = zip(wanted[index:], arguments[index:], strict=False)
+            names[name] = Pack([initialisers.copied(m, type, x, name) for type, x in pairs])
+            break
+        if index < len(arguments):
+            value = arguments[index]
+        else:
+            written = declared[index].default
+            assert written is not None
+            value = expressions.evaluate(m, written, chosen.declaration_scope)
+        names[name] = initialisers.copied(m, wanted[index], value, name or "parameter")
+
+
+def invoke(
+    m: Evaluator,
+    chosen: Chosen,
+    this: Object | None,
+    arguments: Sequence[Value],
+    is_constructor: bool = False,
+) -> Value:
+    node = chosen.definition or chosen.declaration
+    name = node.name.parts[-1].name if node.name.parts else "lambda"
+    result = overloads.result_type(m, node, chosen.scope, arguments)
+    is_deduced = result.bare is types.AUTO
+    if m.is_unevaluated and not is_deduced and not is_constructor:
+        return overloads.placeholder(m, result)
+    if node.body is None:
+        return skipped(m, f"`{name}` is declared but not defined", arguments)
+    if m.host is not None and not is_constructor:
+        owner = chosen.owner.qualified.rpartition("::")[2] if chosen.owner else ""
+        if not m.host.enters(node, is_deduced, arguments, owner):
+            return skipped(m, f"`{name}` is host code", arguments)
+    if chosen.owner is not None and this is not None:
+        this = classes.part(this, chosen.owner) or this
+    if any(isinstance(value, Stored) for value in arguments):  # They are read by the caller.
+        arguments = [
+            value if isinstance(type, types.ReferenceType) else m.load(value)
+            for value, type in zip(arguments, chosen.parameters, strict=False)
+        ]
+    caller, at = m.frame, m.at
+    lengths = m.active.setdefault(node, [])
+    if caller.depth > DEEPEST_CALL or len(set(lengths)) > DEEPEST_UNDECIDED_RECURSION:
+        raise NotUnderstood(f"`{name}` is recursive, and its depth is not constant")
+    m.steps += 2
+    m.check_budget()
+    site = m.site()
+    m.frame = frame = Frame(name, site, this, caller.depth + 1, m.unit.is_prelude(node.position))
+    frame.result = result
+    lengths.append(len(m.path))
+    try:
+        scope = Scope(chosen.scope)
+        _bind(m, chosen, arguments, scope)
+        body = node.body.get()
+        if is_constructor:
+            assert this is not None
+            objects.run_initialisers(m, this, body.initialisers, scope)
+        if "simd_vf" in node.specifiers and not m.in_vector_scope:
+            statements.vector_scope(m, site, lambda: run_body(m, body.block, scope))
+            return VOID
+        return run_body(m, body.block, scope)
+    finally:
+        lengths.pop()
+        m.frame, m.at = caller, at
+
+
+def run_body(m: Evaluator, block: s.Block, scope: Scope) -> Value:
+    returning = flow.Exitable(m, "return")
+    value = returning.close(m, VOID if statements.run(m, block, scope) else None)
+    return VOID if value is None else value

@@ -1,0 +1,208 @@
+"""Finds what a loop changes, and replaces just that by variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ascendlint.events import functions, rewrite, terms
+from ascendlint.events import program as p
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.specialise import merging
+from ascendlint.specialise.types import IntType
+from ascendlint.specialise.values import Address, Cell, Choice, Float, Int, Pointer, Unknown, Value
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+Changes = dict[Cell, Value]
+_PARTS = ("buffer", "slot", "base", "size", "offset")
+_WIDE = 1 << 62
+_FIXED = (*LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
+
+
+class Form:
+    """One kind of value that a cell can hold in the loop, and which of its terms vary."""
+
+    def __init__(self, sample: Value, varying: set[int]) -> None:
+        self.sample = sample
+        self.varying = varying
+
+
+class Memory:
+    """What earlier runs of a loop taught, so that nesting does not multiply the passes."""
+
+    def __init__(self) -> None:
+        self.may_unroll = True
+        self.forms: dict[object, Form] = {}  # By the cell's key.
+
+
+def _is_unset(value: Value) -> bool:
+    return (isinstance(value, Unknown) and not value.reason) or (
+        isinstance(value, Address) and not value.place.memory
+    )
+
+
+def _choose(condition: Term, a: Any, b: Any, sample: Value) -> Any:
+    if isinstance(sample, Float):
+        return functions.apply("fite", condition, a, b)
+    return terms.ite(condition, a, b)
+
+
+class Changing:
+    def __init__(self, m: Evaluator, memory: Memory) -> None:
+        self.m = m
+        self.memory = memory
+        self.forms: dict[Cell, list[Form]] = {}
+        self.heads: dict[Cell, tuple[Var | None, list[list[Any]]]] = {}
+        self.firsts: dict[Var, Any] = {}
+        self.carried: list[p.Carried] = []
+        self.has_recalled = False
+
+    def _options(self, value: Value) -> list[tuple[Term, Value]]:
+        if isinstance(value, Unknown) and value.reason and isinstance(value.type, IntType):
+            value = Int(self.m.integer(value), value.type)
+        return [(when, x) for when, x in merging.alternatives(value) if not _is_unset(x)]
+
+    def _recall(self) -> None:
+        self.has_recalled = True
+        for key, form in self.memory.forms.items():
+            cell = key if isinstance(key, Cell) else self.m.latest.get(key)
+            if cell is not None and cell not in self.forms:
+                options = self._options(cell.value)
+                if all(merging.same_form(x, form.sample) for _, x in options):
+                    sample = options[0][1] if options else form.sample
+                    if sample.type is cell.type or not isinstance(sample, (Int, Float)):
+                        self.forms[cell] = [Form(sample, set(form.varying))]
+
+    def expect(self, changes: Changes) -> None:
+        """Learn from iterations that were run on the values that the cells hold now."""
+        for cell, value in changes.items():
+            self._learn(cell, value, None)
+
+    def _learn(self, cell: Cell, value: Value, head: list[list[Any]] | None) -> bool:
+        """Widen a cell's forms to cover a value. True if they already did."""
+        if value is cell.value:
+            return True
+        forms = self.forms.get(cell)
+        if forms is None:
+            forms = []
+            for _, option in self._options(cell.value):
+                if not any(merging.same_form(form.sample, option) for form in forms):
+                    forms.append(Form(option, set()))
+        covered = True
+        for _, option in self._options(value):
+            parts = merging.terms_of(option)
+            index = next(
+                (i for i, x in enumerate(forms) if merging.same_form(x.sample, option)), None
+            )
+            if index is None:
+                fixed = [all(v.kind in _FIXED for v in rewrite.variable_set(x)) for x in parts]
+                forms.append(Form(option, {i for i, is_fixed in enumerate(fixed) if not is_fixed}))
+                covered = False
+                continue
+            form = forms[index]
+            before = head[index] if head and index < len(head) else merging.terms_of(form.sample)
+            differing = {i for i, (a, b) in enumerate(zip(before, parts, strict=True)) if a != b}
+            covered &= differing <= form.varying
+            form.varying |= differing
+        if len(forms) > 1 and cell not in self.forms:
+            covered = False
+        if not covered:
+            self.forms[cell] = forms
+        return covered
+
+    def _projected(
+        self, value: Value, forms: list[Form], absent: Any
+    ) -> tuple[Any, list[list[Any]]]:
+        """Which form a value has, and the terms for each. `absent` fills in for the others."""
+        which, parts = absent[0], [list(row) for row in absent[1]]
+        seen: set[int] = set()
+        for when, option in self._options(value):
+            for index, form in enumerate(forms):
+                if merging.same_form(form.sample, option):
+                    mine = merging.terms_of(option)
+                    which = terms.ite(when, index, which) if seen else index
+                    if index in seen:
+                        pairs = zip(mine, parts[index], strict=True)
+                        mine = tuple(_choose(when, a, b, option) for a, b in pairs)
+                    parts[index] = list(mine)
+                    seen.add(index)
+                    break
+        return which, parts
+
+    def _variable(self, cell: Cell, form: Form, part: int, first: Any) -> Var:
+        sample, name = form.sample, cell.name
+        if isinstance(sample, Int):
+            lo, hi = sample.type.lo, sample.type.hi
+        elif isinstance(sample, Address):
+            owner = cell.key[0] if isinstance(cell.key, tuple) else ""
+            name = f"{owner or name}.{_PARTS[part]}"
+            lo, hi = (-1, 1 << 16) if part == 0 else (-_WIDE, _WIDE)
+        else:
+            lo, hi = -_WIDE, _WIDE
+        variable = self.m.fresh(name, Kind.LOOP, lo, hi, isinstance(sample, Float))
+        self.firsts[variable] = first
+        return variable
+
+    def widen(self) -> None:
+        """Give each changing cell the value that it has at the start of any iteration."""
+        if not self.has_recalled:
+            self._recall()
+        self.heads.clear()
+        self.firsts.clear()
+        for cell, forms in self.forms.items():
+            blank = [
+                [0 if i in form.varying else x for i, x in enumerate(merging.terms_of(form.sample))]
+                for form in forms
+            ]
+            which, parts = self._projected(cell.value, forms, (0, blank))
+            for form, row in zip(forms, parts, strict=True):
+                for part in sorted(form.varying):
+                    row[part] = self._variable(cell, form, part, row[part])
+            selector = None
+            value = merging.with_terms(forms[-1].sample, parts[-1])
+            if len(forms) > 1:
+                selector = self.m.fresh(cell.name, Kind.LOOP, 0, len(forms) - 1)
+                self.firsts[selector] = which
+                for index in range(len(forms) - 2, -1, -1):
+                    option = merging.with_terms(forms[index].sample, parts[index])
+                    value = Choice(terms.eq(selector, index), option, value)
+            self.heads[cell] = (selector, parts)
+            self.m.write(cell, value)
+
+    def settle(self, changes: Changes | None) -> bool:
+        """Whether a pass changed nothing unforeseen. If so, `carried` describes it."""
+        settled = True
+        for cell, value in (changes or {}).items():
+            head = self.heads.get(cell)
+            settled &= self._learn(cell, value, head[1] if head else None)
+        if not settled:
+            return False
+        self.carried = []
+        for cell, (selector, head_parts) in self.heads.items():
+            forms = self.forms[cell]
+            value = (changes or {}).get(cell, cell.value)
+            which, parts = self._projected(value, forms, (selector or 0, head_parts))
+            if selector is not None:
+                self.carried.append(p.Carried(selector, self.firsts[selector], which))
+            for form, before, after in zip(forms, head_parts, parts, strict=True):
+                for part in sorted(form.varying):
+                    self.carried.append(
+                        p.Carried(before[part], self.firsts[before[part]], after[part])
+                    )
+            if len(forms) == 1 and not isinstance(forms[0].sample, Pointer):
+                self.memory.forms[cell.key] = forms[0]
+        return True
+
+    def conclude(self, afterwards: Callable[[Any], Any]) -> None:
+        """Give each cell the value that it has when the loop ends."""
+
+        def final(value: Value) -> Value:
+            if isinstance(value, Choice):
+                then, otherwise = final(value.then), final(value.otherwise)
+                return merging.merge(self.m, afterwards(value.condition), then, otherwise)
+            return merging.with_terms(value, [afterwards(x) for x in merging.terms_of(value)])
+
+        for cell in self.heads:
+            self.m.write(cell, final(cell.value))

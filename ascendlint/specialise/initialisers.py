@@ -1,0 +1,289 @@
+"""The forms of initialisation: of variables, parameters, members and elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import (
+    classes,
+    conversions,
+    expressions,
+    lookup,
+    merging,
+    objects,
+    overloads,
+    tiling,
+    types,
+    views,
+)
+from ascendlint.specialise.scopes import CONSTRUCTOR, ClassTemplate, Closure, Functions, Scope
+from ascendlint.specialise.types import (
+    ArrayType,
+    ClassType,
+    PointerType,
+    QualifiedType,
+    ReferenceType,
+    Type,
+    UnknownType,
+)
+from ascendlint.specialise.values import (
+    AnyElement,
+    Array,
+    Braced,
+    Cell,
+    Choice,
+    Object,
+    OpenField,
+    Stored,
+    Text,
+    Unknown,
+    Value,
+    View,
+    unset,
+)
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+LONGEST_OBJECT_ARRAY = 256  # Past this, elements are made when they are first used.
+
+
+def is_constant(node: s.Variable, declared: Type) -> bool:
+    while isinstance(declared, ArrayType):
+        declared = declared.element
+    return "constexpr" in node.specifiers or (
+        isinstance(declared, QualifiedType) and declared.const
+    )
+
+
+def backdate(value: Value, born: int) -> None:
+    """Make storage that was created on first use as old as it would otherwise be."""
+    if isinstance(value, (Cell, Object, Array)) and value.born > born:
+        value.born = born
+        inner: list[Value] = []
+        if isinstance(value, Object):
+            inner = [*value.fields.values(), *value.bases]
+        elif isinstance(value, Array):
+            inner = [*value.items.values(), *([value.rest] if value.rest else [])]
+        for item in inner:
+            backdate(item, born)
+
+
+def variable(m: Evaluator, node: s.Variable, declared: Type, scope: Scope) -> Value:
+    """What a declared name stands for."""
+    name = node.name.parts[-1].name
+    written = node.value
+    if isinstance(written, s.Braces) and isinstance(declared.bare, ClassType):
+        braces = expressions.evaluate(m, written, scope)
+        assert isinstance(braces, Braced)
+        return _from_braces(m, declared.bare, braces, name, "", written.items)
+    if written is None and node.arguments is None:
+        return default(m, declared, name, "", False)
+    if written is not None:
+        given = [expressions.evaluate(m, written, scope)]
+    else:
+        given = expressions.evaluate_all(m, node.arguments or (), scope)
+    if declared.bare is types.AUTO and (template := _template_named(m, node.type, scope)):
+        braced = given[0] if len(given) == 1 and isinstance(given[0], Braced) else None
+        declared = deduced_class(m, template, braced.items if braced else given)
+    if written is not None:
+        return copied(m, declared, given[0], name)
+    return direct(m, declared, given, name, "", node.arguments or ())
+
+
+def _template_named(m: Evaluator, node: s.Expr, scope: Scope) -> ClassTemplate | None:
+    while isinstance(node, s.Qualified):
+        node = node.inner
+    found = lookup.resolve(m, node, scope) if isinstance(node, s.Name) else None
+    return found if isinstance(found, ClassTemplate) else None
+
+
+def deduced_class(m: Evaluator, template: ClassTemplate, given: Sequence[Value]) -> ClassType:
+    """Class template argument deduction, from a copy or from the constructors."""
+    if len(given) == 1 and getattr(given[0].type, "template", None) is template:
+        copy: ClassType = given[0].type
+        return copy
+    return overloads.class_from_arguments(m, template, given)
+
+
+def default(m: Evaluator, type: Type, name: str, owner: str, zeroed: bool) -> Value:
+    bare = type.bare
+    if isinstance(type, ReferenceType):
+        return unset(bare)
+    if isinstance(bare, ClassType):
+        return objects.construct(m, bare, (), name, zeroed=zeroed)
+    if isinstance(bare, ArrayType):
+        return _array(m, bare, [], name, owner, zeroed)
+    if zeroed and not isinstance(bare, UnknownType):
+        return m.new_cell(conversions.zero(bare), bare, name, owner)
+    return objects.blank(m, bare, name, owner)
+
+
+def direct(
+    m: Evaluator,
+    type: Type,
+    given: Sequence[Value],
+    name: str,
+    owner: str,
+    syntax: Sequence[Any] = (),
+) -> Value:
+    """`T name(arguments)`."""
+    bare = type.bare
+    if not given:
+        return default(m, type, name, owner, True)
+    if isinstance(bare, ClassType) and not isinstance(type, ReferenceType):
+        only = given[0]
+        if len(given) > 1 or not (only.type is bare or isinstance(only, (Braced, OpenField))):
+            return objects.construct(m, bare, given, name, syntax=syntax)
+    if isinstance(bare, UnknownType) and (len(given) > 1 or isinstance(given[0], Object)):
+        m.gap(bare.name, given)
+        return objects.blank(m, bare, name, owner)
+    return copied(m, type, given[0], name, owner, explicit=True)
+
+
+def copied(
+    m: Evaluator, type: Type, value: Value, name: str, owner: str = "", explicit: bool = False
+) -> Value:
+    """`T name = value`: new storage, or for a reference what it refers to."""
+    bare = type.bare
+    if isinstance(type, ReferenceType):
+        return _referred(m, bare, value, name)
+    if bare is types.AUTO or isinstance(bare, UnknownType):
+        if isinstance(value, Braced) and len(value.items) == 1 and bare is types.AUTO:
+            value = value.items[0]
+        if isinstance(value, (Functions, Closure, OpenField)) and not isinstance(bare, UnknownType):
+            return m.new_cell(value, value.type, name, owner)
+        if isinstance(bare, UnknownType) and not isinstance(value, OpenField):
+            return m.new_cell(Unknown(bare.name, bare), bare, name, owner)
+        if isinstance(value, Braced):
+            element = value.items[0].type.bare if value.items else types.INT32
+            return _array(m, types.array_of(element, None), value.items, name, owner, True)
+        bare = overloads.decayed(value.type.bare)
+    elif isinstance(bare, PointerType) and bare.target.bare is types.AUTO:
+        bare = overloads.decayed(value.type.bare)
+    if isinstance(bare, ClassType):
+        return _object(m, bare, value, name, owner)
+    if isinstance(bare, ArrayType):
+        if isinstance(value, Braced):
+            return _array(m, bare, value.items, name, owner, True)
+        if isinstance(value, Text):
+            return m.new_cell(value, value.type, name, owner)
+        return objects.clone(m, value, name, owner)
+    return m.new_cell(conversions.scalar(m, value, bare, explicit), bare, name, owner)
+
+
+def _referred(m: Evaluator, bare: Type, value: Value, name: str) -> Value:
+    source = value.type.bare
+    if bare is types.AUTO or source is bare or isinstance(bare, UnknownType):
+        return value
+    if isinstance(bare, ClassType):
+        if classes.derives(m, source, bare):
+            return conversions.as_base(m, value, bare)
+        return _object(m, bare, value, name, "")
+    if isinstance(bare, ArrayType):
+        return copied(m, bare, value, name) if isinstance(value, Braced) else value
+    if isinstance(bare, PointerType) and bare.target.bare is types.AUTO:
+        return value
+    return conversions.scalar(m, value, bare)
+
+
+def _object(m: Evaluator, type: ClassType, value: Value, name: str, owner: str) -> Value:
+    if isinstance(value, (Cell, Choice)):
+        value = merging.settled(m, value.value if isinstance(value, Cell) else value)
+    if isinstance(value, Object) and value.type is type:
+        if not value.name and value.whole is None:
+            return objects.adopt(m, value, name)
+        if classes.special(m, type, CONSTRUCTOR) is None:
+            return objects.clone(m, value, name, owner)
+    if isinstance(value, Braced):
+        return _from_braces(m, type, value, name, owner, ())
+    if isinstance(value, OpenField):
+        return tiling.record(m, type, value.path + "." if value.path else "", name, value.index)
+    if isinstance(value, (Stored, View, AnyElement)) and value.type.bare is type:
+        return views.read_object(m, value, type, name)
+    if isinstance(value, Unknown):
+        made = objects.blank(m, type, name, owner)
+        objects.copy_into(m, made, value)
+        return made
+    source = value.type.bare
+    if (
+        isinstance(source, ClassType)
+        and not classes.derives(m, source, type)
+        and conversions.operator_for(m, source, type)
+    ):
+        return _object(m, type, conversions.by_operator(m, value, type), name, owner)
+    return objects.construct(m, type, [value], name)
+
+
+def _from_braces(
+    m: Evaluator, type: ClassType, braces: Braced, name: str, owner: str, syntax: Sequence[Any]
+) -> Value:
+    items = braces.items
+    if len(items) == 1 and not braces.names and items[0].type is type:
+        return _object(m, type, items[0], name, owner)
+    return objects.construct(m, type, items, name, zeroed=True, labels=braces.names, syntax=syntax)
+
+
+def aggregate(m: Evaluator, made: Object, items: list[Value], labels: list[str] | None) -> None:
+    members = classes.layout(m, made.type).members
+    given: dict[Any, Any] = {}
+    if labels:
+        given = {label: [item] for label, item in zip(labels, items, strict=True)}
+    else:
+        items.reverse()
+        for base in made.bases:
+            if items:
+                item = _next_item(m, base.type, items)
+                given[base.type] = item.items if isinstance(item, Braced) else [item]
+        for member in members:
+            if items:
+                given[member.name] = [_next_item(m, member.type, items)]
+    objects.fill(m, made, given, True)
+    if items and not labels:
+        reason = classes.unknown_base(m, made.type)
+        m.gap(reason or f"`{made.type.qualified}` is given more values than it has members")
+
+
+def _next_item(m: Evaluator, type: Type, items: list[Value]) -> Value:
+    """Take one element's initialiser off a reversed list, supplying any braces left out."""
+    bare, item = type.bare, items[-1]
+    inner: list[Type] = []
+    if not isinstance(item, (Braced, Text, Unknown, OpenField)) and not isinstance(
+        type, ReferenceType
+    ):
+        if isinstance(bare, ArrayType) and not isinstance(item, Array):
+            inner = [bare.element] * min(bare.length or 0, len(items))
+        elif (
+            isinstance(bare, ClassType)
+            and classes.special(m, bare, CONSTRUCTOR) is None
+            and overloads.rank(m, item, bare) is None
+        ):
+            inner = [member.type for member in classes.layout(m, bare).members]
+    if not inner:
+        return items.pop()
+    return Braced([_next_item(m, element, items) for element in inner if items])
+
+
+def _array(
+    m: Evaluator, type: ArrayType, items: list[Value], name: str, owner: str, zeroed: bool
+) -> Array:
+    element = type.element.bare
+    made = Array(type, name, m.clock)
+    left = items[::-1]
+    while left:
+        index = len(made.items)
+        item = _next_item(m, element, left)
+        made.items[index] = copied(m, element, item, f"{name}[{index}]", owner)
+    m.steps += len(items) // 4
+    if type.length is None and items:
+        made.type = types.array_of(type.element, len(made.items))
+    if not isinstance(element, (ClassType, ArrayType)):
+        rest = default(m, element, name + "[]", owner, zeroed)
+        assert isinstance(rest, Cell)
+        made.rest = rest
+    elif (length := made.type.length or 0) <= LONGEST_OBJECT_ARRAY:
+        for index in range(len(made.items), length):
+            made.items[index] = default(m, element, f"{name}[{index}]", owner, zeroed)
+    return made

@@ -1,0 +1,157 @@
+"""Finds how host code launches kernels, by running the parts of it that lead to a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ascendlint.events.target import Target
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import (
+    calls,
+    expressions,
+    lookup,
+    overloads,
+    templates,
+    typenames,
+)
+from ascendlint.specialise.evaluator import Evaluator
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.scopes import Declared, Functions, Pack, Scope, flattened
+from ascendlint.specialise.state import OutOfSteps
+from ascendlint.specialise.translation import Translation
+from ascendlint.specialise.types import Type, UnknownType
+from ascendlint.specialise.values import Cell, Int, Unknown, Value
+
+HOST_BUDGET = 150_000
+
+
+class Launch(NamedTuple):
+    template_arguments: tuple[Any, ...]  # They belong to the translation that gave them.
+    description: str
+    cores: int | None
+    arguments: dict[str, int]  # The scalar arguments that are constant.
+
+
+class _Host:
+    def __init__(self, unit: Translation) -> None:
+        self.found: dict[Any, dict[Any, Launch]] = {}
+        self.entered: set[s.Function] = set()
+        self.leading: list[Declared] = [x for x in unit.deferred if x.node.launches]
+        self.names = {name for node, _ in self.leading for name in node.names}
+        rest = [
+            x
+            for x in unit.deferred
+            if self.leading and x.node.mentions and not x.node.launches and not x.node.is_entry
+        ]
+        grew = True
+        while grew:
+            callers = [x for x in rest if not self.names.isdisjoint(x.node.mentions.get())]
+            rest = [x for x in rest if x not in callers]
+            self.leading += callers
+            self.names.update(name for node, _ in callers for name in (*node.names, node.owner))
+            self.names.discard("")
+            grew = bool(callers)
+
+    def enters(
+        self, node: s.Function, is_deduced: bool, arguments: Sequence[Value], owner: str
+    ) -> bool:
+        name = node.name.parts[-1].name if node.name.parts else ""
+        if name in self.names or owner in self.names:
+            self.entered.add(node)
+            return True
+        return (
+            is_deduced
+            or bool(node.specifiers & {"constexpr", "aicore"})
+            or (
+                bool(arguments)
+                and all(x.type.bits for x in arguments)
+                and not node.signature.get().variadic
+            )
+        )
+
+    def record(self, m: Evaluator, node: s.Launch, scope: Scope) -> None:
+        functions = m.load(expressions.evaluate(m, node.callee, scope))
+        if not isinstance(functions, Functions):
+            return
+        cores = _constant(m, node.configuration[0], scope) if node.configuration else None
+        given = [_evaluated(m, item, scope) for item in node.arguments]
+        defined = [x for x in functions.candidates if getattr(x.node, "body", None)]
+        for definition, home in defined:
+            parameters = definition.signature.get().parameters
+            if len(defined) > 1 and len(parameters) != len(given):
+                continue
+            bound = _template_arguments(m, functions, Declared(definition, home), given)
+            values = {
+                parameter.name: held.term
+                for parameter, value in zip(parameters, given, strict=False)
+                if isinstance(held := value.value if isinstance(value, Cell) else value, Int)
+                and isinstance(held.term, int)
+            }
+            if bound is not None:
+                description = ", ".join(map(templates.spelled, bound))
+                key = (tuple(map(templates.key_of, bound)), cores, tuple(values.items()))
+                launches = self.found.setdefault(definition, {})
+                launches.setdefault(key, Launch(bound, description, cores, values))
+
+
+def _evaluated(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
+    try:
+        return expressions.evaluate(m, node, scope)
+    except NotUnderstood as error:
+        return Unknown(str(error), UnknownType(str(error)))
+
+
+def _constant(m: Evaluator, node: s.Expr, scope: Scope) -> int | None:
+    value = m.load(_evaluated(m, node, scope))
+    return value.term if isinstance(value, Int) and isinstance(value.term, int) else None
+
+
+def _template_arguments(
+    m: Evaluator, functions: Functions, declared: Declared, given: list[Value]
+) -> tuple[Any, ...] | None:
+    node, home = declared
+    if not node.templates:
+        return ()
+    written = functions.arguments or ()
+    try:
+        if len(written) >= len(node.templates[-1]) or not given:
+            return tuple(templates.bind(m, node.templates[-1], written, home)[1])
+        chosen = overloads.choose(
+            m, Functions(functions.name, (declared,), arguments=written), given
+        )
+        if chosen is None:
+            return tuple(templates.bind(m, node.templates[-1], written, home)[1])
+    except lookup.NoMember:
+        return None
+    bound = chosen.declaration_scope.names.values()
+    return tuple(y for x in bound for y in (x.items if isinstance(x, Pack) else [x]))
+
+
+def _unknown_argument(type: Type) -> Value:
+    return Unknown("it comes from the caller", type.bare)
+
+
+def find_launches(unit: Translation, target: Target | None) -> dict[Any, list[Launch]]:
+    """The launches of each entry, by its definition."""
+    host = _Host(unit)
+    roots = [
+        Declared(node, home)
+        for deferred, home in reversed(host.leading)
+        for node in flattened((deferred,))
+        if isinstance(node, s.Function) and node.body and not node.templates and not deferred.owner
+    ]
+    roots.sort(key=lambda root: root.node.name.parts[-1].name != "main")
+    for node, home in roots:
+        if node in host.entered:
+            continue
+        m = Evaluator(unit, target or Target("", (), {}, {}), "aiv", HOST_BUDGET)
+        m.host = host
+        try:
+            parameters = node.signature.get().parameters
+            kinds = [overloads.decayed(typenames.type_of(m, x.type, home)) for x in parameters]
+            chosen = overloads.Chosen(node, home, node, home, kinds, None, 0)
+            calls.invoke(m, chosen, None, [_unknown_argument(kind) for kind in kinds])
+        except (NotUnderstood, OutOfSteps, RecursionError):
+            continue  # The launches that it reached still count.
+    return {node: list(launches.values()) for node, launches in host.found.items()}

@@ -1,0 +1,277 @@
+"""Loops. A short constant one is unrolled; any other is evaluated once, for every iteration."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.nodes import Term
+from ascendlint.events.traverse import statements as all_statements
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import (
+    arithmetic,
+    carrying,
+    closed_forms,
+    expressions,
+    flow,
+    initialisers,
+    statements,
+    typenames,
+)
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.scopes import Scope
+from ascendlint.specialise.values import VOID, Array, Braced, Int, Object
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+# The most iterations that are unrolled, by what the body does.
+ALWAYS = 2
+INDEXING_ARRAYS = 8
+ONLY_SYNCHRONISING = 16
+ON_REQUEST = 64
+WITHOUT_EVENTS = 256
+UNROLLING_STEPS = 6000  # Beyond `ALWAYS` and `ON_REQUEST`, what the whole loop may cost.
+MOST_PASSES = 24
+
+_SILENT = (p.If, p.Block, p.Exit, p.Loop, p.Choose, p.Assume, p.Check)
+_SYNCHRONISING = (p.SetFlag, p.WaitFlag, p.Barrier, p.CrossFlag, p.MutexOp, p.IdOp, p.Marker)
+
+
+class _Snapshot:
+    """A point that a trial of the loop can go back to."""
+
+    def __init__(self, m: Evaluator) -> None:
+        self.lengths = [(x, len(x)) for x in (m.body, m.buffers, m.queues, m.frame.cleanups)]
+        self.exits = [(x, len(x.arrivals), x.is_crossed) for x in m.frame.exits]
+        self.mark, self.path = len(m.journal), len(m.path)
+        self.outer = m.begin()
+        self.horizon = m.horizon
+
+    def restore(self, m: Evaluator) -> None:
+        m.undo(self.mark, self.horizon)
+        m.retreat(self.path)
+        for items, length in self.lengths:
+            del items[length:]
+        for exitable, count, is_crossed in self.exits:
+            del exitable.arrivals[count:]
+            exitable.is_crossed = is_crossed
+        m.horizon = self.outer
+
+    def was_left(self) -> bool:
+        return any(len(exitable.arrivals) > count for exitable, count, _ in self.exits)
+
+
+def run(m: Evaluator, node: s.Loop, scope: Scope) -> bool:
+    scope = Scope(scope)
+    mark = len(m.frame.cleanups)
+    if node.start is not None:
+        statements.run(m, node.start, scope)
+    key = (node, m.frame.site)
+    memory = m.loop_memory.get(key)
+    if memory is None:
+        memory = m.loop_memory[key] = carrying.Memory()
+    changing = carrying.Changing(m, memory)
+    goes_on = None
+    if memory.may_unroll or m.is_constant:
+        goes_on = _try_unrolling(m, node, scope, changing)
+    if goes_on is None:
+        m.loop_depth += 1
+        try:
+            goes_on = _symbolic(m, node, scope, changing)
+        finally:
+            m.loop_depth -= 1
+    return statements.leave_scope(m, mark, goes_on)
+
+
+def _test(m: Evaluator, node: s.Loop, scope: Scope) -> Term:
+    m.at = node.position
+    return 1 if node.condition is None else expressions.condition(m, node.condition, scope)
+
+
+def _unless(m: Evaluator, node: s.Loop, condition: Term, breaking: flow.Exitable) -> bool:
+    m.at = node.position
+    return flow.branch(m, condition, lambda: VOID, lambda: breaking.leave(m)) is not None
+
+
+def _iterate(m: Evaluator, body: s.Stmt, step: s.Expr | None, scope: Scope) -> bool:
+    m.check_budget()
+    continuing = flow.Exitable(m, "continue")
+    if continuing.close(m, VOID if statements.run(m, body, scope) else None) is None:
+        return False
+    return step is None or statements.run(m, s.Evaluate(step), scope)
+
+
+def _distance(m: Evaluator, condition: s.Expr | None, scope: Scope) -> int | None:
+    """How far a constant counter is from its bound."""
+    if not isinstance(condition, s.Binary):
+        return None
+    if condition.operator == "&&":
+        left = _distance(m, condition.left, scope)
+        return _distance(m, condition.right, scope) if left is None else left
+    if condition.operator not in arithmetic.COMPARISONS:
+        return None
+    try:
+        with m.aside():
+            a, b = (
+                m.load(expressions.evaluate(m, x, scope)) for x in (condition.left, condition.right)
+            )
+    except NotUnderstood:
+        return None
+    if (
+        isinstance(a, Int)
+        and isinstance(b, Int)
+        and isinstance(gap := terms.sub(a.term, b.term), int)
+    ):
+        return abs(gap) + (condition.operator in ("<=", ">="))
+    return None
+
+
+def _is_worth_it(m: Evaluator, trips: int | None, done: int, cost: int, kinds: set[type]) -> bool:
+    if m.is_constant:
+        return True
+    if trips is not None and trips <= (ON_REQUEST if m.wants_unrolling else ALWAYS):
+        return True
+    if cost * max(trips or 0, done) > UNROLLING_STEPS * done:
+        return False
+    if not kinds:
+        return max(trips or 0, done) <= WITHOUT_EVENTS
+    if trips is None:
+        return False
+    if all(issubclass(kind, _SYNCHRONISING) for kind in kinds):
+        return trips <= ONLY_SYNCHRONISING
+    return trips <= min(INDEXING_ARRAYS, m.longest_indexed) and not m.in_vector_scope
+
+
+def _try_unrolling(
+    m: Evaluator, node: s.Loop, scope: Scope, changing: carrying.Changing
+) -> bool | None:
+    """None if the loop is better kept; nothing has then changed."""
+    snapshot = _Snapshot(m)
+    breaking = flow.Exitable(m, "break")
+    outer = (m.wants_unrolling, m.longest_indexed)
+    m.wants_unrolling, m.longest_indexed = False, 0
+    steps, done, trips, first = m.steps, 0, None, None
+    kinds: set[type] = set()
+    goes_on: bool | None = True
+    seen = len(m.body)
+    while goes_on:
+        condition = 1 if node.tests_last and not done else _test(m, node, scope)
+        if condition == 0:
+            break
+        if not done:
+            first = _distance(m, node.condition, scope) if condition == 1 else None
+        elif done == 1 and first and (second := _distance(m, node.condition, scope)) is not None:
+            trips = -(-first // (first - second)) if second < first else None
+        is_open = condition != 1 or len(m.path) > snapshot.path
+        if (is_open and (trips is None or done > ON_REQUEST)) or (
+            done and not _is_worth_it(m, trips, done, m.steps - steps, kinds)
+        ):
+            goes_on = None
+            break
+        goes_on = _unless(m, node, condition, breaking) and _iterate(m, node.body, node.step, scope)
+        done += 1
+        kinds.update(
+            type(x) for x in all_statements(tuple(m.body[seen:])) if not isinstance(x, _SILENT)
+        )
+        seen = len(m.body)
+    m.wants_unrolling |= outer[0]
+    m.longest_indexed = max(m.longest_indexed, outer[1])
+    if goes_on is None:
+        changes = m.changes(snapshot.mark, snapshot.horizon)
+        breaking.abandon(m)
+        snapshot.restore(m)
+        changing.expect(changes)
+        changing.memory.may_unroll = not done
+        return None
+    goes_on = breaking.close(m, VOID if goes_on else None) is not None
+    m.horizon = snapshot.outer
+    return goes_on
+
+
+def _symbolic(m: Evaluator, node: s.Loop, scope: Scope, changing: carrying.Changing) -> bool:
+    for _ in range(MOST_PASSES):
+        snapshot = _Snapshot(m)
+        made = len(m.made)
+        m.at = node.position
+        changing.widen()
+        breaking = flow.Exitable(m, "break")
+        condition, body, changes = _one_pass(m, node, scope, breaking)
+        if condition == 0:
+            breaking.abandon(m)
+            snapshot.restore(m)
+            return True
+        if changing.settle(changes):
+            break
+        breaking.abandon(m)
+        snapshot.restore(m)
+    else:
+        raise NotUnderstood("what this loop changes does not settle")
+    m.at = node.position
+    is_left = bool(breaking.arrivals) or snapshot.was_left()
+    form = closed_forms.solve(m, changing.carried, condition, frozenset(m.made[made:]), is_left)
+    label = breaking.label or m.new_label()
+    m.emit(
+        p.Loop(
+            m.site(),
+            label,
+            form.index,
+            form.condition,
+            body,
+            form.carried,
+            form.trips,
+            form.counter,
+        )
+    )
+    changing.conclude(form.afterwards)
+    if is_left:
+        m.assume(terms.negate(condition))
+    goes_on = breaking.close(m, None if condition == 1 else VOID, as_block=False) is not None
+    m.horizon = snapshot.outer
+    return goes_on
+
+
+def _one_pass(
+    m: Evaluator, node: s.Loop, scope: Scope, breaking: flow.Exitable
+) -> tuple[Term, p.Body, carrying.Changes | None]:
+    """The loop's condition and body, and what has changed when the body ends, if it can."""
+    outer = m.body
+    m.body = events = []
+    try:
+        condition = 1 if node.tests_last else _test(m, node, scope)
+        goes_on = condition != 0
+        if events or len(m.journal) > breaking.mark:  # The test has effects of its own.
+            goes_on, condition = _unless(m, node, condition, breaking), 1
+        elif goes_on:
+            m.assume(condition)
+        goes_on = goes_on and _iterate(m, node.body, node.step, scope)
+        if goes_on and node.tests_last:
+            goes_on = _unless(m, node, _test(m, node, scope), breaking)
+        changes = m.changes(breaking.mark, breaking.horizon) if goes_on else None
+    finally:
+        m.body = outer
+    m.undo(breaking.mark, breaking.horizon)
+    m.retreat(breaking.length)
+    return condition, tuple(events), changes
+
+
+def run_range(m: Evaluator, node: s.RangeLoop, scope: Scope) -> bool:
+    m.at = node.position
+    whole = expressions.evaluate(m, node.range, scope)
+    if isinstance(whole, Object) and len(whole.fields) == 1:
+        (whole,) = whole.fields.values()
+    if isinstance(whole, Array) and (whole.type.length or 0) <= WITHOUT_EVENTS:
+        items = [m.element(whole, index) for index in range(whole.type.length or 0)]
+    elif isinstance(whole, Braced):
+        items = whole.items
+    else:
+        raise NotUnderstood(
+            getattr(whole, "reason", "") or "the range of this loop is not understood"
+        )
+    declared = typenames.type_of(m, node.variable.type, scope)
+    name = node.variable.name.parts[-1].name
+    inners = [Scope(scope, {name: initialisers.copied(m, declared, x, name)}) for x in items]
+    breaking = flow.Exitable(m, "break")
+    goes_on = all(_iterate(m, node.body, None, inner) for inner in inners)
+    return breaking.close(m, VOID if goes_on else None) is not None

@@ -1,0 +1,119 @@
+"""Calls the API models, after settling which object each argument is."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ascendlint.specialise import calls, merging, objects
+from ascendlint.specialise.native import Call, NotUnderstood
+from ascendlint.specialise.scopes import Functions
+from ascendlint.specialise.types import UnknownType
+from ascendlint.specialise.values import VOID, Braced, Cell, Choice, Object, OpenField, Value
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+_ODD_ARGUMENTS = (IndexError, KeyError, AttributeError, TypeError, ValueError, AssertionError)
+
+
+class _Refused(Exception):
+    """No native accepts the arguments."""
+
+
+def call(
+    m: Evaluator,
+    functions: Functions,
+    this: Object | None,
+    operands: Sequence[Value],
+    syntax: Sequence[Any],
+) -> Value | None:
+    """None if no native of the set accepts the arguments."""
+    start = len(m.body)
+    arguments = [_loaded(m, operand) for operand in operands]
+    try:
+        return _split(m, functions, this, arguments, operands, syntax)
+    except _Refused:
+        del m.body[start:]
+        return None
+
+
+def _loaded(m: Evaluator, value: Value) -> Value:
+    if isinstance(value, Braced):
+        return Braced([_loaded(m, item) for item in value.items], value.names)
+    return value if isinstance(value, OpenField) and not value.path else m.load(value)
+
+
+def _split(
+    m: Evaluator,
+    functions: Functions,
+    this: Object | None,
+    arguments: list[Value],
+    operands: Sequence[Value],
+    syntax: Sequence[Any],
+) -> Value:
+    arguments = [merging.settled(m, x) if isinstance(x, Choice) else x for x in arguments]
+    undecided = [value for value in arguments if isinstance(value, Choice)]
+    narrowed: list[tuple[Cell, Value, Value]] = []
+    for value in (this, *arguments):
+        if isinstance(value, Object):
+            for part in objects.parts(value) if value.bases else (value,):
+                for cell in part.fields.values():
+                    if isinstance(cell, Cell) and isinstance(cell.value, Choice):
+                        known = merging.settled(m, cell.value)
+                        if isinstance(known, Choice):
+                            undecided.append(known)
+                        else:
+                            narrowed.append((cell, cell.value, known))
+    if undecided:
+
+        def again() -> Value:
+            return _split(m, functions, this, arguments, operands, syntax)
+
+        m.check_budget()
+        return m.branch(undecided[0].condition, again, again)
+    mark = len(m.journal)
+    for cell, _, known in narrowed:
+        cell.value = known
+    try:
+        return _run(m, functions, this, arguments, operands, syntax)
+    finally:
+        for cell, whole, known in narrowed:
+            if cell.value is known:
+                cell.value = whole
+            for index in range(mark, len(m.journal)):
+                if m.journal[index] == (cell, known):
+                    m.journal[index] = (cell, whole)
+
+
+def _run(
+    m: Evaluator,
+    functions: Functions,
+    this: Object | None,
+    arguments: list[Value],
+    operands: Sequence[Value],
+    syntax: Sequence[Any],
+) -> Value:
+    m.steps += 2
+    name = functions.name
+    request = Call(m, name, m.site(), functions.arguments or (), arguments, operands, this, syntax)
+    try:
+        for native in functions.natives:
+            if native.accepts is None or native.accepts(request):
+                result = native.run(request)
+                return VOID if result is None else result
+    except NotUnderstood as error:
+        reason = str(error)
+    except _ODD_ARGUMENTS:
+        if os.environ.get("ASCENDLINT_DEBUG") == "models":
+            raise
+        reason = f"`{name}` is called in a form that is not modelled"
+    else:
+        raise _Refused
+    for item in (*request.template_arguments, *arguments):
+        lost = item if isinstance(item, UnknownType) else getattr(item, "reason", "")
+        if lost:
+            reason = getattr(lost, "name", lost)
+            break
+    return calls.skipped(m, reason, [*operands, *([this] if this else [])])

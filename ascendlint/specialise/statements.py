@@ -1,0 +1,340 @@
+"""Runs statements. Each handler says whether control goes on to the next statement."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ascendlint.errors import InputError
+from ascendlint.events import program as p
+from ascendlint.events import rewrite, terms
+from ascendlint.events.nodes import Kind
+from ascendlint.frontend import syntax as s
+from ascendlint.positions import Site
+from ascendlint.specialise import (
+    calls,
+    classes,
+    conversions,
+    declarations,
+    expressions,
+    flow,
+    initialisers,
+    lookup,
+    loops,
+    objects,
+    typenames,
+    types,
+)
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.scopes import Declared, Functions, Global, Scope, flattened
+from ascendlint.specialise.types import ClassType, ReferenceType, UnknownType
+from ascendlint.specialise.values import VOID, Array, Cell, Choice, Int, Object, Unknown, Value
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+
+def run(m: Evaluator, node: s.Stmt, scope: Scope) -> bool:
+    m.steps += 1
+    try:
+        return _HANDLERS[type(node)](m, node, scope)
+    except NotUnderstood as error:
+        m.gap(str(error))
+        return True
+
+
+def arm(m: Evaluator, node: s.Stmt | None, scope: Scope) -> flow.Arm:
+    return lambda: VOID if node is None or run(m, node, scope) else None
+
+
+def leave_scope(m: Evaluator, mark: int, goes_on: bool) -> bool:
+    """Destroy the objects made since `mark`, unless a jump has already done so."""
+    cleanups = m.frame.cleanups
+    while len(cleanups) > mark:
+        value = cleanups.pop()
+        if goes_on:
+            objects.destroy(m, value)
+    return goes_on
+
+
+def _sequence(m: Evaluator, nodes: Sequence[s.Stmt], scope: Scope) -> bool:
+    for index in range(len(nodes) - 1, -1, -1) if s.Label in map(type, nodes) else ():
+        if isinstance(label := nodes[index], s.Label):
+            jump = flow.Exitable(m, ":" + label.name)
+            before = VOID if _sequence(m, nodes[:index], scope) else None
+            return jump.close(m, before) is not None and _sequence(m, nodes[index + 1 :], scope)
+    for node in nodes:  # noqa: SIM110 - a generator would cost a frame for each block.
+        if not run(m, node, scope):
+            return False
+    return True
+
+
+def _block(m: Evaluator, node: s.Block, scope: Scope) -> bool:
+    if not node.scoped:
+        return _sequence(m, node.statements, scope)
+    mark = len(m.frame.cleanups)
+    return leave_scope(m, mark, _sequence(m, node.statements, Scope(scope)))
+
+
+def _evaluate(m: Evaluator, node: s.Evaluate, scope: Scope) -> bool:
+    mark = len(m.frame.cleanups)
+    value = expressions.evaluate(m, node.value, scope)
+    if isinstance(node.value, s.Name) and isinstance(value, Unknown) and value.reason:
+        m.at = node.value.position
+        m.gap(value.reason)  # It may be a macro that a missing header defines.
+    return leave_scope(m, mark, True)
+
+
+def _if(m: Evaluator, node: s.If, scope: Scope) -> bool:
+    m.at = node.position
+    condition = expressions.condition(m, node.condition, scope)
+    if isinstance(condition, int):
+        taken = node.then if condition else node.otherwise
+        return taken is None or run(m, taken, scope)
+    m.at = node.position
+    then, otherwise = arm(m, node.then, scope), arm(m, node.otherwise, scope)
+    return flow.branch(m, condition, then, otherwise) is not None
+
+
+def _switch(m: Evaluator, node: s.Switch, scope: Scope) -> bool:
+    m.at = node.position
+    value = m.integer(expressions.evaluate(m, node.value, scope))
+    tests = [
+        None
+        if case.value is None
+        else terms.eq(value, m.integer(expressions.constant(m, case.value, scope)))
+        for case in node.cases
+    ]
+    unmatched = terms.negate(terms.any_of(test for test in tests if test is not None))
+    breaking = flow.Exitable(m, "break")
+    waiting: Any = 0
+
+    def from_case(index: int) -> flow.Arm:
+        def run_cases() -> None:
+            rest = tuple(x for case in node.cases[index:] for x in case.statements)
+            if run(m, s.Block(rest), scope):
+                breaking.leave(m)
+
+        return run_cases
+
+    goes_on = True
+    for index, (case, test) in enumerate(zip(node.cases, tests, strict=True)):
+        waiting = terms.either(waiting, unmatched if test is None else test)
+        if case.statements and goes_on:
+            m.at = node.position
+            goes_on = flow.branch(m, waiting, from_case(index), lambda: VOID) is not None
+            waiting = 0
+    return breaking.close(m, VOID if goes_on else None) is not None
+
+
+def _returned(m: Evaluator, value: Value, returning: flow.Exitable) -> Value:
+    result = m.frame.result or types.AUTO
+    if isinstance(result, ReferenceType):
+        is_local = isinstance(value, Cell) and value.born >= returning.horizon
+        return m.load(value) if is_local else conversions.convert(m, value, result)
+    if (
+        isinstance(value, Object)
+        and result.bare in (value.type, types.AUTO)
+        and value.born >= returning.horizon
+        and value.whole is None
+        and (returning.is_unconditional(m) or value in m.frame.cleanups)
+    ):
+        for part in objects.parts(value):  # The local itself becomes the result.
+            part.name = ""
+        return value
+    return conversions.convert(m, value, result)
+
+
+def _return(m: Evaluator, node: s.Return, scope: Scope) -> bool:
+    returning = m.frame.exits[0]
+    value: Value = VOID
+    m.at = node.position
+    if node.value is not None:
+        try:
+            value = _returned(m, expressions.evaluate(m, node.value, scope), returning)
+        except NotUnderstood as error:
+            m.gap(str(error))
+            value = Unknown(str(error), types.unknown_type(str(error)))
+    m.at = node.position
+    returning.leave(m, value)
+    return False
+
+
+def _jump(m: Evaluator, node: s.Jump, scope: Scope) -> bool:
+    m.at = node.position
+    target = flow.find_exit(m, ":" + node.label if node.kind == "goto" else node.kind)
+    if target is None:
+        raise NotUnderstood(f"this `{node.kind}` does not go forward to an enclosing block")
+    target.leave(m)
+    return False
+
+
+def vector_scope(m: Evaluator, site: Site, body: Callable[[], object]) -> None:
+    before, m.in_vector_scope = m.in_vector_scope, True
+    try:
+        m.library.vector_scope(m, site, body)
+    finally:
+        m.in_vector_scope = before
+
+
+def _vector_scope(m: Evaluator, node: s.VectorScope, scope: Scope) -> bool:
+    vector_scope(m, m.site(node.position), lambda: run(m, node.body, scope))
+    return True
+
+
+def assume(m: Evaluator, node: s.Assume, scope: Scope) -> bool:
+    m.at = where = node.position
+    problem = ""
+    try:
+        condition = conversions.condition(m, expressions.evaluate(m, node.condition, scope))
+        for variable in rewrite.variables(condition):
+            if variable.kind is Kind.UNKNOWN and variable.position == where:
+                problem = variable.name
+        for variable in rewrite.variables(condition) if not problem else ():
+            if variable.kind is Kind.UNKNOWN and variable.name.endswith("is not declared"):
+                problem = variable.name if variable.name.split("`")[1] in node.text else problem
+    except NotUnderstood as error:
+        problem = str(error)
+    if problem and m.host is None:
+        raise InputError(f"{where.path}:{where.line}: in `assume {node.text}`: {problem}")
+    if not problem:
+        m.emit(p.Assume(m.site(where), condition, node.text))
+    return True
+
+
+def _variable(m: Evaluator, node: s.Variable, scope: Scope) -> bool:
+    name = node.name.parts[-1].name
+    m.at = node.position
+    try:
+        declared = typenames.type_of(m, node.type, scope)
+        is_constant = initialisers.is_constant(node, declared)
+        if node.specifiers & {"static", "extern"} and not is_constant:
+            outer = (
+                lookup.unqualified(m, scope, name, True) if "extern" in node.specifiers else None
+            )
+            scope.names[name] = outer or m.cells.setdefault((node, declared), Global(node, scope))
+            return True
+        if isinstance(declared, UnknownType) and node.value is None and node.arguments is None:
+            m.gap(declared.name)
+        before = m.is_constant
+        m.is_constant = before or "constexpr" in node.specifiers
+        try:
+            value = initialisers.variable(m, node, declared, scope)
+        finally:
+            m.is_constant = before
+    except NotUnderstood as error:
+        lost = types.unknown_type(str(error))
+        scope.names[name] = m.new_cell(Unknown(str(error), lost), lost, name)
+        raise
+    if isinstance(declared, ReferenceType):
+        if isinstance(value, Object) and not value.name:
+            value.name = name
+    elif isinstance(value, Cell):
+        value = value.value if is_constant and isinstance(value.value, Int) else value
+    elif isinstance(value, (Object, Array)) and classes.needs_destruction(m, value.type):
+        m.frame.cleanups.append(value)
+    scope.names[name] = value
+    return True
+
+
+def _unpack(m: Evaluator, node: s.Unpack, scope: Scope) -> bool:
+    m.at = node.position
+    value = expressions.evaluate(m, node.value, scope)
+    if isinstance(value, Choice) or (not node.by_reference and isinstance(value, (Object, Array))):
+        value = objects.clone(m, value, "unpacked")
+    parts: list[Value] = []
+    if isinstance(value, Array):
+        parts = [m.element(value, index) for index in range(len(node.names))]
+    elif isinstance(value, Object) and len(value.fields) == len(node.names):
+        parts = list(value.fields.values())
+    elif isinstance(value, Object) and (get := calls.associated(m, "get", None, [value])):
+        for index in range(len(node.names)):
+            parts.append(calls.call_value(m, get.given((Int(index, types.UINT64),)), [value]))
+    else:
+        reason = getattr(value, "reason", "") or "a structured binding is not understood"
+        parts = [Unknown(reason, types.unknown_type(reason))] * len(node.names)
+    scope.names.update(zip(node.names, parts, strict=True))
+    return True
+
+
+def _alias(m: Evaluator, node: s.Alias, scope: Scope) -> bool:
+    try:
+        scope.names[node.name] = declarations.declare_alias(m, node, scope)
+    except NotUnderstood as error:
+        scope.names[node.name] = types.unknown_type(str(error))
+    return True
+
+
+def _using(m: Evaluator, node: s.Using, scope: Scope) -> bool:
+    if node.namespace:
+        used = lookup.find_namespace(m, node.name, scope)
+        scope.usings += (used,) if used else ()
+        return True
+    name = node.name.parts[-1].name
+    try:
+        found = lookup.resolve(m, node.name, scope)
+    except NotUnderstood:
+        return True  # Each use of the name will say that it is not declared.
+    earlier = scope.names.get(name)
+    both = isinstance(earlier, Functions) and isinstance(found, Functions)
+    scope.names[name] = found.joined(earlier) if both else found
+    return True
+
+
+def _class(m: Evaluator, node: s.Class, scope: Scope) -> bool:
+    name = node.name.parts[-1].name
+    made = scope.names[name] = declarations.declare_class([Declared(node, scope)], name)
+    if node.anonymous and isinstance(made, ClassType):
+        holder = objects.construct(m, made, (), name)
+        assert isinstance(holder, Object)
+        scope.names.update({key: m.member(holder, key) for key in holder.fields})
+    return True
+
+
+def _enum(m: Evaluator, node: s.Enum, scope: Scope) -> bool:
+    scope.names[node.name] = enum = declarations.declare_enum(m, node, scope)
+    if not node.scoped:
+        scope.names.update(enum.scope.names)
+    return True
+
+
+def _static_assert(m: Evaluator, node: s.StaticAssert, scope: Scope) -> bool:
+    try:
+        value = expressions.constant(m, node.condition, scope)
+    except NotUnderstood:
+        return True
+    if isinstance(value, Int) and value.term == 0 and not m.frame.is_prelude:
+        m.rejected = m.rejected or node.position
+    return True
+
+
+def _unreadable(m: Evaluator, node: s.Unreadable, scope: Scope) -> bool:
+    m.at = node.position
+    lost = types.unknown_type(node.reason)
+    scope.names.update({name: Unknown(node.reason, lost) for name in node.names})
+    raise NotUnderstood(node.reason)
+
+
+_HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], bool]] = {
+    s.Block: _block,
+    s.Evaluate: _evaluate,
+    s.If: _if,
+    s.Loop: lambda m, node, scope: loops.run(m, node, scope),
+    s.RangeLoop: lambda m, node, scope: loops.run_range(m, node, scope),
+    s.Switch: _switch,
+    s.Return: _return,
+    s.Jump: _jump,
+    s.Label: lambda m, node, scope: True,
+    s.VectorScope: _vector_scope,
+    s.Assume: assume,
+    s.Variable: _variable,
+    s.Unpack: _unpack,
+    s.Function: lambda m, node, scope: True,
+    s.Class: _class,
+    s.Enum: _enum,
+    s.Alias: _alias,
+    s.Using: _using,
+    s.StaticAssert: _static_assert,
+    s.Deferred: lambda m, node, scope: _sequence(m, flattened((node,)), scope),
+    s.Unreadable: _unreadable,
+}

@@ -1,0 +1,118 @@
+"""A source unit's declarations, indexed once and shared by every variant that is run on it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ascendlint.frontend import syntax as s
+from ascendlint.positions import Position
+from ascendlint.resources import MODELS
+from ascendlint.specialise.native import Library
+from ascendlint.specialise.scopes import Declared, Namespace, declared_names, flattened, owner_name
+
+if TYPE_CHECKING:
+    from ascendlint.events.target import Target
+    from ascendlint.specialise.launches import Launch
+
+_MODELS = str(MODELS)
+
+
+class Entry(NamedTuple):
+    """A `__global__` function."""
+
+    name: str
+    position: Position
+    specifiers: frozenset[str]
+    template_parameters: s.Template
+    parameters: tuple[s.Parameter, ...]
+    node: s.Function | s.Unreadable
+    scope: Namespace
+    assumptions: tuple[s.Assume, ...]  # Those that stand above it, outside any function.
+
+
+class Translation:
+    def __init__(self, declarations: Iterable[s.Stmt], library: Library) -> None:
+        self.library = library
+        self.root = Namespace(None, "")
+        self.outside: dict[tuple[str, str], list[Declared]] = {}  # By owner and member.
+        self.deferred: list[Declared] = []
+        self._entries: list[tuple[Declared, tuple[s.Assume, ...]]] = []
+        self._assumptions: list[s.Assume] = []
+        self._launches: dict[Any, list[Launch]] | None = None
+        self._index(declarations, self.root)
+
+        self.chosen: dict[Any, Any] = {}
+        self.found: dict[str, Any] = {}
+        self.pattern_names: dict[s.Expr, tuple[str, ...]] = {}
+        self.pending_seen = 0  # Lookups that meet an unfinished declaration are not remembered.
+        self.is_finding_namespace = False
+        self.nesting = 0
+
+    def _index(self, declarations: Iterable[s.Stmt], namespace: Namespace) -> None:
+        for node in declarations:
+            if isinstance(node, s.Namespace):
+                inner = namespace.children.get(node.name)
+                if inner is None:
+                    inner = Namespace(namespace, namespace.qualify(node.name))
+                    namespace.children[node.name] = inner
+                    if node.inline:
+                        namespace.inline.append(inner)
+                self._index(node.members, inner)
+            elif isinstance(node, s.Block):
+                self._index(node.statements, namespace)
+            elif isinstance(node, s.Using) and node.namespace:
+                namespace.directives.append(node.name)
+            elif isinstance(node, s.Assume):
+                self._assumptions.append(node)
+            else:
+                self._declare(node, namespace)
+
+    def _declare(self, node: s.Stmt, namespace: Namespace) -> None:
+        owner = owner_name(node)
+        for name in declared_names(node):
+            if owner:
+                self.outside.setdefault((owner, name), []).append(Declared(node, namespace))
+            else:
+                namespace.declared.setdefault(name, []).append(node)
+        if isinstance(node, s.Deferred):
+            self.deferred.append(Declared(node, namespace))
+        if getattr(node, "is_entry", False) or "global" in getattr(node, "specifiers", ()):
+            self._entries.append((Declared(node, namespace), tuple(self._assumptions)))
+            self._assumptions.clear()
+
+    def is_prelude(self, position: Position) -> bool:
+        return position.path.startswith(_MODELS)
+
+    def entries(self) -> list[Entry]:
+        found = []
+        for (declaration, namespace), assumptions in self._entries:
+            assert isinstance(namespace, Namespace)
+            for node in flattened((declaration,)):
+                if isinstance(node, s.Unreadable):
+                    name = next(iter(node.names or declared_names(declaration)), "kernel")
+                    found.append(
+                        Entry(name, node.position, frozenset(), (), (), node, namespace, ())
+                    )
+                elif isinstance(node, s.Function) and node.body and "global" in node.specifiers:
+                    found.append(
+                        Entry(
+                            node.name.parts[-1].name,
+                            node.position,
+                            node.specifiers,
+                            node.templates[-1] if node.templates else (),
+                            node.signature.get().parameters,
+                            node,
+                            namespace,
+                            assumptions,
+                        )
+                    )
+        return found
+
+    def launches(self, entry: Entry, target: Target | None = None) -> list[Launch]:
+        """How the host code of this unit launches the entry."""
+        from ascendlint.specialise.launches import find_launches
+
+        if self._launches is None:
+            self._launches = find_launches(self, target)
+        return self._launches.get(entry.node, [])
