@@ -17,7 +17,7 @@ from ascendlint.frontend import decoding
 from ascendlint.positions import Position
 
 _RAW = r'R"(?P<mark>[^\s()\\]{0,16})\([\s\S]*?(?:\)(?P=mark)"|\Z)'
-_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'  # One left open runs to the end of its line.
 _CHARACTER = r"'(?:[^'\\\n]|\\.){1,12}'"
 _NUMBER = r"\.?[0-9](?:[eEpP][+-]|[\w.]|'\w)*"
 # `>>` is two tokens: only a parser can tell whether it shifts or closes two argument lists.
