@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from ascendlint.project.tree import Files, ancestors, is_below, shared_depth
 
-_SYSTEM_FOLDERS = frozenset(
-    {"sys", "bits", "linux", "arpa", "netinet", "torch", "torch_npu", "ATen", "c10", "pybind11"}
-    | {"gtest", "gmock", "nlohmann", "boost", "acl", "aclnn", "aclnnop"}
+# Names that the compiler would find by itself, so that no search should bind them to a namesake.
+_ON_THE_COMPILERS_PATH = re.compile(
+    r"(sys|bits|linux|arpa|netinet|torch|torch_npu|ATen|c10|pybind11|gtest|gmock|nlohmann|boost"
+    r"|aclnnop)/.*|(std(io|arg|int|def|lib|bool)|string|unistd|assert|limits|float)\.h"
+    r"|kernel_utils\.h|platform/platform_(ascendc|infos_def)\.h"
 )
 _KERNEL_FOLDER = "op_kernel"
 
@@ -37,12 +40,13 @@ class Resolver:
         if not angled and (path := self._first([folder], name)):
             return path
         if self._is_sdk(name):
-            return ""
+            # The SDK has a `lib/` folder, and so have many projects.
+            own = [folder for folder in self._folders if is_below(folder, self._files.root)]
+            path = self._first(own, name) if name.startswith("lib/") else None
+            return path if path and not self._in_sdk(path) else ""
         if path := self._first([*self._folders, os.path.dirname(self._unit)], name):
             return "" if self._in_sdk(path) else path
-        if angled and ("/" not in name or name.partition("/")[0] in _SYSTEM_FOLDERS):
-            return ""
-        if name.partition("/")[0] in _SYSTEM_FOLDERS:
+        if (angled and "/" not in name) or _ON_THE_COMPILERS_PATH.fullmatch(name):
             return ""
         path = self._by_layout(name, folder) or self._by_suffix(_suffixes(name), folder)
         if path and self._in_sdk(path):

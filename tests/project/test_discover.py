@@ -63,14 +63,14 @@ def test_excludes_apply_to_named_files_too(project):
 def test_a_header_stands_for_the_kernels_that_include_it(project):
     root = project(
         {
-            "lib/deep.h": "__aicore__ void f() {}",
-            "lib/near.h": '#include "deep.h"',
-            "a/k.cpp": '#include "lib/near.h"\n' + KERNEL,
+            "util/deep.h": "__aicore__ void f() {}",
+            "util/near.h": '#include "deep.h"',
+            "a/k.cpp": '#include "util/near.h"\n' + KERNEL,
             "b/deep.h": "",
             "b/k.cpp": '#include "deep.h"\n' + KERNEL,
         }
     )
-    assert found(root, "lib/deep.h") == found(root, "lib") == ["a/k.cpp"]
+    assert found(root, "util/deep.h") == found(root, "util") == ["a/k.cpp"]
 
 
 def test_a_header_that_no_kernel_includes(project):
