@@ -86,7 +86,7 @@ class _Printer:
         if isinstance(s, p.QueueOp):
             tensor = f" ({self.place(s.tensor)})" if s.tensor else ""
             return f"{start}{s.action} {self.program.queues[s.queue].name}{tensor}"
-        shown = []
+        shown: list[str] = []
         for name in field_names(type(s)):
             value = getattr(s, name)
             if isinstance(value, dict):

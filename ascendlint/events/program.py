@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ascendlint.events.nodes import Term, Var
 from ascendlint.events.regions import Place, Region
@@ -20,7 +20,10 @@ from ascendlint.events.target import Target
 from ascendlint.findings import Gap
 from ascendlint.positions import Position, Site
 
-statement = dataclass(eq=False, slots=True)
+if TYPE_CHECKING:
+    from dataclasses import dataclass as statement
+else:
+    statement = dataclass(eq=False, slots=True)
 
 
 @statement

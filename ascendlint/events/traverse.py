@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any
 
 from ascendlint.events.nodes import Node
@@ -14,9 +13,13 @@ _BODIES = ("body", "then", "otherwise")
 _LEAVES = frozenset((int, str, float, bool, type(None)))
 
 
-@cache
+_FIELDS: dict[type, tuple[str, ...]] = {}
+
+
 def field_names(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(kind) if field.name != "site")
+    if kind not in _FIELDS:
+        _FIELDS[kind] = tuple(x.name for x in dataclasses.fields(kind) if x.name != "site")
+    return _FIELDS[kind]
 
 
 def bodies(statement: Statement) -> tuple[Body, ...]:

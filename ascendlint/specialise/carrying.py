@@ -9,7 +9,7 @@ from ascendlint.events import functions, rewrite, terms
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.specialise import merging
-from ascendlint.specialise.types import IntType
+from ascendlint.specialise.types import VOID, IntType, pointer_to
 from ascendlint.specialise.values import Address, Cell, Choice, Float, Int, Pointer, Unknown, Value
 
 if TYPE_CHECKING:
@@ -38,9 +38,10 @@ class Memory:
 
 
 def _is_unset(value: Value) -> bool:
-    return (isinstance(value, Unknown) and not value.reason) or (
-        isinstance(value, Address) and not value.place.memory
-    )
+    """A tensor that has no address yet counts: the loop gives it one before it uses it."""
+    if isinstance(value, Pointer):
+        return value.target is None and value.type is pointer_to(VOID)
+    return isinstance(value, Unknown) and not value.reason
 
 
 def _choose(condition: Term, a: Any, b: Any, sample: Value) -> Any:

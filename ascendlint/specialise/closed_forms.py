@@ -18,7 +18,7 @@ MOST_TRIPS = 1 << 48
 
 
 class LoopForm(NamedTuple):
-    index: Var
+    variable: Var
     condition: Term
     trips: Term | None
     carried: tuple[p.Carried, ...]

@@ -148,7 +148,8 @@ class Evaluator(State):
 
     def capture(self, run: Callable[[], object]) -> p.Body:
         outer, before = self.body, self.in_vector_scope
-        self.body = events = []
+        events: list[p.Statement] = []
+        self.body = events
         self.in_vector_scope = True
         try:
             run()

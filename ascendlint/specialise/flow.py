@@ -29,7 +29,8 @@ def _run_arm(m: Evaluator, condition: Term, arm: Arm) -> tuple[p.Body, Arrival |
     body, mark, length = m.body, len(m.journal), len(m.path)
     outer = m.begin()
     horizon = m.horizon
-    m.body = events = []
+    events: list[p.Statement] = []
+    m.body = events
     m.assume(condition)
     try:
         value = arm()

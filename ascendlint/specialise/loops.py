@@ -216,7 +216,7 @@ def _symbolic(m: Evaluator, node: s.Loop, scope: Scope, changing: carrying.Chang
         p.Loop(
             m.site(),
             label,
-            form.index,
+            form.variable,
             form.condition,
             body,
             form.carried,
@@ -237,7 +237,8 @@ def _one_pass(
 ) -> tuple[Term, p.Body, carrying.Changes | None]:
     """The loop's condition and body, and what has changed when the body ends, if it can."""
     outer = m.body
-    m.body = events = []
+    events: list[p.Statement] = []
+    m.body = events
     try:
         condition = 1 if node.tests_last else _test(m, node, scope)
         goes_on = condition != 0

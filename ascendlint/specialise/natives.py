@@ -112,8 +112,8 @@ def _run(
     else:
         raise _Refused
     for item in (*request.template_arguments, *arguments):
-        lost = item if isinstance(item, UnknownType) else getattr(item, "reason", "")
+        lost = item.name if isinstance(item, UnknownType) else getattr(item, "reason", "")
         if lost:
-            reason = getattr(lost, "name", lost)
+            reason = lost
             break
     return calls.skipped(m, reason, [*operands, *([this] if this else [])])

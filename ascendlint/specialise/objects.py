@@ -131,8 +131,8 @@ def construct_in(
         natives.call(m, constructors, made, arguments, syntax)
     elif not arguments:
         fill(m, made, {}, zeroed)
-    elif (base := _inheriting(m, made)) is not None:
-        fill(m, made, {base.type: arguments})
+    elif (parent := _inheriting(m, made)) is not None:
+        fill(m, made, {parent.type: arguments})
     elif constructors is None or all(
         "default" in getattr(node, "specifiers", ()) for node, _ in constructors.candidates
     ):

@@ -26,6 +26,7 @@ from ascendlint.specialise.scopes import (
     Declared,
     Functions,
     IndexedScope,
+    Namespace,
     Pack,
     Scope,
     flattened,
@@ -205,7 +206,7 @@ def choose(
         by_user,
         *[_signature_key(value) for value in arguments],
     )
-    memory = m.unit.chosen
+    memory: dict[Any, Chosen | None] = m.unit.chosen
     if key not in memory:
         memory[key] = None  # A constructor may ask the same question while it is being ranked.
         try:
@@ -389,7 +390,7 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
     if isinstance(home, ClassScope) and other.scope is not home:
         # Its namespace may use others that the class's does not, and rename the parameters.
         scope = Scope(home)
-        scope.usings = (other.scope,)
+        scope.usings = (other.scope,) if isinstance(other.scope, Namespace) else ()
         owners = [x.type for x in _enclosing(home) if isinstance(x, ClassScope)]
         for part in node.name.parts[:-1]:
             owner = next((x for x in owners if x.qualified.rpartition("::")[2] == part.name), None)

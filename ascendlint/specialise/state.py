@@ -78,7 +78,7 @@ class State:
         self.loop_depth = 0
         self.loop_memory: dict[Any, Any] = {}
         self.latest: dict[object, Cell] = {}  # By key, for cells made inside loops.
-        self.closed_forms: dict[Node, Any] = {}
+        self.closed_forms: dict[Any, Any] = {}
         self.wants_unrolling = False
         self.longest_indexed = 0
 

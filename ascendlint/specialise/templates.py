@@ -69,7 +69,8 @@ def instantiate(m: Evaluator, entity: Any, given: list[Any], name: str = "") -> 
         raise NotUnderstood(f"`{name}` is not a template")
     m.steps += 1
     written = tuple([key_of(item) for item in given])
-    found = entity.instances.get(written)
+    instances: dict[Any, Any] = entity.instances
+    found = instances.get(written)
     if found is None:
         m.check_budget()
         if isinstance(entity, ClassTemplate):
@@ -81,7 +82,7 @@ def instantiate(m: Evaluator, entity: Any, given: list[Any], name: str = "") -> 
             node, home = entity.primary
             scope, complete = bind(m, node.templates[-1], given, home)
             found = Global(*(best_partial(m, entity.partials, complete) or (node, scope)))
-        entity.instances[written] = found
+        instances[written] = found
     return found
 
 

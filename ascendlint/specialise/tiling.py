@@ -29,7 +29,7 @@ class Table(NamedTuple):
     """Where the elements of an array of tiling data come from."""
 
     path: str
-    index: Term | None
+    outer: Term | None  # The index into an enclosing array.
 
 
 def scalar(

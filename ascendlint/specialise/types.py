@@ -131,7 +131,7 @@ def unknown_type(name: str) -> UnknownType:
 
 def qualified(inner: Type, const: bool = False, space: str = "") -> Type:
     if isinstance(inner, QualifiedType):
-        inner, const, space = inner.inner, const or inner.const, space or inner.space
+        return qualified(inner.inner, const or inner.const, space or inner.space)
     if not (const or space) or isinstance(inner, (ReferenceType, UnknownType)):
         return inner
     if isinstance(inner, ArrayType):
@@ -154,7 +154,7 @@ def pointer_to(target: Type) -> PointerType:
 
 def reference_to(target: Type, rvalue: bool = False) -> ReferenceType:
     if isinstance(target, ReferenceType):
-        target, rvalue = target.target, rvalue and target.rvalue
+        return reference_to(target.target, rvalue and target.rvalue)
     made: ReferenceType | None = target.derived.get(("&", rvalue))
     if made is None:
         made = target.derived["&", rvalue] = ReferenceType(target.name + ("&&" if rvalue else "&"))
