@@ -12,8 +12,7 @@ from collections.abc import Iterable, Mapping
 from ascendlint.errors import InputError
 from ascendlint.findings import Finding, Severity, Status, UnitReport
 from ascendlint.results import Results
-
-__version__ = "0.1.0"
+from ascendlint.version import __version__
 
 __all__ = [
     "Finding",

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ascendlint import __version__
 from ascendlint.driver.config import Configuration
 from ascendlint.driver.options import Options, split_define
 from ascendlint.output import FORMATS
 from ascendlint.output.language import LANGUAGES, language_of
 from ascendlint.output.terminal import COLOUR_CHOICES
+from ascendlint.version import __version__
 
 Parser = argparse.ArgumentParser
 LISTS = ("undecided", "obligations", "gaps")

@@ -17,7 +17,6 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 from pygls.uris import to_fs_path
 
-from ascendlint import __version__
 from ascendlint.driver.pool import WorkerDied
 from ascendlint.findings import Finding
 from ascendlint.frontend.decoding import clean
@@ -29,6 +28,7 @@ from ascendlint.output.structured import Json
 from ascendlint.positions import Position
 from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from ascendlint.results import Problem, Results
+from ascendlint.version import __version__
 
 T = TypeVar("T")
 PAUSE_SECONDS = 0.25  # In typing, before a check starts.

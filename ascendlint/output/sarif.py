@@ -7,7 +7,6 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
-from ascendlint import __version__
 from ascendlint.driver.texts import relative_to
 from ascendlint.findings import Finding, Related
 from ascendlint.output import View
@@ -17,6 +16,7 @@ from ascendlint.output.structured import Json, dump
 from ascendlint.positions import Position
 from ascendlint.results import Results
 from ascendlint.rulebook import find_rule
+from ascendlint.version import __version__
 
 SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

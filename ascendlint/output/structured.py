@@ -6,12 +6,12 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from ascendlint import __version__
 from ascendlint.driver.texts import shown_path
 from ascendlint.findings import Finding, Severity, UnitReport
 from ascendlint.output import View
 from ascendlint.positions import Position
 from ascendlint.results import Results
+from ascendlint.version import __version__
 
 VERSION = 1
 Json = dict[str, Any]
