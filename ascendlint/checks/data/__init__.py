@@ -1,0 +1,148 @@
+"""Executes a kernel on concrete tilings and symbolic data: the families `pad`, `reduce` and `mx`.
+
+`walk` runs the event program, and each cell of memory holds a node of the provenance `graph`.
+`properties`, `products` and `contracts` then judge what reached the outputs. A clean run holds
+for all data on that tiling. `lemmas` proves what it can for all shapes.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ascendlint.checks.constraints.scopes import Survey, survey
+from ascendlint.checks.data import progress
+from ascendlint.checks.data.annotations import contracts_of
+from ascendlint.checks.outcome import Outcome, related_places, witness_of
+from ascendlint.events.nodes import LAUNCH_KINDS, Var
+from ascendlint.events.program import Kernel, Operation
+from ascendlint.events.registers import RegisterOp
+from ascendlint.findings import Finding, Severity
+from ascendlint.settings import Settings
+from ascendlint.solver import Solver
+
+if TYPE_CHECKING:
+    from ascendlint.checks.data.trial import Trial
+
+_BUDGET, _DEEP_BUDGET = 400_000, 200_000_000
+_SOLVER_BUDGET, _DEEP_SOLVER_BUDGET = 150_000, 10_000_000
+_TILINGS, _DEEP_TILINGS = 4, 24
+_MOST_UNSTATED = 8  # With more free inputs, a guess is hardly ever a tiling that the host sends.
+_INDEPENDENT = 2  # So few inputs have no relation that the chosen tilings could all have missed.
+_UNSTATED = "the tiling is not stated; give it with --tiling or `assume`"
+
+
+def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
+    contracts = contracts_of(kernel)
+    view = survey(kernel)
+    family = _subject(view) or ("reduce" if contracts else "")
+    free = [v for v in view.variables if _is_free(view, v)]
+    if not (family or settings.deep or (len(free) <= _INDEPENDENT and _stores(view))):
+        return
+    if not settings.deep and len(free) > _MOST_UNSTATED:
+        outcome.give_up(family, kernel.position, _UNSTATED)
+        return
+    from ascendlint.checks.data import lemmas, tilings
+    from ascendlint.checks.data.trial import try_tiling
+
+    effort = 1.0 if settings.deep else outcome.effort
+    budget = _DEEP_BUDGET if settings.deep else int(_BUDGET * effort * (5 if contracts else 1))
+    solver = Solver(_DEEP_SOLVER_BUDGET if settings.deep else int(_SOLVER_BUDGET * effort))
+    promises = [condition for condition, _ in outcome.promises]
+    chosen = tilings.choose(view, promises, _DEEP_TILINGS if settings.deep else _TILINGS, solver)
+    trials: list[Trial] = []
+    for tiling in chosen:
+        if progress.listener is not None:
+            progress.listener(kernel.name, len(trials), len(chosen))
+        trials.append(trial := try_tiling(kernel, tiling, contracts, budget))
+        outcome.steps += trial.steps
+        budget -= 0 if settings.deep else trial.steps
+        if budget <= 0 or (trial.fault and not _guessed(view, trial)):
+            break
+    if progress.listener is not None:
+        progress.listener(kernel.name, len(chosen), len(chosen))
+    outcome.steps += solver.steps
+    _conclude(kernel, settings, outcome, trials, family)
+    if settings.deep:
+        outcome.notes += [f"proved for all shapes: {claim}" for claim in lemmas.prove(view)]
+
+
+def _is_free(view: Survey, variable: Var) -> bool:
+    return variable.kind in LAUNCH_KINDS and not variable.is_real and not view.is_stated(variable)
+
+
+def _guessed(view: Survey, trial: Trial) -> list[Var]:
+    return [variable for variable in trial.inputs if _is_free(view, variable)]
+
+
+def _subject(view: Survey) -> str:
+    """The family that has most to say about this kernel, if it reduces or multiplies."""
+    found = ""
+    for statement in view.scopes:
+        if isinstance(statement, Operation):
+            if statement.name == "MmadMx":
+                return "mx"
+            if statement.params.get("kind") == "reduce":
+                found = "reduce"
+        elif isinstance(statement, RegisterOp) and statement.name.startswith("Reduce"):
+            found = "reduce"
+    return found
+
+
+def _stores(view: Survey) -> bool:
+    """Whether the vector unit's results are copied out."""
+    operations = [s for s in view.scopes if isinstance(s, Operation)]
+    computes = any(s.family in ("vector", "register") for s in operations)
+    return computes and any(s.params.get("route") == "UB>GM" for s in operations)
+
+
+def _conclude(
+    kernel: Kernel, settings: Settings, outcome: Outcome, trials: list[Trial], family: str
+) -> None:
+    view = survey(kernel)
+    failed = sorted((t for t in trials if t.fault), key=lambda t: bool(_guessed(view, t)))
+    clean = [t for t in trials if not (t.fault or t.obstacle)]
+    if failed:
+        trial = failed[0]
+        assert trial.fault is not None
+        guessed = _guessed(view, trial)
+        alike = [t for t in failed if t.fault and t.fault[:2] == trial.fault[:2]]
+        is_inherent = len(guessed) <= _INDEPENDENT and len(alike) == len(trials) > 1
+        if not guessed or settings.deep or is_inherent:
+            outcome.report(_finding(trial, bool(guessed)))
+        else:
+            values = ", ".join(f"{name} = {x}" for name, x in witness_of(trial.inputs).items())
+            reason = f"{trial.fault.message}, if the host can send {values}"
+            outcome.give_up(trial.fault.rule, trial.fault.site.position, reason)
+        return
+    stopped = next((t for t in trials if t.obstacle), None)
+    if clean:
+        fixed = all(v.name in kernel.stated and len(set(kernel.stated[v.name])) == 1 or kernel.cores == (x, x) and v is view.core_count for v, x in clean[0].inputs.items())  # fmt: skip
+        for name in clean[0].families if fixed else ():
+            outcome.proved(name)
+        if settings.deep or (family and not fixed):
+            count = len({tuple(witness_of(t.inputs).items()) for t in clean})
+            noun = "this tiling" if fixed else "1 tiling" if count == 1 else f"{count} tilings"
+            outcome.notes.append(f"verified for all data on {noun}")
+    if (stopped or not trials) and (settings.deep or (family and not clean)):
+        reason = stopped.obstacle if stopped else "no tiling that meets the conditions was found"
+        position = stopped.site.position if stopped and stopped.site else kernel.position
+        outcome.give_up(family or "pad", position, reason)
+        if settings.deep:
+            outcome.notes.append(f"not verified: {reason}")
+
+
+def _finding(trial: Trial, is_guessed: bool) -> Finding:
+    fault = trial.fault
+    assert fault is not None
+    doubt = ("the host may never send this tiling; state its relations with `assume`",)
+    return Finding(
+        fault.rule,
+        Severity.ERROR if fault.is_certain and not is_guessed else Severity.WARNING,
+        fault.message,
+        fault.site.position,
+        fault.label,
+        related_places(fault.site, *fault.others),
+        witness_of(trial.inputs),
+        fault.help,
+        fault.picture + doubt * is_guessed,
+    )

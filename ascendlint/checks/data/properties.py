@@ -1,0 +1,285 @@
+"""What any correct kernel satisfies, with no word from its author on what it computes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ascendlint.checks.data import numbers
+from ascendlint.checks.data.algebra import FOLDS
+from ascendlint.checks.data.graph import ABSENT, DATA, DIRTY, SIGNED, Batch, Leaf, nodes_of
+from ascendlint.checks.data.memory import Tensor, Watcher
+from ascendlint.checks.data.numbers import Flags, Lanes
+from ascendlint.checks.data.picture import draw, tile_of
+from ascendlint.checks.data.results import (
+    Fault,
+    Results,
+    Stored,
+    declared,
+    element,
+    elements,
+    merged,
+)
+from ascendlint.events.registers import BLOCK_BYTES
+from ascendlint.positions import Site
+
+_NOUNS = {"add": "sum", "mul": "product", "max": "maximum", "min": "minimum"}
+_IDENTITIES = {"add": "0", "mul": "1", "max": "-inf", "min": "+inf"}
+_FEW = 8
+Replay = Callable[[Watcher], None]
+
+
+def defined(results: Results) -> Fault | None:
+    """No output depends on memory that holds nothing meaningful."""
+    faults = []
+    for stored in results.outputs:
+        flags = results.graph.flags(stored.nodes)
+        dirty = flags & DIRTY != 0
+        if stored.tensor.declared:
+            dirty &= declared(stored.tensor, stored.addresses)
+        if (mixed := dirty & (flags & DATA != 0)).any():
+            return _garbage(results, stored, int(mixed.argmax()), int(mixed.sum()))
+        if dirty.any() and not _only_rounds_up(stored, dirty):
+            faults.append(_garbage(results, stored, int(dirty.argmax()), int(dirty.sum())))
+    return faults[0] if faults else None
+
+
+def _only_rounds_up(stored: Stored, dirty: Flags) -> bool:
+    """Whether it may be a short result, stored as a whole block into memory that is padded too."""
+    return (
+        not stored.tensor.declared
+        and stored.tensor.high - stored.addresses[dirty][0] < BLOCK_BYTES
+        and bool(dirty[-1])
+    )
+
+
+def _garbage(results: Results, stored: Stored, place: int, count: int) -> Fault:
+    graph = results.graph
+    path = graph.descend(int(stored.nodes[place]), DIRTY)
+    origin = graph.batch_of(path[-1])
+    leaf: Leaf = origin.detail
+    output = element(stored.tensor, stored.addresses[place])
+    store = stored.store_of(place)
+    others = [(origin.site, "the garbage is left here")] if origin.site.position.path else []
+    mixing = [n for n, node in enumerate(path) if graph.flags(np.array(node)) & DATA]
+    if mixing:
+        node, child = path[mixing[-1]], path[mixing[-1] + 1]
+        site, tile = graph.batch_of(node).site, tile_of(graph, node, child)
+        others.append((store, f"`{output}` is stored here"))
+        near = tile[graph.flags(tile) & (DATA | DIRTY) == DATA]
+        if not others[:-1] and len(near) and (source := results.source_of(int(near[0]))):
+            others.append((source[2], "this copy fills only the lanes beside it"))
+        label = "garbage is combined with data here"
+        help = "set these lanes to the reduction's identity first, or mask them off"
+    else:
+        site, tile = store, stored.nodes[max(place - 32, 0) : place + 32][None]
+        label = "garbage is stored here"
+        help = "compute or clear every element that is stored, or store fewer"
+    who = f"`{output}`" if count == 1 else f"`{output}` and {count - 1} more"
+    message = f"garbage reaches {who}: {leaf.what}"
+    is_certain = leaf.is_certain and bool(mixing)
+    picture = draw(graph, tile)
+    return Fault("pad/garbage", site, message, label, tuple(others), help, picture, is_certain)
+
+
+def neutral(results: Results) -> Fault | None:
+    """An operand that gives a reduction both data and a constant gives it the identity."""
+    graph, folds = results.graph, results.folds
+    if folds is None:
+        return None
+    takes_part = np.zeros(graph.size, np.bool_)
+    takes_part[folds.edges.parent] = True
+    constants: dict[tuple[Site, int], dict[int, tuple[Batch, int]]] = {}
+    padded = {b.site for b, rows in graph.operations() if b.op in FOLDS and rows.min() < 0}
+    data: dict[tuple[Site, int], int] = {}
+    for batch, rows in graph.operations():
+        if batch.site not in padded or batch.op not in FOLDS or not numbers.is_number(batch.dtype):
+            continue
+        nodes = np.flatnonzero(takes_part[batch.nodes])
+        for column, lanes in enumerate([rows[nodes]] if batch.is_horizontal else rows[nodes].T):
+            key = (batch.site, column)
+            data[key] = data.get(key, 0) | int(np.bitwise_or.reduce(graph.flags(lanes), axis=None))
+            for lane in np.unique(lanes[lanes < 0]).tolist():
+                row = nodes[np.argwhere(lanes == lane)[0, 0]]
+                constants.setdefault(key, {}).setdefault(lane, (batch, batch.start + int(row)))
+    for key, found in constants.items():
+        for lane, (batch, node) in found.items():
+            value = numbers.decode(np.array([lane]), batch.dtype)[0].item()
+            is_floor = batch.op == "max" and value <= 0 and not data[key] & SIGNED
+            if data[key] & DATA and not (
+                is_floor or numbers.is_identity(batch.op, value, batch.dtype)
+            ):
+                return _wrong_identity(results, batch, node, lane, value)
+    return None
+
+
+def _wrong_identity(results: Results, batch: Batch, node: int, lane: int, value: float) -> Fault:
+    tile = tile_of(results.graph, node, lane)
+    noun, output = _NOUNS[batch.op], results.output_of(node)
+    return Fault(
+        "pad/wrong-identity",
+        batch.site,
+        f"padding of {value:g} takes part in the {noun} for `{output}`",
+        f"this reads data in some lanes or steps and {value:g} in others",
+        help=f"the identity of a {noun} is {_IDENTITIES[batch.op]}; pad with it after any element-wise step, or mask the padding off",
+        picture=draw(results.graph, tile, tile == lane, f"{value:g}"),
+    )
+
+
+def once(results: Results) -> Fault | None:
+    """No value is counted twice in a sum or product."""
+    folds = results.folds
+    if folds is None:
+        return None
+    hashes = results.graph.hashes
+    for root in np.unique(folds.repeats.root)[:_FEW].tolist():
+        edges = folds.edges.where(folds.edges.root == root)
+        twice = np.unique(folds.repeats.child[folds.repeats.root == root])
+        sources = [s for node in twice[:256].tolist() if (s := results.source_of(node))]
+        if not sources or _is_broadcast(results, edges.child, twice, sources[0][0]):
+            continue
+        edges = edges.where(results.graph.flags(edges.child) & DATA != 0)
+        _, groups, counts = np.unique(
+            hashes()[edges.child], return_inverse=True, return_counts=True
+        )
+        highest = np.where(counts[groups] > 1, edges.child, 0).argmax()
+        same = groups == groups[highest]
+        parents = np.sort(edges.parent[same])
+        first, second = (results.graph.batch_of(int(node)) for node in parents[[0, -1]])
+        tensor = sources[0][0]
+        named = elements(tensor, np.array([s[1] for s in sources if s[0] is tensor]))
+        child = int(edges.child[same][edges.parent[same].argmax()])
+        tile = tile_of(results.graph, int(parents[-1]), child)
+        again = np.isin(hashes()[nodes_of(tile)], hashes()[edges.child[counts[groups] > 1]])
+        others = [(sources[0][2], "it is loaded here")]
+        if first.site.position != second.site.position:
+            others.append((first.site, "it was first counted here"))
+        return Fault(
+            "reduce/counted-twice",
+            second.site,
+            f"the {_NOUNS[second.op]} for `{results.output_of(root)}` counts {named} more than once",
+            "it is counted again here",
+            tuple(others),
+            "a reused buffer still holds the previous chunk unless it is cleared; a tree level must be absorbed once",
+            draw(results.graph, tile, again, "counted again"),
+        )
+    return None
+
+
+def _is_broadcast(results: Results, children: Lanes, twice: Lanes, tensor: Tensor) -> bool:
+    """Whether the repeated value is all that its tensor gives this fold, as a bias is."""
+    assert results.folds is not None
+    hashes = results.graph.hashes()
+    if len(np.unique(hashes[twice])) > 1:
+        return False
+    atoms = children[results.folds.links.fold[children] == 0]
+    atoms = atoms[(hashes[atoms] != hashes[twice[0]]) & (atoms != ABSENT)]
+    sources = [results.source_of(node) for node in atoms[:: len(atoms) // 32 + 1].tolist()]
+    return bool(sources) and all(source is None or source[0] is not tensor for source in sources)
+
+
+def complete(results: Results, replay: Replay) -> Fault | None:
+    """Every element of an input that is reduced or multiplied reaches an output."""
+    run, graph = results.run, results.graph
+    if not run.has_all_cores or results.is_opaque or not (results.has_reduction or run.products):
+        return None
+    gathered = [lines[results.live[lines]] for product in run.products for lines in product.lines]
+    if results.folds is not None:
+        gathered.append(np.flatnonzero(results.folds.is_reduction))
+    feeds = graph.reached_from(gathered)
+    more = [*run.algebra.absorbed, *(s.nodes for s in results.stored if s.tensor.is_scratch)]
+    used = results.live | graph.reached_from(more) if more else results.live
+    loads: dict[Tensor, list[Batch]] = {}
+    for batch in graph.batches:
+        if batch.op == "input" and len(batch.detail[0].stores) == 1:
+            loads.setdefault(batch.detail[0], []).append(batch)
+    for tensor, batches in loads.items():
+        nodes = np.concatenate([np.arange(b.start, b.start + b.size) for b in batches])
+        if feeds[nodes].sum() >= _FEW and not tensor.is_scratch:
+            addresses = np.concatenate([batch.detail[1] for batch in batches])
+            if fault := _left_out(results, replay, tensor, nodes, addresses, used):
+                return fault
+    return None
+
+
+def _left_out(
+    results: Results, replay: Replay, tensor: Tensor, nodes: Lanes, addresses: Lanes, used: Flags
+) -> Fault | None:
+    graph, size = results.graph, tensor.element_size
+    kept = addresses[used[nodes]]
+    extents = merged(tensor) or [(int(kept.min()), int(kept.max()) + size)]
+    low, high = extents[0][0], min(extents[-1][1], tensor.high + (1 << 20))
+    missing = np.zeros(-(-(high - low) // size), np.bool_)
+    for start, end in extents:
+        missing[(start - low) // size : (end - low) // size] = True
+    missing[(kept[(kept >= low) & (kept < high)] - low) // size] = False
+    if not missing.any():
+        return None
+    absent = np.flatnonzero(missing) * size + low
+    message = f"no output depends on {elements(tensor, absent)}"
+    lost = np.isin(addresses, absent)
+    if not lost.any():
+        before = np.where(addresses < absent[0], addresses, -1).argmax()
+        site = graph.batch_of(int(nodes[before])).site
+        help = "check the number of chunks and the length of the last one"
+        return Fault(
+            "reduce/left-out",
+            site,
+            message,
+            "no copy loads it; this loads its neighbours",
+            help=help,
+        )
+    node = int(nodes[lost.argmax()])
+    batch = graph.batch_of(node)
+    tile = np.arange(batch.start, batch.start + batch.size)
+    gaps = np.flatnonzero(np.diff(batch.detail[1]) != size)
+    width = int(gaps[0]) + 1 if len(gaps) and not batch.size % (gaps[0] + 1) else batch.size
+    tile = tile.reshape(-1, width)
+    erased = _last_erasure(results, replay, node)
+    return Fault(
+        "reduce/left-out",
+        batch.site,
+        message,
+        "it is loaded here",
+        ((erased, "its last copy is overwritten here"),) if erased else (),
+        "a clear may start too early, or a partial result may be overwritten before it is absorbed",
+        draw(graph, tile, ~used[tile], "lost"),
+    )
+
+
+def _last_erasure(results: Results, replay: Replay, node: int) -> Site | None:
+    """Runs again, to see what overwrites the value that got furthest from this input."""
+    derived = results.graph.derived_from(node)
+    found: list[tuple[int, Site]] = []
+
+    def watch(old: Flags, new: Flags, site: Site) -> None:
+        before = nodes_of(old.ravel() >> 3)
+        if derived[before].any() and not derived[nodes_of(new.ravel() >> 3)].any():
+            found.append((int(before[derived[before]].max()), site))
+
+    replay(watch)
+    return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def written(results: Results) -> Fault | None:
+    """An output whose extent is declared is written all over."""
+    if not results.run.has_all_cores:
+        return None
+    for stored in results.outputs:
+        tensor = stored.tensor
+        for low, high in merged(tensor):
+            marks = np.zeros(min(high, tensor.high + (1 << 20)) - low, np.bool_)
+            writers = tensor.writer[low : low + len(marks)]
+            marks[: len(writers)] = writers != 0
+            if marks.any() and not marks.all() and not tensor.cells[low:high][writers == 0].any():
+                absent = np.flatnonzero(~marks) + low
+                site = tensor.stores[writers[max(absent[0] - low - 1, 0)]] or tensor.stores[1]
+                assert site is not None
+                message = f"the kernel never writes {elements(tensor, absent)}"
+                count = (high - low) // tensor.element_size
+                help = f"SetGlobalBuffer declares {count} elements; store the tail too, or correct the size"
+                return Fault(
+                    "pad/unwritten-output", site, message, "this stores the rest", help=help
+                )
+    return None
