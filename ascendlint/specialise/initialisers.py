@@ -176,6 +176,8 @@ def copied(
 
 def _referred(m: Evaluator, bare: Type, value: Value, name: str) -> Value:
     source = value.type.bare
+    if isinstance(value, Object) and not value.name:
+        value.name = name  # It is no temporary now, so nothing may adopt it.
     if bare is types.AUTO or source is bare or isinstance(bare, UnknownType):
         return value
     if isinstance(bare, ClassType):

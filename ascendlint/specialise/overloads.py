@@ -394,10 +394,10 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
         owners = [x.type for x in _enclosing(home) if isinstance(x, ClassScope)]
         for part in node.name.parts[:-1]:
             owner = next((x for x in owners if x.qualified.rpartition("::")[2] == part.name), None)
-            if part.arguments is not None and owner is not None:
+            if part.arguments is not None and owner is not None and owner.template is not None:
                 head = heads.pop(0) if heads else ()
                 bound = templates.matching_scope(
-                    m, head, part.arguments, owner.arguments, other.scope
+                    m, head, part.arguments, owner.arguments, other.scope, owner.template
                 )
                 if bound is None or (head and not _same_form(m, owner, part, head)):
                     return None

@@ -98,10 +98,11 @@ class AliasTemplate:
 
 
 class VariableTemplate:
-    __slots__ = ("instances", "partials", "primary")
+    __slots__ = ("instances", "parameters", "partials", "primary")
 
     def __init__(self, primary: Declared, partials: list[Declared]) -> None:
         self.primary = primary
+        self.parameters: s.Template = primary.node.templates[-1]
         self.partials = partials
         self.instances: dict[Any, Global] = {}
 

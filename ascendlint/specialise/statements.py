@@ -22,6 +22,7 @@ from ascendlint.specialise import (
     lookup,
     loops,
     objects,
+    overloads,
     typenames,
     types,
 )
@@ -227,8 +228,7 @@ def _variable(m: Evaluator, node: s.Variable, scope: Scope) -> bool:
         scope.names[name] = m.new_cell(Unknown(str(error), lost), lost, name)
         raise
     if isinstance(declared, ReferenceType):
-        if isinstance(value, Object) and not value.name:
-            value.name = name
+        pass
     elif isinstance(value, Cell):
         value = value.value if is_constant and isinstance(value.value, Int) else value
     elif isinstance(value, (Object, Array)) and classes.needs_destruction(m, value.type):
@@ -245,12 +245,16 @@ def _unpack(m: Evaluator, node: s.Unpack, scope: Scope) -> bool:
     parts: list[Value] = []
     if isinstance(value, Array):
         parts = [m.element(value, index) for index in range(len(node.names))]
-    elif isinstance(value, Object) and len(value.fields) == len(node.names):
-        parts = list(value.fields.values())
-    elif isinstance(value, Object) and (get := calls.associated(m, "get", None, [value])):
-        for index in range(len(node.names)):
-            parts.append(calls.call_value(m, get.given((Int(index, types.UINT64),)), [value]))
-    else:
+    elif isinstance(value, Object):
+        get = calls.associated(m, "get", None, [value])
+        getters = (
+            [get.given((Int(i, types.UINT64),)) for i in range(len(node.names))] if get else []
+        )
+        if getters and overloads.choose(m, getters[0], [value]):
+            parts = [calls.call_value(m, getter, [value]) for getter in getters]
+        else:
+            parts = [field for part in objects.parts(value) for field in part.fields.values()]
+    if len(parts) != len(node.names):
         reason = getattr(value, "reason", "") or "a structured binding is not understood"
         parts = [Unknown(reason, types.unknown_type(reason))] * len(node.names)
     scope.names.update(zip(node.names, parts, strict=True))

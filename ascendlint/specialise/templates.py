@@ -81,7 +81,7 @@ def instantiate(m: Evaluator, entity: Any, given: list[Any], name: str = "") -> 
         else:
             node, home = entity.primary
             scope, complete = bind(m, node.templates[-1], given, home)
-            found = Global(*(best_partial(m, entity.partials, complete) or (node, scope)))
+            found = Global(*(best_partial(m, entity, complete) or (node, scope)))
         instances[written] = found
     return found
 
@@ -155,6 +155,7 @@ def matching_scope(
     patterns: Sequence[s.Expr],
     given: Sequence[Any],
     home: Scope,
+    primary: ClassTemplate | VariableTemplate,
 ) -> Scope | None:
     """The parameters of a specialisation, bound so that its patterns equal the arguments."""
     solver = deduction.Deduction(m, parameters, home)
@@ -163,13 +164,13 @@ def matching_scope(
             return None
         scope = solver.finish()
         produced = typenames.arguments(m, patterns, scope)
+        if len(produced) < len(given):
+            produced = bind(m, primary.parameters, produced, primary.primary.scope)[1]
     except lookup.NoMember:
         return None
-    if len(produced) > len(given):
+    if len(produced) != len(given):
         return None
-    if len(produced) < len(given) and any(isinstance(x, s.Expansion) for x in patterns):
-        return None
-    for mine, theirs in zip(produced, given, strict=False):
+    for mine, theirs in zip(produced, given, strict=True):
         if key_of(mine) != key_of(theirs):
             for side in (mine, theirs):
                 if isinstance(side, (Unknown, UnknownType)):
@@ -178,12 +179,14 @@ def matching_scope(
     return scope
 
 
-def best_partial(m: Evaluator, partials: list[Declared], given: Sequence[Any]) -> Declared | None:
+def best_partial(
+    m: Evaluator, template: ClassTemplate | VariableTemplate, given: Sequence[Any]
+) -> Declared | None:
     best: tuple[tuple[int, ...], Declared] | None = None
-    for node, home in partials:
+    for node, home in template.partials:
         parameters = node.templates[-1] if node.templates else ()
         patterns = node.name.parts[-1].arguments
-        scope = matching_scope(m, parameters, patterns, given, home)
+        scope = matching_scope(m, parameters, patterns, given, home, template)
         if scope is not None:
             defined = getattr(node, "members", True) is not None
             score = (not parameters, deduction.specificity(patterns, parameters), defined)
@@ -195,5 +198,4 @@ def best_partial(m: Evaluator, partials: list[Declared], given: Sequence[Any]) -
 def definition(m: Evaluator, type: ClassType) -> Declared:
     """The specialisation that an instance of a class template is made from."""
     template: ClassTemplate = type.template
-    found = best_partial(m, template.partials, type.arguments) if template.partials else None
-    return found or Declared(template.primary.node, type.home)
+    return best_partial(m, template, type.arguments) or Declared(template.primary.node, type.home)
