@@ -20,6 +20,7 @@ _PRELUDE = (
     "communication.h",
     "c_api.h",
     "registers.h",
+    "tensor_layout.h",
     "tensor_api.h",
 )
 _SDK_HEADER = re.compile(
@@ -28,7 +29,7 @@ _SDK_HEADER = re.compile(
         (?: lib | adv_api | basic_api | simt_api | c_api | aicpu_api | kernel_tiling | ascendc
           | acl | aclnn | register | tiling/platform | exe_graph | graph | runtime
           | utils/(?:std|debug|base|tiling|log) | impl/(?:dav_\w+|basic_api|adv_api|utils)
-          | reg_compute | micro_api | op_frame | dav_[cm]\d+ | dav_3510 )/.*
+          | (?:include/|impl/)?tensor_api | reg_compute | micro_api | op_frame | dav_[cm]\d+ | dav_3510 )/.*
       | (?:interface/)? kernel_(?: operator\w* | struct_\w+ | tensor | tensor_impl | tpipe\w*
           | type | common | event | log | macros | utils_\w+ | reg | basic_intf | vec_intf
           | cube_intf | base_types | prof_trace | micro_\w+ | reg_compute_\w+ | simt_intf
