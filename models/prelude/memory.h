@@ -31,6 +31,11 @@ struct TBuffAddr {
     uint8_t logicPos = 0;
 };
 
+template <class Pair> inline TBuffAddr __ascendlint_address_and_length(const Pair& slot)
+{
+    return {Std::get<1>(slot), Std::get<0>(slot)};
+}
+
 template <class T> struct LocalTensor {
     using PrimType = PrimT<T>;
     void* at_ = nullptr;

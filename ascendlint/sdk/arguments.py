@@ -1,0 +1,278 @@
+"""One call, bound to a form of its row: what a model reads, and how it emits events.
+
+A name is looked for among the parameters, then the template arguments that the row names, then
+the members of the struct arguments, then the defaults. So one model serves a call that takes a
+struct and its C twin that takes the same values one by one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import WRAP, Node, Term
+from ascendlint.events.program import Barrier, Check, Edge, Field, Marker, Operation, Requirement
+from ascendlint.events.regions import Region
+from ascendlint.sdk import rules
+from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
+from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
+from ascendlint.sdk.tables import Row
+from ascendlint.specialise import types
+from ascendlint.specialise.native import Call, Machine, NotUnderstood
+from ascendlint.specialise.types import Type
+from ascendlint.specialise.values import Array, Braced, Cell, Int, Object, Pointer, Unknown, Value
+
+
+def runs_here(machine: Machine, pipe: str, regions: Iterable[Region] = ()) -> bool:
+    """False for work of the other kind of core, which the SDK compiles to nothing."""
+    if machine.core == "mix" or pipe == "S":
+        return True
+    if pipe not in machine.target.cores[machine.core].pipes:
+        return False
+    memories = {region.place.memory for region in regions} - {"GM", ""}
+    if pipe not in ("MTE2", "MTE3") or not memories:
+        return True
+    return ("UB" in memories) == (machine.core == "aiv")
+
+
+def lost_bits(name: str, value: int, bits: int, rule: str) -> Requirement:
+    message = f"`{name}` has {bits} bits, which cannot hold {{value}}"
+    return Requirement(rule, 0, message, value, "split the work into several calls")
+
+
+class Arguments:
+    def __init__(self, call: Call, row: Row, form: Form) -> None:
+        self.call = call
+        self.machine = call.machine
+        self.site = call.site
+        self.row = row
+        self.form = form
+        self.name: str = row.get("operation") or row.get("formerly", {}).get(call.name, call.name)
+        self.fields: dict[str, Field] = {}
+        self.requires: list[Requirement] = []
+        self._structs: list[Object] | None = None
+
+    # Reading
+
+    @property
+    def this(self) -> Object:
+        if self.call.this is None:
+            raise NotUnderstood(f"`{self.call.name}` was called on an object that is not known")
+        return self.call.this
+
+    def facts(self, section: str) -> Mapping[str, Any]:
+        found: Mapping[str, Any] = self.machine.target.facts.get(section, {})
+        return found
+
+    def structs(self) -> list[Object]:
+        if self._structs is None:
+            self._structs = []
+            for (kind, _), value in zip(self.form.parameters, self.call.arguments, strict=False):
+                if kind == "struct" or kind[0].isupper():
+                    if isinstance(value, Unknown):
+                        raise NotUnderstood(value.reason or "a parameter struct is not set")
+                    if isinstance(value, Braced) and kind != "struct":
+                        value = self.machine.convert(value, self._struct_type(kind, value))
+                    if isinstance(found := pointee(value), Object):
+                        self._structs.append(found)
+        return self._structs
+
+    def _struct_type(self, kind: str, value: Braced) -> Type:
+        arguments: list[Any] | None = None
+        if kind in ("DataCopyPadExtParams", "InitConstValueParams", "MultiCopyParams"):
+            arguments = [self.tensor("dst").element]
+        if kind == "MultiCopyParams" and arguments:
+            arguments.append(self.call.template_arguments[1])
+        found = self.machine.find(f"AscendC::{kind}", arguments)
+        if not isinstance(found, Type):
+            raise NotUnderstood(f"the type `{kind}` is not known")
+        return found
+
+    def find(self, name: str) -> Value | None:
+        index = self.form.index.get(name)
+        if index is not None:
+            return self.call.arguments[index]
+        named = self.row.get("template", ())
+        if name in named and named.index(name) < len(self.call.template_arguments):
+            written = self.call.template_arguments[named.index(name)]
+            if isinstance(written, Value):
+                return written
+        member = self.row.get("members", {}).get(name, name)
+        for struct in self.structs():
+            if member in struct.fields:
+                return struct.fields[member]
+        default = self.form.defaults.get(name, self.row.get("given", {}).get(name))
+        return None if default is None else wide(int(default))
+
+    def has(self, name: str) -> bool:
+        return name in self.form.index
+
+    def value(self, name: str) -> Value:
+        found = self.find(name)
+        if found is None:
+            raise NotUnderstood(f"`{name}` of `{self.call.name}` is not known")
+        return found
+
+    def integer(self, name: str, default: Term | None = None) -> Term:
+        """The value as the parameter holds it. What was narrowed on the way is recorded."""
+        found = self.find(name)
+        if found is None and default is not None:
+            return default
+        value = found or self.value(name)
+        if isinstance(value, Braced):
+            value = value.items[0]
+        term = self.machine.integer(value)
+        index = self.form.index.get(name)
+        if index is not None:
+            bits, signed = INTEGER_KINDS.get(self.form.parameters[index].kind, (64, True))
+            given, term = term, terms.wrap(term, bits, signed, True)
+            if isinstance(given, int) and given != term and given > 0 and bits < 32:
+                self.requires.append(lost_bits(name, given, bits, rules.NARROWING))
+        elif isinstance(value, Cell):
+            bits, signed = value.type.bits, getattr(value.type.bare, "signed", False)
+        else:
+            return term
+        if isinstance(term, Node) and term.op is WRAP and bits < 64:
+            self.fields[name] = Field(name, term, bits, signed)
+        return term
+
+    def integers(self, names: str) -> dict[str, Term]:
+        return {name: self.integer(name) for name in names.split()}
+
+    def condition(self, name: str, default: int = 0) -> Term:
+        return terms.truth(self.integer(name, default))
+
+    def constant(self, name: str, default: int | None = None) -> int:
+        term = self.integer(name, default)
+        if not isinstance(term, int):
+            raise NotUnderstood(f"`{name}` of `{self.call.name}` is not a constant")
+        return term
+
+    def number(self, name: str) -> Any:
+        found = self.find(name)
+        return None if found is None else number(self.machine, found)
+
+    def enum(self, name: str, default: str = "") -> str:
+        found = self.find(name)
+        return default if found is None else enum_name(found)
+
+    def is_memory(self, name: str) -> bool:
+        return self.has(name) and is_memory(self.value(name))
+
+    def tensor(self, name: str) -> Operand:
+        index = self.form.index[name]
+        return operand(self.machine, self.call.arguments[index], self.call.text(index), name)
+
+    def tensors(self, *kinds: str) -> list[Operand]:
+        """Those of these kinds, in order. One that may be a scalar counts as `in`."""
+        return [
+            self.tensor(name)
+            for kind, name in self.form.parameters
+            if kind in kinds or (kind == "either" and "in" in kinds and self.is_memory(name))
+        ]
+
+    def item(self, array: Value, index: int) -> Value:
+        array = self.machine.load(array)
+        if isinstance(array, Braced):
+            return array.items[index] if index < len(array.items) else wide(0)
+        if isinstance(array, Pointer) and isinstance(array.target, Array):
+            return self.machine.element(array.target, terms.add(array.index or 0, index))
+        if isinstance(array, Array):
+            return self.machine.element(array, index)
+        raise NotUnderstood(getattr(array, "reason", "") or "an array argument is not known")
+
+    def items(self, array: Value, count: int) -> list[Term]:
+        return [self.machine.integer(self.item(array, index)) for index in range(count)]
+
+    def type_argument(self) -> Type:
+        """The first template argument that is a type."""
+        for argument in self.call.template_arguments:
+            if isinstance(argument, Type):
+                return argument
+        raise NotUnderstood(f"the type argument of `{self.call.name}` is not known")
+
+    def switch(self, default: bool) -> bool:
+        """The first template argument that is a `bool`: `isSetMask`, `isReuseSource`."""
+        for argument in self.call.template_arguments:
+            if isinstance(argument, Int) and argument.type is types.BOOL:
+                return argument.term != 0
+        return default
+
+    def give(self, name: str, value: Value) -> None:
+        """Set an output parameter."""
+        self.machine.assign(self.call.operands[self.form.index[name]], value)
+
+    # Requirements
+
+    def require(
+        self,
+        rule: str,
+        condition: Term,
+        message: str,
+        value: Term = 0,
+        help: str = "",
+        is_warning: bool = False,
+    ) -> None:
+        if condition != 1:
+            self.requires.append(Requirement(rule, condition, message, value, help, is_warning))
+
+    def within(
+        self, rule: str, name: str, value: Term, lo: int, hi: int, unless: Term = 0, help: str = ""
+    ) -> None:
+        inside = terms.both(terms.ge(value, lo), terms.le(value, hi))
+        message = f"`{name}` of {self.call.name} is {{value}}, outside {lo}..{hi}"
+        self.require(rule, terms.either(unless, inside), message, value, help)
+
+    def require_memory(self, tensor: Operand, *memories: str) -> None:
+        if tensor.memory and tensor.memory not in memories:
+            wanted = " or ".join(memories)
+            message = f"`{tensor.name}` is in {tensor.memory}, but {self.call.name} needs {wanted}"
+            self.require(rules.WRONG_MEMORY, 0, message)
+
+    def alignment(self, tensor: Operand) -> int:
+        memory = self.machine.target.memories.get(tensor.memory)
+        return memory.alignment if memory else 1
+
+    # Events
+
+    def emit(
+        self,
+        family: str,
+        pipe: str,
+        reads: Iterable[Region],
+        writes: Iterable[Region],
+        params: dict[str, Any],
+    ) -> bool:
+        """Emit the operation with the row's hidden synchronisation, if this core runs it."""
+        read = tuple(region for region in reads if region.width != 0 or not region.dims)
+        written = tuple(region for region in writes if region.width != 0 or not region.dims)
+        if not runs_here(self.machine, pipe, read + written):
+            return False
+        params["called"] = self.call.name
+        self.hidden(self.row.get("before", ()))
+        fields, requires = tuple(self.fields.values()), tuple(self.requires)
+        self.machine.emit(
+            Operation(self.site, self.name, family, pipe, read, written, params, fields, requires)
+        )
+        self.fields, self.requires = {}, []
+        self.hidden(self.row.get("after", ()))
+        return True
+
+    def hidden(self, steps: Iterable[str]) -> None:
+        """Each step is an edge, "V>S", or a barrier, "V"."""
+        for step in steps:
+            source, _, destination = step.partition(">")
+            if destination:
+                self.machine.emit(Edge(self.site, source, destination))
+            elif source != "V" or not self.machine.target.vector_in_order:
+                self.machine.emit(Barrier(self.site, source, True))
+
+    def check(self) -> None:
+        """Emit the requirements so far, for a call that is no operation."""
+        if self.requires:
+            self.machine.emit(Check(self.site, self.name, tuple(self.requires)))
+            self.requires = []
+
+    def mark(self, name: str = "", **params: Any) -> None:
+        self.machine.emit(Marker(self.site, name or self.name, params))

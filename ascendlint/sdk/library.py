@@ -1,0 +1,144 @@
+"""Finds the native for a name: the user's rows first, then the register API, then our tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from ascendlint.events.program import Check, Requirement
+from ascendlint.positions import Site
+from ascendlint.sdk import rules, tables
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.forms import Form, fits
+from ascendlint.sdk.models import access, modes, structs
+from ascendlint.sdk.tables import Row, Table
+from ascendlint.specialise import types
+from ascendlint.specialise.native import Call, Machine, Native
+from ascendlint.specialise.types import FloatType, IntType, Type
+from ascendlint.specialise.values import Stored, Value
+
+_BYTE_FLOATS = ("fp8_e4m3fn_t", "fp8_e5m2_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t")
+_SCALAR_TYPES: dict[str, Type] = {
+    **{name: IntType(name, 8, True) for name in ("int4b_t", "int4x2_t")},
+    **{name: FloatType(name, 8) for name in ("hifloat8_t", "mx_fp8_e4m3_t", "mx_fp8_e5m2_t")},
+    **{name: FloatType(name, 8) for name in _BYTE_FLOATS},
+}
+_REGISTER_ARCH = "3510"
+
+
+def _tables_for(key: str) -> tuple[str, ...]:
+    """The tables that could hold a name, so that the others are never read."""
+    if "." in key:
+        return ("memory", "objects") if key.startswith("AscendC::") else ()
+    if key.startswith("asc_"):
+        return ("c_api", "system")
+    if "::" not in key:
+        return ("system", "intrinsics") if key.islower() and key[0] != "_" else ("system",)
+    if key.startswith("AscendC::") and "::Reg::" not in key:
+        return ("system", "copy", "vector", "cube", "high_level")
+    return ()
+
+
+class _Overloads:
+    """The rows of one name."""
+
+    def __init__(self, rows: Sequence[Row], arch: str) -> None:
+        self.rows = sorted(rows, key=lambda row: arch not in row.get("targets", (arch,)))
+        self.last: tuple[Call, Row, Form] | None = None
+
+    def accepts(self, call: Call) -> bool:
+        arities = tables.arities()
+        for row in self.rows:
+            for form in row.forms:
+                if fits(form, call.arguments, arities):
+                    self.last = (call, row, form)
+                    return True
+        return False
+
+    def run(self, call: Call) -> Value | None:
+        if (self.last is None or self.last[0] is not call) and not self.accepts(call):
+            return structs.refuse(call)
+        assert self.last is not None
+        (_, row, form), self.last = self.last, None
+        arch = call.machine.target.arch
+        if arch not in row.get("targets", (arch,)):
+            others = " and ".join(row.get("targets", ()))
+            message = f"{call.name} does not exist in this form on {arch}, only on {others}"
+            help = "if the kernel is built for another chip, name it with --arch"
+            missing = Requirement(rules.UNSUPPORTED, 0, message, help=help)
+            call.machine.emit(Check(call.site, call.name, (missing,)))
+        return row.run(Arguments(call, row, form))
+
+
+def _either(first: Native | None, second: Native | None) -> Native | None:
+    if first is None or second is None or first.accepts is None:
+        return first or second
+    prefers, accepts = first.accepts, second.accepts
+    return Native(
+        lambda call: (first if prefers(call) else second).run(call),
+        lambda call: prefers(call) or accepts is None or accepts(call),
+    )
+
+
+class SdkLibrary:
+    def __init__(self, arch: str, own: Sequence[Table] = ()) -> None:
+        self.arch = arch
+        self.own = own
+        self.scalar_types = dict(_SCALAR_TYPES)
+        if arch != _REGISTER_ARCH:
+            self.scalar_types.update(dict.fromkeys(_BYTE_FLOATS, types.UINT8))
+        self._natives: dict[str, Native | None] = {}
+
+    def _rows(self, key: str) -> Iterator[Row]:
+        for table in self.own:
+            yield from table.get(key, ())
+        for name in _tables_for(key):
+            yield from tables.table(name).get(key, ())
+
+    def _from_tables(self, key: str) -> Native | None:
+        overloads = _Overloads(list(self._rows(key)), self.arch)
+        return Native(overloads.run, overloads.accepts) if overloads.rows else None
+
+    def function(self, qualified: str) -> Native | None:
+        if qualified not in self._natives:
+            native = self._from_tables(qualified)
+            if self.arch == _REGISTER_ARCH:
+                from ascendlint.sdk import registers
+
+                native = _either(registers.function(qualified), native)
+            self._natives[qualified] = native
+        return self._natives[qualified]
+
+    def method(self, qualified_class: str, name: str) -> Native | None:
+        key = f"{qualified_class}.{name}"
+        if key not in self._natives:
+            built = structs.constructor(qualified_class) if name == "new" else None
+            self._natives[key] = built or self._from_tables(key)
+        return self._natives[key]
+
+    def load(self, machine: Machine, site: Site, source: Stored) -> Value:
+        return access.load(machine, site, source)
+
+    def store(self, machine: Machine, site: Site, target: Stored, value: Value) -> None:
+        access.store(machine, site, target, value)
+
+    def vector_scope(self, machine: Machine, site: Site, run: Callable[[], object]) -> None:
+        from ascendlint.sdk import registers
+
+        registers.vector_scope(machine, site, run)
+
+    def finish(self, machine: Machine, site: Site) -> None:
+        modes.finish(machine, site)
+
+
+@cache
+def _plain_library(arch: str) -> SdkLibrary:
+    return SdkLibrary(arch)
+
+
+def library_for(arch: str, user_models: Sequence[str]) -> SdkLibrary:
+    if not user_models:
+        return _plain_library(arch)
+    from ascendlint.sdk.user_models import read_model_file
+
+    return SdkLibrary(arch, [read_model_file(str(path)) for path in user_models])

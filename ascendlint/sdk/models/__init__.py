@@ -1,0 +1,1 @@
+"""The functions that rows of the API tables name as their `model`."""

@@ -1,0 +1,287 @@
+"""What hands out on-chip memory: `TPipe`, `TBufPool`, `LocalMemAllocator`, and `TBuf` itself."""
+
+from __future__ import annotations
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Term
+from ascendlint.events.program import Buffer, PipeOp, QueueOp
+from ascendlint.events.regions import Place
+from ascendlint.sdk import operands, rules
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import modes, queues, tensors
+from ascendlint.sdk.operands import BLOCK, RAW_POINTER, Operand, local_tensor, place_of, wide
+from ascendlint.specialise import types
+from ascendlint.specialise.native import Machine, NotUnderstood
+from ascendlint.specialise.values import TRUE, VOID, Address, Int, Object, Pointer, Value
+
+_POOL = "AscendC::TBufPool"
+_BUFFER = "AscendC::TBuf"
+_HARDWARE = {"BIAS": "BT", "FIXBUF": "FB"}
+
+
+def _object(value: Value, *classes: str) -> Object:
+    if isinstance(value, Object):
+        for qualified in classes:
+            if (found := value.base(qualified)) is not None:
+                return found
+    raise NotUnderstood(getattr(value, "reason", "") or "a buffer or queue is not known")
+
+
+def _memory_of(machine: Machine, owner: Object) -> str:
+    return tensors.memory_at(machine, tensors.position_name(machine, owner.type.arguments[0]))
+
+
+def _new_arena(machine: Machine, key: str) -> None:
+    """Buffers of one arena never overlap. A reset or a shared pool starts another."""
+    number = modes.get(machine, "arenas")
+    modes.put(machine, "arenas", terms.add(number, 1))
+    modes.put(machine, key, terms.add(number, 1))
+
+
+def _arena(machine: Machine, key: str) -> int:
+    number = modes.get(machine, key)
+    return number if isinstance(number, int) else -1
+
+
+# TPipe
+
+
+def _rewind(machine: Machine) -> None:
+    for key in (*machine.target.memories, "TSCM", "buffers"):
+        modes.put(machine, f"used {key}", 0)
+    if machine.buffers and machine.buffers[-1].memory != "GM":
+        _new_arena(machine, "arena 0")
+
+
+def create_pipe(a: Arguments) -> None:
+    _rewind(a.machine)
+    modes.restore(a.machine)
+    modes.put(a.machine, "has_pipe", 1)
+    modes.put(a.machine, "pipe lives", 1)
+    a.machine.emit(PipeOp(a.site, "create"))
+
+
+def reset_pipe(a: Arguments) -> None:
+    _rewind(a.machine)
+    _new_arena(a.machine, "arena 0")
+    modes.restore(a.machine)
+    a.machine.emit(PipeOp(a.site, "reset"))
+
+
+def destroy_pipe(a: Arguments) -> None:
+    def destroy() -> Value:
+        if a.name == "DestroyWithoutPipeAll":
+            a.mark()
+        a.machine.emit(PipeOp(a.site, "destroy"))
+        return VOID
+
+    lives = terms.truth(modes.get(a.machine, "pipe lives"))
+    if lives != 0:
+        destroy() if lives == 1 else a.machine.branch(lives, destroy, lambda: VOID)
+    modes.put(a.machine, "pipe lives", 0)
+
+
+def pipe_pointer(a: Arguments) -> Value:
+    """A `TPipe` keeps nothing in itself, so any one will do."""
+    type = a.machine.find("AscendC::TPipe")
+    return Pointer(a.machine.create(type), types.pointer_to(type))
+
+
+def _pool(a: Arguments) -> Object | None:
+    return a.this.base(_POOL)
+
+
+def _pool_number(a: Arguments, pool: Object | None) -> int:
+    number = 0 if pool is None else a.machine.integer(pool.field("id_"))
+    if not isinstance(number, int):
+        raise NotUnderstood("which pool this is depends on a condition")
+    return number
+
+
+def _take(a: Arguments, memory: str, size: Term, name: str, from_top: bool = False) -> Term:
+    """Take bytes from the pipe or pool that was called, and say where they start."""
+    machine, pool = a.machine, _pool(a)
+    if pool is not None:
+        start, used, length = (
+            machine.integer(pool.field(n)) for n in ("start_", "next_", "length_")
+        )
+        end = terms.add(used, size)
+        machine.assign(pool.field("next_"), wide(end))
+        message = f"with `{name}`, buffers take {{value}} bytes, more than their pool was given"
+        a.require(rules.CAPACITY, terms.le(end, length), message, end)
+        return terms.add(start, used)
+    key = "used TSCM" if from_top else f"used {memory}"
+    start = modes.get(machine, key)
+    end = terms.add(start, size)
+    modes.put(machine, key, end)
+    above = modes.get(machine, "used L1" if from_top else "used TSCM") if memory == "L1" else 0
+    tensors.require_room(a, memory, terms.add(end, above), name)
+    return terms.sub(machine.target.memories["L1"].usable, end) if from_top else start
+
+
+def _count_buffers(a: Arguments, count: Term, name: str) -> None:
+    if _pool(a) is None:
+        total = terms.add(modes.get(a.machine, "used buffers"), count)
+        modes.put(a.machine, "used buffers", total)
+        most = a.facts("queues")["most_buffers"]
+        message = f"with `{name}`, the TPipe has {{value}} buffers; it can hold {most}"
+        help = "slice one TBuf in place of several"
+        a.require(rules.TOO_MANY_BUFFERS, terms.le(total, most), message, total, help)
+
+
+def _allocate(
+    a: Arguments, owner: Object, memory: str, start: Term, size: Term, queue: int
+) -> Place:
+    machine = a.machine
+    kind = "queue" if queue >= 0 else "buffer"
+    arena = _arena(machine, f"arena {_pool_number(a, _pool(a))}") if a.has("length") else -1
+    buffer = Buffer(a.call.text(0), memory, kind, a.site.position, queue, arena=arena)
+    machine.buffers.append(buffer)
+    place = Place(memory, len(machine.buffers) - 1, 0, start, size)
+    machine.assign(owner.field("at_"), Address(place, RAW_POINTER))
+    machine.prefer_unrolling()
+    a.check()
+    return place
+
+
+def init_buffer(a: Arguments) -> Value:
+    machine, name = a.machine, a.call.text(0)
+    owner = _object(a.value("buffer"), *queues.CLASSES, _BUFFER)
+    size = terms.align_up(a.integer("length"), BLOCK)
+    count = a.integer("count", 1)
+    _count_buffers(a, count, name)
+    if owner.type.qualified == _BUFFER:
+        memory = _memory_of(machine, owner)
+        _allocate(a, owner, memory, _take(a, memory, terms.mul(size, count), name), size, -1)
+        return TRUE
+    number = queues.number_of(machine, owner)
+    queue = machine.queues[number] = machine.queues[number]._replace(name=name)
+    start = _take(a, queue.memory, terms.mul(size, count), name, queue.positions[1] == "TSCM")
+    place = _allocate(a, owner, queue.memory, start, size, number)
+    machine.emit(QueueOp(a.site, "init", number, place, count, name=name))
+    if (pool := _pool(a)) is not None:
+        pool.notes = {"queues": (*(pool.notes or {}).get("queues", ()), number)}
+    return TRUE
+
+
+def init_buffer_at(a: Arguments) -> Value:
+    """Each slot comes as an (address, length) tuple. They must be evenly spaced."""
+    machine = a.machine
+    owner = _object(a.value("buffer"), *queues.CLASSES)
+    get = machine.find("AscendC::__ascendlint_address_and_length")
+    slots = [machine.call(get, [given]) for given in a.call.arguments[1:]]
+    starts = [machine.integer(machine.member(slot, "bufferAddr")) for slot in slots]
+    size = machine.integer(machine.member(slots[0], "dataLen"))
+    pitch = terms.sub(starts[1], starts[0]) if len(starts) > 1 else size
+    if any(start != terms.add(starts[0], terms.mul(pitch, i)) for i, start in enumerate(starts)):
+        raise NotUnderstood("the slots of a queue are not evenly spaced")
+    number = queues.number_of(machine, owner)
+    place = _allocate(a, owner, machine.queues[number].memory, starts[0], size, number)
+    owner.notes = {"pitch": pitch}
+    machine.emit(QueueOp(a.site, "init", number, place, len(slots), name=a.call.text(0)))
+    return TRUE
+
+
+# Pools
+
+
+def create_pool(a: Arguments) -> None:
+    number = terms.add(modes.get(a.machine, "pools"), 1)
+    modes.put(a.machine, "pools", number)
+    a.machine.assign(a.this.field("id_"), wide(number))
+
+
+def init_pool(a: Arguments) -> Value:
+    machine = a.machine
+    pool = _object(a.value("pool"), _POOL)
+    length = terms.align_up(a.integer("length"), BLOCK)
+    key = f"arena {_pool_number(a, pool)}"
+    if a.has("shared"):
+        start = machine.integer(_object(a.value("shared"), _POOL).field("start_"))
+        _new_arena(machine, key)
+    else:
+        start = _take(a, _memory_of(machine, pool), length, a.call.text(0))
+        modes.put(machine, key, modes.get(machine, f"arena {_pool_number(a, _pool(a))}"))
+    for name, value in (("start_", start), ("next_", 0), ("length_", length)):
+        machine.assign(pool.field(name), wide(value))
+    a.check()
+    return TRUE
+
+
+def reset_pool(a: Arguments) -> None:
+    pool = _object(a.this, _POOL)
+    number = _pool_number(a, pool)
+    a.machine.assign(pool.field("next_"), wide(0))
+    _new_arena(a.machine, f"arena {number}")
+    owned = tuple(dict.fromkeys((pool.notes or {}).get("queues", ())))
+    a.machine.emit(PipeOp(a.site, "reset", number, owned))
+
+
+# TBuf
+
+
+def _elements(a: Arguments, place: Place) -> Operand:
+    element = operands.plain_element(a.type_argument())
+    return Operand(place, element, operands.element_bits(a.machine, element))
+
+
+def get(a: Arguments) -> Value:
+    place = place_of(a.this.field("at_"))
+    end: Term = -1
+    if a.has("count") and place.memory:
+        offset = a.integer("offset", 0)
+        end = terms.add(offset, _elements(a, place).bytes(a.integer("count")))
+        name = operands.value_name(a.this)
+        message = f"{a.name} asks for bytes up to {{value}}, past the end of `{name}`"
+        a.require(rules.BOUNDS, terms.le(end, place.size), message, end, is_warning=True)
+        a.check()
+        place = place.moved(offset)
+    made = local_tensor(a.machine, a.type_argument(), place, end)
+    made.name = operands.value_name(a.this)
+    return made
+
+
+def pop_stack(a: Arguments) -> Value:
+    """It lends all of the memory that the pipe has not given out."""
+    machine = a.machine
+    memory = tensors.memory_at(machine, a.enum("position", "VECCALC") or "VECCALC")
+    start = modes.get(machine, f"used {memory}")
+    size = terms.sub(machine.target.memories[memory].usable, start)
+    machine.buffers.append(Buffer(a.call.text(0), memory, "stack", a.site.position))
+    place = Place(memory, len(machine.buffers) - 1, 0, start, size)
+    owner = _object(a.value("tensor"), operands.LOCAL, _BUFFER)
+    machine.assign(owner.field("at_"), Address(place, RAW_POINTER))
+    return TRUE
+
+
+def absolute_tensor(a: Arguments) -> Value:
+    memory = tensors.memory_at(a.machine, a.enum("position"))
+    size = _elements(a, operands.NOWHERE).bytes(a.integer("count"))
+    at = _elements(a, operands.NOWHERE).bytes(a.integer("offset"))
+    place = tensors.static_place(a, "", memory, at, size, -1)
+    return local_tensor(a.machine, a.type_argument(), place)
+
+
+# LocalMemAllocator
+
+
+def create_allocator(a: Arguments) -> None:
+    _new_arena(a.machine, "arena static")
+    a.this.notes = {"arena": _arena(a.machine, "arena static")}
+
+
+def allocate(a: Arguments) -> Value:
+    machine, written = a.machine, a.call.template_arguments
+    hardware = operands.enum_name(a.this.type.arguments[0])
+    memory = _HARDWARE.get(hardware, hardware)
+    count = a.integer("count") if a.has("count") else machine.integer(written[-1])
+    size = _elements(a, operands.NOWHERE).bytes(count)
+    start = machine.integer(a.this.field("next_"))
+    machine.assign(a.this.field("next_"), wide(terms.add(start, size)))
+    machine.prefer_unrolling()
+    place = tensors.static_place(a, "", memory, start, size, (a.this.notes or {}).get("arena", -1))
+    return local_tensor(machine, a.type_argument(), place)
+
+
+def allocator_cursor(a: Arguments) -> Value:
+    return Int(terms.wrap(a.machine.integer(a.this.field("next_")), 32, False), types.UINT32)

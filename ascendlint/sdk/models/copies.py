@@ -1,0 +1,273 @@
+"""`DataCopy` and `DataCopyPad`, in all their forms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Term
+from ascendlint.events.regions import Dim, Region
+from ascendlint.sdk import rules
+from ascendlint.sdk.arguments import Arguments, runs_here
+from ascendlint.sdk.models import modes
+from ascendlint.sdk.operands import BLOCK, GLOBAL, Operand, pointee, tensor_part
+from ascendlint.specialise.values import VOID, Object
+
+_UNSET_PAD = 0xFFFF
+_SPLIT = "split the copy into several"
+
+
+class Transfer:
+    """The two ends of a copy, and the pipe that serves them."""
+
+    def __init__(self, a: Arguments) -> None:
+        self.a = a
+        self.dst, self.src = a.tensor("dst"), a.tensor("src")
+        self.route = f"{self._memory('src', self.src)}>{self._memory('dst', self.dst)}"
+        self.pipe: str = a.facts("copy")["routes"].get(self.route, "")
+        if not self.pipe:
+            self.pipe = "MTE3" if self.route.endswith("GM") else "MTE2"
+            if self.src.memory and self.dst.memory:
+                arch = a.machine.target.arch
+                message = f"{arch} cannot copy from {self.src.memory} to {self.dst.memory}"
+                a.require(rules.ROUTE, 0, message)
+
+    def _memory(self, role: str, end: Operand) -> str:
+        """For a tensor with no address, the memory that its type suggests."""
+        if end.memory:
+            return end.memory
+        tensor = tensor_part(self.a.value(role))
+        if tensor is not None and tensor.type.qualified == GLOBAL:
+            return "GM"
+        return "L1" if self.a.machine.core == "aic" else "UB"
+
+    def side(self, end: Operand, width: Term, *dims: Dim, exact: bool = True) -> Region:
+        return end.region(width, *dims, alignment=self.a.alignment(end), exact=exact)
+
+    def rest(self, end: Operand) -> Region:
+        return end.rest(self.a.machine, self.a.alignment(end))
+
+    def emit(self, src: Region, dst: Region, params: dict[str, Any], family: str = "copy") -> None:
+        a = self.a
+        params["route"] = self.route
+        if self.route.endswith("GM"):
+            modes.with_atomic(a.machine, params)
+        if self.route == "UB>L1" and a.machine.target.arch == "2201" and a.machine.core == "aiv":
+            a.hidden(["V>MTE3"])  # It goes through GM, and the cube core brings it into L1.
+        a.emit(family, self.pipe, (src,), (dst,), params)
+
+    def emit_looped(self, src: Region, dst: Region, params: dict[str, Any]) -> None:
+        outer_src, outer_dst = modes.loop_dims(self.a.machine, self.route)
+        if outer_src:
+            params["loop"] = tuple(dim.times for dim in outer_src)
+            src = src._replace(dims=src.dims + outer_src)
+            dst = dst._replace(dims=dst.dims + outer_dst)
+        self.emit(src, dst, params)
+
+
+def _bursts(count: Term, pitch: Term) -> tuple[Dim, ...]:
+    return () if count == 1 else (Dim(count, pitch),)
+
+
+def counted(a: Arguments) -> None:
+    copy = Transfer(a)
+    count = a.integer("count")
+    size = count if a.row.get("in_bytes") else copy.src.bytes(count)
+    moved = terms.mul(terms.div(size, BLOCK), BLOCK)
+    message = f"{a.call.name} of {{value}} bytes drops the last part: it moves whole 32-byte blocks"
+    help = "use DataCopyPad, or round the count up to a multiple of 32 bytes"
+    a.require(rules.PARTIAL_BLOCK, terms.eq(terms.mod(size, BLOCK), 0), message, size, help)
+    params = {"form": "count", "count": count, "bytes": size, "blockCount": 1, "blockLen": moved}
+    exact = copy.dst.memory not in ("BT", "FB")
+    copy.emit_looped(copy.side(copy.src, moved), copy.side(copy.dst, moved, exact=exact), params)
+
+
+def _block_count(a: Arguments) -> Term:
+    count = a.integer("blockCount")
+    a.within(rules.BLOCK_COUNT, "blockCount", count, 0, a.facts("copy")["most_blocks"], help=_SPLIT)
+    return count
+
+
+def blocks(a: Arguments) -> None:
+    copy = Transfer(a)
+    count, length = _block_count(a), a.integer("blockLen")
+    src_gap, dst_gap = a.integer("srcStride"), a.integer("dstStride")
+    params = {"form": "blocks", "blockCount": count, "srcGap": src_gap, "dstGap": dst_gap}
+    params.update(srcStride=src_gap, dstStride=dst_gap)
+    if "L0C" in copy.route:  # Its units depend on the block mode and on the conversion.
+        copy.emit(copy.rest(copy.src), copy.rest(copy.dst), {**params, "form": "slice"})
+        return
+    unit = {"BT": a.facts("copy").get("bias_unit", 64), "FB": 128}.get(copy.dst.memory, BLOCK)
+    width = params["blockLen"] = terms.mul(length, unit)
+    src_pitch = terms.add(width, terms.mul(src_gap, BLOCK))
+    dst_pitch = terms.add(width, terms.mul(dst_gap, unit))
+    src = copy.side(copy.src, width, *_bursts(count, src_pitch), exact=unit == BLOCK)
+    dst = copy.side(copy.dst, width, *_bursts(count, dst_pitch))
+    if copy.dst.memory == "BT" and copy.dst.bits != copy.src.bits:
+        dst = copy.rest(copy.dst)
+    copy.emit_looped(src, dst, params)
+
+
+def _padding(a: Arguments, tensor: Operand, is_idle: Term, params: dict[str, Any]) -> Term:
+    """The bytes of padding around each burst."""
+    pads = [a.integer(name, 0) for name in ("leftPadding", "rightPadding")]
+    for name, pad in zip(("leftPadding", "rightPadding"), pads, strict=True):
+        size = terms.mul(pad, tensor.element_bytes)
+        message = f"`{name}` is {{value}} bytes; a pad can be at most 32"
+        help = "pad to the next 32-byte block only, and fill the rest with Duplicate"
+        a.require(rules.PADDING, terms.either(is_idle, terms.le(size, BLOCK)), message, size, help)
+        params[name] = pad
+    params.update(isPad=a.condition("isPad"), paddingValue=a.number("paddingValue"))
+    params["padValue"] = modes.pad_value(a.machine)
+    return terms.mul(terms.total(pads), tensor.element_bytes)
+
+
+def padded(a: Arguments) -> None:
+    copy = Transfer(a)
+    inward = copy.route.startswith("GM")
+    local = copy.dst if inward else copy.src
+    count, length = _block_count(a), a.integer("blockLen")
+    is_idle = terms.either(terms.eq(count, 0), terms.eq(length, 0))
+    most = a.facts("copy")["most_block_bytes"]
+    a.within(rules.BLOCK_LENGTH, "blockLen", length, 0, most, is_idle, _SPLIT)
+    whole = terms.either(is_idle, terms.eq(terms.mod(length, local.element_bytes), 0))
+    message = f"`blockLen` is {{value}} bytes, not a whole number of {local.element.name} elements"
+    a.require(rules.PARTIAL_ELEMENT, whole, message, length, "blockLen counts bytes, not elements")
+    src_gap, dst_gap = a.integer("srcStride"), a.integer("dstStride")
+    compact = a.enum("mode") == "Compact"
+    params: dict[str, Any] = {"form": "pad", "blockCount": count, "blockLen": length}
+    params.update(srcGap=src_gap, dstGap=dst_gap, srcStride=src_gap, dstStride=dst_gap)
+    params.update(compact=int(compact), struct=next((s.type.name for s in a.structs()), ""))
+    pads = _padding(a, local, is_idle, params) if inward else 0
+    if not inward and a.has("pad"):
+        a.require(rules.PADDING, 0, "a copy to GM takes no padding parameters")
+    width = terms.align_up(terms.add(length, pads), BLOCK)
+    if pads != 0:
+        width = terms.ite(terms.eq(length, 0), 0, width)
+    local_gap, far_gap = (dst_gap, src_gap) if inward else (src_gap, dst_gap)
+    local_pitch = terms.add(width, terms.mul(local_gap, BLOCK))
+    far_pitch = terms.add(length, far_gap)
+    if a.row.get("pitches"):
+        local_pitch, far_pitch = local_gap, far_gap
+    elif a.facts("copy").get("wide_strides") and not compact:
+        unused = terms.either(is_idle, terms.le(count, 1))
+        help = "on the UB side a stride is the gap between bursts, in 32-byte blocks"
+        name = "dstStride" if inward else "srcStride"
+        a.within(rules.STRIDE, name, local_gap, 0, 65535, unused, help)
+        message = "the gap between bursts in GM is {value} bytes, which is negative"
+        lowest = far_pitch if inward else far_gap
+        a.require(rules.STRIDE, terms.either(unused, terms.ge(lowest, 0)), message, far_gap)
+    near = copy.side(local, width, *_bursts(count, local_pitch))
+    if compact:
+        near = copy.side(local, terms.align_up(terms.mul(count, length), BLOCK))
+    elif a.row.get("pitches") and terms.mod(local_pitch, BLOCK) != 0 and count != 1:
+        near = near._replace(width=length)  # Bursts may be packed, with no filler between them.
+    other = copy.src if inward else copy.dst
+    far = copy.side(other, length, *_bursts(count, far_pitch))
+    if other.memory == "L1":
+        far = copy.rest(other)
+    copy.emit_looped(*((far, near) if inward else (near, far)), params)
+
+
+def to_nz(a: Arguments) -> None:
+    """ND2NZ and DN2NZ. In DN the source's rows run along `nValue`."""
+    copy = Transfer(a)
+    is_dn = a.find("dnNum") is not None
+    matrices = a.integer("dnNum" if is_dn else "ndNum")
+    matrix_stride = a.integer("srcDnMatrixStride" if is_dn else "srcNdMatrixStride")
+    p = a.integers("nValue dValue srcDValue dstNzC0Stride dstNzNStride dstNzMatrixStride")
+    rows, columns = p["nValue"], p["dValue"]
+    is_idle = terms.any_of(terms.eq(size, 0) for size in (matrices, rows, columns))
+    a.within(rules.ND2NZ, "dnNum" if is_dn else "ndNum", matrices, 0, 4095, is_idle, _SPLIT)
+    a.within(rules.ND2NZ, "nValue", rows, 0, 16384, is_idle, _SPLIT)
+    size = copy.src.element_bytes  # Four-bit types are counted in pairs.
+    panels = terms.ceil_div(terms.mul(columns, size), BLOCK)
+    for name, times in (("dstNzC0Stride", panels), ("dstNzNStride", rows)):
+        a.within(rules.ND2NZ, name, p[name], 1, 16384, terms.either(is_idle, terms.le(times, 1)))
+    run, lines = (rows, columns) if is_dn else (columns, rows)
+    src = copy.side(
+        copy.src,
+        terms.mul(run, size),
+        Dim(lines, terms.mul(p["srcDValue"], size)),
+        Dim(matrices, terms.mul(matrix_stride, size)),
+    )
+    dst = copy.side(
+        copy.dst,
+        BLOCK,
+        Dim(rows, terms.mul(p["dstNzNStride"], BLOCK)),
+        Dim(panels, terms.mul(p["dstNzC0Stride"], BLOCK)),
+        Dim(matrices, terms.mul(p["dstNzMatrixStride"], size)),
+        exact=not a.switch(False),  # With a small C0, blocks are narrower.
+    )
+    params = {**p, "form": "dn2nz" if is_dn else "nd2nz", "ndNum": matrices}
+    params["srcNdMatrixStride"] = matrix_stride
+    if is_dn:
+        params.update(dnNum=matrices, srcDnMatrixStride=matrix_stride)
+    copy.emit(src, dst, params)
+
+
+def from_nz(a: Arguments) -> None:
+    copy = Transfer(a)
+    p = a.integers("ndNum nValue dValue srcNdMatrixStride srcNStride dstDStride dstNdMatrixStride")
+    size = copy.src.element_bytes
+    a.within(rules.ND2NZ, "ndNum", p["ndNum"], 0, 4095, help=_SPLIT)
+    src = copy.side(
+        copy.src,
+        terms.mul(p["nValue"], 16 * size),
+        Dim(terms.div(p["dValue"], 16), terms.mul(p["srcNStride"], 16 * size)),
+        Dim(p["ndNum"], terms.mul(p["srcNdMatrixStride"], 256 * size)),
+    )
+    dst = copy.side(
+        copy.dst,
+        terms.mul(terms.div(p["dValue"], 16), 16 * size),
+        Dim(p["nValue"], terms.mul(p["dstDStride"], size)),
+        Dim(p["ndNum"], terms.mul(p["dstNdMatrixStride"], size)),
+    )
+    copy.emit(src, dst, {**p, "form": "nz2nd"})
+
+
+def many_dimensions(a: Arguments) -> None:
+    """NDDMA: up to five loops, each with its own pitches and pads, all in elements."""
+    copy = Transfer(a)
+    machine, struct = a.machine, a.structs()[0]
+    rank = machine.integer(struct.type.arguments[1])
+    assert isinstance(rank, int)
+    loops = struct.field("loopInfo")
+    sizes, src_strides, dst_strides, lefts, rights = (
+        a.items(machine.member(loops, name), rank)
+        for name in ("loopSize", "loopSrcStride", "loopDstStride", "loopLpSize", "loopRpSize")
+    )
+    if isinstance(config := pointee(a.find("config") or VOID), Object):
+        left, right = (machine.integer(config.field(n)) for n in ("loopLpSize", "loopRpSize"))
+        lefts = lefts if left == _UNSET_PAD else [left] * rank
+        rights = rights if right == _UNSET_PAD else [right] * rank
+    size = copy.src.element_bytes
+    src_dims, dst_dims = [], []
+    for axis in range(rank):
+        a.within(rules.NDDMA, f"loopSize[{axis}]", sizes[axis], 0, (1 << 20) - 1, help=_SPLIT)
+        times = terms.total((lefts[axis], sizes[axis], rights[axis]))
+        name = f"loopDstStride[{axis}]"
+        a.within(rules.NDDMA, name, dst_strides[axis], 0, (1 << 20) - 1, terms.le(times, 1))
+        src_dims.append(Dim(sizes[axis], terms.mul(src_strides[axis], size)))
+        dst_dims.append(Dim(times, terms.mul(dst_strides[axis], size)))
+    params = {"form": "nddma", "sizes": tuple(sizes), "constantValue": a.number("constantValue")}
+    params.update(srcStrides=tuple(src_strides), dstStrides=tuple(dst_strides))
+    params.update(leftPads=tuple(lefts), rightPads=tuple(rights))
+    copy.emit(copy.side(copy.src, size, *src_dims), copy.side(copy.dst, size, *dst_dims), params)
+
+
+def roughly(a: Arguments) -> None:
+    """A form whose footprint is not worked out."""
+    copy = Transfer(a)
+    copy.emit(copy.rest(copy.src), copy.rest(copy.dst), {"form": "slice"})
+
+
+def fill_global(a: Arguments) -> None:
+    """It fills free UB on the vector pipe, and copies that out."""
+    if not runs_here(a.machine, "V"):
+        return
+    dst, count = a.tensor("dst"), a.integer("count")
+    params = {"value": a.number("value") or 0, "count": count}
+    a.emit(
+        "fill", "MTE3", (), (dst.region(dst.bytes(count)),), modes.with_atomic(a.machine, params)
+    )

@@ -1,0 +1,205 @@
+"""The cube unit: loads into L0, `Mmad`, `Fixpipe` and fills."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Term
+from ascendlint.events.regions import Dim, Region
+from ascendlint.sdk import operands, rules
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import modes
+from ascendlint.sdk.models.copies import Transfer
+from ascendlint.sdk.operands import BLOCK, Operand, pointee
+from ascendlint.specialise.values import VOID, Object
+
+FRACTAL = 512  # Bytes: sixteen rows of one block.
+_LAYOUTS = {"NZ": "NZ", "ROW_MAJOR": "ND", "COLUMN_MAJOR": "DN"}
+_MOST = 4095
+
+
+def _fractals(copy: Transfer, end: Operand, width: Term, *dims: Dim, at: Term = 0) -> Region:
+    """All of its amounts are in fractals."""
+    steps = (Dim(dim.times, terms.mul(dim.pitch, FRACTAL)) for dim in dims)
+    size, start = terms.mul(width, FRACTAL), terms.mul(at, FRACTAL)
+    return end.region(size, *steps, at=start, alignment=copy.a.alignment(end))
+
+
+def load_2d(a: Arguments) -> None:
+    copy = Transfer(a)
+    p: dict[str, Any] = a.integers("startIndex repeatTimes srcStride dstGap")
+    src = _fractals(copy, copy.src, 1, Dim(p["repeatTimes"], p["srcStride"]), at=p["startIndex"])
+    dst = _fractals(copy, copy.dst, 1, Dim(p["repeatTimes"], terms.add(p["dstGap"], 1)))
+    if a.integer("addrMode", 0) != 0:  # The source may be walked backwards.
+        src = copy.rest(copy.src)
+    p["transpose"] = p["ifTranspose"] = a.condition("ifTranspose")
+    copy.emit(src, dst, {**p, "form": "2d"}, "cube")
+
+
+def load_2d_v2(a: Arguments) -> None:
+    copy = Transfer(a)
+    p: dict[str, Any] = a.integers("mStartPosition kStartPosition mStep kStep srcStride dstStride")
+    rows, columns = p["mStep"], p["kStep"]
+    for name in ("mStep", "kStep"):
+        a.within(rules.MATRIX_SIZE, name, p[name], 0, 255)
+    start = terms.add(terms.mul(p["kStartPosition"], p["srcStride"]), p["mStartPosition"])
+    src = _fractals(copy, copy.src, rows, Dim(columns, p["srcStride"]), at=start)
+    transposes = p["transpose"] = p["ifTranspose"] = a.condition("ifTranspose")
+    # Transposing turns sixteen rows of a block into a block's worth of rows of sixteen.
+    per_block = 256 // copy.src.bits
+    turned_rows = terms.ceil_div(terms.mul(columns, per_block), 16)
+    turned_columns = terms.ceil_div(terms.mul(rows, 16), per_block)
+    steps = Dim(terms.ite(transposes, turned_columns, columns), p["dstStride"])
+    dst = _fractals(copy, copy.dst, terms.ite(transposes, turned_rows, rows), steps)
+    reads = [src]
+    if a.has("scale"):
+        scale, struct = a.tensor("scale"), a.structs()[1]
+        s = {name: a.machine.integer(field) for name, field in struct.fields.items()}
+        p.update({f"mx.{name}": value for name, value in s.items()})
+        first = terms.add(terms.mul(s["xStartPosition"], s["srcStride"]), s["yStartPosition"])
+        lines = Dim(s["xStep"], terms.mul(s["srcStride"], BLOCK))
+        reads.append(scale.region(terms.mul(s["yStep"], BLOCK), lines, at=terms.mul(first, BLOCK)))
+    a.emit("cube", copy.pipe, reads, (dst,), {**p, "form": "2dv2", "route": copy.route})
+
+
+def load_transposed(a: Arguments) -> None:
+    """Each repeat turns one square, of one fractal for 16-bit types and of more for others."""
+    copy = Transfer(a)
+    p: dict[str, Any] = a.integers("startIndex repeatTimes srcStride dstGap dstFracGap")
+    group = {16: 1, 4: 4}.get(copy.src.bits, 2)
+    repeats = p["repeatTimes"]
+    if a.find("srcFracGap") is None:
+        steps, start = (
+            Dim(repeats, terms.mul(p["srcStride"], group)),
+            terms.mul(p["startIndex"], group),
+        )
+        src = _fractals(copy, copy.src, group, steps, at=start)
+    else:
+        src = copy.rest(copy.src)
+    parts = Dim(group, terms.add(p["dstFracGap"], 1))
+    dst = _fractals(copy, copy.dst, 1, parts, Dim(repeats, terms.add(p["dstGap"], 1)))
+    copy.emit(src, dst, {**p, "form": "transpose"}, "cube")
+
+
+def load_roughly(a: Arguments) -> None:
+    """The first fractal is sure to be touched; how much more is not worked out."""
+    copy = Transfer(a)
+    reads = [copy.rest(tensor) for tensor in a.tensors("in")]
+    writes = [copy.rest(copy.dst)]
+    if a.row.get("starts_at_address"):
+        writes.append(copy.side(copy.dst, BLOCK))
+    a.emit("cube", copy.pipe, reads, writes, {"form": "3d", "route": copy.route})
+
+
+def _matrix(a: Arguments, tensor: Operand, rows: Term, depth: Term, exact: bool) -> Region:
+    """An operand in L0A or L0B, in whole fractals."""
+    size = terms.mul(terms.align_up(rows, 16), terms.align_up(tensor.bytes(depth), BLOCK))
+    return tensor.region(size, alignment=a.alignment(tensor), exact=exact)
+
+
+def multiply(a: Arguments) -> None:
+    dst, left, right = a.tensor("dst"), a.tensor("a"), a.tensor("b")
+    for tensor, memory in ((dst, "L0C"), (left, "L0A"), (right, "L0B")):
+        a.require_memory(tensor, memory)
+    p: dict[str, Any] = a.integers("m n k")
+    for name, size in p.items():
+        a.within(rules.MATRIX_SIZE, name, size, 0, _MOST)
+    m, n, k = p["m"], p["n"], p["k"]
+    if a.name == "MmadMx":
+        message = "`k` of MmadMx is {value}; it must be a multiple of 64"
+        help = "round K up, and fill the tail of both operands with zeros"
+        a.require(rules.MATRIX_SIZE, terms.eq(terms.mod(k, 64), 0), message, k, help)
+    as_vector = terms.both(terms.eq(m, 1), terms.negate(a.condition("disableGemv")))
+    first = _matrix(a, left, m, k, True)
+    first = first._replace(width=terms.ite(as_vector, left.bytes(k), first.width))
+    reads = [first, _matrix(a, right, n, k, not a.row.get("sparse"))]
+    area = terms.mul(terms.align_up(m, 16), dst.bytes(terms.align_up(n, 16)))
+    written = dst.region(terms.ite(terms.gt(k, 0), area, 0), alignment=a.alignment(dst))
+    p["cmatrixInitVal"] = a.condition("cmatrixInitVal")
+    from_bias = 1 if a.has("bias") else a.condition("cmatrixSource")
+    p["init"] = terms.either(p["cmatrixInitVal"], from_bias)
+    if a.integer("isBias", 0) != 0 and not a.has("bias"):
+        p["init"] = terms.both(p["init"], terms.negate(a.condition("isBias")))
+    if a.is_memory("bias"):
+        bias = a.tensor("bias")
+        reads.append(bias.region(terms.mul(n, 4), exact=bias.memory == "BT"))
+    if p["init"] != 1:
+        reads.append(written._replace(width=terms.ite(p["init"], 0, written.width), role="acc"))
+    a.emit("cube", "M", reads, (written,), {**p, "unitFlag": a.integer("unitFlag", 0)})
+
+
+def _layout(a: Arguments) -> str:
+    if a.find("nz2ndEn") is not None:
+        return "DN" if a.integer("nz2dnEn", 0) == 1 else "NZ" if a.integer("nz2ndEn") == 0 else "ND"
+    config = pointee(a.find("config") or VOID)
+    if isinstance(config, Object):
+        return _LAYOUTS[operands.enum_name(config.field("format"))]
+    return "ND"
+
+
+def _batches(a: Arguments, layout: str) -> tuple[Term, Term, Term]:
+    """How many matrices, their pitch in L0C in rows, and in the destination in elements."""
+    inner = a.find("params")
+    if layout == "NZ":
+        return 1, 0, 0
+    if isinstance(inner, Object):
+        count, source, destination = (a.machine.integer(f) for f in list(inner.fields.values())[:3])
+        return count, source, destination
+    source = terms.mul(a.integer("srcNdStride", 0), 16)
+    return a.integer("ndNum", 1), source, a.integer("dstNdStride", 0)
+
+
+def fixpipe(a: Arguments) -> None:
+    copy = Transfer(a)
+    dst, src = copy.dst, copy.src
+    a.require_memory(src, "L0C")
+    p: dict[str, Any] = a.integers("nSize mSize srcStride dstStride")
+    columns, rows, stride = p["nSize"], p["mSize"], p["dstStride"]
+    a.within(rules.MATRIX_SIZE, "nSize", columns, 0, _MOST)
+    layout = p["layout"] = p["format"] = _layout(a)
+    count, src_pitch, dst_pitch = _batches(a, layout)
+    line = 16 * src.element_bytes
+    panels = terms.ceil_div(columns, 16)
+    reads = [
+        copy.side(
+            src,
+            terms.mul(rows, line),
+            Dim(panels, terms.mul(p["srcStride"], line)),
+            Dim(count, terms.mul(src_pitch, line)),
+        )
+    ]
+    if a.is_memory("quant"):
+        reads.append(a.tensor("quant").region(terms.mul(columns, 8), exact=False))
+    if layout == "NZ":
+        in_elements = a.find("params") is not None or (a.facts("registers") and not a.structs())
+        pitch = dst.bytes(stride) if in_elements else terms.mul(stride, BLOCK)
+        is_plain = dst.bits >= 16 and a.condition("isChannelSplit") == 0
+        written = copy.side(dst, dst.bytes(terms.mul(rows, 16)), Dim(panels, pitch))
+        written = written if is_plain else copy.rest(dst)
+    else:
+        run, lines = (columns, rows) if layout == "ND" else (rows, columns)
+        steps = (Dim(lines, dst.bytes(stride)), Dim(count, dst.bytes(dst_pitch)))
+        written = copy.side(dst, dst.bytes(run), *steps)
+    p.update(unitFlag=a.integer("unitFlag", 0), route=copy.route)
+    if dst.memory == "UB":
+        p.update(dualDstCtl=a.integer("dualDstCtl", 0), subBlockId=a.integer("subBlockId", 0))
+        if p["dualDstCtl"] != 0:  # Each vector core gets half.
+            written = copy.rest(dst)
+    if dst.memory == "GM":
+        modes.with_atomic(a.machine, p)
+    a.emit("cube", copy.pipe, reads, (written,), p)
+
+
+def fill(a: Arguments) -> None:
+    dst = a.tensor("dst")
+    a.require_memory(dst, "L1", "L0A", "L0B")
+    p: dict[str, Any] = a.integers("repeatTimes blockNum dstGap")
+    for name, value in p.items():
+        a.within(rules.MATRIX_SIZE, name, value, 0, 32767)
+    unit, pipe = (FRACTAL, "MTE1") if dst.memory in ("L0A", "L0B") else (BLOCK, "MTE2")
+    pitch = terms.mul(terms.add(p["blockNum"], p["dstGap"]), unit)
+    steps = Dim(p["repeatTimes"], pitch)
+    written = dst.region(terms.mul(p["blockNum"], unit), steps, alignment=a.alignment(dst))
+    p["value"] = p["initValue"] = a.number("initValue")
+    a.emit("fill", pipe, (), (written,), p)

@@ -1,0 +1,177 @@
+"""Modes that stay on until they are changed: the mask, atomics, loop mode and the pad value."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Term, bounds
+from ascendlint.events.program import Marker
+from ascendlint.events.regions import Dim
+from ascendlint.positions import Site
+from ascendlint.sdk import rules
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.operands import BLOCK, wide
+from ascendlint.specialise import types
+from ascendlint.specialise.native import Machine
+from ascendlint.specialise.values import Float, Int
+
+ALL_LANES = 256
+ATOMIC_OPS = ("none", "add", "max", "min")
+_INITIAL = {"mask": ALL_LANES}
+_LOOP_SIZES = ("loop1Size", "loop2Size")
+_LOOP_PITCHES = ("loop1SrcStride", "loop1DstStride", "loop2SrcStride", "loop2DstStride")
+_WORD = (1 << 64) - 1
+
+
+def get(machine: Machine, key: str) -> Term:
+    initial = _INITIAL.get(key, int(key.endswith("Size")))
+    return machine.integer(machine.state(key, wide(initial)))
+
+
+def put(machine: Machine, key: str, value: Term) -> None:
+    if get(machine, key) != value:
+        machine.assign(machine.state(key, wide(0)), wide(value))
+
+
+def finish(machine: Machine, site: Site) -> None:
+    keys = ("atomic", "maskCount", "loopIn", "loopOut", "static_tensors", "has_pipe", "init_soc")
+    machine.emit(Marker(site, "Exit", {key: get(machine, key) for key in keys}))
+
+
+def init_soc_state(a: Arguments) -> None:
+    put(a.machine, "init_soc", 1)
+    restore(a.machine)
+    a.mark("InitSocState")
+
+
+def restore(machine: Machine) -> None:
+    put(machine, "atomic", 0)
+    put(machine, "maskCount", 0)
+    keep_mask(machine, ALL_LANES, False)
+
+
+# The mask is kept as how many lanes it reaches, and whether it leaves holes among them.
+
+
+def lanes_of_bits(low: Term, high: Term) -> tuple[Term, bool]:
+    if isinstance(low, int) and isinstance(high, int):
+        bits = (high & _WORD) << 64 | low & _WORD
+        return (ALL_LANES if bits + 1 == 1 << 128 else bits.bit_length()), bits & bits + 1 != 0
+    return (64 if high == 0 else ALL_LANES), True
+
+
+def keep_mask(machine: Machine, lanes: Term, has_holes: bool) -> None:
+    put(machine, "mask", lanes)
+    put(machine, "maskHoles", int(has_holes))
+
+
+def set_vector_mask(a: Arguments) -> None:
+    if a.machine.core == "aic":
+        return
+    counts = get(a.machine, "maskCount") == 1 or a.enum("mode") == "COUNTER"
+    if a.has("length"):
+        keep_mask(a.machine, a.integer("length"), False)
+    elif counts:
+        low = a.integer("low")
+        keep_mask(a.machine, ALL_LANES if bounds(low)[0] >= 1 << 32 else low, False)
+    else:
+        keep_mask(a.machine, *lanes_of_bits(a.integer("low"), a.integer("high")))
+    a.mark("SetVectorMask")
+
+
+def reset_mask(a: Arguments) -> None:
+    keep_mask(a.machine, ALL_LANES, False)
+    a.mark("ResetMask")
+
+
+def set_mask_mode(a: Arguments) -> None:
+    if a.machine.core != "aic":
+        put(a.machine, "maskCount", int(a.name == "SetMaskCount"))
+        a.mark()
+
+
+def set_atomic(a: Arguments) -> None:
+    op = a.row.get("op")
+    put(a.machine, "atomic", ATOMIC_OPS.index(op))
+    a.mark("DisableDmaAtomic" if op == "none" else "SetAtomic", op=op)
+
+
+def with_atomic(machine: Machine, params: dict[str, Any]) -> dict[str, Any]:
+    if (atomic := get(machine, "atomic")) != 0:
+        params["atomic"] = atomic
+    return params
+
+
+def set_pad_value(a: Arguments) -> None:
+    value = a.machine.load(a.value("value"))
+    if isinstance(value, (Int, Float)):
+        a.machine.assign(a.machine.state("padValue", Float(0.0, types.DOUBLE)), value)
+    put(a.machine, "hasPadValue", int(isinstance(value, (Int, Float))))
+    a.mark("SetPadValue")
+
+
+def pad_value(machine: Machine) -> Any:
+    if get(machine, "hasPadValue") != 1:
+        return None
+    return getattr(machine.state("padValue", Float(0.0, types.DOUBLE)).value, "term", None)
+
+
+# Loop mode, which each direction has for itself
+
+
+def _direction(a: Arguments) -> tuple[str, str]:
+    inward = a.constant("direction") == 1
+    return ("loopIn", "OUT_TO_UB") if inward else ("loopOut", "UB_TO_OUT")
+
+
+def set_loop_mode(a: Arguments) -> None:
+    """The C API sets the sizes and each pair of pitches by calls of their own."""
+    if a.machine.core == "aic":
+        return
+    key, direction = _direction(a)
+    given = {n: a.integer(n) for n in _LOOP_SIZES + _LOOP_PITCHES if a.find(n) is not None}
+    for name, value in given.items():
+        put(a.machine, key + name, value)
+        if name in _LOOP_SIZES:
+            a.within(rules.LOOP_MODE, name, value, 0, (1 << 21) - 1)
+            message = f"`{name}` is 0, so the copies that follow may move nothing"
+            help = "set the size of an unused loop to 1"
+            a.require(rules.LOOP_MODE, terms.ne(value, 0), message, value, help, True)
+            continue
+        unused = terms.le(get(a.machine, f"{key}{name[:5]}Size"), 1)
+        is_local = ("Dst" in name) == (key == "loopIn")
+        a.within(rules.LOOP_MODE, name, value, 0, (1 << (21 if is_local else 40)) - 1, unused)
+        if is_local:
+            aligned = terms.either(unused, terms.eq(terms.mod(value, BLOCK), 0))
+            message = f"`{name}` is {{value}} bytes; on the UB side it must be a multiple of 32"
+            a.require(rules.LOOP_MODE, aligned, message, value)
+    a.check()
+    if "loop1Size" in given:
+        sizes = (given["loop1Size"], given["loop2Size"])
+        put(a.machine, key, int(sizes != (1, 1)))
+        name = "ResetLoopModePara" if sizes == (1, 1) and not a.structs() else "SetLoopModePara"
+        a.mark(name, direction=direction, sizes=sizes)
+
+
+def reset_loop_mode(a: Arguments) -> None:
+    key, direction = _direction(a)
+    put(a.machine, key, 0)
+    for name in _LOOP_SIZES:
+        put(a.machine, key + name, 1)
+    a.mark("ResetLoopModePara", direction=direction)
+
+
+def loop_dims(machine: Machine, route: str) -> tuple[tuple[Dim, ...], tuple[Dim, ...]]:
+    """What loop mode adds to the source and to the destination of a copy."""
+    key = {"GM>UB": "loopIn", "UB>GM": "loopOut"}.get(route)
+    if key is None or get(machine, key) == 0:
+        return (), ()
+    source, destination = (
+        tuple(
+            Dim(get(machine, f"{key}{loop}Size"), get(machine, f"{key}{loop}{side}Stride"))
+            for loop in ("loop1", "loop2")
+        )
+        for side in ("Src", "Dst")
+    )
+    return source, destination

@@ -1,0 +1,134 @@
+"""`TQue` and `TQueBind`. Which slot a call yields is run-time state, so each call is an event."""
+
+from __future__ import annotations
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Kind
+from ascendlint.events.program import Queue, QueueOp
+from ascendlint.events.regions import Place
+from ascendlint.sdk import operands
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models.tensors import memory_at, position_name
+from ascendlint.sdk.operands import RAW_POINTER, local_tensor, place_of, wide
+from ascendlint.specialise import types
+from ascendlint.specialise.native import Machine, NotUnderstood
+from ascendlint.specialise.values import TRUE, Address, Int, Object, Value
+
+CLASSES = ("AscendC::TQue", "AscendC::TQueBind")
+# A TQue names one end of its path.
+_PATHS = {
+    **{at: ("GM", at) for at in ("VECIN", "A1", "B1", "C1", "TSCM")},
+    **{at: (at, "GM") for at in ("VECOUT", "CO2")},
+    "A2": ("A1", "A2"),
+    "B2": ("B1", "B2"),
+    "C2": ("C1", "C2"),
+    "CO1": ("CO1", "CO2"),
+    "C2PIPE2GM": ("B1", "C2PIPE2GM"),
+}
+# The producer and the consumer, by the memories at the two ends.
+_PIPES = {
+    "GM>UB": ("MTE2", "V"),
+    "GM>L1": ("MTE2", "MTE1"),
+    "GM>L0A": ("MTE2", "M"),
+    "GM>L0B": ("MTE2", "M"),
+    "UB>GM": ("V", "MTE3"),
+    "UB>UB": ("MTE2", "MTE3"),
+    "UB>L1": ("MTE3", "MTE1"),
+    "UB>L0C": ("V", "V"),
+    "L1>UB": ("MTE1", "V"),
+    "L1>L0A": ("MTE1", "M"),
+    "L1>L0B": ("MTE1", "M"),
+    "L1>BT": ("MTE1", "M"),
+    "L1>FB": ("MTE1", "FIX"),
+}
+_MOST_SLOTS = 64
+
+
+def _pipes(machine: Machine, source: str, destination: str) -> tuple[str, str]:
+    ends = (memory_at(machine, source), memory_at(machine, destination))
+    if ends[0] == "L0C":
+        return "M", machine.target.facts["copy"]["routes"].get("L0C>UB", "FIX")
+    return _PIPES.get(">".join(ends), ("MTE2", "MTE3"))
+
+
+def create(a: Arguments) -> None:
+    machine, arguments = a.machine, a.this.type.arguments
+    first = position_name(machine, arguments[0])
+    if a.this.type.qualified == "AscendC::TQue":
+        source, destination = _PATHS.get(first, (first, first))
+        depth = machine.integer(arguments[1])
+    else:
+        source, destination = first, position_name(machine, arguments[1])
+        depth = machine.integer(arguments[2])
+    if not isinstance(depth, int):
+        raise NotUnderstood("the depth of a queue is not known")
+    holder = source if destination == "GM" or source == "CO1" else destination
+    producer, consumer = _pipes(machine, source, destination)
+    name, memory = operands.value_name(a.this), memory_at(machine, holder)
+    machine.queues.append(
+        Queue(name, memory, producer, consumer, depth, (source, destination), a.site.position)
+    )
+    operands.cell(a.this, "id_").value = wide(len(machine.queues) - 1)
+
+
+def number_of(machine: Machine, queue: Object) -> int:
+    number = machine.integer(queue.field("id_"))
+    if not isinstance(number, int) or not 0 <= number < len(machine.queues):
+        raise NotUnderstood(f"which queue `{queue.name}` is was not followed")
+    return number
+
+
+def _chosen_pipes(a: Arguments) -> tuple[str, str] | None:
+    """Those that `EnQue<from, to>` or `DeQue<from, to>` names."""
+    named = [value for value in a.call.template_arguments if isinstance(value, Int)]
+    if len(named) != 2:
+        return None
+    source, destination = (position_name(a.machine, value) for value in named)
+    if "VECCALC" in (source, destination) and a.machine.target.cores[a.machine.core].mutex_queues:
+        sides = {"VECCALC": "V", "VECIN": "MTE2", "VECOUT": "MTE3"}
+        return sides.get(source, "MTE2"), sides.get(destination, "MTE3")
+    return _pipes(a.machine, source, destination)
+
+
+def _slot(a: Arguments, action: str, given: Place | None = None) -> Place:
+    machine, number = a.machine, number_of(a.machine, a.this)
+    first = place_of(a.this.field("at_"))
+    name = machine.queues[number].name
+    slot = machine.fresh(f"slot of {name}", Kind.RESULT, 0, _MOST_SLOTS - 1)
+    machine.emit(QueueOp(a.site, action, number, given, 0, _chosen_pipes(a), slot, name))
+    if not first.memory:
+        return first
+    pitch = (a.this.notes or {}).get("pitch", first.size)
+    return first._replace(slot=slot, base=terms.add(first.base, terms.mul(slot, pitch)))
+
+
+def take(a: Arguments) -> Value | None:
+    """`AllocTensor` and `DeQue`. The in-place forms fill in the tensor that they are given."""
+    action = a.row.options["action"]
+    if not a.has("tensor"):
+        return local_tensor(a.machine, a.type_argument(), _slot(a, action))
+    place = _slot(a, action, a.tensor("tensor").place if action == "deque" else None)
+    tensor = operands.tensor_part(a.value("tensor"))
+    if tensor is not None and action == "alloc":
+        a.machine.assign(tensor.field("at_"), Address(place, RAW_POINTER))
+    return None
+
+
+def give(a: Arguments) -> Value:
+    """`EnQue` and `FreeTensor`."""
+    tensor, number = a.tensor("tensor"), number_of(a.machine, a.this)
+    action = a.row.options["action"]
+    a.machine.emit(
+        QueueOp(a.site, action, number, tensor.place, 0, _chosen_pipes(a), None, tensor.name)
+    )
+    return TRUE
+
+
+def free_events(a: Arguments) -> None:
+    a.machine.emit(QueueOp(a.site, "free_events", number_of(a.machine, a.this)))
+
+
+def ask(a: Arguments) -> Value:
+    """What a queue says of its own state is not followed, so nothing may rest on it."""
+    type = types.INT32 if a.name == "GetTensorCountInQue" else types.BOOL
+    return a.machine.any_value(f"{a.name}()", Kind.UNKNOWN, type)

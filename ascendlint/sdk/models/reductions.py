@@ -1,0 +1,107 @@
+"""Reductions: of a whole tensor, of each repeat, block or pair, and along an axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ascendlint.events import terms
+from ascendlint.events.regions import Dim
+from ascendlint.sdk import rules
+from ascendlint.sdk.arguments import Arguments, runs_here
+from ascendlint.sdk.models import vector
+from ascendlint.sdk.models.lanes import Lanes, strides, with_lanes
+from ascendlint.sdk.operands import BLOCK
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.types import ClassType
+
+_ORDERS = ("ORDER_VALUE_INDEX", "ORDER_INDEX_VALUE", "ORDER_ONLY_VALUE", "ORDER_ONLY_INDEX")
+_OPS = ("sum", "max", "min", "mean", "prod", "any", "all")
+
+
+def _params(a: Arguments, scope: str) -> dict[str, Any]:
+    op = a.row.get("op") or a.enum("op").lower()
+    op = op or next((op for op in _OPS if op in a.call.name.lower()), "")
+    return {"kind": "reduce", "op": op, "scope": scope}
+
+
+def whole(a: Arguments) -> None:
+    dst, src = a.tensor("dst"), a.tensor("src")
+    on_scalar = a.facts("vector").get("reduce_ends_on_scalar", False)
+
+    def run(lanes: Lanes) -> None:
+        params = {**lanes.params(), **_params(a, "all"), "index": a.condition("calIndex")}
+        size = dst.bytes(terms.add(1, params["index"]))
+        size = terms.ite(terms.gt(terms.mul(lanes.active, lanes.times), 0), size, 0)
+        writes = [dst.region(size, alignment=dst.element_bytes)]
+        sums_in_register = params["op"] == "sum" and a.has("count") and a.machine.core == "aiv"
+        if not (sums_in_register and on_scalar):
+            room = terms.add(terms.align_up(dst.bytes(terms.mul(lanes.times, 4)), BLOCK), 2 * BLOCK)
+            writes += [r._replace(width=terms.minimum(r.width, room)) for r in vector.scratch(a)]
+        vector.emit(a, lanes.regions(src, *strides(a, src, lanes.full)), writes, params)
+        if on_scalar:
+            a.hidden(("V>S", "S>V", "S>MTE3"))
+
+    if runs_here(a.machine, "V"):
+        with_lanes(a, src.bits, run)
+
+
+def _result_bytes(a: Arguments, op: str, size: int, params: dict[str, Any]) -> int:
+    """Of one repeat: a value, an index, or both."""
+    if op == "sum":
+        return size
+    order = params["mode"] = _ORDERS[a.constant("order", 0)]
+    return {"ORDER_ONLY_VALUE": size, "ORDER_ONLY_INDEX": 4}.get(order, 2 * size)
+
+
+def partial(a: Arguments) -> None:
+    dst, src = a.tensor("dst"), a.tensor("src")
+    scope, size = a.row.options["scope"], dst.element_bytes
+
+    def run(lanes: Lanes) -> None:
+        params = {**lanes.params(), **_params(a, scope)}
+        stride = params["dstRepStride"] = a.integer("dstRepStride", 1)
+        exact = True
+        if scope == "repeat":
+            unit = _result_bytes(a, params["op"], size, params)
+            width = terms.ite(terms.gt(lanes.active, 0), unit, 0)
+        elif scope == "block":
+            unit = width = 8 * size
+            exact = lanes.exact and lanes.repeats is not None
+            if lanes.repeats is not None and not a.facts("vector").get("block_reduce_fills"):
+                width = terms.mul(terms.ceil_div(src.bytes(lanes.active), BLOCK), size)
+        else:
+            unit = width = lanes.full // 2 * size
+            exact = lanes.exact and lanes.active == lanes.full
+        steps = Dim(lanes.times, terms.mul(stride, unit))
+        written = dst.region(width, steps, alignment=min(unit, BLOCK), exact=exact)
+        params["strides"] = {"src": strides(a, src, lanes.full)}
+        vector.emit(a, lanes.regions(src, *params["strides"]["src"]), [written], params)
+
+    if runs_here(a.machine, "V"):
+        with_lanes(a, src.bits, run)
+
+
+def along_axis(a: Arguments) -> None:
+    """`ReduceSum<T, Pattern, reuse>`: AR keeps the rows of a matrix, RA its columns."""
+    dst, src = a.tensor("dst"), a.tensor("src")
+    named = [t.qualified for t in a.call.template_arguments if isinstance(t, ClassType)]
+    pattern = named[-1].rpartition("::")[2] if named else ""
+    if pattern not in ("AR", "RA"):
+        raise NotUnderstood(f"the pattern of `{a.call.name}` is neither AR nor RA")
+    rows, columns = a.items(a.value("shape"), 2)
+    is_padded = a.condition("innerPad")
+    pitch = src.bytes(columns)
+    if not a.facts("registers"):
+        pitch = terms.align_up(pitch, BLOCK)
+        message = f"{a.call.name} needs `srcInnerPad` on this chip: rows must be padded to 32 bytes"
+        aligned = terms.either(is_padded, terms.eq(pitch, src.bytes(columns)))
+        a.require(rules.ARGUMENT, aligned, message, is_warning=True)
+    read = src.region(src.bytes(columns), Dim(rows, pitch), alignment=BLOCK)
+    kept = rows if pattern == "AR" else columns
+    writes = [dst.region(dst.bytes(kept), alignment=dst.element_bytes), *vector.scratch(a)]
+    reuse = a.switch(False)
+    if reuse:
+        writes.append(read._replace(exact=False))
+    params = {**_params(a, "pattern"), "pattern": pattern, "shape": (rows, columns)}
+    params.update(pitch=terms.div(pitch, src.element_bytes), innerPad=is_padded, reuse=int(reuse))
+    vector.emit(a, [read], writes, params)

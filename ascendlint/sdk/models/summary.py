@@ -1,0 +1,90 @@
+"""Calls that are one event, whose row says how much of each operand they touch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ascendlint.events import terms
+from ascendlint.events.regions import Region
+from ascendlint.sdk import formulas, operands, rules
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import modes, system
+from ascendlint.sdk.operands import Operand
+from ascendlint.specialise.types import IntType, PointerType, QualifiedType
+from ascendlint.specialise.values import Address, Array, Cell, Choice, Object, Pointer, Value
+
+_DEEPEST = 3
+
+
+def _region(a: Arguments, tensor: Operand) -> Region:
+    alignment = a.row.get("alignment", {}).get(tensor.role, 1)
+    if (count := a.row.get("elements", {}).get(tensor.role)) is not None:
+        return tensor.region(tensor.bytes(formulas.evaluate(count, a)), alignment=alignment)
+    rest = tensor.rest(a.machine, alignment)
+    if (count := a.row.get("at_most", {}).get(tensor.role)) is not None:
+        size = tensor.bytes(formulas.evaluate(count, a))
+        return rest._replace(
+            width=size if tensor.memory == "GM" else terms.minimum(size, rest.width)
+        )
+    return rest
+
+
+def summarise(a: Arguments) -> Value | None:
+    sides = []
+    for kinds in (("in", "inout"), ("out", "inout", "tmp")):
+        tensors = [tensor for tensor in a.tensors(*kinds) if tensor.memory]
+        if memory := a.row.get("memory"):
+            for tensor in tensors:
+                a.require_memory(tensor, memory)
+        sides.append([_region(a, tensor) for tensor in tensors])
+    for wanted in a.row.get("requires", ()):
+        holds = terms.truth(formulas.evaluate(wanted["condition"], a))
+        message = wanted["message"].replace("{", "(").replace("}", ")")
+        a.require(rules.ARGUMENT, holds, message)
+    params = {"opaque": 1} if a.row.get("opaque") else {}
+    if any(region.place.memory == "GM" for region in sides[1]):
+        modes.with_atomic(a.machine, params)
+    if "pipe" in a.row.options:
+        a.emit(a.row.get("family", "summary"), a.row.options["pipe"], sides[0], sides[1], params)
+    else:
+        a.check()
+        a.hidden((*a.row.get("before", ()), *a.row.get("after", ())))
+    return system.any_result(a)
+
+
+def addresses(value: Value, depth: int = 0) -> Iterator[Address]:
+    """Every address into device memory that can be reached from a value."""
+    if isinstance(value, Address):
+        yield value
+    elif isinstance(value, Cell):
+        yield from addresses(value.value, depth)
+    elif isinstance(value, Choice):
+        yield from addresses(value.then, depth)
+        yield from addresses(value.otherwise, depth)
+    elif depth < _DEEPEST:
+        parts: list[Value] = []
+        if isinstance(value, Object):
+            parts = [*value.fields.values(), *value.bases]
+        elif isinstance(value, Array):
+            parts = list(value.items.values())
+        elif isinstance(value, Pointer) and value.target is not None:
+            parts = [value.target]
+        for part in parts:
+            yield from addresses(part, depth + 1)
+
+
+def launch_threads(a: Arguments) -> None:
+    """A SIMT function is one event of the vector pipe that may touch all that it is given."""
+    reads, writes = [], []
+    for index, argument in enumerate(a.call.arguments):
+        for address in addresses(argument):
+            if not address.place.memory:
+                continue
+            if isinstance(address.type, IntType) and address.place.memory != "GM":
+                address = Address(address.place, operands.RAW_POINTER)
+            tensor = operands.operand(a.machine, address, a.call.text(index), "argument")
+            reads.append(tensor.rest(a.machine))
+            target = address.type.target if isinstance(address.type, PointerType) else None
+            if not (isinstance(target, QualifiedType) and target.const):
+                writes.append(reads[-1])
+    a.emit("summary", "V", reads, writes, {"simt": 1})

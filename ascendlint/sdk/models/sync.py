@@ -1,0 +1,126 @@
+"""Flags, barriers, id pools and mutexes within a core; flags and barriers between cores."""
+
+from __future__ import annotations
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Kind
+from ascendlint.events.program import Barrier, CrossFlag, IdOp, MutexOp, SetFlag, SyncAll, WaitFlag
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.operands import BLOCK, enum_name, pointee
+from ascendlint.specialise import types
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.values import VOID, Int, Object, Value
+
+_PIPES = {0: "S", 1: "V", 2: "M", 3: "MTE1", 4: "MTE2", 5: "MTE3", 6: "ALL", 10: "FIX"}
+_MUTEX_IDS = 28
+
+
+def _pipe_of(a: Arguments, value: Value) -> str:
+    number = a.machine.integer(value)
+    if not isinstance(number, int) or number not in _PIPES:
+        raise NotUnderstood(f"the pipe of `{a.call.name}` is not a constant")
+    return _PIPES[number]
+
+
+def _pipe(a: Arguments, name: str = "pipe") -> str:
+    return _pipe_of(a, a.value(name))
+
+
+def _event(a: Arguments) -> tuple[str, str]:
+    if a.call.this is not None and a.this.type.qualified == "AscendC::TQueSync":
+        return _pipe_of(a, a.this.type.arguments[0]), _pipe_of(a, a.this.type.arguments[1])
+    event = a.find("event")
+    if event is None:
+        return _pipe(a, "source"), _pipe(a, "destination")
+    source, _, destination = enum_name(event).partition("_")
+    if not destination:
+        raise NotUnderstood(f"the event of `{a.call.name}` is not a constant")
+    return source, destination
+
+
+def flag(a: Arguments) -> None:
+    event = _event(a)
+    if event not in a.machine.target.cores[a.machine.core].dropped_events:
+        kind = SetFlag if a.row.get("action") == "set" else WaitFlag
+        a.machine.emit(kind(a.site, *event, a.integer("id")))
+
+
+def barrier(a: Arguments) -> None:
+    pipe = _pipe(a)
+    if pipe == "ALL" or pipe in a.machine.target.cores[a.machine.core].pipes:
+        a.machine.emit(Barrier(a.site, pipe))
+
+
+def steps(a: Arguments) -> None:
+    """A call that is nothing but the synchronisation in its row."""
+    a.hidden(a.row.get("after", ()))
+
+
+def event_id(a: Arguments) -> Value | None:
+    action = a.row.options["action"]
+    is_mutex = a.row.get("mutex", False)
+    source, destination = ("", "") if is_mutex else _event(a)
+    if action == "release":
+        a.machine.emit(IdOp(a.site, action, source, destination, a.integer("id")))
+        return None
+    count = _MUTEX_IDS if is_mutex else a.machine.target.flag_ids
+    result = a.machine.fresh(f"{a.call.name}()", Kind.RESULT, 0, count - 1)
+    a.machine.emit(IdOp(a.site, action, source, destination, 0, result))
+    return Int(result, types.UINT8 if is_mutex else types.INT8)
+
+
+def mutex(a: Arguments) -> None:
+    pipe = _pipe(a)
+    if "mutex_ids" in a.facts("flags") and pipe in a.machine.target.cores[a.machine.core].pipes:
+        blocking = a.constant("mode", 0) == 0
+        a.machine.emit(MutexOp(a.site, a.row.options["action"], pipe, a.integer("id"), blocking))
+
+
+def cross_flag(a: Arguments) -> None:
+    action = a.row.options["action"]
+    blocks_issue = action == "wait" and a.facts("cross_core").get("wait_blocks_issue")
+    pipe = "S" if blocks_issue else _pipe(a)
+    a.machine.emit(CrossFlag(a.site, action, a.constant("mode"), pipe, a.integer("id")))
+
+
+def cross_message(a: Arguments) -> Value:
+    """The word that `ffts_cross_core_sync` takes: the mode in bits 4 and 5, the id from bit 8."""
+    mode, flag_id = terms.mod(a.integer("mode"), 4), terms.mod(a.integer("id"), 16)
+    return Int(terms.combine(1, ((mode, 16), (flag_id, 256))), types.UINT16)
+
+
+def cross_set_by_message(a: Arguments) -> None:
+    word = a.integer("message")
+    mode = terms.mod(terms.div(word, 16), 4)
+    if not isinstance(mode, int):
+        raise NotUnderstood("the mode of a cross-core flag is not a constant")
+    a.machine.emit(CrossFlag(a.site, "set", mode, _pipe(a), terms.mod(terms.div(word, 256), 16)))
+
+
+def sync_all(a: Arguments) -> None:
+    vector_only = a.constant("vectorOnly", 1) != 0
+    if vector_only and a.machine.core == "aic" and (a.has("gm") or a.facts("registers")):
+        return
+    params: dict[str, object] = {}
+    if isinstance(config := pointee(a.find("config") or VOID), Object):
+        params["trigger"] = _pipe_of(a, config.field("triggerPipe"))
+        params["wait"] = _pipe_of(a, config.field("waitPipe"))
+    if a.has("gm"):
+        params["cores"] = a.integer("cores")
+    a.machine.emit(SyncAll(a.site, vector_only, a.has("gm"), params))
+
+
+def handshake(a: Arguments) -> None:
+    """`IBSet`, `IBWait` and their kin poll GM between two full barriers."""
+    if a.machine.core == "aic":
+        return
+    a.hidden(["ALL"])
+    scratch = a.tensor("ub").region(BLOCK, alignment=BLOCK, exact=False)
+    a.emit("summary", "MTE2", (), (scratch,), {})
+    a.mark(**{name: a.integer(name) for name in ("block", "id") if a.has(name)})
+    a.hidden(["ALL"])
+
+
+def clean_cache(a: Arguments) -> None:
+    place = a.tensor("at").place if a.is_memory("at") else None
+    a.mark("DataCacheCleanAndInvalid", place=place, entire=a.constant("entire", 0))

@@ -1,0 +1,198 @@
+"""The launch, tiling, workspaces and scalar utilities."""
+
+from __future__ import annotations
+
+from ascendlint.events import functions, terms
+from ascendlint.events.nodes import Kind, Term, bounds
+from ascendlint.events.program import Assume
+from ascendlint.events.regions import Place
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import modes
+from ascendlint.sdk.models.access import global_area
+from ascendlint.sdk.operands import place_of, wide
+from ascendlint.specialise import types
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.types import FloatType, IntType, Type, UnknownType
+from ascendlint.specialise.values import Address, Float, Int, Text, Value
+
+GM_ADDR = types.pointer_to(types.qualified(types.UINT8, space="gm"))
+_WORD = (1 << 64) - 1
+
+
+def nothing(a: Arguments) -> None:
+    """A call that touches no memory and orders nothing."""
+
+
+def marker(a: Arguments) -> None:
+    a.mark()
+
+
+def result_type(a: Arguments) -> Type:
+    name = a.row.get("returns", "int64_t")
+    return a.type_argument() if name == "T" else types.BUILT_IN[name]
+
+
+def any_result(a: Arguments) -> Value | None:
+    """The hardware gives the result and the `ref` parameters; any value may come back."""
+    for (kind, name), target in zip(a.form.parameters, a.call.operands, strict=False):
+        if kind == "ref":
+            a.give(name, a.machine.any_value(name, Kind.COMPUTED, target.type.bare))
+    if "returns" not in a.row.options:
+        return None
+    return a.machine.any_value(f"{a.call.name}()", Kind.COMPUTED, result_type(a))
+
+
+# The launch
+
+
+def task_type(a: Arguments) -> None:
+    name = a.enum("type").removeprefix("KERNEL_TYPE_")
+    if not a.has("key"):
+        if modes.get(a.machine, "type by key") == 0:
+            a.machine.task_type = name
+    elif a.constant("key") == a.machine.tiling_key:
+        modes.put(a.machine, "type by key", 1)
+        a.machine.task_type = name
+
+
+def key_is(a: Arguments) -> Value:
+    keys = [a.machine.integer(argument) for argument in a.call.arguments]
+    for key in keys:
+        if not isinstance(key, int):
+            raise NotUnderstood("a tiling key is not a constant")
+        a.machine.keys_tested[key] = None
+    return Int(int(a.machine.tiling_key in keys), types.BOOL)
+
+
+def tiling(a: Arguments) -> Value:
+    written = a.call.template_arguments[0]
+    type = written.bare if isinstance(written, Type) else types.VOID
+    return a.machine.tiling_data(
+        None if type is types.VOID or isinstance(type, UnknownType) else type
+    )
+
+
+def _sub_core(a: Arguments) -> Term:
+    return a.machine.sub_core() if a.machine.core == "aiv" else 0
+
+
+def sub_core(a: Arguments) -> Value:
+    return wide(_sub_core(a))
+
+
+def sub_core_count(a: Arguments) -> Value:
+    return wide(bounds(_sub_core(a))[1] + 1)
+
+
+def block(a: Arguments) -> Value:
+    return wide(a.machine.core_index())
+
+
+def core_index(a: Arguments) -> Value:
+    sub = _sub_core(a)
+    return wide(terms.add(terms.mul(a.machine.core_index(), bounds(sub)[1] + 1), sub))
+
+
+def core_count(a: Arguments) -> Value:
+    return wide(a.machine.core_count())
+
+
+def trap_unless(a: Arguments) -> None:
+    condition = a.condition("condition") if a.has("condition") else 0
+    text = a.find("text")
+    if condition != 1:
+        a.machine.emit(
+            Assume(a.site, condition, text.text if isinstance(text, Text) else "", False)
+        )
+
+
+def system_workspace(a: Arguments) -> Value:
+    return Address(global_area(a.machine, a.site, a.row.options["area"], "workspace"), GM_ADDR)
+
+
+def user_workspace(a: Arguments) -> Value:
+    place = place_of(a.value("workspace"))
+    if not place.memory:
+        place = global_area(a.machine, a.site, "the workspace", "workspace")
+    return Address(place.moved(a.facts("copy")["system_workspace"]), GM_ADDR)
+
+
+def local_address(a: Arguments) -> Value:
+    return Address(Place("UB", offset=a.integer("offset")), types.UINT64)
+
+
+# Scalar utilities
+
+
+def _word(a: Arguments, invert: bool = False) -> Term:
+    value = a.integer("value")
+    return terms.sub(-1, value) if invert else value
+
+
+def count_bits(a: Arguments) -> Value:
+    return wide(functions.apply("popcount", _word(a, a.constant("bit", 1) == 0)))
+
+
+def leading_zeros(a: Arguments) -> Value:
+    return wide(terms.sub(functions.apply("clz", _word(a)), 64 - a.constant("width", 64)))
+
+
+def first_bit(a: Arguments) -> Value:
+    return wide(functions.apply("ffs", _word(a, a.constant("bit", 1) == 0)))
+
+
+def change_bit(a: Arguments) -> Value:
+    bit = terms.shl(1, a.integer("index"))
+    if a.constant("bit"):
+        return Int(terms.bit_or(a.integer("value"), bit), types.UINT64)
+    return Int(terms.bit_and(a.integer("value"), terms.sub(_WORD, bit)), types.UINT64)
+
+
+def convert(a: Arguments) -> Value:
+    """`Cast` of a scalar: to the second type argument, or else between float and bfloat16."""
+    value = a.value("value")
+    named = [type for type in a.call.template_arguments if isinstance(type, Type)]
+    if "returns" in a.row.options:
+        return a.machine.convert(value, result_type(a))
+    usual = types.BFLOAT16 if value.type is types.FLOAT else types.FLOAT
+    return a.machine.convert(value, named[1] if len(named) > 1 else usual)
+
+
+def bit_cast(a: Arguments) -> Value:
+    """`GetScalarBitcodeValue<From, To>`; with one argument, the bits as a 64-bit integer."""
+    value = a.value("value")
+    named = [type.bare for type in a.call.template_arguments if isinstance(type, Type)]
+    to = named[1] if len(named) > 1 else types.UINT64
+    if isinstance(value, Int) and to in (types.HALF, types.FLOAT) and isinstance(to, FloatType):
+        return Float(functions.apply("from_bits", value.term, to.bits), to)
+    if isinstance(value, Float) and value.type in (types.HALF, types.FLOAT):
+        value = Int(functions.apply("to_bits", value.term, value.type.bits), types.UINT32)
+    if isinstance(value, Int) and isinstance(to, IntType):
+        return a.machine.convert(value, to)
+    return a.machine.any_value("a bit pattern", Kind.COMPUTED, to)
+
+
+def extreme(a: Arguments) -> Value:
+    first, second = a.value("a"), a.value("b")
+    is_max = a.call.name.lower() == "max"
+    if isinstance(first, Int) and isinstance(second, Int):
+        wider = max(first.type, second.type, types.INT32, key=lambda type: (type.bits, type.hi))
+        term = (terms.maximum if is_max else terms.minimum)(first.term, second.term)
+        return Int(term, first.type if first.type is second.type else wider)
+    x, y = (getattr(a.machine.convert(v, types.FLOAT), "term", None) for v in (first, second))
+    if x is None or y is None:
+        raise NotUnderstood(f"an argument of `{a.call.name}` is not known")
+    less = functions.apply("flt", x, y)
+    type = first.type if isinstance(first, Float) else types.FLOAT
+    return Float(functions.apply("fite", less, *((y, x) if is_max else (x, y))), type)
+
+
+def real_function(a: Arguments) -> Value:
+    value, name = a.value("value"), a.row.get("function")
+    if isinstance(value, Int) and name == "fabs":
+        return Int(terms.maximum(value.term, terms.neg(value.term)), value.type)
+    real = value if isinstance(value, Float) else a.machine.convert(value, types.FLOAT)
+    if name is None or not isinstance(real, Float):
+        return a.machine.any_value(f"{a.call.name}()", Kind.COMPUTED, types.FLOAT)
+    result = Float(functions.apply(name, real.term), real.type)
+    return a.machine.convert(result, value.type) if isinstance(value, Int) else result

@@ -1,0 +1,239 @@
+"""`LocalTensor`, `GlobalTensor` and lists of tensors."""
+
+from __future__ import annotations
+
+from ascendlint.events import terms
+from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.program import Buffer
+from ascendlint.events.regions import NO_SIZE, Place
+from ascendlint.sdk import operands, rules
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import access, modes
+from ascendlint.sdk.operands import RAW_POINTER, Operand, cell, new_tensor, place_of, wide
+from ascendlint.specialise import types
+from ascendlint.specialise.native import Machine, NotUnderstood
+from ascendlint.specialise.types import EnumType
+from ascendlint.specialise.values import NULL, Address, Array, Int, Object, Pointer, Stored, Value
+
+_POSITIONS = {
+    "GM": "GM",
+    **dict.fromkeys(("A1", "B1", "TSCM", "SPM"), "L1"),
+    **dict.fromkeys(("VECIN", "VECOUT", "VECCALC"), "UB"),
+    "A2": "L0A",
+    "B2": "L0B",
+    "CO1": "L0C",
+    "C2PIPE2GM": "FB",
+}
+_USUAL_POSITION = {"UB": "VECCALC", "L1": "A1", "L0A": "A2", "L0B": "B2", "L0C": "CO1", "BT": "C2"}
+_MOST_AXES = 8
+
+
+def _positions(machine: Machine) -> EnumType:
+    found = machine.find("AscendC::TPosition")
+    assert isinstance(found, EnumType)
+    return found
+
+
+def position_name(machine: Machine, value: Value) -> str:
+    term = machine.integer(value)
+    if not isinstance(term, int):
+        raise NotUnderstood("a tensor's position is not a constant")
+    return _positions(machine).name_of(term)
+
+
+def memory_at(machine: Machine, position: str) -> str:
+    found: str = machine.target.facts["positions"].get(position) or _POSITIONS.get(position, "UB")
+    return found
+
+
+def require_room(a: Arguments, memory: str, end: Term, name: str) -> None:
+    """That an allocation which ends there fits its memory, on the core that has the memory."""
+    room = a.machine.target.memories.get(memory)
+    if room is None or a.machine.core == ("aic" if memory == "UB" else "aiv"):
+        return
+    message = f"with `{name}`, buffers take {{value}} bytes of {memory}, which has {room.size}"
+    help = "use smaller tiles or fewer buffers"
+    a.require(rules.CAPACITY, terms.le(end, room.size), message, end, help)
+    if memory == "UB" and a.facts("registers"):
+        outside = terms.either(terms.le(end, room.usable), terms.gt(end, room.size))
+        message = (
+            f"with `{name}`, buffers take {{value}} bytes of UB; above {room.usable} is reserved"
+        )
+        a.require(rules.CAPACITY, outside, message, end, help, True)
+
+
+def static_place(a: Arguments, name: str, memory: str, at: Term, size: Term, arena: int) -> Place:
+    machine = a.machine
+    machine.buffers.append(Buffer(name, memory, "static", a.site.position, arena=arena))
+    modes.put(machine, "static_tensors", 1)
+    if size != NO_SIZE:
+        require_room(a, memory, terms.add(at, size), name or "this tensor")
+    a.check()
+    return Place(memory, len(machine.buffers) - 1, 0, at, size)
+
+
+def _self(a: Arguments) -> Operand:
+    return operands.operand(a.machine, a.this)
+
+
+def _part(a: Arguments) -> Object:
+    return operands.tensor_part(a.this) or a.this
+
+
+def _point(a: Arguments, place: Place) -> None:
+    a.machine.assign(_part(a).fields["at_"], Address(place, RAW_POINTER) if place.memory else NULL)
+
+
+def _moved(tensor: Operand, elements: Term) -> Place:
+    if tensor.bits % 8:
+        return tensor.place.moved(terms.div(elements, 8 // tensor.bits))
+    return tensor.place.moved(tensor.bytes(elements))
+
+
+def _index(a: Arguments) -> Term:
+    """Not converted to an unsigned type: a negative one moves back, as addresses wrap."""
+    return a.machine.integer(a.value("index")) if a.has("index") else 0
+
+
+def at_address(a: Arguments) -> None:
+    tensor = _self(a)
+    memory = memory_at(a.machine, position_name(a.machine, a.value("position")))
+    size = tensor.bytes(a.integer("count"))
+    _point(a, static_place(a, tensor.name, memory, a.integer("address"), size, -1))
+
+
+def set_address(a: Arguments) -> None:
+    memory = memory_at(a.machine, position_name(a.machine, a.value("logicPos")))
+    length = a.integer("dataLen")
+    size = NO_SIZE if length == 0 else length
+    _point(a, static_place(a, _self(a).name, memory, a.integer("bufferAddr"), size, -1))
+
+
+def set_address_from(a: Arguments) -> None:
+    source = a.tensor("src")
+    _point(a, _moved(source, _index(a)))
+
+
+def set_global_buffer(a: Arguments) -> None:
+    place = place_of(a.value("address"))
+    size = _self_bytes(a, a.integer("count")) if a.has("count") else NO_SIZE
+    _point(a, place._replace(base=place.address, size=size, offset=0))
+
+
+def _self_bytes(a: Arguments, count: Term) -> Term:
+    element = operands.plain_element(_part(a).type.arguments[0])
+    return Operand(operands.NOWHERE, element, operands.element_bits(a.machine, element)).bytes(
+        count
+    )
+
+
+def subscript(a: Arguments) -> Value:
+    tensor = _self(a)
+    made = new_tensor(a.machine, _part(a).type, _moved(tensor, _index(a)), tensor.end)
+    made.name = tensor.name
+    return made
+
+
+def reinterpret(a: Arguments) -> Value:
+    tensor = _self(a)
+    type = a.machine.find(_part(a).type.qualified, [a.type_argument()])
+    made = new_tensor(a.machine, type, tensor.place, tensor.end)
+    made.name = tensor.name
+    return made
+
+
+def element(a: Arguments) -> Stored:
+    tensor = _self(a)
+    return Stored(_moved(tensor, _index(a)), tensor.element, tensor.name, True)
+
+
+def get_value(a: Arguments) -> Value:
+    return a.machine.load(element(a))
+
+
+def set_value(a: Arguments) -> None:
+    target = element(a)
+    value = a.value("value")
+    if target.type.bits:
+        value = a.machine.convert(value, target.type)
+    access.store(a.machine, a.site, target, value, auto_synced=int(target.place.memory != "GM"))
+
+
+def physical_address(a: Arguments) -> Value:
+    tensor = _self(a)
+    place = _moved(tensor, _index(a))
+    if _part(a).type.qualified == operands.LOCAL:
+        return Address(place, types.UINT64)
+    type = types.pointer_to(types.qualified(tensor.element, space="gm"))
+    return Address(place, type) if place.memory else Pointer(None, type)
+
+
+def get_size(a: Arguments) -> Value:
+    tensor = _self(a)
+    if _part(a).type.qualified == operands.GLOBAL:
+        declared = terms.maximum(tensor.place.size, 0)
+        return Int(terms.div(terms.mul(declared, 8), tensor.bits), types.UINT64)
+    size = tensor.length if a.name == "GetLength" else tensor.elements
+    return Int(terms.wrap(size, 32, False) if tensor.memory else 0, types.UINT32)
+
+
+def set_size(a: Arguments) -> None:
+    tensor = _self(a)
+    size = a.integer("size")
+    length = size if a.name == "SetBufferLen" else tensor.bytes(size)
+    a.machine.assign(_part(a).fields["end_"], wide(terms.add(tensor.place.offset, length)))
+
+
+def get_position(a: Arguments) -> Value:
+    position = _USUAL_POSITION.get(_self(a).memory, "MAX")
+    return Int(_positions(a.machine).items[position], types.INT32)
+
+
+def get_shape_info(a: Arguments) -> Value:
+    """Tensors do not keep their shapes here, so any shape may come back."""
+    machine = a.machine
+    made = machine.create(machine.find("AscendC::ShapeInfo"))
+    assert isinstance(made, Object)
+    for name, field in made.fields.items():
+        if isinstance(field, Array):
+            for axis in range(_MOST_AXES):
+                size = machine.any_value(f"{name}[{axis}]", Kind.COMPUTED, types.UINT32)
+                machine.assign(machine.element(field, axis), size)
+        else:
+            machine.assign(field, machine.any_value(name, Kind.COMPUTED, field.type))
+    return made
+
+
+# A list argument points to a table. Entry i is slot i + 1 of its buffer; slot 0 is the table.
+
+
+def list_init(a: Arguments) -> None:
+    if a.has("address"):
+        a.machine.assign(a.this.field("at_"), a.value("address"))
+
+
+def _entry(a: Arguments) -> Place:
+    table = place_of(a.this.field("at_"))
+    return Place(table.memory, table.buffer, terms.add(a.integer("index"), 1))
+
+
+def list_pointer(a: Arguments) -> Value:
+    return Address(_entry(a), types.pointer_to(types.qualified(a.type_argument(), space="gm")))
+
+
+def list_size(a: Arguments) -> Value:
+    return a.machine.any_value("GetSize()", Kind.LOADED, types.UINT32)
+
+
+def list_description(a: Arguments) -> None:
+    machine, description = a.machine, a.value("description")
+    assert isinstance(description, Object)
+    machine.assign(description.field("at_"), Address(_entry(a), RAW_POINTER))
+    machine.assign(description.field("index_"), a.value("index"))
+    rank = machine.integer(machine.any_value("GetDim()", Kind.LOADED, types.UINT8))
+    machine.assign(description.field("rank_"), wide(rank))
+    shape = cell(description, "shape_").value
+    if isinstance(shape, Pointer) and isinstance(shape.target, Array):
+        for axis in range(min(shape.target.type.length or _MOST_AXES, 2 * _MOST_AXES)):
+            size = machine.any_value(f"GetShape({axis})", Kind.LOADED, types.UINT32)
+            machine.assign(a.item(shape, axis), size)

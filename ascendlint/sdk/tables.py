@@ -1,0 +1,89 @@
+"""The API tables: rows that give a call's names, its forms and the model that explains it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ascendlint.resources import MODELS, parse_toml
+from ascendlint.sdk.forms import Form, parse_forms
+
+if TYPE_CHECKING:
+    from ascendlint.sdk.arguments import Arguments
+    from ascendlint.specialise.values import Value
+
+
+def words(value: str | list[str]) -> list[str]:
+    """A list of names, which a table may write as one string."""
+    return value.split() if isinstance(value, str) else value
+
+
+class Row:
+    """`options` holds the row as written, over its file's defaults."""
+
+    def __init__(self, options: Mapping[str, Any], tails: Mapping[str, list[str]]) -> None:
+        self.options = options
+        self.get = options.get
+        self._tails = tails
+
+    @cached_property
+    def forms(self) -> tuple[Form, ...]:
+        """A form that ends in `+name` stands for one form for each of the file's `tails.name`."""
+        found: list[Form] = []
+        for text in self.get("forms", ["..."]):
+            head, _, tail = text.partition("+")
+            for ending in self._tails[tail] if tail else [""]:
+                found += parse_forms(head + ending)
+        return tuple(found)
+
+    @cached_property
+    def run(self) -> Callable[[Arguments], Value | None]:
+        module, function = self.options["model"].split(".")
+        found: Callable[[Arguments], Value | None]
+        found = getattr(import_module(f"ascendlint.sdk.models.{module}"), function)
+        return found
+
+    def keys(self) -> Iterator[str]:
+        """The full names of its functions, or of its methods as `Class.name`."""
+        names = [*words(self.get("names", "")), *self.get("formerly", ())]
+        namespaces = self.get("namespace", "")
+        for namespace in [namespaces] if isinstance(namespaces, str) else namespaces:
+            prefix = f"{namespace}::" if namespace else ""
+            for owner in words(self.get("classes", "")) or [""]:
+                for name in names:
+                    yield f"{prefix}{owner}.{name}" if owner else prefix + name
+
+
+Table = dict[str, list[Row]]
+
+
+@cache
+def read_data(name: str) -> dict[str, Any]:
+    return parse_toml((MODELS / "api" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def table(name: str) -> Table:
+    data = read_data(name)
+    rows: Table = {}
+    for written in data["call"]:
+        row = Row({**data.get("defaults", {}), **written}, data.get("tails", {}))
+        for key in row.keys():  # noqa: SIM118
+            rows.setdefault(key, []).append(row)
+    return rows
+
+
+@cache
+def constructors() -> dict[str, list[list[str]]]:
+    """For each struct of the SDK, the members that each of its constructors sets, in order."""
+    return {
+        name: [order.split() for order in orders]
+        for name, orders in read_data("structs")["constructors"].items()
+    }
+
+
+@cache
+def arities() -> dict[str, list[int]]:
+    return {name: [len(order) for order in orders] for name, orders in constructors().items()}
