@@ -10,7 +10,7 @@ from ascendlint.events.nodes import Term
 SMALL_PRODUCT = 10  # Mmads of fewer result fractals than this overlap in the M pipe.
 
 
-def _is_small(access: Access) -> bool:
+def is_small(access: Access) -> bool:
     params = getattr(access.statement, "params", {})
     rows, columns = params.get("m"), params.get("n")
     if isinstance(rows, int) and isinstance(columns, int):
@@ -32,7 +32,7 @@ def needs_order(kernel: p.Kernel, earlier: Access, later: Access) -> bool:
             return False
         return not (kernel.auto_sync and earlier.visible and later.visible)
     if pipe == "M":
-        return earlier.is_write and not later.is_write and _is_small(earlier)
+        return earlier.is_write and not later.is_write and is_small(earlier)
     return earlier.is_write and later.is_write
 
 

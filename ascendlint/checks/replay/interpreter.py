@@ -9,11 +9,12 @@ from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key, Ledger, Sink, State, Stuck
 from ascendlint.checks.replay.spans import Span, span_of
 from ascendlint.checks.replay.survey import MARKER_DRAINS, survey_of
-from ascendlint.checks.replay.values import Inputs, Values, given, nearest
+from ascendlint.checks.replay.values import Inputs, Values, given
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import variable_set
+from ascendlint.solver.models import nearest
 
 STEPS = 20_000
 KEPT_TRIPS = 5  # A shortened loop runs this many iterations, and then its last.
@@ -240,13 +241,9 @@ class Interpreter:
         elif isinstance(s, p.Edge):
             ledger.edge((s.source, s.destination))
         elif isinstance(s, p.IdOp):
-            event = (s.source, s.destination)
-            if s.action != "release":
-                id = (ledger.alloc_id if s.action == "alloc" else ledger.fetch_id)(state, event)
-                if s.result is not None:
-                    values.assign(s.result, id)
-            elif self.survey.is_known(s.id):
-                ledger.release_id(state, event, values[s.id])
+            id = ledger.pool(state, s, values[s.id]) if self.survey.is_known(s.id) else None
+            if s.result is not None:
+                values.assign(s.result, id)
         elif isinstance(s, p.PipeOp):
             ledger.pipe(state, s, self._drains)
             self._drains = True
@@ -277,19 +274,8 @@ class Interpreter:
         values, ledger, state, tensor = self.values, self.ledger, self.state, s.tensor
         if not self.survey.is_known(s.slots, *((tensor.buffer, tensor.slot) if tensor else ())):
             raise _End("unknown")
-        buffer, slot = (values[tensor.buffer], values[tensor.slot]) if tensor else (-1, 0)
-        if s.action == "alloc":
-            slot = ledger.alloc(state, s.queue)
-        elif s.action == "deque":
-            slot = ledger.deque(state, s, slot if tensor else None)
-        elif s.action == "enque":
-            ledger.enque(state, s, buffer, slot)
-        elif s.action == "free":
-            ledger.free(state, s.queue, buffer, slot)
-        elif s.action == "init":
-            ledger.init_queue(state, s.queue, values[s.slots])
-        else:
-            ledger.free_events(state, s.queue)
+        where = (values[tensor.buffer], values[tensor.slot]) if tensor else ()
+        slot = ledger.queue(state, s, values[s.slots], *where)
         if s.result is not None:
             values.assign(s.result, slot)
 
@@ -303,7 +289,7 @@ class Interpreter:
         for region in regions:
             if (span := self.span(region)) is not None and (cells := self._cells(span)):
                 near = range(span.lo - 7, span.hi)
-                for address in [at for at in (near if len(near) < len(cells) else cells)]:
+                for address in list(near if len(near) < len(cells) else cells):
                     if address in cells and span.lo - cells[address][0] < address < span.hi:
                         del cells[address]
 

@@ -26,7 +26,7 @@ class Sink(Protocol):
         """`key` is signalled when the pipe's work so far is done."""
 
     def take(self, pipe: str, key: Key) -> None:
-        """The pipe waits for that signal."""
+        """The pipe waits for that signal. A queue's slot that was never freed has none."""
 
     def unlock(self, pipe: str, key: Key) -> None:
         """Like `post`, but every later `lock` on another pipe waits for it."""
@@ -165,6 +165,13 @@ class Ledger:
         else:
             self._fault(state, "flag/bad-release", ("ids", *event, id))
 
+    def pool(self, state: State, op: p.IdOp, id: int) -> int | None:
+        event = (op.source, op.destination)
+        if op.action == "release":
+            self.release_id(state, event, id)
+            return None
+        return (self.alloc_id if op.action == "alloc" else self.fetch_id)(state, event)
+
     # Mutexes
 
     def mutex(self, state: State, op: p.MutexOp, id: int) -> None:
@@ -184,13 +191,28 @@ class Ledger:
 
     # Queues
 
+    def queue(
+        self, state: State, op: p.QueueOp, slots: int, buffer: int = -1, slot: int = 0
+    ) -> int | None:
+        """Any queue call, given the values of its terms. Returns the slot that it yields."""
+        if op.action == "alloc":
+            return self.alloc(state, op.queue)
+        if op.action == "deque":
+            return self.deque(state, op, slot if op.tensor else None)
+        if op.action == "enque":
+            self.enque(state, op, buffer, slot)
+        elif op.action == "free":
+            self.free(state, op.queue, buffer, slot)
+        elif op.action == "init":
+            self.init_queue(state, op.queue, slots)
+        else:
+            self.free_events(state, op.queue)
+        return None
+
     def init_queue(self, state: State, queue: int, slots: int) -> None:
         if not 0 < slots <= MOST_SLOTS:
             raise Stuck  # The range check reports it.
         state["queue", queue] = Ring((Slot(),) * slots)
-        about = self.program.queues[queue]
-        for index in range(slots if not self.mutex_queues else 0):
-            self.sink.post(about.producer, ("slot", queue, index))  # Signals nothing new.
 
     def _ring(self, state: State, queue: int) -> Ring:
         ring: Ring | None = state.get(("queue", queue))
@@ -298,11 +320,10 @@ class Ledger:
         for index, slot in enumerate(ring.slots):
             if slot.state == FREE:
                 self._receive(state, ("slot", queue, index), producer, slot)
-                self.sink.post(producer, ("slot", queue, index))
                 ring = ring.with_slot(index, Slot())
         state["queue", queue] = ring
 
-    def is_free(self, state: State, queue: int, index: int) -> bool:
+    def is_freed(self, state: State, queue: int, index: int) -> bool:
         ring: Ring | None = state.get(("queue", queue))
         if ring is None or _GAP in state or not 0 <= index < len(ring.slots):
             return False

@@ -53,6 +53,7 @@ class Run:
     arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
     trips: dict[p.Loop, tuple[int, int]] = field(default_factory=dict)
     touched: set[Access] = field(default_factory=set)  # Those that were not empty.
+    executed: set[p.Statement] = field(default_factory=set)
     ends: list[str] = field(default_factory=list)
     steps: int = 0
     recorded: list[list[Step]] = field(default_factory=list)
@@ -154,6 +155,7 @@ class _Recorder:
     def record(self) -> None:
         it, sequence = self.interpreter, 0
         for s in it.run():
+            self.run.executed.add(s)
             if accesses := self.survey.accesses.get(s):
                 sequence += accesses[0].whole is s
                 self._access(accesses, sequence)
@@ -196,7 +198,7 @@ class _Recorder:
             if self.freed and span.buffer >= 0:
                 queue = it.program.buffers[span.buffer].queue
                 freed = self.freed.get((queue, span.slot))
-                if freed is not None and it.ledger.is_free(it.state, queue, span.slot):
+                if freed is not None and it.ledger.is_freed(it.state, queue, span.slot):
                     key = ("queue", queue)
                     self.run.add(Fault("queue/use-after-free", key, self.moment(), freed))
         first = accesses[0]

@@ -64,6 +64,9 @@ class Access:
 
     def _sure_part(self) -> Region | None:
         region = self.region
+        if region.over_read:
+            first = terms.minimum(region.width, max(region.element_bits // 8, 1))
+            return region._replace(width=first, dims=()) if region.exact else None
         if region.exact:
             return None if self.opaque else region
         indexed = self.name.startswith(("Gather", "Scatter"))

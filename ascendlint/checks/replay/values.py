@@ -16,13 +16,6 @@ Inputs = Mapping[Any, Any]
 _FIXED = frozenset((*n.LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE))
 
 
-def nearest(variable: Var, value: int) -> int:
-    """The closest value that the variable's range and congruence allow."""
-    value = min(max(value, variable.lo), variable.hi)
-    value += -value % variable.modulus
-    return value if value <= variable.hi else value - variable.modulus
-
-
 def given(inputs: Inputs, variable: Var) -> Any:
     """What `inputs` says of the variable, or None."""
     value = inputs.get(variable)

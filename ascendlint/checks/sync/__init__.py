@@ -1,0 +1,41 @@
+"""Synchronisation within a core: the `race`, `flag` and `queue` families. See docs/proofs.md."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ascendlint.checks.outcome import Outcome
+from ascendlint.checks.replay.survey import survey_of
+from ascendlint.checks.sync.overlap import Overlaps
+from ascendlint.checks.sync.questions import Examiner
+from ascendlint.checks.sync.search import Explorer
+from ascendlint.checks.sync.verdicts import Settlement
+from ascendlint.events.program import CrossFlag, Kernel, NotModelled, Program, Statement
+from ascendlint.settings import Settings
+from ascendlint.solver import Solver
+
+OVERLAP_STEPS = 1_200_000
+
+
+def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
+    explorer = Explorer(kernel, outcome.effort, [term for term, _ in outcome.promises])
+    overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
+    for about in explorer.surveys:
+        if about.everything:
+            Settlement(explorer, overlaps, about, outcome, settings.strict).settle()
+    outcome.inputs_replayed += len(explorer.runs)
+    outcome.steps += 20 * explorer.steps + explorer.solver.steps + overlaps.solver.steps
+
+
+def is_redundant(kernel: Kernel, program: Program, statements: Iterable[Statement]) -> bool:
+    """Whether, without these calls, the proof leaves no pair of accesses unordered that was not."""
+    examiner = Examiner(kernel, survey_of(kernel, program), Overlaps(kernel, Solver(200_000)), 0.3)
+    before = examiner.ask()
+    if not before.is_whole or examiner.about.of_kind(*_OUTSIDE):
+        return False
+    after = examiner.ask(ignored=statements)
+    same_faults = after.proof.faults.keys() <= before.proof.faults.keys()
+    return after.is_whole and same_faults and after.pairs.keys() <= before.pairs.keys()
+
+
+_OUTSIDE = (NotModelled, CrossFlag)  # With these, an order may serve something that is not seen.

@@ -1,0 +1,85 @@
+"""From a race that one replay showed to the question whether the host could have avoided it."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable
+
+from ascendlint.checks.replay.interpreter import Interpreter
+from ascendlint.checks.replay.run import Moment, Race, Run
+from ascendlint.checks.replay.survey import Access, Survey, survey_of
+from ascendlint.checks.sync.overlap import Overlaps, Side, Verdict
+from ascendlint.checks.sync.tracking import plain, ring_size
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.nodes import Kind, Node, Var
+from ascendlint.events.rewrite import variable_set, walk
+
+
+class Confirmer:
+    """Restates the races of one run over the inputs, in the iterations in which they happened."""
+
+    def __init__(
+        self, kernel: p.Kernel, overlaps: Overlaps, run: Run, selectors: Container[Var]
+    ) -> None:
+        self.kernel = kernel
+        self.overlaps = overlaps
+        self.run = run
+        self.selectors = selectors  # The carried variables that only pick a slot or a half.
+        self.fixed: dict[tuple[Access, Moment], tuple[tuple[Node, int], ...]] = {}
+        self._capture(run.races.values())
+
+    def _survey(self, moment: Moment) -> Survey:
+        program = next(x for x in self.kernel.programs if x.core == moment.core.kind)
+        return survey_of(self.kernel, program)
+
+    def _is_selector(self, node: Node) -> bool:
+        if isinstance(node, Var):
+            return node.kind is Kind.RESULT or node in self.selectors
+        return 0 < ring_size(node) <= 8 and any(v.kind is Kind.LOOP for v in variable_set(node))
+
+    def _capture(self, races: Iterable[Race]) -> None:
+        """Run again, to learn which slot and which half each access used."""
+        wanted: dict[object, dict[object, list[tuple[Access, Moment, list[Node]]]]] = {}
+        for race in races:
+            for moment, touch in ((race.first, race.first_touch), (race.second, race.second_touch)):
+                parts = [*touch.access.terms(), touch.access.region.place.size]
+                nodes = [x for x in walk(map(plain, parts)) if self._is_selector(x)]
+                self.fixed[touch.access, moment] = ()
+                if nodes:
+                    places = wanted.setdefault(moment.core, {})
+                    entry = (touch.access, moment, nodes)
+                    places.setdefault((moment.statement, moment.loops), []).append(entry)
+        for places in wanted.values():
+            moment = next(iter(places.values()))[0][1]
+            core, program = moment.core, self._survey(moment).program
+            it = Interpreter(
+                self.kernel,
+                program,
+                self.run.inputs,
+                block=core.block,
+                sub_core=core.sub_core,
+                budget=self.run.steps + 1,
+                shorten=True,
+            )
+            for statement in it.run():
+                for access, moment, nodes in places.pop((statement, it.loops), ()):
+                    self.fixed[access, moment] = tuple((x, it.values[x]) for x in nodes)
+                if not places:
+                    break
+
+    def _side(self, access: Access, moment: Moment, mark: int, other: Moment) -> Side:
+        side = self.overlaps.side(access, self.fixed[access, moment], sure=True)
+        indices = {loop: index for loop, index, _ in moment.loops}
+        side = self.overlaps.at(self._survey(moment), side, indices, mark)
+        if moment.core == other.core:
+            return side
+        core = {Kind.CORE_INDEX: moment.core.block, Kind.SUB_CORE: moment.core.sub_core}
+        return self.overlaps.on_core(side, core, mark)
+
+    def verdict(self, race: Race) -> Verdict:
+        a = self._side(race.first_touch.access, race.first, 0, race.second)
+        b = self._side(race.second_touch.access, race.second, 1, race.first)
+        count = self.overlaps.view.core_count
+        last = max(race.first.core.block, race.second.core.block)
+        several = count is not None and race.first.core != race.second.core
+        return self.overlaps.can_avoid(a, b, [terms.gt(count, last)] if several and count else [])

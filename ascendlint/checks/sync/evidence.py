@@ -1,0 +1,130 @@
+"""Whether a fault that replay has shown is the kernel's, or one that the host can avoid.
+
+It is the kernel's when some part of the kernel cannot be used without it: an arm, a loop that
+repeats, a second core. So the inputs that nobody has stated are varied around the witness, and each
+run without the fault clears the parts that it used. A part that is never cleared makes an error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ascendlint.checks.constraints.scopes import INPUT_KINDS
+from ascendlint.checks.replay.run import Run
+from ascendlint.checks.sync.search import Choice, Explorer
+from ascendlint.events import program as p
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Term, Var
+from ascendlint.events.rewrite import variables
+from ascendlint.solver.models import Model, nearest
+
+MOST_VARIATIONS = 40
+FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
+_TRIPS = (1, 2, 3, 5, 17)
+
+
+class Case(NamedTuple):
+    witness: Run
+    is_clean: Callable[[Run], bool]
+    deciding: list[p.If | p.Loop]  # The branches and loops that the fault could depend on.
+    counts: Callable[[p.Statement, bool], bool]  # Whether losing this arm would be a loss.
+    more: tuple[Term, ...] = ()  # Other terms that it could depend on.
+
+
+class Judgement(NamedTuple):
+    is_real: bool | None  # None if the budget ran out.
+    bounds: tuple[Term, ...] = ()  # Bounds on one input, each of which gave a clean run.
+
+
+def _parts(run: Run, case: Case) -> set[Any]:
+    found: set[Any] = {"kernel"}
+    if len({core.block for core in run.cores}) > 1:
+        found.add("cores")
+    for s in case.deciding:
+        if isinstance(s, p.Loop):
+            found.update((s, trips) for trips in _TRIPS if trips <= run.trips.get(s, (0, 0))[1])
+        else:
+            arms = (arm for arm in (True, False) if (s, arm) in run.arms and case.counts(s, arm))
+            found.update((s, "then" if arm else "else") for arm in arms)
+    return found
+
+
+def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgement:
+    witness, view = case.witness, explorer.view
+    left = _parts(witness, case)
+    stated = {v: x for v, x in witness.inputs.items() if view.is_stated(v)}
+    blocks = tuple(dict.fromkeys(core.block for core in witness.cores))
+
+    def clears(run: Run) -> bool:
+        if run.is_whole and stated.items() <= run.inputs.items() and case.is_clean(run):
+            if len({core.block for core in run.cores}) == len(blocks):
+                left.difference_update(_parts(run, case))
+                return True
+        return False
+
+    for run in list(explorer.runs.values()):
+        clears(run)
+    bounds: list[Term] = []
+    tried = 0
+    for inputs, bound in _variations(explorer, case):
+        if (not left and len(bounds) >= 2) or tried >= MOST_VARIATIONS:
+            break
+        inputs |= stated
+        if inputs == witness.inputs or not explorer.allows(inputs):
+            continue
+        if view.core_count is not None and inputs[view.core_count] <= max(blocks):
+            continue
+        varied = explorer.run(inputs, program, blocks if len(blocks) > 1 else ())
+        if varied is None and explorer.is_spent:
+            if left and tried < FEWEST_VARIATIONS:
+                return Judgement(None)
+            break
+        tried += 1
+        if varied is not None and clears(varied) and bound is not None:
+            bounds.append(bound)
+    return Judgement(bool(left), tuple(bounds))
+
+
+def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:
+    found: list[Term] = []
+    for s in statements:
+        found.append(s.condition)
+        if isinstance(s, p.Loop):
+            found += [term for carried in s.carried for term in carried[1:]]
+    return found
+
+
+def _variations(explorer: Explorer, case: Case) -> Iterator[tuple[Choice, Term | None]]:
+    witness, view = case.witness, explorer.view
+    inputs: Choice = dict(witness.inputs)
+    free: dict[Var, None] = {}
+    for term in (*case.more, *conditions(case.deciding)):
+        for v in variables(term):
+            if v.kind in INPUT_KINDS and not view.is_stated(v) and not v.is_real:
+                read = (x for x in witness.used if x is v or (x.element and x.element[0] is v))
+                free.update(dict.fromkeys(read))
+    if not free:
+        return
+    model = Model(inputs | witness.used)
+    for s in case.deciding:
+        if isinstance(s, p.If):
+            missing = [arm for arm in (True, False) if (s, arm) not in witness.arms]
+            goals = [t.truth(s.condition) if missing == [True] else t.negate(s.condition)]
+            goals = goals if len(missing) == 1 else []
+        else:
+            goals = [explorer.at_least(s, 1)] if witness.trips.get(s, (1, 1))[0] == 0 else []
+        for goal in goals:
+            if (found := explorer.aim([*explorer.path(s), goal], start=model)) is not None:
+                changed = [v for v in free if found.get(v, model(v)) != model(v)]
+                yield found, _bound(changed[0], model, found) if len(changed) == 1 else None
+    for value in (2, 3, 1):
+        yield inputs | {v: nearest(v, value) for v in free if v.kind is not Kind.CORE_COUNT}, None
+    for step in (1, -1, None):
+        for v in free:
+            changed_inputs = inputs | {v: nearest(v, 0 if step is None else model(v) + step)}
+            yield changed_inputs, _bound(v, model, changed_inputs)
+
+
+def _bound(v: Var, before: Model, after: Choice) -> Term:
+    return t.ge(v, after[v]) if after[v] > before(v) else t.le(v, after[v])

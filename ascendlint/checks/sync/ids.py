@@ -1,0 +1,59 @@
+"""What is wrong with a flag call wherever it runs: its event, or where its id comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+
+from ascendlint.checks.outcome import related_places
+from ascendlint.checks.replay.survey import Survey, choices
+from ascendlint.events import program as p
+from ascendlint.events.nodes import Kind
+from ascendlint.events.rewrite import variables
+from ascendlint.findings import Finding, Severity
+from ascendlint.positions import Site
+
+
+def _warning(rule: str, site: Site, message: str, help: str, *others: tuple[Site, str]) -> Finding:
+    related = related_places(site, *others)
+    return Finding(rule, Severity.WARNING, message, site.position, related=related, help=help)
+
+
+def check_ids(
+    kernel: p.Kernel, about: Survey, reached: Container[p.Statement]
+) -> Iterator[Finding]:
+    core = kernel.target.cores.get(about.program.core)
+    reserved = kernel.target.facts.get("flags", {}).get("reserved", ())
+    said: set[object] = set()
+    for s in about.of_kind(p.SetFlag, p.WaitFlag):
+        if s not in reached:
+            continue
+        event = f"{s.source}_{s.destination}"
+        if core and (s.source, s.destination) not in core.events and event not in said:
+            said.add(event)
+            kind = {"aiv": "a vector core", "aic": "a cube core"}.get(core.name, "this chip")
+            help = "order the two pipes through a third, or with PipeBarrier<PIPE_ALL>()"
+            yield _warning("flag/missing-event", s.site, f"{kind} has no {event} event", help)
+        if isinstance(s.id, int) and s.id in reserved and s.id not in said:
+            said.add(s.id)
+            help = f"use an id from 0 to {min(reserved) - 1}"
+            yield _warning("flag/reserved-id", s.site, f"event id {s.id} is reserved", help)
+        for variable in variables(s.id):
+            source = about.defined.get(variable) if variable.kind is Kind.RESULT else None
+            if isinstance(source, p.IdOp) and source.action == "alloc" and source.source:
+                pool = f"{source.source}_{source.destination}"
+                if pool != event and (source, event) not in said:
+                    said.add((source, event))
+                    yield _warning(
+                        "flag/foreign-id",
+                        s.site,
+                        f"an id allocated for {pool} is used for {event}, where it is not reserved",
+                        f"allocate it with AllocEventID<HardEvent::{event}>()",
+                        (source.site, "allocated here"),
+                    )
+    for s in about.of_kind(p.MutexOp):
+        first = kernel.target.facts.get("flags", {}).get("mutex_ids", 32)
+        ids = choices(s.id) if isinstance(s.id, int) else None
+        if s in reached and ids and first <= ids[0] < 32 and "mutex" not in said:
+            said.add("mutex")
+            help = f"use an id from 0 to {first - 1}"
+            yield _warning("flag/reserved-id", s.site, f"mutex id {ids[0]} is reserved", help)

@@ -1,0 +1,320 @@
+"""Whether two unordered accesses share bytes: never, only if the host is careless, or anyway."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any, NamedTuple
+
+from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
+from ascendlint.checks.replay.survey import Access, Survey, choices
+from ascendlint.checks.sync.pending import ANY_AGE, Instance
+from ascendlint.checks.sync.tracking import plain
+from ascendlint.events import program as p
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.regions import Region
+from ascendlint.events.rewrite import Substitution, ideal, variable_set
+from ascendlint.events.spelling import spell
+from ascendlint.solver import Solver, relevant
+from ascendlint.solver.models import Model
+
+MOST_UNROLLED = 4
+_LIMIT = 60_000
+_TEXT = 40  # How many nodes of an obligation are spelled out.
+
+
+class Meeting(Enum):
+    NEVER = "never"
+    HOST = "host"  # Some inputs keep them apart, with nothing lost.
+    ANYWAY = "anyway"
+    OPEN = "open"  # Not settled.
+
+
+class Verdict(NamedTuple):
+    meeting: Meeting
+    condition: str = ""  # What the host must keep.
+    goal: tuple[Term, ...] = ()  # What holds when they meet.
+
+
+class Side(NamedTuple):
+    """An access in one iteration on one core."""
+
+    memory: str
+    buffer: Term
+    slot: Term
+    base: Term
+    size: Term
+    start: Term
+    width: Term
+    dims: tuple[tuple[Term, Term], ...]
+    path: tuple[Term, ...]
+
+    def changed(self, change: Substitution) -> Side:
+        dims = tuple((change(times), change(pitch)) for times, pitch in self.dims)
+        parts = map(change, self[1:7])
+        return Side(self.memory, *parts, dims, tuple(map(change, self.path)))  # type: ignore
+
+    @property
+    def filled(self) -> list[Term]:
+        return [t.gt(x, 0) for x in (self.width, *(times for times, _ in self.dims))]
+
+    @property
+    def end(self) -> Term:
+        reach = (t.mul(t.sub(times, 1), pitch) for times, pitch in self.dims)
+        return t.total((self.start, self.width, *reach))
+
+    @property
+    def forwards(self) -> Term:
+        return t.all_of(t.ge(pitch, 0) for _, pitch in self.dims)
+
+
+def twin(of: Var, mark: object = "earlier") -> Var:
+    """The same variable at another time, or on another core."""
+    return variable(
+        of.name + "'",
+        of.kind,
+        of.lo,
+        of.hi,
+        serial=(of.uid, mark),
+        is_real=of.is_real,
+        modulus=of.modulus,
+    )
+
+
+def apart_cases(a: Side, b: Side) -> list[Term]:
+    """Conditions each of which keeps the two apart, for the likeliest first."""
+    cases = [t.le(a.end, b.start), t.le(b.end, a.start)]
+    if a.dims and b.dims and len(a.dims) == len(b.dims) == 1 and a.dims[0][1] == b.dims[0][1]:
+        for left, right in ((a, b), (b, a)):  # Columns of the same rows.
+            shift = t.sub(right.start, left.start)
+            cases.append(
+                t.both(t.le(left.width, shift), t.le(t.add(shift, right.width), a.dims[0][1]))
+            )
+    if a.memory == "GM":
+        cases += [t.ne(a.slot, b.slot), t.ne(a.buffer, b.buffer)]
+    return cases
+
+
+class Overlaps:
+    def __init__(self, kernel: p.Kernel, solver: Solver) -> None:
+        self.view = survey(kernel)
+        self.solver = solver
+        self.assumed = [ideal(term) for term in self.view.assumptions]
+        self._sides: dict[Any, Side] = {}
+        self._verdicts: dict[Any, Verdict] = {}
+        self._changes: dict[Any, Substitution] = {}
+
+    def side(
+        self, access: Access, fixed: Iterable[tuple[Node, int]] = (), sure: bool = False
+    ) -> Side:
+        key = (access, fixed := tuple(fixed), sure)
+        if key not in self._sides:
+            region: Region = (access.sure if sure else None) or access.region
+            place, change = region.place, Substitution(dict(fixed))
+            parts = (place.buffer, place.slot, place.base, place.size, place.address, region.width)
+            dims = [(times, pitch) for times, pitch in region.dims if times != 1]
+            self._sides[key] = Side(  # type: ignore[call-arg]
+                place.memory,
+                *(ideal(change(plain(term))) for term in parts),  # type: ignore[arg-type]
+                tuple((ideal(change(plain(x))), ideal(change(plain(y)))) for x, y in dims),
+                tuple(self.view.scopes[access.statement].facts),
+            )
+        return self._sides[key]
+
+    def meets(self, about: Survey, a: Side, b: Side) -> list[Term]:
+        """What holds when they share a byte, where each stays within its allocation."""
+        found = [*a.filled, *b.filled]
+        starts = []
+        for number, side in enumerate((a, b)):
+            start = side.start
+            for depth, (times, pitch) in enumerate(side.dims):
+                run = variable(
+                    "run", Kind.LOOP, 0, max(bounds(times)[1], 1), serial=(number, depth)
+                )
+                found.append(t.lt(run, times))
+                start = t.add(start, t.mul(run, pitch))
+            starts.append(start)
+        found.append(t.lt(starts[0], t.add(starts[1], b.width)))
+        found.append(t.lt(starts[1], t.add(starts[0], a.width)))
+        if a.dims or b.dims:  # Implied, but it spares the solver the products.
+            outline = t.both(t.lt(a.start, b.end), t.lt(b.start, a.end))
+            found.append(t.implies(t.both(a.forwards, b.forwards), outline))
+        same = t.both(t.eq(a.buffer, b.buffer), t.eq(a.slot, b.slot))
+        mine, theirs = choices(a.buffer) or [-1], choices(b.buffer) or [-1]
+        if -1 in mine or -1 in theirs:
+            return found
+        if not any(x != y and about.may_alias(a.memory, x, y) for x in mine for y in theirs):
+            return [*found, same]
+        for one, other in ((a, b), (b, a)):
+            if one.size != -1:
+                found.append(t.either(same, t.lt(other.start, t.add(one.base, one.size))))
+        return found
+
+    def possible(self, goal: list[Term], *sides: Side, given: Iterable[Term] = ()) -> bool | None:
+        if any(term == 0 for term in goal):
+            return False
+        known = [*given, *self.assumed, *(term for side in sides for term in side.path)]
+        if any(term == 0 for term in known):
+            return False
+        answer = self.solver.solve([*goal, *relevant(known, *goal)], _LIMIT).possible
+        if answer and self.solver.solve([*goal, *known], 0).possible is False:
+            return False
+        return answer
+
+    def model(self, wanted: list[Term]) -> Model | None:
+        return self.solver.solve([*wanted, *self.assumed], _LIMIT).model
+
+    def is_open_to_host(self, *of: Term) -> bool:
+        found = frozenset().union(*map(variable_set, of))
+        if any(v.kind is Kind.UNKNOWN and v.name != "an early exit" for v in found):
+            return False
+        return any(self._is_unstated(v) for v in found)
+
+    def _is_unstated(self, v: Var) -> bool:
+        return v.kind in INPUT_KINDS and not self.view.is_stated(v)
+
+    # Within one core.
+
+    def judge(self, about: Survey, earlier: Instance, age: int, later: Instance) -> Verdict:
+        a, b = self.side(earlier.access, earlier.fixed), self.side(later.access, later.fixed)
+        loops = earlier.access.loops
+        loop = loops[max(age, 1) - 1] if age else None
+        crossed = loop if age != ANY_AGE and loop in later.access.loops else None
+        shape = (a[:-1], b[:-1], loop, crossed)
+        if (known := self._verdicts.get(shape)) is not None:
+            return known
+        change = self._earlier(about, loop)
+        old = a.changed(change)
+        goal = self.meets(about, old, b)
+        if any(term == 0 for term in goal):
+            known = self._verdicts[shape] = Verdict(Meeting.NEVER)
+            return known
+        order = _succession(crossed, change) if crossed else []
+        possible = self.possible(goal, old, b, given=order)
+        if possible is False:
+            return Verdict(Meeting.NEVER)
+        full = (*goal, *order, *old.path, *b.path)
+        if earlier.access.sure is None or later.access.sure is None:
+            return Verdict(Meeting.OPEN)
+        whole = (
+            earlier.access.sure is earlier.access.region
+            and later.access.sure is later.access.region
+        )
+        if not whole:
+            a, b = (self.side(x.access, x.fixed, sure=True) for x in (earlier, later))
+        cases = apart_cases(a.changed(change), b)
+        if not self._may_differ(about, cases):
+            sure = whole or self.possible(self.meets(about, a.changed(change), b)) is not False
+            return Verdict(Meeting.ANYWAY if sure else Meeting.OPEN, goal=full)
+        if not whole:
+            return Verdict(Meeting.OPEN, goal=full)
+        wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
+        for mine, theirs in _samples(earlier.access, later.access, loop, crossed):
+            x, y = self.at(about, a, mine, 0), self.at(about, b, theirs, 1)
+            runs = t.all_of((*x.path, *y.path, *x.filled, *y.filled))
+            wanted.append(t.implies(runs, t.any_of(apart_cases(x, y))))
+        twice = [self.view.twice(x) for x in dict.fromkeys((*loops, *later.access.loops))]
+        twice = [ideal(x) for x in twice if self.solver.solve([x, *b.path], 0).possible]
+        answer = self.solver.solve([*wanted, *twice, *self.assumed], _LIMIT)
+        if answer.model is None:
+            return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY, goal=full)
+        known = self._verdicts[shape] = Verdict(Meeting.HOST, describe(cases, answer.model), full)
+        return known
+
+    def _may_differ(self, about: Survey, cases: list[Term]) -> bool:
+        """Whether the host has any say in it."""
+        found = [v for case in cases for v in variable_set(case)]
+        carried = {c.variable.name: c for loop in about.of_kind(p.Loop) for c in loop.carried}
+        more = [x for v in found if (c := carried.get(v.name.rstrip("'"))) for x in c[1:]]
+        return self.is_open_to_host(*cases, *more)
+
+    def _earlier(self, about: Survey, loop: p.Loop | None) -> Substitution:
+        """Renames what this loop defines."""
+        if loop not in self._changes:
+            inside = range(about.order[loop], about.end[loop] + 1) if loop else range(0)
+            own = (v for v, source in about.defined.items() if about.order[source] in inside)
+            self._changes[loop] = Substitution({v: twin(v) for v in own})
+        return self._changes[loop]
+
+    def at(self, about: Survey, side: Side, indices: Mapping[p.Loop, int], mark: int) -> Side:
+        """The access in these iterations, which are given with the outermost first."""
+        for depth, (loop, index) in reversed(list(enumerate(indices.items()))):
+            key = (loop, index, mark if index else 0, tuple(indices.values())[:depth])
+            if key not in self._changes:
+                values: dict[Var, Term] = {loop.index: index}
+                if index <= MOST_UNROLLED:
+                    values = {v: ideal(x) for v, x in self.view.unrolled(loop, index)[0].items()}
+                when = (*key[3], index)
+                for v, source in about.defined.items():
+                    inner = [
+                        g.statement for g in about.guards[source] if isinstance(g.statement, p.Loop)
+                    ]
+                    if inner and inner[-1] is loop and v.kind in INPUT_KINDS and any(when):
+                        values[v] = twin(v, when)
+                self._changes[key] = Substitution(values)
+            side = side.changed(self._changes[key])
+        return side
+
+    def on_core(self, side: Side, core: Mapping[Kind, Term], mark: int) -> Side:
+        """The access on this core. With a `mark`, what the core computes itself is renamed."""
+        key = (tuple(core.items()), mark)
+        if key not in self._changes:
+            own = (Kind.LOOP, Kind.RESULT, Kind.COMPUTED, Kind.LOADED) if mark else ()
+            values: dict[Var, Term] = {
+                v: twin(v, "core") for v in self.view.variables if v.kind in own
+            }
+            values |= {v: core[v.kind] for v in self.view.variables if v.kind in core}
+            self._changes[key] = Substitution(values)
+        return side.changed(self._changes[key])
+
+    def can_avoid(self, a: Side, b: Side, given: Iterable[Term] = ()) -> Verdict:
+        """For two accesses that met in a replay: could the same two executions have been apart?"""
+        cases = apart_cases(a, b)
+        if t.any_of(cases) == 0:
+            return Verdict(Meeting.ANYWAY)
+        found = frozenset().union(*map(variable_set, cases))
+        if not any(self._is_unstated(v) or v.kind is Kind.LOOP for v in found):
+            return Verdict(Meeting.ANYWAY)
+        wanted = [t.any_of(cases), a.forwards, b.forwards, *a.filled, *b.filled]
+        known = relevant([*given, *a.path, *b.path, *self.assumed], *wanted)
+        answer = self.solver.solve([*wanted, *known], _LIMIT)
+        if answer.model is not None:
+            return Verdict(Meeting.HOST, describe(cases, answer.model))
+        return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY)
+
+
+def describe(cases: list[Term], model: Model) -> str:
+    chosen = next((case for case in cases if model(case)), cases[0])
+    text = spell(chosen, limit=_TEXT)
+    return "" if "..." in text or not isinstance(chosen, Node) else text
+
+
+def _succession(loop: p.Loop, earlier: Substitution) -> list[Term]:
+    """How the variables of an earlier iteration stand to the present ones."""
+    found = [t.lt(earlier(loop.index), loop.index)]
+    for carried in loop.carried:
+        following = ideal(carried.next)
+        if not carried.variable.is_real:
+            lowest, highest = bounds(t.sub(following, carried.variable))
+            if lowest >= 0 or highest <= 0:
+                found.append((t.le if lowest >= 0 else t.ge)(earlier(following), carried.variable))
+    return found
+
+
+def _samples(
+    a: Access, b: Access, loop: p.Loop | None, crossed: p.Loop | None
+) -> Iterable[tuple[dict[p.Loop, int], dict[p.Loop, int]]]:
+    """A few pairs of iterations that the two can be in."""
+    mine, theirs = dict.fromkeys(a.loops, 0), dict.fromkeys(b.loops, 0)
+    shared = a.loops[: a.loops.index(loop)] if loop else [x for x in a.loops if x in b.loops]
+    if crossed is not None:
+        yield mine, theirs | {crossed: 2}
+        theirs[crossed] = 1
+    yield mine, theirs
+    for inner in a.loops:
+        if inner not in shared and inner is not crossed:
+            yield mine | {inner: 1}, theirs
+    for inner in b.loops:
+        if inner not in shared and inner is not crossed:
+            yield mine, theirs | {inner: 1}

@@ -1,0 +1,158 @@
+"""What the prover leaves open in one program, after every means of proof has been tried."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.ledger import Key
+from ascendlint.checks.replay.survey import Access, Survey
+from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
+from ascendlint.checks.sync.prover import Proof, Prover
+from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.nodes import Term
+from ascendlint.events.rewrite import substitute, variable_set
+from ascendlint.solver import Solver
+
+PROOF_STEPS = 60_000  # For one run of the prover.
+ALL_PROOF_STEPS = 200_000
+CAREFUL_SOLVER_STEPS = 400_000
+MOST_NARROWINGS = 8
+_RANK = {Meeting.NEVER: 0, Meeting.HOST: 1, Meeting.OPEN: 2, Meeting.ANYWAY: 3}
+
+Pair = tuple[Access, Access]
+
+
+def subject(key: Key) -> Key:
+    """The event, pool, queue or mutexes that a fault is about."""
+    return key[:1] if key[0] == "mutex" else key[:2] if key[0] == "queue" else ("event", *key[1:3])
+
+
+@dataclass
+class Questions:
+    proof: Proof
+    pairs: dict[Pair, Verdict] = field(default_factory=dict)  # Unordered, and not proved apart.
+
+    @property
+    def doubts(self) -> set[object]:
+        """The calls and pairs that only more order, or a better proof, could settle."""
+        hard = (pair for pair, verdict in self.pairs.items() if verdict.meeting is Meeting.ANYWAY)
+        faults = ((rule, s, subject(key)) for (rule, s), key in self.proof.faults.items())
+        return {*hard, *faults}
+
+    @property
+    def is_whole(self) -> bool:
+        return self.proof.gave_up is None and not self.proof.is_cut
+
+    def improves_on(self, other: Questions) -> bool:
+        if self.proof.gave_up is not None:
+            return False
+        if other.proof.gave_up is not None or (other.proof.is_cut and not self.proof.is_cut):
+            return True
+        return self.doubts < other.doubts
+
+
+class Examiner:
+    def __init__(self, kernel: p.Kernel, about: Survey, overlaps: Overlaps, effort: float) -> None:
+        self.kernel = kernel
+        self.about = about
+        self.overlaps = overlaps
+        self.effort = effort
+        self.tracking = Tracking(about)
+        self.solver = Solver(int(CAREFUL_SOLVER_STEPS * effort))
+        self.steps = 0
+        self._judged: dict[object, Verdict] = {}
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps >= ALL_PROOF_STEPS * self.effort
+
+    def ask(
+        self,
+        careful: bool = False,
+        entered: Iterable[p.Loop] = (),
+        assumed: Iterable[Term] = (),
+        ignored: Iterable[p.Statement] = (),
+    ) -> Questions:
+        budget, solver = int(PROOF_STEPS * self.effort), self.solver if careful else None
+        prover = Prover(self.kernel, self.tracking, budget, solver, entered, ignored)
+        proof = prover.run([*self.overlaps.view.assumptions, *assumed])
+        self.steps += proof.steps
+        found = Questions(proof)
+        for earlier, age, later in proof.suspects:
+            pair = (earlier.access, later.access)
+            worst = found.pairs.get(pair, Verdict(Meeting.NEVER))
+            if worst.meeting is Meeting.ANYWAY:
+                continue
+            key = (pair, earlier.fixed, age, later.fixed)
+            if key not in self._judged:
+                self._judged[key] = self.overlaps.judge(self.about, earlier, age, later)
+            if _RANK[self._judged[key].meeting] > _RANK[worst.meeting]:
+                found.pairs[pair] = self._judged[key]
+        return found
+
+    def best(self) -> Questions:
+        """A quick run, and a careful one if that leaves doubts."""
+        quick = self.ask()
+        if quick.doubts or (quick.proof.gave_up and quick.proof.steps < PROOF_STEPS // 4):
+            careful = self.ask(careful=True)
+            if careful.improves_on(quick):
+                return careful
+        return quick
+
+    def keeps_arms(self, before: Questions, after: Questions) -> bool:
+        """Whether no arm that works or synchronises has died."""
+        worth = holding.WORK | holding.STATE
+        lost = before.proof.arms - after.proof.arms
+        return not any(self.about.arm_holds.get(arm, worth) & worth for arm in lost)
+
+    def entry(self, loop: p.Loop) -> Term:
+        """The condition under which it runs at all."""
+        if loop.trips is not None:
+            return terms.ge(plain(loop.trips), 1)
+        start: dict[object, Term] = {c.variable: c.first for c in loop.carried}
+        return plain(substitute(terms.truth(loop.condition), start | {loop.index: 0}))
+
+    def with_loops_entered(self, before: Questions) -> tuple[Questions, list[p.Loop]] | None:
+        """The same, if the host sees to it that certain loops are never empty."""
+        loops = [
+            loop
+            for loop in before.proof.skipped
+            if self.about.holds[loop] & LOCAL and self._host_can_enter(loop)
+        ]
+        if not loops or self.is_spent:
+            return None
+        after = self.ask(careful=True, entered=loops)
+        if not after.improves_on(before):
+            return None
+        groups: dict[Term, list[p.Loop]] = {}
+        for loop in loops:
+            groups.setdefault(self.entry(loop), []).append(loop)
+        spare = list(groups.values())
+        # Drop half of them at a time, then smaller parts.
+        parts, tries = [spare[: len(spare) // 2], spare[len(spare) // 2 :]], 0
+        while parts and tries < MOST_NARROWINGS and not self.is_spent:
+            part = parts.pop(0)
+            fewer = [loop for loop in loops if not any(loop in group for group in part)]
+            if not part or not fewer:
+                parts += [part[: len(part) // 2], part[len(part) // 2 :]] if len(part) > 1 else []
+                continue
+            tries += 1
+            narrowed = self.ask(careful=True, entered=fewer)
+            if narrowed.proof.gave_up is None and narrowed.doubts <= after.doubts:
+                loops, after = fewer, narrowed
+            elif len(part) > 1:
+                parts += [part[: len(part) // 2], part[len(part) // 2 :]]
+        return after, loops
+
+    def _host_can_enter(self, loop: p.Loop) -> bool:
+        entry = self.entry(loop)
+        return self.overlaps.is_open_to_host(entry) or any(
+            self.overlaps.is_open_to_host(c.first, c.next)
+            for outer in self.overlaps.view.scopes[loop].loops
+            for c in outer.carried
+            if c.variable in variable_set(entry)
+        )

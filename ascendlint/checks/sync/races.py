@@ -1,0 +1,183 @@
+"""Findings for races: what to say, and which call would repair them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from ascendlint.checks.outcome import related_places
+from ascendlint.checks.replay import order
+from ascendlint.checks.replay.order import LANE, Touch
+from ascendlint.checks.replay.run import Moment, Race, Run
+from ascendlint.checks.replay.survey import Access, Survey, choices
+from ascendlint.checks.sync.wording import when, witness
+from ascendlint.events import program as p
+from ascendlint.events.nodes import Kind
+from ascendlint.events.rewrite import variable_set
+from ascendlint.findings import Finding, Insertion, Severity
+from ascendlint.positions import Position
+
+MOST_COVERED = 4  # How many further accesses that lack the same edge are named.
+
+
+def rule_of(first: Access, second: Access) -> str:
+    if first.pipe == second.pipe:
+        return "race/missing-barrier"
+    if not first.is_write:
+        return "race/write-after-read"
+    return "race/write-after-write" if second.is_write else "race/read-after-write"
+
+
+def operand(about: Survey, *accesses: Access) -> str:
+    for access in accesses:
+        if access.region.name:
+            return access.region.name
+    buffer = (choices(accesses[0].region.place.buffer) or [-1])[0]
+    return about.program.buffers[buffer].name if buffer >= 0 else accesses[0].region.place.memory
+
+
+def message_of(about: Survey, first: Access, second: Access) -> str:
+    name, a, b = operand(about, second, first), first.pipe, second.pipe
+    if a == b:
+        if not first.is_write:
+            return f"{b} can overwrite `{name}` while its own earlier call still reads it"
+        if second.is_write:
+            return f"two writes of `{name}` on {b} can land in either order"
+        return f"{b} can read `{name}` before its own earlier call has written it"
+    if not first.is_write:
+        return f"{b} can overwrite `{name}` while {a} still reads it"
+    if second.is_write:
+        return f"{b} can write `{name}` while {a} still writes it"
+    return f"{b} can read `{name}` before {a} has written it"
+
+
+def touch_label(touch: Touch, moment: Moment) -> str:
+    span, verb = touch.span, "writes" if touch.access.is_write else "reads"
+    return when(f"{verb} {span.memory} {span.lo}..{span.hi} on {touch.access.pipe}", moment)
+
+
+def rests_on_computed(*accesses: Access) -> bool:
+    tests = (g.condition for a in accesses for g in a.guards if isinstance(g.statement, p.If))
+    return any(v.kind is Kind.COMPUTED for test in tests for v in variable_set(test))
+
+
+def _severity(first: Access, second: Access) -> Severity:
+    """The vendor states the need for a barrier for vector results and for overlapping copies."""
+    if first.pipe == second.pipe:
+        stated = first.is_write and not second.is_write and first.pipe == "V"
+        if not (stated or first.pipe in ("MTE2", "MTE3")):
+            return Severity.WARNING
+    return Severity.WARNING if rests_on_computed(first, second) else Severity.ERROR
+
+
+def race_finding(
+    kernel: p.Kernel, about: Survey, race: Race, run: Run, covered: Sequence[Race]
+) -> Finding:
+    first, second = race.first_touch.access, race.second_touch.access
+    site = second.statement.site
+    others = [(first.statement.site, touch_label(race.first_touch, race.first))]
+    shown = {site.position, first.statement.site.position}
+    for more in covered:
+        for moment in (more.second, more.first):
+            if moment.statement.site.position not in shown and len(others) <= MOST_COVERED:
+                shown.add(moment.statement.site.position)
+                others.append((moment.statement.site, "lacks the same order"))
+    return Finding(
+        rule_of(first, second),
+        _severity(first, second),
+        message_of(about, first, second),
+        site.position,
+        touch_label(race.second_touch, race.second),
+        related_places(site, *others),
+        witness(run),
+        _help(kernel, about, race, run),
+        tuple(_queue_notes(about, race)),
+        repairs=_repairs(kernel, about, first, second),
+    )
+
+
+def line_of(position: Position, seen_from: Position) -> str:
+    if position.path == seen_from.path:
+        return f"line {position.line}"
+    return f"{os.path.basename(position.path)}:{position.line}"
+
+
+def _has_event(kernel: p.Kernel, about: Survey, source: str, destination: str) -> bool:
+    core = kernel.target.cores.get(about.program.core)
+    return core is None or (source, destination) in core.events
+
+
+def _help(kernel: p.Kernel, about: Survey, race: Race, run: Run) -> str:
+    first, second = race.first_touch.access, race.second_touch.access
+    here = second.statement.site.position
+    before = line_of(second.whole.site.position, here)
+    if first.pipe == second.pipe:
+        return f"add PipeBarrier<PIPE_{first.pipe}>() before {before}"
+    event = f"{first.pipe}_{second.pipe}"
+    if (early := _early_set(race, run)) is not None:
+        where = line_of(early.site.position, here)
+        below = line_of(first.whole.site.position, here)
+        kind = "write" if first.is_write else "read"
+        if isinstance(early, p.SetFlag):
+            call = f"SetFlag<HardEvent::{event}>"
+        else:
+            call = "EnQue" if getattr(early, "action", "") == "enque" else "FreeTensor"
+        return f"{call} on {where} comes before this {kind}; move it below {below}"
+    if not _has_event(kernel, about, first.pipe, second.pipe):
+        return f"this core has no {event} event; add PipeBarrier<PIPE_ALL>() before {before}"
+    return f"add SetFlag<HardEvent::{event}> and WaitFlag<HardEvent::{event}> before {before}"
+
+
+def _early_set(race: Race, run: Run) -> p.Statement | None:
+    """A set that the second access waits for, issued shortly before the first access."""
+    first, second = race.first_touch.access, race.second_touch.access
+    steps = run.recorded[run.cores.index(race.second.core)]
+    for step in reversed(steps[race.first.number : race.second.number]):
+        source = step.what.source if step.kind == order.TAKE else None
+        if source is None or step.lane != LANE[second.pipe] or source.lane != LANE[first.pipe]:
+            continue
+        is_own = isinstance(source.statement, p.SetFlag) or (
+            isinstance(source.statement, p.QueueOp)
+            and source.statement.tensor is not None
+            and source.statement.tensor.buffer == first.region.place.buffer
+        )
+        if is_own and source.number < race.first.number and source.loops == race.first.loops:
+            return (
+                source.statement
+                if source.loops or isinstance(source.statement, p.QueueOp)
+                else None
+            )
+    return None
+
+
+def _queue_notes(about: Survey, race: Race) -> list[str]:
+    buffer, program = race.second_touch.span.buffer, about.program
+    if buffer < 0 or program.buffers[buffer].queue < 0:
+        return []
+    queue = program.queues[program.buffers[buffer].queue]
+    pipes = {race.first_touch.access.pipe, race.second_touch.access.pipe}
+    if len(pipes) == 1 or pipes == {queue.producer, queue.consumer}:
+        return []
+    return [f"the queue `{queue.name}` orders only {queue.producer} and {queue.consumer}"]
+
+
+def _repairs(
+    kernel: p.Kernel, about: Survey, first: Access, second: Access
+) -> tuple[tuple[Insertion, ...], ...]:
+    position = second.whole.site.position
+    texts: list[tuple[str, ...]] = []
+    if first.pipe == second.pipe:
+        texts.append((f"AscendC::PipeBarrier<PIPE_{first.pipe}>();",))
+    elif _has_event(kernel, about, first.pipe, second.pipe):
+        event = (first.pipe, second.pipe)
+        flags = about.of_kind(p.SetFlag, p.WaitFlag)
+        named = {
+            x for s in flags if (s.source, s.destination) == event for x in choices(s.id) or ()
+        }
+        usable = range(min(kernel.target.flag_ids, 6))
+        ids = list(reversed(usable) if about.program.queues else usable)  # Queues take the lowest.
+        for id in sorted(ids, key=named.__contains__)[:3]:
+            call = f"Flag<AscendC::HardEvent::{first.pipe}_{second.pipe}>(EVENT_ID{id});"
+            texts.append((f"AscendC::Set{call}", f"AscendC::Wait{call}"))
+    texts.append(("AscendC::PipeBarrier<PIPE_ALL>();",))
+    return tuple((Insertion(position, text),) for text in texts)

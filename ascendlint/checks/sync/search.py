@@ -1,0 +1,256 @@
+"""Choosing inputs for replay: small ones that reach a given place, with loops that repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.channels import cores_of
+from ascendlint.checks.replay.run import Run, replay
+from ascendlint.checks.replay.survey import Survey, survey_of
+from ascendlint.checks.replay.tracing import witness_of
+from ascendlint.events import program as p
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Node, Term, Var
+from ascendlint.events.rewrite import Substitution, variable_set
+from ascendlint.solver import Solver, conjuncts, relevant
+from ascendlint.solver.models import Model
+from ascendlint.solver.search import Search
+
+REPLAY_STEPS = 150_000  # For all the runs of one kernel.
+ONE_RUN = 24_000
+SEARCH_STEPS = 1_200_000
+TRIPS = (2, 3, 1)  # What loops are asked to do, in the order of trying.
+_SLACK = 3  # How many more trips than that are tolerated.
+_MOVES = 12
+
+Choice = dict[Var, Any]
+
+
+class Explorer:
+    """Replays one kernel on inputs of its choosing, within a budget, and keeps the runs."""
+
+    def __init__(
+        self, kernel: p.Kernel, effort: float = 1.0, promises: Iterable[Term] = ()
+    ) -> None:
+        self.kernel = kernel
+        self.view = survey(kernel)
+        self.surveys = [survey_of(kernel, program) for program in kernel.programs]
+        self.promises = list(promises)
+        self.solver = Solver(int(SEARCH_STEPS * effort))
+        self.budget = int(REPLAY_STEPS * effort)
+        self.steps = 0
+        self.runs: dict[Any, Run] = {}
+        self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
+        self._bases: dict[tuple[int, int], Model] = {}
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps >= self.budget
+
+    def survey_of(self, statement: p.Statement) -> Survey:
+        return next(about for about in self.surveys if statement in about.order)
+
+    @cached_property
+    def _inputs(self) -> list[Var]:
+        kinds = (*INPUT_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
+        found = [v for v in self.view.variables if v.kind in kinds and not v.is_real]
+        count = self.view.core_count
+        return found if count is None or count in found else [*found, count]
+
+    @cached_property
+    def _carried_at_first(self) -> Substitution:
+        change = Substitution()
+        for about in self.surveys:
+            for loop in about.of_kind(p.Loop):
+                change.done.update({c.variable: change(c.first) for c in loop.carried})
+        return change
+
+    def _at_start(self, term: Term) -> Term:
+        result: Term = self._first_iterations(self._carried_at_first(term))
+        return result
+
+    @cached_property
+    def _first_iterations(self) -> Substitution:
+        loops = (loop for about in self.surveys for loop in about.of_kind(p.Loop))
+        return Substitution({loop.index: 0 for loop in loops})
+
+    def at_least(self, loop: p.Loop, trips: int) -> Term:
+        if loop.trips is not None:
+            return self._at_start(t.ge(loop.trips, trips))
+        return self._at_start(t.all_of(self.view.unrolled(loop, min(trips, 6) - 1)[1]))
+
+    def _wishes(self, trips: int) -> list[Term]:
+        loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]
+        found = [t.negate(self.at_least(loop, trips + _SLACK)) for loop in loops]
+        for loop in loops:
+            found += [self.at_least(loop, 1), self.at_least(loop, trips)]
+        for about in self.surveys:
+            found += [self._at_start(t.gt(s.slots, 1)) for s in about.of_kind(p.QueueOp)]
+            for access in about.all_accesses:
+                if access.whole is access.statement:
+                    found.append(self._at_start(t.negate(access.region.is_empty)))
+                    found.append(self._at_start(t.gt(access.region.place.size, 0)))
+        return [wish for wish in dict.fromkeys([*found, *self.promises]) if isinstance(wish, Node)]
+
+    @cached_property
+    def _wished(self) -> dict[int, list[Term]]:
+        return {}
+
+    def wishes(self, trips: int) -> list[Term]:
+        if trips not in self._wished:
+            self._wished[trips] = self._wishes(trips)
+        return self._wished[trips]
+
+    def _moved(self, model: Model, conditions: Sequence[Term], moves: int) -> Model | None:
+        search = Search([x for x in conditions if isinstance(x, Node)], model)
+        found = search.run(moves)
+        self.solver.steps += search.evaluated
+        return found
+
+    def _improved(self, model: Model, needed: list[Term], wishes: Iterable[Term]) -> Model:
+        """Grant as many wishes as can be, the first ones first."""
+        kept = list(needed)
+        for wish in wishes:
+            if not isinstance(wish, Node):
+                continue
+            if not model(wish):
+                if self.solver.is_spent:
+                    continue
+                self.solver.steps += 4 * len(kept)
+                found = self._moved(model, [wish, *relevant(kept, wish)], _MOVES)
+                if found is None:
+                    continue
+                model = found
+            kept.append(wish)
+        return model
+
+    def _satisfying(self, start: Model, needed: list[Term]) -> Model | None:
+        if 0 in needed:
+            return None
+        if start.satisfies(needed):
+            return start
+        if (found := self._moved(start, needed, 2 * _MOVES + len(needed))) is not None:
+            return found
+        if (found := self.solver.small_model(needed)) is None:
+            return None
+        return Model(start.values | found.values, start.default)
+
+    def base(self, trips: int, default: int = 1) -> Model:
+        """Inputs under which most loops run about so often, and most accesses are not empty."""
+        if (trips, default) not in self._bases:
+            needed = self.view.assumptions
+            start = Model(default=default)
+            if self.view.core_count is not None:
+                start = start.changed(self.view.core_count, 1)
+            start = self._satisfying(start, needed) or start
+            self._bases[trips, default] = self._improved(start, needed, self.wishes(trips))
+        return self._bases[trips, default]
+
+    def aim(
+        self,
+        goal: Iterable[Term],
+        trips: int = 2,
+        loops: Iterable[p.Loop] = (),
+        start: Model | None = None,
+        most: int = 0,
+    ) -> Choice | None:
+        """Inputs under which the goal holds in some iteration. `loops` get their trips first."""
+        start = start or self.base(trips)
+        goal = list(goal)
+        first = [self._carried_at_first(term) for term in goal]
+        for form in (first, goal) if first != goal else (goal,):
+            needed = conjuncts([*form, *self.view.assumptions])
+            if (model := self._satisfying(start, needed)) is not None:
+                own = [self.at_least(x, count) for x in loops for count in (trips, most) if count]
+                changed = {v for v in model.values if model(v) != start(v)}.union(
+                    *map(variable_set, own)
+                )
+                lost = [w for w in self.wishes(trips) if not changed.isdisjoint(variable_set(w))]
+                return self.choice(self._improved(model, needed, [*own, *lost]))
+        return None
+
+    def path(self, statement: p.Statement) -> tuple[Term, ...]:
+        return self.view.scopes[statement].path
+
+    def loops(self, *statements: p.Statement) -> list[p.Loop]:
+        return list(dict.fromkeys(x for s in statements for x in self.view.scopes[s].loops))
+
+    def choice(self, model: Model) -> Choice:
+        chosen = {v: model(v) for v in self._inputs}
+        return chosen | {v: x for v, x in model.values.items() if v.element}
+
+    def run(
+        self, inputs: Choice, program: p.Program | None = None, blocks: tuple[int, ...] = ()
+    ) -> Run | None:
+        """Replay the blocks; without any, the inputs' own block, or just one program of it."""
+        index = self.view.core_index
+        cores = cores_of(self.kernel, blocks or (inputs.get(index, 0) if index else 0,))
+        if not blocks and program is not None and not self.meets_others:
+            sub = next((x for v, x in inputs.items() if v.kind is Kind.SUB_CORE), 0)
+            cores = [(core._replace(sub_core=sub), x) for core, x in cores if x is program][:1]
+        key = (frozenset(inputs.items()), tuple(core for core, _ in cores))
+        if key not in self.runs:
+            if self.is_spent:
+                return None
+            share = ONE_RUN if len(cores) < 3 else ONE_RUN // 3
+            self.runs[key] = run = replay(self.kernel, inputs, cores, share)
+            self.steps += run.steps + 20
+        return None if self.runs[key].is_excluded else self.runs[key]
+
+    def allows(self, inputs: Choice) -> bool:
+        return Model(inputs).satisfies(self.view.assumptions)
+
+    def covering(self, about: Survey, holds: int) -> Iterator[Choice]:
+        """Inputs for each arm and loop with such contents that no run has entered yet."""
+        for s in about.of_kind(p.If, p.Loop):
+            for taken in (True, False) if isinstance(s, p.If) else (True,):
+                if self.is_spent or self.solver.is_spent:
+                    return
+                if not about.holds[s] & holds or any(
+                    (s, taken) in r.arms for r in self.runs.values()
+                ):
+                    continue
+                condition = t.truth(s.condition) if taken else t.negate(s.condition)
+                if about.is_known(condition) and (found := self.aim([*self.path(s), condition])):
+                    yield found
+
+    def extremes(self, about: Survey) -> Iterator[Choice]:
+        """Inputs under which a loop that synchronises does not run, or runs often."""
+        for loop in about.of_kind(p.Loop):
+            if about.holds[loop] & holding.SYNC and not (self.is_spent or self.solver.is_spent):
+                never = t.negate(self.at_least(loop, 1))
+                for goal in (never, self.at_least(loop, 6)):
+                    if isinstance(goal, Node) and (found := self.aim([*self.path(loop), goal])):
+                        yield found
+
+    def reach(self, statement: p.Statement) -> Run | None:
+        """A run that executes the statement."""
+        about = self.survey_of(statement)
+        for trips in (1, 2):
+            inputs = self.aim(self.path(statement), trips)
+            run = None if inputs is None else self.run(inputs, about.program)
+            if run is not None and statement in run.executed:
+                return run
+        return None
+
+
+def sample_inputs(kernel: p.Kernel, count: int = 1) -> list[dict[str, int]]:
+    """Small inputs under which loops repeat, and which between them enter many branches."""
+    explorer = Explorer(kernel)
+    found: list[dict[str, int]] = []
+
+    def candidates() -> Iterator[Choice]:
+        yield explorer.choice(explorer.base(3))
+        for about in explorer.surveys:
+            yield from explorer.covering(about, holding.WORK | holding.SYNC)
+
+    for inputs in candidates():
+        if (run := explorer.run(inputs)) is not None and run.touched:
+            found.append(witness_of(run))
+            if len(found) >= count:
+                break
+    return found or [{}]

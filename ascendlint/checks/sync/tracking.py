@@ -1,0 +1,280 @@
+"""Which values the prover must know exactly, and for how long.
+
+Ids and slots must be constants when their call is reached. That asks for the results of queue and
+pool calls, for toggles and ring indices, and for the remainders of counters. A branch that holds
+synchronisation and compares a counter with a small constant asks for the first few iterations of
+its loop to be told apart.
+"""
+
+from __future__ import annotations
+
+from math import lcm
+
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.survey import Access, Survey
+from ascendlint.events import nodes as n
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.nodes import Kind, Node, Term, Var
+from ascendlint.events.rewrite import ideal, variable_set, variables, walk
+
+LARGEST_RING = 16
+MOST_PEELED = 4
+# The prover cares about what a branch does within its core.
+LOCAL = holding.ORDER | holding.STATE | holding.EXIT
+
+
+def plain(term: Term) -> Term:
+    """The term, where arithmetic of 32 bits or more does not wrap."""
+    return ideal(term, 32) if isinstance(term, Node) else term
+
+
+def ring_size(node: Node) -> int:
+    """m if the node is `x % m` or `x & (m - 1)` for a small m, else 0."""
+    if node.op in (n.MOD, n.BIT_AND) and isinstance(size := node.args[1], int):
+        if node.op is n.BIT_AND:
+            size = size + 1 if size > 0 and size & size + 1 == 0 else 0
+        return size if 1 < size <= LARGEST_RING else 0
+    return 0
+
+
+def is_counting(term: Term) -> bool:
+    return any(variable.kind is Kind.LOOP for variable in variable_set(term))
+
+
+class Tracking:
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self.loops: list[p.Loop] = survey.of_kind(p.Loop)
+        self.carried = {c.variable: c for loop in self.loops for c in loop.carried}
+        self.moduli: dict[Node, int] = {}
+        self.exact: dict[Var, int] = {}  # Followed while its magnitude is below this.
+        self.last_use: dict[Node, int] = {}
+        self.last_test: dict[Var, int] = {}
+        self.pieces: dict[Access, tuple[Node, ...]] = {}
+        self.predicates: dict[p.Loop, list[Term]] = {}
+        self._seen: set[tuple[Node, int, int]] = set()
+        self._followed: set[tuple[Var, int, int]] = set()
+        self.cyclic = self._cyclic()
+        by_hand = bool(survey.of_kind(p.WaitFlag, p.MutexOp, p.CrossFlag))
+        for s in survey.of_kind(p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp):
+            self._constant(plain(s.id), s)
+        for s in survey.of_kind(p.QueueOp):
+            for term in (s.slots, *((s.tensor.buffer, s.tensor.slot) if s.tensor else ())):
+                self._constant(plain(term), s)
+        for access in survey.all_accesses:
+            self._address(access, by_hand)
+        for s in survey.of_kind(p.If, p.Loop):
+            self._branch(s, by_hand)
+
+    def _cyclic(self) -> set[Var]:
+        """The carried variables that seem to take few values: flags, toggles, ring indices."""
+        growing: set[Var] = set()
+        links: list[tuple[Var, Var]] = []
+        wrapping: set[Var] = set()
+        for variable, carried in self.carried.items():
+            stack = [plain(carried.next), plain(carried.first)]
+            seen: set[Node] = set()
+            while stack:
+                term = stack.pop()
+                if not isinstance(term, Node) or term in seen:
+                    continue
+                seen.add(term)
+                if term.op is n.ITE:
+                    stack += term.args[1:]
+                    compared = variable_set(term.args[0])
+                    if any(v in compared and v in self.carried for v in variables(*term.args[1:])):
+                        wrapping.add(variable)
+                elif term in self.carried:
+                    assert isinstance(term, Var)
+                    links.append((variable, term))
+                elif term.op in (n.WRAP, n.BIT_XOR):
+                    stack += term.args
+                elif term.hi - term.lo >= LARGEST_RING and not _is_reflection(term):
+                    growing.add(variable)
+                    stack += term.args if term.op is n.SUM else ()
+                elif term.op is n.SUM:
+                    stack += term.args
+        for found in (wrapping, growing):
+            while more := [x for pair in links for x in pair if len(found & {*pair}) == 1]:
+                found.update(more)
+        return {v for v in self.carried if v not in growing or v in wrapping}
+
+    def _until(self, node: Node, at: p.Statement) -> int:
+        """The last place in the text from which this use can be reached with the same value."""
+        survey = self.survey
+        sources = [survey.defined[v] for v in variable_set(node) if v in survey.defined]
+        for guard in survey.guards[at]:
+            loop = guard.statement
+            if isinstance(loop, p.Loop):
+                first, last = survey.order[loop], survey.end[loop]
+                if not any(first <= survey.order[source] <= last for source in sources):
+                    return last
+        return survey.end[at] if isinstance(at, p.Loop) else survey.order[at]
+
+    def _use(self, node: Node, at: p.Statement) -> None:
+        self.last_use[node] = max(self.last_use.get(node, -1), self._until(node, at))
+
+    def _follow(self, variable: Var, limit: int, at: p.Statement) -> None:
+        """Keep its exact value while that is below `limit`."""
+        self._use(variable, at)
+        if variable in self.cyclic or variable.kind is not Kind.LOOP:
+            limit = LARGEST_RING + 1 if variable.kind is Kind.LOOP else terms.FAR
+        if limit > self.exact.get(variable, 0):
+            self.exact[variable] = limit
+            if carried := self.carried.get(variable):
+                loop = self.survey.defined[variable]
+                for term in (carried.first, carried.next):
+                    self._constant(plain(term), loop, limit)
+
+    def _constant(self, term: Term, at: p.Statement, limit: int = 8) -> None:
+        if not isinstance(term, Node) or (term, id(at), -limit) in self._seen:
+            return
+        self._seen.add((term, id(at), -limit))
+        if isinstance(term, Var):
+            self._follow(term, limit, at)
+        elif size := ring_size(term):
+            self._remainder(term.args[0], size, at)
+        elif term.op in terms.CONDITIONS:
+            self._use(term, at)
+            self._compared(term, at, rings=True)
+        else:
+            self._use(term, at)
+            for argument in term.args:
+                self._constant(argument, at, limit)
+
+    def _remainder(self, term: Term, size: int, at: p.Statement) -> None:
+        if not isinstance(term, Node) or (term, id(at), size) in self._seen:
+            return
+        self._seen.add((term, id(at), size))
+        inner = through(term, size)
+        if inner is not None:
+            self._remainder(term.args[0], inner, at)
+        elif term.op in (n.SUM, n.MUL):
+            for argument in term.args:
+                self._remainder(argument, size, at)
+        elif (choice := as_choice(term)) is not None:
+            self._constant(choice[0], at)
+            self._remainder(choice[1], size, at)
+            self._remainder(choice[2], size, at)
+        elif term.op in terms.CONDITIONS or term in self.cyclic:
+            self._constant(term, at)
+        elif (modulus := lcm(size, self.moduli.get(term, 1))) <= LARGEST_RING:
+            self._use(term, at)
+            self.moduli[term] = modulus
+            if isinstance(term, Var) and (carried := self.carried.get(term)):
+                for part in (carried.first, carried.next):
+                    self._remainder(plain(part), modulus, self.survey.defined[term])
+
+    def _compared(self, condition: Term, at: p.Statement, rings: bool, peel: bool = True) -> None:
+        for node in walk((condition,)):
+            if (size := ring_size(node)) and rings and size <= 8 and is_counting(node):
+                self._remainder(node.args[0], size, at)
+            elif isinstance(node, Var) and (node in self.cyclic or node.kind is Kind.RESULT):
+                self._follow(node, 0, at)
+            elif peel and node.op in (n.LE, n.EQ):
+                constant, parts = terms.linear(node.args[0])
+                alone = all(isinstance(x, Var) and x.kind is Kind.LOOP for x in parts)
+                for part, coefficient in parts.items():
+                    if isinstance(part, Var) and part.kind is Kind.LOOP:
+                        bound = abs(constant) // abs(coefficient) + (
+                            node.op is n.EQ or coefficient > 0
+                        )
+                        if alone and 0 < bound <= MOST_PEELED:
+                            self._follow(part, bound, at)
+                        elif not alone and constant >= -1 and _is_position(parts):
+                            self._follow(part, 1, at)
+
+    def _address(self, access: Access, by_hand: bool) -> None:
+        place, at = access.region.place, access.statement
+        pieces: dict[Node, None] = {}
+        for term in (place.buffer, place.slot):
+            if isinstance(term := plain(term), Node) and place.memory != "GM":
+                self._constant(term, at)
+                pieces[term] = None
+        stack = [plain(place.base), plain(place.offset)] if place.memory != "GM" else []
+        seen: set[Node] = set()
+        while stack:
+            node = stack.pop()
+            if not isinstance(node, Node) or node in seen:
+                continue
+            seen.add(node)
+            if not any(v.kind in (Kind.LOOP, Kind.RESULT) for v in variable_set(node)):
+                continue
+            is_result = isinstance(node, Var) and node.kind is Kind.RESULT
+            if is_result or (by_hand and (node in self.cyclic or 0 < ring_size(node) <= 8)):
+                if access.whole is at or self._is_outside(node, access.whole):
+                    self._constant(node, at)
+                    pieces[node] = None
+            else:
+                stack += node.args
+        self.pieces[access] = tuple(pieces)
+
+    def _is_outside(self, node: Node, function: p.Statement) -> bool:
+        survey = self.survey
+        sources = [survey.defined[v] for v in variable_set(node) if v in survey.defined]
+        return all(survey.order[source] < survey.order[function] for source in sources)
+
+    def _branch(self, s: p.If | p.Loop, by_hand: bool) -> None:
+        holds, condition = self.survey.holds[s], plain(s.condition)
+        if holds & (LOCAL | holding.WORK):
+            for variable in variable_set(condition):
+                until = self._until(variable, s)
+                self.last_test[variable] = max(self.last_test.get(variable, -1), until)
+        if isinstance(s, p.Loop):
+            most = None if s.trips is None else n.bounds(plain(s.trips))[1]
+            if holds & holding.STATE and most is not None and most <= MOST_PEELED and by_hand:
+                self._follow(s.index, most + 1, s)
+            if holds & holding.STATE and most is not None and self._fills(s):
+                self._follow(s.index, min(most, LARGEST_RING) + 1, s)
+            if holds & LOCAL:
+                self._compared(condition, s, rings=False, peel=False)
+        elif holds & LOCAL:
+            self._compared(condition, s, rings=by_hand or bool(holds & holding.STATE))
+            for guard in self.survey.guards[s]:
+                loop = guard.statement
+                if isinstance(loop, p.Loop):
+                    found = self.predicates.setdefault(loop, [])
+                    own = {carried.variable for carried in loop.carried}
+                    atoms = (x for x in walk((condition,)) if x.op in (n.LE, n.EQ))
+                    found += [x for x in atoms if variable_set(x) & own and x not in found]
+        elif holds & holding.WORK and by_hand:
+            self._compared(condition, s, rings=True, peel=False)
+
+    def _fills(self, loop: p.Loop) -> bool:
+        """Whether its body takes or gives back more than it returns, as a prefetch does."""
+        balance: dict[object, int] = {}
+        for s in loop.body:
+            if isinstance(s, p.QueueOp) and s.action in _QUEUE_BALANCE:
+                pair, change = _QUEUE_BALANCE[s.action]
+                balance[s.queue, pair] = balance.get((s.queue, pair), 0) + change
+        return any(balance.values())
+
+
+_QUEUE_BALANCE = {"alloc": (0, 1), "free": (0, -1), "enque": (1, 1), "deque": (1, -1)}
+
+
+def _is_position(parts: dict[Node, int]) -> bool:
+    """Whether it is a sum like `row * parts + part`, which is zero only at the very start."""
+    return all(c > 0 and is_counting(part) for part, c in parts.items())
+
+
+def _is_reflection(term: Node) -> bool:
+    return term.op is n.SUM and term.data[1] == (-1,) and isinstance(term.args[0], Var)
+
+
+def through(node: Node, size: int) -> int | None:
+    """The modulus at which the first argument decides the node's remainder, if there is one."""
+    if node.op is n.WRAP and (1 << node.data[0]) % size == 0:
+        return size
+    if node.op is n.DIV and isinstance(by := node.args[1], int) and is_counting(node):
+        return by * size if by * size <= LARGEST_RING else None
+    return ring_size(node) or None
+
+
+def as_choice(node: Node) -> tuple[Term, Term, Term] | None:
+    if node.op is n.ITE:
+        return node.args[0], node.args[1], node.args[2]
+    if node.op is n.MAX and node.args[1] == 0:
+        return terms.gt(node.args[0], 0), node.args[0], 0
+    return None

@@ -1,0 +1,486 @@
+"""Settles the `race`, `flag` and `queue` checks of one program: prove, or else find a witness."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.ledger import Key
+from ascendlint.checks.replay.run import Fault, Race, Run
+from ascendlint.checks.replay.survey import Access, Survey
+from ascendlint.checks.sync import evidence, races
+from ascendlint.checks.sync.confirm import Confirmer
+from ascendlint.checks.sync.ids import check_ids
+from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
+from ascendlint.checks.sync.questions import Examiner, Pair, Questions, subject
+from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
+from ascendlint.checks.sync.tracking import LOCAL
+from ascendlint.checks.sync.wording import WARNINGS, fault_finding
+from ascendlint.events import nodes as n
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.nodes import LAUNCH_KINDS, Term
+from ascendlint.events.rewrite import variable_set
+from ascendlint.events.spelling import spell
+from ascendlint.findings import Finding, Obligation
+from ascendlint.positions import Position
+from ascendlint.solver.models import Model
+
+_CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
+# Of several faults of one event or queue, the first of these is the nearest to the cause.
+_CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
+_NO_WITNESS = "neither a proof nor an input that shows a fault was found"
+_MAY_BE_AVOIDED = "it fails for some inputs, which the host may never send"
+_OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not be settled"
+
+
+class Settlement:
+    def __init__(
+        self, explorer: Explorer, overlaps: Overlaps, about: Survey, outcome: Outcome, strict: bool
+    ) -> None:
+        self.kernel = explorer.kernel
+        self.explorer = explorer
+        self.about = about
+        self.outcome = outcome
+        self.strict = strict
+        self.examiner = Examiner(self.kernel, about, overlaps, outcome.effort)
+        self.questions = self.examiner.best()
+        self.entered: list[p.Loop] = []
+        self.bounds: list[Term] = []
+        self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
+        self.avoidable: set[object] = set()
+        self.blamed: set[object] = set()  # Statements and accesses that are not proved.
+        self.has_error = False
+
+    def settle(self) -> None:
+        if self.questions.doubts:
+            self._enter_loops()
+        if self.questions.doubts or self.questions.proof.gave_up or self._open_pairs():
+            self._explore()
+            self._judge_faults()
+            self._judge_races()
+        self._count()
+        for finding in check_ids(self.kernel, self.about, self._reached()):
+            self.outcome.report(finding)
+        self.outcome.steps += 10 * self.examiner.steps + self.examiner.solver.steps
+
+    def _reached(self) -> set[p.Statement]:
+        found = self.questions.proof.reached
+        return found.union(*(run.executed for run in self._runs()))
+
+    def _runs(self) -> list[Run]:
+        runs = (run for run in self.explorer.runs.values() if not run.is_excluded)
+        return sorted(runs, key=lambda run: (not run.is_whole, run.steps))
+
+    def _open_pairs(self) -> dict[Pair, Verdict]:
+        return {
+            pair: verdict
+            for pair, verdict in self.questions.pairs.items()
+            if verdict.meeting is not Meeting.HOST and verdict.goal
+        }
+
+    # Obligations.
+
+    def _enter_loops(self) -> None:
+        found = self.examiner.with_loops_entered(self.questions)
+        if found is None:
+            return
+        before, (self.questions, self.entered) = self.questions, found
+        rule, statement, message = self._first_gone(before)
+        for condition, loop in {self.examiner.entry(x): x for x in self.entered[::-1]}.items():
+            shown = self._shown_without(loop) if self.strict else None
+            site = (statement or loop).site
+            obligation = Obligation(
+                rule,
+                spell(condition, limit=60),
+                site.position,
+                message,
+                related_places(site, (loop.site, "this loop must run at least once")),
+            )
+            if shown is not None:
+                obligation = self._obligation(shown, obligation.condition)
+            self._leave(obligation, condition)
+
+    def _first_gone(self, before: Questions) -> tuple[str, p.Statement | None, str]:
+        left = self.questions
+        for rule, statement in before.proof.faults:
+            if (rule, statement) not in left.proof.faults:
+                return rule, statement, "the calls do not pair up if a loop runs no iteration"
+        for first, second in before.pairs:
+            if (first, second) not in left.pairs:
+                message = races.message_of(self.about, first, second)
+                return races.rule_of(first, second), second.statement, message
+        return "flag/never-set", None, "the calls do not pair up if a loop runs no iteration"
+
+    def _shown_without(self, loop: p.Loop) -> Finding | None:
+        explorer = self.explorer
+        inputs = explorer.aim([*explorer.path(loop), terms.negate(explorer.at_least(loop, 1))])
+        run = None if inputs is None else explorer.run(inputs, self.about.program)
+        for fault in self._faults_of(run) if run else ():
+            assert run is not None
+            return fault_finding(self.kernel, self.about.program, fault, run)
+        for race in self._races_of(run) if run else ():
+            assert run is not None
+            if (race.first_touch.access, race.second_touch.access) not in self.questions.pairs:
+                return races.race_finding(self.kernel, self.about, race, run, ())
+        return None
+
+    @staticmethod
+    def _obligation(finding: Finding, condition: str) -> Obligation:
+        return Obligation(
+            finding.rule,
+            condition,
+            finding.position,
+            finding.message,
+            finding.related,
+            finding.witness,
+        )
+
+    def _leave(self, obligation: Obligation, condition: Term) -> None:
+        is_plain = all(v.kind in LAUNCH_KINDS for v in variable_set(condition))
+        self.outcome.leave_to_host(obligation, condition if is_plain else None)
+
+    def _bound_away(self, finding: Finding, bounds: tuple[Term, ...]) -> bool:
+        """Make a bound on one input an obligation, if the proof then gets further."""
+        for bound in bounds[:3]:
+            if self.examiner.is_spent:
+                break
+            after = self.examiner.ask(True, self.entered, [*self.bounds, bound])
+            if after.improves_on(self.questions) and self.examiner.keeps_arms(
+                self.questions, after
+            ):
+                self.questions = after
+                self.bounds.append(bound)
+                self._leave(self._obligation(finding, spell(bound)), bound)
+                return True
+        return False
+
+    # The search.
+
+    def _explore(self) -> None:
+        for inputs in self._candidates():
+            if inputs is not None:
+                self.explorer.run(inputs, self.about.program)
+            if self.explorer.steps > self.explorer.budget // 2:
+                break
+            if self.questions.is_whole and not self._unshown():
+                break
+
+    def _unshown(self) -> list[tuple[tuple[Term, ...], list[p.Statement]]]:
+        """A goal, and the statements concerned, for each doubt that no run has borne out."""
+        runs = self._runs()
+        shown = {subject(fault.key) for run in runs for fault in run.faults.values()}
+        found = [
+            (self.explorer.path(s) if s else (), [s] if s else [])
+            for (_, s), key in self.questions.proof.faults.items()
+            if subject(key) not in shown
+        ]
+        raced = {(a.pipe, b.statement) for run in runs for a, b in run.races}
+        return found + [
+            (verdict.goal, [a.statement, b.statement])
+            for (a, b), verdict in self._open_pairs().items()
+            if (a.pipe, b.statement) not in raced
+        ]
+
+    def _candidates(self) -> Iterator[Choice | None]:
+        explorer = self.explorer
+        for trips in TRIPS[:2]:
+            yield explorer.choice(explorer.base(trips))
+        for trips in (*TRIPS, 5):
+            asked: set[object] = set()
+            while not explorer.solver.is_spent and len(asked) < 12:
+                goals = (x for x in self._unshown() if (*x[1][-1:], x[0]) not in asked)
+                goal, statements = next(goals, (None, []))
+                if goal is None:
+                    break
+                asked.add((*statements[-1:], goal))
+                loops = explorer.loops(*statements)
+                yield explorer.aim(goal, min(trips, 3), loops, most=trips)
+            if trips == TRIPS[0]:
+                holds = LOCAL if self.questions.is_whole else LOCAL | holding.WORK
+                yield from explorer.covering(self.about, holds)
+        yield explorer.choice(explorer.base(1))
+        yield explorer.choice(explorer.base(2, default=32))
+        yield from explorer.extremes(self.about)
+
+    # Flags and queues.
+
+    def _faults_of(self, run: Run) -> list[Fault]:
+        found = (f for f in run.faults.values() if not f.rule.startswith("core"))
+        return [fault for fault in found if fault.at.statement in self.about.order]
+
+    def _is_doubted(self, key: Key) -> bool:
+        doubted = {subject(known) for known in self.questions.proof.faults.values()}
+        return not self.questions.is_whole or subject(key) in doubted
+
+    def _within_obligations(self, run: Run) -> bool:
+        if any(run.trips.get(loop, (1, 1))[0] == 0 for loop in self.entered):
+            return False
+        return Model(run.inputs).satisfies(self.bounds)
+
+    def _judge_faults(self) -> None:
+        shown: dict[object, list[tuple[Fault, Run]]] = {}
+        for run in filter(self._within_obligations, self._runs()):
+            for fault in self._faults_of(run):
+                group = (subject(fault.key), fault.rule if fault.rule in WARNINGS else "")
+                shown.setdefault(group, []).append((fault, run))
+        for group, found in sorted(shown.items(), key=lambda item: item[0][1]):  # type: ignore
+            found.sort(key=lambda x: (*_CAUSES, x[0].rule).index(x[0].rule))
+            about_it = subject(found[0][0].key)
+            if (about_it, "") in self.settled:
+                continue
+            tried: set[object] = set()
+            for fault, run in found:
+                if (fault.rule, fault.at.statement) in tried or len(tried) >= 3:
+                    continue
+                if not (self._is_doubted(fault.key) and self._within_obligations(run)):
+                    continue
+                tried.add((fault.rule, fault.at.statement))
+                finding = fault_finding(self.kernel, self.about.program, fault, run)
+                if self._decide(finding, self._fault_case(fault, run), group):
+                    self.blamed.add(fault.at.statement)
+                    break
+
+    def _decide(self, finding: Finding, case: evidence.Case, question: object) -> bool:
+        judgement = evidence.judge(self.explorer, case, self.about.program)
+        if judgement.is_real:
+            self.outcome.report(finding)
+            self.settled.add(question)
+            self.has_error = self.has_error or finding.family != "race"
+        elif not self._bound_away(finding, judgement.bounds):
+            self.avoidable.add(question)
+        return bool(judgement.is_real)
+
+    def _fault_case(self, fault: Fault, run: Run) -> evidence.Case:
+        about, about_it = self.about, subject(fault.key)
+        if about_it[0] == "queue":
+            calls = [s for s in about.of_kind(p.QueueOp) if s.queue == about_it[1]]
+        elif about_it[0] == "mutex":
+            calls = about.of_kind(p.MutexOp)
+        else:
+            flags = about.of_kind(p.SetFlag, p.WaitFlag, p.IdOp)
+            calls = [s for s in flags if (s.source, s.destination) == about_it[1:]]
+            if fault.rule in ("flag/queue-collision", "queue/too-many-live"):
+                calls += about.of_kind(p.QueueOp)
+        exits = [s for s in about.of_kind(p.Exit) if self._skips(s, calls)]
+        deciding = _enclosing(about, [fault.at.statement, *calls, *exits])
+        is_warning = fault.rule in WARNINGS
+
+        def is_clean(other: Run) -> bool:
+            return not any(
+                subject(x.key) == about_it
+                and (x.rule not in WARNINGS or (is_warning and x.rule == fault.rule))
+                for x in self._faults_of(other)
+            )
+
+        more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
+        return evidence.Case(run, is_clean, deciding, lambda s, arm: True, more)
+
+    def _skips(self, exit: p.Exit, calls: list[p.Statement]) -> bool:
+        about = self.about
+        target = next(s for s in about.of_kind(p.Block, p.Loop) if s.label == exit.label)
+        return any(about.order[target] < about.order[s] <= about.end[target] for s in calls)
+
+    # Races.
+
+    def _races_of(self, run: Run) -> list[Race]:
+        found = [
+            race
+            for race in run.races.values()
+            if race.first.core == race.second.core and race.first.statement in self.about.order
+        ]
+        return sorted(found, key=lambda race: (race.second.number, -race.first.number))
+
+    def _is_suspect(self, pair: Pair) -> bool:
+        verdict = self.questions.pairs.get(pair)
+        if verdict is None:
+            return not self.questions.is_whole
+        return verdict.meeting is not Meeting.HOST
+
+    def _judge_races(self) -> None:
+        selectors = self.examiner.tracking.cyclic
+        reported: set[object] = set()
+        tries: dict[Pair, int] = {}
+        for run in self._runs():
+            confirmer = None
+            found = self._races_of(run) if self._within_obligations(run) else []
+            for race in found:
+                pair = first, second = race.first_touch.access, race.second_touch.access
+                if pair in self.settled or tries.get(pair, 0) >= 2 or not self._is_suspect(pair):
+                    continue
+                covered = [other for other in found if _covers(race, other)]
+                place = (first.pipe, second.pipe, second.statement.site.position)
+                faulty = (("event", first.pipe, second.pipe), "") in self.settled
+                if place not in reported and not faulty:
+                    tries[pair] = tries.get(pair, 0) + 1
+                    confirmer = confirmer or Confirmer(
+                        self.kernel, self.examiner.overlaps, run, selectors
+                    )
+                    if confirmer.verdict(race).meeting is not Meeting.ANYWAY:
+                        self.avoidable.add(pair)
+                        continue
+                    finding = races.race_finding(self.kernel, self.about, race, run, covered)
+                    if not self._decide(finding, self._race_case(race, run), pair):
+                        continue
+                reported.add(place)
+                for other in covered:
+                    self.settled.add((other.first_touch.access, other.second_touch.access))
+
+    def _race_case(self, race: Race, run: Run) -> evidence.Case:
+        about = self.about
+        first, second = pair = race.first_touch.access, race.second_touch.access
+        places = [about.order[first.statement], about.order[second.statement]]
+        start, end = min(places), max(places)
+        for (loop, mine, _), (other, theirs, _) in zip(
+            race.first.loops, race.second.loops, strict=False
+        ):
+            if loop is other and mine != theirs:
+                start, end = about.order[loop], about.end[loop]
+                break
+        own = _enclosing(about, [first.statement, second.statement])
+        between = [
+            s
+            for s in about.of_kind(p.If, p.Loop)
+            if about.holds[s] & (holding.SYNC | holding.EXIT) and start < about.order[s] < end
+        ]
+        exclusive = _may_exclude(first, second)
+
+        def is_clean(other: Run) -> bool:
+            meet = first in other.touched and second in other.touched
+            return pair not in other.races and (meet or exclusive)
+
+        def counts(s: p.Statement, arm: bool) -> bool:
+            return bool(about.arm_holds[s, arm] & holding.WORK)
+
+        return evidence.Case(run, is_clean, list(dict.fromkeys([*between, *own])), counts)
+
+    # The tallies.
+
+    def _count(self) -> None:
+        outcome, about, proof = self.outcome, self.about, self.questions.proof
+        self._count_pairs()
+        for (rule, s), key in proof.faults.items():
+            group = (subject(key), rule if rule in WARNINGS else "")
+            self.blamed.add(s)
+            if group not in self.settled and (subject(key), "") not in self.settled:
+                reason = _MAY_BE_AVOIDED if group in self.avoidable else _NO_WITNESS
+                outcome.give_up(rule, s.site.position if s else self.kernel.position, reason)
+        checks: dict[str, list[object]] = {
+            family: [
+                s
+                for s in about.of_kind(*kinds)
+                if s in proof.reached or not self.questions.is_whole
+            ]
+            for family, kinds in _CALLS.items()
+        }
+        checks["race"] = list(proof.contested if self.questions.is_whole else about.all_accesses)
+        for family, items in checks.items():
+            if items and (obstacle := self._obstacle(family)):
+                outcome.give_up(family, *obstacle)
+            elif items:
+                outcome.proved(family, sum(item not in self.blamed for item in items))
+
+    def _obstacle(self, family: str) -> tuple[Position, str] | None:
+        """What stands in the way of every proof of this family."""
+        proof = self.questions.proof
+        for gap in self.about.of_kind(p.NotModelled):
+            if gap.may_sync or (gap.places and family == "race"):
+                return gap.site.position, "code that was not understood may take part"
+        if proof.gave_up is not None:
+            return proof.gave_up[0].site.position, proof.gave_up[1]
+        if proof.is_cut:
+            places = (s.site.position for _, s in proof.faults if s is not None)
+            return next(places, self.kernel.position), "the proof stops where a call may hang"
+        return None
+
+    def _count_pairs(self) -> None:
+        said: set[object] = set()
+        for pair, verdict in self.questions.pairs.items():
+            first, second = pair
+            self.blamed.add(second)
+            rule, site = races.rule_of(first, second), second.statement.site
+            if pair in self.settled or (rule, site.position, verdict.meeting) in said:
+                continue
+            said.add((rule, site.position, verdict.meeting))
+            if verdict.meeting is Meeting.HOST:
+                self._overlap_obligation(first, second, verdict, said)
+            elif not any(isinstance(x, tuple) and x[1] is second for x in self.settled):
+                reason = _OVERLAP_OPEN if verdict.meeting is Meeting.OPEN else _NO_WITNESS
+                self.outcome.give_up(
+                    rule, site.position, _MAY_BE_AVOIDED if pair in self.avoidable else reason
+                )
+
+    def _overlap_obligation(
+        self, first: Access, second: Access, verdict: Verdict, said: set[object]
+    ) -> None:
+        names = races.operand(self.about, first), races.operand(self.about, second)
+        if first.statement is second.statement:
+            text = f"the parts of `{names[0]}` that different iterations use do not overlap"
+        elif names[0] == names[1]:
+            text = f"the parts of `{names[0]}` that two calls use do not overlap"
+        else:
+            text = "`{}` and `{}` do not overlap".format(*sorted(names))
+        if text in said:
+            return
+        said.add(text)
+        site = second.statement.site
+        obligation = Obligation(
+            races.rule_of(first, second),
+            f"{text}: {verdict.condition}" if verdict.condition else text,
+            site.position,
+            races.message_of(self.about, first, second),
+            related_places(site, (first.statement.site, "nothing orders it after this")),
+        )
+        if self.strict and (inputs := self.explorer.aim(verdict.goal)) is not None:
+            run = self.explorer.run(inputs, self.about.program)
+            if run is not None and (first, second) in run.races:
+                shown = races.race_finding(
+                    self.kernel, self.about, run.races[first, second], run, ()
+                )
+                obligation = replace(obligation, witness=shown.witness, related=shown.related)
+        self.outcome.leave_to_host(obligation)
+
+
+def _enclosing(about: Survey, statements: list[p.Statement]) -> list[p.If | p.Loop]:
+    return list(dict.fromkeys(g.statement for s in statements for g in about.guards[s][::-1]))
+
+
+def _covers(race: Race, other: Race) -> bool:
+    """Whether the edge that would order `race`, put before its second access, orders `other`."""
+    return (
+        race.first.core == other.first.core
+        and race.first_touch.access.pipe == other.first_touch.access.pipe
+        and race.second_touch.access.pipe == other.second_touch.access.pipe
+        and other.first.number < race.second.number <= other.second.number
+    )
+
+
+def _may_exclude(first: Access, second: Access) -> bool:
+    """Whether each is under a switch of its own, so that the host may never turn on both."""
+
+    def switches(mine: Access, theirs: Access) -> set[n.Var]:
+        shared = {guard.statement for guard in theirs.guards}
+        found: set[n.Var] = set()
+        for statement, condition in mine.guards:
+            test = condition
+            while isinstance(test, n.Node) and test.op is n.NOT:
+                test = test.args[0]
+            if isinstance(statement, p.If) and statement not in shared and isinstance(test, n.Node):
+                read = variable_set(test)
+                is_zero_guard = (
+                    test is not condition
+                    and isinstance(test.args[0], n.Var)
+                    and test.args[0].hi > 255
+                )
+                if (
+                    test.op is n.EQ
+                    and not is_zero_guard
+                    and all(v.kind in LAUNCH_KINDS for v in read)
+                ):
+                    found |= read
+        return found
+
+    mine, theirs = switches(first, second), switches(second, first)
+    return bool(mine - theirs and theirs - mine)
