@@ -4,9 +4,15 @@ namespace AscendC {
 
 enum class SpecialPurposeReg { AR };
 
-enum class ExpAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
+enum class ExpAlgo {
+    INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE,
+    PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE  // Not in the SDK: here to be reported.
+};
 struct ExpConfig { ExpAlgo algo = ExpAlgo::INTRINSIC; };
-enum class LnAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
+enum class LnAlgo {
+    INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE,
+    PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE  // Not in the SDK: here to be reported.
+};
 struct LnConfig { LnAlgo algo = LnAlgo::INTRINSIC; };
 enum class LogAlgo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };
 struct LogConfig { LogAlgo algo = LogAlgo::INTRINSIC; };

@@ -39,6 +39,12 @@ def instruction(call: Instruction) -> None:
         inputs.append(outputs[0])
     if name in ("Cast", "MulsCast") and not call.spelling.in_c:
         _check_conversion(call, outputs[0], inputs[0])
+    if name in ("Exp", "Ln") and "0ULP" in (algorithm := call.settings.get(name + "Algo", "")):
+        message, help = (
+            f"{name} has no {algorithm} mode",
+            "the most precise is PRECISION_1ULP_FTZ_FALSE",
+        )
+        call.require(Requirement("vf/precision-mode", 0, message, help=help))
     site = call.call.site
     call.machine.emit(RegisterOp(site, name, tuple(outputs), tuple(inputs), mask, call.settings))
 

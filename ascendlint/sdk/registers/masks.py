@@ -31,7 +31,11 @@ def _update_mask(call: Instruction) -> Value:
         left = terms.maximum(terms.sub(count, lanes), 0)
         call.machine.assign(counter, Int(left, types.UINT32))
     mask = Mask(-step, terms.mul(terms.minimum(count, lanes), step))
-    return _yield(call, mask, count, counter=call.call.text(0), lanes=lanes)
+    variable = (counter.name, counter.born) if isinstance(counter, Cell) else None
+    name = call.call.text(0)
+    return _yield(
+        call, mask, count, counter=name, variable=books(call.machine).number(variable), lanes=lanes
+    )
 
 
 def _create_mask(call: Instruction) -> Value:
@@ -39,10 +43,9 @@ def _create_mask(call: Instruction) -> Value:
     pattern = call.settings.get("MaskPattern", "ALL")
     if call.arguments:
         raise call.not_understood()
-    if pattern == "M3":
-        return _yield(call, Mask(books(call.machine).new_id(), VECTOR_BYTES), every=3 * step)
-    if pattern == "M4":
-        step *= 4
+    if pattern in ("M3", "M4"):
+        mask = Mask(books(call.machine).new_id(), VECTOR_BYTES)
+        return _yield(call, mask, every=int(pattern[1]) * step)
     if pattern.startswith("VL"):
         end = min(int(pattern[2:]) * step, VECTOR_BYTES)
     else:

@@ -41,10 +41,14 @@ class Books(Value):
         self.in_function = False
         self.last_id = 0
         self.types: dict[str, Type] = {}
+        self._counters: dict[object, int] = {}
 
     def new_id(self) -> int:
         self.last_id += 1
         return self.last_id
+
+    def number(self, counter: object) -> int:
+        return self._counters.setdefault(counter, len(self._counters))
 
 
 def books(machine: Machine) -> Books:

@@ -1,0 +1,81 @@
+"""One vector function, as its rules look at it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.checks.outcome import Outcome, related_places, witness_of
+from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.program import Loop, Operation, Statement, VectorFunction
+from ascendlint.events.registers import FAMILY, Mask, Register, RegisterOp
+from ascendlint.events.rewrite import ideal, variables
+from ascendlint.events.traverse import statements
+from ascendlint.findings import Finding, Severity
+from ascendlint.solver import Solver, conjuncts, relevant
+
+Instruction = Operation | RegisterOp
+
+
+def reads_and_writes(s: Instruction) -> tuple[list[Register | Mask], list[Register | Mask]]:
+    """The registers and masks that it reads, and those that it writes."""
+    if isinstance(s, RegisterOp):
+        kept = s.outputs if s.params.get("MaskMergeMode") == "MERGING" else ()
+        read, written = [*s.inputs, s.mask, *kept], list(s.outputs)
+    else:
+        moved = list(s.params["registers"])
+        read = [s.params.get("mask"), s.params.get("index"), *(moved if s.writes else ())]
+        written = [] if s.writes else moved
+    return [x for x in read if isinstance(x, (Register, Mask))], written
+
+
+class Function:
+    def __init__(
+        self, whole: VectorFunction, view: Survey, solver: Solver, outcome: Outcome
+    ) -> None:
+        self.whole = whole
+        self.view = view
+        self.solver = solver
+        self.outcome = outcome
+        self.instructions: list[Instruction] = [
+            s
+            for s in statements(whole.body)
+            if isinstance(s, RegisterOp) or (isinstance(s, Operation) and s.family == FAMILY)
+        ]
+
+    def loops(self, statement: Statement) -> tuple[Loop, ...]:
+        """Those inside the function that enclose it, the outermost first."""
+        return self.view.scopes[statement].loops[len(self.view.scopes[self.whole].loops) :]
+
+    def facts(self, statement: Statement) -> list[Term]:
+        return self.view.scopes[statement].facts
+
+    def warn(
+        self,
+        rule: str,
+        statement: Statement,
+        message: str,
+        help: str,
+        when: Iterable[Term],
+        *others: tuple[Statement, str],
+    ) -> None:
+        """Report it, if some run meets these conditions."""
+        place = (rule, statement.site.position)
+        if any((found.rule, found.position) == place for found in self.outcome.findings):
+            return
+        asked = conjuncts(map(ideal, when))
+        if any(v.kind is Kind.UNKNOWN for v in variables(*asked)):
+            self.outcome.give_up(*place, "it depends on code that was not understood")
+            return
+        asked += conjuncts(self.facts(self.whole))
+        asked += relevant(conjuncts(map(ideal, self.view.assumptions)), *asked)
+        if self.solver.solve(asked).possible is False:
+            return
+        if (model := self.solver.small_model(asked)) is None:
+            self.outcome.give_up(*place, "the solver reached its limit")
+            return
+        related = related_places(statement.site, *((s.site, text) for s, text in others))
+        witness = witness_of(model.values)
+        self.outcome.report(
+            Finding(rule, Severity.WARNING, message, place[1], "", related, witness, help)
+        )
