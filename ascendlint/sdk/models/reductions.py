@@ -37,7 +37,8 @@ def whole(a: Arguments) -> None:
         if not (sums_in_register and on_scalar):
             room = terms.add(terms.align_up(dst.bytes(terms.mul(lanes.times, 4)), BLOCK), 2 * BLOCK)
             writes += [r._replace(width=terms.minimum(r.width, room)) for r in vector.scratch(a)]
-        vector.emit(a, lanes.regions(src, *strides(a, src, lanes.full)), writes, params)
+        params["strides"] = {"src": strides(a, src, lanes.full)}
+        vector.emit(a, lanes.regions(src, *params["strides"]["src"]), writes, params)
         if on_scalar:
             a.hidden(("V>S", "S>V", "S>MTE3"))
 
