@@ -99,7 +99,7 @@ def _turn_nibbles(core: Core, operation: Operation, cells: Flags) -> Flags:
 
 def _load_scales(core: Core, operation: Operation, region: Region) -> None:
     names = ("xStep", "yStep", "srcStride", "dstStride")
-    rows, blocks, pitch, step = (core.value(operation.params["scale_" + name]) for name in names)
+    rows, blocks, pitch, step = (core.value(operation.params["mx." + name]) for name in names)
     source, to = core.span(region), _span(core, operation, "dst")
     if rows > 0 and blocks > 0:
         row, byte = np.ogrid[:rows, : blocks * BLOCK_BYTES]

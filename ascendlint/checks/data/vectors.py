@@ -66,9 +66,13 @@ def _elements(
     span = core.span(region, is_write)
     params = operation.params
     if params.get("form") != "repeat":
-        if not region.exact:
+        parts = [
+            r for r in (operation.writes if is_write else operation.reads) if r.role == region.role
+        ]
+        if not all(part.exact for part in parts):
             raise Unmodelled
-        return span, span.elements()[None]
+        more = [core.span(part, is_write).elements() for part in parts[1:]]
+        return span, np.concatenate((span.elements(), *more))[None]
     if region.role not in params["strides"]:
         raise Unmodelled
     block, repeat = map(core.value, params["strides"][region.role])
@@ -154,10 +158,9 @@ def _reduce(core: Core, operation: Operation) -> None:
         rows[:, active] = core.read(source, where[:, active], site).reshape(rows[:, active].shape)
         if not rows.size:
             return
-        across = {"all": rows.size, "block": BLOCK_BYTES // source.size, "pair": 2}
-        if rows.size % across.get(scope, rows.shape[1]):  # type: ignore[arg-type]
-            raise Unmodelled
-        rows = rows.reshape(-1, across.get(scope, rows.shape[1]))  # type: ignore[arg-type]
+        groups = {"all": rows.size, "block": BLOCK_BYTES // source.size, "pair": 2}
+        across = groups.get(params["scope"], params["lanes"])
+        rows = np.append(rows, np.full(-rows.size % across, ABSENT)).reshape(-1, across)
     _store_results(core, operation, op, rows, source.dtype, written["dst"])
 
 

@@ -26,6 +26,8 @@ def function(qualified: str) -> Native | None:
     is_own = namespace in ("AscendC::Reg", "AscendC::MicroAPI")
     if not (is_own or namespace in ("", "AscendC")):
         return None
+    if name in ("asc_vf_call", "VF_CALL"):
+        return Native(call_vf, _is_simd)
     spelling = lookup(name, in_c=not namespace)
     if spelling is None:
         return None
@@ -38,6 +40,15 @@ def function(qualified: str) -> Native | None:
         is_visible = is_own or not namespace or name in ("ClearSpr", "GetSpr")
         return Native(run) if is_visible else None
     return Native(run, has_register)
+
+
+def _is_simd(call: Call) -> bool:
+    """A SIMT launch names its threads first."""
+    if not call.template_arguments:
+        return False
+    first = call.arguments[0].type.name.lower() if call.arguments else ""
+    specifiers = call.machine.specifiers(call.template_arguments[0])
+    return "simt_vf" not in specifiers and not first.endswith("dim3")
 
 
 def call_vf(call: Call) -> None:
