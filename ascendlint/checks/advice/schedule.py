@@ -56,7 +56,7 @@ def _sync_all(call: SyncAll, is_repeated: bool, kernel: Kernel) -> Iterator[Advi
             "perf/sync-all-in-loop",
             call.site,
             "every core waits for the slowest in each iteration",
-            "synchronise once outside the loop, or use cross-core flags between the cores concerned",
+            "synchronise once outside the loop, or use flags between just the cores concerned",
         )
     if call.is_software and kernel.target.is_split:
         yield Advice(
