@@ -21,6 +21,7 @@ _PREFIX = frozenset({"+", "-", "!", "~", "*", "&", "++", "--"})
 _ASSIGNMENTS = ambiguity.COMPOUND_ASSIGNMENTS | {"="}
 _LOOSEST = _ASSIGNMENTS | {",", "?", ":"}
 _INFIX = token_set("+ - * / % & | ^ << == != <= >= && || , ? :")
+_TAKE_TYPES = ("__is_", "__underlying_type", "__builtin_bit_cast", "__builtin_offsetof", "offsetof")
 _STAND_INS = {"<": "<=", ">": ">=", ".*": "*", "->*": "*"}
 
 
@@ -146,7 +147,11 @@ class Script:
             elif text in ("(", "[", "{"):
                 close = tokens.closing(at)
                 opener, closer = "[]" if text == "[" else "()"
-                if text == "{" or (text == "(" and tokens.contains("...", at, close)):
+                if text == "(" and texts[at - 1].startswith(_TAKE_TYPES):
+                    ranges = ambiguity.split(tokens, at + 1, close, typed=True)
+                    given = tuple(argument(tokens, *each) for each in ranges)
+                    add(opener, at, Listed(given, braced=False))
+                elif text == "{" or (text == "(" and tokens.contains("...", at, close)):
                     add(opener, at, Listed(items(tokens, at + 1, close), text == "{"))
                 else:
                     add(opener, at)
@@ -328,6 +333,13 @@ def type_or_value(tokens: Tokens, start: int, end: int) -> s.Expr:
     except Malformed as error:
         return tokens.unreadable(error, start)
     return value(tokens, start, end)
+
+
+def argument(tokens: Tokens, start: int, end: int) -> s.Expr:
+    """A type or a value, or a pack of them."""
+    if tokens.texts[end - 1] == "...":
+        return s.Expansion(type_or_value(tokens, start, end - 1))
+    return type_or_value(tokens, start, end)
 
 
 def items(tokens: Tokens, start: int, end: int) -> tuple[s.Expr, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ascendlint.frontend import ambiguity, dialect, expressions, typenames
 from ascendlint.frontend.dialect import is_name
-from ascendlint.frontend.syntax import Decltype, Expansion, Expr, Name, Part
+from ascendlint.frontend.syntax import Decltype, Expr, Name, Part
 from ascendlint.frontend.tokens import Malformed, Tokens
 
 CONVERSION = "operator cast"
@@ -101,10 +101,7 @@ def simple(text: str, tokens: Tokens, at: int) -> Name:
 def arguments(tokens: Tokens, angle: int) -> tuple[Expr, ...]:
     known = tokens.template_arguments.get(angle)
     if known is None:
-        items: list[Expr] = []
-        for start, end in ambiguity.split(tokens, angle + 1, tokens.angles[angle], typed=True):
-            pack = tokens.texts[end - 1] == "..."
-            item = expressions.type_or_value(tokens, start, end - pack)
-            items.append(Expansion(item) if pack else item)
-        known = tokens.template_arguments[angle] = tuple(items)
+        ranges = ambiguity.split(tokens, angle + 1, tokens.angles[angle], typed=True)
+        known = tuple(expressions.argument(tokens, *each) for each in ranges)
+        tokens.template_arguments[angle] = known
     return known

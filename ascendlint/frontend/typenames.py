@@ -215,6 +215,8 @@ def read_declarator(tokens: Tokens, at: int, end: int, base: Expr, named: bool) 
 
 def read_type(tokens: Tokens, start: int, end: int) -> Expr:
     """A range that must be one type."""
+    if tokens.texts[start] == "__underlying_type":
+        return expressions.value(tokens, start, end)
     base, at = read_base(tokens, start, end)
     if at < end:
         _, base, at, _ = read_declarator(tokens, at, end, base, named=False)

@@ -80,7 +80,6 @@ using ulong = unsigned long;
 #define NULL nullptr
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
-#define offsetof(type, member) ((size_t)&((type*)0)->member)
 #define __func__ ""
 #define __FUNCTION__ ""
 #define __PRETTY_FUNCTION__ ""
@@ -169,8 +168,10 @@ template <class T> constexpr T&& forward(remove_reference_t<T>&& value) { return
 
 template <class... Ts> struct common_type {};
 template <class T> struct common_type<T> { using type = decay_t<T>; };
+template <class A, class B> struct __mixed { using type = decltype(declval<A>() + declval<B>()); };
+template <class A> struct __mixed<A, A> { using type = A; };
 template <class A, class B, class... Rest> struct common_type<A, B, Rest...>
-    : common_type<decay_t<decltype(true ? declval<A>() : declval<B>())>, Rest...> {};
+    : common_type<typename __mixed<decay_t<A>, decay_t<B>>::type, Rest...> {};
 template <class... Ts> using common_type_t = typename common_type<Ts...>::type;
 template <class F, class... Args> struct invoke_result { using type = decltype(declval<F>()(declval<Args>()...)); };
 template <class F, class... Args> using invoke_result_t = typename invoke_result<F, Args...>::type;
