@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from ascendlint.engine import budget
 from ascendlint.engine.reading import KEY_MACRO, Reader, Reading
@@ -12,12 +13,17 @@ from ascendlint.engine.variants import OTHER_KEY, EntryId, Variant
 from ascendlint.events.program import CrossFlag, Kernel, Operation, Program, SyncAll
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.findings import Gap
-from ascendlint.frontend import SourceUnit
+from ascendlint.frontend import SourceUnit, parse_expression
 from ascendlint.positions import Position
 from ascendlint.project.selections import integer
-from ascendlint.specialise import Entry, Instance, specialise
+from ascendlint.specialise import Entry, Instance, expressions, specialise
+from ascendlint.specialise.evaluator import Evaluator
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.state import OutOfSteps
+from ascendlint.specialise.values import Int
 
 _FAR = 1 << 64
+_CONSTANT_STEPS = 20_000
 _VECTOR_ONLY = ("AIV_ONLY", "MIX_AIV_1_0", "VECTORCORE")
 _CUBE_ONLY = ("AIC_ONLY", "MIX_AIC_1_0")
 _OWN_MEMORIES = {"aiv": ("UB",), "aic": ("L1", "L0A", "L0B", "L0C", "BT", "FB")}
@@ -74,9 +80,10 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
                 reader.target,
                 core,
                 reader.build.auto_sync,
-                variant.instantiation.arguments,
+                variant.instantiation.arguments_in(reading, entry, reader.target),
                 key,
                 budget.STEPS_PER_PROGRAM,
+                task_type,
             )
             programs[core] = specialise(reading.translation, entry, instance)
             units[core] = reading.unit
@@ -96,6 +103,7 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
     task_type = task_type or next((p.task_type for p in programs.values() if p.task_type), "")
     kept = _running(programs, task_type)
     case, instantiation = variant.configuration.case, variant.instantiation
+    contracts = _contracts(plain, variant.entry.position)
     kernel = Kernel(
         variant.entry.name,
         variant.entry.position,
@@ -109,8 +117,9 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
             for name, (low, high) in case.fields.items()
         },
         (case.cores, case.cores) if case.cores else instantiation.cores,
-        _contracts(plain, variant.entry.position),
+        contracts,
         instantiation.is_launched or reader.path.endswith(".asc"),
+        partial(_constant, reader, plain, variant.entry) if contracts else None,
     )
     assembled = Assembled(variant, kernel, [], list(dict.fromkeys(keys)))
     _add_gaps(assembled, [units[program.core] for program in kept], bool(reader.build.rows))
@@ -190,6 +199,18 @@ def _contracts(reading: Reading, entry: Position) -> tuple[tuple[str, Position],
     )
 
 
+def _constant(reader: Reader, reading: Reading, entry: EntryId, name: str) -> int | None:
+    """The value of a macro or a constant that is in scope at the entry."""
+    text = reading.unit.macro_text(name) or name
+    machine = Evaluator(reading.translation, reader.target, reader.main_core, _CONSTANT_STEPS)
+    try:
+        scope = entries_of(reading)[entry].scope
+        value = machine.load(expressions.evaluate(machine, parse_expression(text), scope))
+    except (NotUnderstood, OutOfSteps):
+        return None
+    return value.term if isinstance(value, Int) and isinstance(value.term, int) else None
+
+
 def missing_headers(unit: SourceUnit) -> list[Gap]:
     return [
         Gap(missing.position, f"the header `{missing.name}` was not found; add its folder with -I")
@@ -199,6 +220,10 @@ def missing_headers(unit: SourceUnit) -> list[Gap]:
 
 def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit], has_rows: bool) -> None:
     gaps = [gap for program in assembled.kernel.programs for gap in program.gaps]
+    for program in assembled.kernel.programs:
+        if program.rejected:
+            assembled.refusal = Gap(program.rejected, "a `static_assert` fails")
+            gaps.append(assembled.refusal)
     for unit in units:
         assembled.missing += missing_headers(unit)
         for name, position in unit.undefined.items():

@@ -42,5 +42,5 @@ class Budget:
 
     def effort(self, waiting: int) -> float:
         """The share of their usual limits that the checks get while so many variants wait."""
-        share = max(self.usual * 2 - self.spent, 0) / (waiting + 1) / self.usual
+        share = max(self.usual * 2 - self.spent, 0) / (waiting + 1) / max(self.usual, 1)
         return min(1.0, max(0.05, share))

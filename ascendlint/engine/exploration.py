@@ -137,7 +137,7 @@ class Explorer:
             variant = keyless._replace(key=key)
             if variant not in explored.built and features(variant) <= known:
                 continue
-            if variant not in explored.built and key is not None and not go_on():
+            if variant not in explored.built and explored.built and not go_on():
                 return False
             if (built := self.build(explored, variant)) and (built.has_work or built.gaps):
                 if essential:
@@ -203,7 +203,7 @@ class Explorer:
             if other := self._assemble(explored, keyless._replace(key=key)):
                 explored.reach |= other.reach
         known_gaps = {gap for built in explored.built.values() for gap in built.gaps}
-        if (found.has_work and not found.reach <= explored.reach) or set(found.gaps) - known_gaps:
+        if not found.reach <= explored.reach or set(found.gaps) - known_gaps:
             found.variant = keyless._replace(key=OTHER_KEY if stated is None else stated)
             found.kernel.variant = found.variant.description
             explored.keys[keyless].append(found.variant.key)

@@ -46,9 +46,11 @@ def _problem(explorer: Explorer, case: Case, variants: list[Assembled]) -> str:
     is_whole = not any(built.gaps for built in variants) or any(p.tiling_fields for p in programs)
     for name in (*case.fields, *case.reals):
         shape = _without_indices(name)
+        if f"{shape}[]" in shapes:
+            return f"`{name}` is an array; give its elements as a list"
+        if shape.endswith("[]") and shape not in shapes and shape[:-2] in inputs:
+            return f"`{shape[:-2]}` is not an array"
         if shape not in shapes and shape.removesuffix("[]") not in shapes:
-            if f"{shape}[]" in shapes:
-                return f"`{name}` is an array; give its elements as a list"
             hint = suggestion(shape, (shape.replace("[]", "") for shape in shapes))
             if is_whole or hint:
                 return f"the kernel has no tiling field or argument `{name}`{hint}"
@@ -63,7 +65,7 @@ def _problem(explorer: Explorer, case: Case, variants: list[Assembled]) -> str:
 
 
 def _without_indices(name: str) -> str:
-    return re.sub(r"\[\d*\]", "[]", name)
+    return re.sub(r"\[\w*\]", "[]", name)
 
 
 def _inputs(variants: list[Assembled]) -> dict[str, Var]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ascendlint.engine.configurations import Configuration, covering_first, tensor_macro
 from ascendlint.engine.reading import Reader, Reading
 from ascendlint.errors import InputError
+from ascendlint.events.target import Target
 from ascendlint.frontend import parse_expression
 from ascendlint.positions import Position
 from ascendlint.project.dtypes import dtype_named
@@ -33,6 +34,17 @@ class Instantiation:
     cores: tuple[int, int] | None = None
     is_launched: bool = False  # By a `<<<>>>` in the file.
     is_selected: bool = False  # By the host's tiling key.
+
+    def arguments_in(self, reading: Reading, entry: Entry, target: Target) -> tuple[Any, ...]:
+        """A launch's arguments are types of one translation, and each core has its own."""
+        for launch in (
+            reading.translation.launches(entry, target)
+            if self.is_launched and self.arguments
+            else ()
+        ):
+            if launch.description == self.description:
+                return launch.template_arguments
+        return self.arguments
 
 
 class Variant(NamedTuple):
@@ -81,7 +93,7 @@ def instantiations(
             None
         )
         return _selected(reader, reading, entry, configuration, selections)
-    launches = reading.translation.launches(entry)
+    launches = reading.translation.launches(entry, reader.target)
     if launches and not entry.template_parameters:
         counts = [launch.cores for launch in launches]
         cores = None if None in counts else (min(counts), max(counts))

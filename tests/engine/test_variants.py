@@ -1,0 +1,131 @@
+import pytest
+
+from ascendlint.engine import analysis
+from ascendlint.engine.budget import Budget
+from ascendlint.findings import Status
+
+KEYS = """
+if (TILING_KEY_IS(1)) { Move<DTYPE_X>(x, 64); }
+else if (TILING_KEY_IS(2)) { Move<DTYPE_X>(x, 128); }
+"""
+SELECTIONS = """
+#define WIDE 128
+ASCENDC_TPL_ARGS_DECL(Scale,
+    ASCENDC_TPL_DATATYPE_DECL(T, C_DT_FLOAT16, C_DT_FLOAT),
+    ASCENDC_TPL_UINT_DECL(N, ASCENDC_TPL_8_BW, ASCENDC_TPL_UI_MIX, 1, 64, 65, WIDE));
+ASCENDC_TPL_SEL(
+    ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_DATATYPE_SEL(T, C_DT_FLOAT16),
+                         ASCENDC_TPL_UINT_SEL(N, ASCENDC_TPL_UI_LIST, 64, WIDE)),
+    ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_DATATYPE_SEL(T, C_DT_FLOAT),
+                         ASCENDC_TPL_UINT_SEL(N, ASCENDC_TPL_UI_RANGE, 1, 64, 64)), );
+template <typename T, int N>
+"""
+
+
+def test_keys_multiply_with_data_types(operator):
+    unit = operator.dtypes("DT_FLOAT16", "DT_FLOAT").entry(KEYS).unit()
+    assert unit.status is Status.COMPLETE
+    assert set(unit.variants) == {
+        f"key {key}, DTYPE_X={dtype}" for key in (1, 2) for dtype in ("half", "float")
+    }
+
+
+def test_rows_that_the_source_cannot_tell_apart_are_one(operator):
+    assert (
+        operator.dtypes("DT_FLOAT16", "DT_FLOAT").entry("Move<half>(x, 64);").unit().variants == []
+    )
+
+
+def test_a_definition_selects_its_row(operator):
+    operator.dtypes("DT_FLOAT16", "DT_FLOAT")
+    operator.entry("Move<half>(x, 64);\n#if ORIG_DTYPE_X == DT_FLOAT\nHang();\n#endif")
+    assert operator.analyse().findings
+    assert not operator.analyse(defines=(("DTYPE_X", "half"),)).findings
+
+
+def test_a_final_else_is_a_variant_and_common_code_is_not(operator):
+    operator.entry("if (TILING_KEY_IS(1)) { Move<half>(x, 64); } else { Hang(); }")
+    assert [finding.variant for finding in operator.analyse().findings] == ["any other key"]
+    operator.entry("SetFlag<HardEvent::MTE2_V>(EVENT_ID3); if (TILING_KEY_IS(1)) { Hang(); }")
+    assert not operator.analyse().findings
+
+
+def test_keys_that_the_preprocessor_tests(operator):
+    body = "TILING_KEY_IS(1); TILING_KEY_IS(2);\n#if TILING_KEY_VAR == 1\nMove<half>(x, 64);\n"
+    operator.entry(body + "#elif TILING_KEY_VAR == 2\nHang();\n#endif")
+    assert [finding.variant for finding in operator.analyse().findings] == ["key 2"]
+
+
+def test_selections_give_template_arguments(operator):
+    unit = operator.entry("Move<T>(x, N);", SELECTIONS).unit()
+    assert set(unit.variants) == {"T=half, N=64", "T=half, N=128", "T=float, N=64"}
+
+
+def test_a_tiling_key_picks_a_selection(operator):
+    operator.entry("Move<T>(x, N); if (N == 128) Hang();", SELECTIONS)
+    assert operator.analyse({"key": 1 | 2 << 8}).findings
+    assert not operator.analyse({"key": 1}).findings
+
+
+def test_launches_give_template_arguments(operator):
+    operator.source(
+        "template <int N> __global__ __aicore__ void k(GM_ADDR x)\n"
+        "{ Move<half>(x, 64); if (N == 2) Hang(); }\n"
+        "void run(uint8_t* x) { k<1><<<1, nullptr, nullptr>>>(x); k<2><<<1, nullptr, nullptr>>>(x); }"
+    )
+    report = operator.analyse()
+    assert (len(report.units[0].variants), len(report.findings)) == (2, 1)
+
+
+def test_a_template_that_nothing_instantiates_fails(operator):
+    operator.entry("Move<T>(x, 64);", "template <typename T>")
+    unit = operator.unit()
+    assert unit.status is Status.FAILED and "template arguments" in unit.gaps[0].reason
+    assert operator.unit({"template": ["half"]}).status is Status.COMPLETE
+
+
+def test_a_variant_that_the_compiler_rejects_is_dropped(operator):
+    operator.dtypes("DT_FLOAT16", "DT_FLOAT")
+    operator.entry("Move<DTYPE_X>(x, 64);\n#if ORIG_DTYPE_X == DT_FLOAT\n#error no\n#endif")
+    unit = operator.unit()
+    assert (unit.status, unit.variants) == (Status.COMPLETE, ["DTYPE_X=half"])
+
+
+def test_unknown_data_types_are_tried_but_never_complete(operator):
+    unit = operator.entry("Move<DTYPE_X>(x, 64);").unit()
+    assert unit.status is Status.PARTIAL and "-DDTYPE_X" in unit.gaps[0].reason
+
+
+@pytest.mark.parametrize(
+    ("body", "cores"),
+    [
+        ("Move<half>(x, 64);", ["aiv"]),
+        ("if ASCEND_IS_AIV { Move<half>(x, 64); }", ["aiv"]),
+        ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); Move<half>(x, 64);", ["aic", "aiv"]),
+        (
+            "if ASCEND_IS_AIC { CrossCoreSetFlag<2, PIPE_FIX>(1); } else { CrossCoreWaitFlag(1); }",
+            ["aic", "aiv"],
+        ),
+    ],
+)
+def test_the_cores_that_run(operator, body, cores):
+    (kernel,) = operator.entry(body).kernels()
+    assert [program.core for program in kernel.programs] == cores
+
+
+MANY = "\n".join(f"if (TILING_KEY_IS({n})) {{ Move<DTYPE_X>(x, {32 * n}); }}" for n in range(1, 5))
+
+
+def test_a_subset_has_every_key_and_type_and_says_so(operator, monkeypatch):
+    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
+    operator.dtypes("DT_FLOAT16", "DT_FLOAT", "DT_INT8")
+    report = operator.entry(MANY + "\nif (TILING_KEY_IS(4)) { Hang(); }").analyse()
+    (unit,) = report.units
+    assert unit.status is Status.COMPLETE and "of 12 variants" in unit.notes[-1]
+    assert len(report.findings) == 1
+
+
+def test_a_budget_that_ends_too_soon_is_a_gap(operator, monkeypatch):
+    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0, 0))
+    unit = operator.dtypes("DT_FLOAT16").entry(MANY).unit()
+    assert unit.status is Status.PARTIAL and "budget ran out" in unit.gaps[0].reason
