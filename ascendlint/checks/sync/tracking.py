@@ -96,7 +96,7 @@ class Tracking:
                 elif term.op is n.SUM:
                     stack += term.args
         for found in (wrapping, growing):
-            while more := [x for pair in links for x in pair if len(found & {*pair}) == 1]:
+            while more := {x for pair in links if found & {*pair} for x in pair} - found:
                 found.update(more)
         return {v for v in self.carried if v not in growing or v in wrapping}
 
