@@ -140,7 +140,7 @@ def _layout(a: Arguments) -> str:
 
 def _batches(a: Arguments, layout: str) -> tuple[Term, Term, Term]:
     """How many matrices, their pitch in L0C in rows, and in the destination in elements."""
-    inner = a.find("params")
+    inner = next((s.fields["params"] for s in a.structs() if "params" in s.fields), None)
     if layout == "NZ":
         return 1, 0, 0
     if isinstance(inner, Object):
@@ -172,7 +172,9 @@ def fixpipe(a: Arguments) -> None:
     if a.is_memory("quant"):
         reads.append(a.tensor("quant").region(terms.mul(columns, 8), exact=False))
     if layout == "NZ":
-        in_elements = a.find("params") is not None or (a.facts("registers") and not a.structs())
+        in_elements = any("params" in s.fields for s in a.structs()) or (
+            a.facts("registers") and not a.structs()
+        )
         pitch = dst.bytes(stride) if in_elements else terms.mul(stride, BLOCK)
         is_plain = dst.bits >= 16 and a.condition("isChannelSplit") == 0
         written = copy.side(dst, dst.bytes(terms.mul(rows, 16)), Dim(panels, pitch))
