@@ -39,6 +39,14 @@ def check(arguments: Namespace) -> int:
     if arguments.write_baseline:
         return _write_baseline(request, os.path.abspath(arguments.write_baseline), say)
     with progress_bar(say("Checking")) as progress:
+        if request.deep:
+            from ascendlint.checks.data import progress as tilings
+
+            # Heard only where the analysis runs in this process, as that of a single file does.
+            watcher = os.getpid()
+            tilings.listener = lambda kernel, done, total: (
+                progress(done, total) if os.getpid() == watcher else None
+            )
         results = run(request, progress)
     if arguments.fix or arguments.diff:
         from ascendlint.driver.fix import plan_repairs

@@ -110,13 +110,13 @@ def trace(kernel: p.Kernel, inputs: Inputs | None = None, limit: int = 2000) -> 
 
 def _allocations(kernel: p.Kernel, run: Run) -> list[tuple[str, str, int, int, str]]:
     buffers = {program.core: program.buffers for program in kernel.programs}
-    found = set()
+    found: dict[tuple[str, str, int, int], str] = {}
     for core, steps in zip(run.cores, run.recorded, strict=False):
         for access, span, *_ in (t for s in steps if s.kind == order.ACCESS for t in s.what):
-            name = buffers[core.kind][span.buffer].name if span.buffer >= 0 else access.region.name
+            name = buffers[core.kind][span.buffer].name if span.buffer >= 0 else ""
             low, high = (span.base, span.base + span.size) if span.size > 0 else (span.lo, span.hi)
-            found.add((core.kind, span.memory, low, high, name))
-    return sorted(allocation for allocation in found if allocation[1] != "GM")
+            found.setdefault((core.kind, span.memory, low, high), name or access.region.name)
+    return sorted((*where, name) for where, name in found.items() if where[1] != "GM")
 
 
 def _is_shown(step: Step) -> bool:

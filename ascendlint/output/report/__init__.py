@@ -15,9 +15,9 @@ from ascendlint.checks.replay import trace
 from ascendlint.checks.sync.search import sample_inputs
 from ascendlint.errors import InputError
 from ascendlint.events.program import Kernel
-from ascendlint.findings import Finding
+from ascendlint.findings import Finding, Related
 from ascendlint.output import View
-from ascendlint.output.prose import explanation, witness_text
+from ascendlint.output.prose import footnotes, location, witness_text
 from ascendlint.output.report.drawing import Files, drawing, marked_events
 from ascendlint.output.structured import Json
 from ascendlint.output.terminal import plain
@@ -85,15 +85,18 @@ def _run(
 
 def _finding(english: Finding, run: int | None, files: Files, view: View) -> Json:
     finding = view.say.finding(english)
-    ends = [finding.position, *(r.position for r in finding.related if not r.is_call)]
-    others = [related.message for related in finding.related if not related.is_call]
-    _, *more = explanation(finding, view.say, places=False).split("\n")
+    ends = [
+        Related(finding.position, finding.label),
+        *(r for r in finding.related if not r.is_call),
+    ]
+    more = [f"{location(end.position)}: {end.message}" for end in ends if end.message]
+    more += [f"{heading}: {text}" for heading, text in footnotes(finding, view.say)]
     return {
         "severity": finding.severity.value,
         "heading": f"{view.say(finding.severity.value)}[{finding.rule}]",
         "message": finding.message,
-        "more": "\n".join([*more[:1], *others, *more[1:]]),
-        "places": list(map(files.place, ends)),
+        "more": "\n".join(more),
+        "places": [files.place(end.position) for end in ends],
         "run": run,
     }
 

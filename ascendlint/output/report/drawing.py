@@ -168,7 +168,9 @@ def _space(kernel: p.Kernel, trace: Trace, kind: str, memory: str, view: View) -
         for *space, low, high, name in trace.allocations
         if space == [kind, memory]
     ]
-    end = max(high for *space, _, high, _ in trace.allocations if space == [kind, memory])
+    own = (event for event in trace.events if event.core.startswith(kind))
+    ends = [high for e in own for name, _, high, _ in e.reads + e.writes if name == memory]
+    end = max(ends + [high for *space, _, high, _ in trace.allocations if space == [kind, memory]])
     known = kernel.target.memories.get(memory)
     caption = f"the first {end / KIB:.4g} KiB" + (
         f" of {known.size / KIB:.4g} KiB" if known else ""

@@ -2,10 +2,10 @@
 // Draws the data that the page embeds. Text from the user's files only ever becomes text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const LANE = 34, BOX = 22, MARGIN = 14, NAMES = 118, MEMORY_ROW = 62, CHARACTER = 6.7;
+const BOX = 22, MOST_STRETCH = 2.2, MARGIN = 14, NAMES = 118, MEMORY_ROW = 62, CHARACTER = 6.7;
 const byId = (id) => document.getElementById(id);
 const say = (text) => data.words[text] ?? text;
-const state = { run: null, finding: null, chosen: [], file: null };
+const state = { run: null, finding: null, chosen: [], file: null, lane: 0, stretch: 1 };
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -21,13 +21,14 @@ const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const pipeOf = (event) => state.run.lanes[event.lane].pipe;
-const middle = (event) => event.lane * LANE + LANE / 2;
+const centre = (event) => MARGIN + (event.x + event.width / 2) * state.stretch;
+const middle = (event) => event.lane * state.lane + state.lane / 2;
 const place = (at) => `${data.files[at.file].name}:${at.line}`;
 
 // The pipes
 
 function shape(event) {
-  const x = MARGIN + event.x, y = middle(event), w = event.width;
+  const x = centre(event) - event.width / 2, y = middle(event), w = event.width;
   if (event.kind === "work") {
     return [
       svg("rect", { x, y: y - BOX / 2, width: w, height: BOX, rx: 4 }),
@@ -36,13 +37,13 @@ function shape(event) {
   }
   if (event.kind === "barrier") {
     const [top, bottom] = event.through ?? [event.lane, event.lane];
-    return [svg("rect", { x: x + w / 2 - 1, y: top * LANE + 5, width: 2, height: (bottom - top + 1) * LANE - 10 })];
+    return [svg("rect", { x: x + w / 2 - 1, y: top * state.lane + 5, width: 2, height: (bottom - top + 1) * state.lane - 10 })];
   }
   return [svg("path", { d: `M${x} ${y}l${w / 2} -5.5l${w / 2} 5.5l${-w / 2} 5.5z` })];
 }
 
 function curve(from, to, gap) {
-  const [x1, x2] = [from, to].map((event) => MARGIN + event.x + event.width / 2);
+  const [x1, x2] = [from, to].map(centre);
   const side = Math.sign(to.lane - from.lane);
   const reach = (event) => (event.kind === "work" ? BOX / 2 : 5) + gap;
   if (side === 0) {
@@ -55,15 +56,17 @@ function curve(from, to, gap) {
 
 function drawLanes() {
   const { lanes, events, edges, marked, race } = state.run;
-  const height = lanes.length * LANE;
+  state.lane = lanes.length > 7 ? 32 : 54;
+  const height = lanes.length * state.lane;
   const end = events.reduce((most, event) => Math.max(most, event.x + event.width), 0);
   const width = Math.max(end + 2 * MARGIN, byId("timeline").clientWidth - NAMES - 1);
+  state.stretch = Math.min((width - 2 * MARGIN) / end, MOST_STRETCH);
   const cores = [...new Set(lanes.map((lane) => lane.core))];
   const bands = (across) => lanes.flatMap((lane, row) =>
-    cores.indexOf(lane.core) % 2 ? [svg("rect", { class: "band", y: row * LANE, width: across, height: LANE })] : []);
+    cores.indexOf(lane.core) % 2 ? [svg("rect", { class: "band", y: row * state.lane, width: across, height: state.lane })] : []);
 
   const names = lanes.flatMap((lane, row) => {
-    const y = row * LANE + LANE / 2 + 4, first = lanes[row - 1]?.core !== lane.core;
+    const y = row * state.lane + state.lane / 2 + 4, first = lanes[row - 1]?.core !== lane.core;
     return [
       svg("text", { x: 10, y, class: "faint" }, first ? lane.core : ""),
       svg("text", { x: NAMES - 10, y, "text-anchor": "end", "font-weight": 700, class: "lane" }, lane.pipe),
@@ -77,7 +80,7 @@ function drawLanes() {
   const canvas = fill(byId("lanes"), { width, height }, []);
   canvas.replaceChildren(svg("defs", {}, arrow), ...bands(width));
   lanes.forEach((_, row) => {
-    const y = row * LANE + LANE / 2;
+    const y = row * state.lane + state.lane / 2;
     canvas.append(svg("line", { class: "rail", x1: 0, x2: width, y1: y, y2: y }));
   });
   for (const [from, to, kind] of edges) {
@@ -179,7 +182,7 @@ function choose(events) {
   drawMemory();
   if (!events.length) return;
   showSource(events[0]);
-  const scroller = byId("scroller"), xs = events.map((event) => MARGIN + event.x + event.width / 2);
+  const scroller = byId("scroller"), xs = events.map(centre);
   if (xs.some((x) => x < scroller.scrollLeft + 20 || x > scroller.scrollLeft + scroller.clientWidth - 20)) {
     const fits = Math.abs(xs[0] - xs.at(-1)) < scroller.clientWidth - 120;
     scroller.scrollLeft = (fits ? (xs[0] + xs.at(-1)) / 2 : xs[0]) - scroller.clientWidth / 2;
