@@ -1,0 +1,114 @@
+import itertools
+import random
+import subprocess
+import sys
+
+import pytest
+
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, variable
+from ascendlint.events.rewrite import evaluate
+from ascendlint.solver import Model, Solver, relevant
+from ascendlint.solver.backend import Backend
+from ascendlint.solver.encoding import Encoding
+from ascendlint.solver.intervals import Intervals
+from ascendlint.solver.lemmas import product_lemmas
+
+BINARY = (t.add, t.sub, t.mul, t.div, t.mod, t.minimum, t.maximum, t.bit_and, t.bit_or, t.bit_xor)
+
+
+@pytest.fixture(autouse=True)
+def fresh_terms():
+    t.reset()
+
+
+def size(name, hi=2**32 - 1):
+    return variable(name, Kind.INPUT, 0, hi)
+
+
+def random_term(rng, leaves, depth):
+    if depth == 0:
+        return rng.choice([*leaves, *leaves, rng.randint(-4, 9)])
+    a, b = (random_term(rng, leaves, rng.randrange(depth)) for _ in range(2))
+    choice = rng.random()
+    if choice < 0.1:
+        return t.wrap(a, rng.choice((2, 3)), rng.random() < 0.5)
+    if choice < 0.2:
+        return t.ite(t.lt(a, b), b, rng.choice(leaves))
+    if choice < 0.25:
+        return rng.choice((t.shl, t.shr))(a, rng.choice(leaves))
+    return rng.choice(BINARY)(a, b)
+
+
+def random_question(seed):
+    rng = random.Random(seed)
+    leaves = [variable("a", Kind.INPUT, -4, 4), size("b", 6), size("c", 5)]
+    conditions = [
+        rng.choice((t.le, t.gt, t.eq, t.ne))(*(random_term(rng, leaves, 3) for _ in range(2)))
+        for _ in range(3)
+    ]
+    ranges = (range(v.lo, v.hi + 1) for v in leaves)
+    models = [Model(dict(zip(leaves, xs, strict=True))) for xs in itertools.product(*ranges)]
+    return conditions, models
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_stage_agrees_with_trying_all_values(seed):
+    conditions, models = random_question(seed)
+    fitting = [model for model in models if model.satisfies(conditions)]
+    for model in models[::40]:
+        assert [model(c) for c in conditions] == [evaluate(c, model.values.get) for c in conditions]
+    assert Solver().solve(conditions).possible in (bool(fitting), None)
+    lemmas = product_lemmas(conditions)
+    assert all(model.satisfies(lemmas) for model in models)
+    if fitting:
+        assert not Intervals(conditions).is_empty
+        for is_linear in (True, False):
+            pinned = [t.eq(v, x) for v, x in fitting[0].values.items()]
+            encoding = Encoding([*conditions, *lemmas, *pinned], is_linear)
+            assert Backend.current().check(encoding, 100_000)[0] is not False
+
+
+def test_a_tile_starts_inside_the_total():
+    index, total, tile = size("i"), size("total"), size("tile")
+    given = [t.lt(index, t.ceil_div(total, tile)), t.ge(tile, 1)]
+    assert Solver().proves(t.lt(t.mul(index, tile), total), given)
+    assert not Solver().proves(t.le(t.mul(t.add(index, 1), tile), total), given)
+
+
+def test_models_are_small():
+    rows, cols = size("rows"), size("cols")
+    model = Solver().small_model([t.gt(rows, 4095), t.ne(t.mod(cols, 8), 0)])
+    assert model.values == {rows: 4096, cols: 1}
+
+
+def test_a_table_has_one_value_for_each_index():
+    table, index = size("shape[]"), size("i")
+    differs = t.ne(t.select(table, index), t.select(table, 2))
+    assert Solver().solve([differs, t.eq(index, 2)]).possible is False
+    assert Solver().solve([differs]).model(index) != 2
+
+
+def test_a_limit_gives_no_answer():
+    a, b, c = (t.mul(x, t.mul(x, x)) for x in map(size, "abc"))
+    assert Solver().solve([t.eq(t.add(a, b), c), t.gt(a, 0), t.gt(b, 0)]).possible is None
+
+
+def test_slicing_follows_shared_variables():
+    a, b, c, d = map(size, "abcd")
+    given = [t.lt(b, c), t.lt(d, 5), t.lt(a, b)]
+    assert relevant(given, t.gt(a, 3)) == [given[0], given[2]]
+
+
+def test_easy_questions_do_not_load_z3():
+    script = """
+import sys
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, variable
+from ascendlint.solver import Solver
+n = variable("n", Kind.INPUT, 0, 1 << 32)
+assert Solver().solve([t.gt(t.mul(n, 4), 8192)]).possible
+assert Solver().proves(t.le(t.mul(n, 4), 8192), [t.le(n, 2048)])
+assert "z3" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
