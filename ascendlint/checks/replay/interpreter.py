@@ -14,6 +14,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import variable_set
+from ascendlint.events.terms import FAR
 from ascendlint.solver.models import nearest
 
 STEPS = 20_000
@@ -168,6 +169,7 @@ class Interpreter:
             values.assign(carried.variable, values[carried.first])
         index, label = 0, None
         values.assign(loop.index, 0)
+        fewest, most = self.trips.get(loop, (FAR, 0))
         while values[loop.condition]:
             self.steps += 1
             if self.steps > self.budget:
@@ -177,6 +179,7 @@ class Interpreter:
             counter = values[loop.counter[1]] if loop.counter else index
             self.loops = (*outer, (loop, index, counter))
             self.arms.add((loop, True))
+            self.trips[loop] = (fewest, max(most, index + 1))
             label = yield from self._body(loop.body)
             if label is not None:
                 break
@@ -184,7 +187,6 @@ class Interpreter:
             self._advance(loop, index)
         self.loops = outer
         count = index + (label is not None)
-        fewest, most = self.trips.get(loop, (count, count))
         self.trips[loop] = (min(fewest, count), max(most, count))
         return None if label == loop.label else label
 

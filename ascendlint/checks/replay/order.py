@@ -89,6 +89,10 @@ class Schedule:
     """`compare` is called for each two touches of one space that nothing orders."""
 
     def __init__(self, programs: list[list[Step]], compare: Compare) -> None:
+        for steps in programs:
+            for step in steps:
+                if step.kind == POST:
+                    step.what.clock = None
         self.cores = [_Core(i, steps, len(programs)) for i, steps in enumerate(programs)]
         self.compare = compare
         self.history: dict[tuple[Any, ...], dict[tuple[int, bool], list[tuple[Step, Touch]]]] = {}

@@ -35,6 +35,10 @@ class Race(NamedTuple):
     shared: tuple[int, int]
 
 
+# By the two accesses, with a third item if they are on different cores.
+Races = dict[tuple[Any, ...], Race]
+
+
 class Fault(NamedTuple):
     rule: str
     key: Key
@@ -43,21 +47,24 @@ class Fault(NamedTuple):
     count: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     inputs: Inputs
     cores: list[CoreId]
     used: dict[Var, Any] = field(default_factory=dict)
-    races: dict[tuple[Access, Access], Race] = field(default_factory=dict)
+    races: Races = field(default_factory=dict)
     faults: dict[tuple[str, p.Statement], Fault] = field(default_factory=dict)
     arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
     trips: dict[p.Loop, tuple[int, int]] = field(default_factory=dict)
     touched: set[Access] = field(default_factory=set)  # Those that were not empty.
     executed: set[p.Statement] = field(default_factory=set)
+    cross_ids: dict[p.Statement, set[int]] = field(default_factory=dict)
     ends: list[str] = field(default_factory=list)
     steps: int = 0
     recorded: list[list[Step]] = field(default_factory=list)
+    surveys: list[Survey] = field(default_factory=list)
     schedule: Schedule | None = None
+    sees_others: bool = True  # False if code that was not understood may order the cores.
 
     @property
     def is_excluded(self) -> bool:
@@ -211,6 +218,7 @@ class _Recorder:
         if not self.survey.is_known(s.id):
             self.has_gap = True
         id = self.interpreter.values[s.id]
+        self.run.cross_ids.setdefault(s, set()).add(id)
         pipe = s.pipe
         if not channels.has_pipe(self.kernel, self.core.kind, pipe):
             if self.kernel.target.vector_in_order:
@@ -255,31 +263,49 @@ def replay(
     run.recorded = [recorder.steps for recorder in recorders]
     if has_gap:
         run.recorded = [_without_other_cores(steps) for steps in run.recorded]
-    surveys = [recorder.survey for recorder in recorders]
-
-    def compare(a: Step, x: Touch, b: Step, y: Touch) -> None:
-        if a.core == b.core:
-            if a.number > b.number:
-                a, x, b, y = b, y, a, x
-            if x.sequence == y.sequence or (x.access, y.access) in run.races:
-                return
-            if (
-                not hazards.needs_order(kernel, x.access, y.access)
-                and x.access.pipe == y.access.pipe
-            ):
-                return
-        elif has_gap or (x.access, y.access) in run.races or (y.access, x.access) in run.races:
-            return
-        if x.excused and y.excused and not x.access.pipe == y.access.pipe == "M":
-            return
-        if shared := _meeting(surveys[a.core], x.span, y.span):
-            run.races[x.access, y.access] = Race(_moment(run, a), x, _moment(run, b), y, shared)
-
-    run.schedule = Schedule(run.recorded, compare)
+    run.surveys = [recorder.survey for recorder in recorders]
+    run.sees_others = not has_gap
+    run.schedule = _scheduled(kernel, run, run.recorded, run.races)
     _find_hangs(run, run.schedule, recorders)
     if not has_gap:
         _count_flags(run, run.schedule)
     return run
+
+
+def races_with_edge(kernel: p.Kernel, run: Run, source: str, before: Access) -> Races:
+    """The races that would be left, were this access to wait for the pipe `source` each time."""
+    programs = []
+    for steps in run.recorded:
+        programs.append(mended := list[Step]())
+        for step in steps:
+            if step.kind == order.ACCESS and step.statement is before.statement:
+                early = step._replace(what=Token(), number=step.number - 1)
+                mended.append(early._replace(kind=order.POST, lane=LANE[source]))
+                mended.append(early._replace(kind=order.TAKE))
+            mended.append(step)
+    races: Races = {}
+    _scheduled(kernel, run, programs, races)
+    return races
+
+
+def _scheduled(kernel: p.Kernel, run: Run, programs: list[list[Step]], races: Races) -> Schedule:
+    def compare(a: Step, x: Touch, b: Step, y: Touch) -> None:
+        if a.core == b.core:
+            if a.number > b.number:
+                a, x, b, y = b, y, a, x
+            if x.sequence == y.sequence or (x.access, y.access) in races:
+                return
+            if a.lane == b.lane and not hazards.needs_order(kernel, x.access, y.access):
+                return
+        elif not run.sees_others or (x.access, y.access, "cores") in races:
+            return
+        if x.excused and y.excused and not x.access.pipe == y.access.pipe == "M":
+            return
+        if shared := _meeting(run.surveys[a.core], x.span, y.span):
+            key = (x.access, y.access) if a.core == b.core else (x.access, y.access, "cores")
+            races[key] = Race(_moment(run, a), x, _moment(run, b), y, shared)
+
+    return Schedule(programs, compare)
 
 
 def _without_other_cores(steps: list[Step]) -> list[Step]:

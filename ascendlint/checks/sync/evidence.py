@@ -21,7 +21,7 @@ from ascendlint.solver.models import Model, nearest
 
 MOST_VARIATIONS = 40
 FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
-_TRIPS = (1, 2, 3, 5, 17)
+_TRIPS = (0, 1, 2, 3, 5, 17)
 
 
 class Case(NamedTuple):
@@ -37,37 +37,46 @@ class Judgement(NamedTuple):
     bounds: tuple[Term, ...] = ()  # Bounds on one input, each of which gave a clean run.
 
 
-def _parts(run: Run, case: Case) -> set[Any]:
-    found: set[Any] = {"kernel"}
-    if len({core.block for core in run.cores}) > 1:
-        found.add("cores")
+def _arms(run: Run, case: Case) -> set[Any]:
+    branches = (s for s in case.deciding if isinstance(s, p.If))
+    arms = ((s, arm) for s in branches for arm in (True, False))
+    return {arm for arm in arms if arm in run.arms and case.counts(*arm)}
+
+
+def _repeats_as(run: Run, case: Case, exactly: bool) -> bool:
+    """Whether its loops repeat, and its cores number, at least as the witness's do."""
+    witness = case.witness
     for s in case.deciding:
         if isinstance(s, p.Loop):
-            found.update((s, trips) for trips in _TRIPS if trips <= run.trips.get(s, (0, 0))[1])
-        else:
-            arms = (arm for arm in (True, False) if (s, arm) in run.arms and case.counts(s, arm))
-            found.update((s, "then" if arm else "else") for arm in arms)
-    return found
+            wanted, trips = witness.trips.get(s, (0, 0))[1], run.trips.get(s, (0, 0))[1]
+            if trips < max(x for x in _TRIPS if x <= wanted):
+                return False
+            if exactly and 1 < wanted < 6 and trips != wanted:
+                return False
+    return len({x.block for x in run.cores}) >= len({x.block for x in witness.cores})
 
 
 def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgement:
     witness, view = case.witness, explorer.view
-    left = _parts(witness, case)
+    left = {"loops", *_arms(witness, case)}
+    free = _free(explorer, case)
     stated = {v: x for v, x in witness.inputs.items() if view.is_stated(v)}
     blocks = tuple(dict.fromkeys(core.block for core in witness.cores))
 
     def clears(run: Run) -> bool:
-        if run.is_whole and stated.items() <= run.inputs.items() and case.is_clean(run):
-            if len({core.block for core in run.cores}) == len(blocks):
-                left.difference_update(_parts(run, case))
-                return True
-        return False
+        is_clean = run.is_whole and stated.items() <= run.inputs.items() and case.is_clean(run)
+        if is_clean:
+            left.difference_update(_arms(run, case))
+            # With one input, only a bound could avoid it, so that no number of trips may be left out.
+            if _repeats_as(run, case, exactly=len(free) == 1):
+                left.discard("loops")
+        return is_clean
 
     for run in list(explorer.runs.values()):
         clears(run)
     bounds: list[Term] = []
     tried = 0
-    for inputs, bound in _variations(explorer, case):
+    for inputs, bound in _variations(explorer, case, free) if free else ():
         if (not left and len(bounds) >= 2) or tried >= MOST_VARIATIONS:
             break
         inputs |= stated
@@ -95,17 +104,22 @@ def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:
     return found
 
 
-def _variations(explorer: Explorer, case: Case) -> Iterator[tuple[Choice, Term | None]]:
-    witness, view = case.witness, explorer.view
-    inputs: Choice = dict(witness.inputs)
-    free: dict[Var, None] = {}
+def _free(explorer: Explorer, case: Case) -> list[Var]:
+    """The unstated inputs that the witness read, and that the fault could depend on."""
+    found: dict[Var, None] = {}
     for term in (*case.more, *conditions(case.deciding)):
         for v in variables(term):
-            if v.kind in INPUT_KINDS and not view.is_stated(v) and not v.is_real:
-                read = (x for x in witness.used if x is v or (x.element and x.element[0] is v))
-                free.update(dict.fromkeys(read))
-    if not free:
-        return
+            if v.kind in INPUT_KINDS and not explorer.view.is_stated(v) and not v.is_real:
+                read = (x for x in case.witness.used if x is v or (x.element and x.element[0] is v))
+                found.update(dict.fromkeys(read))
+    return list(found)
+
+
+def _variations(
+    explorer: Explorer, case: Case, free: list[Var]
+) -> Iterator[tuple[Choice, Term | None]]:
+    witness = case.witness
+    inputs: Choice = dict(witness.inputs)
     model = Model(inputs | witness.used)
     for s in case.deciding:
         if isinstance(s, p.If):

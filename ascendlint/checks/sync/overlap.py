@@ -82,6 +82,12 @@ def twin(of: Var, mark: object = "earlier") -> Var:
     )
 
 
+def after(earlier: Var) -> Term:
+    """Any larger value. Written so, products with it have a part whose sign is plain."""
+    distance = variable("distance", Kind.LOOP, 0, max(earlier.hi, 1), serial=earlier.uid)
+    return t.total((earlier, distance, 1))
+
+
 def apart_cases(a: Side, b: Side) -> list[Term]:
     """Conditions each of which keeps the two apart, for the likeliest first."""
     cases = [t.le(a.end, b.start), t.le(b.end, a.start)]
@@ -191,7 +197,10 @@ class Overlaps:
             known = self._verdicts[shape] = Verdict(Meeting.NEVER)
             return known
         order = _succession(crossed, change) if crossed else []
-        possible = self.possible(goal, old, b, given=order)
+        later_on = Substitution({crossed.index: after(change(crossed.index))} if crossed else {})
+        possible = self.possible(
+            list(map(later_on, goal)), old, b.changed(later_on), given=map(later_on, order)
+        )
         if possible is False:
             return Verdict(Meeting.NEVER)
         full = (*goal, *order, *old.path, *b.path)

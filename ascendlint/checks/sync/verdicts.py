@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key
-from ascendlint.checks.replay.run import Fault, Race, Run
+from ascendlint.checks.replay.run import Fault, Race, Run, races_with_edge
 from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.confirm import Confirmer
@@ -28,6 +29,7 @@ from ascendlint.findings import Finding, Obligation
 from ascendlint.positions import Position
 from ascendlint.solver.models import Model
 
+RESCHEDULED_STEPS = 100_000
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
@@ -52,7 +54,8 @@ class Settlement:
         self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
         self.avoidable: set[object] = set()
         self.blamed: set[object] = set()  # Statements and accesses that are not proved.
-        self.has_error = False
+        self.hopes: list[tuple[object, Finding, tuple[Term, ...]]] = []
+        self.rescheduled = 0
 
     def settle(self) -> None:
         if self.questions.doubts:
@@ -61,6 +64,7 @@ class Settlement:
             self._explore()
             self._judge_faults()
             self._judge_races()
+            self._try_bounds()
         self._count()
         for finding in check_ids(self.kernel, self.about, self._reached()):
             self.outcome.report(finding)
@@ -177,7 +181,7 @@ class Settlement:
             for (_, s), key in self.questions.proof.faults.items()
             if subject(key) not in shown
         ]
-        raced = {(a.pipe, b.statement) for run in runs for a, b in run.races}
+        raced = {(a.pipe, b.statement) for run in runs for a, b, *_ in run.races}
         return found + [
             (verdict.goal, [a.statement, b.statement])
             for (a, b), verdict in self._open_pairs().items()
@@ -233,25 +237,34 @@ class Settlement:
                 continue
             tried: set[object] = set()
             for fault, run in found:
-                if (fault.rule, fault.at.statement) in tried or len(tried) >= 3:
+                shape = (fault.rule, fault.at.statement, *(x[1] for x in run.trips.values()))
+                if shape in tried or len(tried) >= 4:
                     continue
                 if not (self._is_doubted(fault.key) and self._within_obligations(run)):
                     continue
-                tried.add((fault.rule, fault.at.statement))
+                tried.add(shape)
                 finding = fault_finding(self.kernel, self.about.program, fault, run)
                 if self._decide(finding, self._fault_case(fault, run), group):
                     self.blamed.add(fault.at.statement)
                     break
+        self._try_bounds()
 
     def _decide(self, finding: Finding, case: evidence.Case, question: object) -> bool:
         judgement = evidence.judge(self.explorer, case, self.about.program)
         if judgement.is_real:
             self.outcome.report(finding)
             self.settled.add(question)
-            self.has_error = self.has_error or finding.family != "race"
-        elif not self._bound_away(finding, judgement.bounds):
+        else:
             self.avoidable.add(question)
+            self.hopes.append((question, finding, judgement.bounds))
         return bool(judgement.is_real)
+
+    def _try_bounds(self) -> None:
+        done: set[object] = set()
+        for question, finding, bounds in self.hopes:
+            if question not in done | self.settled and self._bound_away(finding, bounds):
+                done.add(question)
+        self.hopes.clear()
 
     def _fault_case(self, fault: Fault, run: Run) -> evidence.Case:
         about, about_it = self.about, subject(fault.key)
@@ -300,33 +313,51 @@ class Settlement:
         return verdict.meeting is not Meeting.HOST
 
     def _judge_races(self) -> None:
-        selectors = self.examiner.tracking.cyclic
+        runs = list(filter(self._within_obligations, self._runs()))
+        shown = [(race, run) for run in runs for race in self._races_of(run)]
+        shown.sort(
+            key=lambda item: item[0].first_touch.access.pipe == item[0].second_touch.access.pipe
+        )
+        selectors, overlaps = self.examiner.tracking.cyclic, self.examiner.overlaps
+        confirmers: dict[Run, Confirmer] = {}
         reported: set[object] = set()
-        tries: dict[Pair, int] = {}
-        for run in self._runs():
-            confirmer = None
-            found = self._races_of(run) if self._within_obligations(run) else []
-            for race in found:
-                pair = first, second = race.first_touch.access, race.second_touch.access
-                if pair in self.settled or tries.get(pair, 0) >= 2 or not self._is_suspect(pair):
-                    continue
-                covered = [other for other in found if _covers(race, other)]
-                place = (first.pipe, second.pipe, second.statement.site.position)
-                faulty = (("event", first.pipe, second.pipe), "") in self.settled
-                if place not in reported and not faulty:
-                    tries[pair] = tries.get(pair, 0) + 1
-                    confirmer = confirmer or Confirmer(
-                        self.kernel, self.examiner.overlaps, run, selectors
-                    )
-                    if confirmer.verdict(race).meeting is not Meeting.ANYWAY:
-                        self.avoidable.add(pair)
-                        continue
-                    finding = races.race_finding(self.kernel, self.about, race, run, covered)
-                    if not self._decide(finding, self._race_case(race, run), pair):
-                        continue
+        tries: Counter[Pair] = Counter()
+        for race, run in shown:
+            pair = first, second = race.first_touch.access, race.second_touch.access
+            if pair in self.settled or tries[pair] >= 2 or not self._is_suspect(pair):
+                continue
+            place = (first.pipe, second.pipe, second.statement.site.position)
+            if place in reported or (("event", first.pipe, second.pipe), "") in self.settled:
+                self.settled.update(self._covered(race, runs))
+                continue
+            tries[pair] += 1
+            if run not in confirmers:
+                confirmers[run] = Confirmer(self.kernel, overlaps, run, selectors)
+            if confirmers[run].verdict(race).meeting is not Meeting.ANYWAY:
+                self.avoidable.add(pair)
+                continue
+            covered = self._covered(race, runs)
+            finding = races.race_finding(self.kernel, self.about, race, run, [*covered.values()])
+            if self._decide(finding, self._race_case(race, run), pair):
                 reported.add(place)
-                for other in covered:
-                    self.settled.add((other.first_touch.access, other.second_touch.access))
+                self.settled.update(covered)
+
+    def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
+        """The races that the repair of this one would also repair."""
+        pair = first, second = race.first_touch.access, race.second_touch.access
+        found: dict[Pair, Race] = {}
+        for run in runs:
+            if (mine := run.races.get(pair)) is None:
+                continue
+            others = {(x.first_touch.access, x.second_touch.access): x for x in self._races_of(run)}
+            left = {key: x for key, x in others.items() if not _covers(mine, x)}
+            is_new = any(key not in found and key not in self.settled for key in left)
+            if is_new and first.pipe != second.pipe and self.rescheduled < RESCHEDULED_STEPS:
+                self.rescheduled += run.steps
+                still = races_with_edge(self.kernel, run, first.pipe, second)
+                left = {key: x for key, x in left.items() if key in still}
+            found |= {key: x for key, x in others.items() if key not in left}
+        return found
 
     def _race_case(self, race: Race, run: Run) -> evidence.Case:
         about = self.about

@@ -1,0 +1,27 @@
+"""Synchronisation between cores: the `core` family. See docs/proofs.md."""
+
+from __future__ import annotations
+
+from ascendlint.checks.cores.calls import Calls
+from ascendlint.checks.cores.meetings import Meetings
+from ascendlint.checks.cores.sharing import Sharing
+from ascendlint.checks.outcome import Outcome
+from ascendlint.checks.sync.overlap import Overlaps
+from ascendlint.checks.sync.search import Explorer
+from ascendlint.events.program import Kernel
+from ascendlint.settings import Settings
+from ascendlint.solver import Solver
+
+OVERLAP_STEPS = 300_000
+
+
+def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
+    explorer = Explorer(kernel, outcome.effort * 0.6, [term for term, _ in outcome.promises])
+    overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
+    calls, meetings = Calls(explorer, outcome), Meetings(explorer, outcome)
+    calls.check()
+    if not calls.has_error:
+        meetings.check()
+    Sharing(explorer, overlaps, outcome).check(not (calls.has_error or meetings.has_error))
+    outcome.inputs_replayed += len(explorer.runs)
+    outcome.steps += 20 * explorer.steps + explorer.solver.steps + overlaps.solver.steps

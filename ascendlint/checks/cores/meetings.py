@@ -1,0 +1,296 @@
+"""Whether cores that wait for each other always get on: flags that pair up, barriers that all reach."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.channels import BACKLOG
+from ascendlint.checks.replay.run import Fault, Run
+from ascendlint.checks.replay.survey import Survey
+from ascendlint.checks.sync import evidence
+from ascendlint.checks.sync.search import Choice, Explorer
+from ascendlint.checks.sync.wording import when, witness
+from ascendlint.events import program as p
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.rewrite import ideal, variable_set
+from ascendlint.events.spelling import spell
+from ascendlint.findings import Finding, Obligation, Severity
+from ascendlint.positions import Site
+
+_OWN_KINDS = (Kind.CORE_INDEX, Kind.SUB_CORE, Kind.COMPUTED, Kind.UNKNOWN, Kind.RESULT)
+_RULES = ("core/deadlock", "core/divergent-barrier", "core/backlog", "core/left-set")
+_CONDITIONS = {
+    "core/deadlock": "every wait for a cross-core flag has its set",
+    "core/divergent-barrier": "every core reaches SyncAll equally often",
+    "core/backlog": f"no cross-core flag is set more than {BACKLOG} times ahead of its waits",
+    "core/left-set": "every set of a cross-core flag has its wait",
+}
+
+
+def blocks_for(explorer: Explorer, inputs: Choice, wanted: int) -> tuple[int, ...]:
+    """The first block, and the one that the inputs name or else the second."""
+    view = explorer.view
+    count = (
+        inputs.get(view.core_count, wanted) if view.core_count else _stated_count(explorer, wanted)
+    )
+    named = inputs.get(view.core_index, 0) if view.core_index else 0
+    return (0, named or 1) if count > 1 and wanted > 1 else (named,)
+
+
+def _stated_count(explorer: Explorer, wanted: int) -> int:
+    return min(wanted, explorer.kernel.cores[1]) if explorer.kernel.cores else wanted
+
+
+def with_cores(
+    explorer: Explorer, goal: list[Term], trips: int = 2, **more: object
+) -> Choice | None:
+    """Inputs for the goal with at least two blocks, if that is allowed."""
+    count = explorer.view.core_count
+    if count is None:
+        return explorer.aim(goal, trips, **more)  # type: ignore[arg-type]
+    found = explorer.aim([*goal, t.ge(count, 2)], trips, **more)  # type: ignore[arg-type]
+    return found or explorer.aim(goal, trips, **more)  # type: ignore[arg-type]
+
+
+class Meetings:
+    def __init__(self, explorer: Explorer, outcome: Outcome) -> None:
+        self.explorer = explorer
+        self.view = explorer.view
+        self.outcome = outcome
+        self.calls = [(a, s) for a in explorer.surveys for s in a.of_kind(p.CrossFlag, p.SyncAll)]
+        self.flags = [(a, s) for a, s in self.calls if isinstance(s, p.CrossFlag)]
+        self.has_error = False
+
+    def check(self) -> None:
+        if not self.calls:
+            return
+        first = self.calls[0][1].site.position
+        if any(about.everything & holding.GAP for about in self.explorer.surveys):
+            self.outcome.give_up("core", first, "code that was not understood may take part")
+            return
+        if not self.flags and self._barriers_agree():
+            self.outcome.proved("core", len(self.calls))
+            return
+        runs = self._explore()
+        shown = self._judge(runs)
+        if shown:
+            return
+        if runs and self._is_fixed() and all(run.is_whole for run in runs):
+            self.outcome.proved("core", len(self.calls))
+        elif not self.flags and (apart := self._divergent()) is not None:
+            s, condition = apart
+            text = f"{_CONDITIONS['core/divergent-barrier']}: {spell(condition, limit=40)}"
+            message = "some cores may skip this SyncAll, and the others wait for ever"
+            related = related_places(s.site)
+            self.outcome.leave_to_host(
+                Obligation("core/divergent-barrier", text, s.site.position, message, related)
+            )
+        else:
+            reason = f"the cores' waits and sets paired up in {len(runs)} runs, which is no proof"
+            self.outcome.give_up("core/deadlock", first, reason)
+
+    # Proofs.
+
+    def _tests(self, about: Survey, s: p.Statement) -> list[Term]:
+        """Everything that decides how often a call runs."""
+        scope = self.view.scopes[s]
+        found = list(scope.facts)
+        for loop in scope.loops:
+            found.append(ideal(self.view.stops[loop]))
+        carried = {c.variable: c for loop in about.of_kind(p.Loop) for c in loop.carried}
+        for term in found:  # It grows.
+            for variable in variable_set(term) & carried.keys():
+                found += map(ideal, carried.pop(variable)[1:])
+        return found
+
+    def _is_common(self, about: Survey, term: Term) -> bool:
+        """Whether it is the same on every core."""
+        for variable in variable_set(term):
+            if variable.kind in _OWN_KINDS:
+                return False
+            source = about.defined.get(variable)
+            if variable.kind is Kind.LOADED and source is not None:
+                places = [x for access in about.accesses.get(source, ()) for x in access.terms()]
+                if not all(
+                    self._is_common(about, x) for x in places if variable not in variable_set(x)
+                ):
+                    return False
+        return True
+
+    def _divergent(self) -> tuple[p.Statement, Term] | None:
+        """A condition on the way to a call that may differ between cores."""
+        assumed = [ideal(term) for term in self.view.assumptions]
+        for about, s in self.calls:
+            path = self.view.scopes[s].facts
+            for term in self._tests(about, s):
+                if not self._is_common(about, term):
+                    given = [*assumed, *(x for x in path if self._is_common(about, x))]
+                    if term not in path or not self.explorer.solver.proves(term, given):
+                        return s, term
+        return None
+
+    def _barriers_agree(self) -> bool:
+        if self._divergent() is not None:
+            return False
+        shapes = []
+        for about in self.explorer.surveys:
+            mixed = [s for s in about.of_kind(p.SyncAll) if not (s.vector_only or s.is_software)]
+            if any(loop.trips is None for s in mixed for loop in self.view.scopes[s].loops):
+                return len(self.explorer.surveys) == 1
+            shapes.append([self._shape(s) for s in mixed])
+        return all(shape == shapes[0] for shape in shapes)
+
+    def _shape(self, s: p.Statement) -> object:
+        scope = self.view.scopes[s]
+        conditions = {ideal(loop.condition) for loop in scope.loops}
+        tests = {x for x in scope.facts if x not in conditions}
+        return tests, [loop.trips for loop in scope.loops]
+
+    def _is_fixed(self) -> bool:
+        """Whether the calls are the same for all inputs and blocks, so that one run shows all."""
+        for about, s in self.calls:
+            for term in (*self._tests(about, s), getattr(s, "id", 0)):
+                kinds = {variable.kind for variable in variable_set(term)}
+                if not kinds <= {Kind.LOOP, Kind.SUB_CORE}:
+                    return False
+        return True
+
+    # Witnesses.
+
+    def _explore(self) -> list[Run]:
+        explorer, runs = self.explorer, []
+        for inputs, wanted in self._candidates():
+            if explorer.steps > explorer.budget // 2:
+                break
+            if inputs is not None:
+                run = explorer.run(inputs, blocks=blocks_for(explorer, inputs, wanted))
+                if run is not None and run not in runs:
+                    runs.append(run)
+        return runs
+
+    def _candidates(self) -> Iterator[tuple[Choice | None, int]]:
+        explorer = self.explorer
+        yield with_cores(explorer, []), 2
+        yield explorer.choice(explorer.base(1)), 1
+        if self._is_fixed():
+            return
+        if (apart := self._divergent()) is not None and (index := self.view.core_index) is not None:
+            s, condition = apart
+            at_start = self.view.at_start(t.all_of(explorer.path(s)), self.view.scopes[s])
+            yield with_cores(explorer, [at_start, t.negate(condition), t.gt(index, 0)]), 2
+        loops = explorer.loops(*(s for _, s in self.flags if s.action == "set"))
+        for loop in loops[:4]:
+            if (many := explorer.at_least(loop, BACKLOG + 3)) != 0:
+                yield explorer.aim([*explorer.path(loop), many], 1), 1
+        for about in explorer.surveys:
+            for inputs in explorer.covering(about, holding.CROSS):
+                yield inputs, 2
+        for loop in explorer.loops(*(s for _, s in self.flags))[:6]:
+            if (never := t.negate(explorer.at_least(loop, 1))) != 0:
+                yield explorer.aim([*explorer.path(loop), never]), 1
+
+    def _judge(self, runs: list[Run]) -> bool:
+        """Report the fault nearest to the cause. Whether there was any."""
+        found = [(f, run) for run in runs for f in run.faults.values() if f.rule in _RULES]
+        found.sort(key=lambda item: (_RULES.index(item[0].rule), item[1].steps))
+        avoidable: dict[tuple[str, p.Statement], Finding] = {}
+        for fault, run in found:
+            if (fault.rule, fault.at.statement) in avoidable or len(avoidable) >= 3:
+                continue
+            finding = self._finding(fault, run)
+            case = self._case(fault, run)
+            is_real = evidence.judge(self.explorer, case, None).is_real
+            if is_real:
+                self.outcome.report(finding)
+                self.has_error = True
+                return True
+            if is_real is None:
+                self.outcome.give_up(
+                    fault.rule,
+                    finding.position,
+                    "it fails for some inputs, which the host may never send",
+                )
+                return True
+            avoidable[fault.rule, fault.at.statement] = finding
+        for f in avoidable.values():
+            text = _CONDITIONS[f.rule]
+            self.outcome.leave_to_host(
+                Obligation(f.rule, text, f.position, f.message, f.related, f.witness)
+            )
+        return bool(avoidable)
+
+    def _case(self, fault: Fault, run: Run) -> evidence.Case:
+        deciding: dict[p.If | p.Loop, None] = {}
+        for about in self.explorer.surveys:
+            found = about.of_kind(p.If, p.Loop)
+            deciding.update(
+                (s, None) for s in found if about.holds[s] & (holding.CROSS | holding.EXIT)
+            )
+        rules = _RULES[2:3] if fault.rule == "core/backlog" else (*_RULES[:2], _RULES[3])
+
+        def is_clean(other: Run) -> bool:
+            return not any(x.rule in (*rules, *_RULES[:2]) for x in other.faults.values())
+
+        def counts(s: p.Statement, arm: bool) -> bool:
+            holds = self.explorer.survey_of(s).arm_holds[s, arm]
+            return bool(holds & (holding.WORK | holding.CROSS))
+
+        return evidence.Case(run, is_clean, list(deciding), counts)
+
+    def _finding(self, fault: Fault, run: Run) -> Finding:
+        site, core = fault.at.statement.site, str(fault.at.core)
+        id = fault.key[-1]
+        other = ""
+        if fault.rule == "core/divergent-barrier":
+            message = "some cores skip this SyncAll, and the others wait for ever"
+            label, other = f"{core} waits here", "{} waits here"
+            help = "let every core call SyncAll equally often, idle ones too"
+        elif fault.rule == "core/deadlock":
+            message = f"a wait for cross-core flag {id} never ends"
+            label, other = f"{core} waits here, after {fault.count} sets", "{} waits here"
+            help = "set the flag once for each wait; in mode 2 both vector cores must set it"
+        elif fault.rule == "core/backlog":
+            message = (
+                f"cross-core flag {id} can be set more than {BACKLOG} times ahead of its waits"
+            )
+            label, other = f"{core} sets it here", "{} may not have got this far"
+            help = f"let the setting core wait for a flag in the other direction at least every {BACKLOG} sets"
+        else:
+            message = f"cross-core flag {id} is still set when the kernel returns"
+            label, other = f"{core} sets it here", "{} waits for it here for the last time"
+            help = "wait for it once more before the kernel returns, or skip the last set"
+        others = []
+        if fault.other is not None:
+            others.append(
+                (fault.other.statement.site, when(other.format(fault.other.core), fault.other))
+            )
+        others += self._leavers(fault, run)
+        related = related_places(site, *others)
+        return Finding(
+            fault.rule,
+            Severity.ERROR,
+            message,
+            site.position,
+            when(label, fault.at),
+            related,
+            witness(run),
+            help,
+        )
+
+    def _leavers(self, fault: Fault, run: Run) -> list[tuple[Site, str]]:
+        """The branches on the way to a barrier that the cores took differently."""
+        if fault.rule != "core/divergent-barrier":
+            return []
+        s = fault.at.statement
+        about = self.explorer.survey_of(s)
+        guards = {guard.statement for guard in about.guards[s]}
+        return [
+            (branch.site, "the cores part here")
+            for branch in about.of_kind(p.If)
+            if (branch in guards or about.holds[branch] & holding.EXIT)
+            and {(branch, True), (branch, False)} <= run.arms
+            and not self._is_common(about, branch.condition)
+        ][:3]

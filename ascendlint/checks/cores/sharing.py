@@ -1,0 +1,334 @@
+"""Races between cores in global memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+
+from ascendlint.checks.cores.meetings import blocks_for, with_cores
+from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.replay import channels, hazards
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.run import Race, Run
+from ascendlint.checks.replay.survey import Access, Survey, choices
+from ascendlint.checks.sync import evidence, races
+from ascendlint.checks.sync.confirm import Confirmer
+from ascendlint.checks.sync.overlap import (
+    Meeting,
+    Overlaps,
+    Side,
+    Verdict,
+    after,
+    apart_cases,
+    describe,
+    twin,
+)
+from ascendlint.checks.sync.search import Explorer
+from ascendlint.checks.sync.tracking import Tracking
+from ascendlint.checks.sync.wording import witness
+from ascendlint.events import program as p
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.rewrite import Substitution, variable_set
+from ascendlint.findings import Finding, Obligation, Severity
+
+MOST_PAIRS = 60
+MOST_GOALS = 6
+RULE = "core/race"
+
+Operand = tuple[Survey, Access]
+Pair = frozenset[Access]
+
+
+class Sharing:
+    def __init__(self, explorer: Explorer, overlaps: Overlaps, outcome: Outcome) -> None:
+        self.explorer = explorer
+        self.kernel = explorer.kernel
+        self.view = explorer.view
+        self.overlaps = overlaps
+        self.outcome = outcome
+        self.has_flags = any(
+            about.of_kind(p.CrossFlag) or _polls(about) for about in explorer.surveys
+        )
+        self.sub_core = next((v for v in self.view.variables if v.kind is Kind.SUB_CORE), None)
+        self.verdicts: dict[Pair, tuple[Operand, Operand, Verdict]] = {}
+        self.reported: set[object] = set()
+
+    def check(self, may_replay: bool) -> None:
+        pairs = list(self._pairs())
+        if not pairs:
+            return
+        position = pairs[0][1][1].statement.site.position
+        if any(about.everything & holding.GAP for about in self.explorer.surveys):
+            self.outcome.give_up(RULE, position, "code that was not understood may take part")
+            return
+        if self.view.core_index is None and len(self.kernel.programs) == 1 and not self.sub_core:
+            self._single_core(pairs[0])
+            return
+        for a, b in pairs[:MOST_PAIRS]:
+            self.verdicts[frozenset((a[1], b[1]))] = (a, b, self._judge(a, b))
+        if len(pairs) > MOST_PAIRS:
+            self.outcome.give_up(RULE, position, "there are too many pairs of accesses to compare")
+        if may_replay and not any(map(_polls, self.explorer.surveys)):
+            self._replay()
+        self._count()
+
+    def _single_core(self, pair: tuple[Operand, Operand]) -> None:
+        if self.kernel.cores is not None and self.kernel.cores[1] == 1:
+            self.outcome.proved(RULE)
+            return
+        site = pair[1][1].statement.site
+        message = "the kernel does not split its work by core, so all cores write the same bytes"
+        self.outcome.leave_to_host(
+            Obligation(RULE, "GetBlockNum() == 1", site.position, message, related_places(site))
+        )
+
+    def _pairs(self) -> Iterator[tuple[Operand, Operand]]:
+        """Two accesses to one argument, one of them a write, with no barrier between them."""
+        by_buffer: dict[object, list[Operand]] = {}
+        for about in self.explorer.surveys:
+            for access in about.all_accesses:
+                if access.region.place.memory == "GM" and not access.opaque:
+                    for number in choices(access.region.place.buffer) or ():
+                        if number >= 0:
+                            buffer = about.program.buffers[number]
+                            by_buffer.setdefault((buffer.name, buffer.parameter), []).append(
+                                (about, access)
+                            )
+        for found in by_buffer.values():
+            if any(access.is_write for _, access in found):
+                for a, b in combinations_with_replacement(found, 2):
+                    conflict = a[1].is_write or b[1].is_write
+                    atomic = hazards.excuse(a[1]) == 1 and hazards.excuse(b[1]) == 1
+                    if conflict and not atomic:
+                        if self._is_separated(a, b):
+                            self.outcome.proved(RULE)
+                        else:
+                            yield a, b
+
+    def _phase(self, operand: Operand, mixed: bool) -> tuple[int, int]:
+        """How many barriers can come before it: the fewest and the most, counting each call once."""
+        about, access = operand
+        place = about.order[access.statement]
+        end = about.end[access.loops[0]] if access.loops else place
+        calls = [s for s in about.of_kind(p.SyncAll) if not (mixed and s.vector_only)]
+        sure = [s for s in calls if not about.guards[s] and about.order[s] < place]
+        return len(sure), sum(about.order[s] <= end and not about.guards[s] for s in calls)
+
+    def _is_separated(self, a: Operand, b: Operand) -> bool:
+        if a[0] is not b[0]:
+            if any(about.guards[s] for about, _ in (a, b) for s in about.of_kind(p.SyncAll)):
+                return False
+            return self._phase(a, True)[0] != self._phase(b, True)[0]
+        about = a[0]
+        first, second = sorted((a[1], b[1]), key=lambda access: about.order[access.statement])
+        start, end = about.order[first.statement], about.order[second.statement]
+        guards = {*first.guards, *second.guards}
+        shared = [loop for loop in first.loops if loop in second.loops]
+        calls = [
+            s
+            for s in about.of_kind(p.SyncAll)
+            if set(about.guards[s]) <= guards and (about.program.core != "aic" or not s.vector_only)
+        ]
+        if not any(start < about.order[s] < end for s in calls):
+            return False
+        around = (s for s in calls if not start < about.order[s] < end)
+        return not shared or any(shared[-1] in self.view.scopes[s].loops for s in around)
+
+    def _judge(self, a: Operand, b: Operand) -> Verdict:
+        overlaps, view = self.overlaps, self.view
+        cores = [v for v in (view.core_index, self.sub_core) if v is not None]
+        mine = overlaps.on_core(overlaps.side(a[1]), {v.kind: twin(v, "core") for v in cores}, 1)
+        theirs = overlaps.side(b[1])
+        given: list[Term] = []
+        if view.core_index is not None and view.core_count is not None:
+            given.append(t.lt(twin(view.core_index, "core"), view.core_count))
+        if a[0] is b[0]:
+            has_two = a[0].program.core == "aiv" and channels.vector_cores(self.kernel) == 2
+            differing = [v for v in cores if has_two or v is view.core_index]
+            if has_two and self.sub_core is None or view.core_index is None:
+                differing = []  # Some two cores agree in all that the program can see.
+            given += [t.any_of(t.ne(twin(v, "core"), v) for v in differing)] if differing else []
+        goal = [*overlaps.meets(a[0], mine._replace(buffer=0), theirs._replace(buffer=0)), *given]
+        possible = self._possible(goal, mine, theirs, a[1] is b[1])
+        if possible is False:
+            return Verdict(Meeting.NEVER)
+        full = (*goal, *mine.path, *theirs.path)
+        if any(x.sure is not x.region or not x.is_known for x in (a[1], b[1])):
+            return Verdict(Meeting.OPEN)
+        cases = apart_cases(mine._replace(buffer=0), theirs._replace(buffer=0))
+        data = [v for case in cases for v in variable_set(case) if v.kind is not Kind.CORE_COUNT]
+        if self.has_flags or not overlaps.is_open_to_host(*data):
+            return Verdict(Meeting.ANYWAY, goal=full)
+        wanted = [t.any_of(cases), *mine.filled, *theirs.filled, *given, *mine.path, *theirs.path]
+        for block, index in ((0, 0), (0, 1), (1, 0)):
+            x = self._sample(a, block, index, 0)
+            y = self._sample(b, 1 - block, 0, 1)
+            runs = t.all_of((*x.path, *y.path, *x.filled, *y.filled))
+            wanted.append(t.implies(runs, t.any_of(apart_cases(x, y))))
+        model = overlaps.model(wanted)
+        if model is None:
+            return Verdict(Meeting.ANYWAY, goal=full)
+        return Verdict(Meeting.HOST, describe(cases, model), full)
+
+    def _possible(self, goal: list[Term], a: Side, b: Side, symmetric: bool) -> bool | None:
+        """Asks for each order of the two blocks."""
+        index, count = self.view.core_index, self.view.core_count
+        if index is None or count is None:
+            return self.overlaps.possible(goal, a, b)
+        other = twin(index, "core")
+        orders = [{index: after(other)}, {other: index}, {other: after(index)}]
+        for order in orders[:2] if symmetric else orders:
+            change = Substitution(order)
+            wanted = list(map(change, (*goal, t.lt(index, count))))
+            answer = self.overlaps.possible(wanted, a.changed(change), b.changed(change))
+            if answer is not False:
+                return answer
+        return False
+
+    def _sample(self, operand: Operand, block: int, index: int, mark: int) -> Side:
+        about, access = operand
+        indices = dict.fromkeys(access.loops, 0) | dict.fromkeys(access.loops[:1], index)
+        side = self.overlaps.at(about, self.overlaps.side(access), indices, mark)
+        core: dict[Kind, Term] = {Kind.CORE_INDEX: block, Kind.SUB_CORE: 0}
+        return self.overlaps.on_core(side, core, mark)._replace(buffer=0)
+
+    def _replay(self) -> None:
+        explorer = self.explorer
+        hard = [x for x in self.verdicts.values() if x[2].meeting is Meeting.ANYWAY]
+        for run in list(explorer.runs.values()):
+            self._look_at(run)
+        for (_, a), (_, b), verdict in hard[:MOST_GOALS]:
+            if frozenset((a, b)) in self.reported or explorer.steps > explorer.budget * 2 // 3:
+                continue
+            goal = list(verdict.goal)
+            if (index := self.view.core_index) is not None:
+                pair = t.le(t.add(index, twin(index, "core")), 1)
+                goal.append(pair)
+            loops = explorer.loops(a.statement, b.statement)
+            if (inputs := with_cores(explorer, goal, loops=loops)) is not None:
+                run = explorer.run(inputs, blocks=blocks_for(explorer, inputs, 2))
+                if run is not None:
+                    self._look_at(run)
+
+    def _look_at(self, run: Run) -> None:
+        confirmer = None
+        for race in list(run.races.values()):
+            first, second = race.first_touch.access, race.second_touch.access
+            pair = frozenset((first, second))
+            known = self.verdicts.get(pair)
+            if race.first.core == race.second.core or pair in self.reported:
+                continue
+            if known is None or known[2].meeting is not Meeting.ANYWAY:
+                continue
+            if race.second_touch.space in self.reported:
+                self.reported.add(pair)
+                continue
+            if confirmer is None:
+                selectors = {v for about in self.explorer.surveys for v in Tracking(about).cyclic}
+                confirmer = Confirmer(self.kernel, self.overlaps, run, selectors)
+            verdict = confirmer.verdict(race)
+            if verdict.meeting is Meeting.HOST:
+                self.verdicts[pair] = (*known[:2], verdict)
+            elif verdict.meeting is Meeting.ANYWAY and self._is_real(race, run):
+                self.reported |= {pair, race.second_touch.space}
+                self.outcome.report(self._finding(race, run))
+
+    def _is_real(self, race: Race, run: Run) -> bool:
+        first, second = race.first_touch.access, race.second_touch.access
+        deciding = [guard.statement for access in (first, second) for guard in access.guards]
+        for about in self.explorer.surveys:
+            deciding += [s for s in about.of_kind(p.If, p.Loop) if about.holds[s] & holding.CROSS]
+
+        def is_clean(other: Run) -> bool:
+            raced = any(
+                (*pair, "cores") in other.races for pair in ((first, second), (second, first))
+            )
+            hangs = any(fault.rule.startswith("core") for fault in other.faults.values())
+            return not raced and not hangs and {first, second} <= other.touched
+
+        def counts(s: p.Statement, arm: bool) -> bool:
+            return bool(self.explorer.survey_of(s).arm_holds[s, arm] & holding.WORK)
+
+        case = evidence.Case(run, is_clean, list(dict.fromkeys(deciding)), counts)
+        return bool(evidence.judge(self.explorer, case, None).is_real)
+
+    def _finding(self, race: Race, run: Run) -> Finding:
+        first, second = race.first_touch.access, race.second_touch.access
+        site = second.statement.site
+        name = races.operand(self.explorer.survey_of(second.statement), second, first)
+        both = first.is_write and second.is_write
+        if both:
+            message = f"two cores write the same bytes of `{name}`, in no order"
+        else:
+            message = f"one core reads bytes of `{name}` that another writes, in no order"
+        if self.has_flags and not both:
+            writer, reader = (first, second) if first.is_write else (second, first)
+            help = (
+                f"set a cross-core flag on {writer.pipe} after the write and wait for it on "
+                f"{reader.pipe} before the read; before the next write, do the reverse"
+            )
+        else:
+            help = "give each core its own range, or put SyncAll between the two"
+        # Cores that write the same bytes from the same call often write the same values.
+        is_copy = (
+            both and first is second and race.first_touch.span.start == race.second_touch.span.start
+        )
+        is_weak = is_copy or races.rests_on_computed(first, second)
+        other = f"{race.first.core}: {races.touch_label(race.first_touch, race.first)}"
+        return Finding(
+            RULE,
+            Severity.WARNING if is_weak else Severity.ERROR,
+            message,
+            site.position,
+            f"{race.second.core}: {races.touch_label(race.second_touch, race.second)}",
+            related_places(site, (first.statement.site, other)),
+            witness(run),
+            help,
+        )
+
+    def _count(self) -> None:
+        said: set[object] = set()
+        for pair, ((_, first), (other, second), verdict) in self.verdicts.items():
+            site, name = second.statement.site, races.operand(other, second, first)
+            if verdict.meeting is Meeting.NEVER:
+                self.outcome.proved(RULE)
+            elif pair in self.reported or (name, verdict.meeting is Meeting.HOST) in said:
+                continue
+            elif verdict.meeting is Meeting.HOST:
+                text = f"the parts of `{name}` that different cores use do not overlap"
+                self.outcome.leave_to_host(
+                    Obligation(
+                        RULE,
+                        f"{text}: {verdict.condition}" if verdict.condition else text,
+                        site.position,
+                        f"two cores can use the same bytes of `{name}`, in no order",
+                        related_places(site, (first.statement.site, "on another core")),
+                    )
+                )
+            else:
+                reason = "two cores may use the same bytes; no run showed them unordered"
+                self.outcome.give_up(RULE, site.position, reason)
+            if verdict.meeting is not Meeting.NEVER:
+                said.add((name, verdict.meeting is Meeting.HOST))
+
+
+def _polls(about: Survey) -> bool:
+    """Whether it may wait for another core by reading memory, which replay cannot follow."""
+    if any(s.name in ("IBSet", "IBWait") for s in about.of_kind(p.Marker)):
+        return True
+    data = (Kind.LOADED, Kind.COMPUTED)
+    for loop in about.of_kind(p.Loop):
+        if loop.trips is None:
+            tests = [loop.condition, *(c.next for c in loop.carried)]
+            tests += [
+                s.condition
+                for s in loop.body
+                if isinstance(s, p.If) and about.holds[s] & holding.EXIT
+            ]
+            inside = range(about.order[loop], about.end[loop] + 1)
+            for variable in frozenset().union(*map(variable_set, tests)):
+                source = about.defined.get(variable)
+                if variable.kind in data and source is not None and about.order[source] in inside:
+                    return True
+    return False
