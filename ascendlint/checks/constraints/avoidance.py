@@ -106,12 +106,12 @@ class Avoidance:
             return last if choice == "last" else int(choice == "second")
 
         for loop in reversed(self.scope.loops):
-            if loop in stepped or loop.trips is None:
+            if loop in stepped:
                 index = min(2, int(isinstance(k := chosen(loop.index, 1), int) and k))
                 values, needed = self.survey.unrolled(loop, index)
                 fails = ideal(t.all_of([substitute(fails, values), *needed]))
             else:
-                at = chosen(loop.index, t.sub(ideal(loop.trips), 1))
+                at = chosen(loop.index, 1 if loop.trips is None else t.sub(ideal(loop.trips), 1))
                 fails = t.both(substitute(fails, {loop.index: at}), t.ge(at, 0))
         count = self.survey.core_count
         cores: dict[Var, Term] = {}

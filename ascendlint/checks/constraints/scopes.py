@@ -8,7 +8,7 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import ITE, LAUNCH_KINDS, Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.nodes import ITE, LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds, variable
 from ascendlint.events.program import (
     Assume,
     Block,
@@ -27,6 +27,7 @@ from ascendlint.solver import conjuncts
 
 DATA_KINDS = (Kind.LOADED, Kind.COMPUTED)
 INPUT_KINDS = (*LAUNCH_KINDS, *DATA_KINDS)
+_INDICES = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE)
 Exits = dict[int, Term]  # By label: the condition under which a body is left that way.
 
 
@@ -38,10 +39,17 @@ class Scope:
     path: tuple[Term, ...] = ()
     loops: tuple[Loop, ...] = ()  # The outermost first.
     parent: Scope | None = None
+    lemmas: tuple[Term, ...] = ()  # What also holds, by induction over the loops so far.
 
     def within(self, *conditions: Term, loop: Loop | None = None) -> Scope:
         loops = (*self.loops, loop) if loop else self.loops
-        return Scope(self.program, (*self.path, *conjuncts(conditions)), loops, self)
+        return Scope(self.program, (*self.path, *conjuncts(conditions)), loops, self, self.lemmas)
+
+    def knowing(self, lemmas: Iterable[Term]) -> Scope:
+        added = conjuncts(map(ideal, lemmas))
+        if not added:
+            return self
+        return Scope(self.program, self.path, self.loops, self, (*self.lemmas, *added))
 
     @cached_property
     def facts(self) -> list[Term]:
@@ -59,7 +67,6 @@ class Survey:
         # When an iteration is the last, whatever the loop's condition says. A path does not tell
         # that no earlier iteration stopped, nor which values the carried variables have.
         self.stops: dict[Loop, Term] = {}
-        self.inner: dict[Loop, Scope] = {}  # The scope at the top of its body.
         self._stated: set[Var] = set()
         for program in kernel.programs:
             self._walk(program.body, Scope(program))
@@ -77,7 +84,7 @@ class Survey:
 
     def is_regular(self, loop: Loop) -> bool:
         """Whether every index that satisfies its condition is really reached."""
-        return loop.trips is not None and self.stops[loop] == 0
+        return _is_counted(loop) and self.stops[loop] == 0
 
     def twice(self, loop: Loop) -> Term:
         return t.all_of(self.unrolled(loop, 1)[1])
@@ -138,6 +145,7 @@ class Survey:
                 leaving = self._branch(statement, scope)
             elif isinstance(statement, Loop):
                 leaving = self._loop(statement, scope)
+                scope = scope.knowing(_invariants(statement))
             elif isinstance(statement, Block):
                 leaving = self._walk(statement.body, scope)
                 leaving.pop(statement.label, None)
@@ -146,8 +154,8 @@ class Survey:
             elif isinstance(statement, Exit):
                 leaving = {statement.label: 1}
             elif isinstance(statement, Assume):
-                self._assume(statement, scope)
-                scope = scope.within(statement.condition)
+                if not self._assume(statement, scope):
+                    scope = scope.within(statement.condition)
             if leaving:
                 stays = t.negate(t.any_of(exits.values()))
                 for label, condition in leaving.items():
@@ -165,7 +173,7 @@ class Survey:
         return exits
 
     def _loop(self, loop: Loop, scope: Scope) -> Exits:
-        inner = self.inner[loop] = scope.within(loop.condition, *_drifts(loop), loop=loop)
+        inner = scope.within(loop.condition, loop=loop).knowing(_invariants(loop))
         exits = self._walk(loop.body, inner)
         self.stops[loop] = t.any_of(exits.values())
         exits.pop(loop.label, None)
@@ -176,20 +184,41 @@ class Survey:
             for label in exits
         }
 
-    def _assume(self, assume: Assume, scope: Scope) -> None:
+    def _assume(self, assume: Assume, scope: Scope) -> bool:
+        """Note what it says of the launch. Return whether that is all that it says."""
         if assume.is_stated:
             self._stated.update(v for v in variable_set(assume.condition) if v.kind in INPUT_KINDS)
-        reached = t.all_of(scope.path)
-        earlier = set(conjuncts(said for _, said in self.assumes))
-        if all(condition in earlier for condition in scope.path):
-            reached = 1
-        said = self.at_start(t.implies(reached, t.truth(assume.condition)), scope)
-        if all(v.kind in INPUT_KINDS for v in variable_set(said)):
-            self.assumes.append((assume, said))
+        condition = t.truth(assume.condition)
+        said = self.at_start(t.implies(t.all_of(scope.path), condition), scope)
+        if not all(v.kind in INPUT_KINDS for v in variable_set(said)):
+            return False
+        self.assumes.append((assume, said))
+        return said is condition
 
 
-def _drifts(loop: Loop) -> Iterable[Term]:
-    """A carried variable that only ever moves one way stays on that side of its first value."""
+def _is_counted(loop: Loop) -> bool:
+    """Whether its condition, once false, stays false as the index grows."""
+    if loop.trips is not None:
+        return True
+    for part in conjuncts([ideal(loop.condition)]):
+        used = variable_set(part)
+        if any(carried.variable in used for carried in loop.carried):
+            return False
+        if isinstance(part, Node) and loop.index in used:
+            following = substitute(part.args[0], {loop.index: t.add(loop.index, 1)})
+            if part.op is not LE or bounds(t.sub(following, part.args[0]))[0] < 0:
+                return False
+    return all(v.kind is not Kind.UNKNOWN for v in variable_set(loop.condition))
+
+
+def _invariants(loop: Loop) -> Iterable[Term]:
+    """What holds at the top of every iteration, and after the last."""
+    changing = {carried.variable for carried in loop.carried}
+    steady = all(v.kind in LAUNCH_KINDS or v.kind in _INDICES for v in variable_set(loop.condition))
+    if not _is_counted(loop) and steady and changing.isdisjoint(variable_set(loop.condition)):
+        before = substitute(loop.condition, {loop.index: t.sub(loop.index, 1)})
+        yield t.implies(t.ge(loop.index, 1), before)
+    # A carried variable that only ever moves one way stays on that side of its first value.
     for carried, first, following in loop.carried:
         if not carried.is_real and carried.hi >= (1 << 31) - 1:
             lowest, highest = _step(ideal(following), carried)

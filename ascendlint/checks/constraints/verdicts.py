@@ -113,7 +113,7 @@ class Judge:
 
     def _ranges_in(self, scope: Scope) -> Intervals:
         if scope not in self._ranges:
-            self._ranges[scope] = Intervals([*self.assumptions, *scope.facts])
+            self._ranges[scope] = Intervals([*self.assumptions, *scope.facts, *scope.lemmas])
             self.solver.steps += 40 * (len(scope.facts) + len(self.assumptions))
         return self._ranges[scope]
 
@@ -133,17 +133,20 @@ class Judge:
         facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
         fails = t.negate(case.passes)
         # A constant failure is tied to nothing, and happens whenever it is reached.
-        ties = [fails] if isinstance(fails, Node) else facts
+        ties = [fails] if isinstance(fails, Node) else list(facts)
         asked = [fails, *relevant([*facts, *self.assumptions], *ties)]
+        lemmas = [x for x in case.scope.lemmas if not variable_set(x).isdisjoint(internal(fails))]
+        facts += lemmas
+        whole = [fails, *relevant([*facts, *self.assumptions], *ties)] if lemmas else asked
         is_light = is_hosts and goal.nature is Nature.WRAP
-        possible = None if is_light else solver.solve(asked, 0).possible
+        possible = None if is_light else solver.solve(whole, 0).possible
         if possible is not False:
             case.facts = facts
             case.clauses = self._restate(case, is_violable=bool(possible))
             if case.clauses == []:
                 possible = False
             elif possible is None and not (is_light and case.clauses):
-                possible = solver.solve(asked).possible
+                possible = solver.solve(whole).possible
         if possible is False:
             self.outcome.proved(goal.rule)
         elif any(v.kind is Kind.UNKNOWN for v in variable_set(fails)):
