@@ -105,7 +105,7 @@ class Calls:
         if s.mode not in _modes(kernel):
             help = "use mode 2 between a cube core and its vector cores"
             self._report("core/mode", s, f"{kernel.target.arch} has no mode {s.mode}", help)
-        elif s.mode == 4 and kernel.task_type and channels.vector_cores(kernel) != 2:
+        elif s.mode == 4 and kernel.task_type and not kernel.task_type.endswith("1_2"):
             message = "mode 4 needs two vector cores for each cube core"
             self._report("core/mode", s, message, "declare the kernel as 1:2, or use mode 2")
         elif s.pipe == "ALL" or (s.pipe == "S" and s.action == "set" and s.mode != 4):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ascendlint.checks.replay.order import Channel
+from ascendlint.checks.replay.survey import survey_of
 from ascendlint.events import program as p
 
 IDS = 16
@@ -23,9 +24,10 @@ class CoreId(NamedTuple):
 
 def vector_cores(kernel: p.Kernel) -> int:
     """How many vector cores a block has."""
-    if kernel.task_type:
-        return 2 if kernel.task_type.endswith("1_2") else 1
-    return 2 if len(kernel.programs) > 1 else 1
+    if kernel.task_type.endswith("1_2") or (not kernel.task_type and len(kernel.programs) > 1):
+        return 2
+    surveys = (survey_of(kernel, program) for program in kernel.programs)
+    return 2 if any(about.has_sub_core for about in surveys) else 1
 
 
 def cores_of(kernel: p.Kernel, blocks: tuple[int, ...]) -> list[tuple[CoreId, p.Program]]:

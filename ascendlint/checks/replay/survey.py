@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -113,6 +114,13 @@ class Survey:
         self.arenas = self._arenas()
         self.numbered = self._numbered_events(kernel.target.flag_ids)
         self.inserted = self._compiler_events() if kernel.auto_sync else {}
+
+    @cached_property
+    def has_sub_core(self) -> bool:
+        """Whether it tells the two vector cores of a block apart."""
+        found = [s.condition for s in self.of_kind(p.If, p.Loop)]
+        found += [term for access in self.all_accesses for term in access.terms()]
+        return any(v.kind is Kind.SUB_CORE for term in set(found) for v in variable_set(term))
 
     def of_kind(self, *kinds: type) -> list[Any]:
         found = [statement for kind in kinds for statement in self.by_kind.get(kind, ())]

@@ -23,7 +23,7 @@ from ascendlint.checks.sync.store import Entry, Store
 from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
 from ascendlint.events import program as p
 from ascendlint.events import terms
-from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.events.nodes import OR, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, variable_set
 from ascendlint.solver import Solver
 
@@ -455,6 +455,10 @@ class Prover:
             return [state]
         trips, tracking = plain(loop.trips), self.tracking
         index = state.store(loop.index)
+        for fact in sorted(state.facts, key=lambda fact: fact.uid):
+            if fact.op is OR and loop.index in variable_set(fact):
+                open_cases = (x for x in fact.args if self.decide(x, state.facts) is not False)
+                state.facts |= self.decide.parts(terms.any_of(open_cases))
         state.facts |= self.decide.parts(terms.eq(trips, index))
         modulus = tracking.moduli.get(loop.index)
         if not modulus or not isinstance(rest := state.store.remainder(loop.index, modulus), int):
