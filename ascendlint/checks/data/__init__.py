@@ -41,7 +41,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     if not settings.deep and len(free) > _MOST_UNSTATED:
         outcome.give_up(family, kernel.position, _UNSTATED)
         return
-    from ascendlint.checks.data import lemmas, tilings
+    from ascendlint.checks.data import clearing, lemmas, tilings
     from ascendlint.checks.data.trial import try_tiling
 
     effort = 1.0 if settings.deep else outcome.effort
@@ -63,7 +63,9 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     outcome.steps += solver.steps
     _conclude(kernel, settings, outcome, trials, family)
     if settings.deep:
-        outcome.notes += [f"proved for all shapes: {claim}" for claim in lemmas.prove(view)]
+        solver = Solver(_DEEP_SOLVER_BUDGET)
+        claims = [*lemmas.prove(view, solver), *clearing.prove(view, solver)]
+        outcome.notes += [f"proved for all shapes: {claim}" for claim in claims]
 
 
 def _is_free(view: Survey, variable: Var) -> bool:

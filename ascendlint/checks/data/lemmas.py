@@ -1,9 +1,200 @@
-"""Claims about a kernel's integer code that hold for all shapes."""
+"""Claims about a cache tree that hold for all shapes, proved from the kernel's own integer code.
+
+A tree is found by its role: a loop that absorbs partial results, whose trip count comes from the
+bits of an outer loop's step. These are lemmas. They do not prove the kernel right for all shapes.
+"""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.events import nodes as n
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.program import Loop, Operation, Statement
+from ascendlint.events.regions import NO_SIZE, Region
+from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
+from ascendlint.events.traverse import statements
+from ascendlint.solver import Solver
+from ascendlint.solver.bits import proves_bitwise
+from ascendlint.solver.intervals import Intervals
+
+_BITS = 62
+_TRICKS = (n.FUNC, n.BIT_XOR, n.BIT_AND, n.SHR)
 
 
-def prove(view: Survey) -> list[str]:
-    return []
+class _Tree(NamedTuple):
+    outer: Loop
+    absorbing: Loop
+    step: Term  # How many steps came before this one.
+    level: Term
+
+
+def place_of(statement: Statement) -> str:
+    position = statement.site.position
+    return f"{os.path.basename(position.path)}:{position.line}"
+
+
+def prove(view: Survey, solver: Solver) -> list[str]:
+    claims: dict[str, None] = {}
+    for tree in _trees(view):
+        if not _counts_trailing_ones(view, tree):
+            continue
+        where = place_of(tree.absorbing)
+        claims[f"the cache level at {where} is the number of trailing ones of the step"] = None
+        store = _store(view, tree)
+        if store is None:
+            continue
+        if _keeps_invariant():
+            claims[f"each step keeps the invariant of the cache tree at {where}"] = None
+        if _stays_inside(view, tree, store, solver):
+            claims[f"the cache level at {where} stays inside its buffer"] = None
+        if _is_power_of_two(tree):
+            claims[f"the steps of the loop at {place_of(tree.outer)} number a power of two"] = None
+    return list(claims)
+
+
+def _counting_loop(view: Survey, level: Term) -> Loop | None:
+    """The `while` loop whose count of iterations is the level."""
+    found = (s for s in view.scopes if isinstance(s, Loop) and s.trips is None)
+    return next((s for s in found if s.index is ideal(level) and view.stops[s] == 0), None)
+
+
+def _trees(view: Survey) -> Iterator[_Tree]:
+    for loop, scope in view.scopes.items():
+        if isinstance(loop, Loop) and isinstance(loop.trips, Node):
+            counting = _counting_loop(view, loop.trips)
+            source = loop.trips if counting is None else counting.condition
+            outer = next(
+                (x for x in reversed(scope.loops) if x.index in variable_set(source)), None
+            )
+            if outer is not None and any(node.op in _TRICKS for node in walk([source])):
+                yield _Tree(
+                    outer, loop, outer.counter[1] if outer.counter else outer.index, loop.trips
+                )
+
+
+def _bit(value: Term, place: Term) -> Term:
+    return t.bit_and(t.shr(value, place), 1)
+
+
+def _are_trailing_ones(step: Term, level: Term) -> Term:
+    low = t.bit_and(step, t.sub(t.shl(2, level), 1))
+    return t.all_of((t.ge(level, 0), t.le(level, _BITS), t.eq(low, t.sub(t.shl(1, level), 1))))
+
+
+def _counts_trailing_ones(view: Survey, tree: _Tree) -> bool:
+    index = tree.outer.index
+    start = t.sub(tree.step, index)
+    if index in variable_set(start):
+        return False
+    step = variable("step", Kind.LOOP, 0, min(bounds(tree.step)[1], 1 << _BITS) - 1)
+    counting = _counting_loop(view, tree.level)
+    source = tree.level if counting is None else counting.condition
+    source = substitute(source, {index: t.sub(step, start)})
+    if counting is None:
+        return _remembered(_are_trailing_ones(step, source))
+    place = variable("place", Kind.LOOP, 0, _BITS)
+    return _remembered(
+        t.eq(t.truth(substitute(source, {counting.index: place})), _bit(step, place))
+    )
+
+
+def _remembered(goal: Term, *given: Term) -> bool:
+    key = ("bitwise", goal, *given)
+    if key not in n.MEMO:
+        n.MEMO[key] = proves_bitwise(goal, given)
+    return bool(n.MEMO[key])
+
+
+def _store(view: Survey, tree: _Tree) -> tuple[Operation, Region] | None:
+    """The write of the level that comes just after those which the inner loop reads."""
+    inner = [s for s in statements(tree.absorbing.body) if isinstance(s, Operation)]
+    index = tree.absorbing.index
+    reads = [r for s in inner for r in s.reads if index in variable_set(r.place.address)]
+    wanted = [ideal(substitute(ideal(r.place.address), {index: tree.level})) for r in reads]
+    for s in statements(tree.outer.body):
+        for region in s.writes if isinstance(s, Operation) else ():
+            if wanted and all(ideal(region.place.address) == address for address in wanted):
+                assert isinstance(s, Operation)
+                return s, region
+    return None
+
+
+def _keeps_invariant() -> bool:
+    """After n steps, level l is live if bit l of n is set, and holds 2^l steps in a row.
+
+    So the levels that a step absorbs are live and adjacent, and no other level changes.
+    """
+    step = variable("step", Kind.LOOP, 0, (1 << _BITS) - 1)
+    level, other = (variable(name, Kind.LOOP, 0, _BITS) for name in ("level", "other"))
+    after = t.add(step, 1)
+
+    def first(count: Term, at: Var) -> Term:
+        return t.bit_and(count, t.neg(t.shl(2, at)))
+
+    def holds(count: Term, at: Var, live: int, start: Term) -> Term:
+        return t.both(t.eq(_bit(count, at), live), t.eq(first(count, at), start))
+
+    absorbed = t.both(
+        holds(step, other, 1, t.sub(after, t.shl(2, other))), t.eq(_bit(after, other), 0)
+    )
+    written = t.both(
+        holds(after, level, 1, t.sub(after, t.shl(1, level))), t.eq(_bit(step, level), 0)
+    )
+    kept = t.both(
+        t.eq(_bit(after, other), _bit(step, other)), t.eq(first(after, other), first(step, other))
+    )
+    goal = t.all_of(
+        (written, t.implies(t.lt(other, level), absorbed), t.implies(t.gt(other, level), kept))
+    )
+    return _remembered(goal, _are_trailing_ones(step, level))
+
+
+def _end(tree: _Tree) -> Term | None:
+    trips = tree.outer.trips
+    return None if trips is None else substitute(tree.step, {tree.outer.index: trips})
+
+
+def _stays_inside(
+    view: Survey, tree: _Tree, store: tuple[Operation, Region], solver: Solver
+) -> bool:
+    operation, region = store
+    given = [*map(ideal, view.assumptions), *view.scopes[operation].facts]
+    if (end := _end(tree)) is None or region.place.size == NO_SIZE:
+        return False
+    highest = Intervals(given)(ideal(end))[1].bit_length() - 1
+    inside = t.either(
+        region.is_empty, t.le(t.add(region.place.offset, region.extent), region.place.size)
+    )
+    if highest > 0 and _remembered(t.lt(end, 1 << highest), *_alone(view, end)):
+        highest -= 1
+    tricks = [x for x in walk([ideal(tree.level)]) if x.op is n.FUNC or x.op is n.VAR][:1]
+    rest = t.sub(ideal(tree.level), tricks[0])
+    if not isinstance(rest, int):
+        return False
+    cases = ({tricks[0]: level - rest} for level in range(highest + 1))
+    return all(solver.proves(substitute(ideal(inside), case), given) for case in cases)
+
+
+def _alone(view: Survey, term: Term) -> list[Term]:
+    return [c for c in view.assumptions if variable_set(c) <= variable_set(term)]
+
+
+def _is_power_of_two(tree: _Tree) -> bool:
+    """Whatever number of chunks it is computed from."""
+    end = _end(tree)
+    counts = [x for x in walk([end or 0]) if x.op is n.FUNC and x.data == "clz"]
+    if end is None or len(counts) != 1:
+        return False
+    chunks = variable("chunks", Kind.LOOP, 1, (1 << 31) - 1)
+    for node in sorted(walk(counts[0].args), key=lambda x: -x.uid):
+        general = substitute(end, {node: chunks})
+        if variable_set(general) == {chunks}:
+            return _remembered(
+                t.both(t.gt(general, 0), t.eq(t.bit_and(general, t.sub(general, 1)), 0))
+            )
+    return False

@@ -1,0 +1,136 @@
+"""Proves for all shapes that what is cleared between a copy and a reduction is exactly the pad."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.checks.data.lemmas import place_of
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Kind, Term, Var, variable
+from ascendlint.events.program import Loop, Operation, Statement
+from ascendlint.events.regions import Region
+from ascendlint.events.registers import FAMILY, VECTOR_BYTES, Register, RegisterOp
+from ascendlint.events.rewrite import ideal, substitute, variable_set
+from ascendlint.solver import Solver
+
+_LIMIT = 2_000_000
+
+
+class _Clear(NamedTuple):
+    """One store of a constant, with its offset counted from the start of the tile."""
+
+    offset: Term
+    width: Term
+    when: list[Term]
+    loops: tuple[Loop, ...]
+
+
+def prove(view: Survey, solver: Solver) -> list[str]:
+    claims: dict[str, None] = {}
+    order = list(view.scopes)
+    for place, reduction in enumerate(order):
+        if isinstance(reduction, Operation) and reduction.params.get("scope") == "pattern":
+            tile = reduction.reads[0]
+            writers = list(_writers(order[:place], tile))
+            copies = [s for s in writers if s.params.get("route") == "GM>UB"]
+            if copies and _is_exact(
+                view, solver, copies[-1], writers[writers.index(copies[-1]) + 1 :], reduction
+            ):
+                claim = f"what is cleared after the copy at {place_of(copies[-1])} is exactly the pad that the reduction reads"
+                claims[claim] = None
+    return list(claims)
+
+
+def _writers(before: list[Statement], tile: Region) -> Iterator[Operation]:
+    for s in before:
+        if isinstance(s, Operation) and any(r.place.buffer == tile.place.buffer for r in s.writes):
+            yield s
+
+
+def _stores_constant(view: Survey, s: Operation) -> bool:
+    if s.family != FAMILY:
+        return s.name == "Duplicate" and not s.reads
+    stored = s.params["registers"][0]
+    makers = [
+        x
+        for x in view.scopes
+        if (
+            isinstance(x, RegisterOp)
+            and any(isinstance(r, Register) and r.id == stored.id for r in x.outputs)
+        )
+        or (isinstance(x, Operation) and x.reads and stored in x.params.get("registers", ()))
+    ]
+    return all(
+        isinstance(x, RegisterOp)
+        and x.name == "Duplicate"
+        and x.mask is None
+        and not isinstance(x.inputs[0], Register)
+        for x in makers
+    )
+
+
+def _is_exact(
+    view: Survey, solver: Solver, copy: Operation, later: list[Operation], reduction: Operation
+) -> bool:
+    scope, tile, landed = view.scopes[copy], reduction.reads[0], copy.writes[0]
+    if view.scopes[reduction].loops != scope.loops or len(landed.dims) > 1:
+        return False
+    clears = []
+    for s in (s for s in later if _stores_constant(view, s)):
+        region, inner = s.writes[0], view.scopes[s]
+        if not region.exact or region.dims or inner.loops[: len(scope.loops)] != scope.loops:
+            return False
+        offset = ideal(t.sub(region.place.address, tile.place.address))
+        when = [fact for fact in inner.facts if fact not in scope.facts]
+        clears.append(_Clear(offset, ideal(region.width), when, inner.loops[len(scope.loops) :]))
+    length, pitch = ideal(copy.reads[0].width), ideal(tile.dims[0].pitch)
+    rows = ideal(landed.dims[0].times) if landed.dims else 1
+    given = [*map(ideal, view.assumptions), *scope.facts, *view.scopes[reduction].facts]
+    row, column = (variable(name, Kind.LOOP, 0, 1 << 20) for name in ("row", "column"))
+    is_pad = t.all_of((copy.params.get("isPad", 0), t.gt(copy.params.get("rightPadding", 0), 0)))
+    cleared = [_covers(clear, row, column, pitch) for clear in clears]
+    if reduction.params["pattern"] == "AR":
+        cleared.append(ideal(t.both(is_pad, t.lt(column, landed.width))))
+        pad = [t.lt(row, rows), t.ge(column, length), t.lt(column, ideal(tile.width))]
+    else:
+        pad = [t.ge(row, rows), t.lt(row, ideal(tile.dims[0].times)), t.lt(column, length)]
+    goals = [
+        t.eq(ideal(landed.place.address), ideal(tile.place.address)),
+        t.eq(copy.params.get("leftPadding", 0), 0),
+        t.either(t.le(rows, 1), t.eq(ideal(landed.dims[0].pitch), pitch)) if landed.dims else 1,
+        t.implies(t.all_of(pad), t.any_of(cleared)),
+        *(_spares(clear, rows, length, pitch) for clear in clears),
+    ]
+    return bool(clears) and all(solver.proves(goal, given, _LIMIT) for goal in goals)
+
+
+def _stride(clear: _Clear, index: Var) -> Term:
+    return t.sub(substitute(clear.offset, {index: 1}), substitute(clear.offset, {index: 0}))
+
+
+def _covers(clear: _Clear, row: Var, column: Var, pitch: Term) -> Term:
+    """A condition under which some iteration of the clear writes this byte."""
+    wanted = t.add(t.mul(row, pitch), column)
+    chosen: dict[Var, Term] = {}
+    for loop in clear.loops:
+        if loop.trips is None or loop.carried:
+            return 0
+        if _stride(clear, loop.index) == pitch and loop.index not in variable_set(clear.width):
+            chosen[loop.index] = row
+        else:
+            start = substitute(clear.offset, {x.index: 0 for x in clear.loops} | chosen)
+            chosen[loop.index] = t.div(t.sub(wanted, start), VECTOR_BYTES)
+    reached = [t.ge(value, 0) for value in chosen.values()]
+    inside = [t.le(clear.offset, wanted), t.lt(wanted, t.add(clear.offset, clear.width))]
+    return t.all_of([*reached, *(substitute(x, chosen) for x in (*clear.when, *inside))])
+
+
+def _spares(clear: _Clear, rows: Term, length: Term, pitch: Term) -> Term:
+    """That it writes only behind the data of a row, or behind the last row."""
+    across = {x.index: 0 for x in clear.loops if _stride(clear, x.index) == pitch}
+    within = substitute(clear.offset, across)
+    beside = t.both(t.ge(within, length), t.le(t.add(within, clear.width), pitch))
+    below = t.ge(clear.offset, t.add(t.mul(t.sub(rows, 1), pitch), length))
+    return t.implies(t.all_of([*clear.when, t.gt(clear.width, 0)]), t.either(beside, below))
