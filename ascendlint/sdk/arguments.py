@@ -13,11 +13,11 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import WRAP, Node, Term
 from ascendlint.events.program import Barrier, Check, Edge, Field, Marker, Operation, Requirement
-from ascendlint.events.regions import Region
+from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import rules
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
 from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
-from ascendlint.sdk.tables import Row
+from ascendlint.sdk.tables import WAITS, Row
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, NotUnderstood
 from ascendlint.specialise.types import Type
@@ -48,7 +48,8 @@ class Arguments:
         self.site = call.site
         self.row = row
         self.form = form
-        self.name: str = row.get("operation") or row.get("formerly", {}).get(call.name, call.name)
+        self.written = call.name.removesuffix(WAITS) if row.get("waits") else call.name
+        self.name: str = row.get("operation") or row.current_names.get(self.written, self.written)
         self.fields: dict[str, Field] = {}
         self.requires: list[Requirement] = []
         self._structs: list[Object] | None = None
@@ -73,12 +74,12 @@ class Arguments:
                     if isinstance(value, Unknown):
                         raise NotUnderstood(value.reason or "a parameter struct is not set")
                     if isinstance(value, Braced) and kind != "struct":
-                        value = self.machine.convert(value, self._struct_type(kind, value))
+                        value = self.machine.convert(value, self._struct_type(kind))
                     if isinstance(found := pointee(value), Object):
                         self._structs.append(found)
         return self._structs
 
-    def _struct_type(self, kind: str, value: Braced) -> Type:
+    def _struct_type(self, kind: str) -> Type:
         arguments: list[Any] | None = None
         if kind in ("DataCopyPadExtParams", "InitConstValueParams", "MultiCopyParams"):
             arguments = [self.tensor("dst").element]
@@ -98,6 +99,10 @@ class Arguments:
             written = self.call.template_arguments[named.index(name)]
             if isinstance(written, Value):
                 return written
+        if name in self.row.get("computed", ()):
+            from ascendlint.sdk.formulas import evaluate
+
+            return wide(evaluate(self.row.options["computed"][name], self))
         member = self.row.get("members", {}).get(name, name)
         for struct in self.structs():
             if member in struct.fields:
@@ -162,6 +167,10 @@ class Arguments:
 
     def tensor(self, name: str) -> Operand:
         index = self.form.index[name]
+        if (memory := self.row.get("addresses", {}).get(name)) and isinstance(
+            value := self.call.arguments[index], Int
+        ):
+            return Operand(Place(memory, offset=value.term), types.UINT8, 8, memory, name, False)
         return operand(self.machine, self.call.arguments[index], self.call.text(index), name)
 
     def tensors(self, *kinds: str) -> list[Operand]:

@@ -10,6 +10,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import modes
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.values import Braced, Value
 
@@ -35,7 +36,7 @@ _FUNCTIONS: dict[str, _Binary] = {
     "ceil_div": terms.ceil_div,
     "align_up": terms.align_up,
 }
-_ARITIES = {**dict.fromkeys(_FUNCTIONS, 2), "sizeof": 1, "elements": 1, "product": 2}
+_ARITIES = {**dict.fromkeys(_FUNCTIONS, 2), "sizeof": 1, "elements": 1, "product": 2, "kept": 1}
 _LONGEST = 400
 
 
@@ -105,6 +106,8 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
             return arguments.tensor(name).element_bytes
         case ast.Call(ast.Name("elements"), [ast.Name(name)]):
             return arguments.tensor(name).elements
+        case ast.Call(ast.Name("kept"), [ast.Name(name)]):
+            return modes.get(arguments.machine, name)
         case ast.Call(ast.Name("product"), [ast.Name(name), count]):
             length = _term(count, arguments)
             if not isinstance(length, int) or length > 16:

@@ -28,7 +28,8 @@ _SDK_HEADER = re.compile(
     (?:\.\./)*(?:
         (?: lib | adv_api | basic_api | simt_api | c_api | aicpu_api | kernel_tiling | ascendc
           | acl | aclnn | register | tiling/platform | exe_graph | graph | runtime
-          | utils/(?:std|debug|base|tiling|log) | impl/(?:dav_\w+|basic_api|adv_api|utils)
+          | utils/(?:std|debug|base|tiling|log)
+          | impl/(?:dav_\w+|basic_api|adv_api)
           | (?:include/|impl/)?tensor_api | reg_compute | micro_api | op_frame | dav_[cm]\d+ | dav_3510 )/.*
       | (?:interface/)? kernel_(?: operator\w* | struct_\w+ | tensor | tensor_impl | tpipe\w*
           | type | common | event | log | macros | utils_\w+ | reg | basic_intf | vec_intf
@@ -36,6 +37,7 @@ _SDK_HEADER = re.compile(
           | tiling | scalar_convert | pop_stack_buffer )\.h
       | (?:op_kernel/)(?:platform_util|math_util)\.h
       | tiling/(?:tiling_api|tiling_base)\.h
+      | matmul/(?:tiling|matmul\w*|bmm_tiling)\.h
       | hccl/(?:hccl|hccl_types|hcom|hccl_tiling)\.h
       | (?: tikicpulib | stub_def | securec | matmul_intf | asc_simd | version/\w+ )\.h
     )

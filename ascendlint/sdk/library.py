@@ -39,16 +39,25 @@ def _tables_for(key: str) -> tuple[str, ...]:
     return ()
 
 
+def _is_switched(call: Call) -> bool:
+    """Whether its template arguments are a type and a `bool`, and no more."""
+    written = call.template_arguments
+    return len(written) == 2 and getattr(written[1], "type", None) is types.BOOL
+
+
 class _Overloads:
     """The rows of one name."""
 
     def __init__(self, rows: Sequence[Row], arch: str) -> None:
+        rows = [row for row in rows if arch in row.get("only_on", (arch,))]
         self.rows = sorted(rows, key=lambda row: arch not in row.get("targets", (arch,)))
         self.last: tuple[Call, Row, Form] | None = None
 
     def accepts(self, call: Call) -> bool:
         arities = tables.arities()
         for row in self.rows:
+            if row.get("when_switched") and not _is_switched(call):
+                continue
             for form in row.forms:
                 if fits(form, call.arguments, arities):
                     self.last = (call, row, form)
@@ -67,7 +76,10 @@ class _Overloads:
             help = "if the kernel is built for another chip, name it with --arch"
             missing = Requirement(rules.UNSUPPORTED, 0, message, help=help)
             call.machine.emit(Check(call.site, call.name, (missing,)))
-        return row.run(Arguments(call, row, form))
+        result = row.run(arguments := Arguments(call, row, form))
+        if row.get("waits") and call.name.endswith(tables.WAITS):
+            arguments.hidden(["ALL"])
+        return result
 
 
 def _either(first: Native | None, second: Native | None) -> Native | None:
@@ -91,9 +103,9 @@ class SdkLibrary:
 
     def _rows(self, key: str) -> Iterator[Row]:
         for table in self.own:
-            yield from table.get(key, ())
+            yield from table.rows(key)
         for name in _tables_for(key):
-            yield from tables.table(name).get(key, ())
+            yield from tables.table(name).rows(key)
 
     def _from_tables(self, key: str) -> Native | None:
         overloads = _Overloads(list(self._rows(key)), self.arch)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
 from importlib import import_module
@@ -13,6 +14,8 @@ from ascendlint.sdk.forms import Form, parse_forms
 if TYPE_CHECKING:
     from ascendlint.sdk.arguments import Arguments
     from ascendlint.specialise.values import Value
+
+WAITS = "_sync"
 
 
 def words(value: str | list[str]) -> list[str]:
@@ -27,6 +30,8 @@ class Row:
         self.options = options
         self.get = options.get
         self._tails = tails
+        # Old names and C twins, each with the name under which its events go.
+        self.current_names: dict[str, str] = {**self.get("formerly", {}), **self.get("twins", {})}
 
     @cached_property
     def forms(self) -> tuple[Form, ...]:
@@ -45,9 +50,11 @@ class Row:
         found = getattr(import_module(f"ascendlint.sdk.models.{module}"), function)
         return found
 
-    def keys(self) -> Iterator[str]:
+    def full_names(self) -> Iterator[str]:
         """The full names of its functions, or of its methods as `Class.name`."""
-        names = [*words(self.get("names", "")), *self.get("formerly", ())]
+        names = [*words(self.get("names", "")), *self.current_names]
+        if self.get("waits"):
+            names += [name + WAITS for name in names]
         namespaces = self.get("namespace", "")
         for namespace in [namespaces] if isinstance(namespaces, str) else namespaces:
             prefix = f"{namespace}::" if namespace else ""
@@ -56,7 +63,22 @@ class Row:
                     yield f"{prefix}{owner}.{name}" if owner else prefix + name
 
 
-Table = dict[str, list[Row]]
+class Table:
+    def __init__(self) -> None:
+        self.named: dict[str, list[Row]] = {}
+        self.patterns: list[Row] = []
+
+    def add(self, row: Row) -> None:
+        for key in row.full_names():
+            self.named.setdefault(key, []).append(row)
+        if row.get("pattern"):
+            self.patterns.append(row)
+
+    def rows(self, key: str) -> list[Row]:
+        """Those that name it, then those whose `pattern` matches it."""
+        plain = key.removesuffix(WAITS)
+        matching = [row for row in self.patterns if re.fullmatch(row.options["pattern"], plain)]
+        return self.named.get(key, []) + matching
 
 
 @cache
@@ -67,12 +89,10 @@ def read_data(name: str) -> dict[str, Any]:
 @cache
 def table(name: str) -> Table:
     data = read_data(name)
-    rows: Table = {}
+    made = Table()
     for written in data["call"]:
-        row = Row({**data.get("defaults", {}), **written}, data.get("tails", {}))
-        for key in row.keys():  # noqa: SIM118
-            rows.setdefault(key, []).append(row)
-    return rows
+        made.add(Row({**data.get("defaults", {}), **written}, data.get("tails", {})))
+    return made
 
 
 @cache

@@ -11,7 +11,9 @@ from ascendlint.events.target import Core, Memory, Target
 from ascendlint.resources import MODELS, parse_toml
 
 ARCHES = tuple(sorted(path.stem for path in (MODELS / "targets").glob("*.toml")))
-_PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
+PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
+# The release of the SDK that the models follow.
+_RELEASE = {"ASC_DEVKIT_MAJOR": "9", "ASC_DEVKIT_MINOR": "1", "ASC_DEVKIT_VERSION_NUM": "90100000"}
 _CORE_NUMBERS = {"mix": 0, "aic": 1, "aiv": 2}
 
 
@@ -51,7 +53,7 @@ def _core(name: str, facts: dict[str, Any]) -> Core:
     dropped = _events(facts.get("dropped_events", ()))
     if facts.get("drops_other_events"):
         dropped = frozenset(
-            (a, b) for a in _PIPES for b in _PIPES if a not in pipes or b not in pipes
+            (a, b) for a in PIPES for b in PIPES if a not in pipes or b not in pipes
         )
     return Core(name, pipes, _events(facts["events"]), dropped, facts.get("mutex_queues", False))
 
@@ -82,6 +84,7 @@ def predefined(arch: str, core: str) -> dict[str, str]:
     own = facts["cores"].get(core, {}).get("macros", ())
     return {
         **dict.fromkeys(("__CCE__", "__CCE_IS_AICORE__", "__NPU_DEVICE__", *own), "1"),
+        **_RELEASE,
         **facts["macros"],
         "__ASCENDLINT_CORE": str(_CORE_NUMBERS[core]),
     }

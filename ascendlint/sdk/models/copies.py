@@ -172,9 +172,10 @@ def padded(a: Arguments) -> None:
 def to_nz(a: Arguments) -> None:
     """ND2NZ and DN2NZ. In DN the source's rows run along `nValue`."""
     copy = Transfer(a)
-    is_dn = a.find("dnNum") is not None
-    matrices = a.integer("dnNum" if is_dn else "ndNum")
-    matrix_stride = a.integer("srcDnMatrixStride" if is_dn else "srcNdMatrixStride")
+    has_dn_names = a.find("dnNum") is not None
+    is_dn = has_dn_names or "dn2nz" in a.written
+    matrices = a.integer("dnNum" if has_dn_names else "ndNum")
+    matrix_stride = a.integer("srcDnMatrixStride" if has_dn_names else "srcNdMatrixStride")
     p = a.integers("nValue dValue srcDValue dstNzC0Stride dstNzNStride dstNzMatrixStride")
     rows, columns = p["nValue"], p["dValue"]
     is_idle = terms.any_of(terms.eq(size, 0) for size in (matrices, rows, columns))
@@ -197,7 +198,8 @@ def to_nz(a: Arguments) -> None:
         Dim(rows, terms.mul(p["dstNzNStride"], BLOCK)),
         Dim(panels, terms.mul(p["dstNzC0Stride"], BLOCK)),
         Dim(matrices, terms.mul(p["dstNzMatrixStride"], size)),
-        exact=not a.switch(False),  # With a small C0, blocks are narrower.
+        exact=not a.switch(False)
+        and a.condition("smallC0") == 0,  # With a small C0, blocks are narrower.
     )
     params = {**p, "form": "dn2nz" if is_dn else "nd2nz", "ndNum": matrices}
     params["srcNdMatrixStride"] = matrix_stride

@@ -45,7 +45,8 @@ def load_2d_v2(a: Arguments) -> None:
         a.within(rules.MATRIX_SIZE, name, p[name], 0, 255)
     start = terms.add(terms.mul(p["kStartPosition"], p["srcStride"]), p["mStartPosition"])
     src = _fractals(copy, copy.src, rows, Dim(columns, p["srcStride"]), at=start)
-    transposes = p["transpose"] = p["ifTranspose"] = a.condition("ifTranspose")
+    transposes = a.condition("ifTranspose", int("transpose" in a.written))
+    p["transpose"] = p["ifTranspose"] = transposes
     # Transposing turns sixteen rows of a block into a block's worth of rows of sixteen.
     per_block = 256 // copy.src.bits
     turned_rows = terms.ceil_div(terms.mul(columns, per_block), 16)

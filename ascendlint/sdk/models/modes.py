@@ -39,6 +39,12 @@ def finish(machine: Machine, site: Site) -> None:
     machine.emit(Marker(site, "Exit", {key: get(machine, key) for key in keys}))
 
 
+def keep(a: Arguments) -> None:
+    """Settings that the formulas of later calls read with `kept`."""
+    for _, name in a.form.parameters:
+        put(a.machine, name, a.integer(name))
+
+
 def init_soc_state(a: Arguments) -> None:
     put(a.machine, "init_soc", 1)
     restore(a.machine)
@@ -92,7 +98,7 @@ def set_mask_mode(a: Arguments) -> None:
 
 
 def set_atomic(a: Arguments) -> None:
-    op = a.row.get("op")
+    op = a.row.get("op") or next(op for op in ATOMIC_OPS if f"_{op}" in a.written)
     put(a.machine, "atomic", ATOMIC_OPS.index(op))
     a.mark("DisableDmaAtomic" if op == "none" else "SetAtomic", op=op)
 
@@ -121,7 +127,7 @@ def pad_value(machine: Machine) -> Any:
 
 
 def _direction(a: Arguments) -> tuple[str, str]:
-    inward = a.constant("direction") == 1
+    inward = a.constant("direction", int("gm2ub" in a.written)) == 1
     return ("loopIn", "OUT_TO_UB") if inward else ("loopOut", "UB_TO_OUT")
 
 

@@ -19,8 +19,8 @@ _OPS = ("sum", "max", "min", "mean", "prod", "any", "all")
 
 
 def _params(a: Arguments, scope: str) -> dict[str, Any]:
-    op = a.row.get("op") or a.enum("op").lower()
-    op = op or next((op for op in _OPS if op in a.call.name.lower()), "")
+    op = a.enum("op").lower()
+    op = op or next((op for op in _OPS if op in a.written.lower()), "sum")
     return {"kind": "reduce", "op": op, "scope": scope}
 
 
@@ -50,7 +50,8 @@ def _result_bytes(a: Arguments, op: str, size: int, params: dict[str, Any]) -> i
     """Of one repeat: a value, an index, or both."""
     if op == "sum":
         return size
-    order = params["mode"] = _ORDERS[a.constant("order", 0)]
+    named = (i for i, order in enumerate(_ORDERS) if a.written.upper().endswith(order[5:]))
+    order = params["mode"] = _ORDERS[a.constant("order", next(named, 0))]
     return {"ORDER_ONLY_VALUE": size, "ORDER_ONLY_INDEX": 4}.get(order, 2 * size)
 
 

@@ -37,6 +37,9 @@ def summarise(a: Arguments) -> Value | None:
             for tensor in tensors:
                 a.require_memory(tensor, memory)
         sides.append([_region(a, tensor) for tensor in tensors])
+        for tensor in tensors:
+            if (count := a.row.get("at_least", {}).get(tensor.role)) is not None:
+                sides[-1].append(tensor.region(tensor.bytes(formulas.evaluate(count, a))))
     for wanted in a.row.get("requires", ()):
         holds = terms.truth(formulas.evaluate(wanted["condition"], a))
         message = wanted["message"].replace("{", "(").replace("}", ")")

@@ -7,6 +7,7 @@ from ascendlint.events.nodes import Kind
 from ascendlint.events.program import Barrier, CrossFlag, IdOp, MutexOp, SetFlag, SyncAll, WaitFlag
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.operands import BLOCK, enum_name, pointee
+from ascendlint.sdk.tables import words
 from ascendlint.specialise import types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.values import VOID, Int, Object, Value
@@ -80,7 +81,9 @@ def cross_flag(a: Arguments) -> None:
     action = a.row.options["action"]
     blocks_issue = action == "wait" and a.facts("cross_core").get("wait_blocks_issue")
     pipe = "S" if blocks_issue else _pipe(a)
-    a.machine.emit(CrossFlag(a.site, action, a.constant("mode"), pipe, a.integer("id")))
+    by_name = dict(zip(words(a.row.get("names")), a.row.get("modes", ()), strict=False))
+    mode = a.constant("mode", by_name.get(a.written))
+    a.machine.emit(CrossFlag(a.site, action, mode, pipe, a.integer("id")))
 
 
 def cross_message(a: Arguments) -> Value:

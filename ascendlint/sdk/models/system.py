@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from ascendlint.events import functions, terms
-from ascendlint.events.nodes import Kind, Term, bounds
+from ascendlint.events.nodes import Kind, Term, bounds, variable
 from ascendlint.events.program import Assume
-from ascendlint.events.regions import Place
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.models.access import global_area
@@ -13,9 +12,10 @@ from ascendlint.sdk.operands import place_of, wide
 from ascendlint.specialise import types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.types import FloatType, IntType, Type, UnknownType
-from ascendlint.specialise.values import Address, Float, Int, Text, Value
+from ascendlint.specialise.values import Address, Float, Int, Object, Text, Value
 
 GM_ADDR = types.pointer_to(types.qualified(types.UINT8, space="gm"))
+_MOST_RANKS = 1024
 _WORD = (1 << 64) - 1
 
 
@@ -29,7 +29,10 @@ def marker(a: Arguments) -> None:
 
 def result_type(a: Arguments) -> Type:
     name = a.row.get("returns", "int64_t")
-    return a.type_argument() if name == "T" else types.BUILT_IN[name]
+    found: Type = (
+        a.type_argument() if name == "T" else types.BUILT_IN.get(name) or a.machine.find(name)
+    )
+    return found
 
 
 def any_result(a: Arguments) -> Value | None:
@@ -39,7 +42,20 @@ def any_result(a: Arguments) -> Value | None:
             a.give(name, a.machine.any_value(name, Kind.COMPUTED, target.type.bare))
     if "returns" not in a.row.options:
         return None
-    return a.machine.any_value(f"{a.call.name}()", Kind.COMPUTED, result_type(a))
+    type = result_type(a)
+    if not type.bits:
+        return a.machine.create(type)
+    return a.machine.any_value(f"{a.call.name}()", Kind.COMPUTED, type)
+
+
+def formula(a: Arguments) -> Value:
+    return wide(a.integer("result"))
+
+
+def launch_fact(a: Arguments) -> Value:
+    """A small number that stays the same for the whole launch: the rank, or how many there are."""
+    lowest = int(a.name != "GetRankId")
+    return Int(variable(f"{a.name}()", Kind.ARGUMENT, lowest, _MOST_RANKS), types.UINT32)
 
 
 # The launch
@@ -107,7 +123,8 @@ def trap_unless(a: Arguments) -> None:
 
 
 def system_workspace(a: Arguments) -> Value:
-    return Address(global_area(a.machine, a.site, a.row.options["area"], "workspace"), GM_ADDR)
+    area = global_area(a.machine, a.site, a.row.options["area"], "workspace", a.integer("slot", 0))
+    return Address(area, GM_ADDR)
 
 
 def user_workspace(a: Arguments) -> Value:
@@ -117,8 +134,17 @@ def user_workspace(a: Arguments) -> Value:
     return Address(place.moved(a.facts("copy")["system_workspace"]), GM_ADDR)
 
 
-def local_address(a: Arguments) -> Value:
-    return Address(Place("UB", offset=a.integer("offset")), types.UINT64)
+def vector_function(a: Arguments) -> None:
+    """`asc_vf_call`: a SIMT launch if it starts with a thread count, else register-level code."""
+    from ascendlint.sdk import registers
+    from ascendlint.sdk.models import summary
+
+    is_simt = "simt_vf" in a.machine.specifiers(a.call.template_arguments[0])
+    first = next(iter(a.call.arguments), None)
+    if is_simt or (isinstance(first, Object) and first.type.qualified == "dim3"):
+        summary.launch_threads(a)
+    else:
+        registers.call_vf(a.call)
 
 
 # Scalar utilities
@@ -129,8 +155,13 @@ def _word(a: Arguments, invert: bool = False) -> Term:
     return terms.sub(-1, value) if invert else value
 
 
+def _bit(a: Arguments) -> int:
+    """The bit that it is about: a template argument, or the last digit of its name."""
+    return a.constant("bit", int(not a.written.endswith("0")))
+
+
 def count_bits(a: Arguments) -> Value:
-    return wide(functions.apply("popcount", _word(a, a.constant("bit", 1) == 0)))
+    return wide(functions.apply("popcount", _word(a, _bit(a) == 0)))
 
 
 def leading_zeros(a: Arguments) -> Value:
@@ -138,12 +169,12 @@ def leading_zeros(a: Arguments) -> Value:
 
 
 def first_bit(a: Arguments) -> Value:
-    return wide(functions.apply("ffs", _word(a, a.constant("bit", 1) == 0)))
+    return wide(functions.apply("ffs", _word(a, _bit(a) == 0)))
 
 
 def change_bit(a: Arguments) -> Value:
     bit = terms.shl(1, a.integer("index"))
-    if a.constant("bit"):
+    if _bit(a):
         return Int(terms.bit_or(a.integer("value"), bit), types.UINT64)
     return Int(terms.bit_and(a.integer("value"), terms.sub(_WORD, bit)), types.UINT64)
 

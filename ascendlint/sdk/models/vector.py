@@ -87,8 +87,6 @@ def _elementwise(a: Arguments, lanes: Lanes) -> None:
         writes += _footprint(a, lanes, tensor, params)
     if a.tensors("inout"):
         reads += writes
-    if a.row.get("may_reuse") and a.switch(False):
-        writes += [region._replace(exact=False) for region in reads]
     if a.row.get("roughly"):
         writes = [region._replace(exact=False) for region in writes]
     emit(a, reads, writes + scratch(a), params)

@@ -1,0 +1,82 @@
+"""The Matmul object, which has queues and events of its own and so is only summarised.
+
+It may read anything in the buffers that it was ever given, and write the rest of its destination.
+On a vector core it is a client: the cube core does the work while the scalar pipe waits.
+"""
+
+from __future__ import annotations
+
+from ascendlint.events.regions import Place, Region
+from ascendlint.sdk import operands
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import system
+from ascendlint.sdk.models.access import global_area
+from ascendlint.sdk.operands import Operand, pointee
+from ascendlint.specialise import types
+from ascendlint.specialise.values import Int, Object, Text, Value
+
+_CLASS = "AscendC::MatmulImpl"
+_CUBE_ONLY = "ASCENDC_CUBE_ONLY"
+
+
+def register(a: Arguments) -> Value:
+    """Whether this core leaves the kernel at `REGIST_MATMUL_OBJ`."""
+    macro, *rest = a.call.arguments
+    is_cube_only = not (isinstance(macro, Text) and macro.text == _CUBE_ONLY)
+    if a.machine.core != "mix" and not is_cube_only:
+        count = sum(
+            isinstance(x, Object) and x.base(_CLASS) is not None for x in map(pointee, rest)
+        )
+        a.mark("MatmulObject", count=count)
+    return Int(int(a.machine.core == ("aiv" if is_cube_only else "aic")), types.BOOL)
+
+
+def _inputs(a: Arguments) -> dict[object, Operand]:
+    if a.this.notes is None:
+        a.this.notes = {}
+    found: dict[object, Operand] = a.this.notes.setdefault("inputs", {})
+    return found
+
+
+def remember(a: Arguments) -> None:
+    if not a.is_memory("tensor"):
+        return
+    tensor = a.tensor("tensor")._replace(role=a.call.name.removeprefix("Set"))
+    place = tensor.place
+    if place.memory == "GM" and isinstance(place.buffer, int) and place.slot == 0:
+        _inputs(a)[place.buffer] = tensor._replace(place=Place("GM", place.buffer))
+    elif place.memory:
+        _inputs(a)[tensor.role] = tensor
+
+
+def _emit(a: Arguments, pipe: str, reads: list[Region], writes: list[Region]) -> None:
+    a.emit("summary", "S" if a.machine.core == "aiv" else pipe, reads, writes, {"opaque": 1})
+
+
+def _read(a: Arguments) -> None:
+    _emit(a, "MTE2", [tensor.rest(a.machine) for tensor in _inputs(a).values()], [])
+
+
+def iterate(a: Arguments) -> Value | None:
+    _read(a)
+    return system.any_result(a)
+
+
+def produce(a: Arguments) -> None:
+    _read(a)
+    has_fixpipe = "FIX" in a.machine.target.cores[a.machine.core].pipes
+    for dst in a.tensors("out"):
+        pipe = "FIX" if has_fixpipe else "V" if dst.memory == "UB" else "MTE3"
+        if a.machine.core != "aiv":
+            a.hidden([f"MTE2>{pipe}"])
+        _emit(a, pipe, [], [dst.rest(a.machine)])
+        if a.machine.core != "aiv":
+            a.hidden([pipe])
+
+
+def result_in_workspace(a: Arguments) -> Value:
+    """Without a destination, the result is left in GM that the object keeps for itself."""
+    machine = a.machine
+    element = machine.find_in(a.this.type.arguments[2], "T")
+    place = global_area(machine, a.site, "the Matmul object's workspace", "workspace")
+    return operands.new_tensor(machine, machine.find(operands.GLOBAL, [element]), place)
