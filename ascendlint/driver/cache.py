@@ -8,11 +8,11 @@ checksum, so concurrent runs and damaged files cost time and nothing else.
 from __future__ import annotations
 
 import hashlib
-import json
+import io
 import os
+import pickle
 import time
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
 from pathlib import Path
@@ -29,11 +29,21 @@ from ascendlint.settings import Settings
 
 VERSION = 1
 KEEP_SECONDS = 30 * 24 * 3600
-_TYPES: dict[str, Any] = {
-    name: kind
-    for name, kind in vars(findings).items()
-    if isinstance(kind, type) and kind.__module__ == findings.__name__
-} | {"Position": Position, "tuple": lambda *items: items, "dict": lambda *pairs: dict(pairs)}
+
+
+class _Writer(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        return (type(value), (value.value,)) if isinstance(value, Enum) else NotImplemented
+
+
+class _Reader(pickle.Unpickler):
+    """Builds the report types and nothing else, since others may have written to the cache."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        kind = Position if name == "Position" else vars(findings).get(name)
+        if not isinstance(kind, type) or not kind.__module__.startswith("ascendlint."):
+            raise pickle.UnpicklingError(f"{module}.{name} is no part of a report")
+        return kind
 
 
 def default_folder() -> str:
@@ -57,13 +67,10 @@ class Cache:
             checksum, _, body = Path(self._entry(path, settings)).read_bytes().partition(b"\n")
             if checksum.decode() != _digest(body):
                 return None
-            entry = json.loads(body)
-            if entry["tool"] != _tool():
+            tool, inputs, report = _Reader(io.BytesIO(body)).load()
+            if tool != _tool() or any(self._fingerprint(n) != was for n, was in inputs.items()):
                 return None
-            if any(self._fingerprint(name) != was for name, was in entry["inputs"].items()):
-                return None
-            report = _decode(entry["report"])
-        except (OSError, ValueError, KeyError, TypeError):
+        except Exception:  # Absent, or from another version, and then it can fail in any way.
             return None
         return report if isinstance(report, FileReport) else None
 
@@ -74,8 +81,9 @@ class Cache:
             inputs = {name: self._fingerprint(name) for name in names}
             if any(map(self._touched, inputs)):
                 return
-            entry = {"tool": _tool(), "inputs": inputs, "report": _encode(report)}
-            body = json.dumps(entry, separators=(",", ":")).encode()
+            buffer = io.BytesIO()
+            _Writer(buffer, protocol=5).dump((_tool(), inputs, report))
+            body = buffer.getvalue()
             os.makedirs(self._folder, exist_ok=True)
             write_atomically(self._entry(path, settings), _digest(body).encode() + b"\n" + body)
 
@@ -109,25 +117,3 @@ def _tool() -> str:
                 with open(os.path.join(folder, name), "rb") as file:
                     digest.update(file.read())
     return digest.hexdigest()
-
-
-def _encode(value: Any) -> Any:
-    """Report data as JSON. Anything but a scalar or a list is `{type name: arguments}`."""
-    if isinstance(value, Enum):
-        arguments = [value.value]
-    elif is_dataclass(value):
-        arguments = [getattr(value, field.name) for field in fields(value)]
-    elif isinstance(value, tuple):
-        arguments = list(value)
-    elif isinstance(value, dict):
-        arguments = [list(pair) for pair in value.items()]
-    else:
-        return list(map(_encode, value)) if isinstance(value, list) else value
-    return {type(value).__name__: _encode(arguments)}
-
-
-def _decode(value: Any) -> Any:
-    if isinstance(value, dict):
-        [(name, arguments)] = value.items()
-        return _TYPES[name](*_decode(arguments))
-    return list(map(_decode, value)) if isinstance(value, list) else value

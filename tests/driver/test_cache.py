@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import PurePath
 
 import pytest
 from samples import HEADER, RACE, RACY, RACY_HEADER, including
@@ -93,3 +94,10 @@ def test_concurrent_runs_agree(write, cli, folder):
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert {run.communicate()[0] for run in runs} == {cli("k.cpp").out}
     assert is_cached(cli, "k.cpp")
+
+
+def test_entry_can_hold_nothing_but_report_data(write, folder):
+    path = str(write("k.cpp", RACY))
+    for facts, is_read in ((["plain"], True), ([PurePath("any other class")], False)):
+        Cache().store(path, Settings(), FileReport(path, facts=facts))
+        assert (Cache().load(path, Settings()) is not None) == is_read
