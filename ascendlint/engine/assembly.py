@@ -10,7 +10,7 @@ from functools import partial
 from ascendlint.engine import budget
 from ascendlint.engine.reading import KEY_MACRO, Reader, Reading
 from ascendlint.engine.variants import OTHER_KEY, EntryId, Variant
-from ascendlint.events.program import CrossFlag, Kernel, Operation, Program, SyncAll
+from ascendlint.events.program import CrossFlag, Kernel, Marker, Operation, Program, SyncAll
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.findings import Gap
 from ascendlint.frontend import SourceUnit, parse_expression
@@ -102,6 +102,10 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
         keys += [key for key in compared if key is not None]
     task_type = task_type or next((p.task_type for p in programs.values() if p.task_type), "")
     kept = _running(programs, task_type)
+    if not task_type and len(kept) == 2:  # The vector cores' indices depend on the type.
+        task_type = "MIX_AIC_1_2"
+        run("aiv")
+        kept = _running(programs, task_type)
     case, instantiation = variant.configuration.case, variant.instantiation
     contracts = _contracts(plain, variant.entry.position)
     kernel = Kernel(
@@ -176,6 +180,8 @@ def _has_own_work(program: Program, other: Program) -> bool:
             if found.writes and found.site.position not in shared:
                 return True
         elif isinstance(found, CrossFlag | SyncAll) and found.site.position not in shared:
+            return True
+        elif isinstance(found, Marker) and found.name == "MatmulObject":
             return True
     return False
 
