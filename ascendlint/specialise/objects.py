@@ -282,7 +282,7 @@ def paired_cells(m: Evaluator, target: Value, source: Value) -> list[tuple[Cell,
         if target.rest is not None and source.rest is not None:
             pairs.append((target.rest, source.rest))
         target.origin = source.origin or target.origin
-    elif isinstance(source, Unknown):
+    elif isinstance(source, Unknown) and isinstance(target, (Cell, Object, Array)):
         return [
             (cell, Cell(Unknown(source.reason, cell.type), cell.type, "", 0))
             for cell in cells(m, target)
