@@ -47,7 +47,7 @@ def _compilable(explored: Explored) -> list[Assembled]:
 
 
 def kernels(path: str, settings: Settings) -> list[Kernel]:
-    distinct = {}
+    distinct: dict[object, Kernel] = {}
     for explored in _explore(path, settings).entries.values():
         if explored.faults:
             raise RuntimeError(explored.faults[0])
@@ -104,7 +104,7 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     counts = f"{len(checker.outcomes)} of {unit.variants_total} variants"
     if explored.is_starved or checker.is_starved:
         gaps.append(Gap(place, f"the budget ran out after {counts}; choose some with --tiling"))
-    elif len(checker.outcomes) < unit.variants_total and not explored.faults:
+    elif 0 < len(checker.outcomes) < unit.variants_total and not explored.faults:
         unit.notes.append(f"checked {counts}, chosen to cover every branch found")
     if not variants and not gaps:
         reason = "its template arguments are not known: nothing selects or launches it"

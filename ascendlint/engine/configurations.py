@@ -35,7 +35,7 @@ def covering_first(items: Sequence[T], features: Sequence[frozenset[Hashable]]) 
     """The items, led by a few that between them have every feature."""
     missing = set().union(*features)
     waiting = dict(enumerate(features))
-    order = []
+    order: list[int] = []
     while missing:
         best = max(waiting, key=lambda at: len(waiting[at] & missing)) if order else 0
         missing -= waiting.pop(best)
@@ -52,7 +52,7 @@ def configurations(reader: Reader, cases: Sequence[Case]) -> list[Configuration]
 def _for_case(reader: Reader, case: Case, name_case: bool) -> Iterable[Configuration]:
     build = reader.build
     given = _with_partners({**dict(reader.settings.defines), **case.defines})
-    rows = _rows_for(reader, case, given)
+    rows: Sequence[Row] = _rows_for(reader, case, given)
     probe = reader.read({**build.definitions[0], **rows[0], **given}, reader.main_core)
     unit = probe.unit
     tested = set(unit.tested)

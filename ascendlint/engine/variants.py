@@ -95,8 +95,8 @@ def instantiations(
         return _selected(reader, reading, entry, configuration, selections)
     launches = reading.translation.launches(entry, reader.target)
     if launches and not entry.template_parameters:
-        counts = [launch.cores for launch in launches]
-        cores = None if None in counts else (min(counts), max(counts))
+        counts = [launch.cores for launch in launches if launch.cores]
+        cores = (min(counts), max(counts)) if len(counts) == len(launches) else None
         return [Instantiation(cores=cores, is_launched=True)]
     found = [
         Instantiation(

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from ascendlint.project import cmake, scan
@@ -163,7 +163,7 @@ def _operator_flags(
     found = []
     for path in reversed(lists):
         outcome = cmake.run(files, [path], arch, every_arm=True)
-        words = []
+        words: list[str] = []
         for call in outcome.operators:
             owner = call.get("OP_NAME") or call[""][-1:] or ["all"]
             units = [chip.lower() for chip in call.get("COMPUTE_UNIT", ())]
@@ -213,7 +213,7 @@ class _Knobs:
     """The builds that a CMake project offers, one cache variable away from its default."""
 
     def __init__(self, files: Files, unit: str, arch: str, lists: list[str]) -> None:
-        self._run = lambda given: cmake.run(files, lists, arch, given)
+        self._run = partial(cmake.run, files, lists, arch)
         self._unit = unit
         self._text = files.text(lists[-1])
         self._first = self._run({})
@@ -255,7 +255,7 @@ class _Knobs:
         return [flags.defines for flags in self._builds(compared)]
 
     def _builds(self, values_of: Callable[[str], Iterable[str]]) -> list[Flags]:
-        found = []
+        found: list[Flags] = []
         for name, default in self._knobs.items():
             for value in list(values_of(name))[:_MOST_VALUES]:
                 if value != self._base.get(name, default):

@@ -234,7 +234,8 @@ class _Search:
         kernels = [p for p in found if p.endswith(SOURCE_SUFFIXES) and graph.holds_kernel(p)]
         kernels = kernels or [p for p in found if graph.defines_kernel(p)]
         kernels.sort(key=lambda path: (-tree.shared_depth(path, named), path))
-        taken, size = [], 0
+        taken: list[str] = []
+        size = 0
         for kernel in kernels[:MOST_KERNELS_FOR_A_HEADER]:
             size += sum(graph.outline(path).size for path in graph.closure(kernel))
             if taken and size > MOST_BYTES_FOR_A_HEADER:
