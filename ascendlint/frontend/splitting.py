@@ -107,7 +107,7 @@ def is_unknown_specifier(tokens: Tokens, at: int) -> bool:
     """Whether a word is a macro, such as `HOST_DEVICE`, that only stands before a function."""
     texts = tokens.texts
     text = texts[at]
-    if not (text.isupper() or text.startswith("__")) or not is_name(text):
+    if not (text.isupper() or text.startswith("__")) or not is_name(text) or texts[at + 1] == "::":
         return False
     after = at + 1
     while texts[after] in dialect.SPECIFIERS:

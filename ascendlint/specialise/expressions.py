@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
+from ascendlint.events.regions import NO_SIZE
 from ascendlint.events.traverse import statements as all_statements
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
@@ -35,6 +36,7 @@ from ascendlint.specialise.values import (
     NULL,
     TRUE,
     VOID,
+    Address,
     Array,
     Braced,
     Cell,
@@ -325,6 +327,8 @@ def _size_of(m: Evaluator, node: s.SizeOf, scope: Scope) -> Value:
             found = typenames.type_of(m, operand, scope)
         if isinstance(found, Pack):
             return Int(len(found.items), types.UINT64)
+        if isinstance(found, Address) and found.place.size != NO_SIZE:  # An on-chip array.
+            return Int(found.place.size, types.UINT64)
         if not isinstance(found, Type):
             with m.aside(unevaluated=True):
                 found = evaluate(m, operand, scope).type

@@ -14,6 +14,7 @@ from ascendlint.specialise import (
     merging,
     objects,
     overloads,
+    pointers,
     tiling,
     types,
     views,
@@ -75,6 +76,8 @@ def variable(m: Evaluator, node: s.Variable, declared: Type, scope: Scope) -> Va
     """What a declared name stands for."""
     name = node.name.parts[-1].name
     written = node.value
+    if isinstance(declared, ArrayType) and (placed := pointers.on_chip_array(m, node, declared)):
+        return placed
     if isinstance(written, s.Braces) and isinstance(declared.bare, ClassType):
         braces = expressions.evaluate(m, written, scope)
         assert isinstance(braces, Braced)

@@ -141,6 +141,8 @@ def rank(m: Evaluator, value: Value, wanted: Type, by_user: bool = True) -> int 
 def _rank_number(source: Type, wanted: Type) -> int | None:
     if isinstance(wanted, EnumType) or (isinstance(source, EnumType) and source.scoped):
         return None
+    if source is types.NULL_TYPE:  # `NULL`, which is also the number 0.
+        return BY_USER
     if isinstance(source, (IntType, FloatType)):
         widens = isinstance(source, EnumType) or (isinstance(source, IntType) and source.bits < 32)
         return PROMOTED if widens and wanted is types.INT32 else CONVERTED

@@ -8,7 +8,8 @@ from ascendlint.events import nodes, terms
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Place
-from ascendlint.specialise import arithmetic, classes, tiling, types, views
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import arithmetic, classes, natives, tiling, types, views
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Closure, Functions
 from ascendlint.specialise.types import ClassType, IntType, PointerType, Type, UnknownType
@@ -52,6 +53,26 @@ def buffer_named(m: Evaluator, name: str, kind: str) -> int:
             return index
     m.buffers.append(p.Buffer(name, "GM", kind, m.site().position))
     return len(m.buffers) - 1
+
+
+def on_chip_array(m: Evaluator, node: s.Variable, type: types.ArrayType) -> Value | None:
+    """`__ubuf__ T x[N]`, for which the compiler sets memory aside once, as its first address."""
+    element = type.element
+    while isinstance(element, types.ArrayType):
+        element = element.element
+    memory = MEMORIES.get(getattr(element, "space", ""), "GM")
+    if memory == "GM" or node.value is not None:
+        return None
+    if type.length is None and "extern" not in node.specifiers:
+        raise NotUnderstood(f"the length of `{node.name.parts[-1].name}` is not known")
+    size = classes.size_of(m, type)
+    if (node, type) not in m.cells:
+        unit = m.target.memories[memory].alignment if memory in m.target.memories else 1
+        m.cells[node, type] = start = -(-m.cells.get(("arrays", memory), 0) // unit) * unit
+        m.cells["arrays", memory] = start + size
+    first = Address(Place(memory, offset=m.cells[node, type]), types.pointer_to(type.element))
+    reserve = m.find("__ascendlint_array")
+    return natives.call(m, reserve, None, [first, Int(size, types.UINT64)], (node.name,))
 
 
 def is_set(m: Evaluator, value: Value) -> Term:

@@ -124,6 +124,7 @@ DECLARATIONS = [
         "global mix(1,2) fn k(__gm__ T* x) -> void { }",
     ),
     ("[host, aicore] __attribute__((noinline)) int g();", "aicore host fn g() -> int;"),
+    ("static __ns::T g();", "static fn g() -> __ns::T;"),
     ("HOST_DEVICE static T g(void);", "static fn g() -> T;"),
     ("void g(P p = {}, Q q = {1, 2}, ...);", "fn g(P p = {}, Q q = {1, 2}, ...) -> void;"),
     (

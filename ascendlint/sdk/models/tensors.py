@@ -72,6 +72,16 @@ def static_place(a: Arguments, name: str, memory: str, at: Term, size: Term, are
     return Place(memory, len(machine.buffers) - 1, 0, at, size)
 
 
+def array(a: Arguments) -> Value:
+    """An array that is declared in on-chip memory. One with no length takes all the rest."""
+    first, size, name = a.value("first"), a.integer("size"), a.call.text(0)
+    memory, start = place_of(first).memory, place_of(first).address
+    a.machine.buffers.append(Buffer(name, memory, "static", a.site.position))
+    require_room(a, memory, terms.add(start, size), name)
+    a.check()
+    return Address(Place(memory, len(a.machine.buffers) - 1, 0, start, size or NO_SIZE), first.type)
+
+
 def _self(a: Arguments) -> Operand:
     return operands.operand(a.machine, a.this)
 
@@ -117,7 +127,10 @@ def set_address_from(a: Arguments) -> None:
 def set_global_buffer(a: Arguments) -> None:
     place = place_of(a.value("address"))
     size = _self_bytes(a, a.integer("count")) if a.has("count") else NO_SIZE
-    _point(a, place._replace(base=place.address, size=size, offset=0))
+    place = place._replace(base=place.address, size=size, offset=0)
+    _point(a, place)
+    if a.has("count"):
+        a.mark(place=place)
 
 
 def _self_bytes(a: Arguments, count: Term) -> Term:
