@@ -19,21 +19,9 @@ from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
 from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
 from ascendlint.sdk.tables import WAITS, Row
 from ascendlint.specialise import types
-from ascendlint.specialise.native import Call, Machine, NotUnderstood
+from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.types import Type
 from ascendlint.specialise.values import Array, Braced, Cell, Int, Object, Pointer, Unknown, Value
-
-
-def runs_here(machine: Machine, pipe: str, regions: Iterable[Region] = ()) -> bool:
-    """False for work of the other kind of core, which the SDK compiles to nothing."""
-    if machine.core == "mix" or pipe == "S":
-        return True
-    if pipe not in machine.target.cores[machine.core].pipes:
-        return False
-    memories = {region.place.memory for region in regions} - {"GM", ""}
-    if pipe not in ("MTE2", "MTE3") or not memories:
-        return True
-    return ("UB" in memories) == (machine.core == "aiv")
 
 
 def lost_bits(name: str, value: int, bits: int, rule: str) -> Requirement:
@@ -245,6 +233,19 @@ class Arguments:
 
     # Events
 
+    def runs_here(self, pipe: str, regions: Iterable[Region] = ()) -> bool:
+        """False for work of the other kind of core, which the SDK compiles to nothing."""
+        core = self.machine.core
+        if core == "mix" or pipe == "S":
+            return True
+        runs = pipe in self.machine.target.cores[core].pipes
+        memories = {region.place.memory for region in regions} - {"GM", ""}
+        if runs and pipe in ("MTE2", "MTE3") and memories:
+            runs = ("UB" in memories) == (core == "aiv")
+        if not runs:
+            self.mark("OtherCore", call=self.call.name)
+        return runs
+
     def emit(
         self,
         family: str,
@@ -256,7 +257,7 @@ class Arguments:
         """Emit the operation with the row's hidden synchronisation, if this core runs it."""
         read = tuple(region for region in reads if region.width != 0 or not region.dims)
         written = tuple(region for region in writes if region.width != 0 or not region.dims)
-        if not runs_here(self.machine, pipe, read + written):
+        if not self.runs_here(pipe, read + written):
             return False
         params["called"] = self.call.name
         self.hidden(self.row.get("before", ()))

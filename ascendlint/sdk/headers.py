@@ -30,7 +30,8 @@ _SDK_HEADER = re.compile(
           | acl | aclnn | register | tiling/platform | exe_graph | graph | runtime
           | utils/(?:std|debug|base|tiling|log)
           | impl/(?:dav_\w+|basic_api|adv_api)
-          | (?:include/|impl/)?tensor_api | reg_compute | micro_api | op_frame | dav_[cm]\d+ | dav_3510 )/.*
+          | (?:include/|impl/)?tensor_api
+          | reg_compute | micro_api | op_frame | dav_[cm]\d+ | dav_3510 )/.*
       | (?:interface/)? kernel_(?: operator\w* | struct_\w+ | tensor | tensor_impl | tpipe\w*
           | type | common | event | log | macros | utils_\w+ | reg | basic_intf | vec_intf
           | cube_intf | base_types | prof_trace | micro_\w+ | reg_compute_\w+ | simt_intf

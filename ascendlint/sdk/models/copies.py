@@ -8,7 +8,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import rules
-from ascendlint.sdk.arguments import Arguments, runs_here
+from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.operands import BLOCK, GLOBAL, Operand, pointee, tensor_part
 from ascendlint.specialise.values import VOID, Object
@@ -138,6 +138,7 @@ def padded(a: Arguments) -> None:
     params: dict[str, Any] = {"form": "pad", "blockCount": count, "blockLen": length}
     params.update(srcGap=src_gap, dstGap=dst_gap, srcStride=src_gap, dstStride=dst_gap)
     params.update(compact=int(compact), struct=next((s.type.name for s in a.structs()), ""))
+    params["rsv"] = a.integer("rsv", 0)
     pads = _padding(a, local, is_idle, params) if inward else 0
     if not inward and a.has("pad"):
         a.require(rules.PADDING, 0, "a copy to GM takes no padding parameters")
@@ -266,7 +267,7 @@ def roughly(a: Arguments) -> None:
 
 def fill_global(a: Arguments) -> None:
     """It fills free UB on the vector pipe, and copies that out."""
-    if not runs_here(a.machine, "V"):
+    if not a.runs_here("V"):
         return
     dst, count = a.tensor("dst"), a.integer("count")
     params = {"value": a.number("value") or 0, "count": count}

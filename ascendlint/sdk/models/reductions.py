@@ -7,7 +7,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.regions import Dim
 from ascendlint.sdk import rules
-from ascendlint.sdk.arguments import Arguments, runs_here
+from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import vector
 from ascendlint.sdk.models.lanes import Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK
@@ -42,7 +42,7 @@ def whole(a: Arguments) -> None:
         if on_scalar:
             a.hidden(("V>S", "S>V", "S>MTE3"))
 
-    if runs_here(a.machine, "V"):
+    if a.runs_here("V"):
         with_lanes(a, src.bits, run)
 
 
@@ -79,7 +79,7 @@ def partial(a: Arguments) -> None:
         params["strides"] = {"src": strides(a, src, lanes.full)}
         vector.emit(a, lanes.regions(src, *params["strides"]["src"]), [written], params)
 
-    if runs_here(a.machine, "V"):
+    if a.runs_here("V"):
         with_lanes(a, src.bits, run)
 
 

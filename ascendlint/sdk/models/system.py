@@ -89,7 +89,8 @@ def tiling(a: Arguments) -> Value:
 
 
 def _sub_core(a: Arguments) -> Term:
-    return a.machine.sub_core() if a.machine.core == "aiv" else 0
+    is_paired = a.machine.core == "aiv" and a.machine.task_type == "MIX_AIC_1_2"
+    return a.machine.sub_core() if is_paired else 0
 
 
 def sub_core(a: Arguments) -> Value:

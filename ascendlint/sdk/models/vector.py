@@ -8,7 +8,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import operands, rules
-from ascendlint.sdk.arguments import Arguments, runs_here
+from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK, Operand
@@ -98,7 +98,7 @@ def _widest(a: Arguments) -> int:
 
 
 def elementwise(a: Arguments) -> None:
-    if runs_here(a.machine, "V"):
+    if a.runs_here("V"):
         with_lanes(a, _widest(a), lambda lanes: _elementwise(a, lanes))
 
 
@@ -116,7 +116,7 @@ def compare(a: Arguments) -> None:
             lanes = lanes._replace(active=lanes.full, exact=False)
         _elementwise(a, lanes)
 
-    if runs_here(a.machine, "V"):
+    if a.runs_here("V"):
         with_lanes(a, _widest(a), run)
 
 
@@ -132,7 +132,7 @@ def broadcast_blocks(a: Arguments) -> None:
 
 def gather_mask(a: Arguments) -> None:
     """It keeps the lanes that a pattern picks, and packs them."""
-    if not runs_here(a.machine, "V"):
+    if not a.runs_here("V"):
         return
     machine, dst, src = a.machine, a.tensor("dst"), a.tensor("src")
     full = REPEAT_BYTES * 8 // src.bits
@@ -194,7 +194,7 @@ def concat(a: Arguments) -> None:
 
 def transpose_lists(a: Arguments) -> None:
     """`TransDataTo5HD`: each repeat moves one block at each of sixteen addresses."""
-    if not runs_here(a.machine, "V"):
+    if not a.runs_here("V"):
         return
     repeats = a.integer("repeatTimes")
     sides = []
