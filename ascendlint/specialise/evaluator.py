@@ -172,6 +172,8 @@ class Evaluator(State):
         return nodes.variable("GetBlockNum()", Kind.CORE_COUNT, 1, self.target.most_cores)
 
     def sub_core(self) -> Term:
+        if not self.task_type.endswith("1_2"):
+            return 0
         return nodes.variable("GetSubBlockIdx()", Kind.SUB_CORE, 0, 1)
 
     def launch(self, node: s.Launch, scope: Scope) -> Value:
