@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ascendlint.events import terms
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.events.nodes import LAUNCH_KINDS, MEMO, Kind, Term, Var
 from ascendlint.events.rewrite import variable_set
 from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
 from ascendlint.positions import Position, Site
@@ -22,12 +22,16 @@ class Clause(NamedTuple):
 
     @property
     def term(self) -> Term:
-        return terms.implies(terms.all_of(self.guards), self.condition)
+        key = ("clause", self)
+        if key not in MEMO:
+            MEMO[key] = terms.any_of((*map(terms.negate, self.guards), self.condition))
+        term: Term = MEMO[key]
+        return term
 
     @property
     def is_on_launch(self) -> bool:
         """Whether it speaks only of what the host chooses."""
-        return all(v.kind in LAUNCH_KINDS for v in variable_set(self.term))
+        return not self.ranges and all(v.kind in LAUNCH_KINDS for v in variable_set(self.term))
 
 
 @dataclass
@@ -89,6 +93,6 @@ def related_places(site: Site, *others: tuple[Site, str]) -> tuple[Related, ...]
 
 def witness_of(values: Mapping[Var, Any]) -> dict[str, int]:
     """The inputs among these values, in the user's names."""
-    shown = (*LAUNCH_KINDS, Kind.LOADED)
+    shown = (*LAUNCH_KINDS, MEMO, Kind.LOADED)
     inputs = [v for v in values if v.kind in shown and not v.is_real]
     return {v.name: int(values[v]) for v in sorted(inputs, key=lambda v: (v.name, v.uid))}

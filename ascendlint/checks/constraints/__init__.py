@@ -29,7 +29,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     if not are_consistent(known, outcome):
         outcome.is_vacuous = True
         return
-    judge = Judge(kernel, outcome, with_witnesses=settings.strict)
+    judge = Judge(kernel, outcome, is_thorough=settings.strict)
     covered: set[tuple[Node, Term, Scope]] = set()
     for statement, scope in known.scopes.items():
         goals = list(_goals(statement, scope, kernel))
@@ -37,10 +37,10 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
             judge.add(statement, goal)
         for wrap, goal in _wrap_goals(statement, goals):
             if not _is_covered(wrap, goal, scope, covered):
-                covered.add((wrap, 1 if goal.rule != "mem/wraparound" else goal.guard, scope))
+                covered.add((wrap, goal.guard, scope))
                 judge.add(statement, goal)
     for program in kernel.programs:
-        for statement, goal in mode_goals(program, kernel.target, known):
+        for statement, goal in mode_goals(program, kernel):
             judge.add(statement, goal)
     judge.finish()
 
@@ -63,7 +63,7 @@ def _wrap_goals(statement: Statement, goals: list[Goal]) -> Iterator[tuple[Node,
         for field in statement.fields:
             yield from wraps.field_goals(statement, field)
         for region in (*statement.writes, *statement.reads):
-            if region.place.memory == "GM":
+            if region.place.memory == "GM" and region.is_empty != 1:
                 yield from wraps.offset_goals(region)
         for field in statement.fields:
             yield from wraps.other_goals(field.value)
@@ -81,6 +81,6 @@ def _is_covered(
         return False
     while scope is not None:
         if (wrap, 1, scope) in covered or (wrap, goal.guard, scope) in covered:
-            return goal.rule == "mem/wraparound"
+            return True
         scope = scope.parent
     return False

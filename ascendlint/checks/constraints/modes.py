@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ascendlint.checks.constraints.goals import Goal
-from ascendlint.checks.constraints.scopes import Survey
 from ascendlint.events import terms as t
 from ascendlint.events.program import (
     Barrier,
+    Kernel,
     Marker,
     NotModelled,
     Operation,
@@ -16,15 +16,24 @@ from ascendlint.events.program import (
     Statement,
     SyncAll,
 )
-from ascendlint.events.target import Target
 from ascendlint.events.traverse import statements
 from ascendlint.findings import Related
 
 Placed = tuple[Statement, Goal]
 
 
-def mode_goals(program: Program, target: Target, survey: Survey) -> Iterator[Placed]:
+_LONE_CORES = {
+    "AIV_ONLY": "cube",
+    "MIX_AIV_1_0": "cube",
+    "AIC_ONLY": "vector",
+    "MIX_AIC_1_0": "vector",
+}
+
+
+def mode_goals(program: Program, kernel: Kernel) -> Iterator[Placed]:
     listed = list(statements(program.body))
+    if kernel.task_type in _LONE_CORES:
+        yield from _missing_core(listed, kernel.task_type)
     ends = [x for x in listed if isinstance(x, Marker) and x.name == "Exit"]
     if not ends or any(isinstance(x, NotModelled) and x.may_sync for x in listed):
         return
@@ -34,7 +43,16 @@ def mode_goals(program: Program, target: Target, survey: Survey) -> Iterator[Pla
         yield from _loop_mode(end, listed, "loopIn", "OUT_TO_UB")
         yield from _loop_mode(end, listed, "loopOut", "UB_TO_OUT")
         if end.params.get("static_tensors") and not end.params.get("has_pipe"):
-            yield from _static_tensors(end, listed, program)
+            yield from _static_tensors(end, listed)
+
+
+def _missing_core(listed: list[Statement], task_type: str) -> Iterator[Placed]:
+    skipped = [x for x in listed if isinstance(x, Marker) and x.name == "OtherCore"]
+    for call in skipped[:1]:
+        core = _LONE_CORES[task_type]
+        message = f"{call.params['call']} needs a {core} core, which {task_type} does not start"
+        help_ = "choose a kernel type with that core, or remove the call"
+        yield call, Goal("api/kernel-type", 0, message, (), help_, is_warning=True)
 
 
 def _last(listed: list[Statement], name: str, **params: object) -> Marker | None:
@@ -99,31 +117,21 @@ def _loop_mode(end: Marker, listed: list[Statement], key: str, direction: str) -
     )
 
 
-def _static_tensors(end: Marker, listed: list[Statement], program: Program) -> Iterator[Placed]:
+def _static_tensors(end: Marker, listed: list[Statement]) -> Iterator[Placed]:
     work = [x for x in listed if isinstance(x, Operation) and x.pipe != "S"]
     if not work:
         return
-    yield (
-        work[0],
-        Goal(
-            "api/missing-init",
-            int(bool(end.params.get("init_soc"))),
-            "a kernel with static tensors and no TPipe must call `InitSocState()` first",
-            help="call `AscendC::InitSocState()` at the start of the kernel",
-            is_warning=True,
-        ),
-    )
-    after = listed[listed.index(work[-1]) :]
+    needs = "a kernel with static tensors and no TPipe must"
+    message = f"{needs} call `InitSocState()` first"
+    help_ = "call `AscendC::InitSocState()` at the start of the kernel"
+    is_set_up = int(bool(end.params.get("init_soc")))
+    yield work[0], Goal("api/missing-init", is_set_up, message, (), help_, True, site=end.site)
     is_drained = any(
-        isinstance(x, SyncAll) or (isinstance(x, Barrier) and x.pipe == "ALL") for x in after
+        isinstance(x, SyncAll) or (isinstance(x, Barrier) and x.pipe == "ALL")
+        for x in listed[listed.index(work[-1]) :]
     )
-    yield (
-        work[-1],
-        Goal(
-            "api/missing-final-barrier",
-            int(is_drained),
-            "a kernel with static tensors and no TPipe must end with `PipeBarrier<PIPE_ALL>()`",
-            help="call `AscendC::PipeBarrier<PIPE_ALL>()` at the end of the kernel",
-            is_warning=True,
-        ),
-    )
+    message = f"{needs} end with `PipeBarrier<PIPE_ALL>()`"
+    help_ = "call `AscendC::PipeBarrier<PIPE_ALL>()` at the end of the kernel"
+    last = (Related(work[-1].site.position, "nothing waits for this"),)
+    goal = Goal("api/missing-final-barrier", int(is_drained), message, (), help_, True)
+    yield work[-1], goal._replace(related=last, site=end.site)

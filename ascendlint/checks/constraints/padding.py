@@ -21,15 +21,19 @@ def unscaled(length: Term) -> Term:
     return t.from_linear(constant // common, {x: c // common for x, c in parts.items()})
 
 
-def padded_lengths(survey: Survey) -> dict[Term, list[tuple[Operation, str]]]:
-    """By unscaled length: the calls that allow for it being unaligned, and how they do."""
+def padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[tuple[Operation, str]]]:
+    """By unscaled length: the calls that allow for it being unaligned, and how they do.
+
+    DataCopyPad is often used for a whole tile out of habit. `of_rows` leaves that out.
+    """
     found: dict[Term, list[tuple[Operation, str]]] = {}
     for operation in survey.scopes:
         if not isinstance(operation, Operation) or operation.family != "copy":
             continue
         if operation.params.get("form") == "pad":
             length = ideal(operation.params.get("blockLen", 0))
-            if not n.is_multiple(length, _BLOCK):
+            is_habit = of_rows and operation.params.get("blockCount") == 1
+            if not n.is_multiple(length, _BLOCK) and not is_habit:
                 entry = (operation, "the same length is copied with padding here")
                 found.setdefault(unscaled(length), []).append(entry)
         for name in ("bytes", "blockLen"):

@@ -19,7 +19,7 @@ from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
 from ascendlint.events.program import Kernel, Operation, Requirement, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
 from ascendlint.findings import Finding, Obligation, Related, Severity
-from ascendlint.positions import Site
+from ascendlint.positions import Position, Site
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
 
@@ -59,15 +59,17 @@ def _is_on_launch(term: Term) -> bool:
 class Judge:
     """Submit every condition, then `finish`: some verdicts depend on all the obligations."""
 
-    def __init__(self, kernel: Kernel, outcome: Outcome, with_witnesses: bool = False) -> None:
+    def __init__(self, kernel: Kernel, outcome: Outcome, is_thorough: bool = False) -> None:
         self.outcome = outcome
         self.survey = survey(kernel)
         self.solver = Solver(int(_BUDGET * outcome.effort))
-        self.with_witnesses = with_witnesses  # For obligations too.
+        # Whether each obligation will be read. Then it gets a witness, and overflows are worked on.
+        self.is_thorough = is_thorough
         self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
         self.cases: list[Case] = []
         self.hosted: list[Case] = []
         self._ranges: dict[Scope, Intervals] = {}
+        self._padded: dict[bool, dict[Term, list[tuple[Operation, str]]]] = {}
         self._submitted: set[tuple[object, ...]] = set()
         self._reported: set[tuple[object, ...]] = set()
 
@@ -96,9 +98,12 @@ class Judge:
         for case in sorted(cases, key=self._urgency):
             self._judge(case)
         self._keep_satisfiable()
+        by_place: dict[tuple[str, Position], list[Case]] = {}
         for case in self.hosted:
             if not self._warns(case):
-                self._leave(case)
+                by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
+        for together in by_place.values():
+            self._leave(together)
         self.hosted = []
         self.outcome.steps += self.solver.steps
         self.solver.steps = 0
@@ -131,6 +136,12 @@ class Judge:
             self._give_up(case, _TOO_HARD)
             return
         facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
+        if is_hosts and goal.nature is Nature.WRAP and not self.is_thorough:
+            case.facts = facts
+            if (universal := self._universal(case)) is not None and universal.ranges:
+                case.clauses = [universal]
+                self.hosted.append(case)
+                return
         fails = t.negate(case.passes)
         # A constant failure is tied to nothing, and happens whenever it is reached.
         ties = [fails] if isinstance(fails, Node) else list(facts)
@@ -330,18 +341,17 @@ class Judge:
             self._report(case, violation, witness, True, why)
         return witness is not None
 
-    @cached_property
-    def _padded(self) -> dict[Term, list[tuple[Operation, str]]]:
-        return padded_lengths(self.survey)
-
     def _warn_of_alignment(self, case: Case) -> bool:
+        of_rows = case.goal.rule == "mem/alignment"
+        if of_rows not in self._padded:
+            self._padded[of_rows] = padded_lengths(self.survey, of_rows)
         lengths = [ideal(case.goal.values[0][1])] if case.goal.values else []
-        for clause in case.clauses or ():
+        for clause in case.clauses or () if of_rows else ():
             condition = clause.condition
             if isinstance(condition, Node) and condition.op is n.EQ:
                 lengths += condition.args[0].args[:1] if condition.args[0].op is n.MOD else ()
         for length in dict.fromkeys(map(unscaled, lengths)):
-            for operation, how in self._padded.get(length, ())[:3]:
+            for operation, how in self._padded[of_rows].get(length, ())[:3]:
                 together = filter(_is_on_launch, self.survey.scopes[operation].facts)
                 violation = Violation(self.survey, case.scope, case.goal)
                 if witness := violation.find(self.solver, *together):
@@ -380,17 +390,22 @@ class Judge:
             )
         )
 
-    def _leave(self, case: Case) -> None:
-        goal, site = case.goal, case.site
+    def _leave(self, cases: list[Case]) -> None:
+        """One obligation for all that one rule needs at one place."""
+        goal, site = cases[0].goal, cases[0].site
         shown = None
-        if self.with_witnesses and self.solver.steps < 4 * self.solver.budget:
-            violation = Violation(self.survey, case.scope, goal)
+        if self.is_thorough and self.solver.steps < 4 * self.solver.budget:
+            violation = Violation(self.survey, cases[0].scope, goal)
             if witness := violation.find(self.solver):
                 shown = witness_of(violation.shown(witness))
         message = wording.message_of(goal, lambda term: f"`{wording.spelled(ideal(term))}`")
-        related = (*goal.related, *call_stack(site))
-        text = "; ".join(map(wording.clause_text, case.clauses or ()))
-        made = Obligation(goal.rule, text, site.position, message, related, shown)
+        related = [*dict.fromkeys(x for case in cases for x in case.goal.related)]
+        clauses = list(dict.fromkeys(x for case in cases for x in case.clauses or ()))
+        text = wording.summary(clauses)
+        made = Obligation(
+            goal.rule, text, site.position, message, (*related, *call_stack(site)), shown
+        )
         self.outcome.leave_to_host(made)
-        self.outcome.promises += [(promise, made) for promise in case.promises]
-        self.outcome.clauses += [(clause, made) for clause in case.clauses or ()]
+        self.outcome.promises += [(x.term, made) for x in clauses if x.is_on_launch]
+        self.outcome.clauses += [(clause, made) for clause in clauses]
+        self.solver.steps += 150 + 30 * len(clauses)

@@ -12,6 +12,7 @@ from ascendlint.events.nodes import Node, Term
 from ascendlint.events.spelling import spell
 
 _LONGEST = 60  # Nodes of one term.
+_MOST_CLAUSES = 3
 
 
 def spelled(term: Term) -> str:
@@ -31,6 +32,14 @@ def clause_text(clause: Clause, say: Callable[[Term], str] = spelled) -> str:
     if guards:
         text += " if " + " && ".join(_operand(guard, say) for guard in guards)
     return text
+
+
+def summary(clauses: list[Clause]) -> str:
+    """The conditions, without the guards, which say only when the place is reached."""
+    bare = (x._replace(guards=x.guards if x.condition == 0 else ()) for x in clauses)
+    distinct = list(dict.fromkeys(bare))
+    text = "; ".join(map(clause_text, distinct[:_MOST_CLAUSES]))
+    return text + ("; ..." if len(distinct) > _MOST_CLAUSES else "")
 
 
 def _operand(condition: Term, say: Callable[[Term], str]) -> str:

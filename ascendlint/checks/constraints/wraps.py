@@ -89,8 +89,7 @@ def offset_goals(region: Region) -> Iterator[tuple[Node, Goal]]:
                 f"which does not fit in {_type_name(wrap)}"
             )
             help_ = "widen the first operand to 64 bits before multiplying, and keep the result so"
-            guard = t.both(used, t.negate(region.is_empty))
-            yield wrap, _goal("mem/offset-overflow", wrap, guard, message, help_, Nature.WRAP)
+            yield wrap, _goal("mem/offset-overflow", wrap, used, message, help_, Nature.WRAP)
 
 
 def other_goals(term: Term) -> Iterator[tuple[Node, Goal]]:

@@ -64,7 +64,7 @@ class Contract:
 
 def contract_of(kernel: Kernel, settings: Settings | None = None) -> Contract:
     ignored = (*(settings.ignore if settings else ()), "pad", "reduce", "mx")
-    wanted = Settings(ignore=ignored)
+    wanted = Settings(ignore=ignored, strict=True)
     outcome = check_kernel(kernel, wanted, _EFFORT)
     listed = [x for x in _listed(kernel, outcome) if wanted.enables(x.rule)]
     return Contract(
