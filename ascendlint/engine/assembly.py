@@ -8,9 +8,21 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ascendlint.engine import budget
-from ascendlint.engine.reading import KEY_MACRO, Reader, Reading
-from ascendlint.engine.variants import OTHER_KEY, EntryId, Variant
-from ascendlint.events.program import CrossFlag, Kernel, Marker, Operation, Program, SyncAll
+from ascendlint.engine.reading import KEY_MACRO, EntryId, Reader, Reading
+from ascendlint.engine.variants import OTHER_KEY, Variant
+from ascendlint.events.program import (
+    Assume,
+    Choose,
+    CrossFlag,
+    Exit,
+    Kernel,
+    Marker,
+    Operation,
+    PipeOp,
+    Program,
+    Statement,
+    SyncAll,
+)
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.findings import Gap
 from ascendlint.frontend import SourceUnit, parse_expression
@@ -26,11 +38,12 @@ _FAR = 1 << 64
 _CONSTANT_STEPS = 20_000
 _VECTOR_ONLY = ("AIV_ONLY", "MIX_AIV_1_0", "VECTORCORE")
 _CUBE_ONLY = ("AIC_ONLY", "MIX_AIC_1_0")
+_INCIDENTAL = (Assume, Choose, Exit, Marker, PipeOp)
 _OWN_MEMORIES = {"aiv": ("UB",), "aic": ("L1", "L0A", "L0B", "L0C", "BT", "FB")}
 # Without one of these words, a kernel that declares no type cannot give the cube core any work.
 _CUBE_WORDS = re.compile(
-    r"(?i)_IS_(NOT_)?AI[CV]\b|g_coreType|__DAV_\w*(CUBE|VEC)|mmad|matmul|fixpipe|LoadData|cbuf"
-    r"|\b(A1|B1|CO1|TSCM)\b|l12l0|gm2l1|CrossCore"
+    r"(?i:mmad|matmul|fixpipe|LoadData|cbuf|l12l0|gm2l1|CrossCore|_IS_NOT_AIV|__DAV_\w*CUBE)"
+    r"|\b(AIC|A1|B1|CO1|TSCM)\b"
 )
 
 
@@ -55,27 +68,23 @@ class Assembled:
         return programs, kernel.task_type, kernel.cores, tuple(kernel.stated.items())
 
 
-def entries_of(reading: Reading) -> dict[EntryId, Entry]:
-    return {EntryId(entry.name, entry.position): entry for entry in reading.translation.entries()}
-
-
 def assemble(reader: Reader, variant: Variant) -> Assembled:
     defines = variant.configuration.defines
     plain = reader.read(defines, reader.main_core)
-    if variant.entry not in entries_of(plain):
+    if variant.entry not in plain.entries:
         plain = reader.read(defines, "aic")
     key = None if variant.key == OTHER_KEY else variant.key
     defines = {
         **defines,
         **reader.defines_for_key(plain.unit, key, variant.instantiation.tiling_type),
     }
-    task_type = variant.instantiation.task_type or _declared_type(entries_of(plain)[variant.entry])
+    task_type = variant.instantiation.task_type or _declared_type(plain.entries[variant.entry])
     programs: dict[str, Program] = {}
     units: dict[str, SourceUnit] = {}
 
     def run(core: str) -> None:
         reading = reader.read(defines, core)
-        if entry := entries_of(reading).get(variant.entry):
+        if entry := reading.entries.get(variant.entry):
             instance = Instance(
                 reader.target,
                 core,
@@ -128,9 +137,24 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
     assembled = Assembled(variant, kernel, [], list(dict.fromkeys(keys)))
     _add_gaps(assembled, [units[program.core] for program in kept], bool(reader.build.rows))
     events = [found for program in kept for found in statements(program.body)]
-    assembled.reach = frozenset(found.site.position for found in events if not bodies(found))
+    assembled.reach = _reach(events)
     assembled.size = len(events)
     return assembled
+
+
+def _reach(events: list[Statement]) -> frozenset[Position]:
+    """Where the events stand, and the calls that led to them, but for the entry's own calls."""
+    places: set[Position] = set()
+    walked: set[int] = set()
+    for event in events:
+        if not bodies(event) and not isinstance(event, _INCIDENTAL):
+            places.add(event.site.position)
+            site = event.site.caller
+            while site and site.caller and id(site) not in walked:
+                walked.add(id(site))
+                places.add(site.position)
+                site = site.caller
+    return frozenset(places)
 
 
 def _declared_type(entry: Entry) -> str:
@@ -179,9 +203,12 @@ def _has_own_work(program: Program, other: Program) -> bool:
                 return True
             if found.writes and found.site.position not in shared:
                 return True
-        elif isinstance(found, CrossFlag | SyncAll) and found.site.position not in shared:
-            return True
-        elif isinstance(found, Marker) and found.name == "MatmulObject":
+        elif (
+            isinstance(found, CrossFlag | SyncAll)
+            and found.site.position not in shared
+            or isinstance(found, Marker)
+            and found.name == "MatmulObject"
+        ):
             return True
     return False
 
@@ -194,7 +221,7 @@ def _inferred_type(programs: list[Program]) -> str:
 
 def _contracts(reading: Reading, entry: Position) -> tuple[tuple[str, Position], ...]:
     """The `reduce` and `matmul` comments between the entry before this one and this one."""
-    lines = [e.position.line for e in entries_of(reading) if e.position.path == entry.path]
+    lines = [e.position.line for e in reading.entries if e.position.path == entry.path]
     after = max((line for line in lines if line < entry.line), default=0)
     return tuple(
         (f"{note.kind} {note.text}", note.position)
@@ -210,7 +237,7 @@ def _constant(reader: Reader, reading: Reading, entry: EntryId, name: str) -> in
     text = reading.unit.macro_text(name) or name
     machine = Evaluator(reading.translation, reader.target, reader.main_core, _CONSTANT_STEPS)
     try:
-        scope = entries_of(reading)[entry].scope
+        scope = reading.entries[entry].scope
         value = machine.load(expressions.evaluate(machine, parse_expression(text), scope))
     except (NotUnderstood, OutOfSteps):
         return None

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-STEP = 6  # One step of the evaluator.
+STEP = 28  # One step of the evaluator.
 STATEMENT = 600  # Checking one statement of an event program, at the least.
-SOURCE_FILE = 150  # Preprocessing a file again, with other definitions.
+SOURCE_FILE = 300  # Preprocessing a file again, with other definitions.
 DECLARATION = 4  # Entering a declaration into a new translation.
+FULL_CHECK = 4_000_000  # What the checks of a large variant take at full effort.
 CANDIDATE = 30  # Considering a variant.
 
-STEPS_PER_PROGRAM = 1_500_000
+STEPS_PER_PROGRAM = 500_000
 
 
 @dataclass
@@ -23,8 +24,8 @@ class Budget:
     `most`, those without which a key, a data type or a template argument would go unseen."""
 
     ample: int = 1_000_000
-    usual: int = 6_000_000
-    most: int = 40_000_000
+    usual: int = 4_000_000
+    most: int = 30_000_000
     spent: int = 0
 
     @classmethod
@@ -42,5 +43,5 @@ class Budget:
 
     def effort(self, waiting: int) -> float:
         """The share of their usual limits that the checks get while so many variants wait."""
-        share = max(self.usual * 2 - self.spent, 0) / (waiting + 1) / max(self.usual, 1)
-        return min(1.0, max(0.05, share))
+        share = max(self.most // 3 - self.spent, 0) / max(waiting, 1) / FULL_CHECK
+        return min(1.0, max(0.1, share))

@@ -14,10 +14,10 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
 from ascendlint.engine import budget
-from ascendlint.engine.assembly import Assembled, assemble, entries_of
+from ascendlint.engine.assembly import Assembled, assemble
 from ascendlint.engine.configurations import Configuration
-from ascendlint.engine.reading import Reader
-from ascendlint.engine.variants import OTHER_KEY, EntryId, Instantiation, Variant, instantiations
+from ascendlint.engine.reading import EntryId, Reader
+from ascendlint.engine.variants import OTHER_KEY, Instantiation, Variant, instantiations
 from ascendlint.errors import InputError
 from ascendlint.findings import Gap
 from ascendlint.positions import Position
@@ -151,10 +151,10 @@ class Explorer:
         if configuration not in self._entries_in:
             reader = self.reader
             reading = reader.read(configuration.defines, reader.main_core)
-            if not entries_of(reading) and reader.target.is_split:
+            if not reading.entries and reader.target.is_split:
                 reading = reader.read(configuration.defines, "aic")
             self._entries_in[configuration] = []
-            for name, entry in entries_of(reading).items():
+            for name, entry in reading.entries.items():
                 explored = self.entries.setdefault(name, Explored(name))
                 self._entries_in[configuration].append(explored)
                 explored.instantiations[configuration] = []

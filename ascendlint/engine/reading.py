@@ -7,12 +7,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from ascendlint import sdk
 from ascendlint.engine import budget
 from ascendlint.engine.budget import Budget
 from ascendlint.frontend import SourceUnit, parse_declarations, read_unit
 from ascendlint.frontend.syntax import Stmt
+from ascendlint.positions import Position
 from ascendlint.project import scan
 from ascendlint.project.build import find_build
 from ascendlint.project.includes import Resolver
@@ -20,7 +22,7 @@ from ascendlint.project.selections import Selections, integer, read_selections
 from ascendlint.project.tiling_types import HostTiling
 from ascendlint.project.tree import Files, find_root
 from ascendlint.settings import Settings
-from ascendlint.specialise import Translation
+from ascendlint.specialise import Entry, Translation
 
 KEY_MACRO = "TILING_KEY_VAR"
 _TYPE_MACRO = "__ASCENDLINT_TILING_TYPE"
@@ -33,12 +35,31 @@ _NAMED_STRUCT = re.compile(
 _KEPT_READINGS = 6
 
 
+class EntryId(NamedTuple):
+    name: str
+    position: Position
+
+
 @dataclass
 class Reading:
     """The file under one set of definitions, for one kind of core."""
 
     unit: SourceUnit
     translation: Translation
+
+    @cached_property
+    def entries(self) -> dict[EntryId, Entry]:
+        """Those that can be launched. A `__global__` template that an entry calls is part of it."""
+        entries = self.translation.entries()
+        called: set[str] = set()
+        for node, _ in self.translation.deferred if len(entries) > 1 else ():
+            if node.is_entry and node.mentions:
+                called |= node.mentions.get() - {*node.names}
+        return {
+            EntryId(entry.name, entry.position): entry
+            for entry in entries
+            if not (entry.template_parameters and entry.name in called)
+        }
 
     @cached_property
     def selections(self) -> Selections | None:

@@ -7,21 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ascendlint.engine.configurations import Configuration, covering_first, tensor_macro
-from ascendlint.engine.reading import Reader, Reading
+from ascendlint.engine.reading import EntryId, Reader, Reading
 from ascendlint.errors import InputError
 from ascendlint.events.target import Target
 from ascendlint.frontend import parse_expression
-from ascendlint.positions import Position
 from ascendlint.project.dtypes import dtype_named
 from ascendlint.project.selections import Selection, Selections, argument, integer
 from ascendlint.specialise import Entry
 
 OTHER_KEY = -1  # Any key that the kernel does not test for.
-
-
-class EntryId(NamedTuple):
-    name: str
-    position: Position
 
 
 @dataclass(frozen=True)
