@@ -79,7 +79,7 @@ class Arguments:
         return found
 
     def find(self, name: str) -> Value | None:
-        index = self.form.index.get(name)
+        index = self.form.places.get(name)
         if index is not None:
             return self.call.arguments[index]
         named = self.row.get("template", ())
@@ -99,7 +99,7 @@ class Arguments:
         return None if default is None else wide(int(default))
 
     def has(self, name: str) -> bool:
-        return name in self.form.index
+        return name in self.form.places
 
     def value(self, name: str) -> Value:
         found = self.find(name)
@@ -116,7 +116,7 @@ class Arguments:
         if isinstance(value, Braced):
             value = value.items[0]
         term = self.machine.integer(value)
-        index = self.form.index.get(name)
+        index = self.form.places.get(name)
         if index is not None:
             bits, signed = INTEGER_KINDS.get(self.form.parameters[index].kind, (64, True))
             given, term = term, terms.wrap(term, bits, signed, True)
@@ -154,7 +154,7 @@ class Arguments:
         return self.has(name) and is_memory(self.value(name))
 
     def tensor(self, name: str) -> Operand:
-        index = self.form.index[name]
+        index = self.form.places[name]
         if (memory := self.row.get("addresses", {}).get(name)) and isinstance(
             value := self.call.arguments[index], Int
         ):
@@ -198,7 +198,7 @@ class Arguments:
 
     def give(self, name: str, value: Value) -> None:
         """Set an output parameter."""
-        self.machine.assign(self.call.operands[self.form.index[name]], value)
+        self.machine.assign(self.call.operands[self.form.places[name]], value)
 
     # Requirements
 

@@ -39,7 +39,7 @@ class Parameter(NamedTuple):
 
 class Form(NamedTuple):
     parameters: tuple[Parameter, ...]
-    index: Mapping[str, int]
+    places: Mapping[str, int]  # Of each parameter among the arguments.
     defaults: Mapping[str, int]
     is_open: bool  # It ends in `...`: further arguments are allowed.
 

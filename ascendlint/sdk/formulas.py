@@ -112,7 +112,7 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
             length = _term(count, arguments)
             if not isinstance(length, int) or length > 16:
                 raise NotUnderstood(f"the length of `{name}` is not a small constant")
-            return reduce(terms.mul, arguments.items(arguments.value(name), length), 1)
+            return reduce(terms.mul, [1, *arguments.items(arguments.value(name), length)])
         case ast.Call(ast.Name(name), [left, right]):
             return _FUNCTIONS[name](_term(left, arguments), _term(right, arguments))
     return arguments.machine.integer(_value(node, arguments))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
 from ascendlint.events.program import Check, Requirement
@@ -24,18 +24,21 @@ _SCALAR_TYPES: dict[str, Type] = {
     **{name: FloatType(name, 8) for name in _BYTE_FLOATS},
 }
 _REGISTER_ARCH = "3510"
+_METHODS = ("memory", "objects")
+_FUNCTIONS = ("system", "copy", "vector", "cube", "high_level")
+TABLES = (*_METHODS, *_FUNCTIONS, "c_api", "intrinsics")
 
 
 def _tables_for(key: str) -> tuple[str, ...]:
     """The tables that could hold a name, so that the others are never read."""
     if "." in key:
-        return ("memory", "objects") if key.startswith("AscendC::") else ()
+        return _METHODS if key.startswith("AscendC::") else ()
     if key.startswith("asc_"):
         return ("c_api", "system")
     if "::" not in key:
         return ("system", "intrinsics") if key.islower() and key[0] != "_" else ("system",)
     if key.startswith("AscendC::") and "::Reg::" not in key:
-        return ("system", "copy", "vector", "cube", "high_level")
+        return _FUNCTIONS
     return ()
 
 
@@ -96,9 +99,8 @@ class SdkLibrary:
     def __init__(self, arch: str, own: Sequence[Table] = ()) -> None:
         self.arch = arch
         self.own = own
-        self.scalar_types = dict(_SCALAR_TYPES)
-        if arch != _REGISTER_ARCH:
-            self.scalar_types.update(dict.fromkeys(_BYTE_FLOATS, types.UINT8))
+        as_bytes = dict.fromkeys(() if arch == _REGISTER_ARCH else _BYTE_FLOATS, types.UINT8)
+        self.scalar_types: Mapping[str, Type] = {**_SCALAR_TYPES, **as_bytes}
         self._natives: dict[str, Native | None] = {}
 
     def _rows(self, key: str) -> Iterator[Row]:

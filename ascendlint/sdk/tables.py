@@ -28,7 +28,7 @@ class Row:
 
     def __init__(self, options: Mapping[str, Any], tails: Mapping[str, list[str]]) -> None:
         self.options = options
-        self.get = options.get
+        self.get: Callable[..., Any] = options.get
         self._tails = tails
         # Old names and C twins, each with the name under which its events go.
         self.current_names: dict[str, str] = {**self.get("formerly", {}), **self.get("twins", {})}
@@ -46,8 +46,8 @@ class Row:
     @cached_property
     def run(self) -> Callable[[Arguments], Value | None]:
         module, function = self.options["model"].split(".")
-        found: Callable[[Arguments], Value | None]
-        found = getattr(import_module(f"ascendlint.sdk.models.{module}"), function)
+        home = import_module(f"ascendlint.sdk.models.{module}")
+        found: Callable[[Arguments], Value | None] = getattr(home, function)
         return found
 
     def full_names(self) -> Iterator[str]:

@@ -20,6 +20,7 @@ VERSION = 1
 _LARGEST = 1 << 20
 _MEMORIES = ("GM", "UB", "L1", "L0A", "L0B", "L0C", "BT", "FB")
 _NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*")
+_SHAPES: dict[type, str] = {str: "a string", list: "a list", dict: "a table"}
 _FOOTPRINTS = ("elements", "at_most", "at_least")
 # Each key of a row, with the type of its value and of that value's items.
 _KEYS: dict[str, tuple[type, type | tuple[type, ...] | None]] = {
@@ -83,10 +84,9 @@ def _check_types(options: Mapping[str, Any]) -> None:
     for key, value in options.items():
         _one_of("key", key, _KEYS)
         outer, inner = _KEYS[key]
-        shape = {str: "a string", list: "a list", dict: "a table"}[outer]
+        items = list(value.values()) if isinstance(value, dict) else value
         if not isinstance(value, outer):
-            raise ValueError(f"`{key}` must be {shape}")
-        items = value.values() if isinstance(value, dict) else value
+            raise ValueError(f"`{key}` must be {_SHAPES[outer]}")
         if inner and any(isinstance(item, bool) or not isinstance(item, inner) for item in items):
             raise ValueError(f"`{key}` has an item of the wrong type")
 

@@ -120,7 +120,7 @@ def handshake(a: Arguments) -> None:
     a.hidden(["ALL"])
     scratch = a.tensor("ub").region(BLOCK, alignment=BLOCK, exact=False)
     a.emit("summary", "MTE2", (), (scratch,), {})
-    a.mark(**{name: a.integer(name) for name in ("block", "id") if a.has(name)})
+    a.mark(a.name, **{name: a.integer(name) for name in ("block", "id") if a.has(name)})
     a.hidden(["ALL"])
 
 

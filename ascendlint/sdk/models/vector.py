@@ -124,8 +124,10 @@ def broadcast_blocks(a: Arguments) -> None:
     """`Brcb`: each repeat spreads eight elements over eight blocks."""
     dst, src = a.tensor("dst"), a.tensor("src")
     p = a.integers("repeatTime dstBlkStride dstRepStride")
-    steps = (Dim(8, terms.mul(p["dstBlkStride"], BLOCK)),)
-    steps += (Dim(p["repeatTime"], terms.mul(p["dstRepStride"], BLOCK)),)
+    steps = (
+        Dim(8, terms.mul(p["dstBlkStride"], BLOCK)),
+        Dim(p["repeatTime"], terms.mul(p["dstRepStride"], BLOCK)),
+    )
     read = src.region(src.bytes(terms.mul(p["repeatTime"], 8)), alignment=BLOCK)
     emit(a, [read._replace(over_read=True)], [dst.region(BLOCK, *steps, alignment=BLOCK)], {**p})
 
@@ -200,7 +202,7 @@ def transpose_lists(a: Arguments) -> None:
     sides = []
     for role in ("src", "dst"):
         pitch = terms.mul(a.integer(f"{role}RepStride"), BLOCK)
-        name = a.call.text(a.form.index[role])
+        name = a.call.text(a.form.places[role])
         tensors = [
             operands.operand(a.machine, a.machine.load(a.item(a.value(role), index)), name, role)
             for index in range(_TRANSPOSE_LIST)

@@ -1,0 +1,140 @@
+import pytest
+
+from ascendlint.events import program as p
+
+PIPE = "TPipe pipe; TBuf<> first, second; TQue<TPosition::VECIN, 1> q;"
+CUBE = """
+    LocalTensor<half> l1(TPosition::A1, 0, 8192), l0a(TPosition::A2, 0, 8192),
+        l0b(TPosition::B2, 0, 8192);
+    LocalTensor<float> l0c(TPosition::CO1, 0, 8192);
+"""
+
+
+def test_buffers_follow_each_other_in_whole_blocks(events):
+    found = events(
+        PIPE + "pipe.InitBuffer(first, 33); pipe.InitBuffer(q, 2, 100);"
+        "pipe.InitBuffer(second, 64); Duplicate(second.GetWithOffset<float>(8, 32), 0.f, 8);"
+    )
+    assert found.runs("dst") == [(64 + 256 + 32, 64 + 256 + 64)]
+
+
+def test_a_reset_gives_the_memory_out_again_in_a_new_arena(events):
+    found = events(
+        PIPE + "pipe.InitBuffer(first, 64); pipe.Reset(); pipe.InitBuffer(second, 64);"
+        "Duplicate(second.Get<float>(), 0.f, 8);"
+    )
+    first, second = found.program.buffers[-2:]
+    assert found.runs("dst") == [(0, 32)]
+    assert first.arena != second.arena
+
+
+def test_pools_may_share_their_memory(events):
+    found = events(
+        PIPE + "TBufPool<TPosition::VECCALC> one, two; pipe.InitBuffer(first, 64);"
+        "pipe.InitBufPool(one, 256); pipe.InitBufPool(two, 256, one);"
+        "two.InitBuffer(second, 32); Duplicate(second.Get<float>(), 0.f, 8);"
+    )
+    assert found.runs("dst") == [(64, 96)]
+
+
+@pytest.mark.parametrize(
+    ("body", "rule"),
+    [
+        ("pipe.InitBuffer(q, 2, 100000);", "mem/capacity"),
+        ("pipe.InitBuffer(q, 65, 32);", "queue/too-many-buffers"),
+        ("pipe.InitBuffer(first, 32); first.Get<float>(9);", "mem/bounds"),
+    ],
+)
+def test_limits(events, body, rule):
+    assert events(PIPE + body).broken == [rule]
+
+
+@pytest.mark.parametrize(
+    ("type", "arch", "facts"),
+    [
+        ("TQue<TPosition::VECIN, 2>", "2201", ("UB", "MTE2", "V", 2)),
+        ("TQue<TPosition::VECOUT, 1>", "2201", ("UB", "V", "MTE3", 1)),
+        ("TQueBind<TPosition::VECIN, TPosition::VECOUT, 1>", "2201", ("UB", "MTE2", "MTE3", 1)),
+        ("TQue<TPosition::B2, 1>", "2201", ("L0B", "MTE1", "M", 1)),
+        ("TQue<TPosition::CO1, 1>", "3510", ("L0C", "M", "FIX", 1)),
+        ("TQue<TPosition::CO1, 1>", "2002", ("L0C", "M", "V", 1)),
+    ],
+)
+def test_a_queue_gets_its_pipes_from_its_positions(events, type, arch, facts):
+    (queue,) = events(type + " q;", arch).program.queues
+    assert (queue.memory, queue.producer, queue.consumer, queue.depth) == facts
+
+
+def test_a_pipe_is_destroyed_once(events):
+    found = events("TPipe pipe; pipe.Destroy();")
+    assert [op.action for op in found.of(p.PipeOp)] == ["create", "destroy"]
+
+
+def test_the_allocator_does_not_round(events):
+    found = events(
+        "LocalMemAllocator<> ub; ub.Alloc<float, 3>(); Duplicate(ub.Alloc<float>(8), 0.f, 8);"
+    )
+    assert found.runs("dst") == [(12, 44)]
+
+
+def test_events_of_the_other_core_are_dropped(events):
+    found = events("SetFlag<HardEvent::M_FIX>(0); set_flag(PIPE_V, PIPE_MTE3, EVENT_ID1);")
+    assert [(f.source, f.destination, f.id) for f in found.of(p.SetFlag)] == [("V", "MTE3", 1)]
+
+
+@pytest.mark.parametrize(("arch", "pipe"), [("2201", "S"), ("3510", "MTE2")])
+def test_a_cross_core_wait_names_its_pipe_on_3510_only(events, arch, pipe):
+    assert events("CrossCoreWaitFlag<2, PIPE_MTE2>(3);", arch).of(p.CrossFlag)[0].pipe == pipe
+
+
+@pytest.mark.parametrize(("type", "step"), [("AIV_ONLY", 4), ("MIX_AIC_1_2", 8)])
+def test_two_vector_cores_share_a_block(events, type, step):
+    address = events("DataCopy(a, g[GetBlockIdx()], 8);", type=type).last.reads[0].place.address
+    assert max(address.data[1]) == step
+
+
+def test_entries_of_a_tensor_list_are_apart(events):
+    found = events(
+        "ListTensorDesc list(x); g.SetGlobalBuffer(list.GetDataPtr<float>(2)); DataCopy(a, g, 8);"
+    )
+    assert found.last.reads[0].place[:3] == ("GM", 0, 3)
+
+
+def test_matmul_objects_are_counted_and_the_cube_only_serves(events):
+    before = "using T = matmul::MatmulType<TPosition::GM, CubeFormat::ND, float>;"
+    body = """TPipe pipe; matmul::Matmul<T, T, T> one, two;
+        REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), one, (TCubeTiling*)nullptr, two);
+        one.SetTensorA(g); one.IterateAll(out);"""
+    cube, vector = (events(body, type="MIX_AIC_1_2", before=before, core=i) for i in (0, 1))
+    assert cube.of(p.Operation) == []
+    assert vector.of(p.Marker)[0].params == {"count": 2}
+    assert not vector.last.writes[0].exact
+
+
+@pytest.mark.parametrize(
+    ("call", "role", "runs"),
+    [
+        (
+            "LoadData(l0a, l1, LoadData2DParams{1, 2, 3, 0, 0, false, 0});",
+            "src",
+            [(512, 1024), (2048, 2560)],
+        ),
+        (
+            "LoadData(l0a, l1, LoadData2DParamsV2{0, 0, 2, 2, 2, 4, false, 0});",
+            "dst",
+            [(0, 1024), (2048, 3072)],
+        ),
+        ("Mmad(l0c, l0a, l0b, MmadParams{17, 16, 20, 0, false, true});", "a", [(0, 2048)]),
+        ("Mmad(l0c, l0a, l0b, MmadParams{17, 16, 20, 0, false, false});", "acc", [(0, 2048)]),
+        ("Fixpipe(out, l0c, FixpipeParamsV220(4, 2, 16, 8, false));", "dst", [(0, 16), (32, 48)]),
+        (
+            "Fixpipe(out, l0c, FixpipeParamsV220(32, 2, 16, 32, false));",
+            "src",
+            [(0, 128), (1024, 1152)],
+        ),
+        ("InitConstValue(l1, {2, 1, 1, 0});", "dst", [(0, 32), (64, 96)]),
+    ],
+)
+def test_cube_footprints(events, call, role, runs):
+    found = events(CUBE + call, type="AIC_ONLY")
+    assert (found.runs(role), found.broken) == (runs, [])

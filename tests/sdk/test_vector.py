@@ -1,0 +1,110 @@
+import pytest
+
+from ascendlint.events.program import Edge, Marker, Operation
+
+B, C = 10240, 20480
+
+
+@pytest.mark.parametrize(
+    ("call", "role", "runs"),
+    [
+        ("Add(a, b, c, 10);", "src1", [(C, C + 40)]),
+        ("Add(a, b, c, 8, 2, {1, 1, 1, 2, 8, 0});", "dst", [(0, 32), (64, 96)]),
+        ("Add(a, b, c, 8, 2, {1, 1, 1, 2, 8, 0});", "src1", [(C, C + 32)]),
+        ("Exp(a, b, 20, 1, {2, 1, 8, 8});", "dst", [(0, 32), (64, 96), (128, 144)]),
+        ("uint64_t m[2] = {0xff, 0}; Abs(a, b, m, 1, {1, 1, 8, 8});", "dst", [(0, 32)]),
+        ("Duplicate(a, 0.0f, 4, 2, 1, 8);", "dst", [(0, 16), (256, 272)]),
+        ("Cast(a.ReinterpretCast<half>(), b, RoundMode::CAST_NONE, 10);", "dst", [(0, 20)]),
+        (
+            "Cast(a.ReinterpretCast<half>(), b, RoundMode::CAST_NONE, 64, 2, {1, 1, 4, 8});",
+            "dst",
+            [(0, 256)],
+        ),
+        ("Cast(a.ReinterpretCast<int4b_t>(), b, RoundMode::CAST_RINT, 64);", "dst", [(0, 32)]),
+        ("Compare(a.ReinterpretCast<uint8_t>(), b, c, CMPMODE::LT, 128);", "dst", [(0, 16)]),
+        ("Select(a, c, b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 128);", "sel", [(C, C + 16)]),
+        ("Brcb(a, b, 2, {1, 8});", "dst", [(0, 512)]),
+        ("Brcb(a, b, 2, {1, 8});", "src", [(B, B + 64)]),
+        ("ReduceSum(a[1], b, c, 100);", "dst", [(4, 8)]),
+        ("ReduceMax(a, b, c, 100, true);", "dst", [(0, 8)]),
+        ("WholeReduceSum(a, b, 64, 3, 1, 1, 8);", "dst", [(0, 12)]),
+        ("WholeReduceMax(a, b, 64, 3, 1, 1, 8);", "dst", [(0, 24)]),
+        ("BlockReduceSum(a, b, 2, 16, 1, 1, 8);", "dst", [(0, 8), (32, 40)]),
+        (
+            "uint32_t s[] = {3, 10}; ReduceSum<float, Pattern::Reduce::AR>(a, b, s, true);",
+            "src",
+            [(B, B + 40), (B + 64, B + 104), (B + 128, B + 168)],
+        ),
+        (
+            "uint32_t d[] = {4, 8}, s[] = {4, 1}; BroadCast<float, 2, 1>(a, b, d, s);",
+            "dst",
+            [(0, 128)],
+        ),
+        ("Sigmoid(a, b);", "dst", [(0, 8192)]),
+        ("b.SetSize(8); Sigmoid(a, b);", "dst", [(0, 32)]),
+    ],
+)
+def test_footprints(events, call, role, runs):
+    found = events(call)
+    assert (found.runs(role), found.broken) == (runs, [])
+    assert all(r.exact for r in found.last.reads + found.last.writes if r.role == role)
+
+
+def test_a_mask_with_holes_is_not_exact(events):
+    found = events("uint64_t m[2] = {0x5, 0}; Abs(a, b, m, 1, {1, 1, 8, 8});")
+    assert found.runs("dst") == [(0, 12)]
+    assert not found.last.writes[0].exact
+
+
+@pytest.mark.parametrize(
+    ("setup", "runs"),
+    [
+        ("SetVectorMask<float>(3);", [(0, 12), (256, 268)]),
+        ("SetMaskCount(); SetVectorMask<float, MaskMode::COUNTER>(200);", [(0, 800)]),
+        ("Abs(c, c, 5, 1, {1, 1, 8, 8});", [(0, 20), (256, 276)]),
+        ("SetVectorMask<float>(3); Abs(c, c, 5);", [(0, 512)]),
+    ],
+)
+def test_a_call_that_sets_no_mask_uses_the_last_one(events, setup, runs):
+    call = "Exp<float, false>(a, b, MASK_PLACEHOLDER, 2, {1, 1, 8, 8});"
+    assert events(setup + call).runs("dst") == runs
+
+
+def test_old_names_give_current_ones(events):
+    found = events("CompareScalar(a.ReinterpretCast<uint8_t>(), b, 0.5f, CMPMODE::GE, 64);").last
+    assert (found.name, found.params["scalar"], found.params["mode"]) == ("Compares", 0.5, "GE")
+
+
+def test_accumulating_calls_read_their_destination(events):
+    assert [r.role for r in events("MulAddDst(a, b, c, 8);").last.reads] == ["src0", "src1", "dst"]
+
+
+def test_a_whole_reduction_waits_on_the_scalar_pipe_on_2201_only(events):
+    counts = [len(events("ReduceSum(a, b, c, 64);", arch).of(Edge)) for arch in ("2201", "3510")]
+    assert counts == [3, 0]
+
+
+@pytest.mark.parametrize(
+    ("call", "rule"),
+    [
+        ("Abs(a, b, 128, 1, {1, 1, 8, 8});", "mem/mask"),
+        ("int r = 256; Abs(a, b, 64, r, {1, 1, 8, 8});", "mem/narrowing"),
+        ("WholeReduceSum(a, b, 64, 256, 1, 1, 8);", "mem/repeat"),
+        ("LocalTensor<float> l1(TPosition::A1, 0, 8); Abs(a, l1, 8);", "mem/wrong-memory"),
+    ],
+)
+def test_documented_ranges(events, call, rule):
+    assert events(call).broken == [rule]
+
+
+def test_the_cube_core_skips_vector_work(events):
+    found = events("Abs(a, b, 8); DataCopy(a, g, 8);", type="MIX_AIC_1_2", core=0)
+    assert (found.program.core, found.of(Operation)) == ("aic", [])
+    assert [m.params["call"] for m in found.of(Marker) if m.name == "OtherCore"] == [
+        "Abs",
+        "DataCopy",
+    ]
+
+
+def test_a_form_that_no_table_has_is_a_gap(events):
+    assert not events("Abs(a, b, c, c, c);", gaps=True).of(Operation)
