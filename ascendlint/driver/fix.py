@@ -25,7 +25,7 @@ from ascendlint.project.tree import find_root, is_below
 from ascendlint.results import Results
 
 MOST_UNCOVERED = 3  # Further repairs made to complete one.
-MOST_TRIALS = 16  # Checks of edited text for one finding.
+MOST_TRIALS = 10  # Checks of edited text for one finding.
 
 Identity = tuple[str, str, int]  # Rule, path, and offset in the text as it was before any edit.
 
@@ -115,39 +115,50 @@ class _Repairer:
         self._trials = MOST_TRIALS
         if not self._include(self._readers(target[1])):
             return
-        if repaired := self._search(target, self.draft, MOST_UNCOVERED):
+        if repaired := self._search(target, target, self.draft, MOST_UNCOVERED):
             self.removed |= self._identities(self.draft) - self._identities(repaired)
             self.draft = repaired
 
-    def findings(self, draft: _Draft) -> Iterator[tuple[tuple[str, Identity], Finding]]:
-        for kernel, report in draft.reports.items():
-            yield from (((kernel, self.identity(f, draft)), f) for f in report.findings)
-
-    def _search(self, target: Identity, draft: _Draft, depth: int) -> _Draft | None:
-        shown = [finding for key, finding in self.findings(draft) if key[1] == target]
-        incomplete = []
+    def _search(self, target: Identity, step: Identity, draft: _Draft, depth: int) -> _Draft | None:
+        """Repair `step`, then whatever still keeps the draft from being a repair of `target`."""
+        shown = [finding for (_, identity), finding in self._findings(draft) if identity == step]
         for candidate in dict.fromkeys(repair for finding in shown for repair in finding.repairs):
             trial = self._try(candidate, draft)
             if trial is None or self._is_less_understood(trial):
                 continue
-            after = Counter(key for key, _ in self.findings(trial))
-            added = after - Counter(key for key, _ in self.findings(self.draft))
-            left = [identity for _, identity in (*added, *(k for k in after if k[1] == target))]
+            left = self._outstanding(target, trial)
             if not left:
                 return trial
-            if all(f.repairs for key, f in self.findings(trial) if key[1] in left):
-                changed = [self._ends(f, trial) for k, f in self.findings(trial) if k[1] == target]
-                if changed != [self._ends(finding, draft) for finding in shown]:
-                    incomplete.append((left[0], trial))
-        completed = (self._search(*step, depth - 1) for step in incomplete if depth)
-        return next((d for d in completed if d and target not in self._identities(d)), None)
+            has_moved = self._other_ends(step, trial) != self._other_ends(step, draft)
+            if depth and has_moved and all(finding.repairs for finding in left):
+                following = self.identity(left[0], trial)
+                if completed := self._search(target, following, trial, depth - 1):
+                    return completed
+        return None
+
+    def _outstanding(self, target: Identity, trial: _Draft) -> list[Finding]:
+        """The finding to be repaired, if it is still there, and those that the trial added."""
+        known = Counter(key for key, _ in self._findings(self.draft) if key[1] != target)
+        left = []
+        for key, finding in self._findings(trial):
+            known[key] -= 1
+            if known[key] < 0:
+                left.append(finding)
+        return left
+
+    def _findings(self, draft: _Draft) -> Iterator[tuple[tuple[str, Identity], Finding]]:
+        for kernel, report in draft.reports.items():
+            yield from (((kernel, self.identity(f, draft)), f) for f in report.findings)
 
     def _identities(self, draft: _Draft) -> set[Identity]:
-        return {identity for (_, identity), _ in self.findings(draft)}
+        return {identity for (_, identity), _ in self._findings(draft)}
 
-    def _ends(self, finding: Finding, draft: _Draft) -> list[Identity]:
+    def _other_ends(self, of: Identity, draft: _Draft) -> list[Identity]:
         return [
-            self.identity(replace(finding, position=r.position), draft) for r in finding.related
+            self.identity(replace(finding, position=related.position), draft)
+            for (_, identity), finding in self._findings(draft)
+            for related in finding.related
+            if identity == of
         ]
 
     def _try(self, candidate: Sequence[Insertion], draft: _Draft) -> _Draft | None:
