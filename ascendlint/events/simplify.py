@@ -213,7 +213,7 @@ def _values(term: Term, known: dict[Var, set[int] | None], depth: int) -> set[in
         return set(range(term.lo, term.hi + 1))
     if depth > 6:
         return None
-    for variable in rewrite.variables(term)[:8]:
+    for variable in rewrite.variables(term) if len(rewrite.variable_set(term)) <= 3 else ():
         if (options := known.get(variable)) is not None and depth < 2:
             cases = (rewrite.substitute(term, {variable: value}) for value in sorted(options))
             return _union(*(_values(case, known, depth + 1) for case in cases))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ascendlint.events import functions, rewrite, terms
 from ascendlint.events import program as p
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
-from ascendlint.specialise import merging
+from ascendlint.events.nodes import LAUNCH_KINDS, MEMO, Kind, Term, Var
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import classes, lookup, merging
+from ascendlint.specialise.scopes import Field, Scope
 from ascendlint.specialise.types import VOID, IntType, pointer_to
 from ascendlint.specialise.values import Address, Cell, Choice, Float, Int, Pointer, Unknown, Value
 
@@ -29,12 +32,38 @@ class Form:
         self.varying = varying
 
 
-class Memory:
-    """What earlier runs of a loop taught, so that nesting does not multiply the passes."""
+class _Memory:
+    """What a loop is likely to change. A good guess saves a pass; a bad one only costs one."""
 
-    def __init__(self) -> None:
-        self.may_unroll = True
-        self.forms: dict[object, Form] = {}  # By the cell's key.
+    def __init__(self, node: s.Loop) -> None:
+        self.assigned = tuple(dict.fromkeys(_assigned((node.condition, node.step, node.body))))
+        self.forms: dict[object, Form] = {}  # From earlier runs of it, by the cell's key.
+
+
+def _assigned(node: Any) -> Iterator[str]:
+    """The plain names that statements assign to directly."""
+    if isinstance(node, tuple):
+        for item in node:
+            yield from _assigned(item)
+    elif isinstance(node, s.Assign) or (
+        isinstance(node, s.Unary) and node.operator in ("++", "--")
+    ):
+        target = node.target if isinstance(node, s.Assign) else node.operand
+        if isinstance(target, s.Member) and isinstance(target.owner, s.This):
+            target = target.name
+        if isinstance(target, s.Name) and len(target.parts) == 1:
+            yield target.parts[0].name
+    elif isinstance(node, s.Binary):
+        yield from _assigned((node.left, node.right))
+    elif isinstance(node, s.Evaluate):
+        yield from _assigned(node.value)
+    elif isinstance(node, s.Block):
+        declared = {x.name.parts[-1].name for x in node.statements if isinstance(x, s.Variable)}
+        yield from (name for name in _assigned(node.statements) if name not in declared)
+    elif isinstance(node, s.If) and not node.constexpr:
+        yield from _assigned((node.then, node.otherwise))
+    elif isinstance(node, s.Loop):
+        yield from _assigned(node.body)
 
 
 def _is_unset(value: Value) -> bool:
@@ -51,9 +80,11 @@ def _choose(condition: Term, a: Any, b: Any, sample: Value) -> Any:
 
 
 class Changing:
-    def __init__(self, m: Evaluator, memory: Memory) -> None:
+    def __init__(self, m: Evaluator, node: s.Loop, scope: Scope) -> None:
         self.m = m
-        self.memory = memory
+        self.node = node
+        self.scope = scope
+        self.presumed: set[Cell] = set()  # Unset, and given a form from an earlier run.
         self.forms: dict[Cell, list[Form]] = {}
         self.heads: dict[Cell, tuple[Var | None, list[list[Any]]]] = {}
         self.firsts: dict[Var, Any] = {}
@@ -65,16 +96,37 @@ class Changing:
             value = Int(self.m.integer(value), value.type)
         return [(when, x) for when, x in merging.alternatives(value) if not _is_unset(x)]
 
+    @cached_property
+    def memory(self) -> _Memory:
+        key = ("loop", self.node, self.m.frame.depth)
+        memory: _Memory = MEMO.get(key) or MEMO.setdefault(key, _Memory(self.node))
+        return memory
+
     def _recall(self) -> None:
         self.has_recalled = True
+        m = self.m
         for key, form in self.memory.forms.items():
-            cell = key if isinstance(key, Cell) else self.m.latest.get(key)
+            cell = m.latest.get(key)
             if cell is not None and cell not in self.forms:
                 options = self._options(cell.value)
                 if all(merging.same_form(x, form.sample) for _, x in options):
                     sample = options[0][1] if options else form.sample
                     if sample.type is cell.type or not isinstance(sample, (Int, Float)):
                         self.forms[cell] = [Form(sample, set(form.varying))]
+                        if not options:
+                            self.presumed.add(cell)
+        for name in self.memory.assigned:
+            found = lookup.unqualified(m, self.scope, name)
+            if isinstance(found, Field) and m.frame.this is not None:
+                part = classes.part(m.frame.this, found.owner)
+                found = part and part.fields.get(name)
+            if (
+                isinstance(found, Cell)
+                and found not in self.forms
+                and isinstance(found.type, IntType)
+            ):
+                if isinstance(found.value, Int) or _is_unset(found.value):
+                    self.forms[found] = [Form(Int(0, found.type), {0})]
 
     def expect(self, changes: Changes) -> None:
         """Learn from iterations that were run on the values that the cells hold now."""
@@ -178,6 +230,12 @@ class Changing:
         for cell, value in (changes or {}).items():
             head = self.heads.get(cell)
             settled &= self._learn(cell, value, head[1] if head else None)
+        for cell in self.presumed - (changes or {}).keys():
+            if isinstance(self.forms[cell][0].sample, Address):
+                self.presumed.remove(cell)
+                del self.forms[cell]
+                self.memory.forms.pop(cell.key, None)
+                settled = False
         if not settled:
             return False
         self.carried = []
@@ -192,7 +250,9 @@ class Changing:
                     self.carried.append(
                         p.Carried(before[part], self.firsts[before[part]], after[part])
                     )
-            if len(forms) == 1 and not isinstance(forms[0].sample, Pointer):
+            if value is cell.value:
+                self.memory.forms.pop(cell.key, None)
+            elif len(forms) == 1 and not isinstance(forms[0].sample, Pointer):
                 self.memory.forms[cell.key] = forms[0]
         return True
 

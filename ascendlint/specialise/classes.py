@@ -37,6 +37,7 @@ class Layout:
         self.references = frozenset(x.name for x in members if isinstance(x.type, ReferenceType))
         self.offsets: dict[str | ClassType, int] = {}
         self.size = 0
+        self.unmeasurable = ""  # Why it has no size.
         self.alignment = 1
         self.needs_destruction: bool | None = None
         self.literals: dict[str, object] = {}  # Default values that are the same every time.
@@ -172,8 +173,17 @@ def measured(m: Evaluator, type: ClassType) -> Layout:
     shape = layout(m, type)
     if shape.size:
         return shape
-    if reason := unknown_base(m, type):
+    if reason := shape.unmeasurable or unknown_base(m, type):
         raise lookup.NotDeclared(reason)
+    try:
+        _measure(m, type, shape)
+    except lookup.NotDeclared as error:
+        shape.unmeasurable = str(error)
+        raise
+    return shape
+
+
+def _measure(m: Evaluator, type: ClassType, shape: Layout) -> None:
     end = 0  # In bits.
     parts: list[tuple[str | ClassType, Type, int]] = [(b, b, 0) for b in body(m, type).bases]
     for key, inner, bits in parts + [(x.name, x.type, x.bits) for x in shape.members]:
@@ -188,7 +198,6 @@ def measured(m: Evaluator, type: ClassType) -> Layout:
         shape.alignment = max(shape.alignment, alignment)
         end = max(end, start + (bits or size))
     shape.size = max(-(-end // (shape.alignment * 8)) * shape.alignment, 1)
-    return shape
 
 
 def is_empty(m: Evaluator, type: Type) -> bool:

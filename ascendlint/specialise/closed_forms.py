@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 LONGEST_CYCLE = 8
 LARGEST_GROUP = 4  # Variables that are followed together, as when buffers are swapped.
+MOST_IN_CYCLE = 4  # Variables in a step of a cycle, fixed ones included.
 MOST_TRIPS = 1 << 48
 
 
@@ -63,7 +64,7 @@ class _Solver:
 
     def _countdown(self, variable: Var, first: Term, following: Term) -> Term | None:
         """`n = max(n - c, 0)`, or `n -= min(n, c)`."""
-        for node in rewrite.walk((following,)):
+        for node in terms.linear(following)[1]:
             for side in node.args if node.op in (nodes.MIN, nodes.MAX) else ():
                 step = side if node.op is nodes.MIN else terms.sub(variable, side)
                 if self.is_invariant(step) and bounds(step)[0] >= 0 and bounds(first)[0] >= 0:
@@ -76,6 +77,8 @@ class _Solver:
         """Forms for variables that depend only on each other and come back to where they began."""
         group = [start]
         for variable in group:
+            if len(rewrite.variable_set(pending[variable].next)) > MOST_IN_CYCLE:
+                return {}
             used = rewrite.variables(pending[variable].next)
             if variable.is_real or self.index in used or len(group) > LARGEST_GROUP:
                 return {}
@@ -142,11 +145,13 @@ def solve(
     draft = m.fresh("trip", Kind.LOOP, 0, MOST_TRIPS)
     solver = _Solver(draft, inside, rewrite.variable_set(condition) & inside)
     pending = {item.variable: item for item in carried}
+    tried: set[p.Carried] = set()
     progress = True
     while progress:
         progress = False
         for variable in list(pending):
-            if variable in pending:
+            if variable in pending and pending[variable] not in tried:
+                tried.add(pending[variable])
                 form = solver.single(*pending[variable])
                 found = solver.cycle(variable, pending) if form is None else {variable: form}
                 solver.forms |= found

@@ -210,8 +210,7 @@ def global_value(m: Evaluator, variable: Global) -> Value:
     if variable.is_pending:
         raise NotUnderstood(f"`{name}` depends on itself")
     variable.is_pending = True
-    made, loop_depth = len(m.made), m.loop_depth
-    m.loop_depth = 0
+    made = len(m.made)
     try:
         declared = typenames.type_of(m, node.type, variable.scope)
         with m.aside() as events:
@@ -226,7 +225,6 @@ def global_value(m: Evaluator, variable: Global) -> Value:
         value, declared = Unknown(str(error), types.INT64), types.INT64
     finally:
         variable.is_pending = False
-        m.loop_depth = loop_depth
     initialisers.backdate(value, 0)
     if initialisers.is_constant(node, declared) or isinstance(declared, UnknownType):
         value = value.value if isinstance(value, Cell) else value

@@ -93,6 +93,7 @@ class Evaluator(State):
         if cell is None:
             name = " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
             cell = self.cells["state", key] = Cell(initial, initial.type, name, 0)
+            self.latest[name] = cell
         return cell
 
     load = access.load

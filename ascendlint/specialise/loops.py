@@ -68,20 +68,12 @@ def run(m: Evaluator, node: s.Loop, scope: Scope) -> bool:
     mark = len(m.frame.cleanups)
     if node.start is not None:
         statements.run(m, node.start, scope)
-    key = (node, m.frame.site)
-    memory = m.loop_memory.get(key)
-    if memory is None:
-        memory = m.loop_memory[key] = carrying.Memory()
-    changing = carrying.Changing(m, memory)
+    changing = carrying.Changing(m, node, scope)
     goes_on = None
-    if memory.may_unroll or m.is_constant:
+    if m.is_constant or (node, m.frame.site) not in m.kept_loops:
         goes_on = _try_unrolling(m, node, scope, changing)
     if goes_on is None:
-        m.loop_depth += 1
-        try:
-            goes_on = _symbolic(m, node, scope, changing)
-        finally:
-            m.loop_depth -= 1
+        goes_on = _symbolic(m, node, scope, changing)
     return statements.leave_scope(m, mark, goes_on)
 
 
@@ -162,6 +154,13 @@ def _try_unrolling(
             break
         if not done:
             first = _distance(m, node.condition, scope) if condition == 1 else None
+            if (
+                (first or 0) > WITHOUT_EVENTS
+                and isinstance(node.step, s.Unary)
+                and not m.is_constant
+            ):
+                goes_on = None
+                break
         elif done == 1 and first and (second := _distance(m, node.condition, scope)) is not None:
             trips = -(-first // (first - second)) if second < first else None
         is_open = condition != 1 or len(m.path) > snapshot.path
@@ -183,7 +182,8 @@ def _try_unrolling(
         breaking.abandon(m)
         snapshot.restore(m)
         changing.expect(changes)
-        changing.memory.may_unroll = not done
+        if done:
+            m.kept_loops.add((node, m.frame.site))
         return None
     goes_on = breaking.close(m, VOID if goes_on else None) is not None
     m.horizon = snapshot.outer

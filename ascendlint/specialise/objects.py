@@ -308,7 +308,7 @@ def adopt(m: Evaluator, temporary: Object, name: str) -> Object:
         m.frame.cleanups.remove(temporary)
     for inner in parts(temporary):
         inner.name = name
-        for key, field in inner.fields.items() if m.loop_depth else ():
+        for key, field in inner.fields.items():
             if isinstance(field, Cell) and isinstance(field.key, tuple):
                 field.key = (name, key, m.frame.depth)
                 m.latest[field.key] = field

@@ -465,6 +465,9 @@ def class_from_arguments(
         for member in members
         if isinstance(member, s.Function) and member.name.parts[-1].name == template.name
     ]
+    if not patterns:  # An aggregate takes its members in order.
+        data = (x for x in members if isinstance(x, s.Variable) and "static" not in x.specifiers)
+        patterns = [[member.type for member in data]]
     for candidate in [*(x for x in patterns if len(x) >= len(arguments)), []]:
         solver = deduction.Deduction(m, template.parameters, home)
         pairs = zip(candidate, arguments, strict=False)

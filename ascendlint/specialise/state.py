@@ -75,9 +75,8 @@ class State:
         self.tiling_buffer = -2
         self.tiling_fields: dict[str, None] = {}
 
-        self.loop_depth = 0
-        self.loop_memory: dict[Any, Any] = {}
-        self.latest: dict[object, Cell] = {}  # By key, for cells made inside loops.
+        self.kept_loops: set[object] = set()  # Those that were found not worth unrolling.
+        self.latest: dict[object, Cell] = {}  # By key.
         self.closed_forms: dict[Any, Any] = {}
         self.wants_unrolling = False
         self.longest_indexed = 0
@@ -109,9 +108,8 @@ class State:
 
     def new_cell(self, value: Value, type: Type, name: str, owner: str = "") -> Cell:
         cell = Cell(value, type, name, self.clock)
-        if self.loop_depth:
-            cell.key = key = (owner, name, self.frame.depth)
-            self.latest[key] = cell
+        cell.key = key = (owner, name, self.frame.depth)
+        self.latest[key] = cell
         return cell
 
     def write(self, cell: Cell, value: Value) -> None:

@@ -130,7 +130,7 @@ class Cell(Value):
         self.type = type
         self.name = name
         self.born = born  # The machine's clock when it was made.
-        self.key: object = self  # The same for the cells that one declaration makes in a loop.
+        self.key: object = name  # The same for all the cells that one declaration makes.
 
 
 class Stored(Value):
