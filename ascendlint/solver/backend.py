@@ -21,6 +21,7 @@ class Backend:
     def __init__(self) -> None:
         import z3
 
+        z3.set_param("ctrl_c", False)  # Or Z3 takes a Ctrl-C for its own, and answers "unknown".
         self.z3 = z3
         self.context = z3.Context()
         self.used = 0

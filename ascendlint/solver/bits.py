@@ -13,7 +13,7 @@ from ascendlint.events.nodes import Node, Term, Var, bounds
 from ascendlint.events.rewrite import walk
 
 _WIDEST = 200
-_LIMIT = 30_000_000  # Z3's resource units.
+_LIMIT = 10_000_000  # Z3's resource units.
 _COUNTS = ("popcount", "clz", "ffs")
 
 
@@ -27,6 +27,7 @@ def proves_bitwise(goal: Term, given: Sequence[Term] = ()) -> bool:
         return False
     import z3
 
+    z3.set_param("ctrl_c", False)
     context = z3.Context()
     solver = z3.SolverFor("QF_BV", ctx=context)
     solver.set("rlimit", _LIMIT)
