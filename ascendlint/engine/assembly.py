@@ -10,6 +10,7 @@ from functools import partial
 from ascendlint.engine import budget
 from ascendlint.engine.reading import KEY_MACRO, EntryId, Reader, Reading
 from ascendlint.engine.variants import OTHER_KEY, Variant
+from ascendlint.events import nodes
 from ascendlint.events.program import (
     Assume,
     Choose,
@@ -94,9 +95,11 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
                 budget.STEPS_PER_PROGRAM,
                 task_type,
             )
+            terms_before = len(nodes.TABLE)
             programs[core] = specialise(reading.translation, entry, instance)
             units[core] = reading.unit
             reader.budget.spent += budget.STEP * programs[core].steps
+            reader.budget.spent += budget.TERM * (len(nodes.TABLE) - terms_before)
 
     run("aic" if reader.target.is_split and task_type in _CUBE_ONLY else reader.main_core)
     task_type = task_type or next((program.task_type for program in programs.values()), "")
@@ -203,12 +206,9 @@ def _has_own_work(program: Program, other: Program) -> bool:
                 return True
             if found.writes and found.site.position not in shared:
                 return True
-        elif (
-            isinstance(found, CrossFlag | SyncAll)
-            and found.site.position not in shared
-            or isinstance(found, Marker)
-            and found.name == "MatmulObject"
-        ):
+        is_matmul = isinstance(found, Marker) and found.name == "MatmulObject"
+        meets_others = isinstance(found, CrossFlag | SyncAll) and found.site.position not in shared
+        if is_matmul or meets_others:
             return True
     return False
 

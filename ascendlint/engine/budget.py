@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-STEP = 28  # One step of the evaluator.
+STEP = 25  # One step of the evaluator.
+TERM = 25  # A term that no earlier program had.
 STATEMENT = 600  # Checking one statement of an event program, at the least.
 SOURCE_FILE = 300  # Preprocessing a file again, with other definitions.
 DECLARATION = 4  # Entering a declaration into a new translation.
