@@ -206,7 +206,14 @@ class Calls:
 
     def _sync_all(self, s: p.SyncAll) -> None:
         kernel = self.kernel
-        if not s.vector_only and kernel.task_type in ("AIV_ONLY", "MIX_AIV_1_0"):
+        pipes = [s.params.get(name, "ALL") for name in ("trigger", "wait")]
+        if wrong := [pipe for pipe in pipes if pipe not in ("ALL", "MTE2", "MTE3")]:
+            message = f"SyncAll cannot be configured with PIPE_{wrong[0]}"
+            self._report("core/pipe", s, message, "name PIPE_MTE2, PIPE_MTE3 or PIPE_ALL")
+        elif not s.vector_only and pipes != ["ALL", "ALL"]:
+            message = "SyncAll takes a configuration only for the vector cores alone"
+            self._report("core/pipe", s, message, "call SyncAll<true>()")
+        elif not s.vector_only and kernel.task_type in ("AIV_ONLY", "MIX_AIV_1_0"):
             message = "SyncAll<false> waits for cube cores, which this kernel does not have"
             self._report("core/kernel-type", s, message, "call SyncAll<true>()")
         elif kernel.direct_launch and kernel.task_type == "AIV_ONLY":

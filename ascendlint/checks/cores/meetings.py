@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.channels import BACKLOG
@@ -15,7 +16,7 @@ from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, Term
-from ascendlint.events.rewrite import ideal, variable_set
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
 from ascendlint.positions import Site
@@ -202,7 +203,9 @@ class Meetings:
                 continue
             finding = self._finding(fault, run)
             case = self._case(fault, run)
-            is_real = evidence.judge(self.explorer, case, None).is_real
+            is_real: bool | None = False
+            if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
+                is_real = evidence.judge(self.explorer, case, None).is_real
             if is_real:
                 self.outcome.report(finding)
                 self.has_error = True
@@ -221,6 +224,25 @@ class Meetings:
                 Obligation(f.rule, text, f.position, f.message, f.related, f.witness)
             )
         return bool(avoidable)
+
+    def _can_agree(self, fault: Fault) -> bool:
+        """Whether unstated inputs can bring two blocks to this barrier equally often."""
+        view, s = self.view, fault.at.statement
+        scope, index = view.scopes[s], view.core_index
+        tests = [x for x in self._tests(self.explorer.survey_of(s), s) if variable_set(x)]
+        own = [x for x in tests if not self._is_common(self.explorer.survey_of(s), x)]
+        read = frozenset().union(*map(variable_set, own))
+        if index is None or not any(v.kind in INPUT_KINDS and not view.is_stated(v) for v in read):
+            return False
+        subs = [v for v in view.variables if v.kind is Kind.SUB_CORE]
+        wanted = [substitute(x, {index: 1}) for x in view.assumptions]
+        first = None
+        for core in ({index: b} | dict.fromkeys(subs, sub) for b in (0, 1) for sub in (0, 1)):
+            here = Substitution(core | {loop.index: 0 for loop in scope.loops})
+            trips = [here(ideal(loop.trips)) for loop in scope.loops if loop.trips is not None]
+            first = first or trips
+            wanted += [*map(here, scope.facts), *map(t.eq, first, trips)]
+        return self.explorer.solver.solve(wanted).possible is not False
 
     def _case(self, fault: Fault, run: Run) -> evidence.Case:
         deciding: dict[p.If | p.Loop, None] = {}

@@ -28,7 +28,7 @@ def needs_order(kernel: p.Kernel, earlier: Access, later: Access) -> bool:
     if pipe == "S" or earlier.opaque or later.opaque:
         return False
     if pipe == "V":
-        if kernel.target.vector_in_order:
+        if kernel.target.vector_in_order or later.is_write:
             return False
         return not (kernel.auto_sync and earlier.visible and later.visible)
     if pipe == "M":

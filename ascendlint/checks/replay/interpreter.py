@@ -75,6 +75,8 @@ class Interpreter:
         self.steps = 0
         self.arms: set[tuple[p.Statement, bool]] = set()
         self.trips: dict[p.Loop, tuple[int, int]] = {}  # The fewest and the most.
+        # Told of each branch and loop that passes over some synchronisation.
+        self.on_skip: Callable[[p.If | p.Loop], None] = lambda statement: None
         self.sink: Sink = sink or Silent()
         self.ledger = Ledger(kernel, program, self.survey.numbered, self.sink)
         self.state: State = {}
@@ -134,6 +136,10 @@ class Interpreter:
             elif isinstance(s, p.If):
                 taken = bool(values[s.condition])
                 self.arms.add((s, taken))
+                if survey.arm_holds[s, not taken] & holding.SYNC or (
+                    survey.arm_holds[s, taken] & holding.EXIT
+                ):
+                    self.on_skip(s)
                 if arm := s.then if taken else s.otherwise:
                     label = yield from self._body(arm)
             elif isinstance(s, p.Loop):
@@ -187,6 +193,8 @@ class Interpreter:
             self._advance(loop, index)
         self.loops = outer
         count = index + (label is not None)
+        if not count and self.survey.holds[loop] & holding.SYNC:
+            self.on_skip(loop)
         self.trips[loop] = (min(fewest, count), max(most, count))
         return None if label == loop.label else label
 

@@ -59,6 +59,8 @@ class Run:
     touched: set[Access] = field(default_factory=set)  # Those that were not empty.
     executed: set[p.Statement] = field(default_factory=set)
     cross_ids: dict[p.Statement, set[int]] = field(default_factory=dict)
+    # The branches and loops that passed over synchronisation, each after which step.
+    skips: dict[CoreId, list[tuple[int, p.If | p.Loop]]] = field(default_factory=dict)
     ends: list[str] = field(default_factory=list)
     steps: int = 0
     recorded: list[list[Step]] = field(default_factory=list)
@@ -102,6 +104,8 @@ class _Recorder:
             shorten=True,
             sink=self,
         )
+        skips = run.skips.setdefault(self.core, [])
+        self.interpreter.on_skip = lambda s: skips.append((len(self.steps), s))
         self.survey: Survey = self.interpreter.survey
         arenas: dict[str, set[int]] = {}
         for number, buffer in enumerate(program.buffers):
@@ -163,6 +167,8 @@ class _Recorder:
         it, sequence = self.interpreter, 0
         for s in it.run():
             self.run.executed.add(s)
+            if (unset := self.survey.unset.get(s)) and it.span(unset) and ("gap",) not in it.state:
+                self.run.add(Fault("queue/not-initialised", ("tensor", unset.name), self.moment()))
             if accesses := self.survey.accesses.get(s):
                 sequence += accesses[0].whole is s
                 self._access(accesses, sequence)

@@ -103,6 +103,7 @@ class Survey:
         self.holds: dict[p.Statement, int] = {}
         self.arm_holds: dict[tuple[p.Statement, bool], int] = {}
         self.accesses: dict[p.Statement, tuple[Access, ...]] = {}
+        self.unset: dict[p.Statement, Region] = {}  # An operand that was never given memory.
         self.defined: dict[Var, p.Statement] = {}
         self.by_kind: dict[type, list[Any]] = {}
         self.everything = self._visit(program.body, (), None)
@@ -163,6 +164,11 @@ class Survey:
             for region in getattr(s, name, ())
             if region.place.memory and region.width != 0
         ]
+        operands = (*getattr(s, "reads", ()), *getattr(s, "writes", ()))
+        if unset := [x for x in operands if not x.place.memory and x.width != 0 and x.is_tensor]:
+            self.unset[s] = unset[0]
+            self.accesses[s] = tuple(found)
+            return WORK | STATE
         if found:
             self.accesses[s] = tuple(found)
             return WORK

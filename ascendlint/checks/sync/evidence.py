@@ -30,6 +30,11 @@ class Case(NamedTuple):
     deciding: list[p.If | p.Loop]  # The branches and loops that the fault could depend on.
     counts: Callable[[p.Statement, bool], bool]  # Whether losing this arm would be a loss.
     more: tuple[Term, ...] = ()  # Other terms that it could depend on.
+    varied: list[p.If | p.Loop] | None = None  # Those of `deciding` that are worth varying.
+
+    @property
+    def movable(self) -> list[p.If | p.Loop]:
+        return self.deciding if self.varied is None else self.varied
 
 
 class Judgement(NamedTuple):
@@ -60,6 +65,8 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
     witness, view = case.witness, explorer.view
     left = {"loops", *_arms(witness, case)}
     free = _free(explorer, case)
+    if case.varied == []:
+        return Judgement(True)
     stated = {v: x for v, x in witness.inputs.items() if view.is_stated(v)}
     blocks = tuple(dict.fromkeys(core.block for core in witness.cores))
 
@@ -107,7 +114,7 @@ def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:
 def _free(explorer: Explorer, case: Case) -> list[Var]:
     """The unstated inputs that the witness read, and that the fault could depend on."""
     found: dict[Var, None] = {}
-    for term in (*case.more, *conditions(case.deciding)):
+    for term in (*case.more, *conditions(case.movable)):
         for v in variables(term):
             if v.kind in INPUT_KINDS and not explorer.view.is_stated(v) and not v.is_real:
                 read = (x for x in case.witness.used if x is v or (x.element and x.element[0] is v))
@@ -121,7 +128,7 @@ def _variations(
     witness = case.witness
     inputs: Choice = dict(witness.inputs)
     model = Model(inputs | witness.used)
-    for s in case.deciding:
+    for s in case.movable:
         if isinstance(s, p.If):
             missing = [arm for arm in (True, False) if (s, arm) not in witness.arms]
             goals = [t.truth(s.condition) if missing == [True] else t.negate(s.condition)]

@@ -48,7 +48,10 @@ class Decider:
         key = (condition, facts)
         if key not in self._answers:
             own = variable_set(condition)
-            near = [fact for fact in facts if not own.isdisjoint(variable_set(fact))]
+            if self.solver is None:
+                near = [fact for fact in facts if variable_set(fact) <= own]
+            else:
+                near = [fact for fact in facts if not own.isdisjoint(variable_set(fact))]
             self.steps += len(facts) // 8
             if self.solver is not None and near:
                 wider = own.union(*map(variable_set, near))
@@ -63,13 +66,12 @@ class Decider:
         if not near and self.solver is None:
             return None
         self.steps += 6 * len(near)
-        ranges = Intervals(near)
-        lo, hi = ranges(condition)
-        if lo == hi and not ranges.is_empty:
-            return bool(lo)
-        if self.solver is not None:
-            given = relevant(near, condition)
-            for value, opposite in ((True, terms.negate(condition)), (False, condition)):
-                if self.solver.solve([opposite, *given], _LIMIT).possible is False:
-                    return value
+        if self.solver is None or self.solver.is_spent:
+            ranges = Intervals(near)
+            lo, hi = ranges(condition)
+            return bool(lo) if lo == hi and not ranges.is_empty else None
+        given = relevant(near, condition)
+        for value, opposite in ((True, terms.negate(condition)), (False, condition)):
+            if self.solver.solve([opposite, *given], _LIMIT).possible is False:
+                return value
         return None

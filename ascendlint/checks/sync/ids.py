@@ -50,6 +50,11 @@ def check_ids(
                         f"allocate it with AllocEventID<HardEvent::{event}>()",
                         (source.site, "allocated here"),
                     )
+    for s in about.of_kind(p.Barrier):
+        if s.pipe == "S" and s in reached and "barrier" not in said:
+            said.add("barrier")
+            help = "remove it: scalar instructions are ordered anyway"
+            yield _warning("flag/missing-event", s.site, "the scalar pipe has no barrier", help)
     for s in about.of_kind(p.MutexOp):
         first = kernel.target.facts.get("flags", {}).get("mutex_ids", 32)
         ids = choices(s.id) if isinstance(s.id, int) else None

@@ -185,6 +185,8 @@ class Prover:
             proof.steps += len(states)
             if proof.steps + self.decide.steps > self.budget or len(states) > MOST_STATES:
                 raise _GiveUp("the proof needs too many states")
+            if (unset := self.survey.unset.get(s)) is not None:
+                self.fault("queue/not-initialised", ("tensor", unset.name))
             if isinstance(s, p.If):
                 states = self._branch(s, states)
             elif isinstance(s, p.Loop):
@@ -374,10 +376,12 @@ class Prover:
         tests = list(tracking.predicates.get(loop, ()))
         if firsts and self.survey.holds[loop] & LOCAL:
             tests.append(terms.truth(plain(loop.condition)))
-        counters = [v for v in (loop.index, *firsts) if v in tracking.exact]
-        tests += [terms.ge(v, tracking.exact[v]) for v in counters if v not in tracking.cyclic]
+        counters = [v for v in firsts if v in tracking.exact and v not in tracking.cyclic]
+        tests += [terms.ge(v, tracking.exact[v]) for v in counters]
         for after, values in found:
-            facts = set()
+            facts: set[Node] = set()
+            if not first and (loop.index, 0) not in values:
+                facts |= self.decide.parts(terms.ge(loop.index, tracking.exact.get(loop.index, 0)))
             for test in tests:
                 value = self.decide(after.store(change(test)), after.facts)
                 if value is not None:

@@ -28,7 +28,9 @@ Pair = tuple[Access, Access]
 
 def subject(key: Key) -> Key:
     """The event, pool, queue or mutexes that a fault is about."""
-    return key[:1] if key[0] == "mutex" else key[:2] if key[0] == "queue" else ("event", *key[1:3])
+    if key[0] == "mutex":
+        return key[:1]
+    return key[:2] if key[0] in ("queue", "tensor") else ("event", *key[1:3])
 
 
 @dataclass
@@ -94,14 +96,9 @@ class Examiner:
                 found.pairs[pair] = self._judged[key]
         return found
 
-    def best(self) -> Questions:
-        """A quick run, and a careful one if that leaves doubts."""
-        quick = self.ask()
-        if quick.doubts or (quick.proof.gave_up and quick.proof.steps < PROOF_STEPS // 4):
-            careful = self.ask(careful=True)
-            if careful.improves_on(quick):
-                return careful
-        return quick
+    def carefully(self, quick: Questions) -> Questions:
+        careful = self.ask(careful=True)
+        return careful if careful.improves_on(quick) else quick
 
     def keeps_arms(self, before: Questions, after: Questions) -> bool:
         """Whether no arm that works or synchronises has died."""

@@ -39,8 +39,6 @@ def operand(about: Survey, *accesses: Access) -> str:
 def message_of(about: Survey, first: Access, second: Access) -> str:
     name, a, b = operand(about, second, first), first.pipe, second.pipe
     if a == b:
-        if not first.is_write:
-            return f"{b} can overwrite `{name}` while its own earlier call still reads it"
         if second.is_write:
             return f"two writes of `{name}` on {b} can land in either order"
         return f"{b} can read `{name}` before its own earlier call has written it"
@@ -61,12 +59,19 @@ def rests_on_computed(*accesses: Access) -> bool:
     return any(v.kind is Kind.COMPUTED for test in tests for v in variable_set(test))
 
 
-def _severity(first: Access, second: Access) -> Severity:
-    """The vendor states the need for a barrier for vector results and for overlapping copies."""
-    if first.pipe == second.pipe:
-        stated = first.is_write and not second.is_write and first.pipe == "V"
-        if not (stated or first.pipe in ("MTE2", "MTE3")):
-            return Severity.WARNING
+def _steps_between(race: Race, run: Run) -> list[order.Step]:
+    return run.recorded[run.cores.index(race.second.core)][race.first.number : race.second.number]
+
+
+def _severity(race: Race, run: Run) -> Severity:
+    """A warning where the vendor leaves the point open."""
+    first, second = race.first_touch.access, race.second_touch.access
+    if first.pipe == "S" and any(
+        x.kind == order.TAKE and not x.lane for x in _steps_between(race, run)
+    ):
+        return Severity.WARNING  # The scalar stream has stalled since, so its store is likely done.
+    if first.pipe == second.pipe and first.pipe not in ("V", "MTE2", "MTE3"):
+        return Severity.WARNING
     return Severity.WARNING if rests_on_computed(first, second) else Severity.ERROR
 
 
@@ -84,7 +89,7 @@ def race_finding(
                 others.append((moment.statement.site, "lacks the same order"))
     return Finding(
         rule_of(first, second),
-        _severity(first, second),
+        _severity(race, run),
         message_of(about, first, second),
         site.position,
         touch_label(race.second_touch, race.second),
@@ -131,8 +136,7 @@ def _help(kernel: p.Kernel, about: Survey, race: Race, run: Run) -> str:
 def _early_set(race: Race, run: Run) -> p.Statement | None:
     """A set that the second access waits for, issued shortly before the first access."""
     first, second = race.first_touch.access, race.second_touch.access
-    steps = run.recorded[run.cores.index(race.second.core)]
-    for step in reversed(steps[race.first.number : race.second.number]):
+    for step in reversed(_steps_between(race, run)):
         source = step.what.source if step.kind == order.TAKE else None
         if source is None or step.lane != LANE[second.pipe] or source.lane != LANE[first.pipe]:
             continue

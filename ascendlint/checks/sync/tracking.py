@@ -180,7 +180,9 @@ class Tracking:
                         bound = abs(constant) // abs(coefficient) + (
                             node.op is n.EQ or coefficient > 0
                         )
-                        if alone and 0 < bound <= (LARGEST_RING if part.hi <= LARGEST_RING else MOST_PEELED):
+                        if alone and 0 < bound <= (
+                            LARGEST_RING if part.hi <= LARGEST_RING else MOST_PEELED
+                        ):
                             self._follow(part, bound, at)
                         elif not alone and constant >= -1 and _is_position(parts):
                             self._follow(part, 1, at)

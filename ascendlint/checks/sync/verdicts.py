@@ -15,9 +15,9 @@ from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.confirm import Confirmer
 from ascendlint.checks.sync.ids import check_ids
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
-from ascendlint.checks.sync.questions import Examiner, Pair, Questions, subject
+from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, Questions, subject
 from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
-from ascendlint.checks.sync.tracking import LOCAL
+from ascendlint.checks.sync.tracking import LOCAL, plain
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
@@ -48,7 +48,7 @@ class Settlement:
         self.outcome = outcome
         self.strict = strict
         self.examiner = Examiner(self.kernel, about, overlaps, outcome.effort)
-        self.questions = self.examiner.best()
+        self.questions = self.examiner.ask()
         self.entered: list[p.Loop] = []
         self.bounds: list[Term] = []
         self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
@@ -58,8 +58,10 @@ class Settlement:
         self.rescheduled = 0
 
     def settle(self) -> None:
-        if self.questions.doubts:
-            self._enter_loops()
+        if self._needs_care():
+            self.questions = self.examiner.carefully(self.questions)
+            if self._needs_care():
+                self._enter_loops()
         if self.questions.doubts or self.questions.proof.gave_up or self._open_pairs():
             self._explore()
             self._judge_faults()
@@ -69,6 +71,23 @@ class Settlement:
         for finding in check_ids(self.kernel, self.about, self._reached()):
             self.outcome.report(finding)
         self.outcome.steps += 10 * self.examiner.steps + self.examiner.solver.steps
+
+    def _needs_care(self) -> bool:
+        """Whether a better proof could settle some doubt: one that a plain run does not bear out."""
+        proof, explorer = self.questions.proof, self.explorer
+        if proof.gave_up is not None:
+            return proof.steps < PROOF_STEPS * self.outcome.effort // 4
+        if not self.questions.doubts:
+            return False
+        run = explorer.run(explorer.choice(explorer.base(TRIPS[0])), self.about.program)
+        if run is None or any(isinstance(s, p.Loop) for x in run.skips.values() for _, s in x):
+            return True
+        raced = {(b.pipe, b.statement) for _, b, *_ in run.races}
+        shown = {subject(fault.key) for fault in run.faults.values()}
+        return any(subject(key) not in shown for key in proof.faults.values()) or any(
+            verdict.meeting is Meeting.ANYWAY and (b.pipe, b.statement) not in raced
+            for (_, b), verdict in self.questions.pairs.items()
+        )
 
     def _reached(self) -> set[p.Statement]:
         found = self.questions.proof.reached
@@ -270,6 +289,8 @@ class Settlement:
         about, about_it = self.about, subject(fault.key)
         if about_it[0] == "queue":
             calls = [s for s in about.of_kind(p.QueueOp) if s.queue == about_it[1]]
+        elif about_it[0] == "tensor":
+            calls = []
         elif about_it[0] == "mutex":
             calls = about.of_kind(p.MutexOp)
         else:
@@ -289,7 +310,19 @@ class Settlement:
             )
 
         more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
-        return evidence.Case(run, is_clean, deciding, lambda s, arm: True, more)
+        return evidence.Case(run, is_clean, deciding, self._is_wanted, more)
+
+    def _is_wanted(self, branch: p.Statement, arm: bool) -> bool:
+        """Every arm counts, but for one that does nothing when some size is zero."""
+        assert isinstance(branch, p.If)
+        test = terms.truth(branch.condition) if arm else terms.negate(branch.condition)
+        if self.about.arm_holds[branch, arm] & (holding.WORK | holding.STATE):
+            return True
+        if not isinstance(test, n.Node) or test.op not in (n.LE, n.EQ):
+            return True
+        constant, parts = terms.linear(plain(test.args[0]))
+        is_size = constant == 0 and all(c > 0 and x.hi > 255 for x, c in parts.items())
+        return not is_size or any(v.kind is n.Kind.LOOP for v in variable_set(test))
 
     def _skips(self, exit: p.Exit, calls: list[p.Statement]) -> bool:
         about = self.about
@@ -362,20 +395,9 @@ class Settlement:
     def _race_case(self, race: Race, run: Run) -> evidence.Case:
         about = self.about
         first, second = pair = race.first_touch.access, race.second_touch.access
-        places = [about.order[first.statement], about.order[second.statement]]
-        start, end = min(places), max(places)
-        for (loop, mine, _), (other, theirs, _) in zip(
-            race.first.loops, race.second.loops, strict=False
-        ):
-            if loop is other and mine != theirs:
-                start, end = about.order[loop], about.end[loop]
-                break
         own = _enclosing(about, [first.statement, second.statement])
-        between = [
-            s
-            for s in about.of_kind(p.If, p.Loop)
-            if about.holds[s] & (holding.SYNC | holding.EXIT) and start < about.order[s] < end
-        ]
+        steps = range(race.first.number, race.second.number)
+        between = [s for step, s in run.skips[race.second.core] if step in steps]
         exclusive = _may_exclude(first, second)
 
         def is_clean(other: Run) -> bool:
@@ -385,7 +407,9 @@ class Settlement:
         def counts(s: p.Statement, arm: bool) -> bool:
             return bool(about.arm_holds[s, arm] & holding.WORK)
 
-        return evidence.Case(run, is_clean, list(dict.fromkeys([*between, *own])), counts)
+        deciding = list(dict.fromkeys([*between, *own]))
+        varied = deciding if exclusive else list(dict.fromkeys(between))
+        return evidence.Case(run, is_clean, deciding, counts, varied=varied)
 
     # The tallies.
 
