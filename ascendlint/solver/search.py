@@ -15,6 +15,7 @@ from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.solver.models import Model, nearest
 
 Move = tuple[Var, int]
+_PATIENCE = 14  # Moves without progress.
 
 
 class Search:
@@ -26,8 +27,10 @@ class Search:
 
     def run(self, moves: int) -> Model | None:
         failing = self._failing(self.model)
+        fewest, stalled = len(failing), 0
         for _ in range(moves):
-            if not failing:
+            fewest, stalled = (len(failing), 0) if len(failing) < fewest else (fewest, stalled + 1)
+            if not failing or stalled > _PATIENCE:
                 break
             move = self._push(self._pick(failing), 1, 0)
             if move is None:

@@ -35,10 +35,10 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         goals = list(_goals(statement, scope, kernel))
         for goal in goals:
             judge.add(statement, goal)
-        for wrap, goal in _wrap_goals(statement, goals):
-            if not _is_covered(wrap, goal, scope, covered):
-                covered.add((wrap, goal.guard, scope))
-                judge.add(statement, goal)
+        for overflow in _overflows(statement, goals):
+            if not _is_covered(overflow, scope, covered):
+                covered.add((overflow.wrap, overflow.used, scope))
+                judge.add(statement, overflow.goal())
     for program in kernel.programs:
         for statement, goal in mode_goals(program, kernel):
             judge.add(statement, goal)
@@ -57,30 +57,29 @@ def _goals(statement: Statement, scope: Scope, kernel: Kernel) -> Iterator[Goal]
         yield from overlap_goals(statement, scope.program)
 
 
-def _wrap_goals(statement: Statement, goals: list[Goal]) -> Iterator[tuple[Node, Goal]]:
+def _overflows(statement: Statement, goals: list[Goal]) -> Iterator[wraps.Overflow]:
     """Those with a rule of their own come first."""
     if isinstance(statement, Operation):
         for field in statement.fields:
-            yield from wraps.field_goals(statement, field)
+            yield from wraps.in_field(statement, field)
         for region in (*statement.writes, *statement.reads):
             if region.place.memory == "GM" and region.is_empty != 1:
-                yield from wraps.offset_goals(region)
+                yield from wraps.in_offset(region)
         for field in statement.fields:
-            yield from wraps.other_goals(field.value)
+            yield from wraps.elsewhere(field.value)
     elif isinstance(statement, (If, Loop)):
-        yield from wraps.other_goals(statement.condition)
+        yield from wraps.elsewhere(statement.condition)
     for goal in goals:
-        yield from wraps.other_goals(goal.condition)
+        yield from wraps.elsewhere(goal.condition)
 
 
 def _is_covered(
-    wrap: Node, goal: Goal, scope: Scope | None, covered: set[tuple[Node, Term, Scope]]
+    overflow: wraps.Overflow, scope: Scope | None, covered: set[tuple[Node, Term, Scope]]
 ) -> bool:
     """Whether this wrap was already ruled out for a scope that encloses this one."""
-    if goal.rule.endswith("/narrowing"):
-        return False
-    while scope is not None:
-        if (wrap, 1, scope) in covered or (wrap, goal.guard, scope) in covered:
+    wrap, used = overflow.wrap, overflow.used
+    while scope is not None and not overflow.rule.endswith("/narrowing"):
+        if (wrap, 1, scope) in covered or (wrap, used, scope) in covered:
             return True
         scope = scope.parent
     return False

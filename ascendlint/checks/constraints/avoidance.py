@@ -18,6 +18,7 @@ from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
+_QUICK = 5_000  # Z3's resource units.
 _ALWAYS = "it fails for every input that reaches this call"
 _ONE_CORE = "only a launch on a single core avoids it"
 
@@ -37,7 +38,7 @@ class Avoidance:
             busy.append(t.ge(self.survey.core_count, 2))
         wanted = conjuncts([*obligation, self.passes])
         known = conjuncts([*self.reached, *self.given, *(x for x in busy if x != 0)])
-        return bool(self.solver.solve([*wanted, *relevant(known, *wanted)], 0).possible)
+        return bool(self.solver.solve([*wanted, *relevant(known, *wanted)], _QUICK).possible)
 
     def necessary(self, witness: Model | None = None) -> list[Term]:
         """Conditions on the inputs that every safe launch keeps."""
@@ -49,13 +50,13 @@ class Avoidance:
         ]
         return [x for x in found if all(v.kind in LAUNCH_KINDS for v in variable_set(x))]
 
-    def why_not(self, witness: Model) -> str | None:
+    def why_not(self, witness: Model | None) -> str | None:
         """What avoiding it would cost, given the witness's values for the stated inputs."""
         tied = [self.passes, *relevant([*self.reached, *self.given], self.passes)]
         fixed = [
             t.eq(v, witness(v))
             for v in variables(*tied)
-            if self.survey.is_stated(v) and "[]" not in v.name and not v.is_real
+            if witness and self.survey.is_stated(v) and "[]" not in v.name and not v.is_real
         ]
         given = [*self.given, *fixed]
         if any(v.kind in DATA_KINDS and not self.survey.is_stated(v) for v in variables(*tied)):

@@ -153,9 +153,8 @@ class Survey:
                 leaving = self._walk(statement.body, scope)
             elif isinstance(statement, Exit):
                 leaving = {statement.label: 1}
-            elif isinstance(statement, Assume):
-                if not self._assume(statement, scope):
-                    scope = scope.within(statement.condition)
+            elif isinstance(statement, Assume) and not self._assume(statement, scope):
+                scope = scope.within(statement.condition)
             if leaving:
                 stays = t.negate(t.any_of(exits.values()))
                 for label, condition in leaving.items():

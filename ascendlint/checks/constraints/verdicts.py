@@ -201,6 +201,8 @@ class Judge:
             return False
         if not chosen:
             self.solver.budget += _RESERVE // 10
+        elif not is_stated and avoidance.why_not(None) is None:
+            return False
         violation = Violation(self.survey, case.scope, goal)
         witness = violation.find(self.solver)
         if witness is None:
@@ -333,6 +335,8 @@ class Judge:
         if not self.solver.solve([*too_large, *nearby]).possible:
             return False
         others = relevant([*self._firm_promises, *nearby], value)
+        if not self.solver.solve([*too_large, *others]).possible:
+            return False
         violation = Violation(self.survey, case.scope, case.goal)
         witness = violation.find(self.solver, *too_large, *others)
         if witness is not None:

@@ -6,6 +6,7 @@ The other checks reason as if nothing wrapped. Each wrap that they leave out is 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ascendlint.checks.constraints.goals import Goal, Nature, operand
 from ascendlint.events import nodes as n
@@ -19,6 +20,11 @@ from ascendlint.findings import Related
 Wraps = dict[Node, Term]  # Each with the condition under which its value is used.
 _NONE: Wraps = {}
 _ANY_WIDTH = 128
+_NARROWING_HELP = "split the call, or use the form of it that has wider fields"
+_HELP = {
+    "mem/offset-overflow": "widen an operand to 64 bits before multiplying, and keep the result so",
+    "mem/wraparound": "use a wider or signed type, or rule these values out",
+}
 
 
 def significant(term: Term, within: int = _ANY_WIDTH) -> Wraps:
@@ -59,42 +65,55 @@ def _type_name(wrap: Node) -> str:
     return f"{'' if wrap.data[1] else 'u'}int{wrap.data[0]}_t"
 
 
-def _goal(rule: str, wrap: Node, used: Term, message: str, help_: str, nature: Nature) -> Goal:
-    places = n.origins(wrap)
-    related = tuple(Related(at, f"this has the type {_type_name(wrap)}") for at in places[:3])
-    values = (("value", ideal(wrap.args[0])),)
-    return Goal(rule, no_wrap(wrap), message, values, help_, False, used, related, nature)
+class Overflow(NamedTuple):
+    """A wrap, and the rule that it falls under. Most are met many times, so `goal` comes later."""
+
+    wrap: Node
+    used: Term
+    rule: str = "mem/wraparound"
+    subject: str = ""
+    nature: Nature = Nature.WRAP
+
+    def goal(self) -> Goal:
+        wrap, kind = self.wrap, _type_name(self.wrap)
+        message = f"{self.subject} {{value}}, which does not fit in {kind}"
+        if not self.subject:
+            message = f"a value of {{value}} wraps around in {kind}"
+        related = tuple(Related(at, f"this has the type {kind}") for at in n.origins(wrap)[:3])
+        values = (("value", ideal(wrap.args[0])),)
+        help_, is_warning = _HELP.get(self.rule, _NARROWING_HELP), not self.subject
+        return Goal(
+            self.rule,
+            no_wrap(wrap),
+            message,
+            values,
+            help_,
+            is_warning,
+            self.used,
+            related,
+            self.nature,
+        )
 
 
-def field_goals(operation: Operation, field: Field) -> Iterator[tuple[Node, Goal]]:
+def in_field(operation: Operation, field: Field) -> Iterator[Overflow]:
     """A value that loses its upper bits on the way into an API field."""
     rule = "copy/narrowing" if operation.family == "copy" else "mem/narrowing"
     for wrap, used in significant(field.value).items():
         if wrap.data[0] <= 16:
-            message = (
-                f"`{field.name}` of {operation.name} is given {{value}}, "
-                f"which does not fit in {_type_name(wrap)}"
-            )
-            help_ = "split the call, or use the form of it that has wider fields"
+            subject = f"`{field.name}` of {operation.name} is given"
             nature = Nature.NARROWING if wrap is field.value and field.bits <= 16 else Nature.WRAP
-            yield wrap, _goal(rule, wrap, used, message, help_, nature)
+            yield Overflow(wrap, used, rule, subject, nature)
 
 
-def offset_goals(region: Region) -> Iterator[tuple[Node, Goal]]:
+def in_offset(region: Region) -> Iterator[Overflow]:
     """An offset into global memory that is computed or kept in 32 bits."""
-    for wrap, used in significant(region.place.address).items():
-        if wrap.data[0] == 32:
-            message = (
-                f"the offset into {operand(region)} reaches {{value}}, "
-                f"which does not fit in {_type_name(wrap)}"
-            )
-            help_ = "widen the first operand to 64 bits before multiplying, and keep the result so"
-            yield wrap, _goal("mem/offset-overflow", wrap, used, message, help_, Nature.WRAP)
+    for term in (region.place.base, region.place.offset):
+        for wrap, used in significant(term).items():
+            if wrap.data[0] == 32:
+                subject = f"the offset into {operand(region)} reaches"
+                yield Overflow(wrap, used, "mem/offset-overflow", subject)
 
 
-def other_goals(term: Term) -> Iterator[tuple[Node, Goal]]:
+def elsewhere(term: Term) -> Iterator[Overflow]:
     for wrap, used in significant(term).items():
-        message = f"a value of {{value}} wraps around in {_type_name(wrap)}"
-        help_ = "use a wider or signed type, or rule these values out"
-        goal = _goal("mem/wraparound", wrap, used, message, help_, Nature.WRAP)
-        yield wrap, goal._replace(is_warning=True)
+        yield Overflow(wrap, used)
