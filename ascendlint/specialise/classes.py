@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from ascendlint.frontend import printer
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import expressions, lookup, templates, typenames, types
 from ascendlint.specialise.native import NotUnderstood
@@ -78,7 +79,10 @@ def _index(scope: ClassScope, members: tuple[s.Stmt, ...], class_name: str) -> N
         if isinstance(member, s.Block):
             _index(scope, member.statements, class_name)
         elif isinstance(member, s.Class) and member.anonymous and member.members is not None:
+            first = len(scope.data)
             _index(scope, member.members.get(), class_name)
+            if member.union:
+                _join_names(scope, first, len(member.members.get()))
         elif isinstance(member, s.Using) and _names_constructor(member.name):
             scope.inherits_constructors = True
         else:
@@ -87,6 +91,15 @@ def _index(scope: ClassScope, members: tuple[s.Stmt, ...], class_name: str) -> N
             for name in declared_names(member):
                 key = CONSTRUCTOR if name == class_name else name
                 scope.declared.setdefault(key, []).append(member)
+
+
+def _join_names(scope: ClassScope, first: int, count: int) -> None:
+    """The members of an anonymous union are one member, if they all have one type."""
+    added = scope.data[first:]
+    if len(added) == count and len({printer.show(node.type) for node in added}) == 1:
+        kept, *others = (node.name.parts[-1].name for node in added)
+        scope.aliases.update(dict.fromkeys(others, kept))
+        del scope.data[first + 1 :]
 
 
 def _names_constructor(name: s.Name) -> bool:

@@ -134,7 +134,7 @@ def _is_specialisation(node: s.Class | s.Variable) -> bool:
 def _variable(m: Evaluator, scope: IndexedScope, name: str, found: list[Declared]) -> Any:
     first = found[0].node
     if isinstance(scope, ClassScope) and "static" not in first.specifiers:
-        return Field(scope.type, name)
+        return Field(scope.type, scope.aliases.get(name, name))
     if first.templates:
         partials = [x for x in found if _is_specialisation(x.node)]
         return VariableTemplate(next(x for x in found if x not in partials), partials)

@@ -63,6 +63,7 @@ class ClassScope(IndexedScope):
         self.bases: list[ClassType] = []
         self.unknown_base = ""
         self.data: list[s.Variable] = []
+        self.aliases: dict[str, str] = {}  # Further names that an anonymous union gives a member.
         self.inherits_constructors = False
         self.is_prelude = False
 
