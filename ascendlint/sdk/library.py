@@ -37,6 +37,8 @@ def _tables_for(key: str) -> tuple[str, ...]:
         return ("c_api", "system")
     if "::" not in key:
         return ("system", "intrinsics") if key.islower() and key[0] != "_" else ("system",)
+    if key.startswith("Ops::Base::"):
+        return ("system",)
     if key.startswith("AscendC::") and "::Reg::" not in key:
         return _FUNCTIONS
     return ()

@@ -28,6 +28,10 @@ struct HcclCombineOpParam {
     uint64_t winSize, windowsIn[HCCL_MAX_RANK_NUM], windowsOut[HCCL_MAX_RANK_NUM];
 };
 
+namespace HcclContextDef {
+struct HcclRankRelationResV2 { uint32_t remoteUsrRankId, remoteWorldRank; uint64_t windowsIn, windowsOut, windowsExp; };
+}
+
 template <HcclServerType server = HCCL_SERVER_TYPE_AICPU, const auto&... config> struct Hccl {};
 template <CommProtocol protocol = COMM_PROTOCOL_UBC_CTP> struct Hcomm {};
 

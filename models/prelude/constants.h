@@ -85,6 +85,7 @@ constexpr uint32_t INT4_TWO = 2, INT4_BIT_NUM = 4, CACHE_LINE_SIZE = 64;
 constexpr uint32_t F32_INF = 0x7f800000, F32_NEG_INF = 0xff800000, F32_NAN = 0x7fc00000;
 constexpr uint32_t TOTAL_L0A_SIZE = 65536, TOTAL_L0B_SIZE = 65536, TMP_UB_SIZE = 8192;
 constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512;
+constexpr uint16_t HALF_INF = 0x7c00, HALF_NEG_INF = 0xfc00, HALF_NAN = 0x7e00;
 constexpr TEventID INVALID_TEVENTID = -1;
 constexpr uint16_t SYNC_AIC_FLAG = 11, SYNC_AIV_FLAG = 12, SYNC_AIC_AIV_FLAG = 13, SYNC_AIV_ONLY_ALL = 14;
 
@@ -155,6 +156,8 @@ using complex32 = AscendC::Complex<half>;
 using complex64 = AscendC::Complex<float>;
 using __bf16 = bfloat16_t;
 using __fp16 = half;
+using float16_t = half;
+using float32_t = float;
 using __uint128_t = unsigned __int128;
 using float8_e4m3_t = fp8_e4m3fn_t;
 using float8_e5m2_t = fp8_e5m2_t;

@@ -70,6 +70,9 @@ struct SoftMaxParams {
     uint32_t srcM = 0, srcK = 0, oriSrcM = 0, oriSrcK = 0, loopCnt = 1, splitMeanCnt = 8;
     float alpha = 0.9375;
 };
+struct LastAxisShapeND { uint32_t m, k; };
+struct ReduceLastND { uint32_t originalSrcM, originalSrcK, srcM, srcK, dstM, dstK; };
+constexpr uint32_t SOFTMAX_BASIC_TILE_NUM = 8, SOFTMAX_SHAPE_NZ_BASIC_COUNT = 16;
 struct DropOutShapeInfo { uint32_t firstAxis = 0, srcLastAxis = 0, maskLastAxis = 0; };
 struct SelectWithBytesMaskShapeInfo { uint32_t firstAxis = 0, srcLastAxis = 0, maskLastAxis = 0; };
 constexpr uint32_t DROPOUT_MODE_BYTE_MISALIGN = 1, DROPOUT_MODE_BYTE_ALIGN = 2;

@@ -129,6 +129,17 @@ template <class T> struct GetMmDstType {
     using Type = std::conditional_t<std::is_same_v<T, int8_t> || std::is_same_v<T, int4b_t>, int32_t, float>;
 };
 
+template <class T, bool scaled> struct GetL0DataType {
+    using Type = std::conditional_t<scaled && std::is_same_v<T, fp8_e4m3fn_t>, mx_fp8_e4m3_t,
+                                    std::conditional_t<scaled && std::is_same_v<T, fp8_e5m2_t>, mx_fp8_e5m2_t, T>>;
+};
+enum class McgShfMode { SINGLE_DST_MODE, DUAL_DST_SPLIT_M, DUAL_DST_SPLIT_N, RESERVED };
+
+namespace Impl {
+constexpr FixpipeConfig CFG_ROW_MAJOR_UB = {CO2Layout::ROW_MAJOR, true};
+constexpr FixpipeConfig CFG_NZ_UB = {CO2Layout::NZ, true};
+constexpr int32_t QUEUE_DEPTH = 1;
+}
 namespace Impl::Detail {
 template <const auto& config, class... Types> struct MatmulPolicy {};
 template <const auto& config, class... Types> struct MatmulWithScalePolicy {};

@@ -2,12 +2,6 @@
 
 namespace AscendC {
 
-constexpr uint32_t DivCeil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
-constexpr uint32_t ConstCeil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
-constexpr uint32_t Ceil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
-constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit * unit; }
-constexpr int32_t CeilDivision(int32_t value, int32_t unit) { return unit == 0 ? 0 : (value + unit - 1) / unit; }
-
 template <class T> constexpr uint32_t GetSortLen(uint32_t count)
 {
     return count * (__NPU_ARCH__ == 2002 ? 8 : 8 / sizeof(T));
@@ -16,6 +10,10 @@ template <class T> constexpr uint32_t GetSortOffset(uint32_t count) { return Get
 template <class T> inline float ToFloat(T value) { return static_cast<float>(value); }
 inline bfloat16_t ToBfloat16(float value) { return static_cast<bfloat16_t>(value); }
 template <class From, class To, RoundMode mode> inline To ScalarCast(From value) { return static_cast<To>(value); }
+
+template <class T> constexpr int32_t GetBitSize() { return SizeOfBits<T>::value; }
+template <class A, class B> constexpr bool IsSameTypeV = std::is_same_v<A, B>;
+template <class T, class... Choices> constexpr bool IsTypeOneOfV = (std::is_same_v<T, Choices> || ...);
 
 template <class T> struct NumericLimits {
     static constexpr T Max() { return std::numeric_limits<T>::max(); }
@@ -43,16 +41,14 @@ template <EngineType engine, auto function, class... Arguments> inline void Asyn
 
 }
 
+const int64_t block_idx = get_block_idx();
+const int64_t block_num = get_block_num();
+
 struct dim3 { uint32_t x = 1, y = 1, z = 1; };
 namespace cce { using ::dim3; }
 namespace AscendC::Simt { using Dim3 = ::dim3; }
 
 namespace Ops::Base {
-// These compute in 64 bits, and so do not wrap on the way.
-template <class T> constexpr T CeilDiv(T value, T unit) { return static_cast<T>((int64_t(value) + unit - 1) / unit); }
-template <class T> constexpr T CeilAlign(T value, T unit) { return static_cast<T>((int64_t(value) + unit - 1) / unit * unit); }
-template <class T> constexpr T FloorDiv(T value, T unit) { return value / unit; }
-template <class T> constexpr T FloorAlign(T value, T unit) { return value / unit * unit; }
 constexpr uint32_t GetUbBlockSize() { return 32; }
 constexpr uint32_t GetVRegSize() { return 256; }
 }

@@ -48,7 +48,8 @@ from ascendlint.events.program import Barrier, Edge, Marker
             [(0, 64), (128, 192)],
         ),
         (
-            "asc_copy_gm2ub_align((__ubuf__ float*)64, (__gm__ float*)x, 2, 32, 0, 0, 0, 0, 100, 64);",
+            "asc_copy_gm2ub_align((__ubuf__ float*)64, (__gm__ float*)x,"
+            "2, 32, 0, 0, 0, 0, 100, 64);",
             "3510",
             [(0, 32), (100, 132)],
             [(64, 96), (128, 160)],

@@ -138,3 +138,26 @@ def test_matmul_objects_are_counted_and_the_cube_only_serves(events):
 def test_cube_footprints(events, call, role, runs):
     found = events(CUBE + call, type="AIC_ONLY")
     assert (found.runs(role), found.broken) == (runs, [])
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("AlignUp(33, 32)", 64),
+        ("CeilDivision(5, 0)", 0),
+        ("Ops::Base::CeilAlign<int64_t>(9, 8)", 16),
+        ("Ops::Base::FloorAlign(9, 8)", 8),
+        ("ScalarGetCountOfValue<0>(7)", 61),
+        ("CountLeadingZero(1)", 63),
+        ("ScalarGetSFFValue<1>(8)", 3),
+        ("GetSortLen<half>(32)", 128),
+    ],
+)
+def test_scalar_helpers_are_constant_expressions(events, expression, value):
+    found = events(f"constexpr int64_t v = {expression}; Duplicate(a, 0.f, v);")
+    assert found.last.params["count"] == value
+
+
+def test_block_idx_is_the_block(events):
+    address = events("DataCopy(a, g[block_idx], 8);").last.reads[0].place.address
+    assert repr(address) == "block * 4"

@@ -64,7 +64,7 @@ def test_sdk_headers_are_told_from_the_users():
 def test_the_model_file_in_the_manual_works(events, tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
-    found = events("mylib::RowNorm(a, b, 3, 12);", models=(str(path),))
+    found = events("mylib::RowNorm(a, b, 3, 12);", before="namespace mylib {}", models=(str(path),))
     assert (found.runs("dst"), found.broken) == ([(0, 144)], ["api/argument"])
     assert [(edge.source, edge.destination) for edge in found.of(Edge)] == [("V", "S")]
 

@@ -8,6 +8,7 @@ from ascendlint.events import terms
 from ascendlint.events.program import Check
 from ascendlint.sdk import rules, tables
 from ascendlint.sdk.arguments import lost_bits
+from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood
 from ascendlint.specialise.types import IntType
 from ascendlint.specialise.values import Array, Braced, Cell, Int, Pointer, Value
@@ -39,6 +40,7 @@ def constructor(qualified: str) -> Native | None:
             if member not in _MAY_WRAP and (lost := _lost(target, value)):
                 missing = lost_bits(member, lost, target.type.bits, rule)
                 call.machine.emit(Check(call.site, name, (missing,)))
+                value = Int(lost % (1 << target.type.bits), types.INT64)
             call.machine.assign(target, value)
 
     return Native(run)

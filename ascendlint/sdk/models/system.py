@@ -49,7 +49,15 @@ def any_result(a: Arguments) -> Value | None:
 
 
 def formula(a: Arguments) -> Value:
-    return wide(a.integer("result"))
+    type: Type = types.INT64
+    given = [value.type for value in a.call.arguments if isinstance(value, Int)]
+    if "returns" in a.row.options:
+        type = result_type(a)
+    elif a.call.template_arguments:
+        type = a.type_argument().bare
+    elif given:
+        type = max(given, key=lambda each: (each.bits, each.hi))
+    return a.machine.convert(wide(a.integer("result")), type)
 
 
 def launch_fact(a: Arguments) -> Value:
