@@ -111,6 +111,10 @@ def multiply(a: Arguments) -> None:
         message = "`k` of MmadMx is {value}; it must be a multiple of 64"
         help = "round K up, and fill the tail of both operands with zeros"
         a.require(rules.MATRIX_SIZE, terms.eq(terms.mod(k, 64), 0), message, k, help)
+        for tensor in (left, right):
+            is_mx = "fp8" in tensor.element.name or "fp4" in tensor.element.name
+            message = f"MmadMx takes fp8 or fp4, but `{tensor.name}` holds {tensor.element.name}"
+            a.require("mx/operand-type", int(is_mx), message, help="use Mmad")
     as_vector = terms.both(terms.eq(m, 1), terms.negate(a.condition("disableGemv")))
     first = _matrix(a, left, m, k, True)
     first = first._replace(width=terms.ite(as_vector, left.bytes(k), first.width))
