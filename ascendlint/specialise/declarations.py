@@ -72,7 +72,8 @@ def meaning(m: Evaluator, scope: IndexedScope, name: str) -> Any:
         native = m.library.function(scope.qualify(name))
     else:
         assert isinstance(scope, ClassScope)
-        native = m.library.method(scope.qualified, name) if scope.is_prelude else None
+        may_be_modelled = scope.is_prelude or not scope.qualified.startswith("AscendC::")
+        native = m.library.method(scope.qualified, name) if may_be_modelled else None
     written = scope.qualified.rpartition("::")[2] if name == CONSTRUCTOR else name
     here = [
         Declared(node, scope)

@@ -55,7 +55,15 @@ class Namespace(IndexedScope):
 
 
 class ClassScope(IndexedScope):
-    __slots__ = ("bases", "data", "inherits_constructors", "is_prelude", "type", "unknown_base")
+    __slots__ = (
+        "aliases",
+        "bases",
+        "data",
+        "inherits_constructors",
+        "is_prelude",
+        "type",
+        "unknown_base",
+    )
 
     def __init__(self, parent: Scope, type: ClassType) -> None:
         super().__init__(parent, type.qualified)
