@@ -13,7 +13,7 @@ from ascendlint.checks.constraints.scopes import Survey, survey
 from ascendlint.checks.data import progress
 from ascendlint.checks.data.annotations import contracts_of
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
-from ascendlint.events.nodes import LAUNCH_KINDS, Var
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.program import Kernel, Operation
 from ascendlint.events.registers import RegisterOp
 from ascendlint.findings import Finding, Severity
@@ -72,6 +72,11 @@ def _is_free(view: Survey, variable: Var) -> bool:
     return variable.kind in LAUNCH_KINDS and not variable.is_real and not view.is_stated(variable)
 
 
+def _is_fixed(kernel: Kernel, variable: Var) -> bool:
+    stated = kernel.cores if variable.kind is Kind.CORE_COUNT else kernel.stated.get(variable.name)
+    return stated is not None and stated[0] == stated[1]
+
+
 def _guessed(view: Survey, trial: Trial) -> list[Var]:
     return [variable for variable in trial.inputs if _is_free(view, variable)]
 
@@ -117,20 +122,21 @@ def _conclude(
             outcome.give_up(trial.fault.rule, trial.fault.site.position, reason)
         return
     stopped = next((t for t in trials if t.obstacle), None)
+    variant = f" ({kernel.variant})" if kernel.variant else ""
     if clean:
-        fixed = all(v.name in kernel.stated and len(set(kernel.stated[v.name])) == 1 or kernel.cores == (x, x) and v is view.core_count for v, x in clean[0].inputs.items())  # fmt: skip
-        for name in clean[0].families if fixed else ():
+        is_only = all(_is_fixed(kernel, variable) for variable in clean[0].inputs)
+        for name in clean[0].families if is_only else ():
             outcome.proved(name)
-        if settings.deep or (family and not fixed):
-            count = len({tuple(witness_of(t.inputs).items()) for t in clean})
-            noun = "this tiling" if fixed else "1 tiling" if count == 1 else f"{count} tilings"
-            outcome.notes.append(f"verified for all data on {noun}")
+        if settings.deep or (family and not is_only):
+            count = len({tuple(witness_of(trial.inputs).items()) for trial in clean})
+            noun = "1 tiling" if count == 1 else f"{count} tilings"
+            outcome.notes.append(f"verified for all data on {noun}{variant}")
     if (stopped or not trials) and (settings.deep or (family and not clean)):
         reason = stopped.obstacle if stopped else "no tiling that meets the conditions was found"
         position = stopped.site.position if stopped and stopped.site else kernel.position
         outcome.give_up(family or "pad", position, reason)
         if settings.deep:
-            outcome.notes.append(f"not verified: {reason}")
+            outcome.notes.append(f"not verified: {reason}{variant}")
 
 
 def _finding(trial: Trial, is_guessed: bool) -> Finding:

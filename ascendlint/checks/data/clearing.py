@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascendlint.checks.constraints.scopes import Survey
-from ascendlint.checks.data.lemmas import place_of
+from ascendlint.checks.data.lemmas import assumed, place_of
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, Term, Var, variable
 from ascendlint.events.program import Loop, Operation, Statement
@@ -87,7 +87,7 @@ def _is_exact(
         clears.append(_Clear(offset, ideal(region.width), when, inner.loops[len(scope.loops) :]))
     length, pitch = ideal(copy.reads[0].width), ideal(tile.dims[0].pitch)
     rows = ideal(landed.dims[0].times) if landed.dims else 1
-    given = [*map(ideal, view.assumptions), *scope.facts, *view.scopes[reduction].facts]
+    given = [*assumed(view), *scope.facts, *view.scopes[reduction].facts]
     row, column = (variable(name, Kind.LOOP, 0, 1 << 20) for name in ("row", "column"))
     is_pad = t.all_of((copy.params.get("isPad", 0), t.gt(copy.params.get("rightPadding", 0), 0)))
     cleared = [_covers(clear, row, column, pitch) for clear in clears]

@@ -18,7 +18,7 @@ from ascendlint.events.program import Loop, Operation, Statement
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
 from ascendlint.events.traverse import statements
-from ascendlint.solver import Solver
+from ascendlint.solver import Solver, conjuncts
 from ascendlint.solver.bits import proves_bitwise
 from ascendlint.solver.intervals import Intervals
 
@@ -36,6 +36,11 @@ class _Tree(NamedTuple):
 def place_of(statement: Statement) -> str:
     position = statement.site.position
     return f"{os.path.basename(position.path)}:{position.line}"
+
+
+def assumed(view: Survey) -> list[Term]:
+    """What the source says of every shape. A tiling file names only some."""
+    return conjuncts(ideal(said) for _, said in view.assumes)
 
 
 def prove(view: Survey, solver: Solver) -> list[str]:
@@ -95,6 +100,8 @@ def _counts_trailing_ones(view: Survey, tree: _Tree) -> bool:
     counting = _counting_loop(view, tree.level)
     source = tree.level if counting is None else counting.condition
     source = substitute(source, {index: t.sub(step, start)})
+    if not variable_set(source) <= {step, counting and counting.index}:
+        return False
     if counting is None:
         return _remembered(_are_trailing_ones(step, source))
     place = variable("place", Kind.LOOP, 0, _BITS)
@@ -163,15 +170,16 @@ def _stays_inside(
     view: Survey, tree: _Tree, store: tuple[Operation, Region], solver: Solver
 ) -> bool:
     operation, region = store
-    given = [*map(ideal, view.assumptions), *view.scopes[operation].facts]
+    given = [*assumed(view), *view.scopes[operation].facts]
     if (end := _end(tree)) is None or region.place.size == NO_SIZE:
         return False
     highest = Intervals(given)(ideal(end))[1].bit_length() - 1
     inside = t.either(
         region.is_empty, t.le(t.add(region.place.offset, region.extent), region.place.size)
     )
-    if highest > 0 and _remembered(t.lt(end, 1 << highest), *_alone(view, end)):
-        highest -= 1
+    if highest > 0 and len(variable_set(end)) == 1:
+        alone = [c for c in assumed(view) if variable_set(c) == variable_set(end)]
+        highest -= _remembered(t.lt(end, 1 << highest), *alone)
     tricks = [x for x in walk([ideal(tree.level)]) if x.op is n.FUNC or x.op is n.VAR][:1]
     rest = t.sub(ideal(tree.level), tricks[0])
     if not isinstance(rest, int):
@@ -180,18 +188,14 @@ def _stays_inside(
     return all(solver.proves(substitute(ideal(inside), case), given) for case in cases)
 
 
-def _alone(view: Survey, term: Term) -> list[Term]:
-    return [c for c in view.assumptions if variable_set(c) <= variable_set(term)]
-
-
 def _is_power_of_two(tree: _Tree) -> bool:
     """Whatever number of chunks it is computed from."""
     end = _end(tree)
     counts = [x for x in walk([end or 0]) if x.op is n.FUNC and x.data == "clz"]
     if end is None or len(counts) != 1:
         return False
-    chunks = variable("chunks", Kind.LOOP, 1, (1 << 31) - 1)
     for node in sorted(walk(counts[0].args), key=lambda x: -x.uid):
+        chunks = variable("chunks", Kind.LOOP, 1, max(min(node.hi, 1 << _BITS), 2))
         general = substitute(end, {node: chunks})
         if variable_set(general) == {chunks}:
             return _remembered(
