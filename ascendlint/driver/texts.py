@@ -15,8 +15,8 @@ from ascendlint.positions import Position
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _NOT_CODE = re.compile(
-    r"""(?P<comment> //(?:\\\r?\n|[^\r\n])* | /\*.*?(?:\*/|\Z) )
-      | "(?:\\.|[^"\\\r\n])*" | (?<!\w)'(?:\\.|[^'\\\r\n])*' """,
+    r"""(?P<comment> //[^\r\n]*(?:(?<=\\)\r?\n[^\r\n]*)* | /\*.*?(?:\*/|\Z) )
+      | "[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"? | (?<!\w)'[^'\\\r\n]*(?:\\.[^'\\\r\n]*)*'? """,
     re.VERBOSE | re.DOTALL,
 )
 _NAME = re.compile(r"\w+(?:(?:::|\.|->)\w+)*")
@@ -39,7 +39,7 @@ class Source:
 
         def blank(found: re.Match[str]) -> str:
             spaces = re.sub(r"[^\r\n]", " ", found[0])
-            return spaces if found["comment"] else found[0][0] + spaces[1:-1] + found[0][-1]
+            return spaces if found["comment"] else found[0][0] + spaces[1:]
 
         return _NOT_CODE.sub(blank, self.text)
 

@@ -18,6 +18,7 @@ from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
 MOST_KERNELS_FOR_A_HEADER = 16
 MOST_BYTES_FOR_A_HEADER = 4 << 20
 
+_SNIFFED = 1024
 _SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
 _DEFINITION = r"[^;{}#]{0,400}?(?:##[^;{}#]{0,200}?){0,8}\([^;{}]{0,8000}\)[\s\\]*\{"
 _ENTRY = re.compile(r"__global__" + _DEFINITION)
@@ -51,12 +52,15 @@ def defines_entry(code: str) -> bool:
 
 
 def _outline(text: str) -> _Outline:
-    entry, macros = False, frozenset[str]()
+    # A binary or half-typed file may have been a kernel: the analysis says what is wrong with it.
+    entry, macros = "\0" in text[:_SNIFFED], frozenset[str]()
     if "__global__" in text:
         code = scan.without_comments(text)
         macros = frozenset(m[1] for m in _MACRO.finditer(code) if "__global__" in m[0][8:])
         macros -= {"__global__"}
-        entry = defines_entry(code)
+        last = code[code.rfind("__global__") :]
+        is_cut = last.startswith("__global__") and not macros and not re.search("[;{#]", last)
+        entry = entry or is_cut or defines_entry(code)
     leading = frozenset(_SHOUTED.findall(text))
     on_device = "__aicore__" in text or "AscendC" in text
     return _Outline(scan.includes_in(text), entry, macros, leading, on_device, len(text))

@@ -5,8 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
+
+from ascendlint.errors import InputError
+from ascendlint.frontend.decoding import decode
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".tpp")
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".asc")
@@ -175,5 +179,7 @@ def read_text(path: str) -> str:
             data = file.read()
     except OSError:
         return ""
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    if b"\0" in data:  # UTF-16 or wider, or else binary.
+        with suppress(InputError):
+            return decode(data).clean
+    return data.decode("utf-8-sig", errors="replace")

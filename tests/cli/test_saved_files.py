@@ -27,7 +27,7 @@ CASES = sorted((Path(__file__).parents[2] / "fixtures" / "cases").glob("*.cpp"))
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_finding_and_is_repaired_in_kind(write, cli, form):
     path = write("my 算子/kernel 核.cpp", FORMS[form])
-    [finding] = cli(path, "--format", "json").json["findings"]
+    [finding] = cli("--format", "json").json["findings"]
     assert (finding["rule"], finding["line"]) == (RACE, RACE_LINE)
     assert finding["path"] == "my 算子/kernel 核.cpp"
     assert "乘以二" in cli(path).out
@@ -60,4 +60,10 @@ def test_truncations_and_token_edits_never_fault(write, cli, case):
 @pytest.mark.parametrize("cut", ["void twice(GM", "InitSocSt", "Twice(x, y);\n"])
 def test_half_typed_kernel_does_not_pass_in_silence(write, cli, cut):
     write("k.cpp", RACY[: RACY.rindex(cut) + len(cut)])
-    assert cli("k.cpp", "--require-complete").status != 0
+    assert cli("k.cpp", "--require-complete").status == cli("--require-complete").status == 1
+
+
+def test_binary_source_in_a_folder_is_named(write, cli):
+    write("op/k.cpp", bytes(range(256)) * 8)
+    status, _, err = cli()
+    assert status == 2 and "op/k.cpp is a binary file" in err
