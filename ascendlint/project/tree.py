@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ascendlint.errors import InputError
-from ascendlint.frontend.decoding import decode
+from ascendlint.frontend.decoding import clean, decode
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".tpp")
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".asc")
@@ -182,4 +182,4 @@ def read_text(path: str) -> str:
     if b"\0" in data:  # UTF-16 or wider, or else binary.
         with suppress(InputError):
             return decode(data).clean
-    return data.decode("utf-8-sig", errors="replace")
+    return clean(data.decode("utf-8-sig", errors="replace"))
