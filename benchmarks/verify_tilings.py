@@ -35,7 +35,7 @@ def _bundle(shape: list[int], last: int, block: int, is_enough: Any) -> tuple[in
     return axis, plain, padded
 
 
-def template_case(shape: list[int], dtype: str, cores: int, inputs: int = 1) -> Case:
+def template_case(shape: list[int], dtype: str, cores: int, inputs: int = 1, **more: int) -> Case:
     """For the reduction template. `shape` alternates kept and reduced axes, a kept one first.
 
     The reduced axes must not fit in one tile: the host then widens the kept bundle instead.
@@ -50,7 +50,7 @@ def template_case(shape: list[int], dtype: str, cores: int, inputs: int = 1) -> 
     a_factor = min(ceil_div(wanted, a_padded), shape[a_axis])
     a_aligned = up(a_factor, block) if a_axis == rank - 1 else a_factor
     a_lanes = a_aligned * a_padded
-    room = (UB_BYTES - TREE_BYTES - size * a_lanes) // (a_lanes * (2 * inputs * size + 8))
+    room = (UB_BYTES - TREE_BYTES - size * a_lanes) // (a_lanes * (2 * size + 8))
     r_axis, r_inner, r_padded = _bundle(shape, last_r, block, lambda lanes: lanes > room)
     r_factor = max(min(room // r_padded, shape[r_axis]), 1)
     if r_axis == rank - 1 and r_factor < shape[r_axis]:
@@ -88,7 +88,7 @@ def template_case(shape: list[int], dtype: str, cores: int, inputs: int = 1) -> 
         "innerRProd": r_inner,
         "innerRProdAlign": r_padded,
         "rLoopCntTotal": r_loops,
-        "preReduceUbSize": up(lanes * size, 32),
+        "preReduceUbSize": inputs * up(lanes * size, 32),
         "postReduceUbSize": up(a_lanes * size, 32),
         "tmpBufUbSize": up(lanes * 4, 32),
         "cacheBufUbSize": TREE_BYTES,
@@ -99,7 +99,7 @@ def template_case(shape: list[int], dtype: str, cores: int, inputs: int = 1) -> 
         "cores": used,
         "dtypes": {"x": dtype},
         "template": [bool(groups), False, is_tail_r],
-        "fields": fields,
+        "fields": fields | more,
     }
 
 
