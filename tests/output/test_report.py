@@ -1,5 +1,6 @@
 """The HTML report, as a real browser draws it."""
 
+import json
 import os
 import re
 import shutil
@@ -63,6 +64,16 @@ def test_input_that_the_kernel_lacks_is_refused(write, cli, tmp_path):
     status, _, err = cli("report", "k.cpp", "--input", "tiles=3")
     assert status == 2 and "no input `tiles`" in err
     assert not (tmp_path / "k.html").exists()
+
+
+def test_repeats_share_a_box_until_a_wait_parts_them(write, cli, tmp_path):
+    rows = "    for (int i = 0; i < 4; ++i) { DataCopy(in[i * 64], src[i * 64], 64); }\n"
+    write("k.cpp", CLEAN.replace("    DataCopy(in, src, 256);\n", rows))
+    cli("report", "k.cpp")
+    embedded = re.search('id="data">(.*)</script>', (tmp_path / "k.html").read_text("utf-8"))
+    work = [e for e in json.loads(embedded[1])["runs"][0]["events"] if e["kind"] == "work"]
+    assert [event["name"] for event in work] == ["DataCopy ×4", "Muls", "DataCopy"]
+    assert work[0]["bytes"][1]["text"] == "writes `in`: UB 0..1024"
 
 
 def test_only_synchronisation_orders_two_pipes():

@@ -17,7 +17,7 @@ from ascendlint.errors import InputError
 from ascendlint.events.program import Kernel
 from ascendlint.findings import Finding, Related
 from ascendlint.output import View
-from ascendlint.output.prose import footnotes, location, witness_text
+from ascendlint.output.prose import footnotes, witness_text
 from ascendlint.output.report.drawing import Files, drawing, marked_events
 from ascendlint.output.structured import Json
 from ascendlint.output.terminal import plain
@@ -89,7 +89,11 @@ def _finding(english: Finding, run: int | None, files: Files, view: View) -> Jso
         Related(finding.position, finding.label),
         *(r for r in finding.related if not r.is_call),
     ]
-    more = [f"{location(end.position)}: {end.message}" for end in ends if end.message]
+    more = [
+        f"{Path(end.position.path).name}:{end.position.line}: {end.message}"
+        for end in ends
+        if end.message
+    ]
     more += [f"{heading}: {text}" for heading, text in footnotes(finding, view.say)]
     return {
         "severity": finding.severity.value,

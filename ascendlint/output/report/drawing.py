@@ -10,6 +10,7 @@ from ascendlint.events import program as p
 from ascendlint.findings import Finding
 from ascendlint.output import View
 from ascendlint.output.prose import printable, witness_text
+from ascendlint.output.report.folding import fold
 from ascendlint.output.report.layout import ALL, SCALAR, Box, left_edges
 from ascendlint.output.structured import Json
 from ascendlint.positions import Position
@@ -56,6 +57,11 @@ def marked_events(trace: Trace, finding: Finding) -> list[int]:
 def drawing(
     kernel: p.Kernel, trace: Trace, marked: Sequence[int], files: Files, view: View
 ) -> Json:
+    trace, marked, repeats = fold(trace, marked)
+    names = [
+        event.name[:LONGEST_NAME] + f" ×{count}" * (count > 1)
+        for event, count in zip(trace.events, repeats, strict=True)
+    ]
     cores = list(dict.fromkeys(event.core for event in trace.events))
     lanes = sorted(
         set(map(_lane, trace.events)), key=lambda lane: (cores.index(lane[0]), PIPES.index(lane[1]))
@@ -63,8 +69,8 @@ def drawing(
     spaces = list(dict.fromkeys((kind, memory) for kind, memory, *_ in trace.allocations))
     kinds = _kinds(trace)
     boxes = [
-        Box(event.core, event.pipe, _width(event) if kind == "work" else SIGNAL_WIDTH)
-        for event, kind in zip(trace.events, kinds, strict=True)
+        Box(event.core, event.pipe, _width(name) if kind == "work" else SIGNAL_WIDTH)
+        for event, kind, name in zip(trace.events, kinds, names, strict=True)
     ]
     lefts = left_edges(boxes, trace.edges)
     answered = {target for _, target in trace.edges}
@@ -72,6 +78,8 @@ def drawing(
     for index, event in enumerate(trace.events):
         stuck = trace.complete and _is_explicit_wait(event.statement) and index not in answered
         remarks = [f"when {witness_text(dict(event.loops))}"] * bool(event.loops)
+        if repeats[index] > 1:
+            remarks = [f"{repeats[index]} executions in a row; the ranges cover them all"]
         remarks += ["no set reaches this wait"] * stuck
         own = [row for row, lane in enumerate(lanes) if lane[0] == event.core]
         events.append(
@@ -81,7 +89,7 @@ def drawing(
                 "x": lefts[index],
                 "width": boxes[index].width,
                 "kind": kinds[index],
-                "name": event.name[:LONGEST_NAME],
+                "name": names[index],
                 "title": view.say(event.name),
                 **files.place(event.site.position),
                 "stack": [files.place(site.position) for site in event.site.stack()[1:]],
@@ -109,8 +117,8 @@ def _lane(event: TraceEvent) -> tuple[str, str]:
     return event.core, SCALAR if event.pipe == ALL else event.pipe
 
 
-def _width(event: TraceEvent) -> int:
-    return 12 + CHARACTER_WIDTH * len(event.name[:LONGEST_NAME])
+def _width(name: str) -> int:
+    return 12 + CHARACTER_WIDTH * len(name)
 
 
 def _is_explicit_wait(statement: p.Statement) -> bool:

@@ -23,7 +23,7 @@ const svg = (tag, attributes, ...children) =>
 const pipeOf = (event) => state.run.lanes[event.lane].pipe;
 const centre = (event) => MARGIN + (event.x + event.width / 2) * state.stretch;
 const middle = (event) => event.lane * state.lane + state.lane / 2;
-const place = (at) => `${data.files[at.file].name}:${at.line}`;
+const place = (at) => `${data.files[at.file].name.split("/").at(-1)}:${at.line}`;
 
 // The pipes
 
