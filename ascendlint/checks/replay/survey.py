@@ -46,6 +46,9 @@ class Access:
         guards: tuple[Guard, ...],
     ) -> None:
         params = getattr(statement, "params", {})
+        if region.over_read and region.exact:  # Only its first element is sure to be used.
+            first = terms.minimum(region.width, max(region.element_bits // 8, 1))
+            region = region._replace(width=first, dims=())
         self.statement = statement
         self.whole = whole  # The vector function that holds it, or else the statement.
         self.region = region
@@ -65,9 +68,6 @@ class Access:
 
     def _sure_part(self) -> Region | None:
         region = self.region
-        if region.over_read:
-            first = terms.minimum(region.width, max(region.element_bits // 8, 1))
-            return region._replace(width=first, dims=()) if region.exact else None
         if region.exact:
             return None if self.opaque else region
         indexed = self.name.startswith(("Gather", "Scatter"))

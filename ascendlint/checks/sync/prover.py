@@ -23,7 +23,7 @@ from ascendlint.checks.sync.store import Entry, Store
 from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
 from ascendlint.events import program as p
 from ascendlint.events import terms
-from ascendlint.events.nodes import OR, Node, Term, Var
+from ascendlint.events.nodes import OR, Node, Term, Var, bounds
 from ascendlint.events.rewrite import Substitution, variable_set
 from ascendlint.solver import Solver
 
@@ -428,7 +428,8 @@ class Prover:
                     done += self._leave(loop, after)
                 elif loop not in self.entered:
                     self.proof.skipped[loop] = None
-                    done.append(after)
+                    is_unsigned = loop.trips is not None and bounds(loop.trips)[0] >= 0
+                    done += self._leave(loop, after) if is_unsigned else [after]
                 continue
             if first and loop.index not in self.tracking.exact:
                 after.store = after.store.without_exact(loop.index)

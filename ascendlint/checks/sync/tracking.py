@@ -275,7 +275,8 @@ def through(node: Node, size: int) -> int | None:
 
 
 def as_choice(node: Node) -> tuple[Term, Term, Term] | None:
-    if node.op is n.ITE:
+    """The condition and arms of a choice that is worth deciding to learn a remainder."""
+    if node.op is n.ITE and (is_counting(node) or any(isinstance(x, int) for x in node.args)):
         return node.args[0], node.args[1], node.args[2]
     if node.op is n.MAX and node.args[1] == 0:
         return terms.gt(node.args[0], 0), node.args[0], 0
