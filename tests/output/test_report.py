@@ -72,7 +72,7 @@ def test_repeats_share_a_box_until_a_wait_parts_them(write, cli, tmp_path):
     cli("report", "k.cpp")
     embedded = re.search('id="data">(.*)</script>', (tmp_path / "k.html").read_text("utf-8"))
     work = [e for e in json.loads(embedded[1])["runs"][0]["events"] if e["kind"] == "work"]
-    assert [event["name"] for event in work] == ["DataCopy ×4", "Muls", "DataCopy"]
+    assert [event["name"] for event in work] == ["DataCopy ×n", "Muls", "DataCopy"]
     assert work[0]["bytes"][1]["text"] == "writes `in`: UB 0..1024"
 
 

@@ -57,10 +57,10 @@ def marked_events(trace: Trace, finding: Finding) -> list[int]:
 def drawing(
     kernel: p.Kernel, trace: Trace, marked: Sequence[int], files: Files, view: View
 ) -> Json:
-    trace, marked, repeats = fold(trace, marked)
+    trace, marked, repeated = fold(trace, marked)
     names = [
-        event.name[:LONGEST_NAME] + f" ×{count}" * (count > 1)
-        for event, count in zip(trace.events, repeats, strict=True)
+        event.name[:LONGEST_NAME] + " ×n" * (index in repeated)
+        for index, event in enumerate(trace.events)
     ]
     cores = list(dict.fromkeys(event.core for event in trace.events))
     lanes = sorted(
@@ -78,8 +78,8 @@ def drawing(
     for index, event in enumerate(trace.events):
         stuck = trace.complete and _is_explicit_wait(event.statement) and index not in answered
         remarks = [f"when {witness_text(dict(event.loops))}"] * bool(event.loops)
-        if repeats[index] > 1:
-            remarks = [f"{repeats[index]} executions in a row; the ranges cover them all"]
+        if index in repeated:
+            remarks = ["several executions in a row; the ranges cover them all"]
         remarks += ["no set reaches this wait"] * stuck
         own = [row for row, lane in enumerate(lanes) if lane[0] == event.core]
         events.append(

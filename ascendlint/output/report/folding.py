@@ -13,13 +13,13 @@ from ascendlint.positions import Site
 class Folded(NamedTuple):
     trace: Trace
     marked: list[int]
-    repeats: list[int]  # How many events each stands for.
+    repeated: set[int]  # Not counts, as replay skips the middle of a long loop.
 
 
 def fold(trace: Trace, marked: Sequence[int]) -> Folded:
     """The marked events stay as they are, and of the races only theirs is kept."""
     events: list[TraceEvent] = []
-    repeats: list[int] = []
+    repeated: set[int] = set()
     moved: list[int] = []
     open_boxes: dict[tuple[str, str], dict[Site, int]] = {}  # By core and pipe.
     for index, event in enumerate(trace.events):
@@ -31,12 +31,11 @@ def fold(trace: Trace, marked: Sequence[int]) -> Folded:
                 reads=_covering(first.reads + event.reads),
                 writes=_covering(first.writes + event.writes),
             )
-            repeats[box] += 1
+            repeated.add(box)
             moved.append(box)
             continue
         moved.append(len(events))
         events.append(event)
-        repeats.append(1)
         if is_plain_work:
             boxes[event.site] = moved[index]
         elif event.pipe in (ALL, SCALAR):
@@ -46,7 +45,7 @@ def fold(trace: Trace, marked: Sequence[int]) -> Folded:
     edges = [(moved[source], moved[target]) for source, target in trace.edges]
     races = [(moved[a], moved[b]) for a, b in trace.races if a in marked and b in marked]
     folded = trace._replace(events=events, edges=edges, races=races)
-    return Folded(folded, [moved[index] for index in marked], repeats)
+    return Folded(folded, [moved[index] for index in marked], repeated)
 
 
 def _covering(touched: Sequence[Bytes]) -> tuple[Bytes, ...]:
