@@ -17,7 +17,7 @@ from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import rules
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
 from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
-from ascendlint.sdk.tables import WAITS, Row
+from ascendlint.sdk.tables import INNER, WAITS, Row
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.types import Type
@@ -36,11 +36,12 @@ class Arguments:
         self.site = call.site
         self.row = row
         self.form = form
-        self.written = call.name.removesuffix(WAITS) if row.get("waits") else call.name
+        self.written = call.name.removesuffix(WAITS if row.get("waits") else INNER)
         self.name: str = row.get("operation") or row.current_names.get(self.written, self.written)
         self.fields: dict[str, Field] = {}
         self.requires: list[Requirement] = []
         self._structs: list[Object] | None = None
+        self._tensors: dict[str, Operand] = {}
 
     # Reading
 
@@ -154,6 +155,12 @@ class Arguments:
         return self.has(name) and is_memory(self.value(name))
 
     def tensor(self, name: str) -> Operand:
+        found = self._tensors.get(name)
+        if found is None:
+            found = self._tensors[name] = self._operand(name)
+        return found
+
+    def _operand(self, name: str) -> Operand:
         index = self.form.places[name]
         if (memory := self.row.get("addresses", {}).get(name)) and isinstance(
             value := self.call.arguments[index], Int

@@ -39,6 +39,7 @@ _SDK_HEADER = re.compile(
       | (?:op_kernel/)(?:platform_util|math_util)\.h
       | tiling/(?:tiling_api|tiling_base)\.h
       | matmul/(?:tiling|matmul\w*|bmm_tiling)\.h
+      | std/(?:algorithm|tuple|type_traits|utility|cmath)\.h
       | hccl/(?:hccl|hccl_types|hcom|hccl_tiling)\.h
       | (?: tikicpulib | stub_def | securec | matmul_intf | asc_simd | version/\w+ )\.h
     )

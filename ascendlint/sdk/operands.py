@@ -10,7 +10,17 @@ from ascendlint.events.regions import NO_SIZE, Dim, Place, Region
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Machine, NotUnderstood
 from ascendlint.specialise.types import ClassType, EnumType, PointerType, Type, UnknownType
-from ascendlint.specialise.values import Address, Cell, Float, Int, Object, Pointer, Unknown, Value
+from ascendlint.specialise.values import (
+    Address,
+    Cell,
+    Choice,
+    Float,
+    Int,
+    Object,
+    Pointer,
+    Unknown,
+    Value,
+)
 
 LOCAL = "AscendC::LocalTensor"
 GLOBAL = "AscendC::GlobalTensor"
@@ -115,6 +125,10 @@ def place_of(value: Value) -> Place:
         value = value.value
     if isinstance(value, Address):
         return value.place
+    if isinstance(value, Choice):  # Too deep in an argument for the evaluator to have split it.
+        arms = {place_of(value.then), place_of(value.otherwise)} - {NOWHERE}
+        if len(arms) < 2:
+            return next(iter(arms), NOWHERE)
     if isinstance(value, Unknown):
         if value.reason:
             raise NotUnderstood(value.reason)
@@ -123,7 +137,7 @@ def place_of(value: Value) -> Place:
         isinstance(value, Int) and value.term == 0
     ):
         return NOWHERE
-    raise NotUnderstood("an address was not traced to device memory")
+    raise NotUnderstood(f"a `{value.type.name}` was not traced to device memory")
 
 
 def operand(machine: Machine, value: Value, name: str = "", role: str = "") -> Operand:

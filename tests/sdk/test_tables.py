@@ -99,3 +99,10 @@ def test_a_bad_model_file_is_a_clear_error(tmp_path, text, complaint):
 def test_a_missing_model_file_is_a_clear_error(tmp_path):
     with pytest.raises(InputError, match="cannot read the model file"):
         sdk.load_library("2201", [str(tmp_path / "absent.toml")])
+
+
+def test_a_model_file_can_describe_methods(events, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text(ROW + 'classes = ["Unit"]\nforms = ["out a"]\npipe = "V"\nelements = { a = 2 }')
+    before = "struct Unit { void F(LocalTensor<float> t); };"
+    assert events("Unit u; u.F(a);", before=before, models=(str(path),)).runs("a") == [(0, 8)]

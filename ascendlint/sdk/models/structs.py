@@ -22,7 +22,7 @@ def refuse(call: Call) -> NoReturn:
 
 def constructor(qualified: str) -> Native | None:
     name = qualified.removeprefix("AscendC::")
-    orders = tables.constructors().get(name) if name != qualified or name == "dim3" else None
+    orders = tables.constructors().get(name) if name != qualified else None
     if orders is None:
         return None
     by_length = {0: [], **{len(order): order for order in orders}}

@@ -122,6 +122,10 @@ def core_count(a: Arguments) -> Value:
     return wide(a.machine.core_count())
 
 
+def threads(a: Arguments) -> None:
+    raise NotUnderstood("a kernel that is SIMT code throughout is not analysed")
+
+
 def trap_unless(a: Arguments) -> None:
     condition = a.condition("condition") if a.has("condition") else 0
     text = a.find("text")

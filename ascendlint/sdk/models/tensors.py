@@ -66,8 +66,11 @@ def static_place(a: Arguments, name: str, memory: str, at: Term, size: Term, are
     machine = a.machine
     machine.buffers.append(Buffer(name, memory, "static", a.site.position, arena=arena))
     modes.put(machine, "static_tensors", 1)
-    if size != NO_SIZE:
-        require_room(a, memory, terms.add(at, size), name or "this tensor")
+    end = terms.add(at, size)
+    if arena >= 0 or (size != NO_SIZE and isinstance(end, int)):
+        require_room(a, memory, end, name or "this tensor")
+    if arena < 0:  # Nothing enforces the size that comes with an address: accesses decide.
+        a.requires = [wanted._replace(is_warning=True) for wanted in a.requires]
     a.check()
     return Place(memory, len(machine.buffers) - 1, 0, at, size)
 
