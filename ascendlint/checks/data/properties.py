@@ -46,12 +46,8 @@ def defined(results: Results) -> Fault | None:
 
 
 def _only_rounds_up(stored: Stored, dirty: Flags) -> bool:
-    """Whether it may be a short result, stored as a whole block into memory that is padded too."""
-    return (
-        not stored.tensor.declared
-        and stored.tensor.high - stored.addresses[dirty][0] < BLOCK_BYTES
-        and bool(dirty[-1])
-    )
+    """Whether it is a result of a few elements, stored as one whole block."""
+    return stored.tensor.high - stored.tensor.low <= BLOCK_BYTES and not dirty[0]
 
 
 def _garbage(results: Results, stored: Stored, place: int, count: int) -> Fault:

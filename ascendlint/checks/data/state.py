@@ -111,6 +111,8 @@ class Core:
             known = self.run.kernel.target.memories
             if memory not in known and not memory.endswith(" scales"):
                 raise Stop("a tensor has no address")
+            if (self.program.core, memory) in (("aic", "UB"), ("aiv", "L1")):
+                raise Stop("data passes between the cube and vector cores on chip")
             size = known[memory].size if memory in known else _SCALE_MEMORY
             self.spaces[memory] = Space(memory, size)
         return self.spaces[memory]
@@ -190,6 +192,9 @@ class Core:
         node = self.run.opaque(operation.params.get("called", operation.name), operation.site)
         if operation.result is not None:
             self.value.set(operation.result, Symbol(node))
+        if operation.pipe == "MTE1":  # It may be a load of scales, which no region shows.
+            for memory in ("L0A scales", "L0B scales"):
+                self.space(memory).cells[:] = node << 3
         for region in operation.reads:
             if region.place.memory == "GM" and len(self.tensor(region).stores) > 1:
                 self.tensor(region).is_scratch = True
