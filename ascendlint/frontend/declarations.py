@@ -134,11 +134,8 @@ def _initialisers(tokens: Tokens, start: int, end: int) -> tuple[s.Initialiser, 
         target, at = names.read_plain(tokens, first, last)
         close = tokens.closing(at)
         arguments = expressions.items(tokens, at + 1, close)
-        if tokens.texts[close + 1] == "...":  # `Base<T>(x)...`: one item, expanded with its base.
-            pattern = s.Call(target, arguments, target.position, tokens.texts[at] == "{")
-            arguments = (s.Expansion(pattern),)
-            target = names.simple("...", tokens, first)
-        found.append(s.Initialiser(target, arguments, tokens.texts[at] == "{"))
+        pack = tokens.texts[close + 1] == "..."
+        found.append(s.Initialiser(target, arguments, tokens.texts[at] == "{", pack))
     return tuple(found)
 
 

@@ -62,7 +62,7 @@ ATTRIBUTES = frozenset(
     + ("__in_pipe__", "__out_pipe__")
 )
 # What may stand in `[aicore]` and in `__attribute__((aicore))`.
-PLACES = frozenset({"aicore", "host", "aicpu"})
+PLACES = {"aicore": "aicore", "host": "host", "aicpu": "aicpu", "aic": "cube", "aiv": "vector"}
 
 VECTOR_SCOPE = "__VEC_SCOPE__"
 

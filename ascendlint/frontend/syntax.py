@@ -453,6 +453,7 @@ class Initialiser(NamedTuple):
     target: Name
     arguments: tuple[Expr, ...]
     braced: bool
+    pack: bool = False  # `Base<T>(x)...`
 
 
 class Body(NamedTuple):

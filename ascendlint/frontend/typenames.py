@@ -76,7 +76,7 @@ def skip_attributes(tokens: Tokens, at: int, words: set[str] | None = None) -> i
         else:
             return at
         if words is not None:
-            words.update(dialect.PLACES.intersection(texts[at:close]))
+            words.update(dialect.PLACES[word] for word in texts[at:close] if word in dialect.PLACES)
             if text == "__mix__":
                 words.add(f"mix{''.join(texts[at + 1 : close + 1])}")
         at = close + 1

@@ -125,7 +125,7 @@ def _non_function(
 
 def _outside(m: Evaluator, scope: IndexedScope, name: str, kind: type) -> list[Declared]:
     found = [x for x in defined_outside(m, scope, name) if isinstance(x.node, kind)]
-    return [Declared(x.node, scope) for x in found] if isinstance(scope, ClassScope) else found
+    return [Declared(x.node, scope) for x in found]
 
 
 def _is_specialisation(node: s.Class | s.Variable) -> bool:

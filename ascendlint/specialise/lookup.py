@@ -171,6 +171,8 @@ def inside(m: Evaluator, owner: Any, name: str) -> Any:
         found = in_class(m, scope, name)
         if found is not None:
             return found
+        if owner.template is not None and owner.declaration[0].members is None:
+            raise NoMember(scope.unknown_base)  # Templates are left undefined to rule a case out.
         if unknown := classes.unknown_base(m, owner):
             raise NotDeclared(unknown)
     elif isinstance(owner, EnumType):

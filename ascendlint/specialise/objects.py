@@ -16,6 +16,7 @@ from ascendlint.specialise import (
     merging,
     natives,
     overloads,
+    typenames,
 )
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import CONSTRUCTOR, DESTRUCTOR, Scope
@@ -117,7 +118,8 @@ def construct_in(
     chosen = overloads.choose(m, constructors, arguments) if constructors and not labels else None
     if chosen is not None and chosen.definition is not None:
         takes_own = bool(chosen.parameters) and chosen.parameters[0].bare is type
-        if not is_copy or takes_own:
+        takes_derived = arguments and arguments[0].type is not type and chosen.cost < overloads.CONVERTED
+        if not is_copy or takes_own or takes_derived:
             calls.invoke(m, chosen, made, arguments, is_constructor=True)
             return
     if is_copy:
@@ -213,6 +215,12 @@ def run_initialisers(
 
     for item in written:
         key: Any = item.target.parts[-1].name
+        if item.pack:
+            pattern = s.Call(item.target, item.arguments, item.target.position)
+            for inner in typenames.pack_scopes(m, pattern, scope):
+                key = lookup.resolve(m, item.target, inner)
+                given[key] = later(item, inner, key)
+            continue
         if len(item.target.parts) > 1 or key not in names:
             try:
                 key = lookup.resolve(m, item.target, scope)

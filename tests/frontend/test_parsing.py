@@ -125,6 +125,7 @@ DECLARATIONS = [
     ),
     ("[host, aicore] __attribute__((noinline)) int g();", "aicore host fn g() -> int;"),
     ("static __ns::T g();", "static fn g() -> __ns::T;"),
+    ("__global__ __attribute__((aic)) void k();", "cube global fn k() -> void;"),
     ("HOST_DEVICE static T g(void);", "static fn g() -> T;"),
     ("void g(P p = {}, Q q = {1, 2}, ...);", "fn g(P p = {}, Q q = {1, 2}, ...) -> void;"),
     (
