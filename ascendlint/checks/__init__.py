@@ -21,9 +21,11 @@ _CHECKS = (
 )
 
 
-def check_kernel(kernel: Kernel, settings: Settings, effort: float = 1.0) -> Outcome:
+def check_kernel(
+    kernel: Kernel, settings: Settings, effort: float = 1.0, *, for_contract: bool = False
+) -> Outcome:
     """Run the checks that the settings want, with every budget scaled by `effort`."""
-    outcome = Outcome(effort)
+    outcome = Outcome(effort, for_contract)
     for name, families in _CHECKS:
         if any(map(settings.wants, families)) and find_spec(f"{__name__}.{name}"):
             check = getattr(import_module(f"{__name__}.{name}"), "check", None)

@@ -37,6 +37,7 @@ class Clause(NamedTuple):
 @dataclass
 class Outcome:
     effort: float = 1.0  # Every check scales its budgets by this.
+    is_for_contract: bool = False  # Every obligation is wanted in its plainest form.
     findings: list[Finding] = field(default_factory=list)
     obligations: list[Obligation] = field(default_factory=list)
     undecided: list[Undecided] = field(default_factory=list)

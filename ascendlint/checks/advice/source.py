@@ -30,8 +30,7 @@ def advise(kernel: Kernel, survey: Survey, overlay: Mapping[str, str]) -> Iterat
                 "a vector function is written as a `__VEC_SCOPE__` block",
                 "make it a `__simd_vf__` function and call that with `asc_vf_call`",
             )
-    sites = (site for statement in survey.scopes for site in statement.site.stack())
-    for path in sorted({kernel.position.path, *(site.position.path for site in sites)}):
+    for path in sorted({kernel.position.path, *survey.paths}):
         code = _Code(path, overlay)
         for found in code.inside(_DEVICE, _STD):
             yield Advice(

@@ -14,7 +14,7 @@ from ascendlint.checks.constraints.goals import Goal, access_goals, goal_of
 from ascendlint.checks.constraints.modes import mode_goals
 from ascendlint.checks.constraints.overlap import overlap_goals
 from ascendlint.checks.constraints.scopes import Scope, survey
-from ascendlint.checks.constraints.verdicts import Judge
+from ascendlint.checks.constraints.verdicts import Detail, Judge
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.program import Check, If, Kernel, Loop, Operation, Statement
@@ -29,7 +29,8 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     if not are_consistent(known, outcome):
         outcome.is_vacuous = True
         return
-    judge = Judge(kernel, outcome, is_thorough=settings.strict)
+    detail = Detail.EACH if settings.strict else Detail.COUNTED
+    judge = Judge(kernel, outcome, Detail.ALL if outcome.is_for_contract else detail)
     covered: set[tuple[Node, Term, Scope]] = set()
     for statement, scope in known.scopes.items():
         goals = list(_goals(statement, scope, kernel))
@@ -38,7 +39,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         for overflow in _overflows(statement, goals):
             if not _is_covered(overflow, scope, covered):
                 covered.add((overflow.wrap, overflow.used, scope))
-                judge.add(statement, overflow.goal())
+                judge.add(statement, overflow.goal(known.paths))
     for program in kernel.programs:
         for statement, goal in mode_goals(program, kernel):
             judge.add(statement, goal)

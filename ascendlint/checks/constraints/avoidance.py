@@ -18,27 +18,42 @@ from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
-_QUICK = 5_000  # Z3's resource units.
+_QUICK, _LIMIT = 3_000, 15_000  # Z3's resource units.
+_STEPS_PER_INSTANCE = 40
 _ALWAYS = "it fails for every input that reaches this call"
 _ONE_CORE = "only a launch on a single core avoids it"
 
 
 class Avoidance:
-    def __init__(self, survey: Survey, solver: Solver, scope: Scope, goal: Goal) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        solver: Solver,
+        scope: Scope,
+        goal: Goal,
+        enough: Sequence[Term] | None = None,
+    ) -> None:
+        """`enough` are conditions that avoid it. They save work wherever they can be kept."""
         self.survey, self.solver, self.scope = survey, solver, scope
         self.passes = ideal(t.truth(goal.condition))
         self.guard = ideal(goal.guard)
         self.reached = [*scope.facts, *conjuncts([self.guard])]
         self.given = [*map(ideal, survey.assumptions)]
+        self.enough = enough
 
-    def is_easy(self, obligation: Sequence[Term]) -> bool:
-        """Whether some input keeps this obligation while every loop and core is at work."""
+    def is_easy(self) -> bool:
+        """Whether some input avoids it while every loop and core is at work."""
         busy = [self._twice(loop) for loop in self.scope.loops]
         if self.survey.core_index is not None and self.survey.core_count is not None:
             busy.append(t.ge(self.survey.core_count, 2))
-        wanted = conjuncts([*obligation, self.passes])
-        known = conjuncts([*self.reached, *self.given, *(x for x in busy if x != 0)])
-        return bool(self.solver.solve([*wanted, *relevant(known, *wanted)], _QUICK).possible)
+        return self._allows([*self.reached, *(x for x in busy if x != 0)], 0)
+
+    def _allows(self, busy: list[Term], limit: int) -> bool:
+        if self.enough is None:
+            return False
+        wanted = conjuncts(self.enough)
+        around = relevant(conjuncts([*busy, *self.given]), *wanted)
+        return bool(self.solver.solve([*wanted, *around], limit).possible)
 
     def necessary(self, witness: Model | None = None) -> list[Term]:
         """Conditions on the inputs that every safe launch keeps."""
@@ -59,26 +74,36 @@ class Avoidance:
             if witness and self.survey.is_stated(v) and "[]" not in v.name and not v.is_real
         ]
         given = [*self.given, *fixed]
-        if any(v.kind in DATA_KINDS and not self.survey.is_stated(v) for v in variables(*tied)):
-            return _ALWAYS if self._rules_out([self.passes], self.reached, given) else None
-        safe = self.necessary(witness)
-        if self._rules_out([*safe, self.passes], self.reached, given):
-            return _ALWAYS
-        for loop in reversed(self.scope.loops):
-            busy = [*self.survey.scopes[loop].facts, self._twice(loop), self.guard]
-            if self._rules_out(safe, busy, given):
-                line = loop.site.position.line
-                return f"only inputs for which the loop on line {line} never runs twice avoid it"
-        index, count = self.survey.core_index, self.survey.core_count
-        if count is None or index not in variables(*tied):
-            return None
-        return _ONE_CORE if self._rules_out(safe, [t.ge(count, 2), *self.reached], given) else None
+        on_data = any(
+            v.kind in DATA_KINDS and not self.survey.is_stated(v) for v in variables(*tied)
+        )
+        safe = [self.passes] if on_data else None
+        for busy, cost in self._uses(tied, only_reached=on_data):
+            if self._allows(busy, _QUICK):
+                continue
+            if safe is None:
+                safe = self.necessary(witness)
+                self.solver.steps += _STEPS_PER_INSTANCE * (len(safe) + 1) * (len(self.reached) + 2)
+            needed = [*safe, self.passes] if cost is _ALWAYS else safe
+            around = relevant(conjuncts([*busy, *given]), *needed)
+            is_ruled_out = self.solver.solve([*needed, *around], _LIMIT).possible is False
+            if is_ruled_out and self.solver.solve([*busy, *given]).possible:
+                return cost
+        return None
 
-    def _rules_out(self, safe: list[Term], busy: list[Term], given: list[Term]) -> bool:
-        around = relevant(conjuncts([*busy, *given]), *safe)
-        if self.solver.solve([*safe, *around]).possible is not False:
-            return False
-        return bool(self.solver.solve([*busy, *given]).possible)
+    def _uses(self, tied: list[Term], only_reached: bool) -> Iterator[tuple[list[Term], str]]:
+        """What the kernel was written to do, each with what to say if it cannot."""
+        yield self.reached, _ALWAYS
+        if only_reached:
+            return
+        for loop in reversed(self.scope.loops):
+            line = loop.site.position.line
+            cost = f"only inputs for which the loop on line {line} never runs twice avoid it"
+            if (twice := self._twice(loop)) != 0:
+                yield [*self.survey.scopes[loop].facts, twice, self.guard], cost
+        count = self.survey.core_count
+        if count is not None and self.survey.core_index in variables(*tied):
+            yield [t.ge(count, 2), *self.reached], _ONE_CORE
 
     def _twice(self, loop: Loop) -> Term:
         return ideal(self.survey.twice(loop))

@@ -33,6 +33,7 @@ class Goal(NamedTuple):
     guard: Term = 1
     related: tuple[Related, ...] = ()
     nature: Nature = Nature.RANGE
+    matters: Term = 1  # A failure is no alarm unless this holds: the copy moves something.
     site: Site | None = None  # Where to report it, if not at the statement.
 
 

@@ -68,6 +68,7 @@ class Survey:
         # that no earlier iteration stopped, nor which values the carried variables have.
         self.stops: dict[Loop, Term] = {}
         self._stated: set[Var] = set()
+        self._twice: dict[Loop, Term] = {}
         for program in kernel.programs:
             self._walk(program.body, Scope(program))
         found: list[Node] = []
@@ -87,7 +88,15 @@ class Survey:
         return _is_counted(loop) and self.stops[loop] == 0
 
     def twice(self, loop: Loop) -> Term:
-        return t.all_of(self.unrolled(loop, 1)[1])
+        if loop not in self._twice:
+            self._twice[loop] = t.all_of(self.unrolled(loop, 1)[1])
+        return self._twice[loop]
+
+    @cached_property
+    def paths(self) -> set[str]:
+        """The files in which its statements, and the calls that led to them, stand."""
+        sites = {statement.site for statement in self.scopes}
+        return {caller.position.path for site in sites for caller in site.stack()}
 
     def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Term], list[Term]]:
         """The values of its variables in that iteration, and the conditions for getting there."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 
 from ascendlint.checks.constraints import wording
@@ -22,14 +23,24 @@ from ascendlint.findings import Finding, Obligation, Related, Severity
 from ascendlint.positions import Position, Site
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
+from ascendlint.solver.queries import QUERY_LIMIT
 
 _BUDGET = 900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
 _RESERVE = 300_000  # For a violation that does not depend on what the host chooses.
 _STEPS_PER_CASE = 250
 _ALIGNMENTS = ("copy/partial-block", "mem/alignment")
+_WRAPS = "mem/wraparound"
 _NOT_UNDERSTOOD = "it depends on code that was not understood"
 _TOO_HARD = "the solver reached its limit"
 _NO_CONDITION = "no condition on the inputs was found that ensures it"
+
+
+class Detail(Enum):
+    """How closely the obligations will be read."""
+
+    COUNTED = "counted"
+    EACH = "each"  # As warnings, with witnesses.
+    ALL = "all"  # In a contract, down to each overflow.
 
 
 @dataclass(eq=False)
@@ -59,12 +70,12 @@ def _is_on_launch(term: Term) -> bool:
 class Judge:
     """Submit every condition, then `finish`: some verdicts depend on all the obligations."""
 
-    def __init__(self, kernel: Kernel, outcome: Outcome, is_thorough: bool = False) -> None:
+    def __init__(self, kernel: Kernel, outcome: Outcome, detail: Detail = Detail.COUNTED) -> None:
         self.outcome = outcome
         self.survey = survey(kernel)
         self.solver = Solver(int(_BUDGET * outcome.effort))
-        # Whether each obligation will be read. Then it gets a witness, and overflows are worked on.
-        self.is_thorough = is_thorough
+        self.detail = detail
+        self.entry = Site(kernel.position)
         self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
         self.cases: list[Case] = []
         self.hosted: list[Case] = []
@@ -100,17 +111,18 @@ class Judge:
         self._keep_satisfiable()
         by_place: dict[tuple[str, Position], list[Case]] = {}
         for case in self.hosted:
-            if not self._warns(case):
+            if case.goal.rule != _WRAPS and not self._warns(case):
                 by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
         for together in by_place.values():
             self._leave(together)
+        self._leave_wraps([case for case in self.hosted if case.goal.rule == _WRAPS])
         self.hosted = []
         self.outcome.steps += self.solver.steps
         self.solver.steps = 0
 
     def _urgency(self, case: Case) -> tuple[bool, bool, bool]:
-        is_minor = case.goal.rule == "mem/wraparound"
-        return is_minor, bool(self._unstated(case.passes)), case.goal.is_warning
+        is_minor = case.goal.rule == _WRAPS
+        return is_minor, bool(self._unstated(case.passes)), len(variable_set(case.passes)) > 6
 
     def _unstated(self, *of: Term) -> list[Var]:
         inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS)
@@ -136,7 +148,7 @@ class Judge:
             self._give_up(case, _TOO_HARD)
             return
         facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
-        if is_hosts and goal.nature is Nature.WRAP and not self.is_thorough:
+        if is_hosts and goal.nature is Nature.WRAP and not self._is_read(goal):
             case.facts = facts
             if (universal := self._universal(case)) is not None and universal.ranges:
                 case.clauses = [universal]
@@ -150,20 +162,24 @@ class Judge:
         facts += lemmas
         whole = [fails, *relevant([*facts, *self.assumptions], *ties)] if lemmas else asked
         is_light = is_hosts and goal.nature is Nature.WRAP
-        possible = None if is_light else solver.solve(whole, 0).possible
+        possible = None if is_hosts else solver.solve(whole, 0).possible
         if possible is not False:
             case.facts = facts
             case.clauses = self._restate(case, is_violable=bool(possible))
             if case.clauses == []:
                 possible = False
             elif possible is None and not (is_light and case.clauses):
-                possible = solver.solve(whole).possible
+                is_quick = is_hosts and case.clauses and self.detail is Detail.COUNTED
+                possible = solver.solve(whole, 0 if is_quick else QUERY_LIMIT).possible
         if possible is False:
             self.outcome.proved(goal.rule)
         elif any(v.kind is Kind.UNKNOWN for v in variable_set(fails)):
             self._give_up(case, _NOT_UNDERSTOOD)
         elif not self._blames_kernel(case, asked):
             self._blame_host(case, asked)
+
+    def _is_read(self, overflow: Goal) -> bool:
+        return self.detail is Detail.ALL or (self.detail is Detail.EACH and overflow.rule != _WRAPS)
 
     def _restate(self, case: Case, is_violable: bool) -> list[Clause] | None:
         """Conditions on the inputs that ensure it, less those that always hold."""
@@ -192,12 +208,11 @@ class Judge:
         kept = [x.condition for x in case.clauses] if case.clauses else asked
         chosen = [v for v in self._unstated(*kept) if v.kind is not Kind.CORE_COUNT]
         is_stated = any(map(self.survey.is_stated, variables(*asked)))
-        if goal.nature is Nature.WRAP and chosen:
+        if goal.nature is Nature.WRAP and not self._wraps_on_given_inputs(case, kept, asked):
             return False
-        if goal.rule == "mem/wraparound" and not any(map(self.survey.is_stated, variables(*kept))):
-            return False  # Code may well wrap on purpose.
-        avoidance = Avoidance(self.survey, self.solver, case.scope, goal)
-        if not is_stated and case.clauses and avoidance.is_easy([x.term for x in case.clauses]):
+        enough = [x.term for x in case.clauses] if case.clauses and not is_stated else None
+        avoidance = Avoidance(self.survey, self.solver, case.scope, goal, enough)
+        if avoidance.is_easy():
             return False
         if not chosen:
             self.solver.budget += _RESERVE // 10
@@ -214,6 +229,13 @@ class Judge:
         if why is not None:
             self._report(case, violation, witness, goal.is_warning or violation.needs_data, why)
         return why is not None
+
+    def _wraps_on_given_inputs(self, case: Case, kept: list[Term], asked: list[Term]) -> bool:
+        is_stated = any(map(self.survey.is_stated, variables(*kept)))
+        if not is_stated and case.goal.rule == _WRAPS:
+            return False  # Code may well wrap on purpose.
+        unstated = self._unstated(*(kept if is_stated else asked))
+        return all(v.kind is Kind.CORE_COUNT for v in unstated)
 
     def _on_every_count(self, violation: Violation, found: Model, asked: list[Term]) -> str | None:
         count = self.survey.core_count
@@ -330,7 +352,7 @@ class Judge:
             if x.scope is case.scope and not x.goal.rule.endswith("/narrowing")
         ]
         value = case.goal.values[0][1]
-        too_large = [t.negate(case.passes), t.gt(value, 0)]
+        too_large = [t.negate(case.passes), t.gt(value, 0), case.goal.matters]
         nearby = relevant([*case.facts, *beside, *signs(value)], value)
         if not self.solver.solve([*too_large, *nearby]).possible:
             return False
@@ -398,7 +420,7 @@ class Judge:
         """One obligation for all that one rule needs at one place."""
         goal, site = cases[0].goal, cases[0].site
         shown = None
-        if self.is_thorough and self.solver.steps < 4 * self.solver.budget:
+        if self.detail is Detail.EACH and self.solver.steps < 4 * self.solver.budget:
             violation = Violation(self.survey, cases[0].scope, goal)
             if witness := violation.find(self.solver):
                 shown = witness_of(violation.shown(witness))
@@ -413,3 +435,15 @@ class Judge:
         self.outcome.promises += [(x.term, made) for x in clauses if x.is_on_launch]
         self.outcome.clauses += [(clause, made) for clause in clauses]
         self.solver.steps += 150 + 30 * len(clauses)
+
+    def _leave_wraps(self, cases: list[Case]) -> None:
+        """One obligation for them all: nearly every sum of two tiling fields is among them."""
+        if not cases:
+            return
+        message = "lengths, gaps or loop bounds wrap around"
+        text = "no length, gap or loop bound wraps around in its integer type"
+        self.outcome.leave_to_host(Obligation(_WRAPS, text, self.entry.position, message))
+        for case in cases:
+            made = Obligation(_WRAPS, text, case.site.position, message)
+            self.outcome.promises += [(promise, made) for promise in case.promises]
+            self.outcome.clauses += [(clause, made) for clause in case.clauses or ()]

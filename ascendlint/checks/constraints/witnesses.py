@@ -45,7 +45,7 @@ class Violation:
     def __init__(self, survey: Survey, scope: Scope, goal: Goal) -> None:
         self.survey, self.scope = survey, scope
         self.failure = t.negate(t.truth(goal.condition))
-        own = conjuncts([*scope.path, goal.guard, self.failure])
+        own = conjuncts([*scope.path, goal.guard, goal.matters, self.failure])
         self.conditions = [*own, *survey.assumptions]
         self.loops = stepwise(survey, scope, *own)
         courses = [x for loop in self.loops for x in _course(survey, loop)]

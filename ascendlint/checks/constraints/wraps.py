@@ -5,7 +5,7 @@ The other checks reason as if nothing wrapped. Each wrap that they leave out is 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from ascendlint.checks.constraints.goals import Goal, Nature, operand
@@ -73,13 +73,16 @@ class Overflow(NamedTuple):
     rule: str = "mem/wraparound"
     subject: str = ""
     nature: Nature = Nature.WRAP
+    matters: Term = 1
 
-    def goal(self) -> Goal:
+    def goal(self, paths: Container[str]) -> Goal:
+        """`paths` are the program's files: another variant's code may give the same term."""
         wrap, kind = self.wrap, _type_name(self.wrap)
         message = f"{self.subject} {{value}}, which does not fit in {kind}"
         if not self.subject:
             message = f"a value of {{value}} wraps around in {kind}"
-        related = tuple(Related(at, f"this has the type {kind}") for at in n.origins(wrap)[:3])
+        places = [at for at in n.origins(wrap) if at.path in paths]
+        related = tuple(Related(at, f"this has the type {kind}") for at in places[:3])
         values = (("value", ideal(wrap.args[0])),)
         help_, is_warning = _HELP.get(self.rule, _NARROWING_HELP), not self.subject
         return Goal(
@@ -92,6 +95,7 @@ class Overflow(NamedTuple):
             self.used,
             related,
             self.nature,
+            self.matters,
         )
 
 
@@ -102,7 +106,9 @@ def in_field(operation: Operation, field: Field) -> Iterator[Overflow]:
         if wrap.data[0] <= 16:
             subject = f"`{field.name}` of {operation.name} is given"
             nature = Nature.NARROWING if wrap is field.value and field.bits <= 16 else Nature.WRAP
-            yield Overflow(wrap, used, rule, subject, nature)
+            regions = (*operation.reads[:1], *operation.writes[:1])
+            matters = t.all_of(t.negate(ideal(region.is_empty)) for region in regions)
+            yield Overflow(wrap, used, rule, subject, nature, matters)
 
 
 def in_offset(region: Region) -> Iterator[Overflow]:
@@ -111,7 +117,8 @@ def in_offset(region: Region) -> Iterator[Overflow]:
         for wrap, used in significant(term).items():
             if wrap.data[0] == 32:
                 subject = f"the offset into {operand(region)} reaches"
-                yield Overflow(wrap, used, "mem/offset-overflow", subject)
+                matters = t.negate(region.is_empty)
+                yield Overflow(wrap, used, "mem/offset-overflow", subject, Nature.WRAP, matters)
 
 
 def elsewhere(term: Term) -> Iterator[Overflow]:

@@ -64,8 +64,8 @@ class Contract:
 
 def contract_of(kernel: Kernel, settings: Settings | None = None) -> Contract:
     ignored = (*(settings.ignore if settings else ()), "pad", "reduce", "mx")
-    wanted = Settings(ignore=ignored, strict=True)
-    outcome = check_kernel(kernel, wanted, _EFFORT)
+    wanted = Settings(ignore=ignored)
+    outcome = check_kernel(kernel, wanted, _EFFORT, for_contract=True)
     listed = [x for x in _listed(kernel, outcome) if wanted.enables(x.rule)]
     return Contract(
         kernel.name,
