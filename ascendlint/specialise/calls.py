@@ -325,6 +325,8 @@ def skipped(m: Evaluator, reason: str, arguments: Sequence[Value]) -> Value:
     m.gap(reason, arguments)
     for value in arguments:
         held = value.value if isinstance(value, Cell) else value
+        if m.host is not None and isinstance(held, Closure):  # A callback, which may launch.
+            try_call(m, held.functions, held.this, [], ())
         target = held.target if isinstance(held, Pointer) else None
         is_output = target is not None and not isinstance(getattr(target, "origin", None), str)
         for cell in objects.cells(m, target or value):

@@ -82,6 +82,7 @@ def _choose(condition: Term, a: Any, b: Any, sample: Value) -> Any:
 class Changing:
     def __init__(self, m: Evaluator, node: s.Loop, scope: Scope) -> None:
         self.m = m
+        self.start = m.clock
         self.node = node
         self.scope = scope
         self.presumed: set[Cell] = set()  # Unset, and given a form from an earlier run.
@@ -94,7 +95,13 @@ class Changing:
     def _options(self, value: Value) -> list[tuple[Term, Value]]:
         if isinstance(value, Unknown) and value.reason and isinstance(value.type, IntType):
             value = Int(self.m.integer(value), value.type)
-        return [(when, x) for when, x in merging.alternatives(value) if not _is_unset(x)]
+        options = merging.alternatives(value)
+        return [(when, x) for when, x in options if not _is_unset(x) and not self._dangles(x)]
+
+    def _dangles(self, value: Value) -> bool:
+        """Whether it points to a variable of the loop's body."""
+        target = value.target if isinstance(value, Pointer) else None
+        return getattr(getattr(target, "target", target), "born", 0) > self.start
 
     @cached_property
     def memory(self) -> _Memory:

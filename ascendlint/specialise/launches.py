@@ -62,6 +62,7 @@ class _Host:
             return True
         return (
             is_deduced
+            or name in ("", "operator()")
             or bool(node.specifiers & {"constexpr", "aicore"})
             or (
                 bool(arguments)

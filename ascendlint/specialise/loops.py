@@ -163,6 +163,8 @@ def _try_unrolling(
                 break
         elif done == 1 and first and (second := _distance(m, node.condition, scope)) is not None:
             trips = -(-first // (first - second)) if second < first else None
+        elif trips is not None and done > max(trips, INDEXING_ARRAYS):
+            trips = None  # Its steps are not even.
         is_open = condition != 1 or len(m.path) > snapshot.path
         if (is_open and (trips is None or done > ON_REQUEST)) or (
             done and not _is_worth_it(m, trips, done, m.steps - steps, kinds)

@@ -26,6 +26,7 @@ from ascendlint.specialise.values import (
     Braced,
     Cell,
     Choice,
+    Int,
     Object,
     Unknown,
     Value,
@@ -118,7 +119,9 @@ def construct_in(
     chosen = overloads.choose(m, constructors, arguments) if constructors and not labels else None
     if chosen is not None and chosen.definition is not None:
         takes_own = bool(chosen.parameters) and chosen.parameters[0].bare is type
-        takes_derived = arguments and arguments[0].type is not type and chosen.cost < overloads.CONVERTED
+        takes_derived = (
+            arguments and arguments[0].type is not type and chosen.cost < overloads.CONVERTED
+        )
         if not is_copy or takes_own or takes_derived:
             calls.invoke(m, chosen, made, arguments, is_constructor=True)
             return
@@ -172,7 +175,7 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
     shape = classes.layout(m, made.type)
     fields = made.fields
     frame = m.frame
-    this = frame.this
+    this, at = frame.this, m.at
     for name, type, node, _ in shape.members:
         if name not in given and (literal := shape.literals.get(name)) is not None:
             assert isinstance(literal, Value)
@@ -187,7 +190,7 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
                 frame.this = made
                 written = expressions.evaluate(m, node.value, classes.body(m, made.type))
                 value = initialisers.copied(m, type, written, name, made.name)
-                if isinstance(value, Cell) and isinstance(node.value, _LITERALS):
+                if isinstance(value, Cell) and _is_fixed(node.value, written):
                     shape.literals[name] = value.value
             else:
                 value = initialisers.default(m, type, name, made.name, zeroed)
@@ -195,8 +198,17 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
             m.gap(str(error))
             value = m.new_cell(Unknown(str(error), type.bare), type.bare, name)
         finally:
-            frame.this = this
+            frame.this, m.at = this, at
         fields[name] = value
+
+
+def _is_fixed(node: s.Expr, value: Value) -> bool:
+    """Whether a default value is the same for every object."""
+    if isinstance(node, s.Unary):
+        return isinstance(node.operand, _LITERALS)
+    if isinstance(node, s.Braces):
+        return all(isinstance(item, _LITERALS) for item in node.items)
+    return isinstance(node, _LITERALS) or (isinstance(node, s.Name) and isinstance(value, Int))
 
 
 def run_initialisers(
