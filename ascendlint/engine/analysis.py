@@ -18,7 +18,7 @@ from ascendlint.events import terms
 from ascendlint.events.program import Kernel
 from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
 from ascendlint.positions import Position
-from ascendlint.project.discover import defines_entry
+from ascendlint.project.discover import defines_entry, launching_file
 from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.settings import Settings
 
@@ -30,6 +30,17 @@ def _budget(settings: Settings) -> Budget:
 
 
 def _explore(path: str, settings: Settings) -> Explorer:
+    """Explore a file, or if only another file instantiates its templates, that one."""
+    explorer = _explore_alone(path, settings)
+    entries, files = explorer.entries.values(), explorer.reader.files
+    is_idle = entries and not any(explored.built or explored.gaps for explored in entries)
+    if is_idle and (launcher := launching_file(files, explorer.reader.path)):
+        explorer = _explore_alone(launcher, settings)
+        explorer.reader.files.probed |= files.probed
+    return explorer
+
+
+def _explore_alone(path: str, settings: Settings) -> Explorer:
     terms.reset()
     cases = load_cases(settings.tiling) if settings.tiling else (Case(),)
     reader = Reader(os.path.abspath(path), settings, _budget(settings))
@@ -41,9 +52,20 @@ def _explore(path: str, settings: Settings) -> Explorer:
 
 
 def _compilable(explored: Explored) -> list[Assembled]:
-    """The variants that the compiler accepts, or all of them if it accepts none."""
-    built = list(explored.built.values())
-    return [variant for variant in built if not variant.refusal] or built
+    """The variants, less those that the compiler would reject.
+
+    The build does compile every key and selection. If a rejected one has code that no other has,
+    the fault may be ours, so it stays, with the rejection as its gap.
+    """
+    everything = list(explored.built.values())
+    accepted = [built for built in everything if not built.refusal]
+    reach = frozenset().union(*(built.reach for built in accepted))
+    kept = [
+        built
+        for built in everything
+        if not built.refusal or (built.variant.is_keyed and not built.reach <= reach)
+    ]
+    return kept if accepted else everything
 
 
 def kernels(path: str, settings: Settings) -> list[Kernel]:
@@ -61,7 +83,7 @@ def kernels(path: str, settings: Settings) -> list[Kernel]:
 def analyse(path: str, settings: Settings) -> FileReport:
     explorer = _explore(path, settings)
     reader = explorer.reader
-    report = FileReport(reader.path)
+    report = FileReport(os.path.abspath(path))
     entries = list(explorer.entries.values())
     if any(explored.built for explored in entries):
         # A header's template that this file never instantiates is not compiled with it.
@@ -70,6 +92,7 @@ def analyse(path: str, settings: Settings) -> FileReport:
     for explored in entries:
         reader.budget = _budget(settings).shared_by(len(entries))
         unit, found = _judge(explorer, explored)
+        unit.path = report.path
         report.units.append(unit)
         findings.append(found)
         report.faults += explored.faults[:1]
@@ -106,6 +129,8 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
         gaps.append(Gap(place, f"the budget ran out after {counts}; choose some with --tiling"))
     elif 0 < len(checker.outcomes) < unit.variants_total and not explored.faults:
         unit.notes.append(f"checked {counts}, chosen to cover every branch found")
+    if refused:
+        unit.notes.append(f"left out {refused} variants that `#error` or `static_assert` rejects")
     if not variants and not gaps:
         reason = "its template arguments are not known: nothing selects or launches it"
         gaps.append(Gap(place, f'{reason}; give them as "template" in a --tiling file'))

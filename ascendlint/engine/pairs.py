@@ -28,9 +28,8 @@ def defect_of(finding: Finding) -> Defect:
 
 def _is_open_pair(variant: Variant) -> bool:
     configuration = variant.configuration
-    has_key = variant.key is not None or variant.instantiation.is_selected
     is_stated = configuration.case.key is not None and bool(configuration.case.dtypes)
-    return has_key and configuration.row_is_open and not is_stated
+    return variant.is_keyed and configuration.row_is_open and not is_stated
 
 
 class Pairs:

@@ -48,9 +48,8 @@ class Variant(NamedTuple):
     key: int | None = None
 
     @property
-    def choice(self) -> tuple[Instantiation, int | None]:
-        """What the host's tiling key decides."""
-        return self.instantiation, self.key
+    def is_keyed(self) -> bool:
+        return self.key is not None or self.instantiation.is_selected
 
     @property
     def choice_description(self) -> str:

@@ -51,6 +51,16 @@ def defines_entry(code: str) -> bool:
     return "__global__" in code and bool(_ENTRY.search(_MACRO.sub("", code)))
 
 
+def launching_file(files: Files, path: str) -> str | None:
+    """A source file beside this one that includes it and launches a kernel."""
+    folder, name = os.path.split(path)
+    for other in (os.path.join(folder, found) for found in files.listing(folder).files):
+        text = files.text(other) if other != path and other.endswith(SOURCE_SUFFIXES) else ""
+        if "<<<" in text and (name, False) in scan.includes_in(text):
+            return other
+    return None
+
+
 def _outline(text: str) -> _Outline:
     # A binary or half-typed file may have been a kernel: the analysis says what is wrong with it.
     entry, macros = "\0" in text[:_SNIFFED], frozenset[str]()

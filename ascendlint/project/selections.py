@@ -17,7 +17,9 @@ _MOST_SELECTIONS = 2048
 _MOST_VALUES = 1024
 # The numbers behind the SDK's names, which a selection may use in their place.
 _CONSTANTS = {
-    "UI_RANGE": 0, "UI_LIST": 1, "UI_MIX": 2,
+    "UI_RANGE": 0,
+    "UI_LIST": 1,
+    "UI_MIX": 2,
     **{f"{bits}_BW": bits for bits in (1, 2, 4, 8)},
 }
 _TASK_TYPES = {

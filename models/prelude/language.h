@@ -187,3 +187,7 @@ template <> struct TypeFromId<DT_UINT32> { using type = uint32_t; };
 template <> struct TypeFromId<DT_INT64> { using type = int64_t; };
 template <> struct TypeFromId<DT_UINT64> { using type = uint64_t; };
 template <> struct TypeFromId<DT_BOOL> { using type = bool; };
+
+// PyTorch's dispatch on data types, inside which host code often launches a kernel.
+#define AT_DISPATCH_SWITCH(type, name, ...) [&] { __VA_ARGS__ }()
+#define AT_DISPATCH_CASE(type, ...) (__VA_ARGS__)();
