@@ -67,7 +67,7 @@ def check(arguments: Namespace) -> int:
             results.fixed = plan.fixed
     view = View(
         say,
-        show=frozenset(arguments.show or ()),
+        show=frozenset((arguments.show or []) + ["notes"] * request.deep),
         statistics=arguments.statistics,
         verbose=arguments.verbose,
     )

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ascendlint.driver.pool import Worker
+from ascendlint.driver.pool import JOBS_PER_WORKER, Worker
 
 T = TypeVar("T")
 # A cancelled job may finish for this long, since a new process must read every header again.
@@ -36,6 +36,8 @@ class Runner:
             except BaseException:
                 self.stop()
                 raise
+            if worker.served >= JOBS_PER_WORKER:
+                self.stop()
             return answer
 
     def stop(self) -> None:

@@ -28,7 +28,7 @@ class View:
 
     say: Translator = field(default_factory=Translator)
     texts: Texts = field(default_factory=Texts)
-    show: frozenset[str] = frozenset()  # Of "undecided", "obligations" and "gaps".
+    show: frozenset[str] = frozenset()  # Of "undecided", "obligations", "gaps" and "notes".
     statistics: bool = False
     verbose: bool = False
 

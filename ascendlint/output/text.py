@@ -142,7 +142,7 @@ def _notes(results: Results, view: View) -> list[Line]:
         if view.verbose:
             lines += [note(fact, shown_path(report.path)) for fact in report.facts]
         lines += [note(text, unit.kernel) for unit in report.units for text in unit.notes]
-    return lines if view.verbose else _abridged(lines, "--verbose", view)
+    return lines if view.verbose or "notes" in view.show else _abridged(lines, "--verbose", view)
 
 
 def _abridged(lines: list[Line], flag: str, view: View) -> list[Line]:
