@@ -13,6 +13,11 @@ from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
 from ascendlint.positions import Position, Site
 
 
+def is_on_launch(term: Term) -> bool:
+    """Whether it speaks only of what the host chooses."""
+    return all(v.kind in LAUNCH_KINDS for v in variable_set(term))
+
+
 class Clause(NamedTuple):
     """Where all the guards hold, so must the condition: for each index below its count, if any."""
 
@@ -30,8 +35,7 @@ class Clause(NamedTuple):
 
     @property
     def is_on_launch(self) -> bool:
-        """Whether it speaks only of what the host chooses."""
-        return not self.ranges and all(v.kind in LAUNCH_KINDS for v in variable_set(self.term))
+        return not self.ranges and is_on_launch(self.term)
 
 
 @dataclass

@@ -48,6 +48,13 @@ class Avoidance:
             busy.append(t.ge(self.survey.core_count, 2))
         return self._allows([*self.reached, *(x for x in busy if x != 0)], 0)
 
+    def seems_easy(self) -> bool:
+        """Whether it can pass in a later iteration. If no condition is known, that must do."""
+        used = variable_set(self.passes)
+        later = [t.ge(loop.index, 1) for loop in self.scope.loops if loop.index in used]
+        around = relevant([*self.reached, *later, *self.given], self.passes)
+        return bool(self.solver.solve([self.passes, *around], _QUICK).possible)
+
     def _allows(self, busy: list[Term], limit: int) -> bool:
         if self.enough is None:
             return False

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
 
 from ascendlint.checks.constraints import wording
 from ascendlint.checks.constraints.avoidance import Avoidance
-from ascendlint.checks.constraints.elimination import Elimination, internal, signs
+from ascendlint.checks.constraints.cases import Case
+from ascendlint.checks.constraints.elimination import Elimination, internal
 from ascendlint.checks.constraints.goals import Goal, Nature, goal_of
-from ascendlint.checks.constraints.padding import padded_lengths, unscaled
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, survey
+from ascendlint.checks.constraints.suspicions import Suspicions
 from ascendlint.checks.constraints.witnesses import Violation, opaque
-from ascendlint.checks.outcome import Clause, Outcome, call_stack, related_places, witness_of
+from ascendlint.checks.outcome import (
+    Clause,
+    Outcome,
+    call_stack,
+    is_on_launch,
+    related_places,
+    witness_of,
+)
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
-from ascendlint.events.program import Kernel, Operation, Requirement, Statement
+from ascendlint.events.program import Kernel, Requirement, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
 from ascendlint.findings import Finding, Obligation, Related, Severity
 from ascendlint.positions import Position, Site
@@ -28,7 +34,6 @@ from ascendlint.solver.queries import QUERY_LIMIT
 _BUDGET = 900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
 _RESERVE = 300_000  # For a violation that does not depend on what the host chooses.
 _STEPS_PER_CASE = 250
-_ALIGNMENTS = ("copy/partial-block", "mem/alignment")
 _WRAPS = "mem/wraparound"
 _NOT_UNDERSTOOD = "it depends on code that was not understood"
 _TOO_HARD = "the solver reached its limit"
@@ -41,30 +46,6 @@ class Detail(Enum):
     COUNTED = "counted"
     EACH = "each"  # As warnings, with witnesses.
     ALL = "all"  # In a contract, down to each overflow.
-
-
-@dataclass(eq=False)
-class Case:
-    """A goal at its statement."""
-
-    statement: Statement
-    scope: Scope
-    goal: Goal
-    passes: Term  # The goal's condition when nothing wraps.
-    facts: list[Term] = field(default_factory=list)  # Those that bear on it.
-    clauses: list[Clause] | None = None  # What the host must keep, if that could be said.
-
-    @property
-    def site(self) -> Site:
-        return self.goal.site or self.statement.site
-
-    @cached_property
-    def promises(self) -> list[Term]:
-        return [c.term for c in self.clauses or () if c.is_on_launch]
-
-
-def _is_on_launch(term: Term) -> bool:
-    return all(v.kind in LAUNCH_KINDS for v in variable_set(term))
 
 
 class Judge:
@@ -80,7 +61,6 @@ class Judge:
         self.cases: list[Case] = []
         self.hosted: list[Case] = []
         self._ranges: dict[Scope, Intervals] = {}
-        self._padded: dict[bool, dict[Term, list[tuple[Operation, str]]]] = {}
         self._submitted: set[tuple[object, ...]] = set()
         self._reported: set[tuple[object, ...]] = set()
 
@@ -109,9 +89,10 @@ class Judge:
         for case in sorted(cases, key=self._urgency):
             self._judge(case)
         self._keep_satisfiable()
+        suspicions = Suspicions(self.survey, self.solver, self.hosted)
         by_place: dict[tuple[str, Position], list[Case]] = {}
         for case in self.hosted:
-            if case.goal.rule != _WRAPS and not self._warns(case):
+            if case.goal.rule != _WRAPS and not self._warns(case, suspicions):
                 by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
         for together in by_place.values():
             self._leave(together)
@@ -212,7 +193,7 @@ class Judge:
             return False
         enough = [x.term for x in case.clauses] if case.clauses and not is_stated else None
         avoidance = Avoidance(self.survey, self.solver, case.scope, goal, enough)
-        if avoidance.is_easy():
+        if avoidance.is_easy() or (chosen and not (enough or is_stated) and avoidance.seems_easy()):
             return False
         if not chosen:
             self.solver.budget += _RESERVE // 10
@@ -291,7 +272,7 @@ class Judge:
 
     def _keep_satisfiable(self) -> None:
         """Drop, or report, each obligation that cannot be kept together with the earlier ones."""
-        launch = [x for x in self.assumptions if _is_on_launch(x)]
+        launch = [x for x in self.assumptions if is_on_launch(x)]
         kept = dict.fromkeys([*launch, *(term for term, _ in self.outcome.promises)])
         everything = [*kept, *(x for case in self.hosted for x in case.promises)]
         self.solver.steps += 10 * len(everything)
@@ -329,62 +310,16 @@ class Judge:
                 return
         self._give_up(case, "the condition that ensures it conflicts with other obligations")
 
-    def _warns(self, case: Case) -> bool:
-        """Warn of an obligation that the kernel's own text shows the host is unlikely to keep."""
+    def _warns(self, case: Case, suspicions: Suspicions) -> bool:
         if self.solver.steps > 3 * self.solver.budget:
             return False
-        if case.goal.nature is Nature.NARROWING:
-            return self._warn_of_narrowing(case)
-        return case.goal.rule in _ALIGNMENTS and self._warn_of_alignment(case)
-
-    @cached_property
-    def _firm_promises(self) -> list[Term]:
-        firm = (x for x in self.hosted if not x.goal.rule.endswith("/narrowing"))
-        return list(dict.fromkeys(term for case in firm for term in case.promises))
-
-    def _warn_of_narrowing(self, case: Case) -> bool:
-        place = (case.goal.rule, case.site.position)
-        if place in self._reported:
+        if (case.goal.rule, case.site.position) in self._reported:
             return True
-        beside = [
-            t.implies(ideal(x.goal.guard), x.passes)
-            for x in self.hosted
-            if x.scope is case.scope and not x.goal.rule.endswith("/narrowing")
-        ]
-        value = case.goal.values[0][1]
-        too_large = [t.negate(case.passes), t.gt(value, 0), case.goal.matters]
-        nearby = relevant([*case.facts, *beside, *signs(value)], value)
-        if not self.solver.solve([*too_large, *nearby]).possible:
-            return False
-        others = relevant([*self._firm_promises, *nearby], value)
-        if not self.solver.solve([*too_large, *others]).possible:
-            return False
-        violation = Violation(self.survey, case.scope, case.goal)
-        witness = violation.find(self.solver, *too_large, *others)
-        if witness is not None:
-            self._reported.add(place)
-            why = "nothing else that the kernel needs of its inputs keeps the value this small"
-            self._report(case, violation, witness, True, why)
-        return witness is not None
-
-    def _warn_of_alignment(self, case: Case) -> bool:
-        of_rows = case.goal.rule == "mem/alignment"
-        if of_rows not in self._padded:
-            self._padded[of_rows] = padded_lengths(self.survey, of_rows)
-        lengths = [ideal(case.goal.values[0][1])] if case.goal.values else []
-        for clause in case.clauses or () if of_rows else ():
-            condition = clause.condition
-            if isinstance(condition, Node) and condition.op is n.EQ:
-                lengths += condition.args[0].args[:1] if condition.args[0].op is n.MOD else ()
-        for length in dict.fromkeys(map(unscaled, lengths)):
-            for operation, how in self._padded[of_rows].get(length, ())[:3]:
-                together = filter(_is_on_launch, self.survey.scopes[operation].facts)
-                violation = Violation(self.survey, case.scope, case.goal)
-                if witness := violation.find(self.solver, *together):
-                    why = "the kernel allows for an unaligned length elsewhere"
-                    self._report(case, violation, witness, True, why, (operation.site, how))
-                    return True
-        return False
+        found = suspicions.about(case)
+        if found is not None:
+            self._reported.add((case.goal.rule, case.site.position))
+            self._report(case, found.violation, found.witness, True, found.why, *found.places)
+        return found is not None
 
     # Recording
 

@@ -1,0 +1,33 @@
+"""A goal on its way to a verdict."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ascendlint.checks.constraints.goals import Goal
+from ascendlint.checks.constraints.scopes import Scope
+from ascendlint.checks.outcome import Clause
+from ascendlint.events.nodes import Term
+from ascendlint.events.program import Statement
+from ascendlint.positions import Site
+
+
+@dataclass(eq=False)
+class Case:
+    """A goal at its statement."""
+
+    statement: Statement
+    scope: Scope
+    goal: Goal
+    passes: Term  # The goal's condition when nothing wraps.
+    facts: list[Term] = field(default_factory=list)  # Those that bear on it.
+    clauses: list[Clause] | None = None  # What the host must keep, if that could be said.
+
+    @property
+    def site(self) -> Site:
+        return self.goal.site or self.statement.site
+
+    @cached_property
+    def promises(self) -> list[Term]:
+        return [c.term for c in self.clauses or () if c.is_on_launch]

@@ -1,0 +1,141 @@
+"""Obligations that the kernel's own text suggests the host does not keep. These are warnings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import gcd
+from typing import NamedTuple
+
+from ascendlint.checks.constraints.cases import Case
+from ascendlint.checks.constraints.elimination import signs
+from ascendlint.checks.constraints.goals import Nature
+from ascendlint.checks.constraints.scopes import DATA_KINDS, Survey
+from ascendlint.checks.constraints.witnesses import Violation
+from ascendlint.checks.outcome import is_on_launch
+from ascendlint.events import nodes as n
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.events.program import Operation
+from ascendlint.events.rewrite import ideal, variable_set, variables, walk
+from ascendlint.positions import Site
+from ascendlint.solver import Model, Solver, relevant
+
+_BLOCK = 32
+_USUAL_SIZES = (8, 4096)
+_LIMIT = 10_000
+
+
+class Suspicion(NamedTuple):
+    violation: Violation
+    witness: Model
+    why: str
+    places: tuple[tuple[Site, str], ...] = ()
+
+
+class Suspicions:
+    def __init__(self, survey: Survey, solver: Solver, hosted: Sequence[Case]) -> None:
+        self.survey, self.solver = survey, solver
+        self.firm = [case for case in hosted if not case.goal.rule.endswith("/narrowing")]
+        self.padded: dict[bool, dict[Term, list[tuple[Operation, str]]]] = {}
+
+    def about(self, case: Case) -> Suspicion | None:
+        if case.goal.nature is Nature.NARROWING:
+            return self._narrowing(case)
+        if case.goal.rule in ("copy/partial-block", "mem/alignment"):
+            return self._alignment(case)
+        return None
+
+    @cached_property
+    def _promises(self) -> list[Term]:
+        return list(dict.fromkeys(term for case in self.firm for term in case.promises))
+
+    @cached_property
+    def _buffer_sizes(self) -> list[Var]:
+        totals = (case.passes for case in self.firm if case.goal.rule == "mem/capacity")
+        return [v for v in variables(*totals) if v.kind in n.LAUNCH_KINDS and "[]" not in v.name]
+
+    def _narrowing(self, case: Case) -> Suspicion | None:
+        """The value can overflow its field although every other obligation is kept."""
+        value = case.goal.values[0][1]
+        if any(v.kind in DATA_KINDS for v in variable_set(value)):
+            return None
+        asked = [t.negate(case.passes), t.gt(value, 0), case.goal.matters]
+        beside = [
+            t.implies(ideal(x.goal.guard), x.passes) for x in self.firm if x.scope is case.scope
+        ]
+        # No host starves every other buffer to make room for this one, or the reverse.
+        lowest, highest = _USUAL_SIZES
+        usual = [
+            t.both(t.le(lowest, size), t.le(size, highest))
+            for size in self._buffer_sizes
+            if size not in variable_set(value)
+            and size.hi >= highest
+            and not self.survey.is_stated(size)
+        ]
+        nearby = [*case.facts, *beside, *signs(value), *usual]
+        for known in (nearby, [*nearby, *self._promises]):
+            kept = relevant(known, value)
+            if not self.solver.solve([*asked, *kept], _LIMIT).possible:
+                return None
+        violation = Violation(self.survey, case.scope, case.goal)
+        witness = violation.find(self.solver, *asked, *kept)
+        why = "nothing else that the kernel needs of its inputs keeps the value this small"
+        return None if witness is None else Suspicion(violation, witness, why)
+
+    def _alignment(self, case: Case) -> Suspicion | None:
+        """The identical length is padded or rounded up elsewhere."""
+        of_rows = case.goal.rule == "mem/alignment"
+        if of_rows not in self.padded:
+            self.padded[of_rows] = _padded_lengths(self.survey, of_rows)
+        lengths = [ideal(value) for _, value in case.goal.values[:1]]
+        for clause in case.clauses or () if of_rows else ():
+            condition = clause.condition
+            if isinstance(condition, Node) and condition.op is n.EQ:
+                lengths += condition.args[0].args[:1] if condition.args[0].op is n.MOD else ()
+        for length in dict.fromkeys(map(_unscaled, lengths)):
+            for operation, how in self.padded[of_rows].get(length, ())[:3]:
+                together = filter(is_on_launch, self.survey.scopes[operation].facts)
+                violation = Violation(self.survey, case.scope, case.goal)
+                if witness := violation.find(self.solver, *together):
+                    why = "the kernel allows for an unaligned length elsewhere"
+                    return Suspicion(violation, witness, why, ((operation.site, how),))
+        return None
+
+
+def _unscaled(length: Term) -> Term:
+    """The same length whether it is counted in bytes or in elements."""
+    constant, parts = t.linear(length)
+    common = gcd(constant, *parts.values()) or 1
+    return t.from_linear(constant // common, {x: c // common for x, c in parts.items()})
+
+
+def _padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[tuple[Operation, str]]]:
+    """By unscaled length: the calls that allow for it being unaligned, and how they do.
+
+    DataCopyPad is often used for a whole tile out of habit. `of_rows` leaves that out.
+    """
+    found: dict[Term, list[tuple[Operation, str]]] = {}
+    for operation in survey.scopes:
+        if not isinstance(operation, Operation) or operation.family != "copy":
+            continue
+        if operation.params.get("form") == "pad":
+            length = ideal(operation.params.get("blockLen", 0))
+            is_habit = of_rows and operation.params.get("blockCount") == 1
+            if not n.is_multiple(length, _BLOCK) and not is_habit:
+                entry = (operation, "the same length is copied with padding here")
+                found.setdefault(_unscaled(length), []).append(entry)
+        for name in ("bytes", "blockLen"):
+            for node in walk([ideal(operation.params.get(name, 0))]):
+                if (length := _rounded(node)) != 0:
+                    entry = (operation, "the same length is rounded up here")
+                    found.setdefault(_unscaled(length), []).append(entry)
+    return found
+
+
+def _rounded(node: Node) -> Term:
+    """x, if this is `(x + unit - 1) / unit` for a unit of at most a block."""
+    if node.op is not n.DIV or not isinstance(unit := node.args[1], int) or _BLOCK % unit:
+        return 0
+    constant = t.linear(node.args[0])[0]
+    return t.sub(node.args[0], constant) if constant == unit - 1 else 0
