@@ -22,6 +22,7 @@ from ascendlint.project.discover import defines_entry, launching_file
 from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.settings import Settings
 
+_HOST_HEADERS = ("acl/", "graph/", "gtest/", "register/op_")
 _DEVICE_CODE = re.compile(r"\bGM_ADDR\b[^;{}]*\)\s*\{")
 
 
@@ -158,7 +159,10 @@ def _without_entry(explorer: Explorer) -> UnitReport | None:
     gaps = missing_headers(source) + [Gap(e.position, e.message) for e in source.errors]
     code = reader.code(reader.path)
     includes_sdk = any(name.startswith("kernel_operator") for name in source.skipped)
-    if not defines_entry(code) and not (gaps and (includes_sdk or _DEVICE_CODE.search(code))):
+    absent = (*source.skipped, *(missing.name for missing in source.missing))
+    is_host = any(name.startswith(_HOST_HEADERS) for name in absent)  # It may share the kernel's.
+    may_be_kernel = not is_host and (includes_sdk or _DEVICE_CODE.search(code))
+    if not defines_entry(code) and not (gaps and may_be_kernel):
         return None
     unit = _new_unit(reader, os.path.splitext(os.path.basename(reader.path))[0])
     text = reader.sources[reader.path]

@@ -62,6 +62,13 @@ def test_folder_skips_host_files_and_ignored_folders(write, cli):
     assert "1 kernel " in out and "1 file without device code skipped" in out
 
 
+def test_named_host_file_that_shares_a_kernel_header_is_skipped(write, cli):
+    write("op_kernel/twice.h", RACY_HEADER)
+    names = ("register/op_impl_registry.h", "absent.h", "../op_kernel/twice.h")
+    status, out, _ = cli(write("op_host/t.cpp", "".join(f'#include "{n}"\n' for n in names)))
+    assert status == 0 and "1 file without device code skipped" in out
+
+
 def test_defect_in_a_shared_header_is_one_finding(write, cli):
     write("twice.h", RACY_HEADER)
     for name in "ab":
