@@ -19,7 +19,7 @@ from ascendlint.specialise import (
     types,
     views,
 )
-from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.scopes import Field
 from ascendlint.specialise.types import ArrayType, ClassType, PointerType, UnknownType
 from ascendlint.specialise.values import (
@@ -253,6 +253,11 @@ def member(m: Evaluator, owner: Value, name: str) -> Value:
         return Unknown(reason, types.unknown_type(reason))
     try:
         found = lookup.inside(m, type, name)
+    except lookup.NoMember:
+        native = m.library.method(getattr(type, "qualified", ""), name + "=")
+        if native is None or not isinstance(owner, Object):
+            raise
+        return native.run(Call(m, name, m.site(), (), [], (), owner)) or owner
     except lookup.NotDeclared as error:
         return Unknown(str(error), types.unknown_type(str(error)))
     return field(m, owner, found) if isinstance(found, Field) else m.denoted(found)

@@ -144,7 +144,7 @@ class Library(Protocol):
         """A method, static or not, that the prelude does not define; `operator[]` too.
 
         "new" runs as the constructor, after members got their default values, for any arguments
-        but a copy. "~" is the destructor.
+        but a copy. "~" is the destructor. "name=" gives a data member that is not declared.
         """
 
     def load(self, machine: Machine, site: Site, source: Stored) -> Value:
