@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
-from ascendlint.events.regions import NO_SIZE, Dim, Place, Region
+from ascendlint.events.regions import NO_BUFFER, NO_SIZE, Dim, Place, Region
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Machine, NotUnderstood
 from ascendlint.specialise.types import ClassType, EnumType, PointerType, Type, UnknownType
@@ -29,6 +29,15 @@ NOWHERE = Place("")
 ANY_LENGTH = 1 << 48  # Stands for "to the end" in GM, whose buffers have no known size.
 RAW_POINTER = types.pointer_to(types.VOID)
 _HALF_BYTE = frozenset(("int4b_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t"))
+_POSITIONS = {
+    "GM": "GM",
+    **dict.fromkeys(("A1", "B1", "TSCM", "SPM"), "L1"),
+    **dict.fromkeys(("VECIN", "VECOUT", "VECCALC"), "UB"),
+    "A2": "L0A",
+    "B2": "L0B",
+    "CO1": "L0C",
+    "C2PIPE2GM": "FB",
+}
 
 
 class Operand(NamedTuple):
@@ -92,6 +101,24 @@ class Operand(NamedTuple):
         return self.region(width, alignment=alignment, exact=False)
 
 
+def positions(machine: Machine) -> EnumType:
+    found = machine.find("AscendC::TPosition")
+    assert isinstance(found, EnumType)
+    return found
+
+
+def position_name(machine: Machine, value: Value) -> str:
+    term = machine.integer(value)
+    if not isinstance(term, int):
+        raise NotUnderstood("a tensor's position is not a constant")
+    return positions(machine).name_of(term)
+
+
+def memory_at(machine: Machine, position: str) -> str:
+    found: str = machine.target.facts["positions"].get(position) or _POSITIONS.get(position, "UB")
+    return found
+
+
 def tensor_part(value: Value) -> Object | None:
     """The value, or its base, that is one of the SDK's tensors."""
     if not isinstance(value, Object):
@@ -143,15 +170,19 @@ def place_of(value: Value) -> Place:
 def operand(machine: Machine, value: Value, name: str = "", role: str = "") -> Operand:
     if (tensor := tensor_part(value)) is not None:
         element = plain_element(tensor.type.arguments[0])
-        end = tensor.fields.get("end_")
+        place = place_of(tensor.fields["at_"])
+        end = machine.integer(tensor.fields["end_"]) if "end_" in tensor.fields else -1
+        if place.buffer == NO_BUFFER and isinstance(end, int) and end >= 0:  # A position.
+            memory = memory_at(machine, position_name(machine, wide(end)))
+            place, end = place._replace(memory=memory), -1
         return Operand(
-            place_of(tensor.fields["at_"]),
+            place,
             element,
             element_bits(machine, element),
             name or value_name(value),
             role,
             True,
-            -1 if end is None else machine.integer(end),
+            end,
         )
     place = place_of(value)
     pointer = value.type.bare

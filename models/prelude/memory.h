@@ -31,6 +31,13 @@ struct TBuffAddr {
     uint8_t logicPos = 0;
 };
 
+// What a `LocalTensor` shows as its `address_`. The first two members are the tensor's own cells:
+// one with a bare address has no end, and keeps its position there.
+struct TensorAddress_ {
+    __ubuf__ void* bufferAddr = nullptr;
+    int64_t logicPos = -1;
+    uint32_t dataLen = 0;
+};
 template <class Pair> inline TBuffAddr __ascendlint_address_and_length(const Pair& slot)
 {
     return {Std::get<1>(slot), Std::get<0>(slot)};
@@ -38,7 +45,7 @@ template <class Pair> inline TBuffAddr __ascendlint_address_and_length(const Pai
 
 template <class T> struct LocalTensor {
     using PrimType = PrimT<T>;
-    void* at_ = nullptr;
+    __ubuf__ void* at_ = nullptr;
     int64_t end_ = -1;  // Where it ends in its allocation, if that is before the allocation's end.
 };
 template <class T> struct GlobalTensor {

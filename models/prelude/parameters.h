@@ -220,7 +220,20 @@ struct FixpipeParamsV220 {
 };
 using FixpipeParamsM300 = FixpipeParamsV220;
 using FixpipeParamsM310 = FixpipeParamsV220;
+#if __NPU_ARCH__ == 3510
 struct Nz2NdParams { uint16_t ndNum = 1, srcNdStride = 0; uint32_t dstNdStride = 0; };
+#else
+struct Nz2NdParams { bool nz2ndEn = false; uint16_t ndNum = 1, srcNdStride = 0, dstNdStride = 0, originalNSize = 0; };
+#endif
+struct QuantParams { QuantMode_t quantPre = NoQuant; uint64_t deqScalar = 0; };
+template <class T = int32_t> struct FixpipeParams {
+    uint16_t cburstNum = 1, burstLen = 1, srcStride = 0;
+    uint32_t dstStride = 0;
+    QuantParams quantParams;
+    bool reluEn = false;
+    Nz2NdParams nz2ndParams;
+    uint8_t unitFlag = 0;
+};
 struct Nz2DnParams {
     uint16_t dnNum = 1, srcNzMatrixStride = 0;
     uint32_t dstDnMatrixStride = 0;

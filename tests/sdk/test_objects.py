@@ -161,3 +161,22 @@ def test_scalar_helpers_are_constant_expressions(events, expression, value):
 def test_block_idx_is_the_block(events):
     address = events("DataCopy(a, g[block_idx], 8);").last.reads[0].place.address
     assert repr(address) == "block * 4"
+
+
+def test_an_address_can_be_set_by_hand(events):
+    found = events(
+        """LocalTensor<half> t, u; t.InitBuffer(1024, 64);
+        t.address_.logicPos = static_cast<uint8_t>(TPosition::A1);
+        u.address_ = t[16].address_;
+        GlobalTensor<half> h; h.address_ = (__gm__ half*)g[1].address_;
+        DataCopy(u, h, 16);""",
+        type="AIC_ONLY",
+    )
+    assert (found.last.params["route"], found.runs("dst")) == ("GM>L1", [(1056, 1088)])
+    assert found.runs("src") == [(4, 36)]
+
+
+def test_a_constructor_reports_at_the_users_line(events):
+    (check,) = events("LocalTensor<float> big(TPosition::VECCALC, 0, 100000);").of(p.Check)
+    assert check.site.position.path.endswith("k.cpp")
+    assert check.requires[0].is_warning

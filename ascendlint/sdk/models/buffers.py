@@ -28,7 +28,7 @@ def _object(value: Value, *classes: str) -> Object:
 
 
 def _memory_of(machine: Machine, owner: Object) -> str:
-    return tensors.memory_at(machine, tensors.position_name(machine, owner.type.arguments[0]))
+    return operands.memory_at(machine, operands.position_name(machine, owner.type.arguments[0]))
 
 
 def _new_arena(machine: Machine, key: str) -> None:
@@ -244,7 +244,7 @@ def get(a: Arguments) -> Value:
 def pop_stack(a: Arguments) -> Value:
     """It lends all of the memory that the pipe has not given out."""
     machine = a.machine
-    memory = tensors.memory_at(machine, a.enum("position", "VECCALC") or "VECCALC")
+    memory = operands.memory_at(machine, a.enum("position", "VECCALC") or "VECCALC")
     start = modes.get(machine, f"used {memory}")
     size = terms.sub(machine.target.memories[memory].usable, start)
     machine.buffers.append(Buffer(a.call.text(0), memory, "stack", a.site.position))
@@ -255,7 +255,7 @@ def pop_stack(a: Arguments) -> Value:
 
 
 def absolute_tensor(a: Arguments) -> Value:
-    memory = tensors.memory_at(a.machine, a.enum("position"))
+    memory = operands.memory_at(a.machine, a.enum("position"))
     size = _elements(a, operands.NOWHERE).bytes(a.integer("count"))
     at = _elements(a, operands.NOWHERE).bytes(a.integer("offset"))
     place = tensors.static_place(a, "", memory, at, size, -1)

@@ -198,6 +198,13 @@ def fixpipe(a: Arguments) -> None:
     a.emit("cube", copy.pipe, reads, (written,), p)
 
 
+def fixpipe_roughly(a: Arguments) -> None:
+    """The form with bursts, which the documentation no longer describes."""
+    copy = Transfer(a)
+    params = {"unitFlag": a.integer("unitFlag"), "layout": ""}
+    copy.emit(copy.rest(copy.src), copy.rest(copy.dst), params, "cube")
+
+
 def fill(a: Arguments) -> None:
     dst = a.tensor("dst")
     a.require_memory(dst, "L1", "L0A", "L0B")

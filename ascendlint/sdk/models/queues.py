@@ -8,8 +8,14 @@ from ascendlint.events.program import Queue, QueueOp
 from ascendlint.events.regions import Place
 from ascendlint.sdk import operands
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models.tensors import memory_at, position_name
-from ascendlint.sdk.operands import RAW_POINTER, local_tensor, place_of, wide
+from ascendlint.sdk.operands import (
+    RAW_POINTER,
+    local_tensor,
+    memory_at,
+    place_of,
+    position_name,
+    wide,
+)
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Machine, NotUnderstood
 from ascendlint.specialise.values import TRUE, Address, Int, Object, Value

@@ -7,7 +7,7 @@ from typing import NoReturn
 from ascendlint.events import terms
 from ascendlint.events.program import Check
 from ascendlint.sdk import rules, tables
-from ascendlint.sdk.arguments import lost_bits
+from ascendlint.sdk.arguments import Arguments, lost_bits
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood
 from ascendlint.specialise.types import IntType
@@ -18,6 +18,10 @@ _MAY_WRAP = ("paddingValue", "padValue", "initValue")  # Bit patterns rather tha
 
 def refuse(call: Call) -> NoReturn:
     raise NotUnderstood(f"no known form of `{call.name}` takes these arguments")
+
+
+def unknown_form(a: Arguments) -> None:
+    refuse(a.call)
 
 
 def constructor(qualified: str) -> Native | None:

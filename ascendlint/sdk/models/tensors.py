@@ -5,45 +5,25 @@ from __future__ import annotations
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Buffer
-from ascendlint.events.regions import NO_SIZE, Place
+from ascendlint.events.regions import NO_BUFFER, NO_SIZE, Place
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import access, modes
-from ascendlint.sdk.operands import RAW_POINTER, Operand, cell, new_tensor, place_of, wide
+from ascendlint.sdk.operands import (
+    RAW_POINTER,
+    Operand,
+    cell,
+    memory_at,
+    new_tensor,
+    place_of,
+    position_name,
+    wide,
+)
 from ascendlint.specialise import types
-from ascendlint.specialise.native import Machine, NotUnderstood
-from ascendlint.specialise.types import EnumType
 from ascendlint.specialise.values import NULL, Address, Array, Int, Object, Pointer, Stored, Value
 
-_POSITIONS = {
-    "GM": "GM",
-    **dict.fromkeys(("A1", "B1", "TSCM", "SPM"), "L1"),
-    **dict.fromkeys(("VECIN", "VECOUT", "VECCALC"), "UB"),
-    "A2": "L0A",
-    "B2": "L0B",
-    "CO1": "L0C",
-    "C2PIPE2GM": "FB",
-}
 _USUAL_POSITION = {"UB": "VECCALC", "L1": "A1", "L0A": "A2", "L0B": "B2", "L0C": "CO1", "BT": "C2"}
 _MOST_AXES = 8
-
-
-def _positions(machine: Machine) -> EnumType:
-    found = machine.find("AscendC::TPosition")
-    assert isinstance(found, EnumType)
-    return found
-
-
-def position_name(machine: Machine, value: Value) -> str:
-    term = machine.integer(value)
-    if not isinstance(term, int):
-        raise NotUnderstood("a tensor's position is not a constant")
-    return _positions(machine).name_of(term)
-
-
-def memory_at(machine: Machine, position: str) -> str:
-    found: str = machine.target.facts["positions"].get(position) or _POSITIONS.get(position, "UB")
-    return found
 
 
 def require_room(a: Arguments, memory: str, end: Term, name: str) -> None:
@@ -122,6 +102,25 @@ def set_address(a: Arguments) -> None:
     _point(a, static_place(a, _self(a).name, memory, a.integer("bufferAddr"), size, -1))
 
 
+def address_member(a: Arguments) -> Value:
+    cells = _part(a).fields
+    if "end_" not in cells:
+        return cells["at_"]
+    view = a.machine.create(a.machine.find("AscendC::TensorAddress_"))
+    assert isinstance(view, Object)
+    view.fields.update(bufferAddr=cells["at_"], logicPos=cells["end_"])
+    return view
+
+
+def share_address(a: Arguments) -> None:
+    for own, given in (("at_", "bufferAddr"), ("end_", "logicPos")):
+        a.machine.assign(_part(a).fields[own], a.machine.load(a.value(given)))
+
+
+def set_bare_address(a: Arguments) -> None:
+    _point(a, Place("UB", offset=a.integer("address")))
+
+
 def set_address_from(a: Arguments) -> None:
     source = a.tensor("src")
     _point(a, _moved(source, _index(a)))
@@ -195,6 +194,8 @@ def get_size(a: Arguments) -> Value:
 
 def set_size(a: Arguments) -> None:
     tensor = _self(a)
+    if tensor.place.buffer == NO_BUFFER:
+        return
     size = a.integer("size")
     length = size if a.name == "SetBufferLen" else tensor.bytes(size)
     a.machine.assign(_part(a).fields["end_"], wide(terms.add(tensor.place.offset, length)))
@@ -202,7 +203,7 @@ def set_size(a: Arguments) -> None:
 
 def get_position(a: Arguments) -> Value:
     position = _USUAL_POSITION.get(_self(a).memory, "MAX")
-    return Int(_positions(a.machine).items[position], types.INT32)
+    return Int(operands.positions(a.machine).items[position], types.INT32)
 
 
 def get_shape_info(a: Arguments) -> Value:
