@@ -24,6 +24,7 @@ from ascendlint.events.program import (
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.events.traverse import nodes_in
 from ascendlint.solver import conjuncts
+from ascendlint.solver.intervals import Intervals
 
 DATA_KINDS = (Kind.LOADED, Kind.COMPUTED)
 INPUT_KINDS = (*LAUNCH_KINDS, *DATA_KINDS)
@@ -181,7 +182,9 @@ class Survey:
         return exits
 
     def _loop(self, loop: Loop, scope: Scope) -> Exits:
-        inner = scope.within(loop.condition, loop=loop).knowing(_invariants(loop))
+        inner = scope.within(loop.condition, loop=loop).knowing(
+            [*_invariants(loop), *_steady(loop)]
+        )
         exits = self._walk(loop.body, inner)
         self.stops[loop] = t.any_of(exits.values())
         exits.pop(loop.label, None)
@@ -232,6 +235,24 @@ def _invariants(loop: Loop) -> Iterable[Term]:
             lowest, highest = _step(ideal(following), carried)
             if lowest >= 0 or highest <= 0:
                 yield t.ge(carried, first) if lowest >= 0 else t.le(carried, first)
+
+
+def _steady(loop: Loop) -> Iterable[Term]:
+    """A variable that only the last iteration changes, as in `if (i == n - 1) length = tail`."""
+    choices = [(c, ideal(c.next)) for c in loop.carried if not c.variable.is_real]
+    choices = [(c, x) for c, x in choices if isinstance(x, Node) and x.op is ITE]
+    changing = {carried.variable for carried in loop.carried}
+    if not choices or not changing.isdisjoint(variable_set(loop.condition)):
+        return
+    goes_on = Intervals([substitute(ideal(loop.condition), {loop.index: t.add(loop.index, 1)})])
+    for carried, following in choices:
+        while isinstance(following, Node) and following.op is ITE:
+            lowest, highest = goes_on(following.args[0])
+            if lowest != highest:
+                break
+            following = following.args[1 if lowest else 2]
+        if following is carried.variable:
+            yield t.eq(carried.variable, carried.first)
 
 
 def _step(following: Term, carried: Var, depth: int = 4) -> tuple[int, int]:

@@ -139,7 +139,8 @@ class Judge:
         # A constant failure is tied to nothing, and happens whenever it is reached.
         ties = [fails] if isinstance(fails, Node) else list(facts)
         asked = [fails, *relevant([*facts, *self.assumptions], *ties)]
-        lemmas = [x for x in case.scope.lemmas if not variable_set(x).isdisjoint(internal(fails))]
+        inner = {v for x in asked for v in internal(x)} if case.scope.lemmas else set()
+        lemmas = [x for x in case.scope.lemmas if inner.issuperset(internal(x))]
         facts += lemmas
         whole = [fails, *relevant([*facts, *self.assumptions], *ties)] if lemmas else asked
         is_light = is_hosts and goal.nature is Nature.WRAP
