@@ -167,8 +167,6 @@ class _Recorder:
         it, sequence = self.interpreter, 0
         for s in it.run():
             self.run.executed.add(s)
-            if (unset := self.survey.unset.get(s)) and it.span(unset) and ("gap",) not in it.state:
-                self.run.add(Fault("queue/not-initialised", ("tensor", unset.name), self.moment()))
             if accesses := self.survey.accesses.get(s):
                 sequence += accesses[0].whole is s
                 self._access(accesses, sequence)

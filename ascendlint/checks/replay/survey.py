@@ -70,11 +70,14 @@ class Access:
         region = self.region
         if region.exact:
             return None if self.opaque else region
-        indexed = self.name.startswith(("Gather", "Scatter"))
+        indexed = "Gather" in self.name or "Scatter" in self.name
         starts = region.role.startswith("dst" if self.is_write else "src")
-        if self.opaque or not region.is_tensor or not starts or region.place.memory == "GM":
+        is_register = getattr(self.statement, "family", "") == "register"
+        if self.opaque or region.place.memory == "GM":
             return None
-        if indexed and self.is_write == self.name.startswith("Scatter"):
+        if not (is_register or (region.is_tensor and starts)):
+            return None
+        if indexed and self.is_write == ("Scatter" in self.name):
             return None
         return region._replace(width=terms.minimum(region.width, 1), dims=(), exact=True)
 
@@ -167,8 +170,6 @@ class Survey:
         operands = (*getattr(s, "reads", ()), *getattr(s, "writes", ()))
         if unset := [x for x in operands if not x.place.memory and x.width != 0 and x.is_tensor]:
             self.unset[s] = unset[0]
-            self.accesses[s] = tuple(found)
-            return WORK | STATE
         if found:
             self.accesses[s] = tuple(found)
             return WORK

@@ -9,6 +9,7 @@ from ascendlint.checks.replay.survey import survey_of
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.questions import Examiner
 from ascendlint.checks.sync.search import Explorer
+from ascendlint.checks.sync.unset import check_unset
 from ascendlint.checks.sync.verdicts import Settlement
 from ascendlint.events.program import CrossFlag, Kernel, NotModelled, Program, Statement
 from ascendlint.settings import Settings
@@ -21,6 +22,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     explorer = Explorer(kernel, outcome.effort, [term for term, _ in outcome.promises])
     overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
     for about in explorer.surveys:
+        check_unset(explorer, about, outcome)
         if about.everything:
             Settlement(explorer, overlaps, about, outcome, settings.strict).settle()
     outcome.inputs_replayed += len(explorer.runs)

@@ -185,8 +185,6 @@ class Prover:
             proof.steps += len(states)
             if proof.steps + self.decide.steps > self.budget or len(states) > MOST_STATES:
                 raise _GiveUp("the proof needs too many states")
-            if (unset := self.survey.unset.get(s)) is not None:
-                self.fault("queue/not-initialised", ("tensor", unset.name))
             if isinstance(s, p.If):
                 states = self._branch(s, states)
             elif isinstance(s, p.Loop):

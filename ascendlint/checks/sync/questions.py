@@ -30,7 +30,7 @@ def subject(key: Key) -> Key:
     """The event, pool, queue or mutexes that a fault is about."""
     if key[0] == "mutex":
         return key[:1]
-    return key[:2] if key[0] in ("queue", "tensor") else ("event", *key[1:3])
+    return key[:2] if key[0] == "queue" else ("event", *key[1:3])
 
 
 @dataclass

@@ -289,8 +289,6 @@ class Settlement:
         about, about_it = self.about, subject(fault.key)
         if about_it[0] == "queue":
             calls = [s for s in about.of_kind(p.QueueOp) if s.queue == about_it[1]]
-        elif about_it[0] == "tensor":
-            calls = []
         elif about_it[0] == "mutex":
             calls = about.of_kind(p.MutexOp)
         else:

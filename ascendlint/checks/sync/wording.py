@@ -50,9 +50,6 @@ def fault_finding(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run) 
 
 def _flag_fault(kernel: p.Kernel, program: p.Program, fault: Fault) -> tuple[str, str, str, str]:
     rule, key = fault.rule, fault.key
-    if key[0] == "tensor":
-        help = "call InitBuffer for its buffer, or assign the tensor, on every path that uses it"
-        return f"`{key[1] or 'a tensor'}` is used, but it has no memory", "used here", "", help
     if key[0] == "mutex":
         if rule == "flag/id-range":
             return f"mutex id {key[1]} does not exist", "used here", "", "use an id from 0 to 27"

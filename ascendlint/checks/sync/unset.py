@@ -1,0 +1,43 @@
+"""Tensors that are used although nothing gave them memory."""
+
+from __future__ import annotations
+
+from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.replay.survey import Survey
+from ascendlint.checks.sync.search import Explorer
+from ascendlint.checks.sync.wording import witness
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.rewrite import ideal
+from ascendlint.findings import Finding, Obligation, Severity
+
+RULE = "queue/not-initialised"
+_HELP = "call InitBuffer for its buffer, or assign the tensor, on every path that uses it"
+
+
+def check_unset(explorer: Explorer, about: Survey, outcome: Outcome) -> None:
+    """A tensor that has memory on other paths to the same call is left to the host."""
+    if not about.unset or about.of_kind(p.NotModelled):
+        return
+    sound = {s.site for s in about.accesses if s not in about.unset}
+    assumed = [ideal(term) for term in explorer.view.assumptions]
+    said: set[str] = set()
+    for s, region in about.unset.items():
+        name = region.name or "a tensor"
+        used = [*explorer.view.scopes[s].facts, ideal(terms.negate(region.is_empty))]
+        if name in said or explorer.solver.solve([*used, *assumed], 10_000).possible is False:
+            continue
+        said.add(name)
+        message, position = f"`{name}` is used, but it has no memory", s.site.position
+        related = related_places(s.site)
+        if s.site in sound:
+            condition = f"`{name}` is given memory whenever it is used"
+            outcome.leave_to_host(Obligation(RULE, condition, position, message, related))
+        elif (run := explorer.reach(s)) is None:
+            outcome.give_up(RULE, position, "no input that reaches this call was found")
+        else:
+            found = Finding(
+                RULE, Severity.ERROR, message, position, "used here", related, witness(run), _HELP
+            )
+            outcome.report(found)
+            return
