@@ -242,7 +242,8 @@ def _choose(
         if chosen is not None:
             signature = node.signature.get()
             patterns = [
-                s.Expansion(x.type) if x.pack else _unwrapped(x.type) for x in signature.parameters
+                s.Expansion(_unwrapped(x.type)) if x.pack else _unwrapped(x.type)
+                for x in signature.parameters
             ]
             score = (
                 -chosen.cost,

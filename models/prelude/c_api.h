@@ -8,3 +8,9 @@ enum class asc_store_l2_cache_mode : uint8_t {
     NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_CLEAN = 4
 };
 struct asc_fill_value_config { uint64_t repeat = 0, blk_num = 0, dst_gap = 0; };
+
+// The compiler's fills take their three counts packed into 16-bit fields.
+constexpr asc_fill_value_config UnpackFill_(uint64_t packed) { return {packed % 65536, packed / 65536 % 65536, packed >> 32}; }
+template <class T, class V> void create_cbuf_matrix(__cbuf__ T* dst, int64_t packed, V value) { asc_fill_l1(dst, value, UnpackFill_(packed)); }
+template <class T, class V> void create_ca_matrix(__ca__ T* dst, int64_t packed, V value) { asc_fill_l0a(dst, value, UnpackFill_(packed)); }
+template <class T, class V> void create_cb_matrix(__cb__ T* dst, int64_t packed, V value) { asc_fill_l0b(dst, value, UnpackFill_(packed)); }
