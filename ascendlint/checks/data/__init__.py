@@ -38,17 +38,19 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     free = [v for v in view.variables if _is_free(view, v)]
     if not (family or settings.deep or (len(free) <= _INDEPENDENT and _stores(view))):
         return
-    if not settings.deep and len(free) > _MOST_UNSTATED:
+    is_guess = len(free) > _INDEPENDENT and not settings.deep  # It can then raise no alarm.
+    if is_guess and (len(free) > _MOST_UNSTATED or outcome.effort < 1):
         outcome.give_up(family, kernel.position, _UNSTATED)
         return
     from ascendlint.checks.data import clearing, lemmas, tilings
     from ascendlint.checks.data.trial import try_tiling
 
-    effort = 1.0 if settings.deep else outcome.effort
+    effort = 1.0 if settings.deep else 0.1 if is_guess else outcome.effort
     budget = _DEEP_BUDGET if settings.deep else int(_BUDGET * effort * (5 if contracts else 1))
     solver = Solver(_DEEP_SOLVER_BUDGET if settings.deep else int(_SOLVER_BUDGET * effort))
     promises = [condition for condition, _ in outcome.promises]
-    chosen = tilings.choose(view, promises, _DEEP_TILINGS if settings.deep else _TILINGS, solver)
+    most = _DEEP_TILINGS if settings.deep else 1 if is_guess else _TILINGS
+    chosen = tilings.choose(view, promises, most, solver)
     trials: list[Trial] = []
     for tiling in chosen:
         if progress.listener is not None:

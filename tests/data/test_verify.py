@@ -1,0 +1,94 @@
+"""Whole kernels with run-time tiling, on tilings that the solver picks."""
+
+import pytest
+
+from ascendlint.findings import Severity
+
+CLEAR = "if (copied < STRIP) {"
+LEVEL = "GetBitCount<1>(leaf ^ (leaf + 1)) - 1"
+
+
+def test_tail_r_is_verified_and_its_lemmas_are_proved(lint):
+    assert lint.fixture("tail_r", deep=True) == []
+    assert lint.says("verified for all data on") and not lint.says("not verified")
+    for lemma in (
+        "trailing ones",
+        "invariant",
+        "inside its buffer",
+        "power of two",
+        "exactly the pad",
+    ):
+        assert lint.says(lemma), lemma
+
+
+def test_wrong_code_gets_no_lemma(lint):
+    case = {"cores": 1, "fields": {"rows": 1, "cols": 96}}
+    text = {"deep": True, "case": case}
+    assert lint.fixture("tail_r", LEVEL, "GetBitCount<1>(leaf)", **text) == []
+    assert not lint.says("trailing ones")
+    lint.fixture("tail_r", "LEVELS = 6", "LEVELS = 5", **text)
+    assert lint.says("trailing ones") and not lint.says("inside its buffer")
+    for wrong in ("(SLAB - rows) * PANEL - 8", "(SLAB - rows - 1) * PANEL"):
+        assert lint.fixture("tail_a", "(SLAB - rows) * PANEL", wrong, deep=True) != []
+        assert not lint.says("exactly the pad")
+
+
+@pytest.mark.parametrize(
+    ("name", "defines"),
+    [("tail_r", {"INPUT": "half"}), ("tail_a", {}), ("outer_a", {})],
+)
+def test_reductions_are_verified_in_a_plain_run(lint, name, defines):
+    assert lint.fixture(name, defines=tuple(defines.items())) == []
+    assert lint.says("verified for all data on")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "rule"),
+    [
+        ("tail_r", CLEAR, "if (false) {", "pad/garbage"),
+        ("tail_r", "{true, 0, static_cast<uint8_t>(copied - width)", "{false, 0, 0", "pad/garbage"),
+        ("tail_r", LEVEL, "GetBitCount<1>(leaf)", "reduce/contract"),
+        ("tail_a", "NumericLimits<float>::NegativeInfinity()", "0.0f", "pad/wrong-identity"),
+        ("tail_a", "Max(best, best", "Min(best, best", "reduce/contract"),
+        (
+            "outer_a",
+            "{static_cast<uint16_t>(taken), lineBytes, 0,",
+            "{1, taken * lineBytes, 0,",
+            "pad/garbage",
+        ),
+    ],
+)
+def test_defects_are_found_with_a_witness(lint, name, old, new, rule):
+    assert lint.fixture(name, old, new, deep=True) == [rule]
+    assert lint.findings[0].witness
+
+
+def layout(fp4, a_inner, b_inner):
+    return (("FP4", str(fp4)), ("A_K_INNER", str(a_inner)), ("B_K_INNER", str(b_inner)))
+
+
+@pytest.mark.parametrize("fp4", [0, 1])
+@pytest.mark.parametrize(("a_inner", "b_inner"), [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_mx_layouts(lint, fp4, a_inner, b_inner):
+    options = {"defines": layout(fp4, a_inner, b_inner), "case": {"fields": {"k": 70}}}
+    assert lint.fixture("mx_gemm", **options) == []
+    assert lint.unit.checks["mx"].proved == 1
+    rules = lint.fixture(
+        "mx_gemm", "p.repeatTimes = static_cast<uint16_t>(runs)", "p.repeatTimes = 0", **options
+    )
+    assert rules == ([] if fp4 and a_inner and b_inner else ["mx/k-tail"])
+    if rules:  # fp4 has no NaN, so garbage that meets zeros does no harm.
+        is_harmless = fp4 and a_inner != b_inner
+        assert lint.findings[0].severity is (Severity.WARNING if is_harmless else Severity.ERROR)
+
+
+def test_mx_contract_catches_a_transposed_operand(lint):
+    options = {"defines": layout(0, 1, 0), "case": {"fields": {"k": 64}}}
+    assert lint.fixture("mx_gemm", "b[k, LINES]", "b[LINES, k]", **options) == ["mx/contract"]
+
+
+def test_the_solver_finds_the_k_that_shows_a_missing_fill(lint):
+    assert lint.fixture(
+        "mx_gemm", "copied * C0 < padded", "copied * C0 + 32 < padded", deep=True
+    ) == ["mx/k-tail"]
+    assert 1 <= lint.findings[0].witness["k"] % 64 <= 32
