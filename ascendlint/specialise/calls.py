@@ -43,6 +43,7 @@ from ascendlint.specialise.values import (
     Braced,
     Cell,
     Choice,
+    Int,
     Object,
     OpenField,
     Pointer,
@@ -300,7 +301,27 @@ def try_call(
             return result
     if chosen is None or "default" in chosen.declaration.specifiers:
         return None
+    if "constexpr" in chosen.declaration.specifiers and chosen.owner is None:
+        return _temporary(m, _remembered(m, chosen, arguments))
     return _temporary(m, invoke(m, chosen, this, arguments))
+
+
+def _remembered(m: Evaluator, chosen: Chosen, arguments: Sequence[Value]) -> Value:
+    """A `constexpr` function of constants runs once."""
+    given = [x.value if isinstance(x, Cell) else x for x in arguments]
+    numbers = [x.term for x in given if isinstance(x, Int) and isinstance(x.term, int)]
+    if len(numbers) < len(given) or m.is_unevaluated:
+        return invoke(m, chosen, None, arguments)
+    key = (chosen.definition, chosen.scope, *numbers)
+    result = m.unit.constant_calls.get(key)
+    if result is None:
+        events = len(m.body)
+        result = invoke(m, chosen, None, arguments)
+        untouched = all(getattr(a, "value", a) is b for a, b in zip(arguments, given, strict=True))
+        is_pure = untouched and len(m.body) == events and chosen.declaration.name.parts
+        if is_pure and isinstance(result, Int) and isinstance(result.term, int):
+            m.unit.constant_calls[key] = result
+    return result
 
 
 def unknown_call(m: Evaluator, callee: Value, arguments: Sequence[Value]) -> Value:

@@ -127,13 +127,10 @@ class Changing:
             if isinstance(found, Field) and m.frame.this is not None:
                 part = classes.part(m.frame.this, found.owner)
                 found = part and part.fields.get(name)
-            if (
-                isinstance(found, Cell)
-                and found not in self.forms
-                and isinstance(found.type, IntType)
-            ):
-                if isinstance(found.value, Int) or _is_unset(found.value):
-                    self.forms[found] = [Form(Int(0, found.type), {0})]
+            if not isinstance(found, Cell) or not isinstance(found.type, IntType):
+                continue
+            if isinstance(found.value, Int) or _is_unset(found.value):
+                self.forms.setdefault(found, [Form(Int(0, found.type), {0})])
 
     def expect(self, changes: Changes) -> None:
         """Learn from iterations that were run on the values that the cells hold now."""

@@ -53,7 +53,12 @@ def body(m: Evaluator, type: ClassType) -> ClassScope:
     if node.members is None:
         scope.unknown_base = f"`{type.name}` is declared but not defined"
     else:
-        _index(scope, node.members.get(), type.qualified.rpartition("::")[2])
+        index = m.unit.class_indexes.get(node)
+        if index is None:
+            _index(scope, node.members.get(), type.qualified.rpartition("::")[2])
+            m.unit.class_indexes[node] = scope
+        else:
+            scope.share_index(index)
     type.declaration = (node, home)
     type.body = scope
     m.unit.nesting += 1

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ascendlint.events import program as p
 from ascendlint.events.traverse import statements
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import expressions, initialisers, lookup, typenames, types
+from ascendlint.specialise import expressions, initialisers, lookup, templates, typenames, types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     CONSTRUCTOR,
@@ -74,6 +74,8 @@ def meaning(m: Evaluator, scope: IndexedScope, name: str) -> Any:
         assert isinstance(scope, ClassScope)
         may_be_modelled = scope.is_prelude or not scope.qualified.startswith("AscendC::")
         native = m.library.method(scope.qualified, name) if may_be_modelled else None
+    if native is None and name not in scope.declared:
+        return None
     written = scope.qualified.rpartition("::")[2] if name == CONSTRUCTOR else name
     here = [
         Declared(node, scope)
@@ -132,12 +134,16 @@ def _is_specialisation(node: s.Class | s.Variable) -> bool:
     return node.name.parts[-1].arguments is not None
 
 
+def _partials(found: list[Declared]) -> list[Declared]:
+    return sorted((x for x in found if _is_specialisation(x.node)), key=templates.precedence)
+
+
 def _variable(m: Evaluator, scope: IndexedScope, name: str, found: list[Declared]) -> Any:
     first = found[0].node
     if isinstance(scope, ClassScope) and "static" not in first.specifiers:
         return Field(scope.type, scope.aliases.get(name, name))
     if first.templates:
-        partials = [x for x in found if _is_specialisation(x.node)]
+        partials = _partials(found)
         return VariableTemplate(next(x for x in found if x not in partials), partials)
     for node, home in found + _outside(m, scope, name, s.Variable):
         if node.value is not None or node.arguments is not None:
@@ -164,7 +170,7 @@ def declare_class(found: list[Declared], qualified: str) -> ClassType | ClassTem
             if parameters[index].default is None:
                 parameters[index] = parameters[index]._replace(default=parameter.default)
     template = ClassTemplate(name, qualified, primary, tuple(parameters))
-    template.partials = [x for x in found if _is_specialisation(x.node)]
+    template.partials = _partials(found)
     return template
 
 

@@ -53,7 +53,7 @@ class Deduction:
             item = self.bound.get(parameter.name or index)
             if parameter.pack:
                 items = item.items if isinstance(item, Pack) else []
-                item = Pack([templates.fitted(self.m, parameter, x, scope) for x in items])
+                item = templates.fitted_pack(self.m, parameter, items, scope)
             else:
                 if item is None and parameter.default is not None:
                     item = typenames.argument(self.m, parameter.default, scope)
@@ -62,11 +62,6 @@ class Deduction:
                 item = templates.fitted(self.m, parameter, item, scope)
             scope.names[parameter.name or f"#{index}"] = item
         return scope
-
-    def mentions(self, pattern: s.Expr) -> bool:
-        if isinstance(pattern, s.Name) and any(part.arguments for part in pattern.parts):
-            return True  # It may hold an expansion.
-        return any(name in self.by_name for name in typenames.pattern_names(self.m, pattern))
 
     def _bind(self, name: str, actual: Any) -> bool:
         if name in self.explicit:
@@ -125,22 +120,18 @@ class Deduction:
         )
 
     def _name(self, pattern: s.Name, actual: Any, loosely: bool) -> bool:
+        if name := typenames.plain_name(pattern):
+            return name not in self.by_name or self._bind(name, actual)
         *path, last = pattern.parts
         is_parameter = not path and pattern.root is None and last.name in self.by_name
         if last.arguments is None:
-            return self._bind(last.name, actual) if is_parameter else True
+            return True
         if isinstance(actual, UnknownType):
             self.unknown = actual
             return loosely
         template = None
         if not is_parameter:
-            qualifier = s.Name((*path, s.Part(last.name)), pattern.position, pattern.rooted)
-            if pattern.root or any(name in self.by_name for name in typenames.names_in(qualifier)):
-                return True
-            try:
-                template = lookup.resolve(self.m, qualifier, self.home)
-            except NotUnderstood:
-                return True
+            template = self._template(pattern)
             if isinstance(template, AliasTemplate):
                 return self._alias(template, last.arguments, actual, loosely)
             template = template.template if isinstance(template, ClassType) else template
@@ -159,6 +150,19 @@ class Deduction:
                         return True
                     self.bound = before
         return loosely and not self._has_unbound(pattern)
+
+    def _template(self, pattern: s.Name) -> Any:
+        """What a pattern names, apart from its last arguments. None if that is still open."""
+        *path, last = pattern.parts
+        if not (path or pattern.rooted or pattern.root):
+            return lookup.unqualified(self.m, self.home, last.name)
+        qualifier = s.Name((*path, s.Part(last.name)), pattern.position, pattern.rooted)
+        if pattern.root or any(name in self.by_name for name in typenames.names_in(qualifier)):
+            return None
+        try:
+            return lookup.resolve(self.m, qualifier, self.home)
+        except NotUnderstood:
+            return None
 
     def _alias(
         self, alias: AliasTemplate, patterns: Sequence[s.Expr], actual: Any, loosely: bool
@@ -182,6 +186,8 @@ class Deduction:
     ) -> bool:
         for index, pattern in enumerate(patterns):
             if isinstance(pattern, s.Expansion):
+                if (name := typenames.plain_name(pattern.pattern)) in self.by_name:
+                    return self._bind(name, Pack(list(given[index:])))
                 return self.match_pack(pattern.pattern, given[index:], self.match)
             if index >= len(given):
                 return partly

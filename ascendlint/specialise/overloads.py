@@ -204,7 +204,7 @@ def choose(
     written = functions.arguments
     key = (
         functions.candidates,
-        None if written is None else tuple([templates.key_of(item) for item in written]),
+        None if written is None else templates.keys_of(written),
         by_user,
         *[_signature_key(value) for value in arguments],
     )

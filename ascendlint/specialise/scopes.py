@@ -75,6 +75,11 @@ class ClassScope(IndexedScope):
         self.inherits_constructors = False
         self.is_prelude = False
 
+    def share_index(self, other: ClassScope) -> None:
+        """Another instance of the same template has the same members."""
+        self.declared, self.data, self.aliases = other.declared, other.data, other.aliases
+        self.inherits_constructors = other.inherits_constructors
+
 
 class Declared(NamedTuple):
     """A declaration, with the scope that it stands in."""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 LONGEST_NAME = 120
+MOST_SPELLED = 6
 
 
 def key_of(argument: Any) -> Any:
@@ -38,8 +39,12 @@ def key_of(argument: Any) -> Any:
     if isinstance(argument, Functions):
         return (argument.candidates, tuple(map(key_of, argument.arguments or ())))
     if isinstance(argument, Pack):
-        return tuple(map(key_of, argument.items))
+        return keys_of(argument.items)
     return ("unknown", argument.reason) if isinstance(argument, Unknown) else argument
+
+
+def keys_of(arguments: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple([x if type(x) is ClassType else key_of(x) for x in arguments])
 
 
 def spelled(argument: Any) -> str:
@@ -68,7 +73,7 @@ def instantiate(m: Evaluator, entity: Any, given: list[Any], name: str = "") -> 
     if not isinstance(entity, (ClassTemplate, AliasTemplate, VariableTemplate)):
         raise NotUnderstood(f"`{name}` is not a template")
     m.steps += 1
-    written = tuple([key_of(item) for item in given])
+    written = keys_of(given)
     instances: dict[Any, Any] = entity.instances
     found = instances.get(written)
     if found is None:
@@ -88,10 +93,10 @@ def instantiate(m: Evaluator, entity: Any, given: list[Any], name: str = "") -> 
 
 def _class_instance(m: Evaluator, template: ClassTemplate, given: list[Any]) -> ClassType:
     scope, complete = bind(m, template.parameters, given, template.primary.scope)
-    key = tuple([key_of(item) for item in complete])
+    key = keys_of(complete)
     found = template.instances.get(key)
     if found is None:
-        inner = ", ".join(map(spelled, complete))
+        inner = ", ".join(map(spelled, complete)) if len(complete) <= MOST_SPELLED else "..."
         name = f"{template.name}<{inner if len(inner) <= LONGEST_NAME else '...'}>"
         found = template.instances[key] = ClassType(name, template.qualified, scope)
         found.template = template
@@ -125,6 +130,14 @@ def fitted(m: Evaluator, parameter: s.TemplateParameter, given: Any, scope: Scop
     return given
 
 
+def fitted_pack(
+    m: Evaluator, parameter: s.TemplateParameter, given: Sequence[Any], scope: Scope
+) -> Pack:
+    if parameter.type is None and set(map(type, given)) <= {ClassType}:
+        return Pack(list(given))
+    return Pack([fitted(m, parameter, item, scope) for item in given])
+
+
 def bind(
     m: Evaluator, parameters: s.Template, given: Sequence[Any], home: Scope
 ) -> tuple[Scope, list[Any]]:
@@ -133,9 +146,8 @@ def bind(
     complete: list[Any] = []
     for index, parameter in enumerate(parameters):
         if parameter.pack:
-            items = [fitted(m, parameter, item, scope) for item in given[index:]]
-            scope.names[parameter.name] = Pack(items)
-            return scope, complete + items
+            pack = scope.names[parameter.name] = fitted_pack(m, parameter, given[index:], scope)
+            return scope, complete + pack.items
         if index < len(given):
             item = given[index]
         elif parameter.default is not None:
@@ -171,7 +183,7 @@ def matching_scope(
     if len(produced) != len(given):
         return None
     for mine, theirs in zip(produced, given, strict=True):
-        if key_of(mine) != key_of(theirs):
+        if mine is not theirs and key_of(mine) != key_of(theirs):
             for side in (mine, theirs):
                 if isinstance(side, (Unknown, UnknownType)):
                     raise lookup.NotDeclared(side.name if isinstance(side, Type) else side.reason)
@@ -182,17 +194,21 @@ def matching_scope(
 def best_partial(
     m: Evaluator, template: ClassTemplate | VariableTemplate, given: Sequence[Any]
 ) -> Declared | None:
-    best: tuple[tuple[int, ...], Declared] | None = None
     for node, home in template.partials:
         parameters = node.templates[-1] if node.templates else ()
         patterns = node.name.parts[-1].arguments
         scope = matching_scope(m, parameters, patterns, given, home, template)
         if scope is not None:
-            defined = getattr(node, "members", True) is not None
-            score = (not parameters, deduction.specificity(patterns, parameters), defined)
-            if best is None or score > best[0]:
-                best = (score, Declared(node, scope))
-    return best[1] if best else None
+            return Declared(node, scope)
+    return None
+
+
+def precedence(partial: Declared) -> tuple[int, ...]:
+    """Specialisations are tried in this order: the most special first."""
+    node = partial.node
+    parameters = node.templates[-1] if node.templates else ()
+    specificity = deduction.specificity(node.name.parts[-1].arguments, parameters)
+    return bool(parameters), -specificity, getattr(node, "members", True) is None
 
 
 def definition(m: Evaluator, type: ClassType) -> Declared:

@@ -9,7 +9,15 @@ from ascendlint.frontend import syntax as s
 from ascendlint.positions import Position
 from ascendlint.resources import MODELS
 from ascendlint.specialise.native import Library
-from ascendlint.specialise.scopes import Declared, Namespace, declared_names, flattened, owner_name
+from ascendlint.specialise.scopes import (
+    ClassScope,
+    Declared,
+    Namespace,
+    declared_names,
+    flattened,
+    owner_name,
+)
+from ascendlint.specialise.values import Value
 
 if TYPE_CHECKING:
     from ascendlint.events.target import Target
@@ -42,6 +50,8 @@ class Translation:
         self._launches: dict[Any, list[Launch]] | None = None
         self._index(declarations, self.root)
 
+        self.class_indexes: dict[s.Class, ClassScope] = {}  # Its first instance's.
+        self.constant_calls: dict[Any, Value] = {}
         self.chosen: dict[Any, Any] = {}
         self.found: dict[str, Any] = {}
         self.pattern_names: dict[s.Expr, tuple[str, ...]] = {}

@@ -109,12 +109,23 @@ def arguments(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Any]:
     found = []
     for node in nodes:
         if isinstance(node, s.Expansion):
-            found += [argument(m, node.pattern, x) for x in pack_scopes(m, node.pattern, scope)]
+            pack = (name := plain_name(node.pattern)) and lookup.unqualified(m, scope, name)
+            if isinstance(pack, Pack):
+                found += pack.items
+            else:
+                found += [argument(m, node.pattern, x) for x in pack_scopes(m, node.pattern, scope)]
         elif isinstance(item := argument(m, node, scope), Pack):
             found += item.items
         else:
             found.append(item)
     return found
+
+
+def plain_name(node: s.Expr) -> str:
+    """The identifier, if that is all that the node is."""
+    if isinstance(node, s.Name) and len(node.parts) == 1 and node.parts[0].arguments is None:
+        return "" if node.rooted or node.root else node.parts[0].name
+    return ""
 
 
 def names_in(node: Any) -> Iterator[str]:
