@@ -97,7 +97,9 @@ def blocks(a: Arguments) -> None:
     if "L0C" in copy.route:  # Its units depend on the block mode and on the conversion.
         copy.emit(copy.rest(copy.src), copy.rest(copy.dst), {**params, "form": "slice"})
         return
-    unit = {"BT": a.facts("copy").get("bias_unit", 64), "FB": 128}.get(copy.dst.memory, BLOCK)
+    facts = a.facts("copy")
+    units = {"BT": facts.get("bias_unit", 64), "FB": facts.get("fixpipe_unit", 128)}
+    unit = units.get(copy.dst.memory, BLOCK)
     width = params["blockLen"] = terms.mul(length, unit)
     src_pitch = terms.add(width, terms.mul(src_gap, BLOCK))
     dst_pitch = terms.add(width, terms.mul(dst_gap, unit))
