@@ -30,7 +30,10 @@ def contract(arguments: Namespace) -> int:
     from ascendlint.checks.contract import contract_of, render
 
     request = _request(arguments)
-    contracts = [contract_of(kernel) for kernel in _chosen_kernels(request, arguments)]
+    contracts = [
+        contract_of(kernel, request.settings_for(kernel.position.path))
+        for kernel in _chosen_kernels(request, arguments)
+    ]
     emit(
         render(contracts, arguments.format, shorten=shown_path).rstrip("\n") + "\n",
         arguments.output,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
-from ascendlint.events.program import Program, Requirement
+from ascendlint.events.program import Buffer, Program, Requirement
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.target import Target
 from ascendlint.findings import Related
@@ -46,12 +46,21 @@ def operand(region: Region) -> str:
     return f"`{region.name or region.role or 'the operand'}`"
 
 
-def _origin(region: Region, program: Program) -> tuple[Related, ...]:
+def _buffer(region: Region, program: Program) -> Buffer | None:
     index = region.place.buffer
-    if not isinstance(index, int) or not 0 <= index < len(program.buffers):
-        return ()
-    buffer = program.buffers[index]
-    if region.place.memory == "GM":
+    is_known = isinstance(index, int) and 0 <= index < len(program.buffers)
+    return program.buffers[index] if is_known and isinstance(index, int) else None
+
+
+def _is_static(region: Region, program: Program) -> bool:
+    """A static tensor's length is only declared. Reading past it harms no other tensor."""
+    buffer = _buffer(region, program)
+    return buffer is not None and buffer.kind == "static"
+
+
+def _origin(region: Region, program: Program) -> tuple[Related, ...]:
+    buffer = _buffer(region, program)
+    if buffer is None or region.place.memory == "GM":
         return ()
     return (Related(buffer.position, f"`{buffer.name}` gets its size here"),)
 
@@ -91,6 +100,7 @@ def access_goals(
             f"{name} {verb} {operand(region)} up to byte {{end}} of a buffer of {{size}} bytes",
             (("end", end), ("size", place.size)),
             "enlarge the buffer or shorten the access; `InitBuffer` counts bytes, not elements",
+            is_warning=not is_write and _is_static(region, program),
             guard=is_used,
             related=related,
         )

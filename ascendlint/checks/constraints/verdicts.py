@@ -312,7 +312,7 @@ class Judge:
         self._give_up(case, "the condition that ensures it conflicts with other obligations")
 
     def _warns(self, case: Case, suspicions: Suspicions) -> bool:
-        if self.solver.steps > 3 * self.solver.budget:
+        if self.solver.steps > 3 * self.solver.budget or self.detail is Detail.ALL:
             return False
         if (case.goal.rule, case.site.position) in self._reported:
             return True

@@ -119,5 +119,6 @@ class Violation:
         for loop in self.scope.loops:
             if loop.index in used or any(c.variable in used for c in loop.carried):
                 name, term = loop.counter or ("iteration", loop.index)
-                parts.append(f"{name} = {model(term)}")
+                if loop.counter or model(term):
+                    parts.append(f"{name} = {model(term)}")
         return ", ".join(parts)

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from ascendlint.checks import check_kernel
 from ascendlint.checks.constraints.scopes import survey
+from ascendlint.checks.contract import tidying
 from ascendlint.checks.outcome import Clause, Outcome
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Node, Term
+from ascendlint.events.nodes import Term
 from ascendlint.events.program import If, Kernel
-from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
+from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 from ascendlint.findings import Severity
 from ascendlint.positions import Position
 from ascendlint.settings import Settings
 from ascendlint.solver import Model, Solver, conjuncts, relevant
-from ascendlint.solver.intervals import Intervals
 
 # In the order in which they are shown.
 TOPICS = (
@@ -36,6 +36,7 @@ _TOPIC_OF = {
     "mem/wraparound": "overflow",
     **dict.fromkeys(("race", "flag", "queue", "core"), "synchronisation"),
 }
+_ALIGNMENTS = ("dropped tails", "alignment", "assumptions")
 ASSUMED = "assume"
 _EFFORT = 3.0
 _BUDGET = 4_000_000
@@ -123,9 +124,15 @@ class _Shortening:
         self.signs = [x.clause.condition for x in self.listed if is_sign(x.clause)]
 
     def run(self) -> list[Condition]:
+        split = [x._replace(clause=c) for x in self.listed for c in self._cases(x.clause)]
+        alignments = list({x.clause: None for x in split if x.topic in _ALIGNMENTS})
         simple: dict[Clause, Condition] = {}
-        for listed in self.listed:
-            for clause in self._simplified(listed.clause):
+        for listed in split:
+            guards, condition, ranges = listed.clause
+            units = tidying.aligned_inputs(alignments, guards)
+            for clause in self._simplified(
+                Clause(guards, tidying.unrounded(condition, units), ranges)
+            ):
                 simple.setdefault(
                     clause, listed._replace(clause=clause, topic=_topic(clause, listed))
                 )
@@ -133,7 +140,7 @@ class _Shortening:
             simple.values(),
             key=lambda x: (TOPICS.index(x.topic), len(x.clause.guards), _size(x.clause)),
         )
-        kept = self._irredundant(ordered)
+        kept = self._joined(self._irredundant(ordered))
         return sorted(kept, key=lambda x: (TOPICS.index(x.topic), x.position[:3]))
 
     def _proves(self, goal: Term, given: list[Term]) -> bool:
@@ -141,12 +148,17 @@ class _Shortening:
             return False
         return self.solver.proves(goal, [*given, *self.signs], _LIMIT)
 
+    def _cases(self, clause: Clause) -> list[Clause]:
+        if not clause.is_on_launch:
+            return [clause]
+        guards = tuple(x for x in clause.guards if not self._only_says_there_is_work(x, clause))
+        return list(tidying.by_cases(Clause(guards, clause.condition)))
+
     def _simplified(self, clause: Clause) -> list[Clause]:
         if not clause.is_on_launch or is_sign(clause):
             return [clause]
-        guards = [x for x in clause.guards if not self._only_says_there_is_work(x, clause)]
-        condition = _decided(clause.condition, guards)
-        if self._proves(condition, guards) if condition != 0 else False:
+        guards, condition = list(clause.guards), clause.condition
+        if condition != 0 and self._proves(condition, guards):
             return []
         for guard in list(guards):
             rest = [x for x in guards if x is not guard]
@@ -197,6 +209,23 @@ class _Shortening:
                 kept.remove(condition)
         return kept
 
+    def _joined(self, kept: list[Condition]) -> list[Condition]:
+        """`c if a` and `c if b` become `c if a || b`, or just `c`."""
+        alike: dict[object, list[Condition]] = {}
+        for condition in kept:
+            clause = condition.clause
+            is_plain = clause.is_on_launch and clause.condition != 0
+            alike.setdefault(clause.condition if is_plain else clause, []).append(condition)
+        joined = []
+        for first, *others in alike.values():
+            lists = [x.clause.guards for x in (first, *others)]
+            common = [guard for guard in lists[0] if all(guard in guards for guards in lists)]
+            either = t.any_of(t.all_of(x for x in guards if x not in common) for guards in lists)
+            if others and not self._proves(either, common):
+                common.append(either)
+            joined.append(first._replace(clause=first.clause._replace(guards=tuple(common))))
+        return joined
+
     def _is_implied(self, condition: Condition, by: list[Condition]) -> bool:
         clause = condition.clause
         if is_sign(clause) or condition.rule == ASSUMED:
@@ -219,17 +248,6 @@ def _topic(clause: Clause, listed: Condition) -> str:
     if any(v.kind not in n.LAUNCH_KINDS and v not in indices for v in variable_set(clause.term)):
         return "data"
     return "signs" if is_sign(clause) else listed.topic
-
-
-def _decided(condition: Term, guards: list[Term]) -> Term:
-    """The condition without the choices that the guards settle."""
-    ranges = Intervals(guards)
-    settled: dict[Node, Term] = {}
-    for node in walk([condition]):
-        if node.op is n.ITE and (span := ranges(node.args[0]))[0] == span[1]:
-            settled[node.args[0]] = span[0]
-    result: Term = Substitution(settled)(condition)
-    return result
 
 
 def _edge(term: Term, only: n.Var, inside: int, end: int) -> int:

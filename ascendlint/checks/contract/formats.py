@@ -49,12 +49,13 @@ def _lines(same: list[Contract], shorten: Shorten) -> Iterator[str]:
             )
             continue
         texts = [(condition_text(x), x.position) for x in conditions]
-        if topic in _BRIEF_TOPICS and len(texts) > _BRIEF + 1:
-            texts = sorted(texts, key=lambda x: len(x[0]))[:_BRIEF]
+        if topic in _BRIEF_TOPICS:
+            shortest = sorted(texts, key=lambda x: len(x[0]))[:_BRIEF]
+            texts = [x for x in texts if x in shortest and len(x[0]) < 2 * _WIDTH]
         for text, at in texts:
             yield f"    {text}    [{shorten(at.path).rpartition('/')[2]}:{at.line}]"
         if len(texts) < len(conditions):
-            yield f"    and {len(conditions) - len(texts)} more, which --format json lists"
+            yield f"    ({len(conditions) - len(texts)} not shown; --format json and cpp have them all)"
     if note := caveat(same):
         yield f"  {note}"
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ascendlint.checks.constraints.wording import clause_text, spelled
+from ascendlint.checks.constraints.wording import clause_text
 from ascendlint.checks.contract.conditions import Condition, Contract
+from ascendlint.checks.contract.tidying import with_named_rounding
 from ascendlint.events.spelling import spell
 
+_READABLE = 80
 LONGEST = 4_000  # Nodes of a condition that is given whole.
 
 
 def condition_text(condition: Condition, whole: bool = False) -> str:
-    return clause_text(condition.clause, (lambda x: spell(x, limit=LONGEST)) if whole else spelled)
+    limit = LONGEST if whole else _READABLE
+    return clause_text(condition.clause, lambda x: spell(with_named_rounding(x), limit=limit))
 
 
 def merged(contracts: Sequence[Contract]) -> list[list[Contract]]:
