@@ -28,8 +28,9 @@ from ascendlint.checks.sync.tracking import Tracking
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term
 from ascendlint.events.rewrite import Substitution, variable_set
+from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
 
 MOST_PAIRS = 60
@@ -228,11 +229,32 @@ class Sharing:
                 selectors = {v for about in self.explorer.surveys for v in Tracking(about).cyclic}
                 confirmer = Confirmer(self.kernel, self.overlaps, run, selectors)
             verdict = confirmer.verdict(race)
+            if verdict.meeting is Meeting.ANYWAY and (switch := self._switch(race)) is not None:
+                verdict = Verdict(
+                    Meeting.HOST, f"GetBlockNum() == 1 where {spell(switch, limit=20)}"
+                )
             if verdict.meeting is Meeting.HOST:
                 self.verdicts[pair] = (*known[:2], verdict)
+            elif first is second and race.first_touch.span.start == race.second_touch.span.start:
+                continue  # Cores that make the same write to the same bytes often write the same.
             elif verdict.meeting is Meeting.ANYWAY and self._is_real(race, run):
                 self.reported |= {pair, race.second_touch.space}
                 self.outcome.report(self._finding(race, run))
+
+    def _switch(self, race: Race) -> Term | None:
+        """The condition of a way through the kernel that the host may keep for a single block."""
+        if race.first.core.block == race.second.core.block:
+            return None
+        first, second = race.first_touch.access, race.second_touch.access
+        about = self.explorer.survey_of(second.statement)
+        if about.everything & holding.CROSS:
+            return None
+        for branch, condition in (*first.guards, *second.guards):
+            is_hosts = all(v.kind in LAUNCH_KINDS for v in variable_set(condition))
+            if isinstance(branch, p.If) and is_hosts and self.overlaps.is_open_to_host(condition):
+                if all(about.arm_holds[branch, arm] & holding.WORK for arm in (True, False)):
+                    return condition
+        return None
 
     def _is_real(self, race: Race, run: Run) -> bool:
         first, second = race.first_touch.access, race.second_touch.access
@@ -270,11 +292,7 @@ class Sharing:
             )
         else:
             help = "give each core its own range, or put SyncAll between the two"
-        # Cores that write the same bytes from the same call often write the same values.
-        is_copy = (
-            both and first is second and race.first_touch.span.start == race.second_touch.span.start
-        )
-        is_weak = is_copy or races.rests_on_computed(first, second)
+        is_weak = races.rests_on_computed(first, second)
         other = f"{race.first.core}: {races.touch_label(race.first_touch, race.first)}"
         return Finding(
             RULE,

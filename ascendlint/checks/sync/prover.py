@@ -378,6 +378,7 @@ class Prover:
         tests += [terms.ge(v, tracking.exact[v]) for v in counters]
         for after, values in found:
             facts: set[Node] = set()
+            keeps_own = loop in tracking.counted and (loop.index, 0) not in values
             if not first and (loop.index, 0) not in values:
                 facts |= self.decide.parts(terms.ge(loop.index, tracking.exact.get(loop.index, 0)))
             for test in tests:
@@ -388,8 +389,9 @@ class Prover:
                 changed = variable_set(fact) & own
                 if not changed:
                     facts.add(fact)
-                elif not first and len(variable_set(fact)) > 1 and changed == {loop.index}:
-                    facts |= self.decide.parts(previous(fact))
+                elif not first and changed == {loop.index}:
+                    if len(variable_set(fact)) > 1 or keeps_own:
+                        facts |= self.decide.parts(previous(fact))
             after.facts = frozenset(facts)
             gone = frozenset((loop.index, *firsts))
             after.store = after.store.without(gone).with_values(values)

@@ -97,6 +97,8 @@ class Examiner:
         return found
 
     def carefully(self, quick: Questions) -> Questions:
+        if self.tracking.unrollable:
+            self.tracking = Tracking(self.about, unroll=True)
         careful = self.ask(careful=True)
         return careful if careful.improves_on(quick) else quick
 

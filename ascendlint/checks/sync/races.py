@@ -72,6 +72,11 @@ def _severity(race: Race, run: Run) -> Severity:
         return Severity.WARNING  # The scalar stream has stalled since, so its store is likely done.
     if first.pipe == second.pipe and first.pipe not in ("V", "MTE2", "MTE3"):
         return Severity.WARNING
+    about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
+    if first.is_write and second.is_write and memory != "GM":
+        reads = (a for a in about.all_accesses if not a.is_write)
+        if all(a.region.place.memory != memory for a in reads):
+            return Severity.WARNING  # Nothing uses the result, as in a test of bandwidth.
     return Severity.WARNING if rests_on_computed(first, second) else Severity.ERROR
 
 

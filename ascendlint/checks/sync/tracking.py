@@ -20,6 +20,7 @@ from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 
 LARGEST_RING = 16
 MOST_PEELED = 4
+MOST_UNROLLED = 256
 # The prover cares about what a branch does within its core.
 LOCAL = holding.ORDER | holding.STATE | holding.EXIT
 
@@ -43,7 +44,10 @@ def is_counting(term: Term) -> bool:
 
 
 class Tracking:
-    def __init__(self, survey: Survey) -> None:
+    """With `unroll`, a loop of fixed length whose counters guard flags is followed to its end."""
+
+    def __init__(self, survey: Survey, unroll: bool = False) -> None:
+        self.counted: set[p.Loop] = set()  # Those whose index a guard compares with a constant.
         self.survey = survey
         self.loops: list[p.Loop] = survey.of_kind(p.Loop)
         self.carried = {c.variable: c for loop in self.loops for c in loop.carried}
@@ -66,6 +70,18 @@ class Tracking:
             self._address(access, by_hand)
         for s in survey.of_kind(p.If, p.Loop):
             self._branch(s, by_hand)
+        self.unrollable = [
+            loop
+            for loop, tests in self.predicates.items()
+            if isinstance(loop.trips, int)
+            and loop.trips <= MOST_UNROLLED
+            and any(v in self.carried and v not in self.cyclic for v in variables(*tests))
+        ]
+        for loop in self.unrollable if unroll else ():
+            self._follow(loop.index, terms.FAR, loop)
+            for variable in variables(*self.predicates[loop]):
+                if survey.defined.get(variable) is loop:
+                    self._follow(variable, terms.FAR, loop)
 
     def _cyclic(self) -> set[Var]:
         """The carried variables that seem to take few values: flags, toggles, ring indices."""
@@ -113,7 +129,10 @@ class Tracking:
         return survey.end[at] if isinstance(at, p.Loop) else survey.order[at]
 
     def _use(self, node: Node, at: p.Statement) -> None:
-        self.last_use[node] = max(self.last_use.get(node, -1), self._until(node, at))
+        until = self._until(node, at)
+        if isinstance(node, Var) and isinstance(loop := self.survey.defined.get(node), p.Loop):
+            until = max(until, self.survey.end[loop])  # Its next value is made from it.
+        self.last_use[node] = max(self.last_use.get(node, -1), until)
 
     def _follow(self, variable: Var, limit: int, at: p.Statement) -> None:
         """Keep its exact value while that is below `limit`."""
@@ -236,6 +255,8 @@ class Tracking:
             for guard in self.survey.guards[s]:
                 loop = guard.statement
                 if isinstance(loop, p.Loop):
+                    if isinstance(loop.trips, int) and loop.index in variable_set(condition):
+                        self.counted.add(loop)
                     found = self.predicates.setdefault(loop, [])
                     own = {carried.variable for carried in loop.carried}
                     atoms = (x for x in walk((condition,)) if x.op in (n.LE, n.EQ))

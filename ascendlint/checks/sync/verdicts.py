@@ -76,7 +76,8 @@ class Settlement:
         """Whether a better proof could settle some doubt: one that a plain run does not bear out."""
         proof, explorer = self.questions.proof, self.explorer
         if proof.gave_up is not None:
-            return proof.steps < PROOF_STEPS * self.outcome.effort // 4
+            is_early = proof.steps < PROOF_STEPS * self.outcome.effort // 4
+            return is_early or bool(self.examiner.tracking.unrollable)
         if not self.questions.doubts:
             return False
         run = explorer.run(explorer.choice(explorer.base(TRIPS[0])), self.about.program)
