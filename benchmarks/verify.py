@@ -132,7 +132,15 @@ def scaling(folder: Path) -> None:
             json.dumps({"cases": [{"cores": 1, "fields": {"rows": rows, "cols": 4099}}]})
         )
         kernel = HERE.parent / "fixtures" / "verify" / "tail_r.cpp"
-        flags = ["--arch", "3510", "--tiling", str(tiling), "--format", "json"]
+        flags = [
+            "-DSTRIP_WIDTH=1024",
+            "--arch",
+            "3510",
+            "--tiling",
+            str(tiling),
+            "--format",
+            "json",
+        ]
         run = measure.run([*measure.LINT, "verify", str(kernel), *flags])
         if "verified for all data" not in run.output:
             sys.exit(f"{rows} rows were not verified: {run.complaint or run.output[-2000:]}")

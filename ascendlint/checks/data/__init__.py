@@ -50,18 +50,17 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     solver = Solver(_DEEP_SOLVER_BUDGET if settings.deep else int(_SOLVER_BUDGET * effort))
     promises = [condition for condition, _ in outcome.promises]
     most = _DEEP_TILINGS if settings.deep else 1 if is_guess else _TILINGS
-    chosen = tilings.choose(view, promises, most, solver)
     trials: list[Trial] = []
-    for tiling in chosen:
+    for tiling in tilings.choose(view, promises, most, solver):
         if progress.listener is not None:
-            progress.listener(kernel.name, len(trials), len(chosen))
+            progress.listener(kernel.name, len(trials), most)
         trials.append(trial := try_tiling(kernel, tiling, contracts, budget))
         outcome.steps += trial.steps
         budget -= 0 if settings.deep else trial.steps
         if budget <= 0 or (trial.fault and not _guessed(view, trial)):
             break
     if progress.listener is not None:
-        progress.listener(kernel.name, len(chosen), len(chosen))
+        progress.listener(kernel.name, most, most)
     outcome.steps += solver.steps
     _conclude(kernel, settings, outcome, trials, family)
     if settings.deep:

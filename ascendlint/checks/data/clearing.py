@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ascendlint.checks.constraints.scopes import Survey
 from ascendlint.checks.data.lemmas import assumed, place_of
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Term, Var, variable
+from ascendlint.events.nodes import FUNC, MUL, SHL, Kind, Term, Var, variable
 from ascendlint.events.program import Loop, Operation, Statement
 from ascendlint.events.regions import Region
 from ascendlint.events.registers import FAMILY, VECTOR_BYTES, Register, RegisterOp
-from ascendlint.events.rewrite import ideal, substitute, variable_set
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, walk
 from ascendlint.solver import Solver
 
 _LIMIT = 2_000_000
@@ -103,7 +103,16 @@ def _is_exact(
         t.implies(t.all_of(pad), t.any_of(cleared)),
         *(_spares(clear, rows, length, pitch) for clear in clears),
     ]
-    return bool(clears) and all(solver.proves(goal, given, _LIMIT) for goal in goals)
+    return bool(clears) and all(_proves(solver, goal, given) for goal in goals)
+
+
+def _proves(solver: Solver, goal: Term, given: list[Term]) -> bool:
+    """Products and bit tricks seldom matter here, so first take each as an unknown."""
+    hard = [x for x in walk([goal, *given]) if x.op in (MUL, FUNC, SHL)]
+    plain = Substitution({x: variable("part", Kind.LOOP, x.lo, x.hi, serial=x.uid) for x in hard})
+    return solver.proves(plain(goal), map(plain, given), _LIMIT) or solver.proves(
+        goal, given, _LIMIT
+    )
 
 
 def _stride(clear: _Clear, index: Var) -> Term:

@@ -173,19 +173,19 @@ def _stays_inside(
     given = [*assumed(view), *view.scopes[operation].facts]
     if (end := _end(tree)) is None or region.place.size == NO_SIZE:
         return False
-    highest = Intervals(given)(ideal(end))[1].bit_length() - 1
-    inside = t.either(
-        region.is_empty, t.le(t.add(region.place.offset, region.extent), region.place.size)
-    )
-    if highest > 0 and len(variable_set(end)) == 1:
-        alone = [c for c in assumed(view) if variable_set(c) == variable_set(end)]
-        highest -= _remembered(t.lt(end, 1 << highest), *alone)
-    tricks = [x for x in walk([ideal(tree.level)]) if x.op is n.FUNC or x.op is n.VAR][:1]
-    rest = t.sub(ideal(tree.level), tricks[0])
+    reach = t.add(region.place.offset, region.extent)
+    inside = ideal(t.either(region.is_empty, t.le(reach, region.place.size)))
+    trick = next(x for x in walk([ideal(tree.level)]) if x.op is n.FUNC or x.op is n.VAR)
+    rest = t.sub(ideal(tree.level), trick)
     if not isinstance(rest, int):
         return False
-    cases = ({tricks[0]: level - rest} for level in range(highest + 1))
-    return all(solver.proves(substitute(ideal(inside), case), given) for case in cases)
+    levels = 0  # How many fit. Only a step of 2^levels - 1 or more could reach the next.
+    while levels <= _BITS and solver.proves(substitute(inside, {trick: levels - rest}), given):
+        levels += 1
+    if levels > _BITS or Intervals(given)(ideal(end))[1] < 1 << levels:
+        return True
+    alone = [c for c in assumed(view) if variable_set(c) == variable_set(end)]
+    return len(variable_set(end)) == 1 and _remembered(t.lt(end, 1 << levels), *alone)
 
 
 def _is_power_of_two(tree: _Tree) -> bool:

@@ -58,7 +58,7 @@ def _classes(view: Survey) -> Iterator[Term]:
         yield from (t.eq(view.core_count, 1), t.gt(view.core_count, 1))
 
 
-def choose(view: Survey, promises: Sequence[Term], most: int, solver: Solver) -> list[Model]:
+def choose(view: Survey, promises: Sequence[Term], most: int, solver: Solver) -> Iterator[Model]:
     """Each class is met by some tiling if it can be; then, as far as `most` allows, each pair."""
     given = [c for c in conjuncts([*view.assumptions, *promises]) if _is_about_launch(c)]
     inputs = [v for v in view.variables if v.kind in LAUNCH_KINDS and not v.is_real]
@@ -67,9 +67,10 @@ def choose(view: Survey, promises: Sequence[Term], most: int, solver: Solver) ->
             given.append(wish)
     first = solver.small_model(given)
     if first is None:
-        return []
+        return
     if all(solver.proves(t.eq(v, first(v)), given, 0) or "[]" in v.name for v in inputs):
-        return [first]
+        yield first
+        return
     classes = [c for c in dict.fromkeys(_classes(view)) if isinstance(c, Node)][:_MOST_CLASSES]
     chosen: list[Model] = []
     for goal in (*((c,) for c in classes), *combinations(classes, 2)):
@@ -85,7 +86,9 @@ def choose(view: Survey, promises: Sequence[Term], most: int, solver: Solver) ->
                 wanted.append(other)
         if (model := solver.small_model(wanted)) is not None:
             chosen.append(model)
-    return chosen or [first]
+            yield model
+    if not chosen:
+        yield first
 
 
 def _wishes(view: Survey, inputs: Sequence[Node]) -> Iterator[Term]:
