@@ -140,7 +140,9 @@ class Reader:
                         return call[1]
         if "REGISTER_TILING_DEFAULT" in unit.identifiers or not self._host:
             return None
-        name = self._host.type_for(key)
+        name, default = self._host.type_for(key), self._host.type_for(None)
+        if name not in unit.identifiers and default in unit.identifiers:
+            name = default  # The key's own struct is for another target's kernel.
         if name:
             self._host.locate([name], unit.sources)
         return name if name in self._host.names() else None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import re
 from dataclasses import dataclass, field
@@ -36,6 +35,7 @@ class _Tensor:
     formats: list[str] | None = None
     any_of: bool = False  # `DataTypeList`: each type goes with every row.
     follows: str = ""
+    list_name: str = ""  # Tensors that draw on one named list have one type.
 
 
 @dataclass
@@ -124,6 +124,10 @@ def _read_definition(operator: Operator, text: str, start: int, end: int) -> Non
         elif method.startswith("DataType"):
             tensor.dtypes = _list_of(first, text, call.start())
             tensor.any_of = method.endswith("List")
+            # A generator that multiplies named lists: `DataType({all.Column("outputs")})`.
+            if not tensor.dtypes and (named := re.search(r'\(\s*"(\w+)"\s*\)', arguments[0])):
+                tensor.dtypes, tensor.any_of = _list_of(named[1], text, call.start()), True
+                tensor.list_name = named[1]
         elif method.startswith("Format"):
             tensor.formats = _list_of(first, text, call.start())
         elif method == "Follow":
@@ -176,14 +180,12 @@ def _rows_of(tensors: dict[str, _Tensor]) -> tuple[list[Row], bool]:
     """The rows of parallel lists, and whether every tensor's list could be read."""
     listed = {name: tensor for name, tensor in tensors.items() if tensor.dtypes}
     whole = all(name in listed or tensor.follows in listed for name, tensor in tensors.items())
-    free = [n for n, t in listed.items() if t.any_of and len(t.dtypes or ()) > 1]
+    free = {t.list_name or n: t.dtypes or [] for n, t in listed.items() if t.any_of}
     height = max((len(t.dtypes or ()) for t in listed.values() if not t.any_of), default=1)
-    choices = [listed[name].dtypes or [] for name in free]
     rows: list[Row] = []
-    combinations = product(range(height), product(*choices))
-    for index, chosen in islice(
-        combinations, min(_MOST_ROWS, height * math.prod(map(len, choices)))
-    ):
+    combinations = ((n, choices) for choices in product(*free.values()) for n in range(height))
+    for index, choices in islice(combinations, _MOST_ROWS):
+        chosen = dict(zip(free, choices, strict=True))
         row: dict[str, str] = {}
         for name, tensor in tensors.items():
             source = name if name in listed else tensor.follows
@@ -191,7 +193,7 @@ def _rows_of(tensors: dict[str, _Tensor]) -> tuple[list[Row], bool]:
                 continue
             dtypes = listed[source].dtypes or []
             formats = tensor.formats or listed[source].formats or ["FORMAT_ND"]
-            spelt = chosen[free.index(source)] if source in free else dtypes[index % len(dtypes)]
+            spelt = chosen.get(listed[source].list_name or source) or dtypes[index % len(dtypes)]
             if (dtype := dtype_named(spelt)) is None:
                 break  # No kernel type stands for it, so no kernel is built for this row.
             row.update(tensor_macros(name, dtype, formats[index % len(formats)]))
