@@ -148,6 +148,8 @@ def nests_declarator(tokens: Tokens, at: int) -> bool:
     """Whether `(` begins the inner part of `T (*p)[4]` or `T (C::*f)(int)`."""
     texts = tokens.texts
     close = tokens.partner.get(at, at) if texts[at] == "(" else at
+    if close == at + 2 and texts[at - 1] == "*" and texts[close + 1] == "=":
+        return True  # `T*(name) = ...`, as macros write it.
     if close == at or texts[close + 1] not in ("(", "["):
         return False
     if texts[at + 1] in POINTERS:

@@ -236,7 +236,7 @@ template <class T> struct is_function : bool_constant<is_function_v<T>> {};
 template <class T> constexpr bool is_scalar_v = is_arithmetic_v<T> || is_pointer_v<T> || __is_enum(T);
 template <class T> struct is_scalar : bool_constant<is_scalar_v<T>> {};
 // A pointer to a member function is not told apart from a pointer to a function.
-template <class T> constexpr bool is_member_function_pointer_v = is_pointer_v<T> && is_function_v<remove_pointer_t<T>>;
+template <class T> constexpr bool is_member_function_pointer_v = is_same_v<remove_pointer_t<T>, void()>;
 template <class T> struct is_member_function_pointer : bool_constant<is_member_function_pointer_v<T>> {};
 template <class T> constexpr bool is_final_v = false;
 template <class T> struct is_final : bool_constant<is_final_v<T>> {};
