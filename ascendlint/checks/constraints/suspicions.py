@@ -22,6 +22,7 @@ from ascendlint.positions import Site
 from ascendlint.solver import Model, Solver, relevant
 
 _BLOCK = 32
+_UNITS = (4, 8, 16, 32)
 _USUAL_SIZES = (8, 4096)
 _LIMIT = 10_000
 
@@ -37,6 +38,7 @@ class Suspicions:
     def __init__(self, survey: Survey, solver: Solver, hosted: Sequence[Case]) -> None:
         self.survey, self.solver = survey, solver
         self.firm = [case for case in hosted if not case.goal.rule.endswith("/narrowing")]
+        self.told: set[Term] = set()  # Each length or value is warned of once.
         self.padded: dict[bool, dict[Term, list[tuple[Operation, str]]]] = {}
 
     def about(self, case: Case) -> Suspicion | None:
@@ -58,7 +60,7 @@ class Suspicions:
     def _narrowing(self, case: Case) -> Suspicion | None:
         """The value can overflow its field although every other obligation is kept."""
         value = case.goal.values[0][1]
-        if any(v.kind in DATA_KINDS for v in variable_set(value)):
+        if value in self.told or any(v.kind in DATA_KINDS for v in variable_set(value)):
             return None
         asked = [t.negate(case.passes), t.gt(value, 0), case.goal.matters]
         beside = [
@@ -81,7 +83,10 @@ class Suspicions:
         violation = Violation(self.survey, case.scope, case.goal)
         witness = violation.find(self.solver, *asked, *kept)
         why = "nothing else that the kernel needs of its inputs keeps the value this small"
-        return None if witness is None else Suspicion(violation, witness, why)
+        if witness is None:
+            return None
+        self.told.add(value)
+        return Suspicion(violation, witness, why)
 
     def _alignment(self, case: Case) -> Suspicion | None:
         """The identical length is padded or rounded up elsewhere."""
@@ -94,20 +99,29 @@ class Suspicions:
             if isinstance(condition, Node) and condition.op is n.EQ:
                 lengths += condition.args[0].args[:1] if condition.args[0].op is n.MOD else ()
         for length in dict.fromkeys(map(_unscaled, lengths)):
+            if length in self.told:
+                return None
             for operation, how in self.padded[of_rows].get(length, ())[:3]:
+                padded = ideal(operation.params.get("blockLen", 0))
+                if not of_rows and _scale(lengths[0]) > 2 * _scale(padded):
+                    continue  # A mask's bytes may need padding when the floats do not.
                 together = filter(is_on_launch, self.survey.scopes[operation].facts)
                 violation = Violation(self.survey, case.scope, case.goal)
                 if witness := violation.find(self.solver, *together):
+                    self.told.add(length)
                     why = "the kernel allows for an unaligned length elsewhere"
                     return Suspicion(violation, witness, why, ((operation.site, how),))
         return None
 
 
+def _scale(length: Term) -> int:
+    constant, parts = t.linear(length)
+    return gcd(constant, *parts.values()) or 1
+
+
 def _unscaled(length: Term) -> Term:
     """The same length whether it is counted in bytes or in elements."""
-    constant, parts = t.linear(length)
-    common = gcd(constant, *parts.values()) or 1
-    return t.from_linear(constant // common, {x: c // common for x, c in parts.items()})
+    return t.div(length, _scale(length))
 
 
 def _padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[tuple[Operation, str]]]:
@@ -134,8 +148,8 @@ def _padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[tuple[Oper
 
 
 def _rounded(node: Node) -> Term:
-    """x, if this is `(x + unit - 1) / unit` for a unit of at most a block."""
-    if node.op is not n.DIV or not isinstance(unit := node.args[1], int) or _BLOCK % unit:
+    """x, if this is `(x + unit - 1) / unit` where the unit could be a block's worth of elements."""
+    if node.op is not n.DIV or not isinstance(unit := node.args[1], int) or unit not in _UNITS:
         return 0
     constant = t.linear(node.args[0])[0]
     return t.sub(node.args[0], constant) if constant == unit - 1 else 0

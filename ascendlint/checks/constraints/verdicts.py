@@ -355,12 +355,12 @@ class Judge:
     def _leave(self, cases: list[Case]) -> None:
         """One obligation for all that one rule needs at one place."""
         goal, site = cases[0].goal, cases[0].site
-        shown = None
+        shown = witness = None
         if self.detail is Detail.EACH and self.solver.steps < 4 * self.solver.budget:
             violation = Violation(self.survey, cases[0].scope, goal)
             if witness := violation.find(self.solver):
                 shown = witness_of(violation.shown(witness))
-        message = wording.message_of(goal, lambda term: f"`{wording.spelled(ideal(term))}`")
+        message = wording.message_of(goal, witness or wording.brief)
         related = [*dict.fromkeys(x for case in cases for x in case.goal.related)]
         clauses = list(dict.fromkeys(x for case in cases for x in case.clauses or ()))
         text = wording.summary(clauses)

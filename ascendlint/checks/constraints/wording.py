@@ -9,9 +9,11 @@ from ascendlint.checks.outcome import Clause
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term
+from ascendlint.events.rewrite import ideal
 from ascendlint.events.spelling import spell
 
 _LONGEST = 60  # Nodes of one term.
+_BRIEFEST = 14
 _MOST_CLAUSES = 3
 
 
@@ -20,6 +22,11 @@ def spelled(term: Term) -> str:
     if key not in n.MEMO:
         n.MEMO[key] = spell(term, limit=_LONGEST)
     return str(n.MEMO[key])
+
+
+def brief(term: Term) -> str:
+    """A value in a message."""
+    return str(term) if isinstance(term, int) else f"`{spell(ideal(term), limit=_BRIEFEST)}`"
 
 
 def clause_text(clause: Clause, say: Callable[[Term], str] = spelled) -> str:

@@ -41,6 +41,7 @@ ASSUMED = "assume"
 _EFFORT = 3.0
 _BUDGET = 4_000_000
 _LIMIT = 8_000
+_NEIGHBOURS = 20  # Conditions that are asked whether they imply another.
 
 
 class Condition(NamedTuple):
@@ -231,13 +232,13 @@ class _Shortening:
         if is_sign(clause) or condition.rule == ASSUMED:
             return False
         own = variable_set(clause.condition)
-        near = [
-            x.clause.term
-            for x in by
-            if x.clause.is_on_launch and not own.isdisjoint(variable_set(x.clause.condition))
-        ]
+        others = [x.clause for x in by if x.clause.is_on_launch]
+        close = [x for x in others if not own.isdisjoint(variable_set(x.condition))][:_NEIGHBOURS]
+        reach = own.union(*(variable_set(x.condition) for x in close))
+        further = [x for x in others if x not in close and variable_set(x.condition) <= reach]
+        near = [x.term for x in (*close, *further[:_NEIGHBOURS])]
         inside = [t.lt(index, count) for index, count in clause.ranges]
-        given = [*relevant([*clause.guards, *inside], clause.condition), *near[:30]]
+        given = [*relevant([*clause.guards, *inside], clause.condition), *near]
         if clause.condition == 0:
             return self._proves(clause.term, [x.clause.term for x in by if x.clause.is_on_launch])
         return self._proves(clause.condition, [*clause.guards, *given])

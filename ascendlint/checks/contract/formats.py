@@ -55,7 +55,7 @@ def _lines(same: list[Contract], shorten: Shorten) -> Iterator[str]:
         for text, at in texts:
             yield f"    {text}    [{shorten(at.path).rpartition('/')[2]}:{at.line}]"
         if len(texts) < len(conditions):
-            yield f"    ({len(conditions) - len(texts)} not shown; --format json and cpp have them all)"
+            yield f"    ({len(conditions) - len(texts)} not shown; --format json has them all)"
     if note := caveat(same):
         yield f"  {note}"
 

@@ -145,6 +145,6 @@ def _in_bytes(excess: Node) -> Term:
 
 
 def with_named_rounding(term: Term) -> Term:
-    """For display only: the result has calls of `AlignUp` and `CeilDiv`, and cannot be evaluated."""
+    """For display only: its calls of `AlignUp` and `CeilDiv` cannot be evaluated."""
     named: Term = _Rounding()(term)
     return named

@@ -1,0 +1,223 @@
+import json
+
+import pytest
+
+from ascendlint.errors import InputError
+
+TILES = """
+    for (uint32_t done = 0; done < t.n; done += 1024) {
+        uint32_t count = t.n - done < 1024 ? t.n - done : 1024;
+        %s
+    }
+"""
+GAP = """
+    DataCopyParams copy{4, 32, static_cast<uint16_t>(t.pitch * 4), 0};
+    DataCopyPad(ub, gm, copy, DataCopyPadParams{});
+"""
+
+
+def alarms(report):
+    return [(f.severity.value, f.rule) for f in report.findings]
+
+
+def obligations(report, rule):
+    return [x.condition for x in report.units[0].obligations if x.rule == rule]
+
+
+def test_a_tiled_loop_is_proved_for_every_length(lint):
+    report = lint(TILES % "Duplicate(ub, 0.0f, count);")
+    assert not report.findings and not report.units[0].undecided
+    assert obligations(report, "mem/bounds") == []
+    assert report.units[0].checks["mem"].proved > 0
+
+
+def test_an_unstated_length_is_left_to_the_host(lint):
+    report = lint("Duplicate(ub, 0.0f, t.n);")
+    assert not report.findings
+    assert obligations(report, "mem/bounds") == ["n <= 1024"]
+
+
+def test_an_obligation_speaks_of_inputs_not_of_indices(lint):
+    report = lint("for (uint32_t r = 0; r < t.rows; ++r) Duplicate(ub[r * 64], 0.0f, 64);")
+    assert obligations(report, "mem/bounds") == ["rows <= 16"]
+
+
+def test_a_length_that_only_the_last_tile_changes(lint):
+    report = lint("""
+        uint32_t count = t.tile;
+        for (uint32_t i = 0; i < t.tiles; ++i) {
+            if (i == t.tiles - 1) count = t.tail;
+            Duplicate(ub, 0.0f, count);
+        }
+    """)
+    [condition] = obligations(report, "mem/bounds")
+    assert set(condition.split("; ")) == {"tile <= 1024", "tail <= 1024"}
+
+
+def test_strict_gives_the_obligation_a_witness(lint):
+    [finding] = lint("Duplicate(ub, 0.0f, t.n);", strict=True, select=("mem/bounds",)).findings[-1:]
+    assert (finding.rule, finding.witness) == ("mem/bounds", {"n": 1025})
+
+
+def test_every_stated_value_counts(lint):
+    [finding] = lint("// ascendlint: assume t.n <= 5000\nDuplicate(ub, 0.0f, t.n);").findings
+    assert (finding.severity.value, finding.witness) == ("error", {"n": 1025})
+    assert "4100" in finding.message and "`buffer`" in finding.related[0].message
+
+
+def test_an_assertion_rules_values_out_without_making_others_real(lint):
+    report = lint("assert(t.n <= 5000);\nDuplicate(ub, 0.0f, t.n);")
+    assert not report.findings and obligations(report, "mem/bounds") == ["n <= 1024"]
+
+
+def test_an_assumption_in_a_loop_also_covers_earlier_code(lint):
+    report = lint("""
+        Duplicate(ub, 0.0f, t.n);
+        for (int i = 0; i < 100; ++i) {
+            // ascendlint: assume t.n <= 1024
+            Duplicate(ub, 1.0f, t.n);
+        }
+    """)
+    assert not report.findings and not obligations(report, "mem/bounds")
+
+
+@pytest.mark.parametrize(
+    "body, size, cost",
+    [
+        (TILES % "Duplicate(ub, 0.0f, count);", "1024", "never runs twice"),
+        ("if (t.mode == 3) Duplicate(ub, 0.0f, 2048);", "4096", "every input that reaches"),
+        ("Duplicate(ub[GetBlockIdx() * 1024], 0.0f, 1024);", "4096", "single core"),
+    ],
+)
+def test_it_is_an_error_if_avoiding_it_makes_code_pointless(lint, body, size, cost):
+    [finding] = lint(body, size).findings
+    assert (finding.severity.value, finding.rule) == ("error", "mem/bounds")
+    assert cost in finding.notes[0]
+
+
+def test_a_clamp_that_dies_is_no_error(lint):
+    assert not lint("Duplicate(ub, 0.0f, t.n > 4096 ? 4096 : t.n);").findings
+
+
+def test_obligations_that_exclude_each_other_are_an_error(lint):
+    report = lint("Duplicate(ub, 0.0f, 60000);", size="t.tile * 4")
+    assert [severity for severity, _ in alarms(report)] == ["error"]
+
+
+def test_an_unaligned_length_warns_only_if_it_is_padded_elsewhere(lint):
+    store = "DataCopy(gm, ub, t.n);"
+    load = "DataCopyPad(ub, gm, DataCopyExtParams{1, t.n * 4, 0, 0, 0}, plain);"
+    assert not lint(store).findings
+    assert alarms(lint(load + store)) == [("warning", "copy/partial-block")]
+    assert not lint(f"if (t.mode == 1) {{ {load} }} else {{ {store} }}").findings
+
+
+def test_rows_that_are_padded_but_indexed_by_their_valid_length(lint):
+    report = lint("""
+        DataCopyExtParams copy{static_cast<uint16_t>(t.rows), t.cols * 4, 0, 0, 0};
+        DataCopyPad(ub, gm, copy, plain);
+        for (uint32_t r = 0; r < t.rows; ++r) Abs(ub[r * t.cols], ub[r * t.cols], t.cols);
+    """)
+    assert alarms(report) == [("warning", "mem/alignment")]
+
+
+def test_a_narrow_field_warns_if_nothing_else_bounds_it(lint):
+    [finding] = lint(GAP).findings
+    assert (finding.severity.value, finding.witness) == ("warning", {"pitch": 16384})
+    assert not lint(GAP + "Duplicate(ub, 0.0f, t.pitch);").findings
+
+
+def test_a_narrow_field_of_a_copy_that_moves_nothing_is_no_alarm(lint):
+    report = lint("""
+        DataCopyPadExtParams<float> pad{true, 0, static_cast<uint8_t>(t.tile - t.n), 0};
+        DataCopyPad(ub, gm, DataCopyExtParams{1, t.n * 4, 0, 0, 0}, pad);
+    """)
+    assert not report.findings
+
+
+def test_a_wrap_at_32_bits_on_unstated_inputs_stays_an_obligation(lint):
+    body = "DataCopy(ub, gm[t.rows * t.pitch], 8);"
+    report = lint(body)
+    assert not report.findings
+    assert obligations(report, "mem/offset-overflow") == ["rows * pitch <= 4294967295"]
+    stated = lint("// ascendlint: assume t.rows <= 70000 && t.pitch <= 70000\n" + body)
+    assert alarms(stated) == [("error", "mem/offset-overflow")]
+
+
+def test_a_wrap_that_a_later_sum_undoes_is_harmless(lint):
+    report = lint("""
+        // ascendlint: assume t.n <= 8 && t.cols <= 8
+        Duplicate(ub, 0.0f, t.n - t.cols + 8);
+    """)
+    assert not report.findings and not report.units[0].obligations
+
+
+def test_a_witness_that_needs_computed_data_is_only_a_warning(lint):
+    body = "Duplicate(ub, 1.0f, 8); if (ub.ReinterpretCast<int>().GetValue(0) == 7) %s"
+    assert alarms(lint(body % "Duplicate(ub, 0.0f, 2048);")) == [("warning", "mem/bounds")]
+
+
+@pytest.mark.parametrize(
+    "body", ["Duplicate(ub, 0.0f, Mystery());", "if (Mystery()) Duplicate(ub, 0.0f, 2048);"]
+)
+def test_what_was_not_understood_gives_neither_alarm_nor_proof(lint, body):
+    report = lint(body)
+    assert not report.findings
+    assert "mem/bounds" in [x.rule for x in report.units[0].undecided]
+
+
+def test_an_iteration_that_a_break_prevents_is_no_witness(lint):
+    loop = (
+        "for (int i = 0; i < 500; ++i) { Duplicate(ub[i * 256], 0.0f, 256); if (i == %d) break; }"
+    )
+    assert not lint(loop % 3).findings
+    assert alarms(lint(loop % 4)) == [("error", "mem/bounds")]
+
+
+@pytest.mark.parametrize(
+    "call, is_fault",
+    [
+        ("Abs(ub, ub, 512)", False),
+        ("Abs(ub, ub[8], 512)", False),
+        ("Abs(ub[8], ub, 64)", False),
+        ("Abs(ub[8], ub, 512)", True),
+        ("Cast(ub.ReinterpretCast<half>(), ub, RoundMode::CAST_NONE, 512)", False),
+        ("Cast(ub, ub.ReinterpretCast<half>(), RoundMode::CAST_NONE, 512)", True),
+        ("Cast(ub, ub.ReinterpretCast<half>()[512], RoundMode::CAST_NONE, 512)", False),
+    ],
+)
+def test_overlap_is_a_fault_only_if_a_repeat_reads_earlier_output(lint, call, is_fault):
+    assert alarms(lint(call + ";")) == [("error", "mem/overlap")] * is_fault
+
+
+def test_a_mode_that_one_path_leaves_on(lint):
+    body = "SetAtomicAdd<float>(); DataCopy(gm, ub, 8); %s SetAtomicNone();"
+    assert not lint(body % "").findings
+    strict = lint(body % "if (t.mode == 1) return;", strict=True)
+    assert ("warning", "api/atomic-left-on") in alarms(strict)
+
+
+def test_contradictory_assumptions_prove_nothing(lint):
+    report = lint("""
+        // ascendlint: assume t.n > 9
+        // ascendlint: assume t.rows > 1
+        // ascendlint: assume t.n < 5
+        Duplicate(ub, 0.0f, 2048);
+    """)
+    [finding] = report.findings
+    assert finding.rule == "api/contradictory-assumptions"
+    assert [finding.position.line - x.position.line for x in finding.related] == [2]
+    assert not any(tally.proved for tally in report.units[0].checks.values())
+
+
+def test_a_tiling_file_states_values(lint, tmp_path):
+    def cases(*values):
+        path = tmp_path / "tiling.json"
+        path.write_text(json.dumps({"version": 1, "cases": [{"fields": {"n": n}} for n in values]}))
+        return str(path)
+
+    body = "Duplicate(ub, 0.0f, t.n);"
+    assert not lint(body, tiling=cases(8, 1024)).findings
+    assert [f.witness for f in lint(body, tiling=cases(8, 2000)).findings] == [{"n": 2000}]
+    with pytest.raises(InputError, match="contradict"):
+        lint("// ascendlint: assume t.n < 8\n" + body, tiling=cases(100))
