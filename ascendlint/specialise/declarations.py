@@ -5,9 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ascendlint.events import program as p
+from ascendlint.events.regions import Place
 from ascendlint.events.traverse import statements
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import expressions, initialisers, lookup, templates, typenames, types
+from ascendlint.specialise import (
+    expressions,
+    initialisers,
+    lookup,
+    shortcuts,
+    templates,
+    typenames,
+    types,
+)
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     CONSTRUCTOR,
@@ -28,7 +37,7 @@ from ascendlint.specialise.scopes import (
 )
 from ascendlint.specialise.state import Frame
 from ascendlint.specialise.types import ClassType, EnumType, IntType, UnknownType
-from ascendlint.specialise.values import Cell, Int, Unknown, Value
+from ascendlint.specialise.values import Cell, Int, Stored, Unknown, Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -177,6 +186,8 @@ def declare_class(found: list[Declared], qualified: str) -> ClassType | ClassTem
 def declare_alias(m: Evaluator, node: s.Alias, scope: Scope) -> Any:
     if node.templates:
         return AliasTemplate(node, scope)
+    if isinstance(scope, ClassScope) and (element := shortcuts.counted_element(m, node, scope)):
+        return element
     if isinstance(node.target, s.Name):
         try:
             found = lookup.resolve(m, node.target, scope)
@@ -207,6 +218,12 @@ def declare_enum(m: Evaluator, node: s.Enum, scope: Scope) -> EnumType:
     return enum
 
 
+def _is_in_global_memory(type: types.Type) -> bool:
+    while isinstance(type, types.ArrayType):
+        type = type.element
+    return isinstance(type, types.QualifiedType) and type.space == "gm"
+
+
 def global_value(m: Evaluator, variable: Global) -> Value:
     """Constants are shared by every run on a translation; other globals belong to one."""
     found: Value | None = variable.constant or m.cells.get(variable)
@@ -220,6 +237,10 @@ def global_value(m: Evaluator, variable: Global) -> Value:
     made = len(m.made)
     try:
         declared = typenames.type_of(m, node.type, variable.scope)
+        if _is_in_global_memory(declared):
+            return Stored(
+                Place("GM", pointers.buffer_named(m, name, "static")), declared.bare, name
+            )
         with m.aside() as events:
             m.frame = Frame(name, None, None, m.frame.depth + 1, False)
             m.at = node.position

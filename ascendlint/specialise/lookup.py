@@ -42,8 +42,9 @@ def own(m: Evaluator, scope: IndexedScope, name: str) -> Any:
 
 
 def _used(m: Evaluator, namespace: Namespace) -> tuple[Namespace, ...]:
-    while namespace.directives:
-        directive = namespace.directives.pop(0)
+    # Each is resolved with only the earlier ones in force.
+    directives, namespace.directives = namespace.directives, []
+    for directive in directives:
         used = find_namespace(m, directive, namespace)
         if used is not None and used not in namespace.usings:
             namespace.usings += (used,)
@@ -194,6 +195,8 @@ def resolve(m: Evaluator, name: s.Name, scope: Scope) -> Any:
     else:
         first = parts[0]
         found = unqualified(m, scope, first.name)
+        if isinstance(found, Namespace) and first.arguments is not None:
+            found = None  # It was declared later, and hides nothing here.
         if found is None:
             if first.name in typenames.INTRINSIC_TEMPLATES and first.arguments:
                 return typenames.intrinsic_template(m, first, scope)

@@ -242,6 +242,8 @@ def dereference(m: Evaluator, value: Value, name: str = "") -> Value:
         then, otherwise = dereference(m, value.then, name), dereference(m, value.otherwise, name)
         return Choice(value.condition, then, otherwise)
     if isinstance(value, Unknown):
+        if not value.reason and classes.is_empty(m, wanted.bare):
+            return m.create(wanted)  # Nothing is read through it: it only selects methods.
         reason = value.reason or f"the pointer `{name}` is used before it is set"
         if isinstance(value.type, PointerType) and value.type.space:
             m.gap(reason, may_sync=False)

@@ -55,6 +55,7 @@ class Translation:
         self.chosen: dict[Any, Any] = {}
         self.found: dict[str, Any] = {}
         self.pattern_names: dict[s.Expr, tuple[str, ...]] = {}
+        self.counts_up: dict[s.Alias, bool] = {}
         self.pending_seen = 0  # Lookups that meet an unfinished declaration are not remembered.
         self.is_finding_namespace = False
         self.nesting = 0

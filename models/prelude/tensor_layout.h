@@ -353,7 +353,7 @@ template <class Where, class T> struct MemPtr {
 };
 template <class T> MemPtr<typename Space_<T>::Where, T> MakeMemPtr(T* at) { return {at}; }
 template <class Where, class T> MemPtr<Where, T> MakeMemPtr(T* at) { return {at}; }
-template <class Where, class T> auto MakeMemPtr(uint64_t address)
+template <class Where, class T, class Address = uint64_t> auto MakeMemPtr(uint64_t address)
 {
     using Element = typename Placed_<Where, T>::type;
     return MemPtr<Where, Element>{reinterpret_cast<Element*>(address)};

@@ -130,8 +130,8 @@ def test_batches_are_sliced_and_squeezed():
 def test_a_kernel_adds_its_own_copy():
     own = """
         struct Own {
-            template <class Trait, const Trait& trait, class D, class S>
-            static void Copy(const D& dst, const S& src, int rows) {
+            template <class Trait, const Trait& trait, class D, class S, class N>
+            static void Copy(const D& dst, const S& src, N rows) {
                 int pitch = Get<0, 1>(src.Layout().Stride()) * sizeof(typename S::elementType);
                 asc_copy_gm2ub_align(dst.Data().Get(), src.Data().Get(), rows, 32, 0, 0, true, 0, pitch, 32);
             }

@@ -1,0 +1,90 @@
+"""What header libraries do with templates, each reduced to a few lines."""
+
+import pytest
+
+from ascendlint import sdk
+from ascendlint.frontend import parse_expression, read_unit
+from ascendlint.specialise import Translation, expressions
+from ascendlint.specialise.evaluator import Evaluator
+
+COUNTING = """
+template <bool c, class A, class B> using Pick = std::conditional_t<c, %s>;
+template <int n, int i, class... Ts> struct At { using Type = char[9]; };
+template <int n, int i, class T, class... Ts> struct At<n, i, T, Ts...> {
+    using Type = Pick<n == i, T, typename At<n, i + 1, Ts...>::Type>;
+};
+template <int n> constexpr int size = sizeof(typename At<n, 0, char, short, int>::Type);
+constexpr int result = size<0> * 1000 + size<1> * 100 + size<2> * 10 + size<3>;
+"""
+IDIOMS = {
+    "indexing by counting": (COUNTING % "A, B", 1249),
+    "the same shape with another meaning": (COUNTING % "B, A", 2111),
+    "a pack of bases": (
+        """
+        template <int I, class T> struct Leaf { T held; constexpr Leaf(T given) : held(given) {} };
+        template <class Is, class... Ts> struct Row;
+        template <size_t... Is, class... Ts>
+        struct Row<std::index_sequence<Is...>, Ts...> : Leaf<Is, Ts>... {
+            constexpr Row(Ts... given) : Leaf<Is, Ts>(given)... {}
+        };
+        template <int I, class T> constexpr T take(const Leaf<I, T>& leaf) { return leaf.held; }
+        constexpr int result = take<1>(Row<std::index_sequence<0, 1>, int, int>(5, 6));
+        """,
+        6,
+    ),
+    "an undefined template rules a case out": (
+        """
+        template <class T, class = void> struct Has { static constexpr int value = 1; };
+        template <class T> struct Has<T, std::void_t<typename std::tuple_size<T>::type>> {
+            static constexpr int value = 2;
+        };
+        constexpr int result = Has<int>::value * 10 + Has<std::tuple<int>>::value;
+        """,
+        12,
+    ),
+    "member detection with NULL": (
+        """
+        struct Yes { static constexpr bool mark = true; };
+        template <class> char has(...);
+        template <class C> int has(decltype(C::mark));
+        constexpr int result = sizeof(has<Yes>(NULL)) * 10 + sizeof(has<int>(NULL));
+        """,
+        41,
+    ),
+    "fixed parameters before a pack": (
+        """
+        template <class A, class... Bs> constexpr int f(const A&, const Bs&...) { return 1; }
+        template <class A, class B> constexpr int f(const A&, const B&) { return 2; }
+        constexpr int result = f(1, 2);
+        """,
+        2,
+    ),
+    "a directive that needs the one before": (
+        """
+        namespace a::b { namespace c { constexpr int result = 7; } }
+        using namespace a::b;
+        using namespace c;
+        """,
+        7,
+    ),
+    "a stateless class through an unset pointer": (
+        """
+        struct Rule { int apply() { return 3; } };
+        struct User { Rule* rule; int run() { return rule->apply(); } };
+        inline int go() { User user; return user.run(); }
+        const int result = go();
+        """,
+        3,
+    ),
+}
+
+
+@pytest.mark.parametrize("idiom", IDIOMS)
+def test_idiom(idiom):
+    source, expected = IDIOMS[idiom]
+    unit = read_unit("k", prelude=sdk.prelude_files("3510")[:1], overlay={"k": source})
+    translation = Translation(unit.declarations, sdk.load_library("3510"))
+    machine = Evaluator(translation, sdk.load_target("3510"), "aiv", 100_000)
+    value = expressions.constant(machine, parse_expression("result"), translation.root)
+    assert getattr(value, "reason", None) is None
+    assert value.term == expected
