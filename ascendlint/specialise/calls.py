@@ -404,7 +404,7 @@ def invoke(
             for value, type in zip(arguments, chosen.parameters, strict=False)
         ]
     caller, at = m.frame, m.at
-    lengths = m.active.setdefault(node, [])
+    lengths = m.active.setdefault((node, chosen.scope), [])
     if caller.depth > DEEPEST_CALL or len(set(lengths)) > DEEPEST_UNDECIDED_RECURSION:
         raise NotUnderstood(f"`{name}` is recursive, and its depth is not constant")
     m.steps += 2

@@ -58,7 +58,7 @@ class Evaluator(State):
         self.task_type = ""
         self.rejected: Position | None = None
         self.in_vector_scope = False
-        self.active: dict[s.Function, list[int]] = {}  # The path's length at each open call.
+        self.active: dict[object, list[int]] = {}  # The path's length at each open call.
 
     def check_budget(self) -> None:
         if self.steps > self.budget:

@@ -227,12 +227,11 @@ def _variable(m: Evaluator, node: s.Variable, scope: Scope) -> bool:
         lost = types.unknown_type(str(error))
         scope.names[name] = m.new_cell(Unknown(str(error), lost), lost, name)
         raise
-    if isinstance(declared, ReferenceType):
-        pass
-    elif isinstance(value, Cell):
-        value = value.value if is_constant and isinstance(value.value, Int) else value
-    elif isinstance(value, (Object, Array)) and classes.needs_destruction(m, value.type):
-        m.frame.cleanups.append(value)
+    if not isinstance(declared, ReferenceType):
+        if isinstance(value, Cell):
+            value = value.value if is_constant and isinstance(value.value, Int) else value
+        elif isinstance(value, (Object, Array)) and classes.needs_destruction(m, value.type):
+            m.frame.cleanups.append(value)
     scope.names[name] = value
     return True
 

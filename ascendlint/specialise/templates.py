@@ -77,6 +77,7 @@ def instantiate(m: Evaluator, entity: Any, given: list[Any], name: str = "") -> 
     instances: dict[Any, Any] = entity.instances
     found = instances.get(written)
     if found is None:
+        m.steps += 3 + len(given) // 4
         m.check_budget()
         if isinstance(entity, ClassTemplate):
             found = _class_instance(m, entity, given)
@@ -170,6 +171,7 @@ def matching_scope(
     primary: ClassTemplate | VariableTemplate,
 ) -> Scope | None:
     """The parameters of a specialisation, bound so that its patterns equal the arguments."""
+    m.steps += 2
     solver = deduction.Deduction(m, parameters, home)
     try:
         if not solver.match_list(patterns, given):

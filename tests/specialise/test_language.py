@@ -22,6 +22,17 @@ CASES = {
         "Op op; probe(op.Run());",
         [7],
     ),
+    "a base that takes the derived object is not copied from it": (
+        "template <class D> struct Base { D& self; int v = 3; Base(D& d) : self(d) {} };"
+        "struct Op : Base<Op> { int w = 4; Op() : Base<Op>(*this) {} };",
+        "Op op; probe(op.v, op.self.w);",
+        [3, 4],
+    ),
+    "a temporary behind a reference is copied, not taken": (
+        "struct A { int v; }; int F(const A& a) { A b = a; b.v = 2; return a.v; }",
+        "probe(F(A{1}));",
+        [1],
+    ),
     "constructors and destructors run in order": (
         "struct A { int v; A(int x) : v(x) { probe(v); } ~A() { probe(-v); } };"
         "struct B : A { A m; B() : A(1), m(v + 1) { probe(3); } ~B() { probe(-3); } };",

@@ -67,6 +67,11 @@ def test_a_loop_whose_results_are_unused_is_dropped():
     assert kinds(run("uint32_t x = 1; while (x < n) { x *= 3; } probe(m);"), p.Loop) == []
 
 
+def test_a_pointer_into_the_body_is_not_carried():
+    program = run("int* at; for (uint32_t i = 0; i < n; ++i) { int x = i; at = &x; probe(*at); }")
+    assert probed(program, n=2) == [0, 1]
+
+
 def test_nesting_does_not_multiply_the_work():
     def steps(depth):
         heads = "".join(f"for (uint32_t i{k} = 0; i{k} < n; ++i{k}) " for k in range(depth))
