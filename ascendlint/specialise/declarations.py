@@ -12,6 +12,7 @@ from ascendlint.specialise import (
     expressions,
     initialisers,
     lookup,
+    pointers,
     shortcuts,
     templates,
     typenames,
