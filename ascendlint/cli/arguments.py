@@ -135,6 +135,8 @@ def _events_flags(parser: Parser) -> None:
 def _contract_flags(parser: Parser) -> None:
     _kernel_flags(parser)
     parser.add_argument("--format", choices=("text", "json", "cpp"), default="text")
+    text = "leave out the conditions of these rule ids or families"
+    parser.add_argument("--ignore", action="extend", type=_names, metavar="RULES", help=text)
     _output_flag(parser)
 
 
