@@ -35,6 +35,7 @@ class Verdict(NamedTuple):
     meeting: Meeting
     condition: str = ""  # What the host must keep.
     goal: tuple[Term, ...] = ()  # What holds when they meet.
+    is_exact: bool = True  # False if the models only bound one of the two.
 
 
 class Side(NamedTuple):
@@ -107,6 +108,7 @@ class Overlaps:
         self.view = survey(kernel)
         self.solver = solver
         self.assumed = [ideal(term) for term in self.view.assumptions]
+        self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
         self._sides: dict[Any, Side] = {}
         self._verdicts: dict[Any, Verdict] = {}
         self._changes: dict[Any, Substitution] = {}
@@ -205,7 +207,7 @@ class Overlaps:
             return Verdict(Meeting.NEVER)
         full = (*goal, *order, *old.path, *b.path)
         if earlier.access.sure is None or later.access.sure is None:
-            return Verdict(Meeting.OPEN)
+            return Verdict(Meeting.OPEN, is_exact=False)
         whole = (
             earlier.access.sure is earlier.access.region
             and later.access.sure is later.access.region
@@ -215,17 +217,19 @@ class Overlaps:
         cases = apart_cases(a.changed(change), b)
         if not self._may_differ(about, cases):
             sure = whole or self.possible(self.meets(about, a.changed(change), b)) is not False
-            return Verdict(Meeting.ANYWAY if sure else Meeting.OPEN, goal=full)
+            return Verdict(Meeting.ANYWAY if sure else Meeting.OPEN, "", full, whole)
         if not whole:
-            return Verdict(Meeting.OPEN, goal=full)
+            return Verdict(Meeting.OPEN, "", full, False)
         wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
-        for mine, theirs in _samples(earlier.access, later.access, loop, crossed):
+        moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
+        for mine, theirs in _samples(earlier.access, later.access, loop, crossed) if moves else ():
             x, y = self.at(about, a, mine, 0), self.at(about, b, theirs, 1)
             runs = t.all_of((*x.path, *y.path, *x.filled, *y.filled))
             wanted.append(t.implies(runs, t.any_of(apart_cases(x, y))))
         twice = [self.view.twice(x) for x in dict.fromkeys((*loops, *later.access.loops))]
         twice = [ideal(x) for x in twice if self.solver.solve([x, *b.path], 0).possible]
-        answer = self.solver.solve([*wanted, *twice, *self.assumed], _LIMIT)
+        answer = self.solver.solve([*wanted, *twice, *self.assumed], _LIMIT // 3, self._kept_apart)
+        self._kept_apart = answer.model or self._kept_apart
         if answer.model is None:
             return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY, goal=full)
         known = self._verdicts[shape] = Verdict(Meeting.HOST, describe(cases, answer.model), full)

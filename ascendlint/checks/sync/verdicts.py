@@ -184,12 +184,16 @@ class Settlement:
     # The search.
 
     def _explore(self) -> None:
+        tried = 0
         for inputs in self._candidates():
             if inputs is not None:
                 self.explorer.run(inputs, self.about.program)
             if self.explorer.steps > self.explorer.budget // 2:
                 break
             if self.questions.is_whole and not self._unshown():
+                break
+            tried += 1
+            if self.questions.is_whole and not self.questions.doubts and tried >= 3:
                 break
 
     def _unshown(self) -> list[tuple[tuple[Term, ...], list[p.Statement]]]:
@@ -458,13 +462,26 @@ class Settlement:
             if pair in self.settled or (rule, site.position, verdict.meeting) in said:
                 continue
             said.add((rule, site.position, verdict.meeting))
-            if verdict.meeting is Meeting.HOST:
+            if verdict.meeting is Meeting.HOST or self._was_kept_apart(pair, verdict):
                 self._overlap_obligation(first, second, verdict, said)
             elif not any(isinstance(x, tuple) and x[1] is second for x in self.settled):
                 reason = _OVERLAP_OPEN if verdict.meeting is Meeting.OPEN else _NO_WITNESS
                 self.outcome.give_up(
                     rule, site.position, _MAY_BE_AVOIDED if pair in self.avoidable else reason
                 )
+
+    def _was_kept_apart(self, pair: Pair, verdict: Verdict) -> bool:
+        """Where the solver gave no answer, a run can show that the host has a choice."""
+        if verdict.meeting is not Meeting.OPEN or not verdict.is_exact:
+            return False
+        loops = [x for access in pair for x in self.explorer.loops(access.whole)]
+        return all(access.is_known for access in pair) and any(
+            run.is_whole
+            and pair not in run.races
+            and run.touched.issuperset(pair)
+            and all(run.trips[loop][1] > 1 for loop in loops)
+            for run in self._runs()
+        )
 
     def _overlap_obligation(
         self, first: Access, second: Access, verdict: Verdict, said: set[object]
