@@ -1,4 +1,4 @@
-"""Whether cores that wait for each other always get on: flags that pair up, barriers that all reach."""
+"""Whether cores that wait for each other always get on: paired flags, barriers that all reach."""
 
 from __future__ import annotations
 
@@ -279,7 +279,7 @@ class Meetings:
                 f"cross-core flag {id} can be set more than {BACKLOG} times ahead of its waits"
             )
             label, other = f"{core} sets it here", "{} may not have got this far"
-            help = f"let the setting core wait for a flag in the other direction at least every {BACKLOG} sets"
+            help = f"wait for a flag in the other direction at least every {BACKLOG} sets"
         else:
             message = f"cross-core flag {id} is still set when the kernel returns"
             label, other = f"{core} sets it here", "{} waits for it here for the last time"

@@ -107,20 +107,18 @@ class Sharing:
                         else:
                             yield a, b
 
-    def _phase(self, operand: Operand, mixed: bool) -> tuple[int, int]:
-        """How many barriers can come before it: the fewest and the most, counting each call once."""
+    def _phase(self, operand: Operand) -> int:
+        """How many barriers come before it."""
         about, access = operand
         place = about.order[access.statement]
-        end = about.end[access.loops[0]] if access.loops else place
-        calls = [s for s in about.of_kind(p.SyncAll) if not (mixed and s.vector_only)]
-        sure = [s for s in calls if not about.guards[s] and about.order[s] < place]
-        return len(sure), sum(about.order[s] <= end and not about.guards[s] for s in calls)
+        calls = about.of_kind(p.SyncAll)
+        return sum(about.order[s] < place and not (s.vector_only or s.is_software) for s in calls)
 
     def _is_separated(self, a: Operand, b: Operand) -> bool:
         if a[0] is not b[0]:
             if any(about.guards[s] for about, _ in (a, b) for s in about.of_kind(p.SyncAll)):
                 return False
-            return self._phase(a, True)[0] != self._phase(b, True)[0]
+            return self._phase(a) != self._phase(b)
         about = a[0]
         first, second = sorted((a[1], b[1]), key=lambda access: about.order[access.statement])
         start, end = about.order[first.statement], about.order[second.statement]

@@ -74,7 +74,7 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
         is_clean = run.is_whole and stated.items() <= run.inputs.items() and case.is_clean(run)
         if is_clean:
             left.difference_update(_arms(run, case))
-            # With one input, only a bound could avoid it, so that no number of trips may be left out.
+            # With one input, only a bound could avoid it, so no count of trips may be left out.
             if _repeats_as(run, case, exactly=len(free) == 1):
                 left.discard("loops")
         return is_clean

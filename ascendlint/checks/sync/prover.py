@@ -324,7 +324,7 @@ class Prover:
     # Loops.
 
     def _about(self, loop: p.Loop) -> tuple[frozenset[Var], Substitution, Substitution]:
-        """What it defines; the values of the next iteration; and those of the last, in new terms."""
+        """What it defines; the next iteration's values; and the last one's, in new terms."""
         if loop not in self.inner:
             survey = self.survey
             inside = range(survey.order[loop], survey.end[loop] + 1)

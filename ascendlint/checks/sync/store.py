@@ -50,7 +50,7 @@ class Store:
         return self._made({e: x for e, x in self.values.items() if e != (variable, 0)})
 
     def without_derived(self, gone: frozenset[Var]) -> Store:
-        """Forget what was decided about these variables, but not the values that they were given."""
+        """Forget what was decided about these variables, but not their given values."""
         if self.watched.isdisjoint(gone):
             return self
         return self._made(
