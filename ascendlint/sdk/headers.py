@@ -40,6 +40,7 @@ _SDK_HEADER = re.compile(
       | tiling/(?:tiling_api|tiling_base)\.h
       | matmul/(?:tiling|matmul\w*|bmm_tiling)\.h
       | std/(?:algorithm|tuple|type_traits|utility|cmath)\.h
+      | utils/init_global_memory\.h | cstd[a-z]+ | type_traits
       | hccl/(?:hccl|hccl_types|hcom|hccl_tiling)\.h
       | (?: tikicpulib | stub_def | securec | matmul_intf | asc_simd | version/\w+ )\.h
     )

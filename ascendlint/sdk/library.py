@@ -111,7 +111,7 @@ class SdkLibrary:
         for name in _tables_for(key):
             yield from tables.table(name).rows(key)
         if key.endswith(tables.INNER):
-            yield from tables.table("vector").rows(key.removesuffix(tables.INNER))
+            yield from self._rows(key.removesuffix(tables.INNER))
 
     def _from_tables(self, key: str) -> Native | None:
         overloads = _Overloads(list(self._rows(key)), self.arch)

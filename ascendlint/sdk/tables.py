@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ascendlint.specialise.values import Value
 
 WAITS = "_sync"
-INNER = "Impl"  # The SDK's inner form of a vector call, which takes pointers for its tensors.
+INNER = "Impl"  # The SDK's inner form of a call, which may take pointers for tensors.
 
 
 def words(value: str | list[str]) -> list[str]:

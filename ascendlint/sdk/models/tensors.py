@@ -95,7 +95,27 @@ def at_address(a: Arguments) -> None:
     _point(a, static_place(a, tensor.name, memory, a.integer("address"), size, -1))
 
 
+def buffer_handle(a: Arguments) -> Value:
+    return Address(_self(a).place._replace(offset=0), RAW_POINTER)
+
+
+def buffer_address(a: Arguments) -> Value:
+    place = place_of(a.value("handle"))
+    made = a.machine.create(a.machine.find("AscendC::TBuffAddr"))
+    given = {
+        "bufferHandle": a.value("handle"),
+        "bufferAddr": wide(place.base),
+        "dataLen": wide(place.size),
+    }
+    for name, value in given.items():
+        a.machine.assign(a.machine.member(made, name), value)
+    return made
+
+
 def set_address(a: Arguments) -> None:
+    if (whole := place_of(a.value("bufferHandle"))).memory:
+        _point(a, whole.moved(terms.sub(a.machine.integer(a.value("bufferAddr")), whole.base)))
+        return
     memory = memory_at(a.machine, position_name(a.machine, a.value("logicPos")))
     length = a.integer("dataLen")
     size = NO_SIZE if length == 0 else length
@@ -127,7 +147,12 @@ def set_address_from(a: Arguments) -> None:
 
 
 def set_global_buffer(a: Arguments) -> None:
-    place = place_of(a.value("address"))
+    given = a.value("address")
+    table = given.target if isinstance(given, Pointer) else given
+    if isinstance(table, Array):  # A `__gm__` constant of the kernel's own.
+        place = access.global_area(a.machine, a.site, table.name, "workspace")
+    else:
+        place = place_of(given)
     size = _self_bytes(a, a.integer("count")) if a.has("count") else NO_SIZE
     place = place._replace(base=place.address, size=size, offset=0)
     _point(a, place)
