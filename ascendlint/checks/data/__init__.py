@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ascendlint.checks.constraints.scopes import Survey, survey
-from ascendlint.checks.data import progress
+from ascendlint.checks.data import progress, triage
 from ascendlint.checks.data.annotations import contracts_of
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
@@ -34,9 +34,11 @@ _UNSTATED = "the tiling is not stated; give it with --tiling or `assume`"
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     contracts = contracts_of(kernel)
     view = survey(kernel)
-    family = _subject(view) or ("reduce" if contracts else "")
+    family = triage.subject(view) or ("reduce" if contracts else "")
     free = [v for v in view.variables if _is_free(view, v)]
-    if not (family or settings.deep or (len(free) <= _INDEPENDENT and _stores(view))):
+    if not (
+        family or settings.deep or (len(free) <= _INDEPENDENT and triage.may_leave_holes(view))
+    ):
         return
     is_guess = len(free) > _INDEPENDENT and not settings.deep  # It can then raise no alarm.
     if is_guess and (len(free) > _MOST_UNSTATED or outcome.effort < 1):
@@ -80,27 +82,6 @@ def _is_fixed(kernel: Kernel, variable: Var) -> bool:
 
 def _guessed(view: Survey, trial: Trial) -> list[Var]:
     return [variable for variable in trial.inputs if _is_free(view, variable)]
-
-
-def _subject(view: Survey) -> str:
-    """The family that has most to say about this kernel, if it reduces or multiplies."""
-    found = ""
-    for statement in view.scopes:
-        if isinstance(statement, Operation):
-            if statement.name == "MmadMx":
-                return "mx"
-            if statement.params.get("kind") == "reduce":
-                found = "reduce"
-        elif isinstance(statement, RegisterOp) and statement.name.startswith("Reduce"):
-            found = "reduce"
-    return found
-
-
-def _stores(view: Survey) -> bool:
-    """Whether the vector unit's results are copied out."""
-    operations = [s for s in view.scopes if isinstance(s, Operation)]
-    computes = any(s.family in ("vector", "register") for s in operations)
-    return computes and any(s.params.get("route") == "UB>GM" for s in operations)
 
 
 def _conclude(

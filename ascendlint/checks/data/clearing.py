@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascendlint.checks.constraints.scopes import Survey
-from ascendlint.checks.data.lemmas import assumed, place_of
+from ascendlint.checks.data.lemmas import assumed, place_of, rounds_down
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import FUNC, MUL, SHL, Kind, Term, Var, variable
 from ascendlint.events.program import Loop, Operation, Statement
@@ -109,6 +109,7 @@ def _is_exact(
 def _proves(solver: Solver, goal: Term, given: list[Term]) -> bool:
     """Products and bit tricks seldom matter here, so first take each as an unknown."""
     hard = [x for x in walk([goal, *given]) if x.op in (MUL, FUNC, SHL)]
+    given = [*given, *(fact for x in hard if x.op is SHL for fact in rounds_down(x))]
     plain = Substitution({x: variable("part", Kind.LOOP, x.lo, x.hi, serial=x.uid) for x in hard})
     return solver.proves(plain(goal), map(plain, given), _LIMIT) or solver.proves(
         goal, given, _LIMIT

@@ -117,6 +117,16 @@ def _remembered(goal: Term, *given: Term) -> bool:
     return bool(n.MEMO[key])
 
 
+def rounds_down(power: Node) -> Iterator[Term]:
+    """That a power of two made from a number's leading zeros is at most that number."""
+    for count in (x for x in walk([power]) if x.op is n.FUNC and x.data == "clz"):
+        number, any_number = count.args[0], variable("number", Kind.LOOP, 1, 1 << _BITS)
+        general = substitute(power, {number: any_number})
+        if variable_set(general) == {any_number} and _remembered(t.le(general, any_number)):
+            in_range = t.both(t.ge(number, 1), t.le(number, any_number.hi))
+            yield t.implies(in_range, t.le(power, number))
+
+
 def _store(view: Survey, tree: _Tree) -> tuple[Operation, Region] | None:
     """The write of the level that comes just after those which the inner loop reads."""
     inner = [s for s in statements(tree.absorbing.body) if isinstance(s, Operation)]

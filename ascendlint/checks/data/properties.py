@@ -96,7 +96,7 @@ def neutral(results: Results) -> Fault | None:
         for column, lanes in enumerate([rows[nodes]] if batch.is_horizontal else rows[nodes].T):
             key = (batch.site, column)
             data[key] = data.get(key, 0) | int(np.bitwise_or.reduce(graph.flags(lanes), axis=None))
-            for lane in np.unique(lanes[lanes < 0]).tolist():
+            for lane in sorted(set(lanes[lanes < 0].tolist())):
                 row = nodes[np.argwhere(lanes == lane)[0, 0]]
                 constants.setdefault(key, {}).setdefault(lane, (batch, batch.start + int(row)))
     for key, found in constants.items():
@@ -126,7 +126,7 @@ def _wrong_identity(results: Results, batch: Batch, node: int, lane: int, value:
 def once(results: Results) -> Fault | None:
     """No value is counted twice in a sum or product."""
     folds = results.folds
-    if folds is None:
+    if folds is None or not len(folds.repeats.root):
         return None
     hashes = results.graph.hashes
     for root in np.unique(folds.repeats.root)[:_FEW].tolist():
