@@ -221,3 +221,15 @@ def test_a_tiling_file_states_values(lint, tmp_path):
     assert [f.witness for f in lint(body, tiling=cases(8, 2000)).findings] == [{"n": 2000}]
     with pytest.raises(InputError, match="contradict"):
         lint("// ascendlint: assume t.n < 8\n" + body, tiling=cases(100))
+
+
+@pytest.mark.parametrize("step", ["t.tile", "ub.ReinterpretCast<uint32_t>().GetValue(0)"])
+def test_what_earlier_iterations_add_is_an_input_too(lint, step):
+    report = lint(f"""
+        uint32_t at = 0;
+        for (uint32_t i = 0; i < 100; ++i) {{
+            ub.SetValue(at, 0.0f);
+            at = at / 2 + {step};
+        }}
+    """)
+    assert not report.findings

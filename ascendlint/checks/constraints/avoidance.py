@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.constraints.scopes import DATA_KINDS, Scope, Survey
-from ascendlint.checks.constraints.witnesses import stepwise
+from ascendlint.checks.constraints.witnesses import stepwise, with_history
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.program import Loop
@@ -74,7 +74,8 @@ class Avoidance:
 
     def why_not(self, witness: Model | None) -> str | None:
         """What avoiding it would cost, given the witness's values for the stated inputs."""
-        tied = [self.passes, *relevant([*self.reached, *self.given], self.passes)]
+        own = [self.passes, *relevant([*self.reached, *self.given], self.passes)]
+        tied = with_history(self.survey, self.scope, own)
         fixed = [
             t.eq(v, witness(v))
             for v in variables(*tied)

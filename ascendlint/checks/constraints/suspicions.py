@@ -23,7 +23,7 @@ from ascendlint.solver import Model, Solver, relevant
 
 _BLOCK = 32
 _UNITS = (4, 8, 16, 32)
-_USUAL_SIZES = (8, 4096)
+_USUAL_SIZES = (8, 64)
 _LIMIT = 10_000
 
 
@@ -57,16 +57,25 @@ class Suspicions:
         totals = (case.passes for case in self.firm if case.goal.rule == "mem/capacity")
         return [v for v in variables(*totals) if v.kind in n.LAUNCH_KINDS and "[]" not in v.name]
 
+    @cached_property
+    def _tile_sides(self) -> set[Var]:
+        """Inputs that are multiplied together to size a buffer."""
+        totals = [case.passes for case in self.firm if case.goal.rule == "mem/capacity"]
+        products = (variable_set(x) for x in walk(totals) if x.op is n.MUL)
+        return {v for sides in products if len(sides) > 1 for v in sides}
+
     def _narrowing(self, case: Case) -> Suspicion | None:
         """The value can overflow its field although every other obligation is kept."""
         value = case.goal.values[0][1]
         if value in self.told or any(v.kind in DATA_KINDS for v in variable_set(value)):
             return None
+        if not self._tile_sides.isdisjoint(variable_set(value)):
+            return None  # A host that shapes a tile of rows and columns caps each side as it does.
         asked = [t.negate(case.passes), t.gt(value, 0), case.goal.matters]
         beside = [
             t.implies(ideal(x.goal.guard), x.passes) for x in self.firm if x.scope is case.scope
         ]
-        # No host starves every other buffer to make room for this one, or the reverse.
+        # It must not take starving the other buffers, nor a tail that is longer than its tile.
         lowest, highest = _USUAL_SIZES
         usual = [
             t.both(t.le(lowest, size), t.le(size, highest))

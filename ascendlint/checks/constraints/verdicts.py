@@ -11,7 +11,7 @@ from ascendlint.checks.constraints.elimination import Elimination, internal
 from ascendlint.checks.constraints.goals import Goal, Nature, goal_of
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, survey
 from ascendlint.checks.constraints.suspicions import Suspicions
-from ascendlint.checks.constraints.witnesses import Violation, opaque
+from ascendlint.checks.constraints.witnesses import Violation, opaque, with_history
 from ascendlint.checks.outcome import (
     Clause,
     Outcome,
@@ -187,10 +187,11 @@ class Judge:
     def _blames_kernel(self, case: Case, asked: list[Term]) -> bool:
         """Report the violation if the host has no reasonable way to avoid it."""
         goal = case.goal
-        kept = [x.condition for x in case.clauses] if case.clauses else asked
+        tied = with_history(self.survey, case.scope, asked)
+        kept = [x.condition for x in case.clauses] if case.clauses else tied
         chosen = [v for v in self._unstated(*kept) if v.kind is not Kind.CORE_COUNT]
-        is_stated = any(map(self.survey.is_stated, variables(*asked)))
-        if goal.nature is Nature.WRAP and not self._wraps_on_given_inputs(case, kept, asked):
+        is_stated = any(map(self.survey.is_stated, variables(*tied)))
+        if goal.nature is Nature.WRAP and not self._wraps_on_given_inputs(case, kept, tied):
             return False
         enough = [x.term for x in case.clauses] if case.clauses and not is_stated else None
         avoidance = Avoidance(self.survey, self.solver, case.scope, goal, enough)
@@ -204,7 +205,7 @@ class Judge:
         witness = violation.find(self.solver)
         if witness is None:
             return False
-        unstated = self._unstated(*asked)
+        unstated = self._unstated(*tied)
         why = avoidance.why_not(witness) if unstated else ""
         if why is None and unstated == [self.survey.core_count]:
             why = self._on_every_count(violation, witness, asked)
@@ -231,7 +232,7 @@ class Judge:
         return "no number of cores above one avoids it"
 
     def _blame_host(self, case: Case, asked: list[Term]) -> None:
-        if not self._unstated(*asked):
+        if not self._unstated(*with_history(self.survey, case.scope, asked)):
             is_dark = any(v.kind is Kind.UNKNOWN for v in variables(*case.scope.path))
             self._give_up(case, _NOT_UNDERSTOOD if is_dark else _TOO_HARD)
             return

@@ -34,8 +34,16 @@ def stepwise(survey: Survey, scope: Scope, *of: Term) -> list[Loop]:
     return found[::-1]
 
 
+def with_history(survey: Survey, scope: Scope, of: Sequence[Term]) -> list[Term]:
+    """These terms, and those of earlier iterations that decide them."""
+    loops = stepwise(survey, scope, *of)
+    courses = [x for loop in loops for x in _course(survey, loop)]
+    return [*of, *relevant(courses, *of), *(survey.stops[loop] for loop in loops)]
+
+
 def _course(survey: Survey, loop: Loop) -> list[Term]:
-    values = (x for c in loop.carried if not c.variable.is_real for x in (c.first, c.next))
+    whole = [c for c in loop.carried if not c.variable.is_real]
+    values = (t.sub(c.variable, x) for c in whole for x in (c.first, c.next))
     return [loop.condition, survey.stops[loop], *values]
 
 
@@ -48,8 +56,7 @@ class Violation:
         own = conjuncts([*scope.path, goal.guard, goal.matters, self.failure])
         self.conditions = [*own, *survey.assumptions]
         self.loops = stepwise(survey, scope, *own)
-        courses = [x for loop in self.loops for x in _course(survey, loop)]
-        tied = [*own, *relevant(courses, *own), *(survey.stops[loop] for loop in self.loops)]
+        tied = with_history(survey, scope, own)
         self.is_replayable = not opaque(scope, *tied)
         self.needs_data = any(v.kind is Kind.COMPUTED for v in variables(*tied))
 
