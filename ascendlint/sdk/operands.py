@@ -18,6 +18,7 @@ from ascendlint.specialise.values import (
     Int,
     Object,
     Pointer,
+    Raw,
     Unknown,
     Value,
 )
@@ -218,6 +219,13 @@ def pointee(value: Value) -> Value:
     if isinstance(value, Pointer) and isinstance(value.target, Object):
         return value.target
     return value
+
+
+def whole_variable(value: Value) -> Value:
+    """The variable at whose start a pointer of any type points."""
+    if isinstance(value, Pointer) and value.target is not None and value.index in (None, 0):
+        value = value.target
+    return value.target if isinstance(value, Raw) else value
 
 
 def wide(term: Term) -> Int:

@@ -57,6 +57,7 @@ enum class TransposeType : uint8_t {
 };
 
 using TEventID = int8_t;
+using TBufHandle = uint8_t*;
 using TTagType = int32_t;
 using TBufId = uint8_t;
 using MutexID = uint8_t;

@@ -14,7 +14,6 @@
 #define __disable_kernel_type_autoinfer__
 #define ASCENDC_SHAPE(rank, ...) rank, {__VA_ARGS__}
 #define PRELOAD(length)
-#define copy_data_align64 __builtin_memcpy
 #define K_MAX_SHAPE_DIM 8
 
 namespace AscendC {

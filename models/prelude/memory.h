@@ -43,11 +43,37 @@ template <class Pair> inline TBuffAddr __ascendlint_address_and_length(const Pai
     return {Std::get<1>(slot), Std::get<0>(slot)};
 }
 
+template <class T, char symbol> struct TensorExpression_;
 template <class T> struct LocalTensor {
     using PrimType = PrimT<T>;
     __ubuf__ void* at_ = nullptr;
     int64_t end_ = -1;  // Where it ends in its allocation, if that is before the allocation's end.
+    template <class U, char symbol> void operator=(const TensorExpression_<U, symbol>& value) { value.Into(*this); }
 };
+
+// `dst = a + b` is one vector call over whole tensors. `l` and `g` stand for <= and >=.
+template <class T, char symbol> struct TensorExpression_ {
+    LocalTensor<T> left, right;
+    template <class U> void Into(const LocalTensor<U>& dst) const
+    {
+        if constexpr (symbol == '+') Add(dst, left, right, dst.GetSize());
+        else if constexpr (symbol == '-') Sub(dst, left, right, dst.GetSize());
+        else if constexpr (symbol == '*') Mul(dst, left, right, dst.GetSize());
+        else if constexpr (symbol == '/') Div(dst, left, right, dst.GetSize());
+        else if constexpr (symbol == '&') And(dst, left, right, dst.GetSize());
+        else if constexpr (symbol == '|') Or(dst, left, right, dst.GetSize());
+        else Compare(dst, left, right, mode, left.GetSize());
+    }
+    static constexpr CMPMODE mode = symbol == '<' ? CMPMODE::LT : symbol == '>' ? CMPMODE::GT : symbol == '=' ? CMPMODE::EQ
+                                  : symbol == 'l' ? CMPMODE::LE : symbol == 'g' ? CMPMODE::GE : CMPMODE::NE;
+};
+#define __ASCENDLINT_OPERATOR(written, symbol) \
+    template <class T> TensorExpression_<T, symbol> operator written(const LocalTensor<T>& a, const LocalTensor<T>& b) \
+    { return {a, b}; }
+__ASCENDLINT_OPERATOR(+, '+') __ASCENDLINT_OPERATOR(-, '-') __ASCENDLINT_OPERATOR(*, '*') __ASCENDLINT_OPERATOR(/, '/')
+__ASCENDLINT_OPERATOR(&, '&') __ASCENDLINT_OPERATOR(|, '|') __ASCENDLINT_OPERATOR(<, '<') __ASCENDLINT_OPERATOR(>, '>')
+__ASCENDLINT_OPERATOR(==, '=') __ASCENDLINT_OPERATOR(!=, '!') __ASCENDLINT_OPERATOR(<=, 'l') __ASCENDLINT_OPERATOR(>=, 'g')
+
 template <class T> struct GlobalTensor {
     using PrimType = PrimT<T>;
     void* at_ = nullptr;

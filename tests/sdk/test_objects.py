@@ -180,3 +180,28 @@ def test_a_constructor_reports_at_the_users_line(events):
     (check,) = events("LocalTensor<float> big(TPosition::VECCALC, 0, 100000);").of(p.Check)
     assert check.site.position.path.endswith("k.cpp")
     assert check.requires[0].is_warning
+
+
+def test_a_buffer_can_be_handed_on_by_its_address(events):
+    found = events(
+        PIPE + "pipe.InitBuffer(first, 64); pipe.InitBuffer(second, 64); LocalTensor<float> t;"
+        "t.SetAddr(second.GetBufferAddr(second.Get<half>().GetBufferHandle()));"
+        "Duplicate(t, 0.f, 8);"
+    )
+    assert found.runs("dst") == [(64, 96)]
+
+
+def test_a_whole_array_can_be_copied_bytewise(events):
+    found = events(
+        "uint32_t from[2] = {3, 8}, to[2];"
+        "copy_data_align64((uint8_t*)to, (uint8_t*)from, sizeof(to)); Duplicate(a, 0.f, to[1]);"
+    )
+    assert found.last.params["count"] == 8
+
+
+def test_a_constant_table_is_in_gm(events):
+    found = events(
+        "g.SetGlobalBuffer((__gm__ float*)table); DataCopy(a, g, 8);",
+        before="const __gm__ int32_t table[8] = {1};",
+    )
+    assert found.program.buffers[found.last.reads[0].place.buffer].name == "table"

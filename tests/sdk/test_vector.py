@@ -108,3 +108,10 @@ def test_the_cube_core_skips_vector_work(events):
 
 def test_a_form_that_no_table_has_is_a_gap(events):
     assert not events("Abs(a, b, c, c, c);", gaps=True).of(Operation)
+
+
+def test_operators_on_tensors_are_vector_calls(events):
+    found = events("a.SetSize(16); a = b - c; LocalTensor<float> d; d = a;")
+    assert (found.last.name, found.runs("src1")) == ("Sub", [(C, C + 64)])
+    found = events("auto m = a.ReinterpretCast<uint8_t>(); m = b >= c;")
+    assert (found.last.params["mode"], found.runs("dst")) == ("GE", [(0, 256)])

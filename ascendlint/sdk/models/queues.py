@@ -112,6 +112,8 @@ def take(a: Arguments) -> Value | None:
     """`AllocTensor` and `DeQue`. The in-place forms fill in the tensor that they are given."""
     action = a.row.options["action"]
     if not a.has("tensor"):
+        if not a.call.template_arguments:  # It gives a handle.
+            return Address(_slot(a, action), RAW_POINTER)
         return local_tensor(a.machine, a.type_argument(), _slot(a, action))
     place = _slot(a, action, a.tensor("tensor").place if action == "deque" else None)
     tensor = operands.tensor_part(a.value("tensor"))

@@ -8,11 +8,20 @@ from ascendlint.events.program import Assume
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.models.access import global_area
-from ascendlint.sdk.operands import place_of, wide
-from ascendlint.specialise import types
+from ascendlint.sdk.operands import place_of, whole_variable, wide
+from ascendlint.specialise import types, views
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.types import FloatType, IntType, Type, UnknownType
-from ascendlint.specialise.values import Address, Float, Int, Object, Text, Value
+from ascendlint.specialise.values import (
+    Address,
+    Array,
+    Cell,
+    Float,
+    Int,
+    Object,
+    Text,
+    Value,
+)
 
 GM_ADDR = types.pointer_to(types.qualified(types.UINT8, space="gm"))
 _MOST_RANKS = 1024
@@ -214,6 +223,22 @@ def bit_cast(a: Arguments) -> Value:
     if isinstance(value, Int) and isinstance(to, IntType):
         return a.machine.convert(value, to)
     return a.machine.any_value("a bit pattern", Kind.COMPUTED, to)
+
+
+def copy_variable(a: Arguments) -> None:
+    """`memcpy`, where it fills one whole variable from another."""
+    target, source = (whole_variable(a.value(name)) for name in ("to", "from"))
+    size = a.integer("size")
+    if not isinstance(target, (Cell, Object, Array)) or size != a.machine.size_of(target.type):
+        raise NotUnderstood(f"`{a.call.name}` does not fill one whole variable")
+    if isinstance(target, Cell) and isinstance(source, Cell):
+        source = views.reinterpreted(a.machine, a.machine.load(source), target.type)  # type: ignore[arg-type]
+    elif (
+        getattr(source.type, "element", source.type).bare
+        is not getattr(target.type, "element", target.type).bare
+    ):
+        raise NotUnderstood(f"`{a.call.name}` copies between different types")
+    a.machine.assign(target, source)
 
 
 def extreme(a: Arguments) -> Value:

@@ -148,7 +148,7 @@ def set_address_from(a: Arguments) -> None:
 
 def set_global_buffer(a: Arguments) -> None:
     given = a.value("address")
-    table = given.target if isinstance(given, Pointer) else given
+    table = operands.whole_variable(given)
     if isinstance(table, Array):  # A `__gm__` constant of the kernel's own.
         place = access.global_area(a.machine, a.site, table.name, "workspace")
     else:
