@@ -32,7 +32,8 @@ MAX = "Reduce<ReduceType::MAX>(c, b, all);"
         (f"b = a; Muls(a, a, 0.0f, all); Abs(b, b, some); {SUM}", []),
         (f"Duplicate(c, 0.0f); Mul(b, a, c, all); Add(b, b, a, all); {SUM}", ["pad/garbage"]),
         (
-            f"MaskReg few = CreateMask<float, MaskPattern::M3>(); And(few, few, some, all); Abs(b, a, few); {SUM}",
+            f"MaskReg few = CreateMask<float, MaskPattern::M3>();"
+            f"And(few, few, some, all); Abs(b, a, few); {SUM}",
             ["reduce/left-out"],
         ),
     ],

@@ -14,8 +14,7 @@ from ascendlint.checks.data import progress, triage
 from ascendlint.checks.data.annotations import contracts_of
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
-from ascendlint.events.program import Kernel, Operation
-from ascendlint.events.registers import RegisterOp
+from ascendlint.events.program import Kernel
 from ascendlint.findings import Finding, Severity
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
@@ -118,7 +117,7 @@ def _conclude(
         position = stopped.site.position if stopped and stopped.site else kernel.position
         outcome.give_up(family or "pad", position, reason)
         if settings.deep:
-            outcome.notes.append(f"not verified: {reason}{variant}")
+            outcome.notes.append(f"not verified{variant}: {reason}")
 
 
 def _finding(trial: Trial, is_guessed: bool) -> Finding:

@@ -80,7 +80,7 @@ class Algebra:
 
     @staticmethod
     def _compute(op: str, rows: Lanes, dtype: str, result: Lanes) -> Flags:
-        known: Flags = (rows < 0).all(axis=1)
+        known: Flags = np.all(rows < 0, axis=1)
         if op not in numbers.FUNCTIONS:
             return known & False
         if known.any():

@@ -38,8 +38,8 @@ def prove(view: Survey, solver: Solver) -> list[str]:
             if copies and _is_exact(
                 view, solver, copies[-1], writers[writers.index(copies[-1]) + 1 :], reduction
             ):
-                claim = f"what is cleared after the copy at {place_of(copies[-1])} is exactly the pad that the reduction reads"
-                claims[claim] = None
+                where = place_of(copies[-1])
+                claims[f"what is cleared after the copy at {where} is exactly the pad"] = None
     return list(claims)
 
 

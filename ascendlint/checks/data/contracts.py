@@ -188,7 +188,8 @@ def _matmul(results: Results, contract: Matmul, value: Callable[[Any], int]) -> 
         name, site = f"{output.name}[{index}]", _store(output, index)
         for (rows, a_ks), (columns, b_ks) in steps:
             if rows - {index // n} or columns - {index % n}:
-                wanted = f"row {index // n} of `{contract.sources[0]}` and column {index % n} of `{contract.sources[1]}`"
+                a, b = contract.sources
+                wanted = f"row {index // n} of `{a}` and column {index % n} of `{b}`"
                 raise _Broken(site, f"`{name}` is not made from just {wanted}")
             if a_ks != b_ks:
                 raise _Broken(site, f"`{name}` multiplies elements whose k differ")

@@ -75,7 +75,7 @@ def _load(core: Core, operation: Operation) -> None:
         if source.size != 1:
             raise Unmodelled
         cells = _turn_nibbles(core, operation, cells) if _is_fp4(source.dtype) else cells.T
-    where = to.start + _panels(*cells.shape, get("dstStride") * _LINES)
+    where = to.start + _panels(len(cells), cells.size // len(cells), get("dstStride") * _LINES)
     to.space.reach(int(where.max()) + 1)
     core.write_cells(to, where, cells, site)
 
@@ -89,12 +89,13 @@ def _turn_nibbles(core: Core, operation: Operation, cells: Flags) -> Flags:
     lanes = lanes_of(cells, 1, core.graph, operation.site).reshape(cells.shape)
     pairs = lanes.T.reshape(-1, 2)
     mixed = (pairs != ZERO).any(axis=1)
-    turned = np.full((lanes.shape[1], 2, len(lanes) // 2), ZERO)
+    width = lanes.size // len(lanes)
+    turned = np.full((width, 2, len(lanes) // 2), ZERO)
     for half, op in enumerate(("low nibbles", "high nibbles")):
         made = np.full(len(pairs), ZERO)
         made[mixed] = core.graph.add(op, pairs[mixed], operation.site, "")
-        turned[:, half] = made.reshape(lanes.shape[1], -1)
-    return cells_of(turned.ravel(), 1).reshape(2 * lanes.shape[1], -1)
+        turned[:, half] = made.reshape(width, -1)
+    return cells_of(turned.ravel(), 1).reshape(2 * width, -1)
 
 
 def _load_scales(core: Core, operation: Operation, region: Region) -> None:

@@ -10,7 +10,10 @@ from ascendlint.checks.data.picture import draw
 from ascendlint.checks.data.results import Fault, Results
 from ascendlint.checks.data.state import Product
 
-_HELP = "zero both operands from the end of K to the next multiple of 64; ND2NZ pads only the inner axis, and only to 32 bytes"
+_HELP = (
+    "zero both operands from the end of K to the next multiple of 64; "
+    "ND2NZ pads only the inner axis, and only to 32 bytes"
+)
 
 
 def k_tail(results: Results) -> Fault | None:

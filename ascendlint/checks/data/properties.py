@@ -118,7 +118,8 @@ def _wrong_identity(results: Results, batch: Batch, node: int, lane: int, value:
         batch.site,
         f"padding of {value:g} takes part in the {noun} for `{output}`",
         f"this reads data in some lanes or steps and {value:g} in others",
-        help=f"the identity of a {noun} is {_IDENTITIES[batch.op]}; pad with it after any element-wise step, or mask the padding off",
+        help=f"the identity of a {noun} is {_IDENTITIES[batch.op]}; "
+        "pad with it after any element-wise step, or mask the padding off",
         picture=draw(results.graph, tile, tile == lane, f"{value:g}"),
     )
 
@@ -148,16 +149,18 @@ def once(results: Results) -> Fault | None:
         child = int(edges.child[same][edges.parent[same].argmax()])
         tile = tile_of(results.graph, int(parents[-1]), child)
         again = np.isin(hashes()[nodes_of(tile)], hashes()[edges.child[counts[groups] > 1]])
+        output = results.output_of(root)
         others = [(sources[0][2], "it is loaded here")]
         if first.site.position != second.site.position:
             others.append((first.site, "it was first counted here"))
         return Fault(
             "reduce/counted-twice",
             second.site,
-            f"the {_NOUNS[second.op]} for `{results.output_of(root)}` counts {named} more than once",
+            f"the {_NOUNS[second.op]} for `{output}` counts {named} more than once",
             "it is counted again here",
             tuple(others),
-            "a reused buffer still holds the previous chunk unless it is cleared; a tree level must be absorbed once",
+            "a reused buffer still holds the previous chunk unless it is cleared; "
+            "a tree level must be absorbed once",
             draw(results.graph, tile, again, "counted again"),
         )
     return None
@@ -228,10 +231,9 @@ def _left_out(
         )
     node = int(nodes[lost.argmax()])
     batch = graph.batch_of(node)
-    tile = np.arange(batch.start, batch.start + batch.size)
     gaps = np.flatnonzero(np.diff(batch.detail[1]) != size)
     width = int(gaps[0]) + 1 if len(gaps) and not batch.size % (gaps[0] + 1) else batch.size
-    tile = tile.reshape(-1, width)
+    tile = np.arange(batch.start, batch.start + batch.size).reshape(-1, width)
     erased = _last_erasure(results, replay, node)
     return Fault(
         "reduce/left-out",
@@ -274,7 +276,7 @@ def written(results: Results) -> Fault | None:
                 assert site is not None
                 message = f"the kernel never writes {elements(tensor, absent)}"
                 count = (high - low) // tensor.element_size
-                help = f"SetGlobalBuffer declares {count} elements; store the tail too, or correct the size"
+                help = f"SetGlobalBuffer declares {count} elements; store all, or correct the size"
                 return Fault(
                     "pad/unwritten-output", site, message, "this stores the rest", help=help
                 )

@@ -34,7 +34,7 @@ class Stored(NamedTuple):
     nodes: Lanes
 
     def store_of(self, place: int) -> Site:
-        site = self.tensor.stores[self.tensor.writer[self.addresses[place]]]
+        site: Site | None = self.tensor.stores[self.tensor.writer[self.addresses[place]]]
         assert site is not None
         return site
 

@@ -135,7 +135,8 @@ class _Order:
         self.function.warn(
             "vf/missing-barrier",
             later.operation,
-            f"nothing orders this access to `{name}` after the one before it, since `{first}` and `{second}` are different registers",
+            f"nothing orders this access to `{name}` after the one before it, "
+            f"since `{first}` and `{second}` are different registers",
             f"put LocalMemBar<MemType::{earlier.kind}, MemType::{later.kind}>() between them",
             (*earlier.when, *later.when, overlap),
             (earlier.operation, f"this {_VERBS[earlier.kind]} the same bytes"),

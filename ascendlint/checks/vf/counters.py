@@ -35,7 +35,7 @@ def _varies(term: Term, loop: Loop) -> bool:
 def _in_iteration(
     function: Function, update: RegisterOp, chosen: Loop | None
 ) -> tuple[Term, list[Term]]:
-    """The count in the second iteration of one loop and the first of the others, and the way there."""
+    """The count in one loop's second iteration and the others' first, and the way there."""
     count: Term = update.inputs[0]
     needed = function.facts(update)[len(function.facts(function.whole)) :]
     for loop in reversed(function.loops(update)):
@@ -92,7 +92,8 @@ def _stuck(function: Function, update: RegisterOp, loop: Loop) -> None:
             function.warn(
                 "vf/mask-counter",
                 update,
-                f"`{update.params['counter']}` is the same in every iteration, so the last mask is not cut to the tail",
+                f"`{update.params['counter']}` is the same in every iteration, "
+                "so the last mask is not cut to the tail",
                 f"{_CONSUMES}; pass it one counter that lives across the iterations",
                 [t.gt(total, lanes), t.ne(t.mod(total, lanes), 0)],
                 (loop, "this loop runs once for each register of elements"),
@@ -120,11 +121,11 @@ def _tail(function: Function, update: RegisterOp, loop: Loop, is_only: bool) -> 
             continue
         cuts = _varies(step.mask.end, loop) and step.params.get("MaskMergeMode") != "MERGING"
         if cuts and step.mask.end == update.outputs[0][1]:
-            message = f"the last, partial mask zeroes the other lanes of `{total.name}`, which hold earlier results"
+            message = f"the last, partial mask zeroes earlier results in `{total.name}`"
             help = "use MaskMergeMode::MERGING, or make the tail neutral and use a full mask"
             function.warn("vf/tail-mask", step, message, help, when, (use, "it is reduced here"))
         elif is_only and any(v.kind is not n.Kind.UNKNOWN for v in variable_set(use.mask.end)):
-            message = f"`{total.name}` is reduced under the loop's last mask, which drops lanes that earlier iterations filled"
+            message = f"`{total.name}` is reduced under the loop's last mask, which drops lanes"
             help = "reduce under a full mask"
             function.warn(
                 "vf/tail-mask", use, message, help, when, (update, "the mask is made here")

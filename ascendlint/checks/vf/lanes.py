@@ -48,7 +48,8 @@ def _loaded(
         function.warn(
             "vf/lane-width",
             load,
-            f"`{register.name}` is loaded densely, but its cast to {wide.dtype} reads only one element in {ratio}",
+            f"`{register.name}` is loaded densely, "
+            f"but its cast to {wide.dtype} reads only one element in {ratio}",
             f"load it with LoadDist::{dist}",
             [*function.facts(cast), t.gt(cast.mask.end, wide.size)],
             (cast, "it is widened here"),
@@ -59,7 +60,7 @@ def _stored(
     function: Function, store: Operation, register: Register, makers: list[Instruction]
 ) -> None:
     mask, lane = store.params.get("mask"), store.params["lane"]
-    if _step(mask) <= lane:
+    if mask is None or _step(mask) <= lane:
         return
     casts = [s for s in makers if s.name == "Cast"]
     ratio = _step(mask) // lane
@@ -67,7 +68,8 @@ def _stored(
     function.warn(
         "vf/lane-width",
         store,
-        f"the mask is for {_step(mask)}-byte lanes, so only one element in {ratio} of `{register.name}` is stored",
+        f"the mask is for {_step(mask)}-byte lanes, "
+        f"so only one element in {ratio} of `{register.name}` is stored",
         f"store it with StoreDist::{dist}" if casts else f"make the mask for {register.dtype}",
         [*function.facts(store), t.gt(mask.end, _step(mask))],
         *((cast, "it is narrowed here") for cast in casts[:1]),

@@ -172,9 +172,9 @@ def _unaligned(call: Instruction) -> None:
         access.params["stream"] = call.register(call.shape.index("U"))
         name = "StoreUnAlign" if is_store else "LoadUnAlign"
     if "R" not in call.shape:  # One bit for each lane of a mask.
-        width = BLOCK_BYTES // access.size
-        access.advance(width)
-        return access.emit(name, True, width, width)
+        packed = BLOCK_BYTES // access.size
+        access.advance(packed)
+        return access.emit(name, True, packed, packed)
     whole = VECTOR_BYTES * registers[0].count
     length = terms.mul(access.scalars[0], access.size) if access.scalars else whole
     if access.scalars and "U" in call.shape and "A" not in call.shape:
