@@ -16,6 +16,7 @@ from ascendlint.output.terminal import COLOUR_CHOICES
 from ascendlint.version import __version__
 
 Parser = argparse.ArgumentParser
+_FLAGS_OF_ALL = ("--lang", "--color", "-v", "--verbose")  # They may stand before the command.
 LISTS = ("undecided", "obligations", "gaps")
 
 
@@ -202,8 +203,11 @@ COMMANDS = {
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """The first word may name a command. A file with such a name is written `./rule`."""
-    named = bool(argv) and argv[0] in COMMANDS
-    command = argv[0] if named else "check"
+    words, first = list(argv), 0
+    while first < len(words) and words[first].partition("=")[0] in _FLAGS_OF_ALL:
+        first += 2 if words[first] in ("--lang", "--color") else 1
+    named = first < len(words) and words[first] in COMMANDS
+    command = words.pop(first) if named else "check"
     listing = "\n".join(f"  {name:<10}{entry.purpose}" for name, entry in COMMANDS.items())
     parser = Parser(
         prog=f"ascendlint {command}" if named else "ascendlint",
@@ -224,7 +228,6 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     )
     COMMANDS[command].add_flags(parser)
     parser.set_defaults(command=command)
-    words = list(argv[named:])
     if "--" in words:  # What follows is paths, which intermixed parsing would take for flags.
         at = words.index("--")
         words[at:] = [f"./{word}" if word.startswith("-") else word for word in words[at + 1 :]]

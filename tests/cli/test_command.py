@@ -166,7 +166,7 @@ def test_language_follows_the_locale(cli, monkeypatch):
     monkeypatch.delenv("ASCENDLINT_LANG")
     monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
     assert "## 错误示例" in cli("rule", RACE).out
-    assert "## Bad" in cli("rule", RACE, "--lang", "en").out
+    assert "## Bad" in cli("--lang", "en", "rule", RACE).out
 
 
 def test_rule_lists_a_family(cli):

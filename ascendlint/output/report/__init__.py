@@ -46,7 +46,7 @@ def report_page(
                 run = _run(kernel, finding.witness, finding, files, view)
                 witnessed.update({number: run} if run["marked"] else {})
         if len(sampled) < MOST_VARIANTS:
-            small = _by_name(next(iter(sample_inputs(kernel, 1)), {}))
+            small = (sample_inputs(kernel, 1) or [{}])[0]
             sampled.append(_run(kernel, small, None, files, view))
             if inputs:
                 asked.append(_run(kernel, {**small, **inputs}, None, files, view))
@@ -66,10 +66,6 @@ def report_page(
         {"findings": listed, "runs": runs, "files": files.contents()},
         view,
     )
-
-
-def _by_name(inputs: Mapping[object, int]) -> dict[str, int]:
-    return {getattr(key, "name", str(key)): value for key, value in inputs.items()}
 
 
 def _run(
