@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ascendlint.frontend import ambiguity, dialect, expressions, names, splitting, statements
 from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
@@ -144,6 +146,7 @@ class _Declaration:
         self.tokens = tokens
         self.texts = tokens.texts
         self.start = start
+        self.opening = start  # Where the specifiers begin, after any class that is defined here.
         self.last = end - 1
         self.scope = scope
         self.templates: tuple[s.Template, ...] = ()
@@ -199,7 +202,7 @@ class _Declaration:
                 if "friend" in found.words and not tokens.contains("(", at, self.last):
                     return
                 if named := defines_type(tokens, at, self.last):
-                    at = self._define(at, *named)
+                    at = self.opening = self._define(at, *named)
                     if at == self.last:
                         return
             if found.base is None:
@@ -260,6 +263,8 @@ class _Declaration:
             return self._function(name, kind, at)
         variable = s.Variable(name, kind, name.position, None, None, frozenset(words))
         variable.templates = self.templates
+        if self.scope not in (BLOCK, NAMESPACE):
+            variable.alignment = _alignment(tokens, range(self.opening, at))
         if texts[at] == ":" and at < self.last:
             after = self._until(at + 1, (",", "="))
             variable.bits, at = expressions.value(tokens, at + 1, after), after
@@ -371,6 +376,7 @@ class _Declaration:
         own = name.parts[-1].name
         tokens.claim_assumptions(opening, close, opening)
         members = s.Lazy(lambda: splitting.split(tokens, opening + 1, close, own, opening))
+        attributes = (*range(key, first), *range(close + 1, after))
         self.found.append(
             s.Class(
                 name,
@@ -380,9 +386,18 @@ class _Declaration:
                 self.templates,
                 union=texts[key] == "union",
                 anonymous=not named and after == self.last and not self.specifiers.words,
+                alignment=_alignment(tokens, attributes),
+                packing=1 if any("packed" in texts[i] for i in attributes) else tokens.packing(key),
             )
         )
         return after
+
+
+def _alignment(tokens: Tokens, indices: Iterable[int]) -> s.Expr | None:
+    for at in indices:
+        if tokens.texts[at] in dialect.ALIGNERS and tokens.texts[at + 1] == "(":
+            return expressions.type_or_value(tokens, at + 2, tokens.closing(at + 1))
+    return None
 
 
 def _specified(text: str) -> tuple[str, ...]:

@@ -61,6 +61,7 @@ ATTRIBUTES = frozenset(
     + ("LAUNCH_BOUND", "__launch_bounds__", "__schedmode__", "__maxnreg__", "__inout_pipe__")
     + ("__in_pipe__", "__out_pipe__")
 )
+ALIGNERS = frozenset({"alignas", "_Alignas", "__align__", "aligned", "__aligned__"})
 # What may stand in `[aicore]` and in `__attribute__((aicore))`.
 PLACES = {"aicore": "aicore", "host": "host", "aicpu": "aicpu", "aic": "cube", "aiv": "vector"}
 

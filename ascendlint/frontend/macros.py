@@ -8,14 +8,13 @@ expands later. A run's expansion is remembered together with the macros that it 
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import dialect, limits
-from ascendlint.frontend.sources import TOKEN, Annotation, Problem, Run
+from ascendlint.frontend.sources import Annotation, Problem, Run, tokenise
 from ascendlint.positions import Position
 
 # A token's text, whether space precedes it, the index of the run's token where it stands, and its
@@ -73,7 +72,7 @@ class Macro:
             if close < 0 or not all(map(dialect.is_word, names)):
                 raise BadDefinition(f"the parameters of macro `{macro.name}` are malformed")
             macro.parameters = {name: index for index, name in enumerate(names)}
-            macro._first = len(TOKEN.findall(text, 0, close + 1))
+            macro._first = len(tokenise(text[: close + 1]))
         return macro
 
     @cached_property
@@ -100,7 +99,7 @@ class Chunk:
     used: dict[str, Macro] = field(default_factory=dict)
     cost: int = 0
     counted: range = range(0)  # The values of `__COUNTER__` that it took.
-    sections: dict[tuple[Chunk, ...], Any] = field(default_factory=dict)  # That it begins.
+    sections: dict[Any, Any] = field(default_factory=dict)  # That it begins.
 
     @cached_property
     def open_brackets(self) -> int:
@@ -142,7 +141,7 @@ class Macros:
         chunk.cost = budget - self.budget
         for offset, annotation, text in run.notes:
             if annotation.kind == "assume":
-                index = bisect_left(run.offsets, offset)
+                index = run.tokens_before(offset)
                 index = index if chunk.sites is None else _first_at(chunk.sites, index)
                 inner = self.expand(text)
                 chunk.assumptions.append((index, annotation, inner))
@@ -408,7 +407,7 @@ class _Expansion:
         if not left[0] or not right[0]:
             kept = left if left[0] else right
             return [(kept[0], left[1], kept[2], kept[3])]
-        texts = TOKEN.findall(self._bounded(left[0] + right[0], left[2]))
+        texts = tokenise(self._bounded(left[0] + right[0], left[2]))
         return [(text, left[1] and not i, left[2], left[3]) for i, text in enumerate(texts)]
 
     def _built_in(self, which: str, name: Token, arguments: list[list[Token]]) -> list[Token]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -67,11 +67,21 @@ class Preprocessor:
         self.problems: list[Problem] = []
         self.tested: dict[str, dict[str, None]] = {}
         self.undefined: dict[str, Position] = {}
+        self.packed: dict[Chunk, int] = {}  # The code under a `#pragma pack`.
+        self._packings = [0]
         self._once: set[str] = set()
         self._pushed: dict[str, list[Macro | None]] = {}
         self._depth = self._inclusions = self._size = 0
         for name, value in (*_PREDEFINED.items(), *defines.items()):
             self._install(_given_macro(name, str(value)))
+
+    def read_prelude(self, paths: Iterable[str]) -> None:
+        """A definition such as `-DN=8` must not reach the prelude's own short names."""
+        table = self.macros.table
+        hidden = {name: table.pop(name) for name in list(table) if "_" not in name}
+        for path in paths:
+            self.read(path)
+        table.update(hidden)
 
     def read(self, path: str) -> None:
         source = self.files.get(path)
@@ -125,6 +135,8 @@ class Preprocessor:
         chunk = self.macros.expand(run)
         self.problems += chunk.problems
         self.chunks.append(chunk)
+        if self._packings[-1]:
+            self.packed[chunk] = self._packings[-1]
 
     def _branch(self, items: list[Run | Directive], index: int) -> int:
         """From a conditional directive, the index of the next item that is active."""
@@ -198,6 +210,15 @@ class Preprocessor:
         table = self.macros.table
         if directive.text == "once":
             self._once.add(_identity(directive.source))
+        elif directive.text.startswith("pack"):
+            words = self.macros.expand(directive.run).texts
+            sizes = [int(word) for word in words if word in ("1", "2", "4", "8", "16")]
+            if "push" in words:
+                self._packings.append(self._packings[-1])
+            if "pop" in words:
+                self._packings = self._packings[:-1] or [0]
+            elif sizes or "push" not in words:
+                self._packings[-1] = sizes[0] if sizes else 0
         elif match := _STACK_PRAGMA.match(directive.text):
             stack = self._pushed.setdefault(match[2], [])
             if match[1] == "push":

@@ -1,16 +1,17 @@
 """A source file, cut into directives and the runs of code between them.
 
 Comments are blanked in place, so an offset always finds its line and column. A run is split into
-tokens when it is first active, and its offsets are found when a position is first asked for.
+tokens when it is first active.
 """
 
 from __future__ import annotations
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from ascendlint.frontend import decoding
@@ -21,13 +22,14 @@ _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'  # One left open runs to the end of i
 _CHARACTER = r"'(?:[^'\\\n]|\\.){1,12}'"
 _NUMBER = r"\.?[0-9](?:[eEpP][+-]|[\w.]|'\w)*"
 # `>>` is two tokens: only a parser can tell whether it shifts or closes two argument lists.
-TOKEN = re.compile(
+_TOKEN = (
     r"[(){}\[\];,?~]"
     rf"|(?:u8|[uUL])?(?:{_STRING}|{_CHARACTER})"
     r"|(?:[^\W\d]|\$)[\w$]*"
     rf"|{_NUMBER}"
     r"|::|->\*?|\+\+|--|<<=?|>>=|&&|\|\||\.\.\.|\.\*|\#\#|[-+*/%&|^!=<>]=|\S"
 )
+_SPACED_TOKEN = re.compile(rf"\s*(?:{_TOKEN})")
 _HIDDEN = re.compile(
     rf"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|{_STRING}|{_RAW}"
     rf"|'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){{1,12}}'|\ufeff|\u200b|\x1a|\x00"
@@ -38,6 +40,10 @@ _ANNOTATION = re.compile(r"/[/*][/*!<]*\s*ascendlint\s*[:：]\s*([\w-]*)[ \t]*")
 _OPENING = frozenset({"if", "ifdef", "ifndef"})
 _FOLLOWING = frozenset({"elif", "elifdef", "elifndef", "else", "endif"})
 _KEPT_FILES = 1500
+
+
+def tokenise(text: str) -> list[str]:
+    return [piece.lstrip() for piece in _SPACED_TOKEN.findall(text.rstrip())]
 
 
 class Problem(NamedTuple):
@@ -64,6 +70,7 @@ class Run:
         self.source = source
         self.spans = spans
         self._text = text or source.code
+        self._ends = array("i")  # The offset after each token.
         self.notes: list[tuple[int, Annotation, Run]] = []
         self.expansions: list[Any] = []
 
@@ -71,7 +78,9 @@ class Run:
     def texts(self) -> list[str]:
         texts: list[str] = []
         for start, end in self.spans:
-            texts += TOKEN.findall(self._text, start, end)
+            pieces = _SPACED_TOKEN.findall(self._text[start:end].rstrip())
+            self._ends.extend(islice(accumulate(map(len, pieces), initial=start), 1, None))
+            texts += map(str.lstrip, pieces)
         return texts
 
     @cached_property
@@ -82,16 +91,17 @@ class Run:
     def open_parentheses(self) -> int:
         return self.texts.count("(") - self.texts.count(")")
 
-    @cached_property
-    def offsets(self) -> list[int]:
-        return [m.start() for s, e in self.spans for m in TOKEN.finditer(self._text, s, e)]
+    def tokens_before(self, offset: int) -> int:
+        return bisect_right(self._ends, offset, hi=len(self.texts))
 
     def position(self, index: int) -> Position:
-        return self.source.position(self.offsets[index])
+        length = len(self.texts[index])
+        return self.source.position(self._ends[index] - length)
 
     def spaced(self, index: int) -> bool:
         """Whether white space or a comment stands before a token."""
-        return self._text[self.offsets[index] - 1].isspace()
+        length = len(self.texts[index])
+        return self._text[self._ends[index] - length - 1].isspace()
 
 
 class Directive:

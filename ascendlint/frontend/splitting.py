@@ -18,7 +18,8 @@ from ascendlint.frontend.tokens import Malformed, Tokens
 _PASSED_OVER = frozenset(
     ("*", "&", "&&", "typename", *dialect.SPECIFIERS, *dialect.QUALIFIERS, *dialect.BUILT_IN_TYPES)
 )
-_ENDS_HEAD = frozenset({"(", "=", ";", "{", "[", ":"})
+_ENDS_DATA_NAME = token_set("= , ; { [")
+_ENDS_HEAD = _ENDS_DATA_NAME | {"(", ":"}
 _GOES_ON_AFTER_BRACES = token_set(", { ( . ... > < + - * / % | & ^ == != && || ? : << =")
 _WITHIN = token_set("> : , using virtual")  # After these, the next words do not begin anything.
 _ONLY_FIRST = frozenset({"namespace", "public", "private", "protected", "using", "static_assert"})
@@ -158,16 +159,24 @@ def _head(tokens: Tokens, at: int, end: int) -> _Head:
 
 def _type_head(tokens: Tokens, key: int, end: int, first: int, at: int) -> _Head:
     texts = tokens.texts
-    if first == at or (texts[key] == "enum" and texts[key + 1] not in dialect.CLASS_KEYS):
+    if first == at:
         return _Head(defines_type=True)
     steps = names.scan(tokens, first, end, typed=True)[0]
+    declared = [step[0] for step in steps[-1:]]
     for index in ambiguity.top_level(tokens, at, end, typed=True):
         if texts[index] == "{" and texts[tokens.partner[index] + 1] != ";":
             return _Head(defines_type=True)
+        if (
+            texts[index] == "{"
+            and texts[key] == "enum"
+            and texts[key + 1] not in dialect.CLASS_KEYS
+        ):
+            items = ambiguity.split(tokens, index + 1, tokens.partner[index])
+            declared += (texts[item] for item, _ in items)
         if texts[index] in ("{", ";"):
             break
     owner = steps[-2][0] if len(steps) > 1 else ""
-    return _Head((steps[-1][0],) if steps else (), owner, True)
+    return _Head(tuple(declared), owner, True)
 
 
 def _extent(tokens: Tokens, start: int, end: int, head: _Head) -> int:
@@ -188,14 +197,25 @@ def _extent(tokens: Tokens, start: int, end: int, head: _Head) -> int:
     return end
 
 
+def _listed_names(tokens: Tokens, end: int, head: _Head) -> tuple[str, ...]:
+    """The names of `int a = 1, b;`, or none if the list is not so plain."""
+    texts = tokens.texts
+    try:
+        rest = [first for first, _ in ambiguity.split(tokens, head.stop, end)[1:]]
+    except RecursionError:
+        return ()
+    if texts[head.stop] == "(" and (texts[end - 2] == "}" or not rest):
+        return head.names
+    plain = all(is_name(texts[at]) and texts[at + 1] in _ENDS_DATA_NAME for at in rest)
+    return (*head.names, *(texts[at] for at in rest)) if plain and not (rest and head.owner) else ()
+
+
 def _declaration(tokens: Tokens, start: int, end: int, scope: str, head: _Head) -> list[s.Stmt]:
     texts = tokens.texts
     declared, owner = head.names, head.owner
-    several = texts[end - 1] == ";" and head.stop and "," in texts[head.stop : end]
-    if several:
-        commas = ambiguity.top_level(tokens, head.stop, end, typed=False)
-        several = any(texts[at] == "," for at in commas) and texts[end - 2] != "}"
-    if several or not declared or (head.is_data and scope != declarations.NAMESPACE):
+    if texts[end - 1] == ";" and head.stop and "," in texts[head.stop : end]:
+        declared = _listed_names(tokens, end, head)
+    if not declared or (head.is_data and scope != declarations.NAMESPACE):
         return list(_read(tokens, start, end, scope, declared))
     return [
         s.Deferred(

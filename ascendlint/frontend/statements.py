@@ -48,6 +48,8 @@ def declares(tokens: Tokens, start: int, end: int, needs_value: bool = False) ->
         return "auto" in texts[start:at]
     if types.nests_declarator(tokens, at):
         return not needs_value and (name < 0 or ambiguity.is_type(tokens, name) is True)
+    if texts[at] == "(" and texts[at + 2] == ")" and is_name(texts[at + 1]):  # `T* (p) = q`
+        return name < 0 and (texts[at + 3] == "=" or (at + 3 == end and texts[at - 1] == "*"))
     if not is_name(texts[at]):
         return False
     after = texts[at + 1]

@@ -17,7 +17,10 @@ T = TypeVar("T")
 if TYPE_CHECKING:
     from dataclasses import dataclass as node
 else:
-    node = dataclass(eq=False, repr=False, slots=True)
+
+    def node(cls):
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Else a slow one is made from the signature.
+        return dataclass(eq=False, repr=False, slots=True)(cls)
 
 
 class Lazy(Generic[T]):
@@ -421,6 +424,7 @@ class Variable(Stmt):
     specifiers: frozenset[str] = frozenset()  # "static", "constexpr", "extern", "inline".
     templates: tuple[Template, ...] = ()
     bits: Expr | None = None  # The width of a bit-field.
+    alignment: Expr | None = None
 
 
 @node
@@ -497,6 +501,8 @@ class Class(Stmt):
     templates: tuple[Template, ...] = ()
     union: bool = False
     anonymous: bool = False
+    alignment: Expr | None = None  # From `alignas`: a number or a type.
+    packing: int = 0  # From `#pragma pack` or `packed`: the most that a member is aligned to.
 
 
 @node

@@ -29,8 +29,9 @@ class Malformed(Exception):
 class Tokens:
     """Tokens are addressed by index. Empty ones pad the end, so looking ahead needs no check."""
 
-    def __init__(self, chunks: Sequence[Chunk]) -> None:
+    def __init__(self, chunks: Sequence[Chunk], packings: Sequence[int] = ()) -> None:
         self.chunks = chunks
+        self._packings = packings
         self.texts: list[str] = []
         self.starts: list[int] = []
         for chunk in chunks:
@@ -121,6 +122,10 @@ class Tokens:
             return chunk.produced[at][1]
         return chunk.run.spaced(at if chunk.sites is None else chunk.sites[at])
 
+    def packing(self, index: int) -> int:
+        """The `#pragma pack` that is in force at a token, or 0."""
+        return self._packings[bisect_right(self.starts, index) - 1] if self._packings else 0
+
     def from_macro_body(self, index: int) -> bool:
         chunk, at = self._locate(index)
         return at in chunk.produced and chunk.produced[at][3] is not None
@@ -166,6 +171,7 @@ class Tokens:
         assumed = [c.texts for k in self.chunks[first - 1 : last] for _, _, c in k.assumptions]
         key = (
             at if chunk.sites is None else chunk.sites[at],
+            self.packing(start),
             *(other.run for other in self.chunks[first - 1 : last]),
             *self.texts[start:end],
             *map(tuple, assumed),

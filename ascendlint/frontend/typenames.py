@@ -148,13 +148,15 @@ def nests_declarator(tokens: Tokens, at: int) -> bool:
     """Whether `(` begins the inner part of `T (*p)[4]` or `T (C::*f)(int)`."""
     texts = tokens.texts
     close = tokens.partner.get(at, at) if texts[at] == "(" else at
-    if close == at + 2 and texts[at - 1] == "*" and texts[close + 1] == "=":
-        return True  # `T*(name) = ...`, as macros write it.
     if close == at or texts[close + 1] not in ("(", "["):
         return False
     if texts[at + 1] in POINTERS:
         return True
     return any(texts[i] == "::" and texts[i + 1] == "*" for i in range(at, close))
+
+
+def _wraps_name(texts: list[str]) -> bool:
+    return is_name(texts[0]) and texts[1] == ")" and texts[2] in ("(", "=", ";", "[")
 
 
 def read_declarator(tokens: Tokens, at: int, end: int, base: Expr, named: bool) -> Declarator:
@@ -188,7 +190,7 @@ def read_declarator(tokens: Tokens, at: int, end: int, base: Expr, named: bool) 
         at += 1
     if name is None and at < end and nests_declarator(tokens, at):
         inner, at = at, tokens.partner[at] + 1
-    elif name is None and named and texts[at] == "(" and texts[at + 2 : at + 4] == [")", "("]:
+    elif name is None and named and texts[at] == "(" and _wraps_name(texts[at + 1 : at + 4]):
         name, at = names.read_plain(tokens, at + 1, at + 2)[0], at + 3  # `T (max)(T a, T b)`
     suffixes = []
     while (at := skip_attributes(tokens, at)) < end:

@@ -68,12 +68,12 @@ def read_unit(
     missing. `overlay` holds unsaved text by path.
     """
     reader = Preprocessor(defines or {}, resolve or beside_includer, overlay or {})
-    for header in prelude:
-        reader.read(os.fspath(header))
+    reader.read_prelude(map(os.fspath, prelude))
     built_in, count = set(reader.files), len(reader.chunks)
     reader.read(os.fspath(path))
     own = reader.chunks[count:]
-    sections = [_section(each) for part in (reader.chunks[:count], own) for each in _group(part)]
+    groups = (*_group(reader.chunks[:count]), *_group(own))
+    sections = [_section(group, reader.packed) for group in groups]
     problems = [*reader.problems, *(each for section in sections for each in section.problems)]
     return SourceUnit(
         declarations=tuple(each for section in sections for each in section.declarations),
@@ -100,8 +100,7 @@ def preprocess_text(
 ) -> list[str]:
     """The tokens of a file after preprocessing. `>>` is two tokens."""
     reader = Preprocessor(defines or {}, resolve or beside_includer, overlay or {})
-    for header in prelude:
-        reader.read(os.fspath(header))
+    reader.read_prelude(map(os.fspath, prelude))
     reader.chunks.clear()
     reader.read(os.fspath(path))
     return [text for chunk in reader.chunks for text in chunk.texts]
@@ -148,18 +147,19 @@ def _ends(chunk: Chunk, following: Chunk) -> bool:
     return chunk.texts[-1:] == [";"]
 
 
-def _section(chunks: tuple[Chunk, ...]) -> _Section:
+def _section(chunks: tuple[Chunk, ...], packed: Mapping[Chunk, int]) -> _Section:
     kept = chunks[0].sections
-    section: _Section | None = kept.get(chunks)
+    packings = tuple(packed.get(chunk, 0) for chunk in chunks)
+    section: _Section | None = kept.get((chunks, packings))
     if section is None:
-        tokens = Tokens(chunks)
+        tokens = Tokens(chunks, packings)
         for start, chunk in zip(tokens.starts, chunks, strict=True):
             for index, annotation, text in chunk.assumptions:
                 tokens.assumptions.append((start + index, _assumption(tokens, annotation, text)))
         found = splitting.split(tokens, 0, tokens.end, declarations.NAMESPACE)
         if len(kept) >= _KEPT_SECTIONS:
             del kept[next(iter(kept))]
-        section = kept[chunks] = _Section(found, tokens.problems)
+        section = kept[chunks, packings] = _Section(found, tokens.problems)
     return section
 
 

@@ -203,11 +203,15 @@ def measured(m: Evaluator, type: ClassType) -> Layout:
 
 def _measure(m: Evaluator, type: ClassType, shape: Layout) -> None:
     end = 0  # In bits.
+    node = type.declaration[0]
+    asked = {x.name: _asked_alignment(m, x.node, type) for x in shape.members if x.node.alignment}
+    shape.alignment = _asked_alignment(m, node, type)
     parts: list[tuple[str | ClassType, Type, int]] = [(b, b, 0) for b in body(m, type).bases]
     for key, inner, bits in parts + [(x.name, x.type, x.bits) for x in shape.members]:
         if isinstance(inner, ReferenceType):
             inner = types.UINT64
-        alignment = alignment_of(m, inner)
+        alignment = max(alignment_of(m, inner), asked.get(str(key), 1))
+        alignment = min(alignment, node.packing or alignment)
         size = 0 if key is inner and is_empty(m, inner) else size_of(m, inner) * 8
         start = 0 if shape.is_union else end
         if not bits or start % size + bits > size:
@@ -216,6 +220,13 @@ def _measure(m: Evaluator, type: ClassType, shape: Layout) -> None:
         shape.alignment = max(shape.alignment, alignment)
         end = max(end, start + (bits or size))
     shape.size = max(-(-end // (shape.alignment * 8)) * shape.alignment, 1)
+
+
+def _asked_alignment(m: Evaluator, node: s.Class | s.Variable, type: ClassType) -> int:
+    given = typenames.argument(m, node.alignment, body(m, type)) if node.alignment else None
+    if isinstance(given, Type):
+        return alignment_of(m, given)
+    return max(given.term, 1) if isinstance(given, Int) and isinstance(given.term, int) else 1
 
 
 def is_empty(m: Evaluator, type: Type) -> bool:

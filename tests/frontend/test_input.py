@@ -2,13 +2,13 @@
 
 import codecs
 import random
+import re
 
 import pytest
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import decoding, read_unit
 from ascendlint.frontend.printer import show
-from ascendlint.frontend.sources import TOKEN
 from ascendlint.resources import MODELS
 
 # In GBK, the last byte of 乗 is a backslash.
@@ -76,7 +76,7 @@ extern "C" __global__ __mix__(1, 2) void k(__gm__ int* x) { n::K<int> op(x); k<<
 
 def test_half_typed_code_never_raises():
     rng = random.Random(3)
-    spans = [match.span() for match in TOKEN.finditer(KERNEL)]
+    spans = [match.span() for match in re.finditer(r"\w+|::|\.\.\.|\S", KERNEL)]
     intact = read_unit("k", overlay={"k": KERNEL})
     assert "<unreadable" not in "".join(map(show, intact.declarations))
     for _ in range(700):

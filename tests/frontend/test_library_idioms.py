@@ -19,6 +19,20 @@ constexpr int result = size<0> * 1000 + size<1> * 100 + size<2> * 10 + size<3>;
 IDIOMS = {
     "indexing by counting": (COUNTING % "A, B", 1249),
     "the same shape with another meaning": (COUNTING % "B, A", 2111),
+    "alignment and packing": (
+        """
+        struct alignas(32) A { char c; };
+        struct B { char c; alignas(long) char d; };
+        #pragma pack(push, 2)
+        struct C { char c; int i; };
+        #pragma pack(pop)
+        struct D { char c; int i; } __attribute__((packed));
+        struct E { char c; int i; };
+        constexpr int result = sizeof(A) * 100000 + sizeof(B) * 1000
+            + sizeof(C) * 100 + sizeof(D) * 10 + sizeof(E);
+        """,
+        3216658,
+    ),
     "a pack of bases": (
         """
         template <int I, class T> struct Leaf { T held; constexpr Leaf(T given) : held(given) {} };

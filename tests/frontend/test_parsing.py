@@ -52,6 +52,7 @@ SILENT_MISPARSES = [
     ("X<g(N), N * M, T*> x;", "X<g(N), (N * M), T*> x;"),
     ("x = sizeof(T) * n + sizeof n;", "(x = ((sizeof(T) * n) + sizeof(n)));"),
     ("*p++ = -a[i]--;", "((*(p++)) = (-(a[i]--)));"),
+    ("__gm__ T*(p) = q; t(i) = v;", "__gm__ T* p = q; (t(i) = v);"),
     ("ok && g(x);", "(ok && g(x));"),
     ("U * p = q;", "U* p = q;"),
     ("if (a * b > c) g();", "if (((a * b) > c)) g();"),
@@ -193,6 +194,8 @@ def test_declarations_are_found_by_name_without_being_parsed():
         (("k",), "", True, False),
         (("main",), "", False, True),
     ]
+    others = parse_declarations("enum E { A = f(1, 2), B }; int a, b = X<1, 2>::n, c[2];")
+    assert [d.names for d in others] == [("E", "A", "B"), ("a", "b", "c")]
     assert found[2].mentions.get() == {"main", "k"}
 
 

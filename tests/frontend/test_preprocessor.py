@@ -8,7 +8,7 @@ import pytest
 from ascendlint.errors import InputError
 from ascendlint.frontend import limits, preprocess_text, read_unit
 from ascendlint.frontend.printer import show
-from ascendlint.frontend.sources import TOKEN
+from ascendlint.frontend.sources import tokenise
 from ascendlint.positions import Position
 
 
@@ -134,6 +134,13 @@ def test_rereading_follows_definitions_and_edits(tmp_path):
     assert show(read_unit(path, defines={"V": ""}).declarations[0].members[0]) == "int a = 3;"
 
 
+def test_a_short_definition_does_not_reach_the_prelude():
+    overlay = {"prelude": "int N = MY_SIZE;", "main": "int a = N;"}
+    defines = {"N": "8", "MY_SIZE": "2"}
+    unit = read_unit("main", prelude=["prelude"], defines=defines, overlay=overlay)
+    assert [show(each) for each in unit.declarations] == ["int N = 2;", "int a = 8;"]
+
+
 DOUBLING = "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60))
 
 
@@ -209,8 +216,8 @@ def test_agrees_with_gcc():
     assert {problem.position.line for problem in read(source).errors} == refused
     spoilt = {lines[:line].count("END") for line in refused}
     assert len(spoilt) < 20
-    expected = " ".join(TOKEN.findall(gcc.stdout)).split("END")
+    expected = " ".join(tokenise(gcc.stdout)).split("END")
     for number, pair in enumerate(zip(expand(source).split("END"), expected, strict=True)):
         # GCC sometimes keeps the space of a vanished argument in a string made from its expansion.
-        ours, theirs = ([token.replace(" ", "") for token in TOKEN.findall(text)] for text in pair)
+        ours, theirs = ([token.replace(" ", "") for token in tokenise(text)] for text in pair)
         assert number in spoilt or ours == theirs

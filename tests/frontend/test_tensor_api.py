@@ -122,7 +122,8 @@ def test_batches_are_sliced_and_squeezed():
     (copy,) = operations("""
         auto all = Global<NDLayoutPtn>(x, 4, 16, 32);
         auto one = all.Slice(MakeCoord(2, MakeCoord(0, 16)), MakeShape(1, MakeShape(16, 16)));
-        Copy(MakeCopy(CopyGM2L1{}), Local<Location::L1, half, NZLayoutPtn>(0, 16, 16), Squeeze<0>(one));
+        auto tiles = Local<Location::L1, half, NZLayoutPtn>(0, 16, 16);
+        Copy(MakeCopy(CopyGM2L1{}), tiles, Squeeze<0>(one));
     """)
     assert touched(copy.reads[0]) == matrix(range(16), range(16, 32), lambda r, c: r * 32 + c, 2048)
 
@@ -133,7 +134,8 @@ def test_a_kernel_adds_its_own_copy():
             template <class Trait, const Trait& trait, class D, class S, class N>
             static void Copy(const D& dst, const S& src, N rows) {
                 int pitch = Get<0, 1>(src.Layout().Stride()) * sizeof(typename S::elementType);
-                asc_copy_gm2ub_align(dst.Data().Get(), src.Data().Get(), rows, 32, 0, 0, true, 0, pitch, 32);
+                asc_copy_gm2ub_align(dst.Data().Get(), src.Data().Get(),
+                                     rows, 32, 0, 0, true, 0, pitch, 32);
             }
         };
         template <> struct AscendC::Te::CopyTraits<Own>
