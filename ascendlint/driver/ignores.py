@@ -10,12 +10,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from ascendlint.driver.texts import Texts
+from ascendlint.driver.texts import Source, Texts
 from ascendlint.findings import FileReport, Finding, Obligation, Severity, Status
 from ascendlint.positions import Position
 from ascendlint.rulebook import closest_name, known_names
 
-_DIRECTIVE = re.compile(r"/[/*]+\s*ascendlint\s*[:：]\s*ignore\b\s*((?:[^\s,]+\s*,\s*)*\S*)(.*)")
+_KINDS = ("assume", "reduce", "matmul", "ignore")
+_ANNOTATION = re.compile(r"/[/*][/*!<]*\s*ascendlint\s*[:：]\s*([\w-]*)\s*")
+_RULES_AND_REASON = re.compile(r"((?:[^\s,]+\s*,\s*)*\S*)(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,13 @@ class Ignores:
             for path in dict.fromkeys([report.path, *report.sources] if report.units else []):
                 self._readers.setdefault(path, []).append(report)
         self._by_line: dict[tuple[str, int], list[Ignore]] = {}
+        self._misspelt: list[Finding] = []
         for path in self._readers:
-            for ignore in _scan(path, texts):
-                self._by_line.setdefault((path, ignore.line), []).append(ignore)
+            for place, kind, text in _annotations(texts[path]):
+                if kind not in _KINDS:
+                    self._misspelt.append(_unknown(place, kind))
+                for ignore in _ignores(texts[path], place, text) if kind == "ignore" else ():
+                    self._by_line.setdefault((path, ignore.line), []).append(ignore)
         self._used: set[Ignore] = set()
 
     def silence(self, found: Finding | Obligation) -> bool:
@@ -58,6 +64,7 @@ class Ignores:
 
     def complaints(self, was_checked: Callable[[str, str], bool]) -> Iterator[Finding]:
         """Faulty and unused comments. `was_checked(path, name)` says that the rule ran in full."""
+        yield from self._misspelt
         for ignore in (ignore for group in self._by_line.values() for ignore in group):
             place = ignore.position
             if fault := _fault(ignore):
@@ -84,14 +91,22 @@ def _fault(ignore: Ignore) -> str:
     return "" if ignore.reason else f"this comment gives no reason to ignore `{ignore.name}`"
 
 
-def _scan(path: str, texts: Texts) -> Iterator[Ignore]:
-    source = texts[path]
-    if "ascendlint" not in source.text:
-        return
-    for offset, comment in source.comments():
-        if directive := _DIRECTIVE.match(comment.removesuffix("*/")):
-            place = source.position(offset)
-            numbers = range(place.line, len(source.lines) + 1)
-            line = next((number for number in numbers if source.code_line(number)), place.line)
-            for name in directive[1].split(","):
-                yield Ignore(name.strip().rstrip(":："), directive[2].strip(), place, line)
+def _annotations(source: Source) -> Iterator[tuple[Position, str, str]]:
+    """Each `// ascendlint: KIND TEXT` comment."""
+    for offset, comment in source.comments() if "ascendlint" in source.text else ():
+        if found := _ANNOTATION.match(comment):
+            yield source.position(offset), found[1], comment[found.end() :].removesuffix("*/")
+
+
+def _ignores(source: Source, place: Position, text: str) -> Iterator[Ignore]:
+    numbers = range(place.line, len(source.lines) + 1)
+    line = next((number for number in numbers if source.code_line(number)), place.line)
+    names, reason = _RULES_AND_REASON.findall(text)[0]
+    for name in names.split(","):
+        yield Ignore(name.strip().rstrip(":："), reason.strip(), place, line)
+
+
+def _unknown(place: Position, kind: str) -> Finding:
+    message = f"`{kind}` is no annotation, so this comment has no effect"
+    advice = f"write one of: {', '.join(_KINDS)}"
+    return Finding("lint/unknown-annotation", Severity.WARNING, message, place, help=advice)

@@ -34,11 +34,12 @@ IGNORE = f"// ascendlint: ignore {RACE} the caller waits"
         (commented(RACY, "// ascendlint: ignore raec why"), [RACE, "lint/bad-ignore"]),
         (commented(RACY, "// ascendlint: ignore"), [RACE, "lint/bad-ignore"]),
         (commented(RACY, f"// ascendlint: ignore {RACE}"), ["lint/bad-ignore"]),
+        (commented(RACY, "// ascendlint: disable race"), [RACE, "lint/unknown-annotation"]),
         (commented(CLEAN, IGNORE), ["lint/unused-ignore"]),
         (commented(CLEAN, "// ascendlint: ignore perf not selected"), []),
         (commented(PARTIAL, IGNORE), []),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_ignore_comments(write, cli, text, rules):
     write("k.cpp", text)
