@@ -22,6 +22,7 @@ from ascendlint.findings import Related
 Placed = tuple[Statement, Goal]
 
 
+_STATELESS = ("scalar", "summary")  # Scalar and SIMT code uses no mask, mode or pipe of its own.
 _LONE_CORES = {
     "AIV_ONLY": "cube",
     "MIX_AIV_1_0": "cube",
@@ -118,7 +119,7 @@ def _loop_mode(end: Marker, listed: list[Statement], key: str, direction: str) -
 
 
 def _static_tensors(end: Marker, listed: list[Statement]) -> Iterator[Placed]:
-    work = [x for x in listed if isinstance(x, Operation) and x.pipe != "S"]
+    work = [x for x in listed if isinstance(x, Operation) and x.family not in _STATELESS]
     if not work:
         return
     needs = "a kernel with static tensors and no TPipe must"

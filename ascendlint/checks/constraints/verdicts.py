@@ -33,7 +33,8 @@ from ascendlint.solver.queries import QUERY_LIMIT
 
 _BUDGET = 900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
 _RESERVE = 300_000  # For a violation that does not depend on what the host chooses.
-_STEPS_PER_CASE = 250
+_STEPS_PER_CASE = 150
+_STEPS_PER_TERM = 12
 _WRAPS = "mem/wraparound"
 _NOT_UNDERSTOOD = "it depends on code that was not understood"
 _TOO_HARD = "the solver reached its limit"
@@ -54,7 +55,8 @@ class Judge:
     def __init__(self, kernel: Kernel, outcome: Outcome, detail: Detail = Detail.COUNTED) -> None:
         self.outcome = outcome
         self.survey = survey(kernel)
-        self.solver = Solver(int(_BUDGET * outcome.effort))
+        effort = outcome.effort if detail is Detail.COUNTED else max(outcome.effort, 1.0)
+        self.solver = Solver(int(_BUDGET * effort))
         self.detail = detail
         self.entry = Site(kernel.position)
         self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
@@ -87,7 +89,9 @@ class Judge:
     def finish(self) -> None:
         cases, self.cases = self.cases, []
         for case in sorted(cases, key=self._urgency):
+            known = len(n.TABLE) + len(n.MEMO)
             self._judge(case)
+            self.solver.steps += _STEPS_PER_TERM * (len(n.TABLE) + len(n.MEMO) - known)
         self._keep_satisfiable()
         suspicions = Suspicions(self.survey, self.solver, self.hosted)
         by_place: dict[tuple[str, Position], list[Case]] = {}
@@ -129,6 +133,7 @@ class Judge:
             self._give_up(case, _TOO_HARD)
             return
         facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
+        solver.steps += 60 + 15 * len(facts)
         if is_hosts and goal.nature is Nature.WRAP and not self._is_read(goal):
             case.facts = facts
             if (universal := self._universal(case)) is not None and universal.ranges:
