@@ -151,8 +151,11 @@ def _batches(a: Arguments, layout: str) -> tuple[Term, Term, Term]:
     if isinstance(inner, Object):
         count, source, destination = (a.machine.integer(f) for f in list(inner.fields.values())[:3])
         return count, source, destination
-    source = terms.mul(a.integer("srcNdStride", 0), 16)
-    return a.integer("ndNum", 1), source, a.integer("dstNdStride", 0)
+    names = ("ndNum", "srcNdStride", "dstNdStride")
+    count, source, destination = (a.integer(name, modes.get(a.machine, name)) for name in names)
+    is_kept = a.find("ndNum") is None
+    rows = 1 if is_kept and a.facts("registers") else 16
+    return terms.maximum(count, 1) if is_kept else count, terms.mul(source, rows), destination
 
 
 def fixpipe(a: Arguments) -> None:

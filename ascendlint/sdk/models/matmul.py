@@ -13,9 +13,22 @@ from ascendlint.sdk.models import system
 from ascendlint.sdk.models.access import global_area
 from ascendlint.sdk.operands import Operand, pointee
 from ascendlint.specialise import types
+from ascendlint.specialise.types import ClassType
 from ascendlint.specialise.values import Int, Object, Text, Value
 
 _CLASS = "AscendC::MatmulImpl"
+_POLICIES = [
+    f"{kind}Policy"
+    for kind in (
+        "Matmul",
+        "MatmulWithScale",
+        "TrianUpperMatmul",
+        "TrianLowerMatmul",
+        "NBuffer33Matmul",
+        "SplitMMatmul",
+        "SplitNMatmul",
+    )
+]
 _CUBE_ONLY = "ASCENDC_CUBE_ONLY"
 
 
@@ -53,7 +66,17 @@ def _emit(a: Arguments, pipe: str, reads: list[Region], writes: list[Region]) ->
     a.emit("summary", "S" if a.machine.core == "aiv" else pipe, reads, writes, {"opaque": 1})
 
 
+def _runs_users_code(a: Arguments) -> bool:
+    callbacks, policy = a.this.type.arguments[5:7]
+    has_callback = isinstance(callbacks, ClassType) and any(
+        getattr(given, "target", given) is not None for given in callbacks.arguments
+    )
+    return has_callback or getattr(policy, "name", "") not in _POLICIES
+
+
 def _read(a: Arguments) -> None:
+    if _runs_users_code(a):
+        a.machine.gap("the callbacks or the policy of a Matmul object are not followed", (), False)
     _emit(a, "MTE2", [tensor.rest(a.machine) for tensor in _inputs(a).values()], [])
 
 

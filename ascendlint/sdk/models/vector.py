@@ -102,6 +102,18 @@ def elementwise(a: Arguments) -> None:
         with_lanes(a, _widest(a), lambda lanes: _elementwise(a, lanes))
 
 
+def select(a: Arguments) -> None:
+    if a.facts("vector").get("select_uses_reserve") and a.enum("mode") != "VSEL_CMPMASK_SPR":
+        used, usable = modes.get(a.machine, "used UB"), a.machine.target.memories["UB"].usable
+        if isinstance(used, int):
+            message = (
+                f"{a.call.name} uses the top of UB as scratch, but buffers take {{value}} bytes; "
+                f"above {usable} is reserved"
+            )
+            a.require(rules.CAPACITY, terms.le(used, usable), message, used, is_warning=True)
+    elementwise(a)
+
+
 def compare(a: Arguments) -> None:
     def run(lanes: Lanes) -> None:
         if a.facts("vector").get("compare_ignores_mask") and lanes.repeats is None:
