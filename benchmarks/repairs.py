@@ -38,9 +38,9 @@ def outcome(corpus: Path, mutant: dict[str, str]) -> str:
     lines = enumerate(read_file(path).clean.split("\n"), 1)
     overlay = {path: "\n".join(";" if number in removed else line for number, line in lines)}
 
-    original = run(request).findings
-    known = {(finding.rule, finding.position) for finding in original}
     results = run(replace(request, overlay=overlay))
+    original = run(request).findings if results.findings else []
+    known = {(finding.rule, finding.position) for finding in original}
     new = [finding for finding in results.findings if (finding.rule, finding.position) not in known]
     if not any(found.family in ("race", "core") and found.witness is not None for found in new):
         return "not caught"
