@@ -68,7 +68,7 @@ class Part(NamedTuple):
 class Name(Expr):
     """`::a::b<c>::d`. Built-in types are names too, in one spelling: `unsigned long`, `auto`."""
 
-    __slots__ = ("parts", "position", "root", "rooted")
+    __slots__ = ("parts", "plain", "position", "root", "rooted")
 
     def __init__(
         self,
@@ -81,6 +81,8 @@ class Name(Expr):
         self.position = position
         self.rooted = rooted
         self.root = root
+        is_plain = len(parts) == 1 and parts[0].arguments is None and not (rooted or root)
+        self.plain = parts[0].name if is_plain else ""  # The identifier, if that is all it is.
 
 
 @node

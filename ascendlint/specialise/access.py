@@ -158,7 +158,8 @@ def element(m: Evaluator, array: Array, index: Term) -> Value:
             found = array.items[index] = _new_element(m, array, index, is_input)
         return found
     if is_input and _is_pristine(m, array):
-        return tiling.element(m, array, index)
+        found = tiling.element(m, array, index)
+        return found.value if isinstance(found, Cell) else found  # A write to it would be lost.
     lo, hi = max(index.lo, 0), min(index.hi, (length or 1 << 30) - 1)
     if hi - lo >= MOST_ALTERNATIVES or lo > hi:
         return AnyElement(array)

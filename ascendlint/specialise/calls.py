@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
+    assumptions,
     builtins,
     classes,
     conversions,
@@ -420,6 +421,10 @@ def invoke(
         if is_constructor:
             assert this is not None
             objects.run_initialisers(m, this, body.initialisers, scope)
+        if m.unit.preconditions:
+            for written in dict.fromkeys((chosen.declaration, node)):
+                for precondition in m.unit.preconditions.get(written, ()):
+                    assumptions.assume(m, precondition, scope)
         if "simd_vf" in node.specifiers and not m.in_vector_scope:
             statements.vector_scope(m, site, lambda: run_body(m, body.block, scope))
             return VOID

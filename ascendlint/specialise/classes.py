@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ascendlint.frontend import printer
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import expressions, lookup, templates, typenames, types
+from ascendlint.specialise import assumptions, expressions, lookup, templates, typenames, types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     CONSTRUCTOR,
@@ -56,6 +56,7 @@ def body(m: Evaluator, type: ClassType) -> ClassScope:
         index = m.unit.class_indexes.get(node)
         if index is None:
             _index(scope, node.members.get(), type.qualified.rpartition("::")[2])
+            _attach_assumptions(m, node.members.get())
             m.unit.class_indexes[node] = scope
         else:
             scope.share_index(index)
@@ -77,6 +78,16 @@ def body(m: Evaluator, type: ClassType) -> ClassScope:
         m.unit.nesting -= 1
     scope.visible.clear()
     return scope
+
+
+def _attach_assumptions(m: Evaluator, members: tuple[s.Stmt, ...]) -> None:
+    above: list[s.Assume] = []
+    for member in (*members, s.Block(())):
+        if isinstance(member, s.Assume):
+            above.append(member)
+        elif above and (function := assumptions.function_below(above, member, True)):
+            m.unit.preconditions[function] = tuple(above)
+            above.clear()
 
 
 def _index(scope: ClassScope, members: tuple[s.Stmt, ...], class_name: str) -> None:

@@ -44,6 +44,7 @@ from ascendlint.specialise.values import (
     Float,
     Int,
     Object,
+    OpenField,
     Pointer,
     Stored,
     Text,
@@ -87,6 +88,8 @@ def _to_integer(m: Evaluator, value: Int, type: IntType, explicit: bool) -> Int:
 def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Value:
     """Load a value and convert it to a type that is no class or array."""
     if not isinstance(value, Int):
+        if isinstance(value, OpenField) and isinstance(type, PointerType):
+            return Pointer(value, type, 0)
         value = m.load(value)
     if isinstance(value, Int):
         if value.type is type:

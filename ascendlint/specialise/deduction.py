@@ -79,8 +79,7 @@ class Deduction:
         if isinstance(pattern, s.Name):
             return self._name(pattern, actual, loosely)
         if isinstance(actual, UnknownType):
-            self.unknown = actual
-            return loosely
+            return self._opaque(actual, loosely)
         if not isinstance(pattern, typenames.TYPE_SYNTAX) or isinstance(pattern, s.Decltype):
             return True
         if isinstance(pattern, s.Qualified):
@@ -112,6 +111,13 @@ class Deduction:
             return fits and self.match(pattern.inner, actual.element, loosely)
         return loosely and isinstance(pattern, s.FunctionOf)
 
+    def _opaque(self, actual: UnknownType, loosely: bool) -> bool:
+        """A call can go on with unknown template arguments; a specialisation cannot be chosen."""
+        if not loosely:
+            raise lookup.NotDeclared(actual.name)
+        self.unknown = actual
+        return True
+
     def _has_unbound(self, pattern: s.Expr) -> bool:
         names = typenames.pattern_names(self.m, pattern)
         return any(
@@ -127,8 +133,7 @@ class Deduction:
         if last.arguments is None:
             return True
         if isinstance(actual, UnknownType):
-            self.unknown = actual
-            return loosely
+            return self._opaque(actual, loosely)
         template = None
         if not is_parameter:
             template = self._template(pattern)

@@ -15,7 +15,15 @@ from ascendlint.events.traverse import statements as all_statements
 from ascendlint.findings import Gap
 from ascendlint.frontend import syntax as s
 from ascendlint.positions import Site
-from ascendlint.specialise import calls, pointers, statements, templates, tiling, typenames, types
+from ascendlint.specialise import (
+    assumptions,
+    calls,
+    pointers,
+    templates,
+    tiling,
+    typenames,
+    types,
+)
 from ascendlint.specialise.evaluator import Evaluator
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Scope
@@ -84,7 +92,7 @@ def _run(m: Evaluator, entry: Entry, instance: Instance) -> None:
     scope = Scope(templates.bind(m, entry.template_parameters, given, entry.scope)[0])
     _bind_parameters(m, entry, scope)
     for assumption in entry.assumptions:
-        statements.assume(m, assumption, scope)
+        assumptions.assume(m, assumption, scope)
     m.frame.result = types.VOID
     calls.run_body(m, node.body.get().block, scope)
     m.at = entry.position

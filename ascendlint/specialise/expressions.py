@@ -29,7 +29,16 @@ from ascendlint.specialise import (
 )
 from ascendlint.specialise.naming import operand_name
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.scopes import Closure, Declared, Field, Functions, Global, Pack, Scope
+from ascendlint.specialise.scopes import (
+    Closure,
+    Declared,
+    Field,
+    Functions,
+    Global,
+    IndexedScope,
+    Pack,
+    Scope,
+)
 from ascendlint.specialise.types import ClassType, EnumType, Type, UnknownType
 from ascendlint.specialise.values import (
     FALSE,
@@ -120,7 +129,8 @@ def _not_a_value(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
 
 def _name(m: Evaluator, node: s.Name, scope: Scope) -> Value:
     try:
-        found = lookup.resolve(m, node, scope)
+        found = node.plain and lookup.unqualified(m, scope, node.plain)
+        found = found or lookup.resolve(m, node, scope)
     except lookup.NotDeclared as error:
         return Unknown(str(error), types.unknown_type(str(error)))
     return found if isinstance(found, Value) else denoted(m, found)
@@ -378,7 +388,7 @@ def _lambda(m: Evaluator, node: s.Lambda, scope: Scope) -> Value:
             captured.names[name] = initialisers.copied(m, kind, evaluate(m, written, scope), name)
         elif not by_reference:
             current: Scope | None = scope
-            while current is not None and not current.is_indexed:
+            while current is not None and not isinstance(current, IndexedScope):
                 for local, value in current.names.items():
                     wanted = name in ("", local) and local not in shared
                     if wanted and isinstance(value, Cell) and local not in captured.names:

@@ -142,16 +142,19 @@ def in_class(m: Evaluator, scope: ClassScope, name: str) -> Any:
 def unqualified(m: Evaluator, scope: Scope | None, name: str, skip_classes: bool = False) -> Any:
     extra: tuple[Namespace, ...] = ()
     while scope is not None:
-        if not scope.is_indexed:
-            found = scope.names.get(name)
-            if found is not None and not skip_classes:
-                return found
+        if not isinstance(scope, IndexedScope):
+            if name in scope.names and not skip_classes:
+                return scope.names[name]
             if scope.usings:
                 extra += scope.usings
         elif isinstance(scope, Namespace):
-            return _from_namespace(m, scope, name, extra)
-        elif isinstance(scope, ClassScope) and not skip_classes:
-            found = in_class(m, scope, name)
+            found = _ABSENT if extra else scope.visible.get(name, _ABSENT)
+            return _from_namespace(m, scope, name, extra) if found is _ABSENT else found
+        elif not skip_classes:
+            found = scope.visible.get(name, _ABSENT)
+            if found is _ABSENT:
+                assert isinstance(scope, ClassScope)
+                found = in_class(m, scope, name)
             if found is not None:
                 return found
         scope = scope.parent
@@ -186,8 +189,10 @@ def inside(m: Evaluator, owner: Any, name: str) -> Any:
 
 def resolve(m: Evaluator, name: s.Name, scope: Scope) -> Any:
     """What a name stands for: a type, value, namespace, template, field, global or pack."""
-    parts = name.parts
     found: Any
+    if name.plain and (found := unqualified(m, scope, name.plain)) is not None:
+        return found
+    parts = name.parts
     if name.root is not None:
         found = typenames.type_of(m, name.root, scope)
     elif name.rooted:

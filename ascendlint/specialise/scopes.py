@@ -18,7 +18,6 @@ class Scope:
     """A block, or the parameters of a function or template."""
 
     __slots__ = ("names", "parent", "usings")
-    is_indexed = False
 
     def __init__(self, parent: Scope | None, names: dict[str, Any] | None = None) -> None:
         self.parent = parent
@@ -30,7 +29,6 @@ class IndexedScope(Scope):
     """A scope whose declarations are indexed by name, and given meaning when looked up."""
 
     __slots__ = ("declared", "enums", "own", "qualified", "visible")
-    is_indexed = True
 
     def __init__(self, parent: Scope | None, qualified: str) -> None:
         super().__init__(parent)

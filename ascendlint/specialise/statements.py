@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ascendlint.errors import InputError
-from ascendlint.events import program as p
-from ascendlint.events import rewrite, terms
-from ascendlint.events.nodes import Kind
+from ascendlint.events import terms
 from ascendlint.frontend import syntax as s
 from ascendlint.positions import Site
 from ascendlint.specialise import (
+    assumptions,
     calls,
     classes,
     conversions,
@@ -183,26 +181,6 @@ def _vector_scope(m: Evaluator, node: s.VectorScope, scope: Scope) -> bool:
     return True
 
 
-def assume(m: Evaluator, node: s.Assume, scope: Scope) -> bool:
-    m.at = where = node.position
-    problem = ""
-    try:
-        condition = conversions.condition(m, expressions.evaluate(m, node.condition, scope))
-        for variable in rewrite.variables(condition):
-            if variable.kind is Kind.UNKNOWN and variable.position == where:
-                problem = variable.name
-        for variable in rewrite.variables(condition) if not problem else ():
-            if variable.kind is Kind.UNKNOWN and variable.name.endswith("is not declared"):
-                problem = variable.name if variable.name.split("`")[1] in node.text else problem
-    except NotUnderstood as error:
-        problem = str(error)
-    if problem and m.host is None:
-        raise InputError(f"{where.path}:{where.line}: in `assume {node.text}`: {problem}")
-    if not problem:
-        m.emit(p.Assume(m.site(where), condition, node.text))
-    return True
-
-
 def _variable(m: Evaluator, node: s.Variable, scope: Scope) -> bool:
     name = node.name.parts[-1].name
     m.at = node.position
@@ -329,7 +307,7 @@ _HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], bool]] = {
     s.Jump: _jump,
     s.Label: lambda m, node, scope: True,
     s.VectorScope: _vector_scope,
-    s.Assume: assume,
+    s.Assume: lambda m, node, scope: assumptions.assume(m, node, scope),
     s.Variable: _variable,
     s.Unpack: _unpack,
     s.Function: lambda m, node, scope: True,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ascendlint.frontend import syntax as s
 from ascendlint.positions import Position
 from ascendlint.resources import MODELS
+from ascendlint.specialise.assumptions import function_below
 from ascendlint.specialise.native import Library
 from ascendlint.specialise.scopes import (
     ClassScope,
@@ -39,6 +40,10 @@ class Entry(NamedTuple):
     assumptions: tuple[s.Assume, ...]  # Those that stand above it, outside any function.
 
 
+def _is_entry(node: s.Stmt) -> bool:
+    return getattr(node, "is_entry", False) or "global" in getattr(node, "specifiers", ())
+
+
 class Translation:
     def __init__(self, declarations: Iterable[s.Stmt], library: Library) -> None:
         self.library = library
@@ -48,7 +53,11 @@ class Translation:
         self._entries: list[tuple[Declared, tuple[s.Assume, ...]]] = []
         self._assumptions: list[s.Assume] = []
         self._launches: dict[Any, list[Launch]] | None = None
+        self.preconditions: dict[s.Function, tuple[s.Assume, ...]] = {}
         self._index(declarations, self.root)
+        if self._entries:  # Those that follow the last entry are about it.
+            last, assumptions = self._entries[-1]
+            self._entries[-1] = (last, (*assumptions, *self._assumptions))
 
         self.class_indexes: dict[s.Class, ClassScope] = {}  # Its first instance's.
         self.constant_calls: dict[Any, Value] = {}
@@ -61,6 +70,7 @@ class Translation:
         self.nesting = 0
 
     def _index(self, declarations: Iterable[s.Stmt], namespace: Namespace) -> None:
+        above: list[s.Assume] = []
         for node in declarations:
             if isinstance(node, s.Namespace):
                 inner = namespace.children.get(node.name)
@@ -75,9 +85,19 @@ class Translation:
             elif isinstance(node, s.Using) and node.namespace:
                 namespace.directives.append(node.name)
             elif isinstance(node, s.Assume):
-                self._assumptions.append(node)
+                above.append(node)
             else:
+                if (
+                    above
+                    and not _is_entry(node)
+                    and (function := function_below(above, node, False))
+                ):
+                    self.preconditions[function] = tuple(above)
+                    above.clear()
+                self._assumptions += above
+                above.clear()
                 self._declare(node, namespace)
+        self._assumptions += above
 
     def _declare(self, node: s.Stmt, namespace: Namespace) -> None:
         owner = owner_name(node)
@@ -88,7 +108,7 @@ class Translation:
                 namespace.declared.setdefault(name, []).append(node)
         if isinstance(node, s.Deferred):
             self.deferred.append(Declared(node, namespace))
-        if getattr(node, "is_entry", False) or "global" in getattr(node, "specifiers", ()):
+        if _is_entry(node):
             self._entries.append((Declared(node, namespace), tuple(self._assumptions)))
             self._assumptions.clear()
 

@@ -123,9 +123,7 @@ def arguments(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Any]:
 
 def plain_name(node: s.Expr) -> str:
     """The identifier, if that is all that the node is."""
-    if isinstance(node, s.Name) and len(node.parts) == 1 and node.parts[0].arguments is None:
-        return "" if node.rooted or node.root else node.parts[0].name
-    return ""
+    return node.plain if isinstance(node, s.Name) else ""
 
 
 def names_in(node: Any) -> Iterator[str]:

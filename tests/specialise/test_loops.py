@@ -113,6 +113,19 @@ def test_a_misspelt_name_in_an_assumption_is_an_error():
         run("// ascendlint: assume count > 0\nprobe(n);")
 
 
+def test_an_assumption_above_a_function_is_its_precondition():
+    before = (
+        "struct Op {\n// ascendlint: assume rows < 9\nvoid Run(uint32_t rows) { probe(rows); } };"
+    )
+    (stated,) = kinds(run("Op().Run(m);", before), p.Assume)
+    assert spell(stated.condition) == "m <= 8"
+
+
+def test_a_specialisation_is_not_chosen_for_a_type_that_is_unknown():
+    program = run("probe(std::is_pointer<Missing>::value);")
+    assert [gap.reason for gap in program.gaps] == ["`Missing` is not declared"]
+
+
 def test_launches_are_found_through_host_templates():
     unit = translate(
         "template <class T, int N> __global__ void k(T* x, int n) {}\n"
