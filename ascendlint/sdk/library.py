@@ -75,8 +75,9 @@ class _Overloads:
         assert self.last is not None
         (_, row, form), self.last = self.last, None
         arch = call.machine.target.arch
-        if arch not in row.get("targets", (arch,)):
-            others = " and ".join(row.get("targets", ()))
+        usual = tables.only_targets().get(call.name) if row.get("namespace") == "AscendC" else None
+        if arch not in (targets := row.get("targets") or usual or [arch]):
+            others = ", ".join(targets)
             message = f"{call.name} does not exist in this form on {arch}, only on {others}"
             help = "if the kernel is built for another chip, name it with --arch"
             missing = Requirement(rules.UNSUPPORTED, 0, message, help=help)

@@ -97,6 +97,16 @@ def table(name: str) -> Table:
 
 
 @cache
+def only_targets() -> dict[str, list[str]]:
+    """The chips that have a call, for those calls that the others lack."""
+    found: dict[str, list[str]] = {}
+    for arch, names in read_data("availability").items():
+        for name in words(names):
+            found.setdefault(name, []).append(arch)
+    return found
+
+
+@cache
 def constructors() -> dict[str, list[list[str]]]:
     """For each struct of the SDK, the members that each of its constructors sets, in order."""
     return {

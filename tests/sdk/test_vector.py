@@ -89,6 +89,7 @@ def test_a_whole_reduction_waits_on_the_scalar_pipe_on_2201_only(events):
     [
         ("Abs(a, b, 128, 1, {1, 1, 8, 8});", "mem/mask"),
         ("int r = 256; Abs(a, b, 64, r, {1, 1, 8, 8});", "mem/narrowing"),
+        ("Neg(a, b, 8);", "api/unsupported"),
         ("WholeReduceSum(a, b, 64, 256, 1, 1, 8);", "mem/repeat"),
         ("LocalTensor<float> l1(TPosition::A1, 0, 8); Abs(a, l1, 8);", "mem/wrong-memory"),
     ],

@@ -38,6 +38,8 @@ def marker(a: Arguments) -> None:
 
 def result_type(a: Arguments) -> Type:
     name = a.row.get("returns", "int64_t")
+    if name == "T" and not a.call.template_arguments:
+        return types.INT64
     found: Type = (
         a.type_argument() if name == "T" else types.BUILT_IN.get(name) or a.machine.find(name)
     )

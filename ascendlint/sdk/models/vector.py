@@ -163,7 +163,11 @@ def gather_mask(a: Arguments) -> None:
         most = terms.ceil_div(most, 1 if pattern == 7 else 2 if pattern <= 2 else 4)
         kept = most if counts == 0 or pattern == 7 else None
     width = terms.minimum(dst.bytes(most), dst.rest(machine).width)
-    emit(a, reads, [dst.region(width, alignment=BLOCK, exact=False)], {"kind": "move"})
+    writes = [dst.region(width, alignment=BLOCK, exact=False)]
+    reads.append(_first_element(reads[0], most))
+    if not a.is_memory("pattern"):
+        writes.append(_first_element(writes[0], most))
+    emit(a, reads, writes, {"kind": "move"})
     modes.put(machine, "maskCount", 0)
     if kept is None:
         some = machine.integer(machine.any_value("rsvdCnt", Kind.COMPUTED, types.UINT32))
@@ -206,6 +210,12 @@ def concat(a: Arguments) -> None:
     a.give("dst", a.value("tmp"))
 
 
+def _first_element(region: Region, times: Term) -> Region:
+    """The part of a rough region that is sure to be touched, if `times` is positive."""
+    width = terms.ite(terms.gt(times, 0), 1, 0)
+    return region._replace(width=width, dims=(), exact=True)
+
+
 def transpose_lists(a: Arguments) -> None:
     """`TransDataTo5HD`: each repeat moves one block at each of sixteen addresses."""
     if not a.runs_here("V"):
@@ -228,12 +238,12 @@ def transpose_lists(a: Arguments) -> None:
         # A single repeat starts one stride in.
         at = terms.ite(terms.eq(repeats, 1), pitch, 0)
         dims = (Dim(_TRANSPOSE_LIST, step),) if evenly else ()
-        sides.append(
-            [
-                tensor._replace(is_tensor=True).region(
-                    BLOCK, *dims, Dim(repeats, pitch), at=at, alignment=BLOCK, exact=False
-                )
-                for tensor in tensors[: 1 if evenly else None]
-            ]
-        )
+        regions = [
+            tensor._replace(is_tensor=True).region(
+                BLOCK, *dims, Dim(repeats, pitch), at=at, alignment=BLOCK, exact=False
+            )
+            for tensor in tensors[: 1 if evenly else None]
+        ]
+        # Kernels point the rows that they do not need anywhere, so only the first is relied on.
+        sides.append([*regions, _first_element(regions[0], repeats)])
     emit(a, sides[0], sides[1], {"kind": "move"})
