@@ -94,7 +94,9 @@ def _map(core: Core, operation: Operation) -> None:
     to, targets = _elements(core, operation, written["dst"], True)
     roles = sorted(read, key=lambda role: (role == "dst", role))
     sources = [_elements(core, operation, read[role], False) for role in roles]
-    if any(where.shape != targets.shape for _, where in sources):
+    # Where a call wants a scalar, a tensor stands for its first element.
+    singles = {index for index, (_, at) in enumerate(sources) if at.size == 1 < targets.size}
+    if any(at.shape != targets.shape for n, (_, at) in enumerate(sources) if n not in singles):
         raise Unmodelled
     active = _active(core, operation) if params.get("form") == "repeat" else slice(None)
     twice = roles[:2] == ["src0", "src1"] and read["src0"].place == read["src1"].place
@@ -107,7 +109,10 @@ def _map(core: Core, operation: Operation) -> None:
         if not len(where):
             return
         core.run.spend(20 if in_turn else 0)
-        inputs = [core.read(span, at[rows, active].ravel(), site) for span, at in sources]
+        inputs = [
+            core.read(span, at if n in singles else at[rows, active], site)
+            for n, (span, at) in enumerate(sources)
+        ]
         if "scalar" in params:
             inputs.insert(len(inputs) - ("dst" in read), core.scalar(params["scalar"], dtype, site))
         if operation.name in ("Duplicate", "Copy") and len(inputs) == 1:

@@ -122,17 +122,18 @@ class _Order:
         self.count += 1
         for earlier in reversed(self.pending[access.kind]):
             if not follows & earlier.bit and (overlap := _overlap(earlier, access)) != 0:
-                self._report(earlier, access, overlap)
+                if self._report(earlier, access, overlap):
+                    self._barrier(earlier.kind, access.kind)  # One barrier mends all of these.
                 break
         self.pending["VEC_STORE"].append(access)
         if s.writes:
             self.pending["VEC_LOAD"].append(access)
         return access.bit
 
-    def _report(self, earlier: _Access, later: _Access, overlap: Term) -> None:
+    def _report(self, earlier: _Access, later: _Access, overlap: Term) -> bool:
         name = _region(later.operation).name or _region(earlier.operation).name
         first, second = (x.operation.params["registers"][0].name for x in (earlier, later))
-        self.function.warn(
+        return self.function.warn(
             "vf/missing-barrier",
             later.operation,
             f"nothing orders this access to `{name}` after the one before it, "

@@ -58,24 +58,25 @@ class Function:
         help: str,
         when: Iterable[Term],
         *others: tuple[Statement, str],
-    ) -> None:
-        """Report it, if some run meets these conditions."""
+    ) -> bool:
+        """Report it if some run meets these conditions, and say whether one does."""
         place = (rule, statement.site.position)
         if any((found.rule, found.position) == place for found in self.outcome.findings):
-            return
+            return True
         asked = conjuncts(map(ideal, when))
         if any(v.kind is Kind.UNKNOWN for v in variables(*asked)):
             self.outcome.give_up(*place, "it depends on code that was not understood")
-            return
+            return False
         asked += conjuncts(self.facts(self.whole))
         asked += relevant(conjuncts(map(ideal, self.view.assumptions)), *asked)
         if self.solver.solve(asked).possible is False:
-            return
+            return False
         if (model := self.solver.small_model(asked)) is None:
             self.outcome.give_up(*place, "the solver reached its limit")
-            return
+            return False
         related = related_places(statement.site, *((s.site, text) for s, text in others))
         witness = witness_of(model.values)
         self.outcome.report(
             Finding(rule, Severity.WARNING, message, place[1], "", related, witness, help)
         )
+        return True
