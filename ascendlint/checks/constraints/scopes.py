@@ -69,6 +69,7 @@ class Survey:
         # that no earlier iteration stopped, nor which values the carried variables have.
         self.stops: dict[Loop, Term] = {}
         self._stated: set[Var] = set()
+        self._regular: set[Loop] = set()
         self._twice: dict[Loop, Term] = {}
         for program in kernel.programs:
             self._walk(program.body, Scope(program))
@@ -86,7 +87,7 @@ class Survey:
 
     def is_regular(self, loop: Loop) -> bool:
         """Whether every index that satisfies its condition is really reached."""
-        return _is_counted(loop) and self.stops[loop] == 0
+        return loop in self._regular
 
     def twice(self, loop: Loop) -> Term:
         if loop not in self._twice:
@@ -154,8 +155,9 @@ class Survey:
             if isinstance(statement, If):
                 leaving = self._branch(statement, scope)
             elif isinstance(statement, Loop):
-                leaving = self._loop(statement, scope)
-                scope = scope.knowing(_invariants(statement))
+                invariants = list(_invariants(statement))
+                leaving = self._loop(statement, scope, invariants)
+                scope = scope.knowing(invariants)
             elif isinstance(statement, Block):
                 leaving = self._walk(statement.body, scope)
                 leaving.pop(statement.label, None)
@@ -181,12 +183,12 @@ class Survey:
                     exits[label] = t.either(exits.get(label, 0), t.both(condition, inner))
         return exits
 
-    def _loop(self, loop: Loop, scope: Scope) -> Exits:
-        inner = scope.within(loop.condition, loop=loop).knowing(
-            [*_invariants(loop), *_steady(loop)]
-        )
+    def _loop(self, loop: Loop, scope: Scope, invariants: list[Term]) -> Exits:
+        inner = scope.within(loop.condition, loop=loop).knowing([*invariants, *_steady(loop)])
         exits = self._walk(loop.body, inner)
         self.stops[loop] = t.any_of(exits.values())
+        if not exits and _is_counted(loop):
+            self._regular.add(loop)
         exits.pop(loop.label, None)
         # Whether some iteration left an outer block is more than a term can say.
         where = loop.site.position

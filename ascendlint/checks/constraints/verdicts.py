@@ -55,7 +55,7 @@ class Judge:
     def __init__(self, kernel: Kernel, outcome: Outcome, detail: Detail = Detail.COUNTED) -> None:
         self.outcome = outcome
         self.survey = survey(kernel)
-        effort = outcome.effort if detail is Detail.COUNTED else max(outcome.effort, 1.0)
+        effort = outcome.effort if detail is Detail.COUNTED else max(outcome.effort, 0.4)
         self.solver = Solver(int(_BUDGET * effort))
         self.detail = detail
         self.entry = Site(kernel.position)
@@ -362,7 +362,10 @@ class Judge:
         """One obligation for all that one rule needs at one place."""
         goal, site = cases[0].goal, cases[0].site
         shown = witness = None
-        if self.detail is Detail.EACH and self.solver.steps < 4 * self.solver.budget:
+        key = ("witnessed", goal.rule, site.position)  # Only one variant's witness is shown.
+        is_wanted = self.detail is Detail.EACH and n.MEMO.get(key, self.survey) is self.survey
+        if is_wanted and self.solver.steps < 4 * self.solver.budget:
+            n.MEMO[key] = self.survey
             violation = Violation(self.survey, cases[0].scope, goal)
             if witness := violation.find(self.solver):
                 shown = witness_of(violation.shown(witness))

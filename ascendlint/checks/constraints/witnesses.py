@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, Survey
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Term, Var
+from ascendlint.events.nodes import DIV, MEMO, MOD, Kind, Term, Var
 from ascendlint.events.program import Loop
-from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, wraps
+from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, walk, wraps
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _LONGEST_RUN = 2_000  # Iterations that are stepped through to confirm a witness.
@@ -25,7 +25,9 @@ def opaque(scope: Scope, *of: Term) -> list[Var]:
 
 def stepwise(survey: Survey, scope: Scope, *of: Term) -> list[Loop]:
     """The loops in which these terms cannot be evaluated by choosing an index."""
-    used = set(variables(*of))
+    if all(survey.is_regular(loop) and not loop.carried for loop in scope.loops):
+        return []
+    used = set().union(*map(variable_set, of))
     found = []
     for loop in reversed(scope.loops):
         if not survey.is_regular(loop) or any(c.variable in used for c in loop.carried):
@@ -42,9 +44,12 @@ def with_history(survey: Survey, scope: Scope, of: Sequence[Term]) -> list[Term]
 
 
 def _course(survey: Survey, loop: Loop) -> list[Term]:
-    whole = [c for c in loop.carried if not c.variable.is_real]
-    values = (t.sub(c.variable, x) for c in whole for x in (c.first, c.next))
-    return [loop.condition, survey.stops[loop], *values]
+    """Terms that tie each of the loop's variables to what decides its value."""
+    key = ("course", loop)
+    if key not in MEMO:
+        whole = [c for c in loop.carried if not c.variable.is_real]
+        MEMO[key] = [t.sub(c.variable, x) for c in whole for x in (c.first, c.next)]
+    return [loop.condition, survey.stops[loop], *MEMO[key]]
 
 
 class Violation:
@@ -68,6 +73,7 @@ class Violation:
         plain = [*map(ideal, asked), *(no_wrap(x) for c in asked for x in wraps(c))]
         inputs = [v for v in variables(*asked) if v.kind in INPUT_KINDS and not v.is_real]
         natural = [t.ge(v, 0) for v in inputs if "[]" not in v.name]
+        natural += [t.ge(x.args[1], 1) for x in walk(plain) if x.op is DIV or x.op is MOD]
         for conditions in ([*plain, *natural], plain):
             for pinned in self._iterations():
                 model = solver.small_model([*conditions, *pinned])
@@ -104,7 +110,11 @@ class Violation:
                 values |= {c.variable: now(c.next) for c in loop.carried}
                 solver.steps += len(now.known) + len(values) // 4
         final = Model(values)
-        return final if final.satisfies(self.conditions) else None
+        if not final.satisfies(self.conditions):
+            return None
+        # What the hardware makes of a division by zero is not known.
+        divisions = [x for x in final.known if x.op is DIV or x.op is MOD]
+        return final if all(final(x.args[1]) for x in divisions) else None
 
     def shown(self, model: Model, also: Sequence[Term] = ()) -> dict[Var, int]:
         """The inputs that it takes to get there and fail."""
