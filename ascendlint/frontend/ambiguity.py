@@ -144,7 +144,19 @@ def opens_arguments(tokens: Tokens, index: int, end: int) -> bool:
         return True
     if logical and texts[index - 1][0].islower() and "," not in inside:
         return not _looks_like_value(tokens, index - 1)
-    return is_type(tokens, index - 1) is not False
+    return not _is_number_variable(tokens, index - 1)
+
+
+def _is_number_variable(tokens: Tokens, index: int) -> bool:
+    """Whether the name was last declared with a numeric type. Other variables rarely compare."""
+    texts = tokens.texts
+    uses = tokens.occurrences(texts[index])
+    for at in reversed(uses[: bisect_left(uses, index)][-_EVIDENCE_TRIED:]):
+        before = texts[at - 1]
+        if before in dialect.BUILT_IN_TYPES or is_name(before):
+            numeric = before != "auto" and (before.endswith("_t") or not is_name(before))
+            return numeric and texts[at + 1] in ("=", ";", ",", ")")
+    return False
 
 
 def is_type(tokens: Tokens, index: int) -> bool | None:

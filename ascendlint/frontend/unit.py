@@ -68,7 +68,7 @@ def read_unit(
     missing. `overlay` holds unsaved text by path.
     """
     reader = Preprocessor(defines or {}, resolve or beside_includer, overlay or {})
-    reader.read_prelude(map(os.fspath, prelude))
+    reader.read_prelude(os.fspath(header) for header in prelude)
     built_in, count = set(reader.files), len(reader.chunks)
     reader.read(os.fspath(path))
     own = reader.chunks[count:]
@@ -100,7 +100,7 @@ def preprocess_text(
 ) -> list[str]:
     """The tokens of a file after preprocessing. `>>` is two tokens."""
     reader = Preprocessor(defines or {}, resolve or beside_includer, overlay or {})
-    reader.read_prelude(map(os.fspath, prelude))
+    reader.read_prelude(os.fspath(header) for header in prelude)
     reader.chunks.clear()
     reader.read(os.fspath(path))
     return [text for chunk in reader.chunks for text in chunk.texts]

@@ -236,6 +236,8 @@ def call_value(
             result = try_call(m, value.functions, value.this, arguments, syntax)
         elif isinstance(value, Functions):
             result = try_call(m, value, m.frame.this, arguments, syntax)
+        elif isinstance(value, Pointer) and value.target is None:
+            result = VOID  # A callback that was never set: whatever guards the call rules it out.
         elif isinstance(value, Object):
             result = operator(m, "()", [value, *arguments], syntax)
         return unknown_call(m, value, arguments) if result is None else result

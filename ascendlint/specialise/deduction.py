@@ -148,6 +148,8 @@ class Deduction:
             direct = not loosely or actual.template is template
             for candidate in [actual] if direct else classes.ancestry(self.m, actual):
                 if candidate.template is not None and template in (None, candidate.template):
+                    if not direct and self._rules_out(last.arguments, candidate.arguments):
+                        continue
                     before = dict(self.bound)
                     if self.match_list(last.arguments, candidate.arguments) and (
                         not is_parameter or self._bind(last.name, candidate.template)
@@ -155,6 +157,17 @@ class Deduction:
                         return True
                     self.bound = before
         return loosely and not self._has_unbound(pattern)
+
+    def _rules_out(self, patterns: Sequence[s.Expr], given: Sequence[Any]) -> bool:
+        """Whether what is already fixed picks another of several bases from one template."""
+        for pattern, actual in zip(patterns, given, strict=False):
+            if isinstance(pattern, s.Integer) and pattern.value != templates.key_of(actual):
+                return True
+            name = typenames.plain_name(pattern) if isinstance(pattern, s.Name) else ""
+            fixed = self.bound.get(name) if name and name in self.explicit else None
+            if isinstance(fixed, Int) and fixed.term != templates.key_of(actual):
+                return True
+        return False
 
     def _template(self, pattern: s.Name) -> Any:
         """What a pattern names, apart from its last arguments. None if that is still open."""

@@ -42,7 +42,7 @@ IDIOMS = {
             constexpr Row(Ts... given) : Leaf<Is, Ts>(given)... {}
         };
         template <int I, class T> constexpr T take(const Leaf<I, T>& leaf) { return leaf.held; }
-        constexpr int result = take<1>(Row<std::index_sequence<0, 1>, int, int>(5, 6));
+        constexpr int result = take<1>(Row<std::index_sequence<0, 1>, char, int>(5, 6));
         """,
         6,
     ),

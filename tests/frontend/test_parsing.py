@@ -42,6 +42,7 @@ SILENT_MISPARSES = [
     ("x = a < b || c > -1;", "(x = ((a < b) || (c > (-1))));"),
     ("g(a < b, c > d);", "g((a < b), (c > d));"),
     ("int a; g(a<b, c>(d));", "int a; g((a < b), (c > d));"),
+    ("auto shape = s; x = shape<0, 1>(y);", "auto shape = s; (x = shape<0, 1>(y));"),
     ("Foo < A, B > (x);", "Foo<A, B>(x);"),
     ("Foo<A && B>(x);", "Foo<(A && B)>(x);"),
     ("x = i < n >> 1;", "(x = (i < (n >> 1)));"),
