@@ -49,12 +49,13 @@ def body(m: Evaluator, type: ClassType) -> ClassScope:
         return type.body
     node, home = templates.definition(m, type) if type.template else type.declaration
     scope = ClassScope(home, type)
-    scope.is_prelude = m.unit.is_prelude(node.position)
     if node.members is None:
         scope.unknown_base = f"`{type.name}` is declared but not defined"
+        scope.is_prelude = m.unit.is_prelude(node.position)
     else:
         index = m.unit.class_indexes.get(node)
         if index is None:
+            scope.is_prelude = m.unit.is_prelude(node.position)
             _index(scope, node.members.get(), type.qualified.rpartition("::")[2])
             _attach_assumptions(m, node.members.get())
             m.unit.class_indexes[node] = scope
@@ -62,6 +63,8 @@ def body(m: Evaluator, type: ClassType) -> ClassScope:
             scope.share_index(index)
     type.declaration = (node, home)
     type.body = scope
+    if not node.bases:
+        return scope
     m.unit.nesting += 1
     try:
         if m.unit.nesting > DEEPEST_INHERITANCE:

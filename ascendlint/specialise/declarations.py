@@ -84,12 +84,15 @@ def meaning(m: Evaluator, scope: IndexedScope, name: str) -> Any:
         assert isinstance(scope, ClassScope)
         may_be_modelled = scope.is_prelude or not scope.qualified.startswith("AscendC::")
         native = m.library.method(scope.qualified, name) if may_be_modelled else None
-    if native is None and name not in scope.declared:
+    declared_here = flattened(scope.declared[name]) if name in scope.declared else []
+    if native is None and not declared_here:
         return None
+    if native is None and len(declared_here) == 1 and isinstance(declared_here[0], s.Alias):
+        return declare_alias(m, declared_here[0], scope)  # Metaprograms do little else.
     written = scope.qualified.rpartition("::")[2] if name == CONSTRUCTOR else name
     here = [
         Declared(node, scope)
-        for node in flattened(scope.declared.get(name, ()))
+        for node in declared_here
         if written in declared_names(node) or isinstance(node, s.Unreadable)
     ]
     if not here and native is None:

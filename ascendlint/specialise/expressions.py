@@ -83,9 +83,20 @@ def evaluate_all(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Va
     return found
 
 
+def _is_operand(m: Evaluator, node: s.Expr, scope: Scope) -> bool:
+    name = typenames.plain_name(node)
+    return isinstance(lookup.unqualified(m, scope, name), Int) if name else type(node) is s.Integer
+
+
 def constant(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
     if isinstance(node, s.Integer):
         return _integer(m, node, scope)
+    if (
+        isinstance(node, s.Binary)
+        and _is_operand(m, node.left, scope)
+        and _is_operand(m, node.right, scope)
+    ):
+        return evaluate(m, node, scope)  # It can have no effects to undo.
     with m.aside() as events:
         value = m.load(evaluate(m, node, scope))
     for event in all_statements(tuple(events)):

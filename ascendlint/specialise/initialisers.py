@@ -15,11 +15,19 @@ from ascendlint.specialise import (
     objects,
     overloads,
     pointers,
+    templates,
     tiling,
     types,
     views,
 )
-from ascendlint.specialise.scopes import CONSTRUCTOR, ClassTemplate, Closure, Functions, Scope
+from ascendlint.specialise.scopes import (
+    CONSTRUCTOR,
+    AliasTemplate,
+    ClassTemplate,
+    Closure,
+    Functions,
+    Scope,
+)
 from ascendlint.specialise.types import (
     ArrayType,
     ClassType,
@@ -78,6 +86,11 @@ def variable(m: Evaluator, node: s.Variable, declared: Type, scope: Scope) -> Va
     written = node.value
     if isinstance(declared, ArrayType) and (placed := pointers.on_chip_array(m, node, declared)):
         return placed
+    if declared.bare is types.AUTO and isinstance(node.type, s.Name):
+        named = lookup.resolve(m, node.type, scope)
+        is_bare = written is None and node.arguments is None
+        if isinstance(named, AliasTemplate) or (isinstance(named, ClassTemplate) and is_bare):
+            declared = templates.instantiate(m, named, [])  # Its defaults are its arguments.
     if isinstance(written, s.Braces) and isinstance(declared.bare, ClassType):
         braces = expressions.evaluate(m, written, scope)
         assert isinstance(braces, Braced)

@@ -127,9 +127,12 @@ def in_class(m: Evaluator, scope: ClassScope, name: str) -> Any:
     if found is not _ABSENT:
         return found
     seen = m.unit.pending_seen
-    found = own(m, scope, name)
-    if found is None and name == scope.qualified.rpartition("::")[2]:
-        found = scope.type
+    found = None if name in scope.absent else own(m, scope, name)
+    if found is None:
+        if name == scope.qualified.rpartition("::")[2]:
+            found = scope.type
+        elif name not in scope.declared:
+            scope.absent.add(name)
     for base in scope.bases if found is None else ():
         inherited = in_class(m, classes.body(m, base), name)
         if found is None:
@@ -142,21 +145,21 @@ def in_class(m: Evaluator, scope: ClassScope, name: str) -> Any:
 def unqualified(m: Evaluator, scope: Scope | None, name: str, skip_classes: bool = False) -> Any:
     extra: tuple[Namespace, ...] = ()
     while scope is not None:
-        if not isinstance(scope, IndexedScope):
+        if type(scope) is Scope:
             if name in scope.names and not skip_classes:
                 return scope.names[name]
             if scope.usings:
                 extra += scope.usings
+        elif type(scope) is ClassScope:
+            if (scope.bases or name not in scope.absent) and not skip_classes:
+                found = scope.visible.get(name, _ABSENT)
+                if found is _ABSENT:
+                    found = in_class(m, scope, name)
+                if found is not None:
+                    return found
         elif isinstance(scope, Namespace):
             found = _ABSENT if extra else scope.visible.get(name, _ABSENT)
             return _from_namespace(m, scope, name, extra) if found is _ABSENT else found
-        elif not skip_classes:
-            found = scope.visible.get(name, _ABSENT)
-            if found is _ABSENT:
-                assert isinstance(scope, ClassScope)
-                found = in_class(m, scope, name)
-            if found is not None:
-                return found
         scope = scope.parent
     return None
 

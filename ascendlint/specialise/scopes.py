@@ -54,6 +54,7 @@ class Namespace(IndexedScope):
 
 class ClassScope(IndexedScope):
     __slots__ = (
+        "absent",
         "aliases",
         "bases",
         "data",
@@ -68,6 +69,7 @@ class ClassScope(IndexedScope):
         self.type = type
         self.bases: list[ClassType] = []
         self.unknown_base = ""
+        self.absent: set[str] = set()  # Names known not to be its own members.
         self.data: list[s.Variable] = []
         self.aliases: dict[str, str] = {}  # Further names that an anonymous union gives a member.
         self.inherits_constructors = False
@@ -76,7 +78,8 @@ class ClassScope(IndexedScope):
     def share_index(self, other: ClassScope) -> None:
         """Another instance of the same template has the same members."""
         self.declared, self.data, self.aliases = other.declared, other.data, other.aliases
-        self.inherits_constructors = other.inherits_constructors
+        self.inherits_constructors, self.absent = other.inherits_constructors, other.absent
+        self.is_prelude = other.is_prelude
 
 
 class Declared(NamedTuple):

@@ -113,6 +113,9 @@ def fitted(m: Evaluator, parameter: s.TemplateParameter, given: Any, scope: Scop
         if isinstance(given, Value):
             raise lookup.NoMember(f"a value is given for the type `{parameter.name}`")
         return given
+    built_in = types.BUILT_IN.get(typenames.plain_name(parameter.type))
+    if type(given) is Int and given.type is built_in and isinstance(given.term, int):
+        return given
     wanted = typenames.type_of(m, parameter.type, scope).bare
     if isinstance(given, UnknownType):
         return Unknown(given.name, wanted)

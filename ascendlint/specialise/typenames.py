@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 TYPE_SYNTAX = (s.Qualified, s.PointerTo, s.ReferenceTo, s.ArrayOf, s.FunctionOf, s.Decltype)
 INTRINSIC_TEMPLATES = ("__make_integer_seq", "__type_pack_element")
 LONGEST_SEQUENCE = 4096
+_READY = frozenset((ClassType, Int, types.IntType, types.FloatType))
 _UNDERLYING = s.Part("__underlying_type")
 
 
@@ -108,7 +109,10 @@ def argument(m: Evaluator, node: s.Expr, scope: Scope) -> Any:
 def arguments(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Any]:
     found = []
     for node in nodes:
-        if isinstance(node, s.Expansion):
+        name = node.plain if type(node) is s.Name else ""
+        if name and type(item := lookup.unqualified(m, scope, name)) in _READY:
+            found.append(item)
+        elif isinstance(node, s.Expansion):
             pack = (name := plain_name(node.pattern)) and lookup.unqualified(m, scope, name)
             if isinstance(pack, Pack):
                 found += pack.items
