@@ -244,6 +244,8 @@ def _primary(tokens: Tokens, at: int, end: int) -> tuple[s.Expr, int]:
         return s.Cast(dialect.CASTS[text], target, operand, tokens.position(at)), after + 1
     if text == "new" or (text == "::" and texts[at + 1] == "new"):
         return _new(tokens, at + (text == "::"), end)
+    if texts[at + 1] == "::" and literals.is_number(texts[at + 2]):
+        return _primary(tokens, at + 2, end)  # `AscendC::DT_FLOAT`: some builds have no macro.
     if names.starts_name(text):
         name, after = names.read(tokens, at, end, typed=False)
         if texts[after] == "<<" and texts[after + 1] == "<":

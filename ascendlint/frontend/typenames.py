@@ -133,7 +133,12 @@ def skip_type(tokens: Tokens, at: int, end: int) -> tuple[int, int]:
         built_in |= texts[at] in BUILT_IN_TYPES
         at += 1
     if not built_in:
-        if not names.starts_name(texts[at]) or texts[at] == "operator":
+        if (
+            not names.starts_name(texts[at])
+            or texts[at] == "operator"
+            or texts[at + 2][:1].isdigit()
+            and texts[at + 1] == "::"
+        ):
             return -1, start
         first = at
         steps, at = names.scan(tokens, at, end, typed=True)

@@ -33,6 +33,15 @@ IDIOMS = {
         """,
         3216658,
     ),
+    "a template named without arguments": (
+        """
+        template <int N = 4> struct Plan { int size = N; };
+        template <int N = 5> using Renamed = Plan<N>;
+        constexpr int make() { Plan first; Renamed second; return first.size * 10 + second.size; }
+        constexpr int result = make();
+        """,
+        45,
+    ),
     "a pack of bases": (
         """
         template <int I, class T> struct Leaf { T held; constexpr Leaf(T given) : held(given) {} };

@@ -71,6 +71,7 @@ GRAMMAR_GAPS = [
         "using U = decltype(declval<typename C::template F<T>>());",
         "using U = decltype(declval<C::F<T>>());",
     ),
+    ("#define DT_INT8 2\nx = (ns::DT_INT8 == y);", "(x = (2 == y));"),
     ("x = a ?: b;", "(x = (a ? a : b));"),
     ("x = ({ int y = 1; y; });", "(x = ({ int y = 1; y; }));"),
 ]
