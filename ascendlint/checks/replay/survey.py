@@ -115,6 +115,7 @@ class Survey:
         for number, access in enumerate(self.all_accesses):
             access.number = number
             access.is_known = self.is_known(*access.terms())
+        self._guess_simt()
         self.arenas = self._arenas()
         self.numbered = self._numbered_events(kernel.target.flag_ids)
         self.inserted = self._compiler_events() if kernel.auto_sync else {}
@@ -184,6 +185,15 @@ class Survey:
         if isinstance(s, CROSS_SYNC):
             return CROSS
         return EXIT if isinstance(s, p.Exit) else ASSUME if isinstance(s, p.Assume) else 0
+
+    def _guess_simt(self) -> None:
+        """A SIMT function uses the UB that it is given, and fills it if nothing else does."""
+        on_chip = [a for a in self.all_accesses if a.region.place.memory == "UB"]
+        filled = {a.region.place.buffer for a in on_chip if a.is_write and a.name != "SimtLaunch"}
+        for access in on_chip:
+            region = access.region
+            if access.name == "SimtLaunch" and not (access.is_write and region.place.buffer in filled):
+                access.sure = region._replace(width=terms.minimum(region.width, 1), dims=())
 
     def _tainted(self) -> set[Var]:
         """The carried variables that depend on something that was not understood."""

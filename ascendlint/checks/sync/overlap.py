@@ -92,7 +92,9 @@ def after(earlier: Var) -> Term:
 def apart_cases(a: Side, b: Side) -> list[Term]:
     """Conditions each of which keeps the two apart, for the likeliest first."""
     cases = [t.le(a.end, b.start), t.le(b.end, a.start)]
-    if a.dims and b.dims and len(a.dims) == len(b.dims) == 1 and a.dims[0][1] == b.dims[0][1]:
+    if a.start == b.start:
+        cases = [0]
+    elif a.dims and b.dims and len(a.dims) == len(b.dims) == 1 and a.dims[0][1] == b.dims[0][1]:
         for left, right in ((a, b), (b, a)):  # Columns of the same rows.
             shift = t.sub(right.start, left.start)
             cases.append(
@@ -221,6 +223,7 @@ class Overlaps:
         if not whole:
             return Verdict(Meeting.OPEN, "", full, False)
         wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
+        once = list(wanted)
         moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
         for mine, theirs in _samples(earlier.access, later.access, loop, crossed) if moves else ():
             x, y = self.at(about, a, mine, 0), self.at(about, b, theirs, 1)
@@ -229,6 +232,8 @@ class Overlaps:
         twice = [self.view.twice(x) for x in dict.fromkeys((*loops, *later.access.loops))]
         twice = [ideal(x) for x in twice if self.solver.solve([x, *b.path], 0).possible]
         answer = self.solver.solve([*wanted, *twice, *self.assumed], _LIMIT // 3, self._kept_apart)
+        if answer.possible is None:
+            answer = self.solver.solve([*once, *self.assumed], _LIMIT // 3, self._kept_apart)
         self._kept_apart = answer.model or self._kept_apart
         if answer.model is None:
             return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY, goal=full)

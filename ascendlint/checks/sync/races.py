@@ -72,6 +72,8 @@ def _severity(race: Race, run: Run) -> Severity:
         return Severity.WARNING  # The scalar stream has stalled since, so its store is likely done.
     if first.pipe == second.pipe and first.pipe not in ("V", "MTE2", "MTE3"):
         return Severity.WARNING
+    if "SimtLaunch" in (first.name, second.name):
+        return Severity.WARNING  # Which bytes it touches is a guess.
     about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
     if first.is_write and second.is_write and memory != "GM":
         reads = (a for a in about.all_accesses if not a.is_write)

@@ -479,7 +479,7 @@ class Settlement:
             run.is_whole
             and pair not in run.races
             and run.touched.issuperset(pair)
-            and all(run.trips[loop][1] > 1 for loop in loops)
+            and (not loops or any(run.trips[loop][1] > 1 for loop in loops))
             for run in self._runs()
         )
 
