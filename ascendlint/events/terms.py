@@ -516,7 +516,10 @@ def negate(a: Term) -> Term:
         inner: Term = a.args[0]
         return inner
     if a.op is LE:
-        return intern(LE, (sub(1, a.args[0]),), None, 0, 1)
+        opposite: Term | None = MEMO.get((NOT, a))
+        if opposite is None:
+            opposite = MEMO[NOT, a] = intern(LE, (sub(1, a.args[0]),), None, 0, 1)
+        return opposite
     return intern(NOT, (a,), None, 0, 1) if a.op in CONDITIONS else _is_zero(a)
 
 

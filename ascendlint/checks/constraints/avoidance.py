@@ -15,11 +15,11 @@ from ascendlint.checks.constraints.witnesses import stepwise, with_history
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.program import Loop
-from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables, walk
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _QUICK, _LIMIT = 3_000, 15_000  # Z3's resource units.
-_STEPS_PER_INSTANCE = 40
+_MOST_WORK = 3_000  # Nodes that are rewritten for one violation.
 _ALWAYS = "it fails for every input that reaches this call"
 _ONE_CORE = "only a launch on a single core avoids it"
 
@@ -66,10 +66,13 @@ class Avoidance:
         """Conditions on the inputs that every safe launch keeps."""
         fails = t.all_of([*self.reached, t.negate(self.passes)])
         loops = stepwise(self.survey, self.scope, fails)
-        found = [
-            t.negate(self._instance(fails, loops, choices, witness))
-            for choices in self._choices(fails, witness is not None)
-        ]
+        found: list[Term] = []
+        work = sum(1 for _ in walk([fails])) * (len(self.scope.loops) + 1)
+        for choices in self._choices(fails, witness is not None):
+            if work * (len(found) + 1) > _MOST_WORK:
+                break
+            found.append(t.negate(self._instance(fails, loops, choices, witness)))
+            self.solver.steps += work
         return [x for x in found if all(v.kind in LAUNCH_KINDS for v in variable_set(x))]
 
     def why_not(self, witness: Model | None) -> str | None:
@@ -91,7 +94,6 @@ class Avoidance:
                 continue
             if safe is None:
                 safe = self.necessary(witness)
-                self.solver.steps += _STEPS_PER_INSTANCE * (len(safe) + 1) * (len(self.reached) + 2)
             needed = [*safe, self.passes] if cost is _ALWAYS else safe
             around = relevant(conjuncts([*busy, *given]), *needed)
             is_ruled_out = self.solver.solve([*needed, *around], _LIMIT).possible is False
@@ -122,13 +124,13 @@ class Avoidance:
         moving = [loop.index for loop in self.scope.loops]
         moving += [v for v in variables(fails) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
         yield {}
-        for variable in moving:
-            if variable in used or variable.kind is Kind.LOOP:
-                yield {variable: "second"}
-                yield {variable: "last"}
-        yield dict.fromkeys(moving, "last")
         if has_witness:
             yield dict.fromkeys(moving, "witness")
+        yield dict.fromkeys(moving, "last")
+        for variable in sorted(moving, key=lambda v: v not in variable_set(self.passes)):
+            if variable in used:
+                yield {variable: "second"}
+                yield {variable: "last"}
 
     def _instance(
         self, fails: Term, stepped: list[Loop], choices: dict[Var, str], witness: Model | None

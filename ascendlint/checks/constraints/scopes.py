@@ -70,6 +70,7 @@ class Survey:
         self.stops: dict[Loop, Term] = {}
         self._stated: set[Var] = set()
         self._regular: set[Loop] = set()
+        self._unrolled: dict[tuple[Loop, int], tuple[dict[Var, Term], list[Term]]] = {}
         self._twice: dict[Loop, Term] = {}
         for program in kernel.programs:
             self._walk(program.body, Scope(program))
@@ -91,7 +92,10 @@ class Survey:
 
     def twice(self, loop: Loop) -> Term:
         if loop not in self._twice:
-            self._twice[loop] = t.all_of(self.unrolled(loop, 1)[1])
+            if self.is_regular(loop):
+                self._twice[loop] = substitute(loop.condition, {loop.index: 1})
+            else:
+                self._twice[loop] = t.all_of(self.unrolled(loop, 1)[1])
         return self._twice[loop]
 
     @cached_property
@@ -102,6 +106,11 @@ class Survey:
 
     def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Term], list[Term]]:
         """The values of its variables in that iteration, and the conditions for getting there."""
+        if (loop, index) not in self._unrolled:
+            self._unrolled[loop, index] = self._unroll(loop, index)
+        return self._unrolled[loop, index]
+
+    def _unroll(self, loop: Loop, index: int) -> tuple[dict[Var, Term], list[Term]]:
         values: dict[Var, Term] = {loop.index: 0, **{c.variable: c.first for c in loop.carried}}
         needed: list[Term] = []
         for done in range(index):
