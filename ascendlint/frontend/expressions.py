@@ -274,6 +274,13 @@ def _primary(tokens: Tokens, at: int, end: int) -> tuple[s.Expr, int]:
     if text == "[":
         return declarations.read_lambda(tokens, at, end)
     if text in dialect.ASSEMBLY:
+        opening = at + 1 + (texts[at + 1] != "(")
+        if (
+            texts[opening] == "("
+            and texts[opening + 1] == '""'
+            and "=" not in "".join(texts[opening : tokens.closing(opening)])
+        ):
+            return s.Integer(1, "bool"), tokens.closing(opening) + 1  # It only stops the optimiser.
         raise Malformed("inline assembly is not modelled", at)
     if text == "throw":
         raise Malformed("exceptions are not modelled", at)
