@@ -20,8 +20,19 @@ from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee
 from ascendlint.sdk.tables import INNER, WAITS, Row
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, NotUnderstood
-from ascendlint.specialise.types import Type
-from ascendlint.specialise.values import Array, Braced, Cell, Int, Object, Pointer, Unknown, Value
+from ascendlint.specialise.types import PointerType, Type
+from ascendlint.specialise.values import (
+    Array,
+    Braced,
+    Cell,
+    Int,
+    Object,
+    Pointer,
+    Raw,
+    Unknown,
+    Value,
+    View,
+)
 
 
 def lost_bits(name: str, value: int, bits: int, rule: str) -> Requirement:
@@ -182,6 +193,11 @@ class Arguments:
             return array.items[index] if index < len(array.items) else wide(0)
         if isinstance(array, Pointer) and isinstance(array.target, Array):
             return self.machine.element(array.target, terms.add(array.index or 0, index))
+        if isinstance(array, Pointer) and isinstance(array.target, Raw):
+            assert isinstance(array.type, PointerType)
+            type = array.type.target.bare
+            offset = terms.add(array.index or 0, index * self.machine.size_of(type))
+            return self.machine.load(View(array.target.target, offset, type))
         if isinstance(array, Array):
             return self.machine.element(array, index)
         raise NotUnderstood(getattr(array, "reason", "") or "an array argument is not known")

@@ -22,6 +22,7 @@ from ascendlint.specialise.values import (
     Int,
     Object,
     Pointer,
+    Raw,
     Unknown,
     Value,
 )
@@ -62,7 +63,7 @@ def _is_number(value: Value) -> bool:
 
 def is_array(value: Value) -> bool:
     return isinstance(value, (Array, Braced)) or (
-        isinstance(value, Pointer) and isinstance(value.target, Array)
+        isinstance(value, Pointer) and isinstance(value.target, (Array, Raw))
     )
 
 

@@ -3,14 +3,31 @@
 
 namespace AscendC {
 
-template <class T, TPosition at = TPosition::GM, class Layout = void> struct TensorTrait {
+template <class T, TPosition at = TPosition::GM, class Arrangement = void> struct TensorTrait {
     using LiteType = T;
-    using LiteLayoutType = Layout;
+    using LiteLayoutType = Arrangement;
     static constexpr TPosition tPos = at;
 };
 template <class T> struct ElementOf_ { using type = T; };
 template <class T, TPosition at, class L> struct ElementOf_<TensorTrait<T, at, L>> { using type = T; };
 template <class T> using PrimT = typename ElementOf_<T>::type;
+
+// A flat layout: a tuple of sizes and a tuple of strides.
+template <class Sizes, class Steps> struct Layout {
+    Sizes sizes_;
+    Steps steps_;
+    constexpr const Sizes& GetShape() const { return sizes_; }
+    constexpr const Steps& GetStride() const { return steps_; }
+    template <size_t axis = 0, class At> constexpr int64_t operator()(const At& at) const
+    {
+        if constexpr (axis == std::tuple_size<At>::value) return 0;
+        else return int64_t(std::get<axis>(at)) * std::get<axis>(steps_) + operator()<axis + 1>(at);
+    }
+};
+template <class Sizes, class Steps> constexpr Layout<Sizes, Steps> MakeLayout(const Sizes& sizes, const Steps& steps)
+{
+    return {sizes, steps};
+}
 
 struct ShapeInfo {
     uint8_t shapeDim = 0, originalShapeDim = 0;

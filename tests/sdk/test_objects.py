@@ -150,6 +150,7 @@ def test_cube_footprints(events, call, role, runs):
         ("ScalarGetCountOfValue<0>(7)", 61),
         ("CountLeadingZero(1)", 63),
         ("ScalarGetSFFValue<1>(8)", 3),
+        ("MakeLayout(MakeShape(4, 8), MakeStride(8, 1))(MakeCoord(2, 3))", 19),
         ("GetSortLen<half>(32)", 128),
     ],
 )
@@ -220,3 +221,10 @@ def test_select_needs_the_reserve_at_the_top_of_ub(events):
     assert events(fill).broken == []
     select = "Select(a, c, b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);"
     assert events(fill + select).broken == ["mem/capacity"]
+
+
+def test_empty_assembly_is_no_gap(events):
+    assert (
+        events('__asm__ __volatile__(""); asm("" ::: "memory"); Abs(a, b, 8);').last.name == "Abs"
+    )
+    events('asm volatile("nop");', gaps=True)

@@ -50,6 +50,11 @@ def test_footprints(events, call, role, runs):
     assert all(r.exact for r in found.last.reads + found.last.writes if r.role == role)
 
 
+def test_a_mask_given_as_bytes_is_not_exact(events):
+    found = events("uint8_t m[16] = {15}; Abs(a, b, (uint64_t*)m, 1, {1, 1, 8, 8});")
+    assert (found.runs("dst"), found.last.writes[0].exact) == ([(0, 256)], False)
+
+
 def test_a_mask_with_holes_is_not_exact(events):
     found = events("uint64_t m[2] = {0x5, 0}; Abs(a, b, m, 1, {1, 1, 8, 8});")
     assert found.runs("dst") == [(0, 12)]

@@ -212,7 +212,7 @@ def concat(a: Arguments) -> None:
 
 def _first_element(region: Region, times: Term) -> Region:
     """The part of a rough region that is sure to be touched, if `times` is positive."""
-    width = terms.ite(terms.gt(times, 0), 1, 0)
+    width = terms.ite(terms.gt(times, 0), max(region.element_bits // 8, 1), 0)
     return region._replace(width=width, dims=(), exact=True)
 
 
