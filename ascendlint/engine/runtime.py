@@ -29,7 +29,7 @@ def run_deep(work: Callable[[], T]) -> T:
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     thresholds = gc.get_threshold()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 20, 100)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 100, 100)
     usual = threading.stack_size(_STACK_BYTES)
     thread = threading.Thread(target=guarded, name="analysis", daemon=True)
     try:
