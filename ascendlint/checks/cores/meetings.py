@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
+from ascendlint.checks.cores.pairing import Pairing, prove_pairing
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.channels import BACKLOG
+from ascendlint.checks.replay.channels import BACKLOG, IDS
 from ascendlint.checks.replay.run import Fault, Run
 from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence
@@ -15,7 +16,7 @@ from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
@@ -62,7 +63,9 @@ class Meetings:
         self.view = explorer.view
         self.outcome = outcome
         self.calls = [(a, s) for a in explorer.surveys for s in a.of_kind(p.CrossFlag, p.SyncAll)]
-        self.flags = [(a, s) for a, s in self.calls if isinstance(s, p.CrossFlag)]
+        self.flags: list[tuple[Survey, p.CrossFlag]] = [
+            (a, s) for a, s in self.calls if isinstance(s, p.CrossFlag)
+        ]
         self.has_error = False
 
     def check(self) -> None:
@@ -75,12 +78,23 @@ class Meetings:
         if not self.flags and self._barriers_agree():
             self.outcome.proved("core", len(self.calls))
             return
+        pairing = Pairing()
+        if self.flags and self._cores_agree():
+            pairing = prove_pairing(
+                self.explorer.kernel, self.explorer.surveys, self.view.assumptions
+            )
+            if pairing.is_bounded:
+                self.outcome.proved("core", len(self.calls))
+                return
         runs = self._explore()
         shown = self._judge(runs)
         if shown:
             return
         if runs and self._is_fixed() and all(run.is_whole for run in runs):
             self.outcome.proved("core", len(self.calls))
+        elif pairing.is_paired:
+            self.outcome.proved("core", len(self.calls))
+            self.outcome.give_up("core/backlog", first, "no bound on the sets that wait was found")
         elif not self.flags and (apart := self._divergent()) is not None:
             s, condition = apart
             text = f"{_CONDITIONS['core/divergent-barrier']}: {spell(condition, limit=40)}"
@@ -132,6 +146,29 @@ class Meetings:
                     if term not in path or not self.explorer.solver.proves(term, given):
                         return s, term
         return None
+
+    def _cores_agree(self) -> bool:
+        """Whether the two vector cores make the same calls, and all blocks do where they meet."""
+        for about, s in self.calls:
+            for term in (*self._tests(about, s), getattr(s, "id", 0)):
+                kinds = {variable.kind for variable in variable_set(term)}
+                if not kinds <= {*LAUNCH_KINDS, Kind.LOOP, Kind.CORE_INDEX}:
+                    return False
+                if Kind.CORE_INDEX in kinds and not self._is_always(s, term):
+                    return False
+        return True
+
+    def _is_always(self, s: p.Statement, term: Term) -> bool:
+        """Whether it cannot make blocks differ at a call that involves them all."""
+        if isinstance(s, p.CrossFlag) and (s.mode if s.action == "set" else not self._hears_all(s)):
+            return True
+        return term in self.view.scopes[s].facts and self.explorer.solver.proves(
+            term, self.view.assumptions
+        )
+
+    def _hears_all(self, wait: p.CrossFlag) -> bool:
+        ids = [s.id for _, s in self.flags if s.action == "set" and s.mode == 0]
+        return any(t.eq(t.mod(id, IDS), t.mod(wait.id, IDS)) != 0 for id in ids)
 
     def _barriers_agree(self) -> bool:
         if self._divergent() is not None:

@@ -249,9 +249,11 @@ class Sharing:
             return None
         for branch, condition in (*first.guards, *second.guards):
             is_hosts = all(v.kind in LAUNCH_KINDS for v in variable_set(condition))
-            if isinstance(branch, p.If) and is_hosts and self.overlaps.is_open_to_host(condition):
-                if all(about.arm_holds[branch, arm] & holding.WORK for arm in (True, False)):
-                    return condition
+            works = all(
+                about.arm_holds.get((branch, arm), 0) & holding.WORK for arm in (True, False)
+            )
+            if works and is_hosts and self.overlaps.is_open_to_host(condition):
+                return condition
         return None
 
     def _is_real(self, race: Race, run: Run) -> bool:

@@ -192,7 +192,9 @@ class Survey:
         filled = {a.region.place.buffer for a in on_chip if a.is_write and a.name != "SimtLaunch"}
         for access in on_chip:
             region = access.region
-            if access.name == "SimtLaunch" and not (access.is_write and region.place.buffer in filled):
+            if access.name == "SimtLaunch" and not (
+                access.is_write and region.place.buffer in filled
+            ):
                 access.sure = region._replace(width=terms.minimum(region.width, 1), dims=())
 
     def _tainted(self) -> set[Var]:

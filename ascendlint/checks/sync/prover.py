@@ -10,17 +10,13 @@ the program is proved.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
-from ascendlint.checks.replay import ledger as book
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.ledger import Key, Ledger, Stuck
-from ascendlint.checks.replay.survey import MARKER_DRAINS, Access, Survey
-from ascendlint.checks.sync.facts import Decider, Facts
-from ascendlint.checks.sync.pending import Instance, Instances, Unseen
+from ascendlint.checks.sync.facts import Facts
+from ascendlint.checks.sync.pending import Unseen
 from ascendlint.checks.sync.store import Entry, Store
 from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
+from ascendlint.checks.sync.transfer import GiveUp, Proof, State, Transfer
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import OR, Node, Term, Var, bounds
@@ -30,47 +26,8 @@ from ascendlint.solver import Solver
 MOST_STATES = 600
 MOST_APART = 24  # A careful run keeps so many states apart that differ only in their conditions.
 
-Suspect = tuple[Instance, int, Instance]  # The earlier access, its age, and the later one.
 
-
-@dataclass
-class Proof:
-    faults: dict[tuple[str, p.Statement | None], Key] = field(default_factory=dict)
-    suspects: list[Suspect] = field(default_factory=list)
-    contested: set[Access] = field(default_factory=set)  # Those that had to be ordered at all.
-    reached: set[p.Statement] = field(default_factory=set)
-    arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
-    skipped: dict[p.Loop, None] = field(default_factory=dict)  # Those that may run no iteration.
-    gave_up: tuple[p.Statement, str] | None = None
-    is_cut: bool = False  # Some path ended at a fault, so what follows it was not seen.
-    steps: int = 0
-
-
-class _GiveUp(Exception):
-    pass
-
-
-class State:
-    __slots__ = ("facts", "ledger", "store", "unseen")
-
-    def __init__(self, ledger: book.State, store: Store, facts: Facts, unseen: Unseen) -> None:
-        self.ledger = ledger
-        self.store = store
-        self.facts = facts
-        self.unseen = unseen
-
-    def copy(self) -> State:
-        return State(self.ledger.copy(), self.store, self.facts, self.unseen.copy())
-
-    def join(self, other: State) -> bool:
-        changed = self.unseen.join(other.unseen)
-        if not self.facts <= other.facts:
-            self.facts &= other.facts
-            return True
-        return changed
-
-
-class Prover:
+class Prover(Transfer):
     """With a solver the run is careful: slower, and able to follow related conditions.
 
     `entered` are loops that are taken to run at least once, and `ignored` statements are left out.
@@ -85,26 +42,14 @@ class Prover:
         entered: Iterable[p.Loop] = (),
         ignored: Iterable[p.Statement] = (),
     ) -> None:
-        self.tracking = tracking
-        self.survey: Survey = tracking.survey
+        super().__init__(kernel, tracking, solver)
         self.budget = budget
         self.careful = solver is not None
         self.entered = set(entered)
         self.ignored = set(ignored)
-        self.decide = Decider(solver)
-        self.ledger = Ledger(kernel, self.survey.program, self.survey.numbered, self)
-        self.instances = Instances(kernel, self.survey)
-        self.proof = Proof()
-        self.hits: dict[int, int] = {}  # By the later instance's bit length.
         self.heads: dict[p.Loop, dict[Any, dict[Facts, State]]] = {}
         self.exits: dict[int, list[State]] = {}
-        self.marked: set[Node] = set()  # Conditions on which synchronisation has depended.
         self.inner: dict[p.Loop, tuple[frozenset[Var], Substitution, Substitution]] = {}
-        self.keeps_pipes = any(
-            s.name == "DestroyWithoutPipeAll" for s in self.survey.of_kind(p.Marker)
-        )
-        self.statement: p.Statement | None = None
-        self.unseen = Unseen({}, {})
 
     def run(self, assumed: Iterable[Term] = ()) -> Proof:
         used = {"S", *(access.pipe for access in self.survey.all_accesses)}
@@ -118,7 +63,7 @@ class Prover:
             self.statement = None
             for state in ends:
                 self.ledger.finish(state.ledger)
-        except _GiveUp as reason:
+        except GiveUp as reason:
             assert self.statement is not None
             proof.gave_up = (self.statement, reason.args[0])
         instances = self.instances
@@ -141,36 +86,6 @@ class Prover:
         found.update(pipe for queue in program.queues for pipe in (queue.producer, queue.consumer))
         return found | ({"M"} if program.core != "aiv" else {"V", "MTE2", "MTE3"})
 
-    # The ledger's sink.
-
-    def _completed(self, pipe: str) -> int:
-        return self.unseen.pipes[pipe] & ~self.instances.own.get(pipe, 0)
-
-    def post(self, pipe: str, key: Key) -> None:
-        self.unseen.settle()[key] = self._completed(pipe)
-
-    def take(self, pipe: str, key: Key) -> None:
-        if key in self.unseen.signals:
-            self.unseen.see(pipe, self.unseen.signals.pop(key) | self.unseen.fresh)
-
-    def unlock(self, pipe: str, key: Key) -> None:
-        self.post(pipe, (key, pipe))
-
-    def lock(self, pipe: str, key: Key) -> None:
-        unseen = self.unseen
-        for source in unseen.pipes:
-            if source != pipe and (bits := unseen.signals.get((key, source))) is not None:
-                unseen.see(pipe, bits | unseen.fresh)
-
-    def drain(self, pipe: str) -> None:
-        if pipe == "ALL":
-            self.unseen.see("S", 0)
-        else:
-            self.unseen.see(pipe, ~self.instances.own.get(pipe, 0))
-
-    def fault(self, rule: str, key: Key) -> None:
-        self.proof.faults.setdefault((rule, self.statement), key)
-
     # Control.
 
     def _body(self, body: p.Body, states: list[State]) -> list[State]:
@@ -184,7 +99,7 @@ class Prover:
             proof.reached.add(s)
             proof.steps += len(states)
             if proof.steps + self.decide.steps > self.budget or len(states) > MOST_STATES:
-                raise _GiveUp("the proof needs too many states")
+                raise GiveUp("the proof needs too many states")
             if isinstance(s, p.If):
                 states = self._branch(s, states)
             elif isinstance(s, p.Loop):
@@ -209,67 +124,6 @@ class Prover:
     def _assuming(self, condition: Term, state: State) -> Iterator[State]:
         tested = self._test(terms.truth(plain(condition)), state, True)
         return (after for after, holds in tested if holds)
-
-    def _test(self, condition: Term, state: State, matters: bool) -> list[tuple[State, bool]]:
-        """The state in each way that the condition can go."""
-        simple = state.store(condition)
-        if isinstance(simple, int):
-            if isinstance(condition, Node) and matters:
-                state.facts |= self.decide.parts(condition if simple else terms.negate(condition))
-            return [(state, bool(simple))]
-        assert isinstance(condition, Node)
-        if matters and (entry := state.store.ring_in(condition)):
-            return [x for s in self._split(entry, state) for x in self._test(condition, s, True)]
-        decide = self.decide if matters else self.decide.quickly
-        value = decide(simple, state.facts)
-        if value is None and simple is not condition:
-            value = decide(condition, state.facts)
-        ways = [(state, True), (state.copy(), False)] if value is None else [(state, value)]
-        for after, holds in ways:
-            for form in dict.fromkeys((condition, simple)):
-                known = self.decide.parts(form if holds else terms.negate(form))
-                after.facts |= known
-                if matters:
-                    self.marked |= known
-        return ways
-
-    def _split(self, entry: Entry, state: State) -> Iterator[State]:
-        """The state with each value that this entry can have."""
-        node, modulus = entry
-        self.proof.steps += 4
-        if not modulus and node.op in terms.CONDITIONS:
-            ways = [(after, int(holds)) for after, holds in self._test(node, state, True)]
-        else:
-            ways = []
-            shown = terms.mod(node, modulus) if modulus else node
-            for value in range(modulus) if modulus else range(node.lo, node.hi + 1):
-                equal = terms.eq(shown, value) if node.lo >= 0 or not modulus else 1
-                if self.decide(equal, state.facts) is not False:
-                    after = state.copy()
-                    after.facts |= self.decide.parts(equal)
-                    ways.append((after, value))
-        for after, value in ways:
-            after.store = after.store.with_values({entry: value})
-            yield after
-
-    def _values(self, term: Term, state: State) -> Iterator[tuple[State, Term]]:
-        """The state, split until the term is a constant, if it can be."""
-        value = state.store(term)
-        if isinstance(value, int) or (entry := state.store.missing(term)) is None:
-            yield state, value
-        else:
-            for after in self._split(entry, state):
-                yield from self._values(term, after)
-
-    def _remainders(
-        self, term: Term, size: int, state: State
-    ) -> Iterator[tuple[State, int | None]]:
-        found = state.store.remainder(term, size)
-        if isinstance(found, tuple):
-            for after in self._split(found, state):
-                yield from self._remainders(term, size, after)
-        else:
-            yield state, found
 
     def _branch(self, s: p.If, states: list[State]) -> list[State]:
         condition = terms.truth(plain(s.condition))
@@ -389,9 +243,12 @@ class Prover:
                 changed = variable_set(fact) & own
                 if not changed:
                     facts.add(fact)
-                elif not first and changed == {loop.index}:
-                    if len(variable_set(fact)) > 1 or keeps_own:
-                        facts |= self.decide.parts(previous(fact))
+                elif (
+                    not first
+                    and changed == {loop.index}
+                    and (keeps_own or changed != variable_set(fact))
+                ):
+                    facts |= self.decide.parts(previous(fact))
             after.facts = frozenset(facts)
             gone = frozenset((loop.index, *firsts))
             after.store = after.store.without(gone).with_values(values)
@@ -448,7 +305,7 @@ class Prover:
             if head is after or head.join(after):
                 waiting[id(head)] = head
             if len(self.heads[loop]) > MOST_STATES:
-                raise _GiveUp("the proof needs too many states")
+                raise GiveUp("the proof needs too many states")
 
     def _inside(self, loop: p.Loop) -> frozenset[Var]:
         """The variables that its body defines."""
@@ -470,84 +327,3 @@ class Prover:
             return [state]
         ways = self._remainders(trips, modulus, state)
         return [after for after, value in ways if value in (rest, None)]
-
-    # Events.
-
-    def _access(self, s: p.Statement, accesses: tuple[Access, ...], state: State) -> None:
-        self.unseen = unseen = state.unseen
-        for event in self.survey.inserted.get(s, ()):
-            self.ledger.edge(event)
-        instances, store, added = self.instances, state.store, 0
-        if accesses[0].pipe == "FIX" and terms.truth(accesses[0].unit_flag) == 1:
-            self.ledger.edge(("M", "FIX"))
-        for access in accesses:
-            if access.opaque:
-                continue
-            pieces = self.tracking.pieces[access]
-            values = tuple([x if isinstance(x := store(y), int) else y for y in pieces])
-            made = instances.known.get((access, values)) or instances.make(access, pieces, values)
-            rivals = instances.aliases[made.home] & instances.rivals[made.kind]
-            if hits := unseen.pipes[access.pipe] & rivals:
-                length = made.bit.bit_length()
-                self.hits[length] = self.hits.get(length, 0) | hits
-            if access.is_write or access.pipe != "S":
-                added |= made.bit
-            _, buffers, slot = made.home
-            if slot >= 0 and buffers[0] >= 0 and len(buffers) == 1 and access.sure is not None:
-                queue = self.survey.program.buffers[buffers[0]].queue
-                if queue >= 0 and self.ledger.is_freed(state.ledger, queue, slot):
-                    self.fault("queue/use-after-free", ("queue", queue))
-        unseen.add(added)
-
-    def _event(self, s: p.Statement, state: State) -> Iterator[State]:
-        needed: tuple[Term, ...] = ()
-        if isinstance(s, (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp)):
-            needed = (s.id,)
-        elif isinstance(s, p.QueueOp):
-            needed = (s.slots, *((s.tensor.buffer, s.tensor.slot) if s.tensor else ()))
-        ways: list[tuple[State, tuple[int, ...]]] = [(state, ())]
-        for term in needed:
-            split = [(x, v, value) for y, v in ways for x, value in self._values(plain(term), y)]
-            ways = [(x, (*v, value)) for x, v, value in split if isinstance(value, int)]
-            if len(ways) < len(split):
-                raise _GiveUp("the id or slot of this call could not be followed")
-        for after, values in ways:
-            self.unseen = after.unseen
-            try:
-                result = self._apply(s, after.ledger, values)
-            except Stuck:
-                self.proof.is_cut = True
-                continue
-            if result is not None and isinstance(variable := getattr(s, "result", None), Var):
-                store = after.store.without(frozenset((variable,)))
-                after.store = store.with_values({(variable, 0): result})
-            yield after
-
-    def _apply(self, s: p.Statement, state: book.State, values: tuple[int, ...]) -> int | None:
-        ledger = self.ledger
-        if isinstance(s, p.QueueOp):
-            return ledger.queue(state, s, *values)
-        if isinstance(s, p.IdOp):
-            return ledger.pool(state, s, values[0])
-        if isinstance(s, p.SetFlag):
-            ledger.set_flag(state, (s.source, s.destination), values[0])
-        elif isinstance(s, p.WaitFlag):
-            if not ledger.wait_flag(state, (s.source, s.destination), values[0]):
-                self.fault("flag/never-set", ("flag", s.source, s.destination, values[0]))
-                raise Stuck
-        elif isinstance(s, p.MutexOp):
-            ledger.mutex(state, s, values[0])
-        elif isinstance(s, p.Edge):
-            ledger.edge((s.source, s.destination))
-        elif isinstance(s, p.PipeOp):
-            ledger.pipe(state, s, not self.keeps_pipes)
-        elif isinstance(s, p.Barrier):
-            if s.pipe != "S":
-                self.drain(s.pipe)
-        elif isinstance(s, p.Marker):
-            self.drain(MARKER_DRAINS[s.name])
-        elif isinstance(s, p.SyncAll):
-            self.drain("ALL")
-        elif self.survey.holds[s] & holding.GAP:
-            ledger.forget(state)
-        return None

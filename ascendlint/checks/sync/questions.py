@@ -9,8 +9,9 @@ from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
-from ascendlint.checks.sync.prover import Proof, Prover
+from ascendlint.checks.sync.prover import Prover
 from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
+from ascendlint.checks.sync.transfer import Proof
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term

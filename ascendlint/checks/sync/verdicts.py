@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
-from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.outcome import related_places
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.run import Fault, Race, Run, races_with_edge
@@ -14,20 +13,20 @@ from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.confirm import Confirmer
 from ascendlint.checks.sync.ids import check_ids
-from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
-from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, Questions, subject
-from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
-from ascendlint.checks.sync.tracking import LOCAL, plain
+from ascendlint.checks.sync.inquiry import Inquiry
+from ascendlint.checks.sync.overlap import Meeting, Verdict
+from ascendlint.checks.sync.questions import Pair, subject
+from ascendlint.checks.sync.tracking import plain
+from ascendlint.checks.sync.transfer import MOST_SLOTS
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events import terms
-from ascendlint.events.nodes import LAUNCH_KINDS, Term
+from ascendlint.events.nodes import LAUNCH_KINDS
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.spelling import spell
-from ascendlint.findings import Finding, Obligation
+from ascendlint.findings import Obligation
 from ascendlint.positions import Position
-from ascendlint.solver.models import Model
 
 RESCHEDULED_STEPS = 100_000
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
@@ -38,25 +37,7 @@ _MAY_BE_AVOIDED = "it fails for some inputs, which the host may never send"
 _OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not be settled"
 
 
-class Settlement:
-    def __init__(
-        self, explorer: Explorer, overlaps: Overlaps, about: Survey, outcome: Outcome, strict: bool
-    ) -> None:
-        self.kernel = explorer.kernel
-        self.explorer = explorer
-        self.about = about
-        self.outcome = outcome
-        self.strict = strict
-        self.examiner = Examiner(self.kernel, about, overlaps, outcome.effort)
-        self.questions = self.examiner.ask()
-        self.entered: list[p.Loop] = []
-        self.bounds: list[Term] = []
-        self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
-        self.avoidable: set[object] = set()
-        self.blamed: set[object] = set()  # Statements and accesses that are not proved.
-        self.hopes: list[tuple[object, Finding, tuple[Term, ...]]] = []
-        self.rescheduled = 0
-
+class Settlement(Inquiry):
     def settle(self) -> None:
         if self._needs_care():
             self.questions = self.examiner.carefully(self.questions)
@@ -72,181 +53,11 @@ class Settlement:
             self.outcome.report(finding)
         self.outcome.steps += 10 * self.examiner.steps + self.examiner.solver.steps
 
-    def _needs_care(self) -> bool:
-        """Whether a better proof could settle some doubt: one that a plain run does not bear out."""
-        proof, explorer = self.questions.proof, self.explorer
-        if proof.gave_up is not None:
-            is_early = proof.steps < PROOF_STEPS * self.outcome.effort // 4
-            return is_early or bool(self.examiner.tracking.unrollable)
-        if not self.questions.doubts:
-            return False
-        run = explorer.run(explorer.choice(explorer.base(TRIPS[0])), self.about.program)
-        if run is None or any(isinstance(s, p.Loop) for x in run.skips.values() for _, s in x):
-            return True
-        raced = {(b.pipe, b.statement) for _, b, *_ in run.races}
-        shown = {subject(fault.key) for fault in run.faults.values()}
-        return any(subject(key) not in shown for key in proof.faults.values()) or any(
-            verdict.meeting is Meeting.ANYWAY and (b.pipe, b.statement) not in raced
-            for (_, b), verdict in self.questions.pairs.items()
-        )
-
-    def _reached(self) -> set[p.Statement]:
-        found = self.questions.proof.reached
-        return found.union(*(run.executed for run in self._runs()))
-
-    def _runs(self) -> list[Run]:
-        runs = (run for run in self.explorer.runs.values() if not run.is_excluded)
-        return sorted(runs, key=lambda run: (not run.is_whole, run.steps))
-
-    def _open_pairs(self) -> dict[Pair, Verdict]:
-        return {
-            pair: verdict
-            for pair, verdict in self.questions.pairs.items()
-            if verdict.meeting is not Meeting.HOST and verdict.goal
-        }
-
-    # Obligations.
-
-    def _enter_loops(self) -> None:
-        found = self.examiner.with_loops_entered(self.questions)
-        if found is None:
-            return
-        before, (self.questions, self.entered) = self.questions, found
-        rule, statement, message = self._first_gone(before)
-        for condition, loop in {self.examiner.entry(x): x for x in self.entered[::-1]}.items():
-            shown = self._shown_without(loop) if self.strict else None
-            site = (statement or loop).site
-            obligation = Obligation(
-                rule,
-                spell(condition, limit=60),
-                site.position,
-                message,
-                related_places(site, (loop.site, "this loop must run at least once")),
-            )
-            if shown is not None:
-                obligation = self._obligation(shown, obligation.condition)
-            self._leave(obligation, condition)
-
-    def _first_gone(self, before: Questions) -> tuple[str, p.Statement | None, str]:
-        left = self.questions
-        for rule, statement in before.proof.faults:
-            if (rule, statement) not in left.proof.faults:
-                return rule, statement, "the calls do not pair up if a loop runs no iteration"
-        for first, second in before.pairs:
-            if (first, second) not in left.pairs:
-                message = races.message_of(self.about, first, second)
-                return races.rule_of(first, second), second.statement, message
-        return "flag/never-set", None, "the calls do not pair up if a loop runs no iteration"
-
-    def _shown_without(self, loop: p.Loop) -> Finding | None:
-        explorer = self.explorer
-        inputs = explorer.aim([*explorer.path(loop), terms.negate(explorer.at_least(loop, 1))])
-        run = None if inputs is None else explorer.run(inputs, self.about.program)
-        for fault in self._faults_of(run) if run else ():
-            assert run is not None
-            return fault_finding(self.kernel, self.about.program, fault, run)
-        for race in self._races_of(run) if run else ():
-            assert run is not None
-            if (race.first_touch.access, race.second_touch.access) not in self.questions.pairs:
-                return races.race_finding(self.kernel, self.about, race, run, ())
-        return None
-
-    @staticmethod
-    def _obligation(finding: Finding, condition: str) -> Obligation:
-        return Obligation(
-            finding.rule,
-            condition,
-            finding.position,
-            finding.message,
-            finding.related,
-            finding.witness,
-        )
-
-    def _leave(self, obligation: Obligation, condition: Term) -> None:
-        is_plain = all(v.kind in LAUNCH_KINDS for v in variable_set(condition))
-        self.outcome.leave_to_host(obligation, condition if is_plain else None)
-
-    def _bound_away(self, finding: Finding, bounds: tuple[Term, ...]) -> bool:
-        """Make a bound on one input an obligation, if the proof then gets further."""
-        for bound in bounds[:3]:
-            if self.examiner.is_spent:
-                break
-            after = self.examiner.ask(True, self.entered, [*self.bounds, bound])
-            if after.improves_on(self.questions) and self.examiner.keeps_arms(
-                self.questions, after
-            ):
-                self.questions = after
-                self.bounds.append(bound)
-                self._leave(self._obligation(finding, spell(bound)), bound)
-                return True
-        return False
-
-    # The search.
-
-    def _explore(self) -> None:
-        tried = 0
-        for inputs in self._candidates():
-            if inputs is not None:
-                self.explorer.run(inputs, self.about.program)
-            if self.explorer.steps > self.explorer.budget // 2:
-                break
-            if self.questions.is_whole and not self._unshown():
-                break
-            tried += 1
-            if self.questions.is_whole and not self.questions.doubts and tried >= 3:
-                break
-
-    def _unshown(self) -> list[tuple[tuple[Term, ...], list[p.Statement]]]:
-        """A goal, and the statements concerned, for each doubt that no run has borne out."""
-        runs = self._runs()
-        shown = {subject(fault.key) for run in runs for fault in run.faults.values()}
-        found = [
-            (self.explorer.path(s) if s else (), [s] if s else [])
-            for (_, s), key in self.questions.proof.faults.items()
-            if subject(key) not in shown
-        ]
-        raced = {(a.pipe, b.statement) for run in runs for a, b, *_ in run.races}
-        return found + [
-            (verdict.goal, [a.statement, b.statement])
-            for (a, b), verdict in self._open_pairs().items()
-            if (a.pipe, b.statement) not in raced
-        ]
-
-    def _candidates(self) -> Iterator[Choice | None]:
-        explorer = self.explorer
-        for trips in TRIPS[:2]:
-            yield explorer.choice(explorer.base(trips))
-        for trips in (*TRIPS, 5):
-            asked: set[object] = set()
-            while not explorer.solver.is_spent and len(asked) < 12:
-                goals = (x for x in self._unshown() if (*x[1][-1:], x[0]) not in asked)
-                goal, statements = next(goals, (None, []))
-                if goal is None:
-                    break
-                asked.add((*statements[-1:], goal))
-                loops = explorer.loops(*statements)
-                yield explorer.aim(goal, min(trips, 3), loops, most=trips)
-            if trips == TRIPS[0]:
-                holds = LOCAL if self.questions.is_whole else LOCAL | holding.WORK
-                yield from explorer.covering(self.about, holds)
-        yield explorer.choice(explorer.base(1))
-        yield explorer.choice(explorer.base(2, default=32))
-        yield from explorer.extremes(self.about)
-
     # Flags and queues.
-
-    def _faults_of(self, run: Run) -> list[Fault]:
-        found = (f for f in run.faults.values() if not f.rule.startswith("core"))
-        return [fault for fault in found if fault.at.statement in self.about.order]
 
     def _is_doubted(self, key: Key) -> bool:
         doubted = {subject(known) for known in self.questions.proof.faults.values()}
         return not self.questions.is_whole or subject(key) in doubted
-
-    def _within_obligations(self, run: Run) -> bool:
-        if any(run.trips.get(loop, (1, 1))[0] == 0 for loop in self.entered):
-            return False
-        return Model(run.inputs).satisfies(self.bounds)
 
     def _judge_faults(self) -> None:
         shown: dict[object, list[tuple[Fault, Run]]] = {}
@@ -272,23 +83,6 @@ class Settlement:
                     self.blamed.add(fault.at.statement)
                     break
         self._try_bounds()
-
-    def _decide(self, finding: Finding, case: evidence.Case, question: object) -> bool:
-        judgement = evidence.judge(self.explorer, case, self.about.program)
-        if judgement.is_real:
-            self.outcome.report(finding)
-            self.settled.add(question)
-        else:
-            self.avoidable.add(question)
-            self.hopes.append((question, finding, judgement.bounds))
-        return bool(judgement.is_real)
-
-    def _try_bounds(self) -> None:
-        done: set[object] = set()
-        for question, finding, bounds in self.hopes:
-            if question not in done | self.settled and self._bound_away(finding, bounds):
-                done.add(question)
-        self.hopes.clear()
 
     def _fault_case(self, fault: Fault, run: Run) -> evidence.Case:
         about, about_it = self.about, subject(fault.key)
@@ -333,14 +127,6 @@ class Settlement:
         return any(about.order[target] < about.order[s] <= about.end[target] for s in calls)
 
     # Races.
-
-    def _races_of(self, run: Run) -> list[Race]:
-        found = [
-            race
-            for race in run.races.values()
-            if race.first.core == race.second.core and race.first.statement in self.about.order
-        ]
-        return sorted(found, key=lambda race: (race.second.number, -race.first.number))
 
     def _is_suspect(self, pair: Pair) -> bool:
         verdict = self.questions.pairs.get(pair)
@@ -419,6 +205,17 @@ class Settlement:
     def _count(self) -> None:
         outcome, about, proof = self.outcome, self.about, self.questions.proof
         self._count_pairs()
+        for limit, call in proof.limits.items():
+            reason, position = (
+                f"the proof covers queues of up to {MOST_SLOTS} buffers",
+                call.site.position,
+            )
+            if self.examiner.overlaps.is_open_to_host(limit):
+                self._leave(
+                    Obligation("queue/too-many-live", spell(limit), position, reason), limit
+                )
+            else:
+                outcome.give_up("queue", position, reason)
         for (rule, s), key in proof.faults.items():
             group = (subject(key), rule if rule in WARNINGS else "")
             self.blamed.add(s)
