@@ -63,6 +63,10 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
         (f"{LOOP} {{ {ADD_TO_Q} }}", ["vf/missing-barrier"]),
         (f"{LOOP} {{ {ADD_TO_Q} {BAR} }}", []),
         ("LoadAlign(a, q); StoreAlign(q, b, all);", ["vf/missing-barrier"]),
+        (
+            f"LoadAlign(a, p); StoreAlign(q, a, all); {BAR} LoadAlign(b, q); StoreAlign(p, b, all);",
+            [],
+        ),
         ("if (n > 4) { StoreAlign(q, a, all); } else { LoadAlign(b, q); }", []),
         (
             "UnalignReg u; StoreAlign(q, a, all); auto at = q + n;"

@@ -22,6 +22,7 @@ _VERBS = {"VEC_STORE": "stores", "VEC_LOAD": "loads"}
 
 class _Access(NamedTuple):
     bit: int
+    follows: int  # The bits of the accesses that come before it.
     operation: Operation
     kind: str
     allocation: tuple[Term, Term]
@@ -50,6 +51,7 @@ class _Order:
         self.count = 0
         # By the kind of a later access: the earlier ones that no barrier has ordered before it.
         self.pending: dict[str, list[_Access]] = {kind: [] for kind in _VERBS}
+        self.behind = dict.fromkeys(_VERBS, 0)  # Those that barriers have ordered before it.
         self.after: dict[object, int] = {}  # The accesses that a register's next use follows.
 
     def walk(
@@ -88,6 +90,9 @@ class _Order:
     def _barrier(self, before: str, after: str) -> None:
         for kind, earlier in self.pending.items():
             if after in (kind, "VEC_ALL"):
+                for access in earlier:
+                    if before in (access.kind, "VEC_ALL"):
+                        self.behind[kind] |= access.bit | access.follows
                 earlier[:] = [x for x in earlier if before not in (x.kind, "VEC_ALL")]
 
     def _instruction(self, s: Instruction, now: Substitution, when: tuple[Term, ...]) -> None:
@@ -109,11 +114,14 @@ class _Order:
         width = now(region.width)
         if bounds(width)[1] <= 0:
             return 0
+        kind = "VEC_STORE" if s.writes else "VEC_LOAD"
+        follows |= self.behind[kind]
         is_sure = bool(s.writes) and region.exact and isinstance(width, int)
         access = _Access(
             1 << self.count,
+            follows,
             s,
-            "VEC_STORE" if s.writes else "VEC_LOAD",
+            kind,
             (now(region.place.buffer), now(region.place.slot)),
             ideal(now(region.place.address)),
             width if is_sure else 1,
@@ -128,7 +136,7 @@ class _Order:
         self.pending["VEC_STORE"].append(access)
         if s.writes:
             self.pending["VEC_LOAD"].append(access)
-        return access.bit
+        return access.bit | self.behind[kind]
 
     def _report(self, earlier: _Access, later: _Access, overlap: Term) -> bool:
         name = _region(later.operation).name or _region(earlier.operation).name
