@@ -58,7 +58,8 @@ def _compilable(explored: Explored) -> list[Assembled]:
     The build does compile every key and selection. If a rejected one has code that no other has,
     the fault may be ours, so it stays, with the rejection as its gap.
     """
-    everything = list(explored.built.values())
+    order = {way: at for at, way in enumerate(explored.configurations)}
+    everything = sorted(explored.built.values(), key=lambda b: order[b.variant.configuration])
     accepted = [built for built in everything if not built.refusal]
     reach = frozenset().union(*(built.reach for built in accepted))
     kept = [
@@ -89,9 +90,9 @@ def analyse(path: str, settings: Settings) -> FileReport:
     if any(explored.built for explored in entries):
         # A header's template that this file never instantiates is not compiled with it.
         entries = [e for e in entries if e.built or e.gaps or e.entry.position.path == reader.path]
-    findings = []
+    findings, building = [], reader.budget
     for explored in entries:
-        reader.budget = _budget(settings).shared_by(len(entries))
+        reader.budget = building.for_checks(len(entries))
         unit, found = _judge(explorer, explored)
         unit.path = report.path
         report.units.append(unit)
@@ -122,13 +123,13 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     variants = _compilable(explored)
     refused = len(explored.built) - len(variants)
     unit.variants = [variant.description for variant in checker.outcomes if variant.description]
-    unit.variants_total = explored.total(len(explorer.configurations)) - refused
+    unit.variants_total = explored.total() - refused
     gaps = [*explored.gaps, *(gap for built in variants for gap in built.gaps)]
     place = explored.entry.position
     counts = f"{len(checker.outcomes)} of {unit.variants_total} variants"
     if explored.is_starved or checker.is_starved:
         gaps.append(Gap(place, f"the budget ran out after {counts}; choose some with --tiling"))
-    elif 0 < len(checker.outcomes) < unit.variants_total and not explored.faults:
+    elif 0 < len(checker.outcomes) < unit.variants_total and not explored.is_hopeless:
         unit.notes.append(f"checked {counts}, chosen to cover every branch found")
     if refused:
         unit.notes.append(f"left out {refused} variants that `#error` or `static_assert` rejects")

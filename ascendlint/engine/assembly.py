@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 from ascendlint.engine import budget
 from ascendlint.engine.reading import KEY_MACRO, EntryId, Reader, Reading
@@ -59,9 +59,14 @@ class Assembled:
     reach: frozenset[Position] = frozenset()  # Where its events stand.
     size: int = 0
 
-    @property
+    @cached_property
     def has_work(self) -> bool:
         return any(program.has_work for program in self.kernel.programs)
+
+    @property
+    def counts(self) -> bool:
+        """Whether it shows what its key and data types do. A pair that does nothing does not."""
+        return not self.refusal and (bool(self.gaps) or self.has_work)
 
     def fingerprint(self) -> Hashable:
         kernel = self.kernel

@@ -25,7 +25,7 @@ class Budget:
     `most`, those without which a key, a data type or a template argument would go unseen."""
 
     ample: int = 1_000_000
-    usual: int = 4_000_000
+    usual: int = 2_500_000
     most: int = 30_000_000
     spent: int = 0
 
@@ -38,11 +38,12 @@ class Budget:
     def is_over(self) -> bool:
         return self.spent > self.most
 
-    def shared_by(self, entries: int) -> Budget:
-        """One entry's part."""
-        return Budget(self.ample // entries, self.usual // entries, self.most // entries)
+    def for_checks(self, entries: int) -> Budget:
+        """One entry's part for checking. What building took comes off the optional work."""
+        ample, usual = max(self.ample - self.spent // 2, 0), max(self.usual - self.spent // 2, 0)
+        return Budget(ample // entries, usual // entries, self.most // entries)
 
     def effort(self, waiting: int) -> float:
         """The share of their usual limits that the checks get while so many variants wait."""
-        share = max(self.most // 3 - self.spent, 0) / max(waiting, 1) / FULL_CHECK
+        share = max(self.most // 5 - self.spent, 0) / max(waiting, 1) / FULL_CHECK
         return min(1.0, max(0.1, share))

@@ -31,6 +31,7 @@ class Explored:
     """What is known of one entry."""
 
     entry: EntryId
+    configurations: list[Configuration]
     built: dict[Variant, Assembled] = field(default_factory=dict)
     essential: set[Variant] = field(default_factory=set)
     instantiations: dict[Configuration, list[Instantiation]] = field(default_factory=dict)
@@ -40,6 +41,14 @@ class Explored:
     faults: list[str] = field(default_factory=list)
     is_starved: bool = False  # The budget ended while there was still something new to see.
     is_exhausted: bool = False  # Every variant was built.
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether further variants would only repeat a failure."""
+        lost = (
+            built.missing and built.gaps and not built.has_work for built in self.built.values()
+        )
+        return bool(self.faults) or (len(self.built) >= _BARREN_RUN and all(lost))
 
     def fault(self, error: Exception) -> None:
         """Record an internal fault, from within its `except` block."""
@@ -51,13 +60,13 @@ class Explored:
         self.gaps.append(Gap(self.entry.position, f"internal fault: {error!r}"))
         self.faults.append(traceback.format_exc(limit=-30))
 
-    def total(self, configurations: int) -> int:
+    def total(self) -> int:
         """How many variants there are, counting those not looked at like those that were."""
         if self.is_exhausted or not self.keys:
             return max(len(self.built), 1)
         keys = sum(map(len, self.keys.values())) / len(self.keys)
         ways = sum(map(len, self.instantiations.values())) / len(self.instantiations)
-        return max(round(keys * ways * configurations), len(self.built))
+        return max(round(keys * ways * len(self.configurations)), len(self.built))
 
 
 class Explorer:
@@ -71,9 +80,10 @@ class Explorer:
 
     def explore(self) -> None:
         spending = self.reader.budget
+        self._diagonal()
         if not self._sweep(Variant.single_features, lambda: spending.spent < spending.most, True):
             return
-        self._barren = 0
+        self._barren = 2
 
         def fruitful(limit: int) -> bool:
             return spending.spent < limit or (spending.spent < spending.most and self._barren < 2)
@@ -85,7 +95,23 @@ class Explorer:
             lambda: fruitful(spending.usual if self._barren < _BARREN_RUN else spending.ample),
         )
         for explored in self.entries.values():
-            explored.is_exhausted = exhausted
+            explored.is_exhausted = exhausted and not explored.is_hopeless
+
+    def _diagonal(self) -> None:
+        """Give each further row a key or selection of its own, so that one variant shows both."""
+        spending = self.reader.budget
+        opened = set(self.configurations[0].features)
+        for turn, configuration in enumerate(self.configurations[1:], 1):
+            if configuration.features <= opened or spending.spent > spending.most // 2:
+                break
+            opened |= configuration.features
+            for explored in self._open(configuration):
+                if (ways := explored.instantiations[configuration]) and not explored.is_hopeless:
+                    keyless = Variant(explored.entry, configuration, ways[turn % len(ways)])
+                    if keys := self._keys(explored, keyless):
+                        variant = keyless._replace(key=keys[turn % len(keys)])
+                        self.build(explored, variant)
+                        explored.essential.add(variant)
 
     def _sweep(
         self, features: Features, go_on: Callable[[], bool], essential: bool = False
@@ -93,14 +119,14 @@ class Explorer:
         """Build each variant that has a feature not yet seen. False if the budget ended first."""
         seen: dict[EntryId, set[Hashable]] = {}
         for explored in self.entries.values():
-            shown = (features(v) for v, built in explored.built.items() if built.has_work)
+            shown = (features(v) for v, built in explored.built.items() if built.counts)
             seen[explored.entry] = set().union(*shown)
         opened: set[Hashable] = set()
         for configuration in self.configurations:
             if essential and opened and configuration.features <= opened:
                 continue
             opened |= configuration.features
-            if configuration not in self._entries_in and self._entries_in and not go_on():
+            if configuration not in self._entries_in and self._has_built and not go_on():
                 return self._stop(essential)
             for explored in self._open(configuration):
                 known = seen.setdefault(explored.entry, set())
@@ -109,6 +135,10 @@ class Explorer:
                     if not self._visit(explored, keyless, features, known, go_on, essential):
                         return self._stop(essential)
         return True
+
+    @property
+    def _has_built(self) -> bool:
+        return any(explored.built for explored in self.entries.values())
 
     def _stop(self, essential: bool) -> bool:
         for explored in self.entries.values():
@@ -125,25 +155,26 @@ class Explorer:
         essential: bool,
     ) -> bool:
         self.reader.budget.spent += budget.CANDIDATE
-        if explored.faults:
+        if explored.is_hopeless:
             return True
         if keyless not in explored.keys:
             likely = next(reversed(explored.keys.values()), [None])
-            if all(features(keyless._replace(key=key)) <= known for key in likely) and likely:
+            if likely and all(features(keyless._replace(key=key)) <= known for key in likely):
                 return True
-            if explored.keys and not go_on():
+            if explored.built and not go_on():
                 return False
         for key in self._keys(explored, keyless):
             variant = keyless._replace(key=key)
+            if explored.is_hopeless:
+                return True
             if variant not in explored.built and features(variant) <= known:
                 continue
             if variant not in explored.built and explored.built and not go_on():
                 return False
-            if (built := self.build(explored, variant)) and (built.has_work or built.gaps):
+            if (built := self.build(explored, variant)) and built.counts:
                 if essential:
                     explored.essential.add(variant)
-                if not built.refusal:
-                    known |= features(variant)
+                known |= features(variant)
         self._other_key(explored, keyless)
         return True
 
@@ -155,7 +186,7 @@ class Explorer:
                 reading = reader.read(configuration.defines, "aic")
             self._entries_in[configuration] = []
             for name, entry in reading.entries.items():
-                explored = self.entries.setdefault(name, Explored(name))
+                explored = self.entries.setdefault(name, Explored(name, self.configurations))
                 self._entries_in[configuration].append(explored)
                 explored.instantiations[configuration] = []
                 reader.parameters.update(parameter.name for parameter in entry.parameters)

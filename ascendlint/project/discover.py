@@ -15,8 +15,8 @@ from ascendlint.project.includes import Resolver
 from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
 
 # A header that half of a repository includes stands for its nearest kernels only.
-MOST_KERNELS_FOR_A_HEADER = 16
-MOST_BYTES_FOR_A_HEADER = 4 << 20
+MOST_KERNELS_FOR_A_HEADER = 32
+MOST_BYTES_FOR_A_HEADER = 512 << 10  # Beyond the first two kernels.
 
 _SNIFFED = 1024
 _SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
@@ -252,7 +252,7 @@ class _Search:
         size = 0
         for kernel in kernels[:MOST_KERNELS_FOR_A_HEADER]:
             size += sum(graph.outline(path).size for path in graph.closure(kernel))
-            if taken and size > MOST_BYTES_FOR_A_HEADER:
+            if len(taken) >= 2 and size > MOST_BYTES_FOR_A_HEADER:
                 break
             taken.append(kernel)
         if len(taken) < len(kernels):

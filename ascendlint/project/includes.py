@@ -12,7 +12,7 @@ from ascendlint.project.tree import Files, ancestors, is_below, shared_depth
 _ON_THE_COMPILERS_PATH = re.compile(
     r"(sys|bits|linux|arpa|netinet|torch|torch_npu|ATen|c10|pybind11|gtest|gmock|nlohmann|boost"
     r"|aclnnop|opdev)/.*|(std(io|arg|int|def|lib|bool)|string|unistd|assert|limits|float)\.h"
-    r"|kernel_utils\.h|platform/platform_(ascendc|infos_def)\.h"
+    r"|\w+|kernel_utils\.h|platform/platform_(ascendc|infos_def)\.h"
 )
 _KERNEL_FOLDER = "op_kernel"
 
