@@ -343,7 +343,9 @@ def _size_of(m: Evaluator, node: s.SizeOf, scope: Scope) -> Value:
     found: Any = None
     try:
         if isinstance(operand, s.Name):
-            found = lookup.resolve(m, operand, scope)
+            if node.kind == "sizeof...":
+                found = typenames.whole_pack(operand.parts[0].name, scope)
+            found = found or lookup.resolve(m, operand, scope)
         elif isinstance(operand, typenames.TYPE_SYNTAX):
             found = typenames.type_of(m, operand, scope)
         if isinstance(found, Pack):

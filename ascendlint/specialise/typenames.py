@@ -156,17 +156,26 @@ def pattern_names(m: Evaluator, pattern: s.Expr) -> tuple[str, ...]:
 
 def pack_scopes(m: Evaluator, pattern: s.Expr, scope: Scope) -> list[Scope]:
     """One scope for each element of the packs that the pattern names."""
-    packs: dict[str, list[Any]] = {}
-    for name in pattern_names(m, pattern):
-        current: Scope | None = scope
-        while current is not None and name not in current.names:
-            current = current.parent
-        if current is not None and isinstance(found := current.names[name], Pack):
-            packs[name] = found.items
+    names = pattern_names(m, pattern)
+    packs = {name: found.items for name in names if (found := whole_pack(name, scope))}
     if len({len(items) for items in packs.values()}) != 1:
         raise lookup.NoMember("the packs of an expansion do not match")
     rows = zip(*packs.values(), strict=True)
-    return [Scope(scope, dict(zip(packs, row, strict=True))) for row in rows]
+    return [_Element(scope, dict(zip(packs, row, strict=True))) for row in rows]
+
+
+class _Element(Scope):
+    """Within an expansion, where the name of a pack stands for one of its elements."""
+
+    __slots__ = ()
+
+
+def whole_pack(name: str, scope: Scope | None) -> Pack | None:
+    """The pack of that name, which `sizeof...` and inner expansions see even within a pattern."""
+    while scope is not None and (name not in scope.names or isinstance(scope, _Element)):
+        scope = scope.parent
+    found = scope.names[name] if scope is not None else None
+    return found if isinstance(found, Pack) else None
 
 
 def intrinsic_template(m: Evaluator, part: s.Part, scope: Scope) -> Any:

@@ -42,6 +42,16 @@ IDIOMS = {
         """,
         45,
     ),
+    "a whole pack within its own expansion": (
+        """
+        template <int... Ns> constexpr int sum() { return (Ns + ...); }
+        template <int... Ns> constexpr int nested() {
+            return sum<(Ns * sizeof...(Ns) + sum<Ns...>() * 100)...>();
+        }
+        constexpr int result = nested<1, 2>();
+        """,
+        606,
+    ),
     "a pack of bases": (
         """
         template <int I, class T> struct Leaf { T held; constexpr Leaf(T given) : held(given) {} };
