@@ -145,7 +145,7 @@ def in_class(m: Evaluator, scope: ClassScope, name: str) -> Any:
 def unqualified(m: Evaluator, scope: Scope | None, name: str, skip_classes: bool = False) -> Any:
     extra: tuple[Namespace, ...] = ()
     while scope is not None:
-        if type(scope) is Scope:
+        if type(scope) is Scope or not isinstance(scope, IndexedScope):
             if name in scope.names and not skip_classes:
                 return scope.names[name]
             if scope.usings:
