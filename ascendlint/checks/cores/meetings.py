@@ -309,7 +309,7 @@ class Meetings:
             help = "let every core call SyncAll equally often, idle ones too"
         elif fault.rule == "core/deadlock":
             message = f"a wait for cross-core flag {id} never ends"
-            label, other = f"{core} waits here, after {fault.count} sets", "{} waits here"
+            label, other = f"{core} waits here, after {fault.sets} sets", "{} waits here"
             help = "set the flag once for each wait; in mode 2 both vector cores must set it"
         elif fault.rule == "core/backlog":
             message = (

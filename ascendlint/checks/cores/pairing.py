@@ -127,7 +127,8 @@ def _joined(a: Any, b: Any, credit: Counter[Any]) -> p.Statement:
         return p.If(a.site, a.condition, then, _woven(a.otherwise, b.otherwise, credit))
     b = map_terms(b, Substitution({b.index: a.index}))
     carried = tuple(dict.fromkeys((*a.carried, *b.carried)))
-    return replace(a, body=_woven(a.body, b.body, credit), carried=carried)
+    loop: p.Loop = replace(a, body=_woven(a.body, b.body, credit), carried=carried)
+    return loop
 
 
 def _spend(s: p.Statement, credit: Counter[Any]) -> None:

@@ -28,7 +28,7 @@ from ascendlint.checks.sync.tracking import Tracking
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
@@ -176,7 +176,11 @@ class Sharing:
         if index is None or count is None:
             return self.overlaps.possible(goal, a, b)
         other = twin(index, "core")
-        orders = [{index: after(other)}, {other: index}, {other: after(index)}]
+        orders: list[dict[Var, Term]] = [
+            {index: after(other)},
+            {other: index},
+            {other: after(index)},
+        ]
         for order in orders[:2] if symmetric else orders:
             change = Substitution(order)
             wanted = list(map(change, (*goal, t.lt(index, count))))
@@ -195,8 +199,8 @@ class Sharing:
     def _replay(self) -> None:
         explorer = self.explorer
         hard = [x for x in self.verdicts.values() if x[2].meeting is Meeting.ANYWAY]
-        for run in list(explorer.runs.values()):
-            self._look_at(run)
+        for earlier in list(explorer.runs.values()):
+            self._look_at(earlier)
         for (_, a), (_, b), verdict in hard[:MOST_GOALS]:
             if frozenset((a, b)) in self.reported or explorer.steps > explorer.budget * 2 // 3:
                 continue

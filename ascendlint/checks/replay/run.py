@@ -44,7 +44,7 @@ class Fault(NamedTuple):
     key: Key
     at: Moment
     other: Moment | None = None  # The last call before it on the same flag or queue.
-    count: int = 0
+    sets: int = 0  # How many a hanging wait has had, or how many are left over.
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ run without the fault clears the parts that it used. A part that is never cleare
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.replay.run import Run
@@ -31,6 +31,7 @@ class Case(NamedTuple):
     counts: Callable[[p.Statement, bool], bool]  # Whether losing this arm would be a loss.
     more: tuple[Term, ...] = ()  # Other terms that it could depend on.
     varied: list[p.If | p.Loop] | None = None  # Those of `deciding` that are worth varying.
+    is_retry: bool = False  # The fault could be avoided around another witness.
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
@@ -61,10 +62,18 @@ def _repeats_as(run: Run, case: Case, exactly: bool) -> bool:
     return len({x.block for x in run.cores}) >= len({x.block for x in witness.cores})
 
 
+def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
+    return isinstance(s, p.Loop) and not isinstance(s.trips, int)
+
+
 def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgement:
     witness, view = case.witness, explorer.view
     left = {"loops", *_arms(witness, case)}
     free = _free(explorer, case)
+    # Of several inputs, a relation may avoid it, which is found among small values if at all.
+    counts = (witness.trips.get(s, (0, 0))[1] for s in case.deciding if _is_symbolic(s))
+    if case.is_retry and len(free) > 1 and max(counts, default=0) > 4:
+        return Judgement(False)
     if case.varied == []:
         return Judgement(True)
     stated = {v: x for v, x in witness.inputs.items() if view.is_stated(v)}
@@ -139,7 +148,8 @@ def _variations(
             if (found := explorer.aim([*explorer.path(s), goal], start=model)) is not None:
                 changed = [v for v in free if found.get(v, model(v)) != model(v)]
                 yield found, _bound(changed[0], model, found) if len(changed) == 1 else None
-    for value in (2, 3, 1):
+    taken = sorted({model(v) for v in free} - {0}, reverse=True)[:3]
+    for value in dict.fromkeys((*taken, 2, 3, 1)):
         yield inputs | {v: nearest(v, value) for v in free if v.kind is not Kind.CORE_COUNT}, None
     for step in (1, -1, None):
         for v in free:

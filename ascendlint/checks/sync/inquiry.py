@@ -221,6 +221,7 @@ class Inquiry:
         return Model(run.inputs).satisfies(self.bounds)
 
     def _decide(self, finding: Finding, case: evidence.Case, question: object) -> bool:
+        case = case._replace(is_retry=question in self.avoidable)
         judgement = evidence.judge(self.explorer, case, self.about.program)
         if judgement.is_real:
             self.outcome.report(finding)

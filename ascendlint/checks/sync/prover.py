@@ -113,6 +113,8 @@ class Prover(Transfer):
                 self.exits.setdefault(s.label, []).extend(states)
                 return []
             elif accesses := self.survey.accesses.get(s):
+                for piece in self.tracking.selectors(s):
+                    states = [after for x in states for after, _ in self._values(piece, x)]
                 for state in states:
                     self._access(s, accesses, state)
             elif isinstance(s, p.Assume):

@@ -8,6 +8,7 @@ its loop to be told apart.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from math import lcm
 
 from ascendlint.checks.replay import survey as holding
@@ -59,10 +60,12 @@ class Tracking:
         self.predicates: dict[p.Loop, list[Term]] = {}
         self._seen: set[tuple[Node, int, int]] = set()
         self._followed: set[tuple[Var, int, int]] = set()
+        self.selecting: set[Node] = set()  # The remainders that choose an id.
         self.cyclic = self._cyclic()
         by_hand = bool(survey.of_kind(p.WaitFlag, p.MutexOp, p.CrossFlag))
         for s in survey.of_kind(p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp):
             self._constant(plain(s.id), s)
+            self.selecting.update(filter(ring_size, walk((plain(s.id),))))
         for s in survey.of_kind(p.QueueOp):
             for term in (s.slots, *((s.tensor.buffer, s.tensor.slot) if s.tensor else ())):
                 self._constant(plain(term), s)
@@ -82,6 +85,13 @@ class Tracking:
             for variable in variables(*self.predicates[loop]):
                 if survey.defined.get(variable) is loop:
                     self._follow(variable, terms.FAR, loop)
+
+    def selectors(self, s: p.Statement) -> Iterable[Node]:
+        """The parts of its addresses that also choose an id, and so are worth a case each."""
+        if not self.selecting:
+            return ()
+        pieces = (piece for access in self.survey.accesses[s] for piece in self.pieces[access])
+        return filter(self.selecting.__contains__, pieces)
 
     def _cyclic(self) -> set[Var]:
         """The carried variables that seem to take few values: flags, toggles, ring indices."""
@@ -220,7 +230,9 @@ class Tracking:
             if not isinstance(node, Node) or node in seen:
                 continue
             seen.add(node)
-            if not any(v.kind in (Kind.LOOP, Kind.RESULT) for v in variable_set(node)):
+            changes = any(v.kind in (Kind.LOOP, Kind.RESULT) for v in variable_set(node))
+            if not changes and node not in self.selecting:
+                stack += node.args if self.selecting else ()
                 continue
             is_result = isinstance(node, Var) and node.kind is Kind.RESULT
             if is_result or (by_hand and (node in self.cyclic or 0 < ring_size(node) <= 8)):

@@ -107,11 +107,23 @@ class Settlement(Inquiry):
             )
 
         more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
-        return evidence.Case(run, is_clean, deciding, self._is_wanted, more)
+        inits = [s for s in calls if isinstance(s, p.QueueOp) and s.action == "init"]
+        switches = {g.statement.condition for s in inits for g in about.guards[s]}
 
-    def _is_wanted(self, branch: p.Statement, arm: bool) -> bool:
-        """Every arm counts, but for one that does nothing when some size is zero."""
-        assert isinstance(branch, p.If)
+        def counts(branch: p.Statement, arm: bool) -> bool:
+            assert isinstance(branch, p.If)
+            is_unset = fault.rule == "queue/not-initialised" and branch.condition in switches
+            return not is_unset and self._is_wanted(branch, arm)
+
+        return evidence.Case(run, is_clean, deciding, counts, more)
+
+    def _is_wanted(self, branch: p.If, arm: bool) -> bool:
+        """Every arm that the user wrote counts, but for one that does nothing if a size is zero."""
+        if (
+            any(s.site == branch.site for s in (*branch.then, *branch.otherwise))
+            and branch.otherwise
+        ):
+            return False  # One call, on either of two objects.
         test = terms.truth(branch.condition) if arm else terms.negate(branch.condition)
         if self.about.arm_holds[branch, arm] & (holding.WORK | holding.STATE):
             return True

@@ -1,0 +1,216 @@
+"""Kernels in C++: what is proved, what is an error, and what is left to the host."""
+
+import pytest
+
+from ascendlint import engine
+from ascendlint.checks import cores, sync
+from ascendlint.checks.outcome import Outcome
+from ascendlint.checks.replay import trace
+from ascendlint.settings import Settings
+
+FRAME = """#include "kernel_operator.h"
+using namespace AscendC;
+#define SET(e, id) SetFlag<HardEvent::e>(id)
+#define WAIT(e, id) WaitFlag<HardEvent::e>(id)
+#define FENCE(e) SET(e, 5); WAIT(e, 5)
+#define RELAY(at, k) DataCopy(at, src[(k) * 64], 64); FENCE(MTE2_MTE3); DataCopy(dst[(k) * 64], at, 64)
+extern "C" __global__ __aicore__ void k(GM_ADDR x, GM_ADDR y, uint32_t n, uint32_t m)
+{
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_%s);
+    GlobalTensor<float> src, dst;
+    src.SetGlobalBuffer((__gm__ float*)x);
+    dst.SetGlobalBuffer((__gm__ float*)y);
+%s
+}
+"""
+BUFFER = "TPipe pipe; TBuf<> b; pipe.InitBuffer(b, 4096); auto ub = b.Get<float>();\n"
+QUEUE = """TPipe pipe; TQueBind<TPosition::VECIN, TPosition::VECOUT, 2> q; pipe.InitBuffer(q, %s, 256);
+auto load = [&](uint64_t i) { auto t = q.AllocTensor<float>(); DataCopy(t, src[i * 64], 64); q.EnQue(t); };
+auto store = [&](uint64_t i) { auto t = q.DeQue<float>(); DataCopy(dst[i * 64], t, 64); q.FreeTensor(t); };
+"""  # noqa: E501
+
+
+def kernel_of(tmp_path, body, kind="AIV_ONLY", **settings):
+    path = tmp_path / "kernel.cpp"
+    path.write_text(FRAME % (kind, body))
+    (kernel,) = engine.kernels_of(str(path), Settings(**{"arch": "2201", **settings}))
+    assert not any(program.gaps for program in kernel.programs)
+    return kernel
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def judge(body, check=sync.check, kind="AIV_ONLY", **settings):
+        check(kernel_of(tmp_path, body, kind, **settings), Settings(), outcome := Outcome())
+        return outcome
+
+    return judge
+
+
+def rules(outcome):
+    return [(finding.rule, finding.severity.value) for finding in outcome.findings]
+
+
+PROVED = {
+    "a ring of three that a variable steps through": BUFFER
+    + """for (int i = 0; i < 3; ++i) SET(MTE3_MTE2, i);
+    int at = 0;
+    for (uint64_t i = 0; i < n; ++i) {
+        WAIT(MTE3_MTE2, at); RELAY(ub[at * 64], i); SET(MTE3_MTE2, at);
+        at = at + 1 < 3 ? at + 1 : 0;
+    }
+    for (int i = 0; i < 3; ++i) WAIT(MTE3_MTE2, i);""",
+    "guards at a distance of two, from any start": BUFFER
+    + """for (uint64_t i = 0; i < n; ++i) {
+        int side = (m + i) & 1;
+        if (i >= 2) WAIT(MTE3_MTE2, side);
+        RELAY(ub[side * 64], i);
+        if (i + 2 < n) SET(MTE3_MTE2, side);
+    }""",
+    "a tail that takes the next half": BUFFER
+    + """SET(MTE3_MTE2, 0); SET(MTE3_MTE2, 1);
+    int side = 0;
+    for (uint64_t i = 0; i < n; ++i) {
+        WAIT(MTE3_MTE2, side); RELAY(ub[side * 64], i); SET(MTE3_MTE2, side); side ^= 1;
+    }
+    WAIT(MTE3_MTE2, side); RELAY(ub[side * 64], uint64_t(n)); WAIT(MTE3_MTE2, 1 - side);""",
+    "a flag held for four iterations or until the last": BUFFER
+    + """SET(MTE3_MTE2, 0);
+    for (uint64_t i = 0; i < n; ++i) {
+        if (i % 4 == 0) WAIT(MTE3_MTE2, 0);
+        if (i % 4 == 3 || i + 1 == n) SET(MTE3_MTE2, 0);
+        if (i == 0) PipeBarrier<PIPE_V>();
+    }
+    WAIT(MTE3_MTE2, 0);""",
+    "a fixed loop that skips its last set": BUFFER
+    + """for (uint64_t i = 0; i < 48; ++i) {
+        if (i != 0) WAIT(MTE3_MTE2, 0);
+        RELAY(ub, i);
+        if (i != 47) SET(MTE3_MTE2, 0);
+    }""",
+    "prefetching": QUEUE % 2
+    + """if (n > 0) load(0);
+    for (uint64_t i = 0; i < n; ++i) { if (i + 1 < n) load(i + 1); store(i); }""",
+    "one switch for both ends of a queue": QUEUE % 1
+    + "for (uint64_t i = 0; i < n; ++i) { if (m == 7) load(i); FENCE(V_S); if (m == 7) store(i); }",
+}
+
+
+@pytest.mark.parametrize("name", PROVED)
+def test_idioms_are_proved_with_nothing_left_to_the_host(judge, name):
+    outcome = judge(PROVED[name])
+    assert (outcome.findings, outcome.undecided, outcome.obligations) == ([], [], [])
+    assert sum(tally.proved for tally in outcome.tallies.values())
+
+
+def test_a_loop_that_must_run_is_an_obligation_unless_zero_is_stated(judge):
+    body = QUEUE % 2 + "load(0);\n"
+    body += "for (uint64_t i = 1; i <= n; ++i) { if (i < n) load(i); store(i - 1); }"
+    outcome = judge(body)
+    assert not outcome.findings and not outcome.undecided
+    assert [obligation.condition for obligation in outcome.obligations] in (["n >= 1"], ["n != 0"])
+    (finding,) = judge("// ascendlint: assume n <= 9\n" + body).findings
+    assert (finding.rule, finding.witness["n"]) == ("queue/never-dequeued", 0)
+
+
+def test_counts_that_the_host_can_make_equal_raise_no_alarm(judge):
+    outcome = judge(
+        BUFFER
+        + """for (uint32_t i = 0; i < n; ++i) {
+            if (i > 0) WAIT(V_MTE2, 0);
+            if (i + 1 < m) SET(V_MTE2, 0);
+        }"""
+    )
+    assert not outcome.findings and outcome.undecided
+
+
+def test_a_guard_against_an_empty_tile_is_no_error(judge):
+    body = QUEUE.replace("pipe.InitBuffer(q, %s, 256)", "if (m > 0) pipe.InitBuffer(q, 1, m)")
+    outcome = judge(body + "load(0); store(0);")
+    assert not outcome.findings
+    assert [obligation.rule for obligation in outcome.obligations] == ["queue/not-initialised"]
+
+
+def test_an_overlap_that_the_host_can_avoid_is_an_obligation(judge):
+    body = BUFFER + "DataCopy(ub, src, n * 8); Duplicate(ub[m * 8], 0.0f, 64);"
+    body += "PipeBarrier<PIPE_ALL>(); DataCopy(dst, ub, 64);"
+    outcome = judge(body)
+    assert not outcome.findings and not outcome.undecided
+    assert "do not overlap" in outcome.obligations[0].condition
+    stated = judge("// ascendlint: assume n == 2 && m == 1\n" + body)
+    assert rules(stated) == [("race/write-after-write", "error")]
+
+
+def test_a_symbolic_number_of_buffers(judge):
+    outcome = judge(QUEUE % "m" + "for (uint64_t i = 0; i < n; ++i) { load(i); store(i); }")
+    assert not outcome.findings and not outcome.undecided and len(outcome.obligations) == 1
+
+
+def test_one_missing_edge_is_one_finding_with_its_repair(judge):
+    (finding,) = judge(BUFFER + "for (uint64_t i = 0; i < n; ++i) { RELAY(ub, i); }").findings
+    assert finding.rule == "race/write-after-read" and finding.witness["n"] >= 2
+    assert "SetFlag<HardEvent::MTE3_MTE2>" in finding.help
+    assert "MTE3_MTE2>(EVENT_ID0)" in finding.repairs[0][0].statements[0]
+
+
+def test_a_wait_before_its_set_holds_only_its_own_pipe(judge):
+    assert not judge(BUFFER + "WAIT(MTE2_V, 0); SET(MTE2_V, 0);").findings
+    assert rules(judge(BUFFER + "WAIT(V_S, 0); SET(V_S, 0);")) == [("flag/never-set", "error")]
+
+
+def test_auto_sync_covers_the_scalar_pipe(judge):
+    body = BUFFER + "ub.SetValue(0, 1.0f); DataCopy(dst, ub, 8);"
+    assert not judge(body, auto_sync=True).findings
+    assert rules(judge(body, auto_sync=False)) == [("race/read-after-write", "error")]
+
+
+def test_code_that_was_not_understood_carries_neither_proof_nor_alarm(tmp_path):
+    path = tmp_path / "kernel.cpp"
+    body = BUFFER + "DataCopy(ub, src, 64); Mystery(ub); DataCopy(dst, ub, 64); WAIT(V_S, 0);"
+    path.write_text(FRAME % ("AIV_ONLY", body))
+    (kernel,) = engine.kernels_of(str(path), Settings(arch="2201"))
+    sync.check(kernel, Settings(), outcome := Outcome())
+    assert not outcome.findings and outcome.undecided
+    assert not any(tally.proved for tally in outcome.tallies.values())
+
+
+HANDSHAKE = """if ASCEND_IS_AIC {
+    for (uint32_t i = 0; i < n; ++i) { if (i >= 2) CrossCoreWaitFlag(4); CrossCoreSetFlag<2, PIPE_FIX>(3); }
+}
+if ASCEND_IS_AIV {
+    for (uint32_t i = 0; i < n; ++i) { CrossCoreWaitFlag(3); if (i + %d < n) CrossCoreSetFlag<2, PIPE_V>(4); }
+}"""  # noqa: E501
+
+
+def test_cross_core_flags_are_proved_for_every_trip_count(judge):
+    outcome = judge(HANDSHAKE % 2, cores.check, "MIX_AIC_1_2")
+    assert (outcome.findings, outcome.undecided, outcome.obligations) == ([], [], [])
+    assert not outcome.inputs_replayed
+
+
+@pytest.mark.parametrize(("distance", "rule"), [(1, "core/left-set"), (3, "core/deadlock")])
+def test_a_wrong_distance_between_cores(judge, distance, rule):
+    assert rules(judge(HANDSHAKE % distance, cores.check, "MIX_AIC_1_2")) == [(rule, "error")]
+
+
+def test_idle_cores_that_skip_a_barrier_are_the_hosts_to_avoid(judge):
+    outcome = judge("if (GetBlockIdx() >= n) return; SyncAll();", cores.check, "MIX_AIV_1_0")
+    assert not outcome.findings
+    assert [obligation.rule for obligation in outcome.obligations] == ["core/divergent-barrier"]
+
+
+def test_a_barrier_orders_the_cores(judge):
+    body = BUFFER + "DataCopy(dst[GetBlockIdx() * 64], ub, 64); %s; DataCopy(ub, dst, 128);"
+    assert not judge(body % "SyncAll()", cores.check, "MIX_AIV_1_0").undecided
+    outcome = judge(body % "PipeBarrier<PIPE_ALL>()", cores.check, "MIX_AIV_1_0")
+    assert rules(outcome) == [("core/race", "error")]
+
+
+def test_a_trace_pairs_each_wait_with_its_set(tmp_path):
+    kernel = kernel_of(tmp_path, BUFFER + "for (uint64_t i = 0; i < n; ++i) { RELAY(ub, i); }")
+    found = trace(kernel, {"n": 2})
+    pairs = [(found.events[a].pipe, found.events[b].pipe) for a, b in found.edges]
+    assert pairs == [("MTE2", "MTE3")] * 2 and found.complete
+    assert ("MTE3", "MTE2") in [
+        (found.events[a].pipe, found.events[b].pipe) for a, b in found.races
+    ]
