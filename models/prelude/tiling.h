@@ -75,7 +75,12 @@ struct LayerNormGradBetaTiling {
 struct TopkTiling {
     int32_t tmpLocalSize, allDataSize, innerDataSize;
     uint32_t sortRepeat;
-    int32_t mrgSortRepeat, kAlignFourBytes, kAlignTwoBytes, maskOffset, internal_[20];
+    int32_t mrgSortRepeat, kAlignFourBytes, kAlignTwoBytes, maskOffset;
+    int32_t maskVreducev2FourBytes, maskVreducev2TwoBytes, mrgSortSrc1offset, mrgSortSrc2offset, mrgSortSrc3offset;
+    int32_t mrgSortTwoQueueSrc1Offset, mrgFourQueueTailPara1, mrgFourQueueTailPara2, srcIndexOffset;
+    uint32_t copyUbToUbBlockCount;
+    int32_t topkMrgSrc1MaskSizeOffset, topkNSmallSrcIndexOffset;
+    uint32_t vreduceValMask0, vreduceValMask1, vreduceIdxMask0, vreduceIdxMask1, internal_[4];
 };
 struct PadTiling {
     uint32_t srcHeight, srcWidth, srcOriWidth, internal_[23];

@@ -40,6 +40,12 @@ B, C = 10240, 20480
             "dst",
             [(0, 128)],
         ),
+        ("Exp<float, 0, false>(a, b, 8);", "dst", [(0, 32)]),
+        (
+            "set_vector_mask(0, 7); SetMaskCount(); Muls<float, false>(a, b, 2.f, 1);",
+            "dst",
+            [(0, 28)],
+        ),
         ("Sigmoid(a, b);", "dst", [(0, 8192)]),
         ("b.SetSize(8); Sigmoid(a, b);", "dst", [(0, 32)]),
     ],

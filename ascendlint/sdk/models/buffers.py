@@ -108,7 +108,7 @@ def _take(a: Arguments, memory: str, size: Term, name: str, from_top: bool = Fal
         end = terms.add(used, size)
         machine.assign(pool.field("next_"), wide(end))
         message = f"with `{name}`, buffers take {{value}} bytes, more than their pool was given"
-        a.require(rules.CAPACITY, terms.le(end, length), message, end)
+        a.require(rules.CAPACITY, terms.le(end, length), message, end, is_warning=True)
         return terms.add(start, used)
     key = "used TSCM" if from_top else f"used {memory}"
     start = modes.get(machine, key)

@@ -100,14 +100,18 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
     """Work out the lanes of a call whose widest element has `bits`, and keep the mask's state."""
     machine, full = a.machine, REPEAT_BYTES * 8 // bits
     resets = a.facts("vector").get("count_form_resets_mask", False)
-    sets_mask = a.switch(True) if a.row.get("may_keep_mask", True) else True
+    sets_mask = (
+        a.condition("isSetMask", 1) == 1 if a.row.get("has_other_switches") else a.switch(True)
+    )
     if a.find("repeatTime") is None:
-        count = a.integer("count") if a.has("count") else a.tensors("in", "out")[-1].elements
-        if resets and not sets_mask:
-            count = modes.get(machine, "mask")
-        elif resets:
-            modes.put(machine, "maskCount", 0)
-            modes.keep_mask(machine, modes.ALL_LANES, False)
+        count = a.integer("count") if a.has("count") else a.tensors("in")[0].elements
+        if resets and not sets_mask and a.row.get("count_may_keep_mask"):
+            one_repeat = terms.minimum(modes.get(machine, "mask"), full)
+            count = terms.ite(
+                modes.get(machine, "maskCount"), modes.get(machine, "maskTotal"), one_repeat
+            )
+        else:
+            modes.restore_mask(a)
         run(Lanes(full, count))
         return
     written = None
@@ -118,7 +122,9 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
         active, has_holes = modes.get(machine, "mask"), modes.get(machine, "maskHoles") != 0
 
     def as_counter() -> Value:
-        run(Lanes(full, written[0] if written else active, is_strided=True))
+        if a.has("mask") and sets_mask:
+            modes.put(machine, "maskTotal", written[0] if written else active)
+        run(Lanes(full, modes.get(machine, "maskTotal"), is_strided=True))
         return VOID
 
     def as_mask() -> Value:

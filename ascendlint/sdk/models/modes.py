@@ -58,6 +58,7 @@ def restore(machine: Machine) -> None:
 
 
 # The mask is kept as how many lanes it reaches, and whether it leaves holes among them.
+# In counter mode the same register is a total of elements.
 
 
 def lanes_of_bits(low: Term, high: Term) -> tuple[Term, bool]:
@@ -72,17 +73,23 @@ def keep_mask(machine: Machine, lanes: Term, has_holes: bool) -> None:
     put(machine, "maskHoles", int(has_holes))
 
 
+def restore_mask(a: Arguments) -> None:
+    """On some chips a call with a count works by the mask, and leaves it normal and full."""
+    if a.facts("vector").get("count_form_resets_mask"):
+        put(a.machine, "maskCount", 0)
+        keep_mask(a.machine, ALL_LANES, False)
+
+
 def set_vector_mask(a: Arguments) -> None:
     if a.machine.core == "aic":
         return
-    counts = get(a.machine, "maskCount") == 1 or a.enum("mode") == "COUNTER"
     if a.has("length"):
-        keep_mask(a.machine, a.integer("length"), False)
-    elif counts:
-        low = a.integer("low")
-        keep_mask(a.machine, ALL_LANES if bounds(low)[0] >= 1 << 32 else low, False)
+        total = a.integer("length")
+        keep_mask(a.machine, total, False)
     else:
-        keep_mask(a.machine, *lanes_of_bits(a.integer("low"), a.integer("high")))
+        total = a.integer("low")
+        keep_mask(a.machine, *lanes_of_bits(total, a.integer("high")))
+    put(a.machine, "maskTotal", 0 if bounds(total)[0] >= 1 << 32 else total)
     a.mark("SetVectorMask")
 
 

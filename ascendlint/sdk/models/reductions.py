@@ -8,7 +8,7 @@ from ascendlint.events import terms
 from ascendlint.events.regions import Dim
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import vector
+from ascendlint.sdk.models import modes, vector
 from ascendlint.sdk.models.lanes import Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK
 from ascendlint.specialise.native import NotUnderstood
@@ -22,6 +22,13 @@ def _params(a: Arguments, scope: str) -> dict[str, Any]:
     op = a.enum("op").lower()
     op = op or next((op for op in _OPS if op in a.written.lower()), "sum")
     return {"kind": "reduce", "op": op, "scope": scope}
+
+
+def _ends_on_vector(params: dict[str, Any], lanes: Lanes) -> bool:
+    """Whether this is sure to be one of the cases in which no scalar store is needed."""
+    if params["op"] == "sum":
+        return lanes.repeats is not None and terms.gt(lanes.repeats, lanes.full) == 1
+    return bool(params["index"] == 1 and lanes.times == 1)
 
 
 def whole(a: Arguments) -> None:
@@ -39,7 +46,7 @@ def whole(a: Arguments) -> None:
             writes += [r._replace(width=terms.minimum(r.width, room)) for r in vector.scratch(a)]
         params["strides"] = {"src": strides(a, src, lanes.full)}
         vector.emit(a, lanes.regions(src, *params["strides"]["src"]), writes, params)
-        if on_scalar:
+        if on_scalar and not _ends_on_vector(params, lanes):
             a.hidden(("V>S", "S>V", "S>MTE3"))
 
     if a.runs_here("V"):
@@ -106,4 +113,5 @@ def along_axis(a: Arguments) -> None:
         writes.append(read._replace(exact=False))
     params = {**_params(a, "pattern"), "pattern": pattern, "shape": (rows, columns)}
     params.update(pitch=terms.div(pitch, src.element_bytes), innerPad=is_padded, reuse=int(reuse))
+    modes.restore_mask(a)
     vector.emit(a, [read], writes, params)

@@ -47,6 +47,8 @@ def summarise(a: Arguments) -> Value | None:
     params = {"opaque": 1} if a.row.get("opaque") else {}
     if any(region.place.memory == "GM" for region in sides[1]):
         modes.with_atomic(a.machine, params)
+    if "V" in a.row.get("after", ()):
+        modes.restore_mask(a)
     if "pipe" in a.row.options:
         a.emit(a.row.get("family", "summary"), a.row.options["pipe"], sides[0], sides[1], params)
     else:

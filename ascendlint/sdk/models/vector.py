@@ -36,13 +36,15 @@ def scratch(a: Arguments) -> list[Region]:
 
 def _is_scalar_tensor(a: Arguments, tensor: Operand) -> bool:
     """Where a call wants a scalar, a tensor stands for its first element."""
-    if not a.row.get("has_scalar") or len(a.tensors("in")) < 2:
+    sources = [source for source in a.tensors("in") if source.role != "sel"]
+    has_scalar = a.row.get("has_scalar") or a.enum("mode") == "VSEL_TENSOR_SCALAR_MODE"
+    if not has_scalar or len(sources) < 2:
         return False
     index = 1
     for argument in a.call.template_arguments:
         if "scalarTensorIndex" in getattr(config := operands.pointee(argument), "fields", ()):
             index = int(a.machine.integer(a.machine.member(config, "scalarTensorIndex")) == 1)
-    return tensor.role == a.tensors("in")[index - 2].role
+    return tensor.role == sources[index].role
 
 
 def _params(a: Arguments, lanes: Lanes) -> dict[str, Any]:
