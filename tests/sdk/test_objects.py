@@ -228,3 +228,16 @@ def test_empty_assembly_is_no_gap(events):
         events('__asm__ __volatile__(""); asm("" ::: "memory"); Abs(a, b, 8);').last.name == "Abs"
     )
     events('asm volatile("nop");', gaps=True)
+
+
+@pytest.mark.parametrize(
+    ("ends", "arch", "pipes"),
+    [
+        ("TPosition::GM, TPosition::VECIN", "3510", ("MTE2", "V")),
+        ("TPosition::VECCALC, TPosition::VECOUT", "3510", ("V", "MTE3")),
+        ("TPosition::VECCALC, TPosition::VECOUT", "2201", ("MTE2", "MTE3")),
+    ],
+)
+def test_enque_may_name_its_own_ends(events, ends, arch, pipes):
+    body = PIPE + f"pipe.InitBuffer(q, 1, 32); q.EnQue<{ends}>(q.AllocTensor<float>());"
+    assert events(body, arch).of(p.QueueOp)[-1].pipes == pipes

@@ -84,15 +84,21 @@ def number_of(machine: Machine, queue: Object) -> int:
     return number
 
 
+def _pipe_at(position: str, other: str) -> str:
+    """Where queues use mutexes, each end has a pipe of its own."""
+    if position == "GM":
+        return "MTE2" if other == "VECIN" else "MTE3"
+    return "V" if other == "GM" else {"VECIN": "MTE2", "VECOUT": "MTE3"}.get(position, "V")
+
+
 def _chosen_pipes(a: Arguments) -> tuple[str, str] | None:
     """Those that `EnQue<from, to>` or `DeQue<from, to>` names."""
     named = [value for value in a.call.template_arguments if isinstance(value, Int)]
     if len(named) != 2:
         return None
     source, destination = (position_name(a.machine, value) for value in named)
-    if "VECCALC" in (source, destination) and a.machine.target.cores[a.machine.core].mutex_queues:
-        sides = {"VECCALC": "V", "VECIN": "MTE2", "VECOUT": "MTE3"}
-        return sides.get(source, "MTE2"), sides.get(destination, "MTE3")
+    if a.machine.target.cores[a.machine.core].mutex_queues:
+        return _pipe_at(source, destination), _pipe_at(destination, source)
     return _pipes(a.machine, source, destination)
 
 
