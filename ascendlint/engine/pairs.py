@@ -20,6 +20,7 @@ Defect = tuple[str, Position]
 _PARTNERS_TRIED = 8
 _MOST_EXTRA_CHECKS = 24
 _EFFORT = 0.25
+_WIDESPREAD = 6  # A defect in more variants than this, and in most, is not one of pairing.
 
 
 def defect_of(finding: Finding) -> Defect:
@@ -64,6 +65,8 @@ class Pairs:
         explorer, explored = self._explorer, self._explored
         showing = self._showing(defects)
         if not all(map(_is_open_pair, showing)):
+            return False
+        if len(showing) > _WIDESPREAD and len(showing) * 2 > len(self._checker.outcomes):
             return False
         for variant in showing:
             if not self._any_clean(explorer.same_choice(explored, variant), defects):
