@@ -23,7 +23,7 @@ _SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
 _DEFINITION = r"[^;{}#]{0,400}?(?:##[^;{}#]{0,200}?){0,8}\([^;{}]{0,8000}\)[\s\\]*\{"
 _ENTRY = re.compile(r"__global__" + _DEFINITION)
 _MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)(?:\\\r?\n|[^\n])*")
-_SHOUTED = re.compile(r"^[ \t]*([A-Z][A-Z0-9_]{3,})\b", re.MULTILINE)
+_SHOUTED = re.compile(r"^[ \t]*(?:\[\[.*\]\] *|template *<.*> *)?([A-Z][A-Z0-9_]{3,})\b", re.M)
 
 
 @dataclass

@@ -64,6 +64,8 @@ class State:
 class Transfer:
     """What a condition or a call does to one state."""
 
+    budget: int
+
     def __init__(self, kernel: p.Kernel, tracking: Tracking, solver: Solver | None) -> None:
         self.tracking = tracking
         self.survey: Survey = tracking.survey
@@ -137,6 +139,8 @@ class Transfer:
         """The state with each value that this entry can have."""
         node, modulus = entry
         self.proof.steps += 4
+        if self.proof.steps > self.budget:  # One statement can split a state without end.
+            raise GiveUp("the proof needs too many states")
         if not modulus and node.op in terms.CONDITIONS:
             ways = [(after, int(holds)) for after, holds in self._test(node, state, True)]
         else:
