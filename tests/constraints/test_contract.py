@@ -117,3 +117,16 @@ def test_the_cpp_loops_over_a_condition_that_has_no_closed_form(contract, tmp_pa
     tilings = [{"rows": r, "cols": 700, "tile": 1, "tail": d} for r in (2, 3) for d in (0, 1, 2)]
     assert accepted(found, tilings, tmp_path) == [replays_clean(kernel, x) for x in tilings]
     assert "for each" in render([found])
+
+
+@pytest.mark.parametrize("total, tile", [("t.n", "t.tile"), ("t.wide", "t.tile")])
+def test_a_last_tile_needs_no_condition_of_its_own(contract, total, tile):
+    _, found = contract(f"""
+        int64_t total = {total}, tile = {tile};
+        int64_t loops = tile == 0 ? total : (total + tile - 1) / tile;
+        for (int64_t i = 0; i < loops; ++i) {{
+            Duplicate(ub, 0.0f, i == loops - 1 ? total - (loops - 1) * tile : tile);
+        }}
+    """)
+    assert {x.topic for x in found.conditions} == {"capacity", "signs"}
+    assert "positive: tile" in render([found])

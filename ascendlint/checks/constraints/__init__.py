@@ -39,7 +39,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         for overflow in _overflows(statement, goals):
             if not _is_covered(overflow, scope, covered):
                 covered.add((overflow.wrap, overflow.used, scope))
-                judge.add(statement, overflow.goal(known.paths))
+                judge.add(statement, overflow.goal(statement.site.position, known.paths))
     for program in kernel.programs:
         for statement, goal in mode_goals(program, kernel):
             judge.add(statement, goal)

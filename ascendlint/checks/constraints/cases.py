@@ -23,6 +23,7 @@ class Case:
     passes: Term  # The goal's condition when nothing wraps.
     facts: list[Term] = field(default_factory=list)  # Those that bear on it.
     clauses: list[Clause] | None = None  # What the host must keep, if that could be said.
+    needs_baseline: bool = False  # It also takes sizes that are not negative, or the like.
 
     @property
     def site(self) -> Site:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import Enum
 
-from ascendlint.checks.constraints import wording
+from ascendlint.checks.constraints import baseline, wording
 from ascendlint.checks.constraints.avoidance import Avoidance
 from ascendlint.checks.constraints.cases import Case
 from ascendlint.checks.constraints.elimination import Elimination, internal
@@ -33,6 +33,7 @@ from ascendlint.solver.queries import QUERY_LIMIT
 
 _BUDGET = 900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
 _RESERVE = 300_000  # For a violation that does not depend on what the host chooses.
+_CLAUSE_LIMIT = 6_000
 _STEPS_PER_CASE = 150
 _STEPS_PER_TERM = 12
 _WRAPS = "mem/wraparound"
@@ -62,6 +63,7 @@ class Judge:
         self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
         self.cases: list[Case] = []
         self.hosted: list[Case] = []
+        self.baseline: dict[Clause, Site] = {}
         self._ranges: dict[Scope, Intervals] = {}
         self._submitted: set[tuple[object, ...]] = set()
         self._reported: set[tuple[object, ...]] = set()
@@ -100,8 +102,8 @@ class Judge:
                 by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
         for together in by_place.values():
             self._leave(together)
-        self._leave_wraps([case for case in self.hosted if case.goal.rule == _WRAPS])
-        self.hosted = []
+        self._leave_arithmetic([case for case in self.hosted if case.goal.rule == _WRAPS])
+        self.hosted, self.baseline = [], {}
         self.outcome.steps += self.solver.steps
         self.solver.steps = 0
 
@@ -158,7 +160,9 @@ class Judge:
             elif possible is None and not (is_light and case.clauses):
                 is_quick = is_hosts and case.clauses and self.detail is Detail.COUNTED
                 possible = solver.solve(whole, 0 if is_quick else QUERY_LIMIT).possible
-        if possible is False:
+        if possible is False and case.needs_baseline:
+            self.outcome.tally(goal.rule).host += 1
+        elif possible is False:
             self.outcome.proved(goal.rule)
         elif any(v.kind is Kind.UNKNOWN for v in variable_set(fails)):
             self._give_up(case, _NOT_UNDERSTOOD)
@@ -179,15 +183,36 @@ class Judge:
             n.MEMO[key] = elimination.clauses(case.passes, facts)
             self.solver.steps += _STEPS_PER_CASE * elimination.cases + 20 * len(facts)
         clauses: list[Clause] | None = n.MEMO[key]
-        if clauses is None or (is_violable and len(clauses) == 1):
-            return clauses
-        return [x for x in clauses if not self._always_holds(x)]
+        if clauses is None:
+            return None
+        left = []
+        for clause in clauses:
+            if (is_violable and len(clauses) == 1) or not self._holds(clause, [], 0):
+                left += self._beyond_baseline(clause, case)
+        return left
 
-    def _always_holds(self, clause: Clause) -> bool:
-        given = [*clause.guards, *self.assumptions]
+    def _holds(self, clause: Clause, floors: list[Term], limit: int = _CLAUSE_LIMIT) -> bool:
+        given = [*clause.guards, *self.assumptions, *floors]
         if clause.condition == 0:
             return self.solver.solve(given, 0).possible is False
-        return self.solver.proves(clause.condition, given, 0)
+        # The condition alone is a smaller question, and far more often one that was asked before.
+        if self.solver.proves(clause.condition, floors, limit):
+            return True
+        return self.solver.proves(clause.condition, given, limit)
+
+    def _beyond_baseline(self, clause: Clause, case: Case) -> list[Clause]:
+        """The clause, unless it only rules out senseless inputs. Those go to the baseline."""
+        least = baseline.floors(clause.condition)
+        least = {v: floor for v, floor in least.items() if not self.survey.is_stated(v)}
+        floors = [t.ge(input_, floor) for input_, floor in least.items()]
+        if not self._holds(baseline.simplified(clause, least), floors):
+            return [clause]
+        for input_, floor in least.items():
+            tests = (x for x in clause.guards if x in case.scope.facts) if floor else ()
+            guards = tuple(x for x in tests if input_ not in variable_set(x))
+            self.baseline.setdefault(Clause(guards, t.ge(input_, floor)), case.site)
+        case.needs_baseline |= bool(least)
+        return []
 
     def _blames_kernel(self, case: Case, asked: list[Term]) -> bool:
         """Report the violation if the host has no reasonable way to avoid it."""
@@ -280,6 +305,7 @@ class Judge:
     def _keep_satisfiable(self) -> None:
         """Drop, or report, each obligation that cannot be kept together with the earlier ones."""
         launch = [x for x in self.assumptions if is_on_launch(x)]
+        launch += [clause.term for clause in self.baseline]
         kept = dict.fromkeys([*launch, *(term for term, _ in self.outcome.promises)])
         everything = [*kept, *(x for case in self.hosted for x in case.promises)]
         self.solver.steps += 10 * len(everything)
@@ -381,14 +407,17 @@ class Judge:
         self.outcome.clauses += [(clause, made) for clause in clauses]
         self.solver.steps += 150 + 30 * len(clauses)
 
-    def _leave_wraps(self, cases: list[Case]) -> None:
-        """One obligation for them all: nearly every sum of two tiling fields is among them."""
-        if not cases:
+    def _leave_arithmetic(self, wraps: list[Case]) -> None:
+        """One obligation for it all: nearly every sum of two tiling fields is part of it."""
+        clauses = [(clause, case.site) for case in wraps for clause in case.clauses or ()]
+        clauses += self.baseline.items()
+        if not clauses:
             return
-        message = "lengths, gaps or loop bounds wrap around"
-        text = "no length, gap or loop bound wraps around in its integer type"
+        message = "sizes are negative, divisors are zero, or arithmetic wraps around"
+        text = "no size is negative, no divisor is zero, and no length or loop bound wraps around"
         self.outcome.leave_to_host(Obligation(_WRAPS, text, self.entry.position, message))
-        for case in cases:
-            made = Obligation(_WRAPS, text, case.site.position, message)
-            self.outcome.promises += [(promise, made) for promise in case.promises]
-            self.outcome.clauses += [(clause, made) for clause in case.clauses or ()]
+        for clause, site in clauses:
+            made = Obligation(_WRAPS, text, site.position, message)
+            self.outcome.clauses.append((clause, made))
+            if clause.is_on_launch:
+                self.outcome.promises.append((clause.term, made))

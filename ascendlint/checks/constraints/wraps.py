@@ -16,6 +16,7 @@ from ascendlint.events.program import Field, Operation
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, no_wrap
 from ascendlint.findings import Related
+from ascendlint.positions import Position
 
 Wraps = dict[Node, Term]  # Each with the condition under which its value is used.
 _NONE: Wraps = {}
@@ -75,13 +76,17 @@ class Overflow(NamedTuple):
     nature: Nature = Nature.WRAP
     matters: Term = 1
 
-    def goal(self, paths: Container[str]) -> Goal:
+    def goal(self, use: Position, paths: Container[str]) -> Goal:
         """`paths` are the program's files: another variant's code may give the same term."""
         wrap, kind = self.wrap, _type_name(self.wrap)
         message = f"{self.subject} {{value}}, which does not fit in {kind}"
         if not self.subject:
             message = f"a value of {{value}} wraps around in {kind}"
         places = [at for at in n.origins(wrap) if at.path in paths]
+        before = [at for at in places if at.path == use.path and at.line <= use.line]
+        if before:  # The same term may be written in several places; the nearest is this one's.
+            places = [max(before, key=lambda at: at.line)]
+        places = [at for at in places if at[:2] != use[:2]]
         related = tuple(Related(at, f"this has the type {kind}") for at in places[:3])
         values = (("value", ideal(wrap.args[0])),)
         help_, is_warning = _HELP.get(self.rule, _NARROWING_HELP), not self.subject

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascendlint.checks import check_kernel
+from ascendlint.checks.constraints import baseline
 from ascendlint.checks.constraints.scopes import survey
 from ascendlint.checks.contract import tidying
 from ascendlint.checks.outcome import Clause, Outcome
@@ -102,10 +103,8 @@ def _listed(kernel: Kernel, outcome: Outcome) -> Iterator[Condition]:
 
 
 def is_sign(clause: Clause) -> bool:
-    """Whether it only says that one input is not negative."""
-    inputs = variables(clause.condition)
-    is_plain = not clause.guards and not clause.ranges and len(inputs) == 1
-    return is_plain and clause.condition is t.ge(inputs[0], 0)
+    """Whether it only says that one input is not negative, or is positive."""
+    return not clause.guards and baseline.floor_of(clause) is not None
 
 
 def _size(clause: Clause) -> int:
@@ -122,7 +121,10 @@ class _Shortening:
         }
         own = [set(x.clause.guards) for x in self.listed if x.clause.guards]
         self.tests -= set.intersection(*own) if len(own) > 4 else set()
-        self.signs = [x.clause.condition for x in self.listed if is_sign(x.clause)]
+        floors = (baseline.floor_of(x.clause) for x in self.listed if not x.clause.guards)
+        self.least = dict(sorted(filter(None, floors), key=lambda floor: floor[1]))
+        self.signs = [t.ge(input_, floor) for input_, floor in self.least.items()]
+        self.plainly = baseline.simplifier(self.least)
 
     def run(self) -> list[Condition]:
         split = [x._replace(clause=c) for x in self.listed for c in self._cases(x.clause)]
@@ -152,8 +154,11 @@ class _Shortening:
     def _cases(self, clause: Clause) -> list[Clause]:
         if not clause.is_on_launch:
             return [clause]
-        guards = tuple(x for x in clause.guards if not self._only_says_there_is_work(x, clause))
-        return list(tidying.by_cases(Clause(guards, clause.condition)))
+        if is_sign(clause):
+            return [clause] if clause.condition in self.signs else []
+        kept = (x for x in clause.guards if not self._only_says_there_is_work(x, clause))
+        guards = tuple(conjuncts(map(self.plainly, kept)))
+        return list(tidying.by_cases(Clause(guards, self.plainly(clause.condition))))
 
     def _simplified(self, clause: Clause) -> list[Clause]:
         if not clause.is_on_launch or is_sign(clause):
@@ -184,7 +189,7 @@ class _Shortening:
         if len(inputs) != 1 or inputs[0].is_real or "[]" in inputs[0].name:
             return None
         only = inputs[0]
-        floor = max(only.lo, 0) if t.ge(only, 0) in self.signs else only.lo
+        floor = self.least.get(only, only.lo)
         inside = next(
             (x for x in (1, 64, 0, 1 << 20) if x >= floor and Model({only: x})(term)), None
         )

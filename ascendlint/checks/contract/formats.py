@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
+from ascendlint.checks.constraints.baseline import floor_of
 from ascendlint.checks.contract.conditions import Condition, Contract
 from ascendlint.checks.contract.cpp import header
 from ascendlint.checks.contract.reading import caveat, condition_text, merged
@@ -42,11 +43,7 @@ def _lines(same: list[Contract], shorten: Shorten) -> Iterator[str]:
         conditions = list(group)
         yield f"  {topic}"
         if topic == "signs":
-            names = ", ".join(variables(x.clause.condition)[0].name for x in conditions)
-            indent = " " * 4
-            yield textwrap.fill(
-                f"not negative: {names}", _WIDTH, initial_indent=indent, subsequent_indent=indent
-            )
+            yield from _signs(conditions)
             continue
         texts = [(condition_text(x), x.position) for x in conditions]
         if topic in _BRIEF_TOPICS:
@@ -58,6 +55,16 @@ def _lines(same: list[Contract], shorten: Shorten) -> Iterator[str]:
             yield f"    ({len(conditions) - len(texts)} not shown; --format json has them all)"
     if note := caveat(same):
         yield f"  {note}"
+
+
+def _signs(conditions: list[Condition]) -> Iterator[str]:
+    floors = [floor for x in conditions if (floor := floor_of(x.clause))]
+    indent = " " * 4
+    for least, said in enumerate(("not negative", "positive")):
+        if names := ", ".join(input_.name for input_, floor in floors if floor == least):
+            yield textwrap.fill(
+                f"{said}: {names}", _WIDTH, initial_indent=indent, subsequent_indent=indent
+            )
 
 
 def _as_json(contract: Contract, shorten: Shorten) -> dict[str, object]:
