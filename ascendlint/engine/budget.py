@@ -16,7 +16,7 @@ DECLARATION = 4  # Entering a declaration into a new translation.
 FULL_CHECK = 4_000_000  # What the checks of a large variant take at full effort.
 CANDIDATE = 30  # Considering a variant.
 
-STEPS_PER_PROGRAM = 500_000
+STEPS_PER_PROGRAM = 350_000
 
 
 @dataclass
