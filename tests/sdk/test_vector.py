@@ -1,6 +1,6 @@
 import pytest
 
-from ascendlint.events.program import Edge, Marker, Operation
+from ascendlint.events.program import Barrier, Edge, Marker, Operation
 
 B, C = 10240, 20480
 
@@ -90,9 +90,17 @@ def test_accumulating_calls_read_their_destination(events):
     assert [r.role for r in events("MulAddDst(a, b, c, 8);").last.reads] == ["src0", "src1", "dst"]
 
 
-def test_a_whole_reduction_waits_on_the_scalar_pipe_on_2201_only(events):
-    counts = [len(events("ReduceSum(a, b, c, 64);", arch).of(Edge)) for arch in ("2201", "3510")]
-    assert counts == [3, 0]
+@pytest.mark.parametrize(
+    ("name", "arch", "edges"),
+    [("Sum", "2201", 3), ("Max", "2201", 3), ("Sum", "3510", 1), ("Max", "3510", 0)],
+)
+def test_a_whole_reduction_may_hide_edges(events, name, arch, edges):
+    assert len(events(f"Reduce{name}(a, b, c, 64);", arch).of(Edge)) == edges
+
+
+def test_select_starts_with_a_barrier(events):
+    found = events("Select(a, c, b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);")
+    assert found.all[found.all.index(found.last) - 1] is found.of(Barrier)[0]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from ascendlint.sdk.models import modes, vector
 from ascendlint.sdk.models.lanes import Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.types import ClassType
+from ascendlint.specialise.types import ClassType, FloatType
 
 _ORDERS = ("ORDER_VALUE_INDEX", "ORDER_INDEX_VALUE", "ORDER_ONLY_VALUE", "ORDER_ONLY_INDEX")
 _OPS = ("sum", "max", "min", "mean", "prod", "any", "all")
@@ -48,6 +48,12 @@ def whole(a: Arguments) -> None:
         vector.emit(a, lanes.regions(src, *params["strides"]["src"]), writes, params)
         if on_scalar and not _ends_on_vector(params, lanes):
             a.hidden(("V>S", "S>V", "S>MTE3"))
+        elif (
+            a.facts("vector").get("sum_waits")
+            and sums_in_register
+            and isinstance(src.element, FloatType)
+        ):
+            a.hidden(["V>S"])
 
     if a.runs_here("V"):
         with_lanes(a, src.bits, run)

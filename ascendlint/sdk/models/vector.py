@@ -114,6 +114,8 @@ def select(a: Arguments) -> None:
             )
             a.require(rules.CAPACITY, terms.le(used, usable), message, used, is_warning=True)
     elementwise(a)
+    if a.has("count") and a.machine.core != "aic" and a.enum("mode") == "VSEL_CMPMASK_SPR":
+        a.hidden(["V"])
 
 
 def compare(a: Arguments) -> None:
