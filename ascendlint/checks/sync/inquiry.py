@@ -12,7 +12,7 @@ from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, Questions, subject
 from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
-from ascendlint.checks.sync.tracking import LOCAL
+from ascendlint.checks.sync.tracking import LOCAL, idle_arm
 from ascendlint.checks.sync.wording import fault_finding
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -34,7 +34,7 @@ class Inquiry:
         self.strict = strict
         self.examiner = Examiner(self.kernel, about, overlaps, outcome.effort)
         self.questions = self.examiner.ask()
-        self.entered: list[p.Loop] = []
+        self.entered: list[p.Loop | p.If] = []
         self.bounds: list[Term] = []
         self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
         self.avoidable: set[object] = set()
@@ -91,7 +91,7 @@ class Inquiry:
                 spell(condition, limit=60),
                 site.position,
                 message,
-                related_places(site, (loop.site, "this loop must run at least once")),
+                related_places(site, (loop.site, "the count must not be zero here")),
             )
             if shown is not None:
                 obligation = self._obligation(shown, obligation.condition)
@@ -101,16 +101,16 @@ class Inquiry:
         left = self.questions
         for rule, statement in before.proof.faults:
             if (rule, statement) not in left.proof.faults:
-                return rule, statement, "the calls do not pair up if a loop runs no iteration"
+                return rule, statement, "the calls do not pair up if a count is zero"
         for first, second in before.pairs:
             if (first, second) not in left.pairs:
                 message = races.message_of(self.about, first, second)
                 return races.rule_of(first, second), second.statement, message
-        return "flag/never-set", None, "the calls do not pair up if a loop runs no iteration"
+        return "flag/never-set", None, "the calls do not pair up if a count is zero"
 
-    def _shown_without(self, loop: p.Loop) -> Finding | None:
+    def _shown_without(self, loop: p.Loop | p.If) -> Finding | None:
         explorer = self.explorer
-        inputs = explorer.aim([*explorer.path(loop), terms.negate(explorer.at_least(loop, 1))])
+        inputs = explorer.aim([*explorer.path(loop), terms.negate(self.examiner.entry(loop))])
         run = None if inputs is None else explorer.run(inputs, self.about.program)
         for fault in self._faults_of(run) if run else ():
             assert run is not None
@@ -216,8 +216,11 @@ class Inquiry:
         return sorted(found, key=lambda race: (race.second.number, -race.first.number))
 
     def _within_obligations(self, run: Run) -> bool:
-        if any(run.trips.get(loop, (1, 1))[0] == 0 for loop in self.entered):
-            return False
+        for s in self.entered:
+            if isinstance(s, p.If) and (s, idle_arm(self.about, s)) in run.arms:
+                return False
+            if isinstance(s, p.Loop) and run.trips.get(s, (1, 1))[0] == 0:
+                return False
         return Model(run.inputs).satisfies(self.bounds)
 
     def _decide(self, finding: Finding, case: evidence.Case, question: object) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 from ascendlint.checks.sync.facts import Facts
 from ascendlint.checks.sync.pending import Unseen
 from ascendlint.checks.sync.store import Entry, Store
-from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
+from ascendlint.checks.sync.tracking import LOCAL, Tracking, idle_arm, plain
 from ascendlint.checks.sync.transfer import GiveUp, Proof, State, Transfer
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -30,7 +30,8 @@ MOST_APART = 24  # A careful run keeps so many states apart that differ only in 
 class Prover(Transfer):
     """With a solver the run is careful: slower, and able to follow related conditions.
 
-    `entered` are loops that are taken to run at least once, and `ignored` statements are left out.
+    `entered` are loops that are taken to run at least once, and guards against a size of zero
+    that are taken to pass. `ignored` statements are left out.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class Prover(Transfer):
         tracking: Tracking,
         budget: int,
         solver: Solver | None = None,
-        entered: Iterable[p.Loop] = (),
+        entered: Iterable[p.Loop | p.If] = (),
         ignored: Iterable[p.Statement] = (),
     ) -> None:
         super().__init__(kernel, tracking, solver)
@@ -130,9 +131,14 @@ class Prover(Transfer):
     def _branch(self, s: p.If, states: list[State]) -> list[State]:
         condition = terms.truth(plain(s.condition))
         matters = bool(self.survey.holds[s] & LOCAL)
+        idle = idle_arm(self.survey, s) if matters else None
         arms: dict[bool, list[State]] = {True: [], False: []}
         for state in states:
             for after, holds in self._test(condition, state, matters):
+                if holds is idle:
+                    if s in self.entered:
+                        continue
+                    self.proof.skipped[s] = None
                 refuted = terms.negate(condition) if holds else condition
                 if bits := self.instances.under.get(refuted):
                     after.unseen.remove(bits)
@@ -141,6 +147,11 @@ class Prover(Transfer):
         return self._merged(
             self._body(s.then, arms[True]) + self._body(s.otherwise, arms[False]), s
         )
+
+    @property
+    def _keeps_apart(self) -> bool:
+        """A careful run that is getting long goes on with fewer states."""
+        return self.careful and self.proof.steps + self.decide.steps < self.budget // 4
 
     def _telling(self, facts: Facts, place: int) -> Facts:
         """The conditions that synchronisation has depended on, and that may be tested again."""
@@ -156,7 +167,7 @@ class Prover(Transfer):
             return states
         place = self.survey.end[after] + (not self._ends_loop(after))
         self.proof.steps += 2 * len(states)
-        for apart in (True, False) if self.careful else (False,):
+        for apart in (True, False) if self._keeps_apart else (False,):
             found: dict[Any, State] = {}
             for state in states:
                 state.store = state.store.live(place)
@@ -298,7 +309,7 @@ class Prover(Transfer):
             control = (after.store, frozenset(after.ledger.items()))
             known = self.heads.setdefault(loop, {}).setdefault(control, {})
             told: Facts = frozenset()
-            if self.careful and len(known) < MOST_APART // 3:
+            if self._keeps_apart and len(known) < MOST_APART // 3:
                 kept = (
                     f for f in self._telling(after.facts, place) if own.isdisjoint(variable_set(f))
                 )

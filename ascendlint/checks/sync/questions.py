@@ -10,7 +10,7 @@ from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.prover import Prover
-from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
+from ascendlint.checks.sync.tracking import LOCAL, Tracking, idle_arm, plain
 from ascendlint.checks.sync.transfer import Proof
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -76,7 +76,7 @@ class Examiner:
     def ask(
         self,
         careful: bool = False,
-        entered: Iterable[p.Loop] = (),
+        entered: Iterable[p.Loop | p.If] = (),
         assumed: Iterable[Term] = (),
         ignored: Iterable[p.Statement] = (),
     ) -> Questions:
@@ -109,14 +109,17 @@ class Examiner:
         lost = before.proof.arms - after.proof.arms
         return not any(self.about.arm_holds.get(arm, worth) & worth for arm in lost)
 
-    def entry(self, loop: p.Loop) -> Term:
+    def entry(self, loop: p.Loop | p.If) -> Term:
         """The condition under which it runs at all."""
+        if isinstance(loop, p.If):
+            test = plain(terms.truth(loop.condition))
+            return terms.negate(test) if idle_arm(self.about, loop) else test
         if loop.trips is not None:
             return terms.ge(plain(loop.trips), 1)
         start: dict[object, Term] = {c.variable: c.first for c in loop.carried}
         return plain(substitute(terms.truth(loop.condition), start | {loop.index: 0}))
 
-    def with_loops_entered(self, before: Questions) -> tuple[Questions, list[p.Loop]] | None:
+    def with_loops_entered(self, before: Questions) -> tuple[Questions, list[p.Loop | p.If]] | None:
         """The same, if the host sees to it that certain loops are never empty."""
         loops = [
             loop
@@ -128,7 +131,7 @@ class Examiner:
         after = self.ask(careful=True, entered=loops)
         if not after.improves_on(before):
             return None
-        groups: dict[Term, list[p.Loop]] = {}
+        groups: dict[Term, list[p.Loop | p.If]] = {}
         for loop in loops:
             groups.setdefault(self.entry(loop), []).append(loop)
         spare = list(groups.values())
@@ -148,7 +151,7 @@ class Examiner:
                 parts += [part[: len(part) // 2], part[len(part) // 2 :]]
         return after, loops
 
-    def _host_can_enter(self, loop: p.Loop) -> bool:
+    def _host_can_enter(self, loop: p.Loop | p.If) -> bool:
         entry = self.entry(loop)
         return self.overlaps.is_open_to_host(entry) or any(
             self.overlaps.is_open_to_host(c.first, c.next)

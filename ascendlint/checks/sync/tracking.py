@@ -314,3 +314,19 @@ def as_choice(node: Node) -> tuple[Term, Term, Term] | None:
     if node.op is n.MAX and node.args[1] == 0:
         return terms.gt(node.args[0], 0), node.args[0], 0
     return None
+
+
+def idle_arm(survey: Survey, branch: p.If) -> bool | None:
+    """The arm that does nothing, if it is taken just when a size from the host is zero."""
+    for arm in (True, False):
+        test = plain(terms.truth(branch.condition) if arm else terms.negate(branch.condition))
+        if survey.arm_holds[branch, arm] & (holding.WORK | holding.STATE):
+            continue
+        if isinstance(test, Node) and test.op in (n.LE, n.EQ):
+            constant, parts = terms.linear(test.args[0])
+            kinds = {variable.kind for variable in variable_set(test)}
+            is_size = constant == 0 and all(c > 0 and x.hi > 255 for x, c in parts.items())
+            is_counter = any(isinstance(x, Var) and x.kind is Kind.LOOP for x in parts)
+            if is_size and not is_counter and kinds.isdisjoint((Kind.LOADED, Kind.COMPUTED)):
+                return arm
+    return None

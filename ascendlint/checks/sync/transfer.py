@@ -30,7 +30,8 @@ class Proof:
     contested: set[Access] = field(default_factory=set)  # Those that had to be ordered at all.
     reached: set[p.Statement] = field(default_factory=set)
     arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
-    skipped: dict[p.Loop, None] = field(default_factory=dict)  # Those that may run no iteration.
+    # Loops that may run no iteration, and guards that may meet a size of zero.
+    skipped: dict[p.Loop | p.If, None] = field(default_factory=dict)
     limits: dict[Term, p.Statement] = field(default_factory=dict)  # What the proof took to hold.
     gave_up: tuple[p.Statement, str] | None = None
     is_cut: bool = False  # Some path ended at a fault, so what follows it was not seen.

@@ -16,12 +16,11 @@ from ascendlint.checks.sync.ids import check_ids
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.overlap import Meeting, Verdict
 from ascendlint.checks.sync.questions import Pair, subject
-from ascendlint.checks.sync.tracking import plain
+from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.checks.sync.transfer import MOST_SLOTS
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
-from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.spelling import spell
@@ -124,14 +123,7 @@ class Settlement(Inquiry):
             and branch.otherwise
         ):
             return False  # One call, on either of two objects.
-        test = terms.truth(branch.condition) if arm else terms.negate(branch.condition)
-        if self.about.arm_holds[branch, arm] & (holding.WORK | holding.STATE):
-            return True
-        if not isinstance(test, n.Node) or test.op not in (n.LE, n.EQ):
-            return True
-        constant, parts = terms.linear(plain(test.args[0]))
-        is_size = constant == 0 and all(c > 0 and x.hi > 255 for x, c in parts.items())
-        return not is_size or any(v.kind is n.Kind.LOOP for v in variable_set(test))
+        return idle_arm(self.about, branch) is not arm
 
     def _skips(self, exit: p.Exit, calls: list[p.Statement]) -> bool:
         about = self.about
