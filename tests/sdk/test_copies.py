@@ -6,6 +6,12 @@ from ascendlint.events.program import Barrier, Edge, Marker
 @pytest.mark.parametrize(
     ("call", "arch", "src", "dst"),
     [
+        (
+            "asc_copy_ub2gm((__gm__ void*)x, (__ubuf__ void*)0, 2, 32, 50, 32);",
+            "3510",
+            [(0, 64)],
+            [(0, 32), (50, 82)],
+        ),
         ("DataCopy(a, g[8], 16);", "2201", [(32, 96)], [(0, 64)]),
         ("DataCopy(a, g, {2, 1, 3, 1});", "2201", [(0, 32), (128, 160)], [(0, 32), (64, 96)]),
         (

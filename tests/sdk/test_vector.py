@@ -108,6 +108,7 @@ def test_select_starts_with_a_barrier(events):
     [
         ("Abs(a, b, 128, 1, {1, 1, 8, 8});", "mem/mask"),
         ("int r = 256; Abs(a, b, 64, r, {1, 1, 8, 8});", "mem/narrowing"),
+        ("Abs(a, b, 64, 1, {0, 1, 8, 8});", "mem/repeat"),
         ("Neg(a, b, 8);", "api/unsupported"),
         ("WholeReduceSum(a, b, 64, 256, 1, 1, 8);", "mem/repeat"),
         ("LocalTensor<float> l1(TPosition::A1, 0, 8); Abs(a, l1, 8);", "mem/wrong-memory"),

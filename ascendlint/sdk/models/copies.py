@@ -120,6 +120,10 @@ def _padding(a: Arguments, tensor: Operand, is_idle: Term, params: dict[str, Any
         a.require(rules.PADDING, terms.either(is_idle, terms.le(size, BLOCK)), message, size, help)
         params[name] = pad
     params.update(isPad=a.condition("isPad"), paddingValue=a.number("paddingValue"))
+    if tensor.bits == 64 and isinstance(value := params["paddingValue"], (int, float)) and value:
+        message = "with 64-bit elements `paddingValue` can only be 0"
+        unused = terms.either(is_idle, terms.negate(params["isPad"]))
+        a.require(rules.PADDING, unused, message, is_warning=True)
     params["padValue"] = modes.pad_value(a.machine)
     return terms.mul(terms.total(pads), tensor.element_bytes)
 
@@ -141,7 +145,7 @@ def padded(a: Arguments) -> None:
     params.update(srcGap=src_gap, dstGap=dst_gap, srcStride=src_gap, dstStride=dst_gap)
     params.update(compact=int(compact), struct=next((s.type.name for s in a.structs()), ""))
     params["rsv"] = a.integer("rsv", 0)
-    pads = _padding(a, local, is_idle, params) if inward else 0
+    pads = _padding(a, local, 1 if compact else is_idle, params) if inward else 0
     if not inward and a.has("pad"):
         a.require(rules.PADDING, 0, "a copy to GM takes no padding parameters")
     width = terms.align_up(terms.add(length, pads), BLOCK)

@@ -58,6 +58,11 @@ def _params(a: Arguments, lanes: Lanes) -> dict[str, Any]:
     return params
 
 
+def _require_block_stride(a: Arguments, unless: Term) -> None:
+    message = f"`dstBlkStride` of {a.call.name} is 0, so its blocks land on one another"
+    a.require(rules.REPEAT, unless, message, help="use 1 for blocks in a row", is_warning=True)
+
+
 def _footprint(a: Arguments, lanes: Lanes, tensor: Operand, params: dict[str, Any]) -> list[Region]:
     if tensor.role in a.row.get("bit_masks", ()):
         reach = terms.mul(lanes.times, lanes.full) if tensor.role == "dst" else lanes.reach
@@ -76,6 +81,8 @@ def _footprint(a: Arguments, lanes: Lanes, tensor: Operand, params: dict[str, An
     if not lanes.is_strided:
         return lanes.regions(tensor)
     block, repeat = params.setdefault("strides", {})[tensor.role] = strides(a, tensor, lanes.full)
+    if tensor.role == "dst" and block == 0:
+        _require_block_stride(a, terms.le(tensor.bytes(lanes.active), BLOCK))
     regions = lanes.regions(tensor, block, repeat)
     return [r._replace(exact=False) for r in regions] if a.row.get("roughly") else regions
 
@@ -144,6 +151,8 @@ def broadcast_blocks(a: Arguments) -> None:
         Dim(8, terms.mul(p["dstBlkStride"], BLOCK)),
         Dim(p["repeatTime"], terms.mul(p["dstRepStride"], BLOCK)),
     )
+    if p["dstBlkStride"] == 0:
+        _require_block_stride(a, terms.eq(p["repeatTime"], 0))
     read = src.region(src.bytes(terms.mul(p["repeatTime"], 8)), alignment=BLOCK)
     emit(a, [read._replace(over_read=True)], [dst.region(BLOCK, *steps, alignment=BLOCK)], {**p})
 
