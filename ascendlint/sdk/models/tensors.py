@@ -33,7 +33,8 @@ def require_room(a: Arguments, memory: str, end: Term, name: str) -> None:
         return
     message = f"with `{name}`, buffers take {{value}} bytes of {memory}, which has {room.size}"
     help = "use smaller tiles or fewer buffers"
-    a.require(rules.CAPACITY, terms.le(end, room.size), message, end, help)
+    most = a.facts("memories")[memory].get("allocatable", room.size)
+    a.require(rules.CAPACITY, terms.le(end, most), message, end, help)
     if memory == "UB" and a.facts("registers"):
         outside = terms.either(terms.le(end, room.usable), terms.gt(end, room.size))
         message = (
