@@ -128,7 +128,9 @@ class Examiner:
         ]
         if not loops or self.is_spent:
             return None
-        after = self.ask(careful=True, entered=loops)
+        after, careful = self.ask(entered=loops), False
+        if after.doubts or after.proof.gave_up:
+            after, careful = self.ask(True, loops), True
         if not after.improves_on(before):
             return None
         groups: dict[Term, list[p.Loop | p.If]] = {}
@@ -144,7 +146,7 @@ class Examiner:
                 parts += [part[: len(part) // 2], part[len(part) // 2 :]] if len(part) > 1 else []
                 continue
             tries += 1
-            narrowed = self.ask(careful=True, entered=fewer)
+            narrowed = self.ask(careful, fewer)
             if narrowed.proof.gave_up is None and narrowed.doubts <= after.doubts:
                 loops, after = fewer, narrowed
             elif len(part) > 1:
