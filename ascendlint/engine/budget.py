@@ -26,7 +26,7 @@ class Budget:
 
     ample: int = 1_000_000
     usual: int = 2_500_000
-    most: int = 30_000_000
+    most: int = 40_000_000
     spent: int = 0
 
     @classmethod
@@ -38,12 +38,17 @@ class Budget:
     def is_over(self) -> bool:
         return self.spent > self.most
 
+    def limit(self, has_gaps: bool) -> int:
+        """`most`, or less for a unit that can no longer be complete."""
+        return self.most * 2 // 5 if has_gaps else self.most
+
     def for_checks(self, entries: int) -> Budget:
         """One entry's part for checking. What building took comes off the optional work."""
         ample, usual = max(self.ample - self.spent // 2, 0), max(self.usual - self.spent // 2, 0)
-        return Budget(ample // entries, usual // entries, self.most // entries)
+        most = max(min(self.most, self.most * 3 // 2 - self.spent), self.most // 4)
+        return Budget(ample // entries, usual // entries, most // entries)
 
     def effort(self, waiting: int) -> float:
         """The share of their usual limits that the checks get while so many variants wait."""
-        share = max(self.most // 5 - self.spent, 0) / max(waiting, 1) / FULL_CHECK
+        share = max(self.most // 7 - self.spent, 0) / max(waiting, 1) / FULL_CHECK
         return min(1.0, max(0.1, share))

@@ -31,7 +31,7 @@ class Checker:
         rest = [built for built in variants if built not in leading]
         rest.sort(key=lambda built: built.variant not in self.explored.essential)
         for done, built in enumerate(leading):
-            if done and spending.spent > spending.most:
+            if done and spending.spent > spending.limit(self.explored.has_gaps):
                 self.is_starved = True
                 break
             self.check(built, spending.effort(len(leading) - done))

@@ -50,6 +50,10 @@ class Explored:
         )
         return bool(self.faults) or (len(self.built) >= _BARREN_RUN and all(lost))
 
+    @property
+    def has_gaps(self) -> bool:
+        return any(built.gaps and not built.refusal for built in self.built.values())
+
     def fault(self, error: Exception) -> None:
         """Record an internal fault, from within its `except` block."""
         if isinstance(error, RecursionError | MemoryError):
@@ -81,12 +85,12 @@ class Explorer:
     def explore(self) -> None:
         spending = self.reader.budget
         self._diagonal()
-        if not self._sweep(Variant.single_features, lambda: spending.spent < spending.most, True):
+        if not self._sweep(Variant.single_features, self._may_spend, True):
             return
         self._barren = 2
 
         def fruitful(limit: int) -> bool:
-            return spending.spent < limit or (spending.spent < spending.most and self._barren < 2)
+            return spending.spent < limit or (self._barren < 2 and self._may_spend())
 
         if not self._sweep(Variant.paired_features, lambda: fruitful(spending.usual)):
             return
@@ -97,12 +101,16 @@ class Explorer:
         for explored in self.entries.values():
             explored.is_exhausted = exhausted and not explored.is_hopeless
 
+    def _may_spend(self, share: float = 1.0) -> bool:
+        spending = self.reader.budget
+        has_gaps = any(explored.has_gaps for explored in self.entries.values())
+        return spending.spent < spending.limit(has_gaps) * share
+
     def _diagonal(self) -> None:
         """Give each further row a key or selection of its own, so that one variant shows both."""
-        spending = self.reader.budget
         opened = set(self.configurations[0].features)
         for turn, configuration in enumerate(self.configurations[1:], 1):
-            if configuration.features <= opened or spending.spent > spending.most // 2:
+            if configuration.features <= opened or not self._may_spend(0.5):
                 break
             opened |= configuration.features
             for explored in self._open(configuration):
