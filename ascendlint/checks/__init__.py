@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.program import Kernel
+from ascendlint.findings import FAMILIES
 from ascendlint.settings import Settings
 
-# Each check with the families that call for it. The constraints come first, since the later
-# checks choose their inputs within the obligations.
+# Each package with the families that call for it; none is imported until it is wanted. The
+# constraints come first, since the later checks choose their inputs within the obligations.
 _CHECKS = (
-    ("constraints", ("copy", "mem", "api", "vf", "race", "flag", "queue", "core", "pad")),
+    ("constraints", FAMILIES),
     ("sync", ("race", "flag", "queue")),
     ("cores", ("core",)),
     ("vf", ("vf",)),
@@ -27,8 +27,6 @@ def check_kernel(
     """Run the checks that the settings want, with every budget scaled by `effort`."""
     outcome = Outcome(effort, for_contract)
     for name, families in _CHECKS:
-        if any(map(settings.wants, families)) and find_spec(f"{__name__}.{name}"):
-            check = getattr(import_module(f"{__name__}.{name}"), "check", None)
-            if check is not None and not outcome.is_vacuous:
-                check(kernel, settings, outcome)
+        if any(map(settings.wants, families)) and not outcome.is_vacuous:
+            import_module(f"{__name__}.{name}").check(kernel, settings, outcome)
     return outcome

@@ -112,6 +112,9 @@ def _product(node: Node) -> Iterator[Term]:
             first = t.le(a, b) if factor.op is n.MIN else t.ge(a, b)
             yield t.implies(first, t.eq(node, t.mul(a, rest)))
             yield t.either(first, t.eq(node, t.mul(b, rest)))
+            compare = t.le if factor.op is n.MIN else t.ge
+            for side in (a, b):
+                yield t.implies(t.ge(rest, 0), compare(node, t.mul(side, rest)))
         yield t.implies(t.eq(factor, 0), t.eq(node, 0))
         positive = t.ge(rest, 0)
         yield t.implies(t.both(positive, t.ge(factor, 1)), t.ge(node, rest))

@@ -233,3 +233,31 @@ def test_what_earlier_iterations_add_is_an_input_too(lint, step):
         }}
     """)
     assert not report.findings
+
+
+def test_a_tile_sized_in_elements_fits_only_when_it_is_tiny(lint):
+    body = """
+        for (uint32_t done = 0; done < t.n; done += t.tile) {
+            Duplicate(ub, 0.0f, min(t.tile, t.n - done));
+        }
+    """
+    assert alarms(lint(body, size="t.tile")) == [("warning", "mem/bounds")]
+    clean = lint(body, size="t.tile * 4")
+    assert not clean.findings and not obligations(clean, "mem/bounds")
+
+
+def test_rows_of_a_tile_stay_inside_it(lint):
+    body = """
+        for (uint32_t r = 0; r < t.n; r += t.rows)
+            for (uint32_t i = 0; i < min(t.rows, t.n - r); ++i)
+                Duplicate(ub[i * ((t.cols + 7) / 8 * 8)], 0.0f, t.cols);
+    """
+    clean = lint(body, size="t.rows * ((t.cols + 7) / 8 * 8) * 4")
+    assert not clean.findings and not obligations(clean, "mem/bounds")
+    assert alarms(lint(body, size="t.rows * ((t.cols + 7) / 8 * 8)")) == [("error", "mem/bounds")]
+
+
+def test_a_run_of_allocations_is_one_check(lint):
+    body = "TBuf<> a, b; pipe.InitBuffer(a, %s); pipe.InitBuffer(b, 64); Duplicate(ub, 0.0f, 8);"
+    assert len(obligations(lint(body % "t.n", size="t.tile + 32"), "mem/capacity")) == 1
+    assert alarms(lint(body % "200000")) == [("error", "mem/capacity")]

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from ascendlint.checks.constraints import wraps
 from ascendlint.checks.constraints.assumptions import are_consistent
+from ascendlint.checks.constraints.capacity import Totals
 from ascendlint.checks.constraints.goals import Goal, access_goals, goal_of
 from ascendlint.checks.constraints.modes import mode_goals
 from ascendlint.checks.constraints.overlap import overlap_goals
@@ -32,17 +33,19 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     detail = Detail.EACH if settings.strict else Detail.COUNTED
     judge = Judge(kernel, outcome, Detail.ALL if outcome.is_for_contract else detail)
     covered: set[tuple[Node, Term, Scope]] = set()
+    totals = Totals(kernel.target)
     for statement, scope in known.scopes.items():
         goals = list(_goals(statement, scope, kernel))
         for goal in goals:
-            judge.add(statement, goal)
+            if not totals.takes(statement, scope, goal):
+                judge.add(statement, goal)
         for overflow in _overflows(statement, goals):
             if not _is_covered(overflow, scope, covered):
                 covered.add((overflow.wrap, overflow.used, scope))
                 judge.add(statement, overflow.goal(statement.site.position, known.paths))
-    for program in kernel.programs:
-        for statement, goal in mode_goals(program, kernel):
-            judge.add(statement, goal)
+    modes = (placed for program in kernel.programs for placed in mode_goals(program, kernel))
+    for statement, goal in (*totals.kept(), *modes):
+        judge.add(statement, goal)
     judge.finish()
 
 

@@ -11,16 +11,19 @@ from collections.abc import Iterator, Sequence
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.constraints.scopes import DATA_KINDS, Scope, Survey
-from ascendlint.checks.constraints.witnesses import stepwise, with_history
+from ascendlint.checks.constraints.witnesses import opaque, stepwise, with_history
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.events.nodes import LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds
 from ascendlint.events.program import Loop
-from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables, walk
+from ascendlint.events.rewrite import ideal, substitute, variable_set, variables, walk
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _QUICK, _LIMIT = 3_000, 15_000  # Z3's resource units.
 _MOST_WORK = 3_000  # Nodes that are rewritten for one violation.
 _ALWAYS = "it fails for every input that reaches this call"
+_TINY = 64
+ONLY_TINY = f"it fits only while the buffer is at most {_TINY} bytes, thanks to rounding"
+_NOT_NESTED = "only inputs for which the loops around it never all run twice avoid it"
 _ONE_CORE = "only a launch on a single core avoids it"
 
 
@@ -40,10 +43,15 @@ class Avoidance:
         self.reached = [*scope.facts, *conjuncts([self.guard])]
         self.given = [*map(ideal, survey.assumptions)]
         self.enough = enough
+        self._on_this_core: Term | None = None
+        self._necessary: list[Term] | None = None
+        size = ideal(dict(goal.values).get("size", 0)) if goal.rule == "mem/bounds" else 0
+        self.is_roomy = t.gt(size, _TINY) if bounds(size)[1] > 16 * _TINY else 1
 
     def is_easy(self) -> bool:
         """Whether some input avoids it while every loop and core is at work."""
         busy = [self._twice(loop) for loop in self.scope.loops]
+        busy.append(self.is_roomy)
         if self.survey.core_index is not None and self.survey.core_count is not None:
             busy.append(t.ge(self.survey.core_count, 2))
         return self._allows([*self.reached, *(x for x in busy if x != 0)], 0)
@@ -71,7 +79,8 @@ class Avoidance:
         for choices in self._choices(fails, witness is not None):
             if work * (len(found) + 1) > _MOST_WORK:
                 break
-            found.append(t.negate(self._instance(fails, loops, choices, witness)))
+            instance = self._in_loops(fails, loops, choices, witness)
+            found.append(t.negate(self._on_core(instance, choices, witness)))
             self.solver.steps += work
         return [x for x in found if all(v.kind in LAUNCH_KINDS for v in variable_set(x))]
 
@@ -88,24 +97,54 @@ class Avoidance:
         on_data = any(
             v.kind in DATA_KINDS and not self.survey.is_stated(v) for v in variables(*tied)
         )
-        safe = [self.passes] if on_data else None
-        for busy, cost in self._uses(tied, only_reached=on_data):
-            if self._allows(busy, _QUICK):
-                continue
-            if safe is None:
-                safe = self.necessary(witness)
-            needed = [*safe, self.passes] if cost is _ALWAYS else safe
-            around = relevant(conjuncts([*busy, *given]), *needed)
-            is_ruled_out = self.solver.solve([*needed, *around], _LIMIT).possible is False
-            if is_ruled_out and self.solver.solve([*busy, *given]).possible:
-                return cost
-        return None
 
-    def _uses(self, tied: list[Term], only_reached: bool) -> Iterator[tuple[list[Term], str]]:
+        def rules_out(busy: list[Term], is_reached: bool = False) -> bool:
+            if self._allows(busy, 0):
+                return False
+            own = [self.passes] if is_reached else []
+            for safe in [own] if on_data else self._ever_more(own, witness):
+                around = relevant(conjuncts([*busy, *given]), *safe)
+                possible = self.solver.solve([*safe, *around], _LIMIT).possible
+                if not possible:
+                    return possible is False and bool(self.solver.solve([*busy, *given]).possible)
+            return False
+
+        if rules_out(self.reached, is_reached=True):
+            return _ALWAYS
+        if on_data:
+            return None
+        for busy, cost in self._uses(tied):
+            if rules_out(busy):
+                return cost
+        repeating = [twice for loop in self.scope.loops if (twice := self._twice(loop)) != 0]
+        busy = [*self.reached, *repeating]
+        is_nested = len(repeating) > 1
+        if isinstance(self.is_roomy, Node) and rules_out([*busy, self.is_roomy]):
+            is_never = is_nested and rules_out([*busy, t.negate(self.is_roomy)])
+            return _NOT_NESTED if is_never else ONLY_TINY
+        return _NOT_NESTED if is_nested and rules_out(busy) else None
+
+    def _ever_more(self, own: list[Term], witness: Model | None) -> Iterator[list[Term]]:
+        """Ever more of what a safe launch keeps: the fewer the conditions, the easier the proof."""
+        if self._on_this_core is None:
+            fails = t.all_of([*self.reached, t.negate(self.passes)])
+            stepped = stepwise(self.survey, self.scope, fails)
+            choices = {loop.index: "last" for loop in self.scope.loops if self._moves_on(loop)}
+            self._on_this_core = t.negate(self._in_loops(fails, stepped, choices, None))
+        if not opaque(self.scope, self._on_this_core):
+            yield [*own, self._on_this_core]
+        if self._necessary is None:
+            self._necessary = self.necessary(witness)
+        yield [*own, *self._necessary]
+
+    def _moves_on(self, loop: Loop) -> bool:
+        """Whether its index moves the access on, rather than shortening a last tile."""
+        if not isinstance(self.passes, Node) or self.passes.op is not LE:
+            return False
+        return any(loop.index in t.factors(part) for part in t.linear(self.passes.args[0])[1])
+
+    def _uses(self, tied: list[Term]) -> Iterator[tuple[list[Term], str]]:
         """What the kernel was written to do, each with what to say if it cannot."""
-        yield self.reached, _ALWAYS
-        if only_reached:
-            return
         for loop in reversed(self.scope.loops):
             line = loop.site.position.line
             cost = f"only inputs for which the loop on line {line} never runs twice avoid it"
@@ -132,30 +171,34 @@ class Avoidance:
                 yield {variable: "second"}
                 yield {variable: "last"}
 
-    def _instance(
+    def _in_loops(
         self, fails: Term, stepped: list[Loop], choices: dict[Var, str], witness: Model | None
     ) -> Term:
-        def chosen(variable: Var, last: Term) -> Term:
-            choice = choices.get(variable)
-            if choice == "witness" and witness is not None:
-                return int(witness(variable))
-            return last if choice == "last" else int(choice == "second")
-
         for loop in reversed(self.scope.loops):
             if loop in stepped:
-                index = min(2, int(isinstance(k := chosen(loop.index, 1), int) and k))
-                values, needed = self.survey.unrolled(loop, index)
+                index = _chosen(loop.index, 1, choices, witness)
+                values, needed = self.survey.unrolled(loop, min(2, bounds(index)[0]))
                 fails = ideal(t.all_of([substitute(fails, values), *needed]))
             else:
-                at = chosen(loop.index, 1 if loop.trips is None else t.sub(ideal(loop.trips), 1))
+                last = 1 if loop.trips is None else t.sub(ideal(loop.trips), 1)
+                at = _chosen(loop.index, last, choices, witness)
                 fails = t.both(substitute(fails, {loop.index: at}), t.ge(at, 0))
+        return fails
+
+    def _on_core(self, fails: Term, choices: dict[Var, str], witness: Model | None) -> Term:
         count = self.survey.core_count
         cores: dict[Var, Term] = {}
         for variable in variables(fails):
             if variable.kind is Kind.SUB_CORE:
-                cores[variable] = chosen(variable, variable.hi)
+                cores[variable] = _chosen(variable, variable.hi, choices, witness)
             elif variable.kind is Kind.CORE_INDEX and count is not None:
-                cores[variable] = chosen(variable, t.sub(count, 1))
+                cores[variable] = _chosen(variable, t.sub(count, 1), choices, witness)
                 fails = t.both(fails, t.lt(variable, count))
-        result: Term = Substitution(cores)(fails)
-        return result
+        return substitute(fails, cores)
+
+
+def _chosen(variable: Var, last: Term, choices: dict[Var, str], witness: Model | None) -> Term:
+    choice = choices.get(variable)
+    if choice == "witness" and witness is not None:
+        return int(witness(variable))
+    return last if choice == "last" else int(choice == "second")

@@ -8,6 +8,7 @@ such as `last ? tail : full`. The clauses that result imply the check, and are u
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from math import gcd
 
@@ -68,13 +69,20 @@ class Elimination:
             if part in facts:
                 continue
             if isinstance(part, Node) and len(options := conjuncts([t.negate(part)])) > 1:
-                # Of `a || b`, one stays the condition and the other's negation becomes a fact.
-                options.sort(key=lambda x: (len(internal(x)), len(variable_set(x))))
-                yield from self._remove(t.negate(options.pop()), [*facts, *options])
+                yield from self._either(options, facts)
             elif isinstance(part, Node) and internal(part):
                 yield from self._remove_one(part, facts)
             else:
                 yield Clause(self._guards(facts, part), part)
+
+    def _either(self, negated: list[Term], facts: list[Term]) -> list[Clause]:
+        """Of `a || b`, one stays the condition and the other's negation becomes a fact."""
+        ranked = sorted(negated, key=lambda x: (_is_excuse(t.negate(x)), -len(variable_set(x))))
+        for kept in ranked[:-1]:
+            with suppress(_Stuck):
+                others = [x for x in negated if x is not kept]
+                return list(self._remove(t.negate(kept), [*facts, *others]))
+        return list(self._remove(t.negate(ranked[-1]), [*facts, *ranked[:-1]]))
 
     def _remove_one(self, condition: Node, facts: list[Term]) -> Iterator[Clause]:
         variable = min(internal(condition), key=lambda v: self.rank.get(v, -len(self.rank)))
@@ -253,6 +261,16 @@ def multiple(term: Term, of: int) -> Term:
     else:
         scaled = {x: c - of if 2 * c > of else c for x, c in scaled.items()}
     return t.eq(t.mod(t.from_linear(constant // common % of, scaled), of), 0)
+
+
+def _is_excuse(condition: Term) -> bool:
+    """Whether it is like `count == 0` or `count <= 1`, which excuse a call from a limit."""
+    if not isinstance(condition, Node) or condition.op not in (n.EQ, n.LE):
+        return False
+    constant, parts = t.linear(condition.args[0])
+    if condition.op is n.EQ:
+        return condition.args[0].op is not n.MOD
+    return constant in (0, -1) and all(c > 0 for c in parts.values())
 
 
 def _has(term: Term, variable: Var) -> bool:

@@ -93,7 +93,8 @@ class Survey:
     def twice(self, loop: Loop) -> Term:
         if loop not in self._twice:
             if self.is_regular(loop):
-                self._twice[loop] = substitute(loop.condition, {loop.index: 1})
+                second = substitute(loop.condition, {loop.index: 1})
+                self._twice[loop] = t.both(second, _advances(loop))
             else:
                 self._twice[loop] = t.all_of(self.unrolled(loop, 1)[1])
         return self._twice[loop]
@@ -231,6 +232,15 @@ def _is_counted(loop: Loop) -> bool:
             if part.op is not LE or bounds(t.sub(following, part.args[0]))[0] < 0:
                 return False
     return all(v.kind is not Kind.UNKNOWN for v in variable_set(loop.condition))
+
+
+def _advances(loop: Loop) -> Term:
+    """That a counted loop's step is not zero."""
+    condition = ideal(loop.condition)
+    if not isinstance(condition, Node) or condition.op is not LE:
+        return 1
+    following = substitute(condition.args[0], {loop.index: t.add(loop.index, 1)})
+    return t.gt(following, condition.args[0])
 
 
 def _invariants(loop: Loop) -> Iterable[Term]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 
 from ascendlint.checks.constraints import baseline, wording
-from ascendlint.checks.constraints.avoidance import Avoidance
+from ascendlint.checks.constraints.avoidance import ONLY_TINY, Avoidance
 from ascendlint.checks.constraints.cases import Case
 from ascendlint.checks.constraints.elimination import Elimination, internal
 from ascendlint.checks.constraints.goals import Goal, Nature, goal_of
@@ -109,7 +109,9 @@ class Judge:
 
     def _urgency(self, case: Case) -> tuple[bool, bool, bool]:
         is_minor = case.goal.rule == _WRAPS
-        return is_minor, bool(self._unstated(case.passes)), len(variable_set(case.passes)) > 6
+        is_large = len(variable_set(case.passes)) > 6 and case.goal.rule != "mem/capacity"
+        is_hosts = bool(self._unstated(case.passes)) and case.goal.rule != "mem/capacity"
+        return is_minor, is_hosts, is_large
 
     def _unstated(self, *of: Term) -> list[Var]:
         inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS)
@@ -227,20 +229,22 @@ class Judge:
         avoidance = Avoidance(self.survey, self.solver, case.scope, goal, enough)
         if avoidance.is_easy() or (chosen and not (enough or is_stated) and avoidance.seems_easy()):
             return False
+        why = None
         if not chosen:
             self.solver.budget += _RESERVE // 10
-        elif not is_stated and avoidance.why_not(None) is None:
+        elif not is_stated and (why := avoidance.why_not(None)) is None:
             return False
         violation = Violation(self.survey, case.scope, goal)
         witness = violation.find(self.solver)
         if witness is None:
             return False
         unstated = self._unstated(*tied)
-        why = avoidance.why_not(witness) if unstated else ""
+        why = why or (avoidance.why_not(witness) if unstated else "")
         if why is None and unstated == [self.survey.core_count]:
             why = self._on_every_count(violation, witness, asked)
         if why is not None:
-            self._report(case, violation, witness, goal.is_warning or violation.needs_data, why)
+            is_warning = goal.is_warning or violation.needs_data or why is ONLY_TINY
+            self._report(case, violation, witness, is_warning, why)
         return why is not None
 
     def _wraps_on_given_inputs(self, case: Case, kept: list[Term], asked: list[Term]) -> bool:

@@ -69,7 +69,7 @@ def unrounded(condition: Term, units: dict[Var, int]) -> Term:
         constant, parts = t.linear(excess)
         total: Term = constant * unit
         for part, coefficient in parts.items():
-            factors = list(t.factors(part))
+            factors: list[Term] = list(t.factors(part))
             scale = coefficient * unit
             if wholes[input_] in factors:
                 factors[factors.index(wholes[input_])], scale = input_, coefficient
