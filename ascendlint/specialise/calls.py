@@ -398,6 +398,10 @@ def invoke(
     if m.host is not None and not is_constructor:
         owner = chosen.owner.qualified.rpartition("::")[2] if chosen.owner else ""
         if not m.host.enters(node, is_deduced, arguments, owner):
+            for value, type in zip(arguments, chosen.parameters, strict=False):
+                if isinstance(type, types.ReferenceType) and not getattr(type.target, "const", 0):
+                    for cell in objects.cells(m, value):
+                        m.write(cell, Unknown(f"`{name}` is host code", cell.type))
             return skipped(m, f"`{name}` is host code", arguments)
     if chosen.owner is not None and this is not None:
         this = classes.part(this, chosen.owner) or this

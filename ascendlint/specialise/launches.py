@@ -76,6 +76,8 @@ class _Host:
         if not isinstance(functions, Functions):
             return
         cores = _constant(m, node.configuration[0], scope) if node.configuration else None
+        if cores is not None and not 1 <= cores <= m.target.most_cores:
+            cores = None  # No run has that count, so stating it would make every check vacuous.
         given = [_evaluated(m, item, scope) for item in node.arguments]
         defined = [x for x in functions.candidates if getattr(x.node, "body", None)]
         for definition, home in defined:

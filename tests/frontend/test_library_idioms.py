@@ -121,3 +121,20 @@ def test_idiom(idiom):
     value = expressions.constant(machine, parse_expression("result"), translation.root)
     assert getattr(value, "reason", None) is None
     assert value.term == expected
+
+
+@pytest.mark.parametrize(
+    ("host", "cores"),
+    [("", 1), ("plan.cores = 8;", 8), ("Fill(plan);", None), ("plan.cores = 4096;", None)],
+)
+def test_a_launch_states_only_a_core_count_that_is_known_and_possible(host, cores):
+    source = f"""
+        struct Plan {{ int cores = 1; }};
+        void Fill(Plan& plan) {{ plan.cores = Ask(); }}
+        __global__ void k() {{}}
+        int main() {{ Plan plan; {host} k<<<plan.cores, nullptr, nullptr>>>(); }}
+    """
+    unit = read_unit("k", overlay={"k": source})
+    translation = Translation(unit.declarations, sdk.load_library("3510"))
+    (launch,) = translation.launches(translation.entries()[0], sdk.load_target("3510"))
+    assert launch.cores == cores
