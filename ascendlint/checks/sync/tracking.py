@@ -98,6 +98,7 @@ class Tracking:
         growing: set[Var] = set()
         links: list[tuple[Var, Var]] = []
         wrapping: set[Var] = set()
+        sized: set[Var] = set()  # Those that hold something of an input's size.
         for variable, carried in self.carried.items():
             stack = [plain(carried.next), plain(carried.first)]
             seen: set[Node] = set()
@@ -118,13 +119,15 @@ class Tracking:
                     stack += term.args
                 elif term.hi - term.lo >= LARGEST_RING and not _is_reflection(term):
                     growing.add(variable)
+                    if any(v.kind is not Kind.LOOP for v in variable_set(term)):
+                        sized.add(variable)
                     stack += term.args if term.op is n.SUM else ()
                 elif term.op is n.SUM:
                     stack += term.args
-        for found in (wrapping, growing):
+        for found in (wrapping, growing, sized):
             while more := {x for pair in links if found & {*pair} for x in pair} - found:
                 found.update(more)
-        return {v for v in self.carried if v not in growing or v in wrapping}
+        return self.carried.keys() - (growing - (wrapping - sized))
 
     def _until(self, node: Node, at: p.Statement) -> int:
         """The last place in the text from which this use can be reached with the same value."""
