@@ -57,6 +57,7 @@ class Assembled:
     refusal: Gap | None = None  # The compiler would reject this variant.
     missing: list[Gap] = field(default_factory=list)  # Headers that were not found.
     reach: frozenset[Position] = frozenset()  # Where its events stand.
+    widths: frozenset[tuple[Position, int]] = frozenset()  # The element sizes written at each.
     size: int = 0
 
     @cached_property
@@ -146,6 +147,12 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
     _add_gaps(assembled, [units[program.core] for program in kept], bool(reader.build.rows))
     events = [found for program in kept for found in statements(program.body)]
     assembled.reach = _reach(events)
+    operations = (found for found in events if isinstance(found, Operation))
+    assembled.widths = frozenset(
+        (found.site.position, region.element_bits)
+        for found in operations
+        for region in found.writes
+    )
     assembled.size = len(events)
     return assembled
 

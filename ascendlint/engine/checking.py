@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from ascendlint import checks
 from ascendlint.checks.outcome import Outcome
@@ -11,7 +11,6 @@ from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.budget import Budget
 from ascendlint.engine.exploration import Explored
 from ascendlint.engine.variants import Variant
-from ascendlint.positions import Position
 from ascendlint.settings import Settings
 
 
@@ -25,18 +24,20 @@ class Checker:
         self._by_program: dict[Hashable, Outcome] = {}
 
     def check_all(self, variants: list[Assembled]) -> None:
-        """Those that reach new code come first, then those with a new key, type or argument."""
+        """New code comes first, then new element sizes, then a new key, type or argument."""
         spending = self._budget
-        leading = _reaching_everything(variants)
+        leading = _showing_all(variants, lambda built: built.reach)
         rest = [built for built in variants if built not in leading]
-        rest.sort(key=lambda built: built.variant not in self.explored.essential)
+        wider = _showing_all(leading + rest, lambda built: built.widths)
+        wanted = self.explored.essential | {built.variant for built in wider}
+        rest.sort(key=lambda built: (built not in wider, built.variant not in wanted))
         for done, built in enumerate(leading):
             if done and spending.spent > spending.limit(self.explored.has_gaps):
                 self.is_starved = True
                 break
             self.check(built, spending.effort(len(leading) - done))
         for built in rest:
-            limit = spending.usual if built.variant in self.explored.essential else spending.ample
+            limit = spending.usual if built.variant in wanted else spending.ample
             if spending.spent < limit or built.fingerprint() in self._by_program:
                 self.check(built, spending.effort(2))
 
@@ -57,12 +58,14 @@ class Checker:
         return self.outcomes[built.variant]
 
 
-def _reaching_everything(variants: list[Assembled]) -> list[Assembled]:
-    """Each variant that has an event where none before it has."""
-    reached: set[Position] = set()
-    leading: list[Assembled] = []
+def _showing_all(
+    variants: list[Assembled], features: Callable[[Assembled], frozenset[Hashable]]
+) -> list[Assembled]:
+    """The first variant, and each that has a feature which none before it has."""
+    seen: set[Hashable] = set()
+    chosen: list[Assembled] = []
     for built in variants:
-        if not leading or not built.reach <= reached:
-            leading.append(built)
-            reached |= built.reach
-    return leading
+        if not chosen or not features(built) <= seen:
+            chosen.append(built)
+            seen |= features(built)
+    return chosen

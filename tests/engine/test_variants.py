@@ -129,3 +129,30 @@ def test_a_budget_that_ends_too_soon_is_a_gap(operator, monkeypatch):
     monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0, 0))
     unit = operator.dtypes("DT_FLOAT16").entry(MANY).unit()
     assert unit.status is Status.PARTIAL and "budget ran out" in unit.gaps[0].reason
+
+
+def test_a_template_that_an_entry_calls_is_no_entry(operator):
+    helper = "template <int N> __global__ __aicore__ void Part(GM_ADDR x) { Move<half>(x, N); }"
+    assert operator.entry("Part<64>(x);", helper).unit().status is Status.COMPLETE
+
+
+def test_launches_in_the_file_that_includes_the_kernel(operator):
+    operator.entry("Move<T>(x, 64);", "template <typename T>")
+    host = "void run(uint8_t* x) { Later([&] { scale<half><<<1, nullptr, nullptr>>>(x, x); }); }"
+    unit = operator.write("scale/op_kernel/main.cpp", f'#include "scale.cpp"\n{host}').unit()
+    assert (unit.path, unit.status, unit.variants) == (operator.path, Status.COMPLETE, ["half"])
+
+
+def test_a_rejected_key_with_code_of_its_own_is_a_gap(operator):
+    failing = "template <int N> __aicore__ inline void Odd() { static_assert(N % 2); Hang(); }"
+    body = "if (TILING_KEY_IS(1)) { Move<half>(x, 64); } else if (TILING_KEY_IS(2)) { Odd<2>(); }"
+    assert operator.entry(body, failing).unit().status is Status.PARTIAL
+
+
+def test_cmake_values_are_variants(tmp_path, operator):
+    operator.path = str(tmp_path / "demo/k.asc")
+    lists = 'set(MODE 1 CACHE STRING "")\nadd_definitions(-DMODE=${MODE})'
+    entry = "__global__ __aicore__ void k() { if constexpr (MODE == 3) set(); }"
+    wait = "__aicore__ void set() { AscendC::WaitFlag<AscendC::HardEvent::MTE2_V>(0); }"
+    operator.write("demo/CMakeLists.txt", lists).write("demo/k.asc", f"{wait}\n{entry}")
+    assert [finding.variant for finding in operator.analyse().findings] == ["MODE=3"]
