@@ -29,6 +29,7 @@ from ascendlint.findings import Gap
 from ascendlint.frontend import SourceUnit, parse_expression
 from ascendlint.positions import Position
 from ascendlint.project.selections import integer
+from ascendlint.project.tiling_file import Case
 from ascendlint.specialise import Entry, Instance, expressions, specialise
 from ascendlint.specialise.evaluator import Evaluator
 from ascendlint.specialise.native import NotUnderstood
@@ -59,6 +60,10 @@ class Assembled:
     reach: frozenset[Position] = frozenset()  # Where its events stand.
     widths: frozenset[tuple[Position, int]] = frozenset()  # The element sizes written at each.
     size: int = 0
+
+    @property
+    def case(self) -> Case:
+        return self.variant.configuration.case
 
     @cached_property
     def has_work(self) -> bool:

@@ -24,9 +24,9 @@ class Checker:
         self._by_program: dict[Hashable, Outcome] = {}
 
     def check_all(self, variants: list[Assembled]) -> None:
-        """New code comes first, then new element sizes, then a new key, type or argument."""
+        """Stated cases and new code come first, then new element sizes, then new keys or types."""
         spending = self._budget
-        leading = _showing_all(variants, lambda built: built.reach)
+        leading = _showing_all(variants, lambda built: built.reach | {built.case.name})
         rest = [built for built in variants if built not in leading]
         wider = _showing_all(leading + rest, lambda built: built.widths)
         wanted = self.explored.essential | {built.variant for built in wider}

@@ -18,7 +18,7 @@ def validate(explorer: Explorer, cases: Iterable[Case]) -> None:
     reader = explorer.reader
     everything = [built for entry in explorer.entries.values() for built in entry.built.values()]
     for case in cases if explorer.entries else ():
-        mine = [built for built in everything if built.variant.configuration.case is case]
+        mine = [built for built in everything if built.case is case]
         problem = _problem(explorer, case, mine)
         if problem:
             raise InputError(f"{reader.settings.tiling}: {case.name}: {problem}")

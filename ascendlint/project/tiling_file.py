@@ -6,7 +6,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ascendlint.errors import InputError
@@ -76,7 +76,13 @@ def _cases(data: Any) -> tuple[Case, ...]:
     cases = top.get("cases", [{}])
     if not isinstance(cases, list) or not cases:
         raise ValueError("`cases` must be a list of at least one case")
-    return tuple(_case(case, f"case {number}") for number, case in enumerate(cases, 1))
+    found: dict[str, Case] = {}
+    for number, parts in enumerate(cases, 1):
+        case = _case(parts, f"case {number}")
+        while case.name in found:  # Variants are told apart by the name.
+            case = replace(case, name=f"{case.name} ({number})")
+        found[case.name] = case
+    return tuple(found.values())
 
 
 def _whole(value: Any, what: str, least: int | None = None) -> int | None:

@@ -71,7 +71,7 @@ def test_launches_give_template_arguments(operator):
     operator.source(
         "template <int N> __global__ __aicore__ void k(GM_ADDR x)\n"
         "{ Move<half>(x, 64); if (N == 2) Hang(); }\n"
-        "void run(uint8_t* x) { k<1><<<1, nullptr, nullptr>>>(x); k<2><<<1, nullptr, nullptr>>>(x); }"
+        "void run(uint8_t* x) { k<1><<<1, 0, 0>>>(x); k<2><<<1, 0, 0>>>(x); }"
     )
     report = operator.analyse()
     assert (len(report.units[0].variants), len(report.findings)) == (2, 1)

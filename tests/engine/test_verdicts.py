@@ -1,6 +1,8 @@
 import pytest
 
 from ascendlint import checks
+from ascendlint.engine import analysis
+from ascendlint.engine.budget import Budget
 from ascendlint.errors import InputError
 from ascendlint.findings import Severity, Status
 
@@ -150,3 +152,9 @@ def test_a_long_chain_of_calls_has_room(operator):
         f"__aicore__ inline void F{n + 1}(GM_ADDR x) {{ F{n}(x); }}\n" for n in range(90)
     )
     assert operator.entry("F90(x);", chain).unit().status is Status.COMPLETE
+
+
+def test_every_stated_case_is_checked_whatever_is_optional(tiled, monkeypatch):
+    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
+    cases = [{"name": "same", "fields": {"inner.count": n, "shape[3]": 0}} for n in (1, 2, 3, 99)]
+    assert [finding.variant for finding in tiled.analyse(*cases).findings] == ["key 1, same (4)"]
