@@ -261,3 +261,15 @@ def test_a_run_of_allocations_is_one_check(lint):
     body = "TBuf<> a, b; pipe.InitBuffer(a, %s); pipe.InitBuffer(b, 64); Duplicate(ub, 0.0f, 8);"
     assert len(obligations(lint(body % "t.n", size="t.tile + 32"), "mem/capacity")) == 1
     assert alarms(lint(body % "200000")) == [("error", "mem/capacity")]
+
+
+def test_a_padded_copy_for_the_last_tile_excuses_the_plain_one(lint):
+    report = lint("""
+        for (uint32_t i = 0; i < t.tiles; ++i) {
+            bool last = i + 1 == t.tiles;
+            uint32_t count = last ? t.tail : t.tile;
+            if (last) DataCopyPad(ub, gm, DataCopyExtParams{1, count * 4, 0, 0, 0}, plain);
+            else DataCopy(ub, gm, count);
+        }
+    """)
+    assert not report.findings

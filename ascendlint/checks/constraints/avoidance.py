@@ -98,13 +98,13 @@ class Avoidance:
             v.kind in DATA_KINDS and not self.survey.is_stated(v) for v in variables(*tied)
         )
 
-        def rules_out(busy: list[Term], is_reached: bool = False) -> bool:
+        def rules_out(busy: list[Term], is_reached: bool = False, limit: int = _LIMIT) -> bool:
             if self._allows(busy, 0):
                 return False
             own = [self.passes] if is_reached else []
             for safe in [own] if on_data else self._ever_more(own, witness):
                 around = relevant(conjuncts([*busy, *given]), *safe)
-                possible = self.solver.solve([*safe, *around], _LIMIT).possible
+                possible = self.solver.solve([*safe, *around], limit).possible
                 if not possible:
                     return possible is False and bool(self.solver.solve([*busy, *given]).possible)
             return False
@@ -120,7 +120,7 @@ class Avoidance:
         busy = [*self.reached, *repeating]
         is_nested = len(repeating) > 1
         if isinstance(self.is_roomy, Node) and rules_out([*busy, self.is_roomy]):
-            is_never = is_nested and rules_out([*busy, t.negate(self.is_roomy)])
+            is_never = is_nested and rules_out([*busy, t.negate(self.is_roomy)], limit=8 * _LIMIT)
             return _NOT_NESTED if is_never else ONLY_TINY
         return _NOT_NESTED if is_nested and rules_out(busy) else None
 

@@ -11,8 +11,7 @@ from ascendlint.checks.constraints.cases import Case
 from ascendlint.checks.constraints.elimination import signs
 from ascendlint.checks.constraints.goals import Nature
 from ascendlint.checks.constraints.scopes import DATA_KINDS, Survey
-from ascendlint.checks.constraints.witnesses import Violation
-from ascendlint.checks.outcome import is_on_launch
+from ascendlint.checks.constraints.witnesses import Violation, opaque
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term, Var
@@ -114,7 +113,9 @@ class Suspicions:
                 padded = ideal(operation.params.get("blockLen", 0))
                 if not of_rows and _scale(lengths[0]) > 2 * _scale(padded):
                     continue  # A mask's bytes may need padding when the floats do not.
-                together = filter(is_on_launch, self.survey.scopes[operation].facts)
+                # A padded copy in the other arm of a branch is the handling of an unaligned length.
+                theirs = self.survey.scopes[operation].facts
+                together = [fact for fact in theirs if not opaque(case.scope, fact)]
                 violation = Violation(self.survey, case.scope, case.goal)
                 if witness := violation.find(self.solver, *together):
                     self.told.add(length)

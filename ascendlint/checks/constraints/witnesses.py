@@ -57,6 +57,7 @@ class Violation:
 
     def __init__(self, survey: Survey, scope: Scope, goal: Goal) -> None:
         self.survey, self.scope = survey, scope
+        self.sizes = [ideal(term) for name, term in goal.values if name == "size"]
         self.failure = t.negate(t.truth(goal.condition))
         own = conjuncts([*scope.path, goal.guard, goal.matters, self.failure])
         self.conditions = [*own, *survey.assumptions]
@@ -74,6 +75,7 @@ class Violation:
         inputs = [v for v in variables(*asked) if v.kind in INPUT_KINDS and not v.is_real]
         natural = [t.ge(v, 0) for v in inputs if "[]" not in v.name]
         natural += [t.ge(x.args[1], 1) for x in walk(plain) if x.op is DIV or x.op is MOD]
+        natural += [t.ge(size, 1) for size in self.sizes]
         for conditions in ([*plain, *natural], plain):
             for pinned in self._iterations():
                 model = solver.small_model([*conditions, *pinned])

@@ -134,7 +134,7 @@ class _Shortening:
             guards, condition, ranges = listed.clause
             units = tidying.aligned_inputs(alignments, guards)
             for clause in self._simplified(
-                Clause(guards, tidying.unrounded(condition, units), ranges)
+                Clause(guards, tidying.unrounded(condition, units, self.plainly), ranges)
             ):
                 simple.setdefault(
                     clause, listed._replace(clause=clause, topic=_topic(clause, listed))
@@ -143,7 +143,7 @@ class _Shortening:
             simple.values(),
             key=lambda x: (TOPICS.index(x.topic), len(x.clause.guards), _size(x.clause)),
         )
-        kept = self._joined(self._irredundant(ordered))
+        kept = self._irredundant(self._joined(self._irredundant(ordered)))
         return sorted(kept, key=lambda x: (TOPICS.index(x.topic), x.position[:3]))
 
     def _proves(self, goal: Term, given: list[Term]) -> bool:

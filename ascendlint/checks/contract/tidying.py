@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from math import gcd, lcm
 
@@ -58,13 +58,14 @@ def aligned_inputs(alignments: Iterable[Clause], guards: tuple[Term, ...]) -> di
     return units
 
 
-def unrounded(condition: Term, units: dict[Var, int]) -> Term:
+def unrounded(condition: Term, units: dict[Var, int], plainly: Callable[[Term], Term]) -> Term:
     """An inequality without the rounding that does nothing to inputs that are aligned anyway."""
     if not isinstance(condition, Node) or condition.op is not n.LE:
         return condition
     own = {v: unit for v, unit in units.items() if v in variable_set(condition)}
     wholes = {v: t.div(v, unit) for v, unit in own.items()}
     excess = substitute(condition.args[0], {v: t.mul(wholes[v], own[v]) for v in own})
+    excess = plainly(excess)
     for input_, unit in own.items():
         constant, parts = t.linear(excess)
         total: Term = constant * unit
