@@ -12,7 +12,7 @@ from ascendlint.checks.sync.pending import ANY_AGE, Instance
 from ascendlint.checks.sync.tracking import plain
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.nodes import ITE, LE, Kind, Node, Term, Var, bounds, variable
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import Substitution, ideal, variable_set
 from ascendlint.events.spelling import spell
@@ -111,6 +111,7 @@ class Overlaps:
         self.solver = solver
         self.assumed = [ideal(term) for term in self.view.assumptions]
         self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
+        self._steadies: dict[p.Loop, dict[Node, Term]] = {}
         self._sides: dict[Any, Side] = {}
         self._verdicts: dict[Any, Verdict] = {}
         self._changes: dict[Any, Substitution] = {}
@@ -122,6 +123,8 @@ class Overlaps:
         if key not in self._sides:
             region: Region = (access.sure if sure else None) or access.region
             place, change = region.place, Substitution(dict(fixed))
+            for loop in access.loops:
+                change.done = self._steady(loop) | change.done
             parts = (place.buffer, place.slot, place.base, place.size, place.address, region.width)
             dims = [(times, pitch) for times, pitch in region.dims if times != 1]
             self._sides[key] = Side(  # type: ignore[call-arg]
@@ -131,6 +134,24 @@ class Overlaps:
                 tuple(self.view.scopes[access.statement].facts),
             )
         return self._sides[key]
+
+    def _steady(self, loop: p.Loop) -> dict[Node, Term]:
+        """The carried variables that only the last iteration changes, with their first values."""
+        if loop not in self._steadies:
+            found = self._steadies[loop] = {}
+            for variable_, first, following in loop.carried if loop.trips is not None else ():
+                following = plain(following)
+                if (
+                    isinstance(following, Node)
+                    and following.op is ITE
+                    and variable_ in following.args[1:]
+                ):
+                    test = following.args[0]
+                    changes = test if following.args[2] is variable_ else t.negate(test)
+                    goes_on = t.lt(t.add(loop.index, 1), plain(loop.trips or 0))
+                    if self.solver.solve([changes, goes_on], _LIMIT // 10).possible is False:
+                        found[variable_] = plain(first)
+        return self._steadies[loop]
 
     def meets(self, about: Survey, a: Side, b: Side) -> list[Term]:
         """What holds when they share a byte, where each stays within its allocation."""
@@ -237,7 +258,13 @@ class Overlaps:
         self._kept_apart = answer.model or self._kept_apart
         if answer.model is None:
             return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY, goal=full)
-        known = self._verdicts[shape] = Verdict(Meeting.HOST, describe(cases, answer.model), full)
+        in_turn = (
+            {crossed.index: t.add(crossed.index, 1), change(crossed.index): crossed.index}
+            if crossed
+            else {}
+        )
+        text = describe(cases, answer.model, Substitution(in_turn))
+        known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full)
         return known
 
     def _may_differ(self, about: Survey, cases: list[Term]) -> bool:
@@ -302,10 +329,12 @@ class Overlaps:
         return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY)
 
 
-def describe(cases: list[Term], model: Model) -> str:
+def describe(cases: list[Term], model: Model, shorten: Substitution | None = None) -> str:
+    """The case that the model meets, if it reads as a condition on sizes."""
     chosen = next((case for case in cases if model(case)), cases[0])
+    chosen = shorten(chosen) if shorten else chosen
     text = spell(chosen, limit=_TEXT)
-    return "" if "..." in text or not isinstance(chosen, Node) else text
+    return text if isinstance(chosen, Node) and chosen.op is LE and "..." not in text else ""
 
 
 def _succession(loop: p.Loop, earlier: Substitution) -> list[Term]:
