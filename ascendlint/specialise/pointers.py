@@ -66,13 +66,20 @@ def on_chip_array(m: Evaluator, node: s.Variable, type: types.ArrayType) -> Valu
     if type.length is None and "extern" not in node.specifiers:
         raise NotUnderstood(f"the length of `{node.name.parts[-1].name}` is not known")
     size = classes.size_of(m, type)
+    room = m.target.memories.get(memory)
+    if room is None:
+        raise NotUnderstood(f"the target has no {memory}")
     if (node, type) not in m.cells:
-        unit = m.target.memories[memory].alignment if memory in m.target.memories else 1
-        m.cells[node, type] = start = -(-m.cells.get(("arrays", memory), 0) // unit) * unit
-        m.cells["arrays", memory] = start + size
-    first = Address(Place(memory, offset=m.cells[node, type]), types.pointer_to(type.element))
-    reserve = m.find("__ascendlint_array")
-    return natives.call(m, reserve, None, [first, Int(size, types.UINT64)], (node.name,))
+        padded = -(-size // room.alignment) * room.alignment
+        m.cells[node, type] = m.cells["arrays", memory] = (
+            m.cells.get(("arrays", memory), 0) + padded
+        )
+    # Arrays fill the memory from its top, so as not to meet what is allocated at run time.
+    taken = m.cells[node, type]
+    start = max(room.usable - taken, 0) if size else 0
+    first = Address(Place(memory, offset=start), types.pointer_to(type.element))
+    given: list[Value] = [first, Int(size, types.UINT64), Int(taken, types.UINT64)]
+    return natives.call(m, m.find("__ascendlint_array"), None, given, (node.name,))
 
 
 def is_set(m: Evaluator, value: Value) -> Term:

@@ -145,3 +145,19 @@ def test_a_kernel_adds_its_own_copy():
                                    Global<NDExtLayoutPtn>(x, 2, 64), 2);"""
     (copy,) = operations(code, "aiv", own)
     assert touched(copy.reads[0]) == matrix((0, 1), range(16), lambda r, c: r * 64 + c)
+
+
+def test_on_chip_arrays_meet_neither_each_other_nor_a_pipes_buffers():
+    copies = operations(
+        """
+        __ubuf__ half a[20], b[2][16];
+        AscendC::TPipe pipe;
+        AscendC::TBuf<> held;
+        pipe.InitBuffer(held, 64);
+        asc_copy_gm2ub_align(a, x, 32);
+        asc_copy_gm2ub_align((__ubuf__ half*)b, x, sizeof(b));
+        asc_copy_gm2ub_align((__ubuf__ half*)held.Get<half>().GetPhyAddr(), x, 64);
+        """,
+        "aiv",
+    )
+    assert len(set().union(*(touched(copy.writes[0]) for copy in copies))) == 32 + 64 + 64

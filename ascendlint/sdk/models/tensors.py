@@ -61,7 +61,7 @@ def array(a: Arguments) -> Value:
     first, size, name = a.value("first"), a.integer("size"), a.call.text(0)
     memory, start = place_of(first).memory, place_of(first).address
     a.machine.buffers.append(Buffer(name, memory, "static", a.site.position))
-    require_room(a, memory, terms.add(start, size), name)
+    require_room(a, memory, a.integer("taken"), name)
     a.check()
     return Address(Place(memory, len(a.machine.buffers) - 1, 0, start, size or NO_SIZE), first.type)
 
