@@ -23,7 +23,9 @@ _SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
 _DEFINITION = r"[^;{}#]{0,400}?(?:##[^;{}#]{0,200}?){0,8}\([^;{}]{0,8000}\)[\s\\]*\{"
 _ENTRY = re.compile(r"__global__" + _DEFINITION)
 _MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)(?:\\\r?\n|[^\n])*")
-_SHOUTED = re.compile(r"^[ \t]*(?:\[\[.*\]\] *|template *<.*> *)?([A-Z][A-Z0-9_]{3,})\b", re.M)
+_SHOUTED = re.compile(
+    r'\n[ \t]*(?:\[\[.*\]\] *|template *<.*> *|extern "C" *)?([A-Z][A-Z0-9_]{3,})\b'
+)
 
 
 @dataclass
@@ -71,7 +73,7 @@ def _outline(text: str) -> _Outline:
         last = code[code.rfind("__global__") :]
         is_cut = last.startswith("__global__") and not macros and not re.search("[;{#]", last)
         entry = entry or is_cut or defines_entry(code)
-    leading = frozenset(_SHOUTED.findall(text))
+    leading = frozenset(_SHOUTED.findall("\n" + text))
     on_device = "__aicore__" in text or "AscendC" in text
     return _Outline(scan.includes_in(text), entry, macros, leading, on_device, len(text))
 
@@ -85,6 +87,7 @@ class _Graph:
         self._resolvers: dict[str, Resolver] = {}
         self.outline = cache(self._read)
         self.included = cache(self._included)
+        self.defines_kernel = cache(self._defines_kernel)
 
     def _read(self, path: str) -> _Outline:
         return _outline(self._overlay[path] if path in self._overlay else tree.read_text(path))
@@ -111,7 +114,7 @@ class _Graph:
             pending += fresh
         return list(seen)
 
-    def defines_kernel(self, path: str) -> bool:
+    def _defines_kernel(self, path: str) -> bool:
         """Whether the file's own text defines an entry, by name or through a macro."""
         outline = self.outline(path)
         if outline.defines_entry:
