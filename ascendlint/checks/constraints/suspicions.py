@@ -15,7 +15,8 @@ from ascendlint.checks.constraints.witnesses import Violation, opaque
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term, Var
-from ascendlint.events.program import Operation
+from ascendlint.events.program import Operation, Statement
+from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 from ascendlint.positions import Site
 from ascendlint.solver import Model, Solver, relevant
@@ -23,6 +24,7 @@ from ascendlint.solver import Model, Solver, relevant
 _BLOCK = 32
 _UNITS = (4, 8, 16, 32)
 _USUAL_SIZES = (8, 64)
+_PADDED = "the same length is copied with padding here"
 _LIMIT = 10_000
 
 
@@ -34,9 +36,10 @@ class Suspicion(NamedTuple):
 
 
 class Suspicions:
-    def __init__(self, survey: Survey, solver: Solver, hosted: Sequence[Case]) -> None:
+    def __init__(self, survey: Survey, solver: Solver, cases: Sequence[Case]) -> None:
+        """`cases` are those that were not proved: the undecided limit the inputs as well."""
         self.survey, self.solver = survey, solver
-        self.firm = [case for case in hosted if not case.goal.rule.endswith("/narrowing")]
+        self.firm = [case for case in cases if not case.goal.rule.endswith("/narrowing")]
         self.told: set[Term] = set()  # Each length or value is warned of once.
         self.padded: dict[bool, dict[Term, list[tuple[Operation, str]]]] = {}
 
@@ -67,6 +70,8 @@ class Suspicions:
         """The value can overflow its field although every other obligation is kept."""
         value = case.goal.values[0][1]
         if value in self.told or any(v.kind in DATA_KINDS for v in variable_set(value)):
+            return None
+        if _is_of_unknown_extent(case):
             return None
         if not self._tile_sides.isdisjoint(variable_set(value)):
             return None  # A host that shapes a tile of rows and columns caps each side as it does.
@@ -113,6 +118,8 @@ class Suspicions:
                 padded = ideal(operation.params.get("blockLen", 0))
                 if not of_rows and _scale(lengths[0]) > 2 * _scale(padded):
                     continue  # A mask's bytes may need padding when the floats do not.
+                if of_rows and how is _PADDED and not _share_a_buffer(operation, case.statement):
+                    continue
                 # A padded copy in the other arm of a branch is the handling of an unaligned length.
                 theirs = self.survey.scopes[operation].facts
                 together = [fact for fact in theirs if not opaque(case.scope, fact)]
@@ -122,6 +129,20 @@ class Suspicions:
                     why = "the kernel allows for an unaligned length elsewhere"
                     return Suspicion(violation, witness, why, ((operation.site, how),))
         return None
+
+
+def _on_chip(statement: Statement) -> list[Region]:
+    regions = (*statement.reads, *statement.writes) if isinstance(statement, Operation) else ()
+    return [region for region in regions if region.place.memory != "GM"]
+
+
+def _share_a_buffer(a: Statement, b: Statement) -> bool:
+    return any(x.place.buffer == y.place.buffer for x in _on_chip(a) for y in _on_chip(b))
+
+
+def _is_of_unknown_extent(case: Case) -> bool:
+    """Whether the call's buffer, which may well bound the value, was not checked."""
+    return any(not x.exact and x.role != "tmp" for x in _on_chip(case.statement))
 
 
 def _scale(length: Term) -> int:
@@ -147,7 +168,7 @@ def _padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[tuple[Oper
             length = ideal(operation.params.get("blockLen", 0))
             is_habit = of_rows and operation.params.get("blockCount") == 1
             if not n.is_multiple(length, _BLOCK) and not is_habit:
-                entry = (operation, "the same length is copied with padding here")
+                entry = (operation, _PADDED)
                 found.setdefault(_unscaled(length), []).append(entry)
         for name in ("bytes", "blockLen"):
             for node in walk([ideal(operation.params.get(name, 0))]):

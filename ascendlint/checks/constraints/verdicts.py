@@ -63,6 +63,7 @@ class Judge:
         self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
         self.cases: list[Case] = []
         self.hosted: list[Case] = []
+        self.open: list[Case] = []
         self.baseline: dict[Clause, Site] = {}
         self._ranges: dict[Scope, Intervals] = {}
         self._submitted: set[tuple[object, ...]] = set()
@@ -95,7 +96,7 @@ class Judge:
             self._judge(case)
             self.solver.steps += _STEPS_PER_TERM * (len(n.TABLE) + len(n.MEMO) - known)
         self._keep_satisfiable()
-        suspicions = Suspicions(self.survey, self.solver, self.hosted)
+        suspicions = Suspicions(self.survey, self.solver, [*self.hosted, *self.open])
         by_place: dict[tuple[str, Position], list[Case]] = {}
         for case in self.hosted:
             if case.goal.rule != _WRAPS and not self._warns(case, suspicions):
@@ -103,7 +104,7 @@ class Judge:
         for together in by_place.values():
             self._leave(together)
         self._leave_arithmetic([case for case in self.hosted if case.goal.rule == _WRAPS])
-        self.hosted, self.baseline = [], {}
+        self.hosted, self.open, self.baseline = [], [], {}
         self.outcome.steps += self.solver.steps
         self.solver.steps = 0
 
@@ -361,6 +362,7 @@ class Judge:
     # Recording
 
     def _give_up(self, case: Case, reason: str) -> None:
+        self.open.append(case)
         self.outcome.give_up(case.goal.rule, case.site.position, reason)
 
     def _report(
@@ -384,7 +386,7 @@ class Judge:
                 related=(*goal.related, *related_places(site, *others)),
                 witness=witness_of(violation.shown(witness)),
                 help=goal.help,
-                notes=(why,) if why else (),
+                notes=(why,) if why and goal.site is None else (),
             )
         )
 
