@@ -7,8 +7,16 @@ from typing import TYPE_CHECKING, Any
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import classes, declarations, templates, typenames
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.scopes import ClassScope, Functions, IndexedScope, Namespace, Scope
+from ascendlint.specialise.scopes import (
+    ClassScope,
+    Field,
+    Functions,
+    IndexedScope,
+    Namespace,
+    Scope,
+)
 from ascendlint.specialise.types import ClassType, EnumType, Type, UnknownType
+from ascendlint.specialise.values import Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -205,6 +213,10 @@ def resolve(m: Evaluator, name: s.Name, scope: Scope) -> Any:
         found = unqualified(m, scope, first.name)
         if isinstance(found, Namespace) and first.arguments is not None:
             found = None  # It was declared later, and hides nothing here.
+        outer = scope.parent
+        while len(parts) > 1 and outer is not None and isinstance(found, (Value, Field)):
+            # A variable does not hide the namespace or class before `::`.
+            found, outer = unqualified(m, outer, first.name) or found, outer.parent
         if found is None:
             if first.name in typenames.INTRINSIC_TEMPLATES and first.arguments:
                 return typenames.intrinsic_template(m, first, scope)

@@ -52,6 +52,14 @@ IDIOMS = {
         """,
         606,
     ),
+    "a variable named as a namespace": (
+        """
+        namespace layout { constexpr int rows = 3; }
+        constexpr int make(int layout) { return layout * layout::rows; }
+        constexpr int result = make(2);
+        """,
+        6,
+    ),
     "a pack of bases": (
         """
         template <int I, class T> struct Leaf { T held; constexpr Leaf(T given) : held(given) {} };
