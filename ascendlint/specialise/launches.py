@@ -60,8 +60,10 @@ class _Host:
         if name in self.names or owner in self.names:
             self.entered.add(node)
             return True
+        classes = (getattr(x.type.bare, "qualified", "").rpartition("::")[2] for x in arguments)
         return (
             is_deduced
+            or (bool(node.templates) and not self.names.isdisjoint(classes))  # It may call them.
             or name in ("", "operator()")
             or bool(node.specifiers & {"constexpr", "aicore"})
             or (

@@ -146,3 +146,16 @@ def test_a_launch_states_only_a_core_count_that_is_known_and_possible(host, core
     translation = Translation(unit.declarations, sdk.load_library("3510"))
     (launch,) = translation.launches(translation.entries()[0], sdk.load_target("3510"))
     assert launch.cores == cores
+
+
+def test_a_launch_is_found_through_a_generic_helper():
+    source = """
+        template <int N> __global__ void k() {}
+        template <int N> struct Device { void operator()() { k<N><<<2, nullptr, nullptr>>>(); } };
+        template <class Adapter> void Start(Adapter adapter) { adapter(); }
+        int main() { Device<7> device; Start(device); }
+    """
+    unit = read_unit("k", overlay={"k": source})
+    translation = Translation(unit.declarations, sdk.load_library("3510"))
+    (launch,) = translation.launches(translation.entries()[0], sdk.load_target("3510"))
+    assert (launch.description, launch.cores) == ("7", 2)
