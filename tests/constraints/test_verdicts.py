@@ -273,3 +273,13 @@ def test_a_padded_copy_for_the_last_tile_excuses_the_plain_one(lint):
         }
     """)
     assert not report.findings
+
+
+@pytest.mark.parametrize("address, severity", [(8192 + 256, "error"), (16384, "warning")])
+def test_passing_a_static_tensor_is_an_error_if_it_reaches_the_next(lint, address, severity):
+    report = lint(f"""
+        LocalTensor<float> a(TPosition::VECCALC, 8192, 64), b(TPosition::VECCALC, {address}, 64);
+        Duplicate(b, 0.0f, 64);
+        Duplicate(a, 0.0f, 128);
+    """)
+    assert alarms(report) == [(severity, "mem/bounds")]

@@ -7,10 +7,11 @@ from enum import Enum
 from typing import NamedTuple
 
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Term
-from ascendlint.events.program import Buffer, Program, Requirement
+from ascendlint.events.nodes import MEMO, Term
+from ascendlint.events.program import Buffer, Operation, Program, Requirement
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.target import Target
+from ascendlint.events.traverse import statements
 from ascendlint.findings import Related
 from ascendlint.positions import Site
 
@@ -53,9 +54,23 @@ def _buffer(region: Region, program: Program) -> Buffer | None:
 
 
 def _is_static(region: Region, program: Program) -> bool:
-    """A static tensor's length is only declared. Reading past it harms no other tensor."""
+    """A static tensor's length is only declared: passing it is an error if that harms another."""
     buffer = _buffer(region, program)
     return buffer is not None and buffer.kind == "static"
+
+
+def _room(region: Region, program: Program, target: Target) -> int | None:
+    """The bytes from a static tensor's start to the next tensor's, or to the end of the memory."""
+    memory, base, size = region.place.memory, region.place.base, region.place.size
+    if not isinstance(base, int) or not isinstance(size, int) or memory not in target.memories:
+        return None
+    key = ("starts", program)
+    if key not in MEMO:
+        operations = (x for x in statements(program.body) if isinstance(x, Operation))
+        places = (used.place for x in operations for used in (*x.reads, *x.writes))
+        MEMO[key] = {(x.memory, x.base) for x in places if isinstance(x.base, int)}
+    later: list[int] = [at for where, at in MEMO[key] if where == memory and at >= base + size]
+    return max(min(later, default=target.memories[memory].size) - base, size)
 
 
 def _origin(region: Region, program: Program) -> tuple[Related, ...]:
@@ -94,16 +109,23 @@ def access_goals(
             )
         return
     if place.size != NO_SIZE:
-        yield Goal(
+        inside = Goal(
             "mem/bounds",
             t.le(end, place.size),
             f"{name} {verb} {operand(region)} up to byte {{end}} of a buffer of {{size}} bytes",
             (("end", end), ("size", place.size)),
             "enlarge the buffer or shorten the access; `InitBuffer` counts bytes, not elements",
-            is_warning=not is_write and _is_static(region, program),
             guard=is_used,
             related=related,
         )
+        if inside.condition == 1 or not _is_static(region, program):
+            yield inside
+        elif is_write and (room := _room(region, program, target)) is not None:
+            is_harmless = t.le(end, room)
+            yield inside._replace(condition=is_harmless)
+            yield inside._replace(is_warning=True, guard=t.both(is_used, is_harmless))
+        else:
+            yield inside._replace(is_warning=True)
         yield Goal(
             "mem/bounds",
             t.ge(place.offset, 0),

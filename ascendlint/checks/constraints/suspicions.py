@@ -123,6 +123,9 @@ class Suspicions:
                 # A padded copy in the other arm of a branch is the handling of an unaligned length.
                 theirs = self.survey.scopes[operation].facts
                 together = [fact for fact in theirs if not opaque(case.scope, fact)]
+                if case.scope.loops and not of_rows:  # Hosts align whole tiles; tails are in doubt.
+                    tiles = variable_set(length).intersection(self._buffer_sizes)
+                    together += [t.eq(t.mod(tile, _BLOCK), 0) for tile in variables(*tiles)]
                 violation = Violation(self.survey, case.scope, case.goal)
                 if witness := violation.find(self.solver, *together):
                     self.told.add(length)
