@@ -139,7 +139,7 @@ class Inquiry:
     def _bound_away(self, finding: Finding, bounds: tuple[Term, ...]) -> bool:
         """Make a bound on one input an obligation, if the proof then gets further."""
         for bound in bounds[:3]:
-            if self.examiner.is_spent:
+            if self.examiner.is_spent or self.questions.proof.gave_up:
                 break
             after = self.examiner.ask(True, self.entered, [*self.bounds, bound])
             if after.improves_on(self.questions) and self.examiner.keeps_arms(

@@ -317,7 +317,7 @@ class Prover(Transfer):
             head = known.setdefault(told, after)
             if head is after or head.join(after):
                 waiting[id(head)] = head
-            if len(self.heads[loop]) > MOST_STATES:
+            if len(self.heads[loop]) > 4 * MOST_STATES:
                 raise GiveUp("the proof needs too many states")
 
     def _inside(self, loop: p.Loop) -> frozenset[Var]:

@@ -21,6 +21,7 @@ from ascendlint.solver import Solver
 PROOF_STEPS = 60_000  # For one run of the prover.
 ALL_PROOF_STEPS = 200_000
 CAREFUL_SOLVER_STEPS = 400_000
+UNFINISHED_OVERLAP_STEPS = 150_000
 MOST_NARROWINGS = 8
 _RANK = {Meeting.NEVER: 0, Meeting.HOST: 1, Meeting.OPEN: 2, Meeting.ANYWAY: 3}
 
@@ -64,7 +65,7 @@ class Examiner:
         self.about = about
         self.overlaps = overlaps
         self.effort = effort
-        self.tracking = Tracking(about)
+        self.tracking = Tracking(about, unroll=True)
         self.solver = Solver(int(CAREFUL_SOLVER_STEPS * effort))
         self.steps = 0
         self._judged: dict[object, Verdict] = {}
@@ -85,7 +86,10 @@ class Examiner:
         proof = prover.run([*self.overlaps.view.assumptions, *assumed])
         self.steps += proof.steps
         found = Questions(proof)
+        enough = self.overlaps.solver.steps + UNFINISHED_OVERLAP_STEPS
         for earlier, age, later in proof.suspects:
+            if proof.gave_up and self.overlaps.solver.steps > enough:
+                break  # They could only guide the search.
             pair = (earlier.access, later.access)
             worst = found.pairs.get(pair, Verdict(Meeting.NEVER))
             if worst.meeting is Meeting.ANYWAY:
@@ -98,8 +102,8 @@ class Examiner:
         return found
 
     def carefully(self, quick: Questions) -> Questions:
-        if self.tracking.unrollable:
-            self.tracking = Tracking(self.about, unroll=True)
+        if self.tracking.unrollable and quick.proof.gave_up:
+            self.tracking = Tracking(self.about, unroll=False)
         careful = self.ask(careful=True)
         return careful if careful.improves_on(quick) else quick
 

@@ -259,7 +259,9 @@ class Tracking:
                 self.last_test[variable] = max(self.last_test.get(variable, -1), until)
         if isinstance(s, p.Loop):
             most = None if s.trips is None else n.bounds(plain(s.trips))[1]
-            if holds & holding.STATE and most is not None and most <= MOST_PEELED and by_hand:
+            is_short = most is not None and most <= MOST_PEELED
+            if holds & holding.STATE and is_short and by_hand and not self._has_loop(s):
+                assert most is not None
                 self._follow(s.index, most + 1, s)
             if holds & holding.STATE and most is not None and self._fills(s):
                 self._follow(s.index, min(most, LARGEST_RING) + 1, s)
@@ -278,6 +280,14 @@ class Tracking:
                     found += [x for x in atoms if variable_set(x) & own and x not in found]
         elif holds & holding.WORK and by_hand:
             self._compared(condition, s, rings=True, peel=False)
+
+    def _has_loop(self, loop: p.Loop) -> bool:
+        """Whether another loop that synchronises lies within it."""
+        survey = self.survey
+        inside = range(survey.order[loop] + 1, survey.end[loop] + 1)
+        return any(
+            survey.order[x] in inside and survey.holds[x] & holding.STATE for x in self.loops
+        )
 
     def _fills(self, loop: p.Loop) -> bool:
         """Whether its body takes or gives back more than it returns, as a prefetch does."""

@@ -40,7 +40,7 @@ class Settlement(Inquiry):
     def settle(self) -> None:
         if self._needs_care():
             self.questions = self.examiner.carefully(self.questions)
-            if self._needs_care():
+            if self._needs_care() and self.questions.proof.gave_up is None:
                 self._enter_loops()
         if self.questions.doubts or self.questions.proof.gave_up or self._open_pairs():
             self._explore()
