@@ -84,7 +84,7 @@ class Generator:
         return p.Loop(self.site(), label, index, t.lt(index, trips), body, carried(index), trips)
 
     def nest(self, build):
-        """One loop or two. `build` gets the position, the total, and whether it is first or last."""
+        """One loop or two. `build` gets the position, the total, and the tests for the ends."""
         n, m = self.inputs
         if self.random.random() < 0.6:
             return self.loop(n, lambda i: build(i, n, t.eq(i, 0), t.eq(i, t.sub(n, 1))))

@@ -13,7 +13,7 @@ using namespace AscendC;
 #define SET(e, id) SetFlag<HardEvent::e>(id)
 #define WAIT(e, id) WaitFlag<HardEvent::e>(id)
 #define FENCE(e) SET(e, 5); WAIT(e, 5)
-#define RELAY(at, k) DataCopy(at, src[(k) * 64], 64); FENCE(MTE2_MTE3); DataCopy(dst[(k) * 64], at, 64)
+#define RELAY(t, k) DataCopy(t, src[k * 64], 64); FENCE(MTE2_MTE3); DataCopy(dst[k * 64], t, 64)
 extern "C" __global__ __aicore__ void k(GM_ADDR x, GM_ADDR y, uint32_t n, uint32_t m)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_%s);
@@ -128,7 +128,7 @@ def test_a_guard_against_an_empty_tile_is_no_error(judge):
     body = QUEUE.replace("pipe.InitBuffer(q, %s, 256)", "if (m > 0) pipe.InitBuffer(q, 1, m)")
     outcome = judge(body + "load(0); store(0);")
     assert not outcome.findings
-    assert [obligation.rule for obligation in outcome.obligations] == ["queue/not-initialised"]
+    assert "m != 0" in [obligation.condition for obligation in outcome.obligations]
 
 
 def test_an_overlap_that_the_host_can_avoid_is_an_obligation(judge):
