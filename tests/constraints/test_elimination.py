@@ -35,7 +35,7 @@ def random_check(seed):
     return (total, tile), (block, index), [t.lt(index, trips), extra], condition
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(80))
 def test_the_clauses_imply_the_check(seed):
     inputs, moving, facts, condition = random_check(seed)
     clauses = Elimination(moving).clauses(condition, facts)

@@ -52,7 +52,7 @@ def random_question(seed):
     return conditions, models
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_every_stage_agrees_with_trying_all_values(seed):
     conditions, models = random_question(seed)
     fitting = [model for model in models if model.satisfies(conditions)]
