@@ -161,7 +161,7 @@ class _Shortening:
         return list(tidying.by_cases(Clause(guards, self.plainly(clause.condition))))
 
     def _simplified(self, clause: Clause) -> list[Clause]:
-        if not clause.is_on_launch or is_sign(clause):
+        if is_sign(clause):
             return [clause]
         guards, condition = list(clause.guards), clause.condition
         if condition != 0 and self._proves(condition, guards):
@@ -171,7 +171,9 @@ class _Shortening:
             is_idle = t.either(guard, condition)
             if self._proves(is_idle, rest):
                 guards = rest
-        whole = Clause(tuple(guards), condition)
+        whole = clause._replace(guards=tuple(guards))
+        if not clause.is_on_launch:
+            return [whole]
         if (bounds := self._as_bounds(whole.term)) is not None:
             return [Clause((), x) for x in bounds]
         tidy = conjuncts(x for guard in guards for x in self._as_bounds(guard) or [guard])
