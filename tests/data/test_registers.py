@@ -67,6 +67,7 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
             f"LoadAlign(a, p); StoreAlign(q, a, all); {BAR} LoadAlign(b, q); StoreAlign(p, b, all);",
             [],
         ),
+        ("StoreAlign(q, a, all); Abs(b, a, all); StoreAlign(q, b, all);", ["vf/missing-barrier"]),
         ("if (n > 4) { StoreAlign(q, a, all); } else { LoadAlign(b, q); }", []),
         (
             "UnalignReg u; StoreAlign(q, a, all); auto at = q + n;"

@@ -52,7 +52,8 @@ class _Order:
         # By the kind of a later access: the earlier ones that no barrier has ordered before it.
         self.pending: dict[str, list[_Access]] = {kind: [] for kind in _VERBS}
         self.behind = dict.fromkeys(_VERBS, 0)  # Those that barriers have ordered before it.
-        self.after: dict[object, int] = {}  # The accesses that a register's next use follows.
+        self.after: dict[object, int] = {}  # The accesses that a register's value waits for.
+        self.stored: dict[object, int] = {}  # Only an access through that register follows these.
 
     def walk(
         self, body: Body, values: dict[Any, Any], now: Substitution, when: tuple[Term, ...]
@@ -102,9 +103,12 @@ class _Order:
         for operand in (*read, *written, *streams):
             follows |= self.after.get(_key(operand), 0)
         if isinstance(s, Operation):
-            written = [*s.params["registers"], *streams]
+            used = [_key(operand) for operand in (*s.params["registers"], *streams)]
+            for key in used:
+                follows |= self.stored.get(key, 0)
             if _region(s).place.buffer in self.shared:
                 follows |= self._access(s, follows, now, when)
+            self.stored.update(dict.fromkeys(used, follows))
         for operand in written:
             if isinstance(operand, Register) or bounds(operand.id)[0] > 0:
                 self.after[_key(operand)] = follows
