@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 STEP = 25  # One step of the evaluator.
-TERM = 25  # A term that no earlier program had.
+TERM = 32  # A term that no earlier program had. It also holds most of a kilobyte.
 STATEMENT = 600  # Checking one statement of an event program, at the least.
 SOURCE_FILE = 300  # Preprocessing a file again, with other definitions.
 DECLARATION = 4  # Entering a declaration into a new translation.
@@ -33,10 +33,6 @@ class Budget:
     def large(cls) -> Budget:
         """For `verify`, and for a tiling file, whose every case the user wants checked."""
         return cls(30_000_000, 60_000_000, 120_000_000)
-
-    @property
-    def is_over(self) -> bool:
-        return self.spent > self.most
 
     def limit(self, has_gaps: bool) -> int:
         """`most`, or less for a unit that can no longer be complete."""

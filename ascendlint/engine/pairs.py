@@ -8,7 +8,6 @@ no code runs only in the pairs that are given up.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
 
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
@@ -18,7 +17,6 @@ from ascendlint.positions import Position
 
 Defect = tuple[str, Position]
 _PARTNERS_TRIED = 8
-_MOST_EXTRA_CHECKS = 24
 _EFFORT = 0.25
 _WIDESPREAD = 6  # A defect in more variants than this, and in most, is not one of pairing.
 
@@ -38,7 +36,8 @@ class Pairs:
         self._explorer = explorer
         self._checker = checker
         self._explored = checker.explored
-        self._extra_checks = _MOST_EXTRA_CHECKS
+        spending = explorer.reader.budget
+        self._limit = spending.spent + spending.most // 8
 
     def avoidable(self) -> set[Defect]:
         """The defects that the host can avoid by how it pairs keys with data types."""
@@ -61,6 +60,11 @@ class Pairs:
             if not defects.isdisjoint(map(defect_of, outcome.findings))
         ]
 
+    def _clean(self, defects: set[Defect]) -> list[Variant]:
+        """The variants already checked that do something and lack these defects."""
+        showing, built = self._showing(defects), self._explored.built
+        return [v for v in self._checker.outcomes if v not in showing and built[v].has_work]
+
     def _has_partners(self, defects: set[Defect]) -> bool:
         explorer, explored = self._explorer, self._explored
         showing = self._showing(defects)
@@ -69,13 +73,18 @@ class Pairs:
         if len(showing) > _WIDESPREAD and len(showing) * 2 > len(self._checker.outcomes):
             return False
         for variant in showing:
-            if not self._any_clean(explorer.same_choice(explored, variant), defects):
+            clean = self._clean(defects)
+            choice = variant.instantiation, variant.key
+            if not any((other.instantiation, other.key) == choice for other in clean) and (
+                not self._any_clean(explorer.same_choice(explored, variant), defects)
+            ):
                 return False
-            if not self._any_clean(explorer.same_row(explored, variant), defects):
+            if not any(other.configuration is variant.configuration for other in clean) and (
+                not self._any_clean(explorer.same_row(explored, variant), defects)
+            ):
                 return False
-        given_up = self._showing(defects)
-        lost = set().union(*(explored.built[variant].reach for variant in given_up))
-        for variant in self._checker.outcomes.keys() - given_up:
+        lost = set().union(*(explored.built[variant].reach for variant in self._showing(defects)))
+        for variant in self._clean(defects):
             lost -= explored.built[variant].reach
         for variant, built in list(explored.built.items()):
             if lost & built.reach and self._any_clean(iter([variant]), defects):
@@ -83,14 +92,11 @@ class Pairs:
         return not lost
 
     def _any_clean(self, candidates: Iterator[Variant], defects: set[Defect]) -> bool:
-        outcomes = self._checker.outcomes
+        """Whether one of the first few lacks these defects. Listing them can be costly too."""
         spending = self._explorer.reader.budget
-        tried = sorted(islice(candidates, _PARTNERS_TRIED * 4), key=lambda v: v not in outcomes)
-        for variant in tried[:_PARTNERS_TRIED]:
-            if variant not in outcomes:
-                if self._extra_checks <= 0 or self._checker.is_starved or spending.is_over:
-                    return False
-                self._extra_checks -= 1
+        for _ in range(_PARTNERS_TRIED):
+            if spending.spent > self._limit or (variant := next(candidates, None)) is None:
+                break
             built = self._explorer.build(self._explored, variant)
             if built and built.has_work and not built.refusal:
                 outcome = self._checker.check(built, _EFFORT)
