@@ -273,6 +273,11 @@ def replay(
     _find_hangs(run, run.schedule, recorders)
     if not has_gap:
         _count_flags(run, run.schedule)
+    if any(step.kind == order.RECEIVE for step in run.schedule.blocked()):
+        # What each core does after a wait that never ends can have faults of its own.
+        run.sees_others = False
+        alone = [_without_other_cores(steps) for steps in run.recorded]
+        _find_hangs(run, _scheduled(kernel, run, alone, run.races), recorders)
     return run
 
 
@@ -313,7 +318,7 @@ def _scheduled(kernel: p.Kernel, run: Run, programs: list[list[Step]], races: Ra
 
 
 def _without_other_cores(steps: list[Step]) -> list[Step]:
-    """Unknown code may have set any flag, so a wait may have ordered anything."""
+    """The steps, where each cross-core wait passes and is taken to have ordered everything."""
     return [
         step._replace(kind=order.DRAIN_ALL, lane=0) if step.kind == order.RECEIVE else step
         for step in steps

@@ -109,7 +109,20 @@ class Transfer:
             self.unseen.see(pipe, ~self.instances.own.get(pipe, 0))
 
     def fault(self, rule: str, key: Key) -> None:
-        self.proof.faults.setdefault((rule, self.statement), key)
+        self.proof.faults.setdefault((rule, self.statement or self._last_call(key)), key)
+
+    def _last_call(self, key: Key) -> p.Statement | None:
+        """What to blame for a flag, mutex or tensor that is left over when the kernel returns."""
+        survey = self.survey
+        if key[0] == "queue":
+            calls = [
+                s for s in survey.of_kind(p.QueueOp) if (s.action, s.queue) == ("enque", key[1])
+            ]
+        elif key[0] == "mutex":
+            calls = survey.of_kind(p.MutexOp)
+        else:
+            calls = [s for s in survey.of_kind(p.SetFlag) if (s.source, s.destination) == key[1:3]]
+        return calls[-1] if calls else None
 
     # Conditions.
 
