@@ -95,7 +95,7 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
             "StoreUnAlign(q, a, u, 3); StoreUnAlignPost(q, u, 0);",
             ["vf/unaligned-stream"],
         ),
-        ("Squeeze<float, GatherMaskMode::STORE_REG>(b, a, all);", ["vf/unaligned-stream"]),
+        ("Squeeze<float, Reg::GatherMaskMode::STORE_REG>(b, a, all);", ["vf/unaligned-stream"]),
         ("RegTensor<int8_t> s; MulsCast(s, a, 2.0f, all);", ["vf/cast-trait"]),
     ],
 )
