@@ -1,4 +1,4 @@
-"""Z3 itself. Nothing else in the package imports it."""
+"""Z3 itself. Only `bits` imports it too."""
 
 from __future__ import annotations
 
