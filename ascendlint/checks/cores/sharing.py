@@ -136,6 +136,8 @@ class Sharing:
 
     def _judge(self, a: Operand, b: Operand) -> Verdict:
         overlaps, view = self.overlaps, self.view
+        if overlaps.solver.steps > 2 * overlaps.solver.budget:
+            return Verdict(Meeting.OPEN)
         cores = [v for v in (view.core_index, self.sub_core) if v is not None]
         mine = overlaps.on_core(overlaps.side(a[1]), {v.kind: twin(v, "core") for v in cores}, 1)
         theirs = overlaps.side(b[1])

@@ -21,6 +21,7 @@ from ascendlint.solver.models import Model
 
 MOST_UNROLLED = 4
 _LIMIT = 60_000
+_STEPS_PER_PAIR = 150  # For building the terms of one question.
 _TEXT = 40  # How many nodes of an obligation are spelled out.
 
 
@@ -215,6 +216,9 @@ class Overlaps:
         shape = (a[:-1], b[:-1], loop, crossed)
         if (known := self._verdicts.get(shape)) is not None:
             return known
+        if self.solver.steps > self.solver.budget * 5 // 4:
+            return Verdict(Meeting.OPEN)
+        self.solver.steps += _STEPS_PER_PAIR
         change = self._earlier(about, loop)
         old = a.changed(change)
         goal = self.meets(about, old, b)
@@ -284,6 +288,7 @@ class Overlaps:
 
     def at(self, about: Survey, side: Side, indices: Mapping[p.Loop, int], mark: int) -> Side:
         """The access in these iterations, which are given with the outermost first."""
+        self.solver.steps += _STEPS_PER_PAIR * len(indices)
         for depth, (loop, index) in reversed(list(enumerate(indices.items()))):
             key = (loop, index, mark if index else 0, tuple(indices.values())[:depth])
             if key not in self._changes:
