@@ -113,6 +113,7 @@ class Overlaps:
         self.assumed = [ideal(term) for term in self.view.assumptions]
         self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
         self._steadies: dict[p.Loop, dict[Node, Term]] = {}
+        self._limit = _LIMIT
         self._sides: dict[Any, Side] = {}
         self._verdicts: dict[Any, Verdict] = {}
         self._changes: dict[Any, Substitution] = {}
@@ -189,7 +190,9 @@ class Overlaps:
         known = [*given, *self.assumed, *(term for side in sides for term in side.path)]
         if any(term == 0 for term in known):
             return False
-        answer = self.solver.solve([*goal, *relevant(known, *goal)], _LIMIT).possible
+        answer = self.solver.solve([*goal, *relevant(known, *goal)], self._limit).possible
+        if answer is None:  # The other questions about this kernel are likely to be as hard.
+            self._limit = max(self._limit // 2, _LIMIT // 8)
         if answer and self.solver.solve([*goal, *known], 0).possible is False:
             return False
         return answer
