@@ -64,7 +64,8 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
         (f"{LOOP} {{ {ADD_TO_Q} {BAR} }}", []),
         ("LoadAlign(a, q); StoreAlign(q, b, all);", ["vf/missing-barrier"]),
         (
-            f"LoadAlign(a, p); StoreAlign(q, a, all); {BAR} LoadAlign(b, q); StoreAlign(p, b, all);",
+            f"LoadAlign(a, p); StoreAlign(q, a, all); "
+            f"{BAR} LoadAlign(b, q); StoreAlign(p, b, all);",
             [],
         ),
         ("StoreAlign(q, a, all); Abs(b, a, all); StoreAlign(q, b, all);", ["vf/missing-barrier"]),
