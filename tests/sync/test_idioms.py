@@ -141,6 +141,12 @@ def test_an_overlap_that_the_host_can_avoid_is_an_obligation(judge):
     assert rules(stated) == [("race/write-after-write", "error")]
 
 
+def test_a_mode_that_no_arm_lists_is_left_to_the_host(judge):
+    outcome = judge(QUEUE % 1 + "if (m == 1) load(0); else if (m == 4) load(1); store(0);")
+    assert not outcome.findings and not outcome.undecided
+    assert [obligation.condition for obligation in outcome.obligations] == ["m == 1 || m == 4"]
+
+
 def test_a_symbolic_number_of_buffers(judge):
     outcome = judge(QUEUE % "m" + "for (uint64_t i = 0; i < n; ++i) { load(i); store(i); }")
     assert not outcome.findings and not outcome.undecided and len(outcome.obligations) == 1

@@ -91,7 +91,9 @@ class Inquiry:
                 spell(condition, limit=60),
                 site.position,
                 message,
-                related_places(site, (loop.site, "the count must not be zero here")),
+                related_places(
+                    site, (loop.site, "the host must not let the kernel pass over this")
+                ),
             )
             if shown is not None:
                 obligation = self._obligation(shown, obligation.condition)
@@ -101,12 +103,20 @@ class Inquiry:
         left = self.questions
         for rule, statement in before.proof.faults:
             if (rule, statement) not in left.proof.faults:
-                return rule, statement, "the calls do not pair up if a count is zero"
+                return (
+                    rule,
+                    statement,
+                    "the calls do not pair up if a count is zero or a mode is unlisted",
+                )
         for first, second in before.pairs:
             if (first, second) not in left.pairs:
                 message = races.message_of(self.about, first, second)
                 return races.rule_of(first, second), second.statement, message
-        return "flag/never-set", None, "the calls do not pair up if a count is zero"
+        return (
+            "flag/never-set",
+            None,
+            "the calls do not pair up if a count is zero or a mode is unlisted",
+        )
 
     def _shown_without(self, loop: p.Loop | p.If) -> Finding | None:
         explorer = self.explorer

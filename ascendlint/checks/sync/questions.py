@@ -10,7 +10,7 @@ from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.prover import Prover
-from ascendlint.checks.sync.tracking import LOCAL, Tracking, idle_arm, plain
+from ascendlint.checks.sync.tracking import LOCAL, Tracking, idle_arm, listed_modes, plain
 from ascendlint.checks.sync.transfer import Proof
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -116,6 +116,8 @@ class Examiner:
     def entry(self, loop: p.Loop | p.If) -> Term:
         """The condition under which it runs at all."""
         if isinstance(loop, p.If):
+            if modes := listed_modes(self.about, loop):
+                return terms.any_of(modes)
             test = plain(terms.truth(loop.condition))
             return terms.negate(test) if idle_arm(self.about, loop) else test
         if loop.trips is not None:

@@ -329,8 +329,21 @@ def as_choice(node: Node) -> tuple[Term, Term, Term] | None:
     return None
 
 
+def listed_modes(survey: Survey, branch: p.If) -> list[Term]:
+    """The tests of `if (mode == 1) ... else if (mode == 2)`, where this is the last of them."""
+    last = plain(terms.truth(branch.condition))
+    if not isinstance(last, Node) or last.op is not n.EQ or branch.otherwise:
+        return []
+    read = variable_set(last)
+    earlier = (terms.negate(plain(guard.condition)) for guard in survey.guards[branch])
+    tests = [x for x in earlier if isinstance(x, Node) and x.op is n.EQ and variable_set(x) == read]
+    return [*tests, last] if tests and all(v.kind in n.LAUNCH_KINDS for v in read) else []
+
+
 def idle_arm(survey: Survey, branch: p.If) -> bool | None:
-    """The arm that does nothing, if it is taken just when a size from the host is zero."""
+    """The arm that does nothing, if only a size of zero or an unlisted mode leads to it."""
+    if listed_modes(survey, branch):
+        return False
     for arm in (True, False):
         test = plain(terms.truth(branch.condition) if arm else terms.negate(branch.condition))
         if survey.arm_holds[branch, arm] & (holding.WORK | holding.STATE):
