@@ -69,6 +69,11 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
             [],
         ),
         ("StoreAlign(q, a, all); Abs(b, a, all); StoreAlign(q, b, all);", ["vf/missing-barrier"]),
+        (
+            "RegTensor<int64_t, RegTraitNumTwo> w; LoadAlign(w, (__ubuf__ int64_t*)p);"
+            "a = (RegTensor<float>&)w.reg[0]; StoreAlign(p, a, all);",
+            [],
+        ),
         ("if (n > 4) { StoreAlign(q, a, all); } else { LoadAlign(b, q); }", []),
         (
             "UnalignReg u; StoreAlign(q, a, all); auto at = q + n;"

@@ -1,6 +1,7 @@
 """Accesses to the same bytes that neither a register nor a `LocalMemBar` puts in order.
 
 Loops are followed for two iterations, and only an overlap that holds whatever the tiling counts.
+A store over what an earlier iteration loaded is let pass: vendor kernels reuse scratch that way.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term, bounds
 from ascendlint.events.program import Block, Body, If, Loop, Operation
 from ascendlint.events.regions import Region
-from ascendlint.events.registers import FAMILY, Mask, Register, RegisterOp
+from ascendlint.events.registers import FAMILY, UNTRACKED, Mask, Register, RegisterOp
 from ascendlint.events.rewrite import Substitution, ideal
 
 _MOST_ACCESSES = 300
@@ -85,6 +86,8 @@ class _Order:
             when = (*when, t.truth(now(loop.condition)))
             if when[-1] == 0:
                 return
+            if index:
+                self._barrier("VEC_LOAD", "VEC_STORE")
             self.walk(loop.body, values, now, when)
             carried = {c.variable: now(c.next) for c in loop.carried}
 
@@ -100,6 +103,8 @@ class _Order:
         read, written = reads_and_writes(s)
         streams = [s.params["stream"]] if "stream" in s.params else []
         follows = 0
+        if any(isinstance(x, Register) and x.id == UNTRACKED for x in read):
+            follows = (1 << self.count) - 1  # It may hold what any load gave.
         for operand in (*read, *written, *streams):
             follows |= self.after.get(_key(operand), 0)
         if isinstance(s, Operation):
