@@ -35,7 +35,8 @@ def as_class(m: Evaluator, value: Object, type: ClassType) -> Value:
         found, whole = classes.part(whole, type), whole.whole
     if found is not None:
         return found
-    if value.type.template is not None and value.type.template is type.template:
+    is_half = value.type.qualified == "AscendC::Reg::RegisterPart"  # Of a double-width register.
+    if is_half or (value.type.template is not None and value.type.template is type.template):
         view = Object(type, value.name, value.born)
         view.fields, view.bases, view.notes = value.fields, value.bases, value.notes
         return view
