@@ -43,6 +43,12 @@ def test_footprint(lint, calls, expected):
     assert (region.place.offset, region.width, region.alignment, region.exact) == expected
 
 
+def test_a_load_through_a_null_pointer_may_read_anything(lint):
+    program = lint.program(f"__VEC_SCOPE__ {{ {START} p = nullptr; LoadAlign(a, p + 8); }}")
+    (load,) = (s for s in statements(program.body) if isinstance(s, Operation))
+    assert not load.reads[0].exact and load.reads[0].place.memory == "UB"
+
+
 def test_a_scalar_access_in_a_vector_function_is_on_the_vector_pipe(lint):
     program = lint.program("__VEC_SCOPE__ { q[1] = p[0]; }")
     assert {s.pipe for s in statements(program.body) if isinstance(s, Operation)} == {"V"}

@@ -116,7 +116,8 @@ def _indices(core: Core, operation: Operation, size: int) -> tuple[Lanes, Flags]
 def _load(core: Core, operation: Operation, span: Span) -> None:
     params, site = operation.params, operation.site
     dist, lane, registers = params["dist"], params["lane"], params["registers"]
-    if isinstance(registers[0], Mask) or registers[0].count != 1:
+    is_lost = dist not in ("INDEXED", "BLOCKS") and not operation.reads[0].exact
+    if isinstance(registers[0], Mask) or registers[0].count != 1 or is_lost:
         raise Unmodelled
     bits = _BYTES[:VECTOR_BYTES]
     if dist == "NORM":

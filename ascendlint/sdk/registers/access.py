@@ -15,7 +15,7 @@ from ascendlint.sdk.registers.operands import Instruction
 from ascendlint.sdk.registers.table import tables
 from ascendlint.specialise import types
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.values import Address, Cell, Unknown
+from ascendlint.specialise.values import Address, Cell, Pointer, Unknown
 
 _DIST = re.compile(r"(?:DIST_)?(\w+?)(?:_B(\d+))?")
 
@@ -27,6 +27,10 @@ class _Access:
         self.call = call
         self.index = call.shape.find("P")
         pointer = call.arguments[self.index]
+        # A null pointer is the start of UB. Kernels load an absent operand through one.
+        self.is_null = isinstance(pointer, Pointer) and pointer.target is None and self.index > 0
+        if self.is_null:
+            pointer = Address(Place("UB"), pointer.type)
         if not isinstance(pointer, Address) or not isinstance(pointer.type, types.PointerType):
             reason = pointer.reason if isinstance(pointer, Unknown) else ""
             raise NotUnderstood(reason or f"the address that `{call.call.name}` is given")
@@ -52,7 +56,7 @@ class _Access:
 
     def advance(self, by: Term) -> None:
         variable = self.call.call.operands[self.index]
-        if isinstance(variable, Cell) and by != 0:
+        if isinstance(variable, Cell) and by != 0 and not self.is_null:
             moved = Address(self.pointer.place.moved(by), self.pointer.type)
             self.call.machine.assign(variable, moved)
 
@@ -75,6 +79,8 @@ class _Access:
             over_read=not is_store,
             **more,
         )
+        if self.is_null:  # What was added to it is not kept.
+            region = region._replace(width=self.rest_of_allocation(), exact=False)
         reads, writes = ((), (region,)) if is_store else ((region,), ())
         site, requires = self.call.call.site, tuple(self.requires)
         self.call.machine.emit(
