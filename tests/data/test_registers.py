@@ -44,7 +44,7 @@ def test_footprint(lint, calls, expected):
 
 
 def test_a_load_through_a_null_pointer_may_read_anything(lint):
-    program = lint.program(f"__VEC_SCOPE__ {{ {START} p = nullptr; LoadAlign(a, p + 8); }}")
+    program = lint.program(f"__VEC_SCOPE__ {{ {START} p = nullptr; LoadAlign(a, p); }}")
     (load,) = (s for s in statements(program.body) if isinstance(s, Operation))
     assert not load.reads[0].exact and load.reads[0].place.memory == "UB"
 

@@ -79,7 +79,7 @@ class _Access:
             over_read=not is_store,
             **more,
         )
-        if self.is_null:  # What was added to it is not kept.
+        if self.is_null:  # Whatever lies there, it is not meant to be used.
             region = region._replace(width=self.rest_of_allocation(), exact=False)
         reads, writes = ((), (region,)) if is_store else ((region,), ())
         site, requires = self.call.call.site, tuple(self.requires)
