@@ -139,7 +139,7 @@ class Changing:
 
     def _learn(self, cell: Cell, value: Value, head: list[list[Any]] | None) -> bool:
         """Widen a cell's forms to cover a value. True if they already did."""
-        if value is cell.value:
+        if value is cell.value or cell.born > self.start:  # The latter: left by an earlier pass.
             return True
         forms = self.forms.get(cell)
         if forms is None:

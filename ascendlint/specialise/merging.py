@@ -139,6 +139,9 @@ def _regrouped(m: Evaluator, condition: Term, a: Value, b: Value) -> Value:
 
 def settled(m: Evaluator, value: Value) -> Value:
     """Without the choices that the path has decided."""
-    while isinstance(value, Choice) and isinstance(known := m.decide(value.condition), int):
+    while isinstance(value, Choice):
+        known = m.decide(terms.truth(value.condition))
+        if not isinstance(known, int):
+            break
         value = value.then if known else value.otherwise
     return value

@@ -6,6 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ascendlint.events import terms
+from ascendlint.events.nodes import Term
 from ascendlint.specialise import calls, merging, objects
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.scopes import Functions
@@ -68,11 +70,13 @@ def _split(
                             narrowed.append((cell, cell.value, known))
     if undecided:
 
-        def again() -> Value:
+        def again(fact: Term) -> Value:
+            m.know(fact)  # The branch may have tested a simpler form of it.
             return _split(m, functions, this, arguments, operands, syntax)
 
         m.check_budget()
-        return m.branch(undecided[0].condition, again, again)
+        test = terms.truth(undecided[0].condition)
+        return m.branch(test, lambda: again(test), lambda: again(terms.negate(test)))
     mark = len(m.journal)
     for cell, _, known in narrowed:
         cell.value = known

@@ -145,6 +145,10 @@ class State:
         self.path.append(condition)
         self._learnt.append(learnt)
 
+    def know(self, fact: Term) -> None:
+        """Record something that the path's last condition implies."""
+        self._learnt[-1] += self._learn(fact)
+
     def _learn(self, fact: Term) -> list[Node]:
         opposite = terms.negate(fact)
         if not isinstance(fact, Node) or not isinstance(opposite, Node) or fact in self.facts:
@@ -170,7 +174,7 @@ class State:
         if op is nodes.AND or op is nodes.OR:
             parts = [self.facts.get(part, part) for part in condition.args]
             if any(isinstance(part, int) for part in parts):
-                return terms.all_of(parts) if op is nodes.AND else terms.any_of(parts)
+                return self.decide(terms.all_of(parts) if op is nodes.AND else terms.any_of(parts))
         elif op is nodes.NOT and condition.args[0].op is not nodes.EQ:
             return terms.negate(self.decide(condition.args[0]))
         return condition

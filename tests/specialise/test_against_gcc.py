@@ -100,7 +100,8 @@ class Writer:
             return f"if ({self.expression()}) {arms[0]} else {arms[1]}"
         if depth and roll < 0.4:
             a, b, c = (self.block(depth - 1, in_loop) for _ in range(3))
-            return f"switch ({self.expression()} & 3) {{ case 0: {a} case 2: {b} break; default: {c} }}"
+            cases = f"case 0: {a} case 2: {b} break; default: {c}"
+            return f"switch ({self.expression()} & 3) {{ {cases} }}"
         if roll < 0.48:
             jump = pick(["break", "continue", "return"] if in_loop else ["return"])
             return f"if ({self.expression(1)} == {self.expression(1)}) {{ {jump}; }}"

@@ -129,7 +129,8 @@ def test_a_specialisation_is_not_chosen_for_a_type_that_is_unknown():
 def test_launches_are_found_through_host_templates():
     unit = translate(
         "template <class T, int N> __global__ void k(T* x, int n) {}\n"
-        "template <class T> void Run(T* x) { constexpr int cores = 8; k<T, cores / 2><<<cores, 0, 0>>>(x, 5); }\n"
+        "template <class T> void Run(T* x)"
+        "{ constexpr int cores = 8; k<T, cores / 2><<<cores, 0, 0>>>(x, 5); }\n"
         "int main() { float* f; half* h; Run(f); if (Unknown()) { Run(h); } }"
     )
     launches = unit.launches(unit.entries()[0])
