@@ -40,6 +40,14 @@ class Entry(NamedTuple):
     assumptions: tuple[s.Assume, ...]  # Those that stand above it, outside any function.
 
 
+def _behind_alias(namespace: Namespace, name: str) -> str:
+    """Older SDKs have a namespace where newer ones have an alias, and kernels reopen it."""
+    for node in namespace.declared.get(name, ()):
+        if isinstance(node, s.Alias) and isinstance(node.target, s.Name) and node.target.plain:
+            return node.target.plain
+    return name
+
+
 def _is_entry(node: s.Stmt) -> bool:
     return getattr(node, "is_entry", False) or "global" in getattr(node, "specifiers", ())
 
@@ -73,7 +81,7 @@ class Translation:
         above: list[s.Assume] = []
         for node in declarations:
             if isinstance(node, s.Namespace):
-                inner = namespace.children.get(node.name)
+                inner = namespace.children.get(_behind_alias(namespace, node.name))
                 if inner is None:
                     inner = Namespace(namespace, namespace.qualify(node.name))
                     namespace.children[node.name] = inner

@@ -144,6 +144,11 @@ CASES = {
         "using namespace d; probe(F(), v, d::F());",
         [1, 2, 1],
     ),
+    "a namespace reopened under its alias": (
+        "namespace a { constexpr int v = 1; } namespace b = a; namespace b { constexpr int w = 2; }",
+        "probe(b::v, a::w);",
+        [1, 2],
+    ),
     "enums": (
         "enum class E : uint8_t { A = 2, B }; enum { X = 5, Y = X * 2 };",
         "probe(static_cast<int>(E::B), Y, sizeof(E), E::A == E::B);",

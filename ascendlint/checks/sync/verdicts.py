@@ -24,7 +24,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.spelling import spell
-from ascendlint.findings import Obligation
+from ascendlint.findings import Obligation, Related
 from ascendlint.positions import Position
 
 RESCHEDULED_STEPS = 100_000
@@ -32,6 +32,7 @@ _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueO
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
 _NO_WITNESS = "neither a proof nor an input that shows a fault was found"
+_SKIPS_CALLS = "this branch skips calls on the queue"
 _MAY_BE_AVOIDED = "it fails for some inputs, which the host may never send"
 _OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not be settled"
 
@@ -78,10 +79,28 @@ class Settlement(Inquiry):
                     continue
                 tried.add(shape)
                 finding = fault_finding(self.kernel, self.about.program, fault, run)
+                finding = replace(finding, related=finding.related + self._passed_over(fault, run))
                 if self._decide(finding, self._fault_case(fault, run), group):
                     self.blamed.add(fault.at.statement)
                     break
         self._try_bounds()
+
+    def _passed_over(self, fault: Fault, run: Run) -> tuple[Related, ...]:
+        """The latest branches that made the run miss a call on the queue at fault."""
+        about_it = subject(fault.key)
+        if about_it[0] != "queue":
+            return ()
+        calls: list[p.Statement] = [
+            s
+            for s in self.about.of_kind(p.QueueOp)
+            if s.queue == about_it[1] and s.action != "init"
+        ]
+        guards = set(_enclosing(self.about, calls))
+        skipped = [s for step, s in run.skips.get(fault.at.core, ()) if step <= fault.at.number]
+        places = dict.fromkeys(
+            s.site.position for s in reversed(skipped) if isinstance(s, p.If) and s in guards
+        )
+        return tuple(Related(place, _SKIPS_CALLS) for place in list(places)[:2])
 
     def _fault_case(self, fault: Fault, run: Run) -> evidence.Case:
         about, about_it = self.about, subject(fault.key)

@@ -13,7 +13,7 @@ from ascendlint.sdk.models import modes
 from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK, Operand
 from ascendlint.specialise import types
-from ascendlint.specialise.values import Int
+from ascendlint.specialise.values import Braced, Int
 
 _SORTED_BYTES = 8  # A score with its index.
 _TRANSPOSE_LIST = 16
@@ -200,7 +200,11 @@ def merge_sort(a: Arguments) -> None:
         size = terms.ite(terms.bit_and(valid, 1 << index), terms.mul(length, _SORTED_BYTES), 0)
         if size == 0:
             continue
-        source = machine.member(a.value("sources"), f"src{index + 1}")
+        sources = a.value("sources")
+        if isinstance(sources, Braced):
+            source = sources.items[index]
+        else:
+            source = machine.member(sources, f"src{index + 1}")
         tensor = operands.operand(machine, source, a.call.text(1), f"src{index}")
         reads.append(tensor.region(size, exact=exact) if repeats == 1 else tensor.rest(machine))
         total.append(size)
