@@ -34,7 +34,7 @@ class Register(NamedTuple):
     name: str
     dtype: str = ""
     size: int = 1  # Bytes in a lane.
-    count: int = 1  # 2 for a double-width register.
+    parts: int = 1  # 2 for a double-width register.
 
     def __str__(self) -> str:
         return self.name or f"r{self.id}"

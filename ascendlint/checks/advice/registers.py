@@ -63,7 +63,7 @@ def _most_live(body: Body) -> int:
                 reads, writes = _uses(statement)
                 for register in writes:
                     live.pop(register.id, None)
-                live.update((register.id, register.count) for register in reads)
+                live.update((register.id, register.parts) for register in reads)
                 most = max(most, sum(live.values()))
         return live
 

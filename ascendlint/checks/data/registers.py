@@ -57,7 +57,7 @@ def _is_full(core: Core, mask: Mask | None, size: int) -> bool:
 
 def _get(core: Core, register: Register, site: Site, size: int = 0) -> Lanes:
     size = size or register.size
-    if register.count != 1 or register.id == UNTRACKED:
+    if register.parts != 1 or register.id == UNTRACKED:
         raise Unmodelled
     held = core.registers.get(register.id)
     if held is None:
@@ -69,7 +69,7 @@ def _get(core: Core, register: Register, site: Site, size: int = 0) -> Lanes:
 
 
 def _put(core: Core, register: Register, lanes: Lanes, size: int = 0) -> None:
-    if register.count != 1 or register.id == UNTRACKED:
+    if register.parts != 1 or register.id == UNTRACKED:
         raise Unmodelled
     core.registers[register.id] = (size or register.size, lanes)
 
@@ -117,7 +117,7 @@ def _load(core: Core, operation: Operation, span: Span) -> None:
     params, site = operation.params, operation.site
     dist, lane, registers = params["dist"], params["lane"], params["registers"]
     is_lost = dist not in ("INDEXED", "BLOCKS") and not operation.reads[0].exact
-    if isinstance(registers[0], Mask) or registers[0].count != 1 or is_lost:
+    if isinstance(registers[0], Mask) or registers[0].parts != 1 or is_lost:
         raise Unmodelled
     bits = _BYTES[:VECTOR_BYTES]
     if dist == "NORM":

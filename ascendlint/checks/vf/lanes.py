@@ -19,7 +19,7 @@ def check(function: Function) -> None:
     for s in function.instructions:
         if isinstance(s, Operation) and s.params["dist"] == "NORM" and s.name.endswith("Align"):
             register = s.params["registers"][0]
-            if not isinstance(register, Register) or register.count != 1 or register.id < 0:
+            if not isinstance(register, Register) or register.parts != 1 or register.id < 0:
                 continue
             if s.writes:
                 _stored(function, s, register, writers.get(register.id, []))
@@ -40,7 +40,7 @@ def _loaded(
     wide, narrow = cast.outputs[0], cast.inputs[0]
     if (
         isinstance(wide, Register)
-        and wide.count == 1
+        and wide.parts == 1
         and _step(cast.mask) == wide.size > narrow.size
     ):
         ratio = wide.size // narrow.size
