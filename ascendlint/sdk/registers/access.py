@@ -110,7 +110,7 @@ def _aligned(call: Instruction) -> None:
         return access.emit("LoadAlign", False, width, alignment)
     registers = _registers(call)
     access.params.update(registers=registers, dist=layout, lane=lane)
-    count = 1 if is_mask else registers[0].count
+    count = 1 if is_mask else registers[0].parts
     width, alignment = width * count or lane, alignment or lane
     is_exact = not layout.startswith("MRG")
     if is_store and not is_mask and layout in ("NORM", "PACK", "PACK4"):
@@ -181,7 +181,7 @@ def _unaligned(call: Instruction) -> None:
         packed = BLOCK_BYTES // access.size
         access.advance(packed)
         return access.emit(name, True, packed, packed)
-    whole = VECTOR_BYTES * registers[0].count
+    whole = VECTOR_BYTES * registers[0].parts
     length = terms.mul(access.scalars[0], access.size) if access.scalars else whole
     if access.scalars and "U" in call.shape and "A" not in call.shape:
         if call.settings.get("PostLiteral") != "POST_MODE_NORMAL":
