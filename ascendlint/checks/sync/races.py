@@ -12,7 +12,7 @@ from ascendlint.checks.replay.run import Moment, Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, choices
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Kind
+from ascendlint.events.nodes import Kind, Node
 from ascendlint.events.rewrite import variable_set
 from ascendlint.findings import Finding, Insertion, Severity
 from ascendlint.positions import Position
@@ -59,12 +59,43 @@ def rests_on_computed(*accesses: Access) -> bool:
     return any(v.kind is Kind.COMPUTED for test in tests for v in variable_set(test))
 
 
+def _refills(about: Survey, read: Access, write: Access) -> bool:
+    """Whether a loop fills a buffer with one value over and over, and nothing else writes it."""
+    fill, place = write.statement, write.region.place
+    if read.is_write or not isinstance(fill, p.Operation) or fill.name != "Duplicate" or fill.reads:
+        return False
+    if not write.loops or read.loops[:1] != write.loops[:1]:
+        return False
+    if read.guards[: len(write.guards)] != write.guards or read.number < write.number:
+        return False  # The read may be of what the buffer held before.
+    loop, value = write.loops[0], fill.params.get("scalar")
+
+    def is_inside(s: p.Statement | None) -> bool:
+        return s is not None and about.order[loop] <= about.order[s] <= about.end[loop]
+
+    if isinstance(value, Node):
+        if not about.is_known(value) or any(
+            is_inside(about.defined.get(v)) for v in variable_set(value)
+        ):
+            return False
+    elif not isinstance(value, (int, float)):
+        return False
+    return not any(
+        about.may_alias(place.memory, mine, theirs)
+        for other in about.all_accesses
+        if other.is_write and other.statement is not fill and is_inside(other.statement)
+        if other.region.place.memory == place.memory
+        for mine in choices(place.buffer) or [-1]
+        for theirs in choices(other.region.place.buffer) or [-1]
+    )
+
+
 def _steps_between(race: Race, run: Run) -> list[order.Step]:
     return run.recorded[run.cores.index(race.second.core)][race.first.number : race.second.number]
 
 
 def _severity(race: Race, run: Run) -> Severity:
-    """A warning where the vendor leaves the point open."""
+    """A warning where the vendor leaves the point open, or the result is likely the same."""
     first, second = race.first_touch.access, race.second_touch.access
     if first.pipe == "S" and any(
         x.kind == order.TAKE and not x.lane for x in _steps_between(race, run)
@@ -75,6 +106,8 @@ def _severity(race: Race, run: Run) -> Severity:
     if "SimtLaunch" in (first.name, second.name):
         return Severity.WARNING  # Which bytes it touches is a guess.
     about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
+    if _refills(about, first, second):
+        return Severity.WARNING  # Either order gives the same bytes.
     if first.is_write and second.is_write and memory != "GM":
         reads = (a for a in about.all_accesses if not a.is_write)
         if all(a.region.place.memory != memory for a in reads):
