@@ -32,14 +32,14 @@ def lint(write, cli):
     return lint
 
 
-@pytest.mark.parametrize(("kernel", "case"), cases("harmless"))
+@pytest.mark.parametrize(("kernel", "case"), list(cases("harmless")))
 def test_a_correct_kernel_is_complete_and_quiet(lint, kernel, case):
     report = lint(kernel, case).json
     assert report["findings"] == []
     assert {unit["status"] for unit in report["units"]} == {"complete"}
 
 
-@pytest.mark.parametrize(("kernel", "case"), cases("defect"))
+@pytest.mark.parametrize(("kernel", "case"), list(cases("defect")))
 def test_a_planted_defect_is_reported(lint, kernel, case):
     outcome = lint(kernel, case)
     hits = [x for x in outcome.json["findings"] if x["rule"].split("/")[0] in case["families"]]
