@@ -283,3 +283,25 @@ def test_passing_a_static_tensor_is_an_error_if_it_reaches_the_next(lint, addres
         Duplicate(a, 0.0f, 128);
     """)
     assert alarms(report) == [(severity, "mem/bounds")]
+
+
+@pytest.mark.parametrize("trips, warns", [("t.n / t.cols", False), ("t.tiles", True)])
+def test_rows_of_a_length_that_the_host_cut_are_left_to_it(lint, trips, warns):
+    body = f"""
+        for (uint32_t i = 0; i < {trips}; ++i) {{
+            DataCopyPad(ub, gm, DataCopyExtParams{{4, t.cols * 4, 0, 0, 0}}, plain);
+            for (uint32_t r = 0; r < 4; ++r) Abs(ub[r * t.cols], ub[r * t.cols], t.cols);
+        }}
+    """
+    report = lint(body, size="t.cols * 16 + 128")
+    assert alarms(report) == [("warning", "mem/alignment")] * warns
+    assert warns or obligations(report, "mem/alignment")
+
+
+def test_a_narrow_field_is_no_alarm_if_an_unsolved_buffer_limit_may_bound_it(lint):
+    limit = """
+        for (uint32_t i = 0; i < t.tiles; ++i) Duplicate(ub, 0.0f, t.pitch + (i * t.cols) % 7);
+    """
+    report = lint(GAP + limit)
+    assert not report.findings
+    assert obligations(report, "copy/narrowing")

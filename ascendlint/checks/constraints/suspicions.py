@@ -15,7 +15,7 @@ from ascendlint.checks.constraints.witnesses import Violation, opaque
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term, Var
-from ascendlint.events.program import Operation, Statement
+from ascendlint.events.program import Loop, Operation, Statement
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 from ascendlint.positions import Site
@@ -66,6 +66,20 @@ class Suspicions:
         products = (variable_set(x) for x in walk(totals) if x.op is n.MUL)
         return {v for sides in products if len(sides) > 1 for v in sides}
 
+    @cached_property
+    def _tile_lengths(self) -> set[Term]:
+        """Inputs that size a buffer and by which a longer extent is divided into a loop's trips."""
+        loops = (x for x in self.survey.scopes if isinstance(x, Loop))
+        trips = [ideal(loop.trips) for loop in loops if loop.trips is not None]
+        divisors = {x.args[1] for x in walk(trips) if x.op is n.DIV}
+        return divisors.intersection(self._buffer_sizes)
+
+    @cached_property
+    def _unsaid_limits(self) -> list[frozenset[Var]]:
+        """The variables of each buffer limit that could not be restated over the inputs."""
+        limits = (case for case in self.firm if case.goal.rule == "mem/bounds")
+        return list({variable_set(case.passes): 0 for case in limits if not case.promises})
+
     def _narrowing(self, case: Case) -> Suspicion | None:
         """The value can overflow its field although every other obligation is kept."""
         value = case.goal.values[0][1]
@@ -73,6 +87,9 @@ class Suspicions:
             return None
         if _is_of_unknown_extent(case):
             return None
+        inputs = {v for v in variable_set(value) if v.kind in n.LAUNCH_KINDS}
+        if inputs and any(inputs <= limited for limited in self._unsaid_limits):
+            return None  # That buffer may well keep the value small.
         if not self._tile_sides.isdisjoint(variable_set(value)):
             return None  # A host that shapes a tile of rows and columns caps each side as it does.
         asked = [t.negate(case.passes), t.gt(value, 0), case.goal.matters]
@@ -114,6 +131,8 @@ class Suspicions:
         for length in dict.fromkeys(map(_unscaled, lengths)):
             if length in self.told:
                 return None
+            if of_rows and length in self._tile_lengths:
+                continue  # A host that cuts rows into tiles chooses their length, and aligns it.
             for operation, how in self.padded[of_rows].get(length, ())[:3]:
                 padded = ideal(operation.params.get("blockLen", 0))
                 if not of_rows and _scale(lengths[0]) > 2 * _scale(padded):
