@@ -6,6 +6,7 @@ from ascendlint import engine
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.replay import trace
+from ascendlint.checks.sync.questions import Examiner
 from ascendlint.settings import Settings
 
 FRAME = """#include "kernel_operator.h"
@@ -122,6 +123,40 @@ def test_counts_that_the_host_can_make_equal_raise_no_alarm(judge):
         }"""
     )
     assert not outcome.findings and outcome.undecided
+
+
+TILES = """for (uint32_t round = 0; round < 2; ++round) {
+    for (uint32_t i = 0; i < m; ++i) {
+        SET(MTE2_V, 0);
+        int64_t size = i + 1 == m ? int64_t(n) - int64_t(i) * 1000 : 1000;
+        for (int64_t j = 0; j < (size + 511) / 512; ++j) { if (j == 0) { %s; } }
+    }
+}"""
+
+
+def test_fields_that_contradict_each_other_raise_no_alarm(judge, monkeypatch):
+    # As in a large kernel, where the proof is too weak to find that the loop must run.
+    monkeypatch.setattr(Examiner, "with_loops_entered", lambda *_: None)
+    assert not judge(BUFFER + TILES % "WAIT(MTE2_V, 0)").findings
+    assert rules(judge(BUFFER + TILES % "FENCE(V_S)")) == [("flag/set-twice", "error")]
+
+
+def test_a_second_set_is_blamed_and_not_the_wait_that_misses_it(judge):
+    body = "SET(V_S, 0); SET(V_S, 0); WAIT(V_S, 0); WAIT(V_S, 0);"
+    assert rules(judge(BUFFER + body)) == [("flag/set-twice", "error")]
+
+
+def test_a_field_may_repeat_the_number_of_blocks(judge):
+    body = """if ASCEND_IS_AIC {
+        for (uint32_t i = GetBlockIdx(); i < n; i += GetBlockNum()) {
+            CrossCoreSetFlag<2, PIPE_FIX>(3); CrossCoreWaitFlag(4);
+        }
+    }
+    if ASCEND_IS_AIV {
+        for (uint32_t i = GetBlockIdx() / 2; i < n; i += m) { CrossCoreWaitFlag(3); %s; }
+    }"""
+    assert not judge(body % "CrossCoreSetFlag<2, PIPE_V>(4)", cores.check, "MIX_AIC_1_2").findings
+    assert rules(judge(body % "", cores.check, "MIX_AIC_1_2")) == [("core/deadlock", "error")]
 
 
 def test_a_guard_against_an_empty_tile_is_no_error(judge):

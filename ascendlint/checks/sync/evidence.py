@@ -15,8 +15,8 @@ from ascendlint.checks.replay.run import Run
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Term, Var
-from ascendlint.events.rewrite import variables
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.events.rewrite import variable_set, variables
 from ascendlint.solver.models import Model, nearest
 
 MOST_VARIATIONS = 40
@@ -32,6 +32,7 @@ class Case(NamedTuple):
     more: tuple[Term, ...] = ()  # Other terms that it could depend on.
     varied: list[p.If | p.Loop] | None = None  # Those of `deciding` that are worth varying.
     is_retry: bool = False  # The fault could be avoided around another witness.
+    one_sided: tuple[p.Loop, ...] = ()  # Loops whose calls have their partners outside them.
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
@@ -64,6 +65,44 @@ def _repeats_as(run: Run, case: Case, exactly: bool) -> bool:
 
 def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
     return isinstance(s, p.Loop) and not isinstance(s.trips, int)
+
+
+def _negative(explorer: Explorer, case: Case) -> list[Var]:
+    """-1 often stands for "none", but no size or count is less than that."""
+    used = case.witness.used
+    return [v for v in _free(explorer, case) if v.kind in LAUNCH_KINDS and used[v] < -1]
+
+
+def _starved(explorer: Explorer, case: Case) -> list[p.Loop]:
+    """The one-sided loops that unstated inputs kept from running, once or always."""
+    skipped = (s for s in case.one_sided if case.witness.trips.get(s, (1, 1))[0] == 0)
+    return [s for s in skipped if _free(explorer, case._replace(varied=[s], more=()))]
+
+
+def is_strained(explorer: Explorer, case: Case) -> bool:
+    """Whether the witness may owe its fault to a tiling that makes no sense.
+
+    That no clean run lies near such a witness says nothing, so it cannot carry an error.
+    """
+    return bool(_starved(explorer, case) or _negative(explorer, case))
+
+
+def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator[Run]:
+    """Runs near a strained witness that may be free of its strain."""
+    used = case.witness.used
+    inputs: Choice = dict(case.witness.inputs)
+    inputs |= {v: nearest(v, -used[v]) for v in _negative(explorer, case)}
+    candidates: list[Choice | None] = [inputs]
+    if starved := _starved(explorer, case):
+        goal = [x for s in starved for x in (*explorer.path(s), explorer.at_least(s, 1))]
+        candidates.append(explorer.aim(goal, start=Model(used | inputs)))
+        for v in _free(explorer, case._replace(varied=[*starved], more=()))[:6]:
+            candidates.append(inputs | {v: nearest(v, 16 * max(1, abs(used[v])))})
+    for candidate in candidates:
+        if candidate is not None and explorer.allows(candidate):
+            run = explorer.run(candidate, program)
+            if run is not None and run is not case.witness:
+                yield run
 
 
 def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgement:
@@ -131,12 +170,31 @@ def _free(explorer: Explorer, case: Case) -> list[Var]:
     return list(found)
 
 
+def _agreements(explorer: Explorer, case: Case, free: list[Var], model: Model) -> Iterator[Choice]:
+    """A field often repeats the number of blocks, as the stride by which cores share a loop.
+
+    The loop's other inputs grow with it, so that each core still repeats as often.
+    """
+    count = explorer.view.core_count
+    if count is None or count not in free or len(case.witness.cores) < 2:
+        return
+    for s in filter(_is_symbolic, case.movable):
+        read = set().union(*map(variable_set, conditions([s])))
+        fields = [v for v in free if v in read and v.kind in LAUNCH_KINDS and v is not count]
+        grown = {v: nearest(v, model(v) * model(count)) for v in fields}
+        for v in fields if len(fields) > 1 else ():
+            if model(v) != model(count):
+                yield grown | {v: nearest(v, model(count))}
+
+
 def _variations(
     explorer: Explorer, case: Case, free: list[Var]
 ) -> Iterator[tuple[Choice, Term | None]]:
     witness = case.witness
     inputs: Choice = dict(witness.inputs)
     model = Model(inputs | witness.used)
+    for agreed in _agreements(explorer, case, free, model):
+        yield inputs | agreed, None
     for s in case.movable:
         if isinstance(s, p.If):
             missing = [arm for arm in (True, False) if (s, arm) not in witness.arms]

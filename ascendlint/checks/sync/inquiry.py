@@ -214,8 +214,12 @@ class Inquiry:
     # What the runs show.
 
     def _faults_of(self, run: Run) -> list[Fault]:
-        found = (f for f in run.faults.values() if not f.rule.startswith("core"))
-        return [fault for fault in found if fault.at.statement in self.about.order]
+        found = [
+            fault
+            for fault in run.faults.values()
+            if not fault.rule.startswith("core") and fault.at.statement in self.about.order
+        ]
+        return [fault for fault in found if not any(_causes(x, fault) for x in found)]
 
     def _races_of(self, run: Run) -> list[Race]:
         found = [
@@ -233,9 +237,13 @@ class Inquiry:
                 return False
         return Model(run.inputs).satisfies(self.bounds)
 
-    def _decide(self, finding: Finding, case: evidence.Case, question: object) -> bool:
+    def _decide(
+        self, finding: Finding, case: evidence.Case, question: object, is_strained: bool = False
+    ) -> bool:
         case = case._replace(is_retry=question in self.avoidable)
         judgement = evidence.judge(self.explorer, case, self.about.program)
+        if is_strained:
+            judgement = judgement._replace(is_real=False)
         if judgement.is_real:
             self.outcome.report(finding)
             self.settled.add(question)
@@ -250,3 +258,12 @@ class Inquiry:
             if question not in done | self.settled and self._bound_away(finding, bounds):
                 done.add(question)
         self.hopes.clear()
+
+
+def _causes(first: Fault, second: Fault) -> bool:
+    """A flag is one bit, so a second set is lost and leaves a later wait without one."""
+    return (
+        (first.rule, second.rule) == ("flag/set-twice", "flag/never-set")
+        and (first.key, first.at.core) == (second.key, second.at.core)
+        and first.at.number < second.at.number
+    )

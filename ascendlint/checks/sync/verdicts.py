@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
+from itertools import chain
 
 from ascendlint.checks.outcome import related_places
 from ascendlint.checks.replay import survey as holding
@@ -31,6 +32,7 @@ RESCHEDULED_STEPS = 100_000
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
+_PARTNERS = ((p.SetFlag, p.WaitFlag), ("enque", "deque"), ("lock", "unlock"))
 _NO_WITNESS = "neither a proof nor an input that shows a fault was found"
 _SKIPS_CALLS = "this branch skips calls on the queue"
 _MAY_BE_AVOIDED = "it fails for some inputs, which the host may never send"
@@ -63,8 +65,7 @@ class Settlement(Inquiry):
         shown: dict[object, list[tuple[Fault, Run]]] = {}
         for run in filter(self._within_obligations, self._runs()):
             for fault in self._faults_of(run):
-                group = (subject(fault.key), fault.rule if fault.rule in WARNINGS else "")
-                shown.setdefault(group, []).append((fault, run))
+                shown.setdefault(_group(fault), []).append((fault, run))
         for group, found in sorted(shown.items(), key=lambda item: item[0][1]):  # type: ignore
             found.sort(key=lambda x: (*_CAUSES, x[0].rule).index(x[0].rule))
             about_it = subject(found[0][0].key)
@@ -78,12 +79,27 @@ class Settlement(Inquiry):
                 if not (self._is_doubted(fault.key) and self._within_obligations(run)):
                     continue
                 tried.add(shape)
+                fault, run, is_strained = self._plainest(fault, run)
                 finding = fault_finding(self.kernel, self.about.program, fault, run)
                 finding = replace(finding, related=finding.related + self._passed_over(fault, run))
-                if self._decide(finding, self._fault_case(fault, run), group):
+                if self._decide(finding, self._fault_case(fault, run), group, is_strained):
                     self.blamed.add(fault.at.statement)
                     break
         self._try_bounds()
+
+    def _plainest(self, fault: Fault, run: Run) -> tuple[Fault, Run, bool]:
+        """A witness of this fault that is not strained, or else this one; and whether it is."""
+        explorer, case = self.explorer, self._fault_case(fault, run)
+        if not evidence.is_strained(explorer, case):
+            return fault, run, False
+        others = chain(self._runs(), evidence.eased(explorer, case, self.about.program))
+        for other in filter(self._within_obligations, others):
+            for same in self._faults_of(other):
+                if _group(same) == _group(fault) and not evidence.is_strained(
+                    explorer, self._fault_case(same, other)
+                ):
+                    return same, other, False
+        return fault, run, True
 
     def _passed_over(self, fault: Fault, run: Run) -> tuple[Related, ...]:
         """The latest branches that made the run miss a call on the queue at fault."""
@@ -133,7 +149,10 @@ class Settlement(Inquiry):
             is_unset = fault.rule == "queue/not-initialised" and branch.condition in switches
             return not is_unset and self._is_wanted(branch, arm)
 
-        return evidence.Case(run, is_clean, deciding, counts, more)
+        passed = {s for step, s in run.skips.get(fault.at.core, ()) if step <= fault.at.number}
+        loops = (s for s in deciding if isinstance(s, p.Loop) and s in passed)
+        one_sided = tuple(s for s in loops if _is_one_sided(about, s, calls))
+        return evidence.Case(run, is_clean, deciding, counts, more, one_sided=one_sided)
 
     def _is_wanted(self, branch: p.If, arm: bool) -> bool:
         """Every arm that the user wrote counts, but for one that does nothing if a size is zero."""
@@ -336,6 +355,20 @@ class Settlement(Inquiry):
 
 def _enclosing(about: Survey, statements: list[p.Statement]) -> list[p.If | p.Loop]:
     return list(dict.fromkeys(g.statement for s in statements for g in about.guards[s][::-1]))
+
+
+def _group(fault: Fault) -> tuple[object, str]:
+    """All the errors of one event or queue make one finding, and so does each kind of warning."""
+    return subject(fault.key), fault.rule if fault.rule in WARNINGS else ""
+
+
+def _is_one_sided(about: Survey, loop: p.Loop, calls: list[p.Statement]) -> bool:
+    """Whether it holds one kind of these calls, but none of the kind that pairs with it."""
+    inside = (s for s in calls if about.order[loop] < about.order[s] <= about.end[loop])
+    kinds = {getattr(s, "action", type(s)) for s in inside}
+    if ("alloc" in kinds) != ("free" in kinds or "release" in kinds):
+        return True
+    return any((a in kinds) != (b in kinds) for a, b in _PARTNERS)
 
 
 def _covers(race: Race, other: Race) -> bool:
