@@ -141,8 +141,9 @@ def test_fields_that_contradict_each_other_raise_no_alarm(judge, monkeypatch):
     assert rules(judge(BUFFER + TILES % "FENCE(V_S)")) == [("flag/set-twice", "error")]
 
 
-def test_a_second_set_is_blamed_and_not_the_wait_that_misses_it(judge):
-    body = "SET(V_S, 0); SET(V_S, 0); WAIT(V_S, 0); WAIT(V_S, 0);"
+@pytest.mark.parametrize("later", ["", "SET(V_S, 0);"])
+def test_a_second_set_is_blamed_and_not_the_wait_that_misses_it(judge, later):
+    body = "SET(V_S, 0); SET(V_S, 0); WAIT(V_S, 0); WAIT(V_S, 0);" + later
     assert rules(judge(BUFFER + body)) == [("flag/set-twice", "error")]
 
 

@@ -264,6 +264,7 @@ def _causes(first: Fault, second: Fault) -> bool:
     """A flag is one bit, so a second set is lost and leaves a later wait without one."""
     return (
         (first.rule, second.rule) == ("flag/set-twice", "flag/never-set")
-        and (first.key, first.at.core) == (second.key, second.at.core)
+        and second.key in (first.key, (*first.key[:3], None))  # No id if its set comes later.
+        and first.at.core == second.at.core
         and first.at.number < second.at.number
     )
