@@ -285,6 +285,15 @@ def test_passing_a_static_tensor_is_an_error_if_it_reaches_the_next(lint, addres
     assert alarms(report) == [(severity, "mem/bounds")]
 
 
+def test_passing_one_of_two_static_tensors_is_a_warning(lint):
+    report = lint("""
+        LocalTensor<float> a(TPosition::VECCALC, 8192, 64), b(TPosition::VECCALC, 16384, 64);
+        LocalTensor<float> either = t.n % 2 ? a : b;
+        Duplicate(either, 0.0f, 128);
+    """)
+    assert alarms(report) == [("warning", "mem/bounds")]
+
+
 @pytest.mark.parametrize("trips, warns", [("t.n / t.cols", False), ("t.tiles", True)])
 def test_rows_of_a_length_that_the_host_cut_are_left_to_it(lint, trips, warns):
     body = f"""

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import MEMO, Term
+from ascendlint.events.nodes import MEMO, Term, bounds
 from ascendlint.events.program import Buffer, Operation, Program, Requirement
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.target import Target
@@ -55,8 +55,9 @@ def _buffer(region: Region, program: Program) -> Buffer | None:
 
 def _is_static(region: Region, program: Program) -> bool:
     """A static tensor's length is only declared: passing it is an error if that harms another."""
-    buffer = _buffer(region, program)
-    return buffer is not None and buffer.kind == "static"
+    lowest, highest = bounds(region.place.buffer)  # A ping-pong tensor is one of several.
+    possible = program.buffers[lowest : highest + 1] if lowest >= 0 else ()
+    return {x.kind for x in possible if x.memory == region.place.memory} == {"static"}
 
 
 def _room(region: Region, program: Program, target: Target) -> int | None:
