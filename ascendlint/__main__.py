@@ -1,8 +1,6 @@
 """`python -m ascendlint` is the `ascendlint` command."""
 
-import sys
-
-from ascendlint.cli import main
+from ascendlint.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

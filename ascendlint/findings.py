@@ -56,6 +56,7 @@ class Finding:
     notes: tuple[str, ...] = ()  # Further lines, kept as they are (a picture of a tile, say).
     variant: str = ""  # The first variant that showed it: "key 10, DTYPE_X=half".
     repairs: tuple[tuple[Insertion, ...], ...] = ()  # Candidates, best first; none is verified.
+    cause: tuple[object, ...] = ()  # Findings with the same cause are shown as one.
 
     @property
     def family(self) -> str:
@@ -80,6 +81,7 @@ class Obligation:
     message: str = ""
     related: tuple[Related, ...] = ()
     witness: dict[str, int] | None = None  # Inputs that break it, once replay has confirmed them.
+    cause: tuple[object, ...] = ()
 
 
 @dataclass(frozen=True)

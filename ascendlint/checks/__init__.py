@@ -19,8 +19,6 @@ _CHECKS = (
     ("advice", ("perf", "style")),
     ("data", ("pad", "reduce", "mx")),
 )
-# A race needs several iterations to show, so a hurried search finds nothing at all.
-_LEAST_EFFORT = {"sync": 0.6}
 
 
 def check_kernel(
@@ -30,6 +28,5 @@ def check_kernel(
     outcome = Outcome(effort, for_contract)
     for name, families in _CHECKS:
         if any(map(settings.wants, families)) and not outcome.is_vacuous:
-            outcome.effort = max(effort, _LEAST_EFFORT.get(name, 0))
             import_module(f"{__name__}.{name}").check(kernel, settings, outcome)
     return outcome

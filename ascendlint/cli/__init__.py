@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from typing import NoReturn
 
 from ascendlint.cli.arguments import COMMANDS, parse_arguments
 from ascendlint.errors import InputError
@@ -14,6 +17,7 @@ from ascendlint.output.language import Translator
 from ascendlint.output.prose import printable
 
 INTERRUPTED = 130
+_OBJECTS_AT_START = 200_000  # The imports alone make so many, and none is garbage.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,6 +48,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             traceback.print_exc()
         complain(say(f"internal fault: {error!r}"), say)
     return 2
+
+
+def run() -> NoReturn:
+    """`main` as a whole process. Freeing each object on the way out would take a tenth longer."""
+    gc.set_threshold(_OBJECTS_AT_START)
+    status = main()
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)
 
 
 def complain(message: str, say: Translator) -> None:

@@ -11,7 +11,7 @@ from ascendlint.engine.budget import Budget
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.configurations import configurations
 from ascendlint.engine.exploration import Explored, Explorer
-from ascendlint.engine.merging import merge, one_per_defect
+from ascendlint.engine.merging import merge, one_per_cause, one_per_defect
 from ascendlint.engine.pairs import Pairs
 from ascendlint.engine.reading import Reader
 from ascendlint.events import terms
@@ -100,12 +100,17 @@ def analyse(path: str, settings: Settings) -> FileReport:
         report.faults += explored.faults[:1]
     if not entries and (unit_without_entry := _without_entry(explorer)):
         report.units.append(unit_without_entry)
-    report.findings = sorted(one_per_defect(findings), key=lambda f: (*f.position[:3], f.rule))
+    found = sorted(one_per_defect(findings), key=_place)
+    report.findings = sorted(one_per_cause(found), key=_place)
     report.facts = [*reader.facts, *reader.include_facts()]
     report.sources = sorted(reader.sources)
     given = [os.path.abspath(p) for p in (settings.tiling, *settings.models) if p]
     report.probed = sorted({*reader.files.probed, *given} - reader.sources.keys())
     return report
+
+
+def _place(finding: Finding) -> tuple[object, ...]:
+    return (*finding.position[:3], finding.rule)
 
 
 def _new_unit(reader: Reader, name: str) -> UnitReport:

@@ -24,8 +24,8 @@ class Budget:
     """Up to `ample`, every variant is checked; up to `usual`, those that reach new code; up to
     `most`, those without which a key, a data type or a template argument would go unseen."""
 
-    ample: int = 1_000_000
-    usual: int = 2_500_000
+    ample: int = 500_000
+    usual: int = 1_500_000
     most: int = 40_000_000
     spent: int = 0
 

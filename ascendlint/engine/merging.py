@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.pairs import Defect, defect_of
 from ascendlint.engine.variants import Variant
-from ascendlint.findings import Finding, Obligation, Severity, Tally, UnitReport
+from ascendlint.findings import Finding, Obligation, Related, Severity, Tally, UnitReport
 from ascendlint.settings import Settings
 
 
@@ -28,6 +29,29 @@ def one_per_defect(groups: Iterable[Iterable[Finding]]) -> list[Finding]:
             if defect not in best or _weight(findings) > _weight(best[defect]):
                 best[defect] = findings
     return [finding for findings in best.values() for finding in findings]
+
+
+def one_per_cause(findings: list[Finding]) -> list[Finding]:
+    """The first of the strongest findings with one cause, which then names the others' places."""
+    groups: dict[object, list[Finding]] = {}
+    for number, finding in enumerate(findings):
+        groups.setdefault(finding.cause or number, []).append(finding)
+    return [_joined(group) for group in groups.values()]
+
+
+def _joined(group: list[Finding]) -> Finding:
+    first = max(group, key=lambda finding: _weight([finding]))
+    if len(group) == 1:
+        return first
+    named = {first.position, *(related.position for related in first.related)}
+    places = dict.fromkeys(f.position for f in group if f.position not in named)
+    others = (Related(place, "the same fault shows here") for place in places)
+    repairs = zip(*(finding.repairs for finding in group), strict=False)
+    return replace(
+        first,
+        related=(*first.related, *others),
+        repairs=tuple(tuple(dict.fromkeys(chain(*together))) for together in repairs),
+    )
 
 
 def merge(
@@ -97,5 +121,6 @@ def _as_warning(obligation: Obligation) -> Finding:
         obligation.position,
         related=obligation.related,
         witness=obligation.witness,
+        cause=obligation.cause,
         help=f"the host must guarantee: {obligation.condition}" if obligation.message else "",
     )

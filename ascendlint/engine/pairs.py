@@ -8,6 +8,7 @@ no code runs only in the pairs that are given up.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
@@ -17,6 +18,8 @@ from ascendlint.positions import Position
 
 Defect = tuple[str, Position]
 _PARTNERS_TRIED = 8
+_SIZED = ("copy/", "mem/", "vf/", "pad/")  # Faults that come and go with the size of an element.
+_ROWS_FOR_ORDER = 2  # The others seldom do, so fewer data types are tried for them.
 _EFFORT = 0.25
 _WIDESPREAD = 6  # A defect in more variants than this, and in most, is not one of pairing.
 
@@ -37,7 +40,7 @@ class Pairs:
         self._checker = checker
         self._explored = checker.explored
         spending = explorer.reader.budget
-        self._limit = spending.spent + spending.most // 8
+        self._limit = spending.spent + spending.most // 16
 
     def avoidable(self) -> set[Defect]:
         """The defects that the host can avoid by how it pairs keys with data types."""
@@ -75,8 +78,11 @@ class Pairs:
         for variant in showing:
             clean = self._clean(defects)
             choice = variant.instantiation, variant.key
+            rows = explorer.same_choice(explored, variant)
+            if not any(rule.startswith(_SIZED) for rule, _ in defects):
+                rows = islice(rows, _ROWS_FOR_ORDER)
             if not any((other.instantiation, other.key) == choice for other in clean) and (
-                not self._any_clean(explorer.same_choice(explored, variant), defects)
+                not self._any_clean(rows, defects)
             ):
                 return False
             if not any(other.configuration is variant.configuration for other in clean) and (

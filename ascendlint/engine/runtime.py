@@ -1,18 +1,55 @@
-"""Room for deep recursion: calls inline through the evaluator, many Python frames to each."""
+"""Sets the interpreter up for an analysis: deep recursion, and millions of lasting objects."""
 
 from __future__ import annotations
 
 import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 _FRAMES = 30_000
 _STACK_BYTES = 512 << 20  # Reserved, not touched.
-_ALLOCATIONS_PER_COLLECTION = 200_000  # An analysis makes many objects and drops few.
+_OBJECTS_PER_COLLECTION = 3_000_000  # An analysis makes many objects and drops few.
+_CHUNK_WORDS = (1 << 19) + 1  # Just over a power of two, to which it is rounded up.
 _one_at_a_time = threading.RLock()  # Terms are interned in one table per process.
+
+
+class _Collector:
+    """Keeps the cycle collector from walking what an analysis has only just made."""
+
+    def __init__(self) -> None:
+        self.unvisited = 0
+
+    @contextmanager
+    def resting(self) -> Iterator[None]:
+        if self.unvisited > _OBJECTS_PER_COLLECTION:
+            gc.collect()
+            self.unvisited = 0
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION, 100, 100)
+        try:
+            yield
+        finally:
+            self.unvisited += gc.get_count()[0] + gc.get_count()[1] * _OBJECTS_PER_COLLECTION
+            if not gc.get_freeze_count():
+                gc.freeze()
+                gc.unfreeze()  # Everything is now in the oldest generation.
+            gc.set_threshold(*thresholds)
+
+
+_collector = _Collector()
+
+
+def _in_one_chunk(work: Callable[[], T]) -> T:
+    return work()
+
+
+# CPython keeps frames in chunks of 16 KiB, and maps and unmaps one each time that a recursion
+# crosses the edge. A frame that claims a huge stack gets a chunk with room for all that it calls.
+_in_one_chunk.__code__ = _in_one_chunk.__code__.replace(co_stacksize=_CHUNK_WORDS)
 
 
 def run_deep(work: Callable[[], T]) -> T:
@@ -22,14 +59,12 @@ def run_deep(work: Callable[[], T]) -> T:
 
     def guarded() -> None:
         try:
-            with _one_at_a_time:
-                results.append(work())
+            with _one_at_a_time, _collector.resting():
+                results.append(_in_one_chunk(work))
         except BaseException as error:
             errors.append(error)
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 100, 100)
     usual = threading.stack_size(_STACK_BYTES)
     thread = threading.Thread(target=guarded, name="analysis", daemon=True)
     try:
@@ -37,7 +72,6 @@ def run_deep(work: Callable[[], T]) -> T:
         thread.join()
     finally:
         threading.stack_size(usual)
-        gc.set_threshold(*thresholds)
     if errors:
         raise errors[0]
     return results[0]

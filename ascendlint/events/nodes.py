@@ -97,12 +97,14 @@ Real: TypeAlias = float | Node
 
 TABLE: dict[tuple[Any, ...], Node] = {}
 MEMO: dict[tuple[Any, ...], Any] = {}  # For any result that is keyed by nodes.
+COMPARED: dict[tuple[str, Term, Term], Term] = {}  # Comparisons are made over and over.
 
 
 def reset() -> None:
     """Forget every term. Those made before and after must not meet."""
     TABLE.clear()
     MEMO.clear()
+    COMPARED.clear()
 
 
 def variable(

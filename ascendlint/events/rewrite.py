@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 from math import prod
+from operator import attrgetter
 from typing import Any
 
 from ascendlint.events import functions, terms
@@ -52,11 +53,13 @@ def variable_set(term: Term | float) -> frozenset[Var]:
 
 def variables(*of: Term | float) -> list[Var]:
     """The variables of all these terms, in a repeatable order."""
-    return sorted(_NONE.union(*map(variable_set, of)), key=lambda v: v.uid)
+    return sorted(_NONE.union(*map(variable_set, of)), key=attrgetter("uid"))
 
 
-def walk(roots: Iterable[Term | float]) -> Iterator[Node]:
-    """Each node of these terms, once."""
+def walk(
+    roots: Iterable[Term | float], parts: Callable[[Node], Iterable[Any]] = attrgetter("args")
+) -> Iterator[Node]:
+    """Each node of these terms, once. `parts` says which arguments of a node to go on to."""
     seen: set[Node] = set()
     stack = list(roots)
     while stack:
@@ -64,7 +67,7 @@ def walk(roots: Iterable[Term | float]) -> Iterator[Node]:
         if isinstance(node, Node) and node not in seen:
             seen.add(node)
             yield node
-            stack.extend(node.args)
+            stack.extend(parts(node))
 
 
 def rebuild(node: Node, args: list[Any]) -> Any:
@@ -82,27 +85,44 @@ def rebuild(node: Node, args: list[Any]) -> Any:
 
 
 class Substitution:
-    """Replaces nodes and simplifies again. Reuse one for many terms: it remembers its work."""
+    """Replaces nodes and simplifies again. Reuse one for many terms: it remembers its work.
+
+    With no mapping it visits every node, for a subclass that replaces by a rule.
+    """
 
     def __init__(self, mapping: Mapping[Any, Any] | None = None) -> None:
-        self.done: dict[Node, Any] = dict(mapping or {})
+        self._done: dict[Node, Any] = dict(mapping or {})
+        self._watched = None if mapping is None else set().union(*map(variable_set, mapping))
 
-    def __call__(self, term: Any) -> Any:
+    def extend(self, more: Mapping[Any, Any]) -> None:
+        """Replace these too. None of them may be part of a term that it has already rewritten."""
+        self._done.update(more)
+        if self._watched is not None:
+            self._watched.update(*map(variable_set, more))
+
+    def apply(self, term: Any) -> Any:
         if not isinstance(term, Node):
             return term
-        found = self.done.get(term)
+        found = self._done.get(term)
         if found is None:
-            found = self.done[term] = self.rewrite(term)
+            watched = self._watched
+            if watched is not None and watched.isdisjoint(term.variables or variable_set(term)):
+                return term
+            found = self._done[term] = self.rewrite(term)
         return found
 
+    __call__ = apply  # The interpreter calls a method much faster than an object.
+
     def rewrite(self, node: Node) -> Any:
-        if node.op is n.ITE and isinstance(condition := self(node.args[0]), int):
-            return self(node.args[1 if condition else 2])
-        args = [self(argument) for argument in node.args]
-        for new, old in zip(args, node.args, strict=True):
+        if node.op is n.ITE and isinstance(condition := self.apply(node.args[0]), int):
+            return self.apply(node.args[1 if condition else 2])
+        args = []
+        is_changed = False
+        for old in node.args:
+            args.append(new := self.apply(old))
             if new is not old:
-                return rebuild(node, args)
-        return node
+                is_changed = True
+        return rebuild(node, args) if is_changed else node
 
 
 def substitute(term: Term, mapping: Mapping[Any, Any]) -> Term:
@@ -123,10 +143,12 @@ class _Unwrapping(Substitution):
 
 def ideal(term: Term, narrowest: int = 0) -> Term:
     """The term as it is when nothing of `narrowest` bits or more wraps. See `no_wrap`."""
-    key = ("ideal", narrowest)
-    if key not in n.MEMO:
-        n.MEMO[key] = _Unwrapping(narrowest)
-    result: Term = n.MEMO[key](term)
+    if not isinstance(term, Node):
+        return term
+    unwrapping = n.MEMO.get(key := ("ideal", narrowest))
+    if unwrapping is None:
+        unwrapping = n.MEMO[key] = _Unwrapping(narrowest)
+    result: Term = unwrapping.apply(term)
     return result
 
 

@@ -25,8 +25,9 @@ class _Replacing(rewrite.Substitution):
     """An inner loop's closed forms mention the outer loops' variables, which have theirs."""
 
     def __init__(self, forms: Mapping[Node, Any]) -> None:
-        super().__init__()
+        super().__init__({})
         self.forms = forms
+        self._watched = set().union(*map(rewrite.variable_set, forms))
 
     def rewrite(self, node: Node) -> Any:
         return self(self.forms[node]) if node in self.forms else super().rewrite(node)

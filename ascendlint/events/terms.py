@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import gcd
+from operator import attrgetter
 from typing import Any
 
 from ascendlint.events.nodes import (
@@ -11,6 +12,7 @@ from ascendlint.events.nodes import (
     BIT_AND,
     BIT_OR,
     BIT_XOR,
+    COMPARED,
     DIV,
     EQ,
     ITE,
@@ -40,6 +42,8 @@ from ascendlint.events.nodes import reset as reset
 
 LARGEST_EXPANSION = 24  # A product of sums is multiplied out up to this many terms.
 FAR = 1 << 256  # Ranges stop here, so that repeated squaring cannot exhaust memory.
+_NEAR = -FAR
+_uid = attrgetter("uid")
 
 
 def intern(
@@ -54,7 +58,8 @@ def intern(
             return rest
         if modulus > FAR:
             modulus = gcd(modulus, FAR)
-        lo, hi = max(min(lo, FAR - 1), -FAR), min(max(hi, 1 - FAR), FAR)
+        if lo < _NEAR or hi > FAR:
+            lo, hi = max(min(lo, FAR - 1), _NEAR), min(max(hi, 1 - FAR), FAR)
         found = TABLE[key] = Node(op, args, data, lo, hi, modulus, rest % modulus)
     return found
 
@@ -71,27 +76,27 @@ def linear(term: Term) -> tuple[int, dict[Node, int]]:
     return 0, {term: 1}
 
 
-def _uid(node: Node) -> int:
-    return node.uid
-
-
 def from_linear(constant: int, parts: dict[Node, int]) -> Term:
-    nodes = [node for node, coefficient in parts.items() if coefficient]
-    if not nodes:
+    if 0 in parts.values():
+        parts = {node: coefficient for node, coefficient in parts.items() if coefficient}
+    if not parts:
         return constant
-    if len(nodes) > 1:
-        nodes.sort(key=_uid)
-    elif constant == 0 and parts[nodes[0]] == 1:
-        return nodes[0]
-    args = tuple(nodes)
-    data = (constant, tuple([parts[node] for node in nodes]))
+    args = tuple(sorted(parts, key=_uid))
+    return _sum(constant, args, tuple(map(parts.__getitem__, args)))
+
+
+def _sum(constant: int, args: tuple[Node, ...], coefficients: tuple[int, ...]) -> Term:
+    """The parts are in order, and no coefficient is zero."""
+    if constant == 0 and coefficients == (1,):
+        return args[0]
+    data = (constant, coefficients)
     found = TABLE.get((SUM, args, data))
     if found is not None:
         return found
     lo = hi = rest = constant
     modulus = 0
-    for node in nodes:
-        coefficient = parts[node]
+    for at, node in enumerate(args):
+        coefficient = coefficients[at]
         if coefficient > 0:
             lo += coefficient * node.lo
             hi += coefficient * node.hi
@@ -108,9 +113,10 @@ def _accumulate(parts: dict[Node, int], term: Term, factor: int) -> int:
     if isinstance(term, int):
         return factor * term
     if term.op is SUM:
-        for node, coefficient in zip(term.args, term.data[1], strict=True):
-            parts[node] = parts.get(node, 0) + factor * coefficient
         constant: int = term.data[0]
+        coefficients = term.data[1]
+        for at, node in enumerate(term.args):
+            parts[node] = parts.get(node, 0) + factor * coefficients[at]
         return factor * constant
     parts[term] = parts.get(term, 0) + factor
     return 0
@@ -125,13 +131,14 @@ def combine(constant: int, scaled: Iterable[tuple[Term, int]]) -> Term:
 
 
 def add(a: Term, b: Term) -> Term:
+    if isinstance(a, int):
+        a, b = b, a
     if isinstance(b, int):
         if isinstance(a, int):
             return a + b
         if b == 0:
             return a
-    elif a == 0:
-        return b
+        return _sum(a.data[0] + b, a.args, a.data[1]) if a.op is SUM else _sum(b, (a,), (1,))
     parts: dict[Node, int] = {}
     return from_linear(_accumulate(parts, a, 1) + _accumulate(parts, b, 1), parts)
 
@@ -168,9 +175,12 @@ def mul(a: Term, b: Term) -> Term:
             return a * b
         a, b = b, a
     assert isinstance(a, Node)
-    parts: dict[Node, int] = {}
     if isinstance(b, int):
-        return a if b == 1 else from_linear(_accumulate(parts, a, b), parts)
+        if b == 0 or b == 1:
+            return a if b else 0
+        if a.op is not SUM:
+            return _sum(0, (a,), (b,))
+        return _sum(a.data[0] * b, a.args, tuple([c * b for c in a.data[1]]))
     if a.op is not SUM and b.op is not SUM:
         return _monomial(a, b)
     key = (MUL, a, b)
@@ -179,6 +189,7 @@ def mul(a: Term, b: Term) -> Term:
         (left_constant, left), (right_constant, right) = linear(a), linear(b)
         if (len(left) + 1) * (len(right) + 1) > LARGEST_EXPANSION:
             return _monomial(a, b)
+        parts: dict[Node, int] = {}
         constant = _accumulate(parts, a, right_constant)
         for y, q in right.items():
             constant += _accumulate(parts, y, q * left_constant)
@@ -423,10 +434,11 @@ def wrap(a: Term, bits: int, signed: bool, is_conversion: bool = False) -> Term:
 
 def _on_choice(a: Node, compare: Any) -> Term | None:
     """Decide a comparison arm by arm, if it is about one choice between constants."""
-    constant, parts = linear(a)
-    if len(parts) != 1:
-        return None
-    ((node, coefficient),) = parts.items()
+    node, constant, coefficient = a, 0, 1
+    if a.op is SUM:
+        if len(a.args) > 1:
+            return None
+        (node,), (constant, (coefficient,)) = a.args, a.data
     if node.op is ITE and (isinstance(node.args[1], int) or isinstance(node.args[2], int)):
         arms = [arm for arm in node.args[1:] if isinstance(arm, Node)]
         if not arms or (arms[0].op is ITE and arms[0].hi - arms[0].lo < 64):
@@ -448,9 +460,8 @@ def _not_positive(a: Term) -> Term:
     if (decided := _on_choice(a, _not_positive)) is not None:
         return decided
     if a.op is SUM and (common := gcd(*a.data[1])) > 1:
-        constant, parts = linear(a)
-        scaled = {node: c // common for node, c in parts.items()}
-        return _not_positive(from_linear(-(-constant // common), scaled))
+        scaled = tuple([c // common for c in a.data[1]])
+        return _not_positive(_sum(-(-a.data[0] // common), a.args, scaled))
     if a.lo == 0:
         return _is_zero(a)
     if a.hi == 1:
@@ -466,24 +477,28 @@ def _is_zero(a: Term) -> Term:
     if (decided := _on_choice(a, _is_zero)) is not None:
         return decided
     if a.op is SUM:
-        constant, parts = linear(a)
-        common = gcd(*a.data[1]) * (1 if a.data[1][0] > 0 else -1)
+        constant, parts = a.data
+        common = gcd(*parts) * (1 if parts[0] > 0 else -1)
         if constant % common:
             return 0
         if common != 1:
-            scaled = {node: c // common for node, c in parts.items()}
-            return _is_zero(from_linear(constant // common, scaled))
+            return _is_zero(_sum(constant // common, a.args, tuple([c // common for c in parts])))
         if constant == -1 and len(parts) == 1 and _is_condition(a.args[0]):
             return truth(a.args[0])
     return intern(EQ, (a,), None, 0, 1)
 
 
 def le(a: Term, b: Term) -> Term:
-    return _not_positive(sub(a, b))
+    if isinstance(a, int) and isinstance(b, int):
+        return 1 if a <= b else 0
+    found = COMPARED.get((LE, a, b))
+    if found is None:
+        found = COMPARED[LE, a, b] = _not_positive(sub(a, b))
+    return found
 
 
 def lt(a: Term, b: Term) -> Term:
-    return _not_positive(add(sub(a, b), 1))
+    return le(a, b - 1) if isinstance(b, int) else le(add(a, 1), b)
 
 
 def ge(a: Term, b: Term) -> Term:
@@ -495,7 +510,12 @@ def gt(a: Term, b: Term) -> Term:
 
 
 def eq(a: Term, b: Term) -> Term:
-    return _is_zero(sub(a, b))
+    if isinstance(a, int) and isinstance(b, int):
+        return 1 if a == b else 0
+    found = COMPARED.get((EQ, a, b))
+    if found is None:
+        found = COMPARED[EQ, a, b] = _is_zero(sub(a, b))
+    return found
 
 
 def ne(a: Term, b: Term) -> Term:
@@ -537,7 +557,7 @@ def _connect(op: str, conditions: Iterable[Term]) -> Term:
             found[condition] = None
     if len(found) < 2:
         return next(iter(found), 1 - decisive)
-    if any(negate(condition) in found for condition in found):
+    if not found.keys().isdisjoint(map(negate, found)):
         return decisive
     return intern(op, tuple(sorted(found, key=_uid)), None, 0, 1)
 

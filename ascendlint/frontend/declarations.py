@@ -178,6 +178,8 @@ class _Declaration:
         equals = types.skip_attributes(tokens, at + 1)
         if texts[equals] == "=":
             key = equals + 1
+            if texts[key] == "const" and texts[self.last - 1] == "}":
+                key += 1
             if texts[key] in dialect.CLASS_KEYS and texts[self.last - 1] == "}":
                 self.specifiers.words.add("typedef")
                 self._define(key, *(defines_type(tokens, key, self.last) or (key, key)))

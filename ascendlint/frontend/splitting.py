@@ -213,6 +213,8 @@ def _listed_names(tokens: Tokens, end: int, head: _Head) -> tuple[str, ...]:
 def _declaration(tokens: Tokens, start: int, end: int, scope: str, head: _Head) -> list[s.Stmt]:
     texts = tokens.texts
     declared, owner = head.names, head.owner
+    if texts[start] == "using" and texts[end - 2] == "}":  # It also declares an unnamed class.
+        declared = ()
     if texts[end - 1] == ";" and head.stop and "," in texts[head.stop : end]:
         declared = _listed_names(tokens, end, head)
     if not declared or (head.is_data and scope != declarations.NAMESPACE):

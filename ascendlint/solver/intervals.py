@@ -26,14 +26,18 @@ class Intervals:
                 self._narrow(condition, 1, 1)
             self.known.clear()
 
-    def __call__(self, term: Term) -> Range:
+    def of(self, term: Term) -> Range:
         if not isinstance(term, Node):
             return term, term
         found = self.known.get(term)
         if found is None:
-            lo, hi = self._compute(term)
-            low, high = self.limits.get(term) or (term.lo, term.hi)
-            lo, hi = max(lo, low), min(hi, high)
+            lo, hi = self.limits.get(term) or (term.lo, term.hi)
+            if term.op is not n.VAR:
+                low, high = self._compute(term)
+                if low > lo:
+                    lo = low
+                if high < hi:
+                    hi = high
             if term.modulus > 1:
                 lo += (term.remainder - lo) % term.modulus
                 hi -= (hi - term.remainder) % term.modulus
@@ -42,8 +46,10 @@ class Intervals:
             found = self.known[term] = lo, hi
         return found
 
+    __call__ = of
+
     def _narrow(self, term: Term, lo: int, hi: int) -> None:
-        low, high = self(term)
+        low, high = self.of(term)
         if lo > high or hi < low:
             self.is_empty = True
         if self.is_empty or not isinstance(term, Node):
@@ -60,15 +66,16 @@ class Intervals:
                 self._assume(term, bool(lo))
         elif op is n.SUM:
             constant, coefficients = term.data
-            self.shapes[args, coefficients] = lo - constant, hi - constant
-            self.shapes[args, tuple([-c for c in coefficients])] = constant - hi, constant - lo
+            if len(args) > 1:
+                self.shapes[args, coefficients] = lo - constant, hi - constant
+                self.shapes[args, tuple([-c for c in coefficients])] = constant - hi, constant - lo
             self._narrow_parts(term, lo, hi)
         elif op is n.MIN or op is n.MAX:
             for side in args:
                 self._narrow(side, *((lo, terms.FAR) if op is n.MIN else (-terms.FAR, hi)))
-        elif op is n.DIV and isinstance(args[1], int) and self(args[0])[0] >= 0:
+        elif op is n.DIV and isinstance(args[1], int) and self.of(args[0])[0] >= 0:
             self._narrow(args[0], lo * args[1], (hi + 1) * args[1] - 1)
-        elif op is n.MUL and lo > 0 and all(self(x)[0] >= 0 for x in args):
+        elif op is n.MUL and lo > 0 and all(self.of(x)[0] >= 0 for x in args):
             for factor in args:
                 self._narrow(factor, 1, hi)
 
@@ -77,12 +84,14 @@ class Intervals:
         if lo <= low and high <= hi:
             return
         for part, c in zip(total.args, total.data[1], strict=True):
-            a, b = self(part)
+            a, b = self.of(part)
             least, most = (c * a, c * b) if c > 0 else (c * b, c * a)
             least, most = lo - (high - most), hi - (low - least)
             if c < 0:
                 least, most = most, least
-            self._narrow(part, -(-least // c), most // c)
+            least, most = -(-least // c), most // c
+            if least > a or most < b:
+                self._narrow(part, least, most)
 
     def _assume(self, condition: Node, holds: bool) -> None:
         op, args = condition.op, condition.args
@@ -91,12 +100,12 @@ class Intervals:
         elif op is n.NOT:
             self._narrow(args[0], int(not holds), int(not holds))
         elif op is n.EQ:
-            lo, hi = (0, 0) if holds else self(args[0])
+            lo, hi = (0, 0) if holds else self.of(args[0])
             self._narrow(args[0], lo + (lo == 0 and not holds), hi - (hi == 0 and not holds))
         else:
             wanted = int(holds)
             if holds != (op is n.AND):
-                args = tuple(x for x in args if self(x) != (1 - wanted, 1 - wanted))
+                args = tuple(x for x in args if self.of(x) != (1 - wanted, 1 - wanted))
                 if len(args) > 1:
                     return
             for part in args:
@@ -104,23 +113,28 @@ class Intervals:
 
     def _add(self, total: Node) -> Range:
         lo = hi = total.data[0]
-        for part, c in zip(total.args, total.data[1], strict=True):
-            a, b = self(part)
-            lo, hi = (lo + c * a, hi + c * b) if c > 0 else (lo + c * b, hi + c * a)
+        known, coefficients = self.known, total.data[1]
+        for at, part in enumerate(total.args):
+            a, b = known.get(part) or self.of(part)
+            c = coefficients[at]
+            if c < 0:
+                a, b = b, a
+            lo += c * a
+            hi += c * b
         return lo, hi
 
     def _compute(self, node: Node) -> Range:
         op, args = node.op, node.args
         if op is n.SUM:
             lo, hi = self._add(node)
-            if (shape := self.shapes.get((args, node.data[1]))) is not None:
+            if len(args) > 1 and (shape := self.shapes.get((args, node.data[1]))) is not None:
                 return max(lo, shape[0] + node.data[0]), min(hi, shape[1] + node.data[0])
             return lo, hi
-        if op is n.VAR or op is n.SELECT or op is n.FUNC:
+        if op is n.SELECT or op is n.FUNC:
             return node.lo, node.hi
-        lo, hi = self(args[0])
+        lo, hi = self.of(args[0])
         if op is n.LE:
-            return int(hi <= 0), int(lo <= 0)
+            return (1, 1) if hi <= 0 else (0, 1) if lo <= 0 else (0, 0)
         if op is n.EQ:
             return int(lo == 0 == hi), int(lo <= 0 <= hi)
         if op is n.NOT:
@@ -129,11 +143,11 @@ class Intervals:
             return (lo, hi) if node.lo <= lo and hi <= node.hi else (node.lo, node.hi)
         if op is n.ITE:
             if lo == hi:
-                return self(args[1 if lo else 2])
-            (a, b), (c, d) = self(args[1]), self(args[2])
+                return self.of(args[1 if lo else 2])
+            (a, b), (c, d) = self.of(args[1]), self.of(args[2])
             return min(a, c), max(b, d)
         for other in args[1:]:
-            a, b = self(other)
+            a, b = self.of(other)
             if op is n.MUL:
                 corners = (lo * a, lo * b, hi * a, hi * b)
                 lo, hi = min(corners), max(corners)

@@ -30,7 +30,7 @@ class Model:
         self.default = default
         self.known: dict[Node, Any] = {}
 
-    def __call__(self, term: Any) -> Any:
+    def of(self, term: Any) -> Any:
         """The value of a term."""
         if not isinstance(term, Node):
             return term
@@ -39,8 +39,10 @@ class Model:
             value = self.known[term] = self._compute(term)
         return value
 
+    __call__ = of
+
     def satisfies(self, conditions: Iterable[Term]) -> bool:
-        return all(map(self, conditions))
+        return all(map(self.of, conditions))
 
     def changed(self, variable: Var, value: int) -> Model:
         """A copy in which one variable has another value."""
@@ -65,34 +67,34 @@ class Model:
         op, args = node.op, node.args
         if op is n.SUM:
             value, coefficients = node.data
-            for part, coefficient in zip(args, coefficients, strict=True):
-                value += coefficient * self(part)
+            for at, part in enumerate(args):
+                value += coefficients[at] * self.of(part)
             return value
         if isinstance(node, Var):
             value = self.values.get(node)
             return self._unset(node) if value is None else value
         if op is n.LE:
-            return 1 if self(args[0]) <= 0 else 0
+            return 1 if self.of(args[0]) <= 0 else 0
         if op is n.EQ or op is n.NOT:
-            return 0 if self(args[0]) else 1
+            return 0 if self.of(args[0]) else 1
         if op is n.ITE:
-            return self(args[1] if self(args[0]) else args[2])
+            return self.of(args[1] if self.of(args[0]) else args[2])
         if op is n.MUL:
             value = 1
             for factor in args:
-                value *= self(factor)
+                value *= self.of(factor)
             return value
         if op is n.AND:
-            return 1 if all(map(self, args)) else 0
+            return 1 if all(map(self.of, args)) else 0
         if op is n.OR:
-            return 1 if any(map(self, args)) else 0
+            return 1 if any(map(self.of, args)) else 0
         if op is n.WRAP:
-            return terms.wrapped(self(args[0]), node.data[0], node.data[1])
+            return terms.wrapped(self.of(args[0]), node.data[0], node.data[1])
         if op is n.SELECT:
-            return self(terms.select(node.data, self(args[0])))
+            return self.of(terms.select(node.data, self.of(args[0])))
         if op is n.FUNC:
-            return functions.compute(node.data, [self(argument) for argument in args])
-        return _BINARY[op](self(args[0]), self(args[1]))
+            return functions.compute(node.data, [self.of(argument) for argument in args])
+        return _BINARY[op](self.of(args[0]), self.of(args[1]))
 
 
 _BINARY: dict[str, Any] = {

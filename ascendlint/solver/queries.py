@@ -140,7 +140,7 @@ class Solver:
         best, fewest = self._models[0], len(nodes) + 1
         for model in [hint, *self._models] if hint else self._models:
             before = len(model.known)
-            failing = len(nodes) - sum(map(model, nodes))
+            failing = len(nodes) - sum(map(model.of, nodes))
             self.steps += len(model.known) - before + len(nodes) // 2
             if not failing:
                 return Answer(True, model)

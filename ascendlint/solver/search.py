@@ -43,7 +43,7 @@ class Search:
 
     def _failing(self, model: Model) -> list[Node]:
         kept = len(model.known)
-        failing = [condition for condition in self.conditions if not model(condition)]
+        failing = [condition for condition in self.conditions if not model.of(condition)]
         self.evaluated += 25 + len(model.known) - kept * 4 // 5
         return failing
 

@@ -88,6 +88,8 @@ class _Solver:
                         return {}
                     group.append(other)
         states = [[pending[variable].first for variable in group]]
+        if any(len(rewrite.variable_set(x)) > 2 * MOST_IN_CYCLE for x in states[0]):
+            return {}
         while len(states) <= LONGEST_CYCLE:
             step = rewrite.Substitution(dict(zip(group, states[-1], strict=True)))
             state = [step(pending[variable].next) for variable in group]
@@ -158,8 +160,9 @@ def solve(
                 for solved in found:
                     del pending[solved]
                 progress |= bool(found)
-        known = rewrite.Substitution(solver.forms)
-        pending = {x: item._replace(next=known(item.next)) for x, item in pending.items()}
+        if progress:
+            known = rewrite.Substitution(solver.forms)
+            pending = {x: item._replace(next=known(item.next)) for x, item in pending.items()}
     trips = solver.trips(condition)
     counter = next(iter(solver.counters), None)
     if trips is not None and counter is not None:

@@ -245,7 +245,10 @@ def _choose(
                 s.Expansion(_unwrapped(x.type)) if x.pack else _unwrapped(x.type)
                 for x in signature.parameters
             ]
+            is_open = any(x.pack for x in signature.parameters[: len(arguments)])
             score = (
+                -(chosen.cost // PROMOTED),  # How a reference binds only breaks a tie.
+                not is_open,
                 -chosen.cost,
                 template is None,
                 deduction.specificity(patterns[: len(arguments) + 1], template) if template else 0,

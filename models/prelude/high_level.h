@@ -134,8 +134,9 @@ inline void GetBroadcastTilingInfo(uint32_t rank, const uint32_t* dstShape, cons
 {
     tiling.dstSize = tiling.srcSize = 1;
     for (uint32_t axis = 0; axis < rank; ++axis) {
-        tiling.dstSize *= dstShape[axis];
-        tiling.srcSize *= srcShape[axis];
+        uint32_t unit = padded && axis + 1 == rank ? 32 / sizeof(T) : 1;
+        tiling.dstSize *= (dstShape[axis] + unit - 1) / unit * unit;
+        tiling.srcSize *= (srcShape[axis] + unit - 1) / unit * unit;
     }
 }
 struct PadParams { uint16_t leftPad = 0, rightPad = 0; int32_t padValue = 0; };

@@ -35,13 +35,19 @@ class Suspicion(NamedTuple):
     places: tuple[tuple[Site, str], ...] = ()
 
 
+class _Allowance(NamedTuple):
+    operation: Operation
+    how: str
+    unit: int  # It would be needless if the unscaled length were a multiple of this.
+
+
 class Suspicions:
     def __init__(self, survey: Survey, solver: Solver, cases: Sequence[Case]) -> None:
         """`cases` are those that were not proved: the undecided limit the inputs as well."""
         self.survey, self.solver = survey, solver
         self.firm = [case for case in cases if not case.goal.rule.endswith("/narrowing")]
         self.told: set[Term] = set()  # Each length or value is warned of once.
-        self.padded: dict[bool, dict[Term, list[tuple[Operation, str]]]] = {}
+        self.padded: dict[bool, dict[Term, list[_Allowance]]] = {}
 
     def about(self, case: Case) -> Suspicion | None:
         if case.goal.nature is Nature.NARROWING:
@@ -133,11 +139,12 @@ class Suspicions:
                 return None
             if of_rows and length in self._tile_lengths:
                 continue  # A host that cuts rows into tiles chooses their length, and aligns it.
-            for operation, how in self.padded[of_rows].get(length, ())[:3]:
-                padded = ideal(operation.params.get("blockLen", 0))
-                if not of_rows and _scale(lengths[0]) > 2 * _scale(padded):
+            for operation, how, unit in self.padded[of_rows].get(length, ())[:3]:
+                if not of_rows and unit * gcd(_scale(lengths[0]), _BLOCK) > _BLOCK:
                     continue  # A mask's bytes may need padding when the floats do not.
-                if of_rows and how is _PADDED and not _share_a_buffer(operation, case.statement):
+                if of_rows and not _share_a_buffer(operation, case.statement):
+                    continue
+                if operation is case.statement:
                     continue
                 # A padded copy in the other arm of a branch is the handling of an unaligned length.
                 theirs = self.survey.scopes[operation].facts
@@ -177,12 +184,12 @@ def _unscaled(length: Term) -> Term:
     return t.div(length, _scale(length))
 
 
-def _padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[tuple[Operation, str]]]:
+def _padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[_Allowance]]:
     """By unscaled length: the calls that allow for it being unaligned, and how they do.
 
     DataCopyPad is often used for a whole tile out of habit. `of_rows` leaves that out.
     """
-    found: dict[Term, list[tuple[Operation, str]]] = {}
+    found: dict[Term, list[_Allowance]] = {}
     for operation in survey.scopes:
         if not isinstance(operation, Operation) or operation.family != "copy":
             continue
@@ -190,12 +197,13 @@ def _padded_lengths(survey: Survey, of_rows: bool) -> dict[Term, list[tuple[Oper
             length = ideal(operation.params.get("blockLen", 0))
             is_habit = of_rows and operation.params.get("blockCount") == 1
             if not n.is_multiple(length, _BLOCK) and not is_habit:
-                entry = (operation, _PADDED)
+                entry = _Allowance(operation, _PADDED, _BLOCK // gcd(_scale(length), _BLOCK))
                 found.setdefault(_unscaled(length), []).append(entry)
         for name in ("bytes", "blockLen"):
             for node in walk([ideal(operation.params.get(name, 0))]):
                 if (length := _rounded(node)) != 0:
-                    entry = (operation, "the same length is rounded up here")
+                    unit = node.args[1] // gcd(_scale(length), node.args[1])
+                    entry = _Allowance(operation, "the same length is rounded up here", unit)
                     found.setdefault(_unscaled(length), []).append(entry)
     return found
 

@@ -387,6 +387,9 @@ class Judge:
                 witness=witness_of(violation.shown(witness)),
                 help=goal.help,
                 notes=(why,) if why and goal.site is None else (),
+                cause=(goal.rule, *goal.related)
+                if goal.rule == "mem/bounds" and goal.related
+                else (),
             )
         )
 

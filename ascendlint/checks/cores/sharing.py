@@ -29,7 +29,7 @@ from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
-from ascendlint.events.rewrite import Substitution, variable_set
+from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
 
@@ -151,10 +151,11 @@ class Sharing:
                 differing = []  # Some two cores agree in all that the program can see.
             given += [t.any_of(t.ne(twin(v, "core"), v) for v in differing)] if differing else []
         goal = [*overlaps.meets(a[0], mine._replace(buffer=0), theirs._replace(buffer=0)), *given]
-        possible = self._possible(goal, mine, theirs, a[1] is b[1])
-        if possible is False:
-            return Verdict(Meeting.NEVER)
         full = (*goal, *mine.path, *theirs.path)
+        if not self.has_flags and not self.sub_core and self._has_share(mine, theirs):
+            return Verdict(Meeting.HOST, goal=full)
+        if self._possible(goal, mine, theirs, a[1] is b[1]) is False:
+            return Verdict(Meeting.NEVER)
         if any(x.sure is not x.region or not x.is_known for x in (a[1], b[1])):
             return Verdict(Meeting.OPEN)
         cases = apart_cases(mine._replace(buffer=0), theirs._replace(buffer=0))
@@ -171,6 +172,17 @@ class Sharing:
         if model is None:
             return Verdict(Meeting.ANYWAY, goal=full)
         return Verdict(Meeting.HOST, describe(cases, model), full)
+
+    def _has_share(self, a: Side, b: Side) -> bool:
+        """Whether a field that says where each block's part starts can keep the two apart."""
+        if (index := self.view.core_index) is None or len(self.kernel.programs) > 1:
+            return False
+        other = twin(index, "core")
+        gaps = (
+            substitute(t.sub(b.start, a.end), {index: after(other)}),
+            substitute(t.sub(a.start, b.end), {other: after(index)}),
+        )
+        return all(self.overlaps.can_widen(gap, *a.path, *b.path) for gap in gaps)
 
     def _possible(self, goal: list[Term], a: Side, b: Side, symmetric: bool) -> bool | None:
         """Asks for each order of the two blocks."""

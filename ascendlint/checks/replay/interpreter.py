@@ -19,8 +19,11 @@ from ascendlint.solver.models import nearest
 
 STEPS = 20_000
 KEPT_TRIPS = 5  # A shortened loop runs this many iterations, and then its last.
+LONG_LOOP = 40
 RISING = "rising data"  # An input: if set, a table in global memory holds multiples of its value.
 
+# What the cores of one run have found in global memory, by argument, slot, address and width.
+Found = dict[tuple[int, int, int, int], Any]
 Iterations = tuple[tuple[p.Loop, int, int], ...]  # Each loop with its index and its counter.
 
 
@@ -59,6 +62,7 @@ class Interpreter:
         shorten: bool = False,
         load: Callable[[p.Operation, Span], Any] | None = None,
         sink: Sink | None = None,
+        found: Found | None = None,
     ) -> None:
         self.kernel = kernel
         self.program = program
@@ -83,6 +87,8 @@ class Interpreter:
         self._core = {Kind.CORE_INDEX: block, Kind.SUB_CORE: sub_core}
         self._memory: dict[tuple[str, int, int], dict[int, tuple[int, Any]]] = {}
         self._drains = True
+        self._found = {} if found is None else found
+        self._found_by_others = dict(self._found)
 
     def span(self, region: Region) -> Span | None:
         return span_of(region, self.values)
@@ -182,6 +188,8 @@ class Interpreter:
                 raise _End("budget")
             if index == KEPT_TRIPS and self.shorten:
                 index = self._skip_middle(loop, index)
+            if self.shorten and self._is_endless(loop, index):
+                raise _End("budget")
             counter = values[loop.counter[1]] if loop.counter else index
             self.loops = (*outer, (loop, index, counter))
             self.arms.add((loop, True))
@@ -197,6 +205,13 @@ class Interpreter:
             self.on_skip(loop)
         self.trips[loop] = (min(fewest, count), max(most, count))
         return None if label == loop.label else label
+
+    def _is_endless(self, loop: p.Loop, index: int) -> bool:
+        """Whether inputs that nobody stated have made it longer than any witness needs."""
+        if index < LONG_LOOP or self.steps < self.budget // 6 or self.kernel.stated:
+            return False
+        is_open = bool(self.used) and not isinstance(loop.trips, int)
+        return is_open and bool(self.survey.holds[loop] & holding.STATE)
 
     def _advance(self, loop: p.Loop, index: int) -> None:
         values = self.values
@@ -289,7 +304,7 @@ class Interpreter:
         if s.result is not None:
             values.assign(s.result, slot)
 
-    # Scalar stores are forwarded to scalar loads, and two loads of one address agree.
+    # Scalar stores are forwarded to scalar loads, and two loads of one address agree, on any core.
 
     def _cells(self, span: Span) -> dict[int, tuple[int, Any]]:
         key = (span.memory, span.buffer, span.slot) if span.memory == "GM" else (span.memory, 0, 0)
@@ -320,13 +335,23 @@ class Interpreter:
         cells = self._cells(span)
         value = self.load(s, span) if self.load else None
         if value is None and (cell := cells.get(span.start)) and cell[0] == span.width:
-            value = cell[1]
-            if isinstance(value, float) != result.is_real:
-                value = None
-            elif not result.is_real:
-                value = result.lo + (value - result.lo) % (result.hi - result.lo + 1)
+            value = _read_as(result, cell[1])
+        is_global, word = span.memory == "GM", (span.buffer, span.slot, span.start, span.width)
+        if value is None and is_global and word in self._found_by_others:
+            value = _read_as(result, self._found_by_others[word])
         if value is None:
-            place = (span.start - (0 if span.memory == "GM" else span.base)) // span.width
+            place = (span.start - (0 if is_global else span.base)) // span.width
             value = self._choose(result, 1 + place % 64 if self.inputs.get(RISING) else 1)
             cells[span.start] = (span.width, value)
+            if is_global:
+                self._found.setdefault(word, value)
         self.values.assign(result, value)
+
+
+def _read_as(result: Var, value: Any) -> Any:
+    """What a load of this type makes of a stored value, or None if that is not known."""
+    if isinstance(value, float) != result.is_real:
+        return None
+    return (
+        value if result.is_real else result.lo + (value - result.lo) % (result.hi - result.lo + 1)
+    )

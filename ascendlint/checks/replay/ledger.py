@@ -18,6 +18,12 @@ Event = tuple[str, str]
 FREE, HELD, QUEUED = range(3)
 MUTEX_IDS = 28
 MOST_SLOTS = 64
+_LOADING = (
+    "M",
+    "MTE1",
+)  # A cube core's TPipe sets the first ids of this event, and waits for them.
+_PRIMED = ("primed",)  # Those ids, as bits, while nobody else has waited for them.
+_OWED = ("owed",)  # And after.
 _GAP = ("gap",)  # Present once code that was not understood may have synchronised.
 
 
@@ -70,6 +76,8 @@ class Ledger:
         self.program = program
         self.ids = kernel.target.flag_ids
         self.mutex_queues = core is not None and core.mutex_queues
+        flags = kernel.target.facts.get("flags", {}) if program.core == "aic" else {}
+        self.primed: int = flags.get("cube_pipe_holds", 0)
         self.numbered = numbered
         self.sink = sink
 
@@ -90,6 +98,7 @@ class Ledger:
 
     def finish(self, state: State) -> None:
         """The kernel returns."""
+        self._repay(state)
         for key, value in state.items():
             if key[0] == "flag" and value:
                 self.sink.fault("flag/left-set" if value > 0 else "flag/never-set", key)
@@ -124,6 +133,10 @@ class Ledger:
     def wait_flag(self, state: State, event: Event, id: int) -> bool:
         """Whether the set has been issued."""
         key = self._flag(event, id)
+        if event == _LOADING and key not in state and state.get(_PRIMED, 0) >> key[3] & 1:
+            self._toggle(state, _PRIMED, key[3])
+            self._toggle(state, _OWED, key[3])
+            return True
         if key not in state and (_GAP in state or state.get(("queued", *event), 0) >> key[3] & 1):
             self._fault(state, "flag/queue-collision", key)
             self.edge(event)
@@ -332,7 +345,6 @@ class Ledger:
     # TPipe and pools
 
     def pipe(self, state: State, op: p.PipeOp, drains: bool) -> None:
-        held = [("M", "MTE1")] * 3 if self.program.core == "aic" and not op.pool else []
         if op.action != "create":
             queues = op.queues if op.pool else range(len(self.program.queues))
             for queue in queues:
@@ -347,5 +359,19 @@ class Ledger:
         if not op.pool and op.action != "destroy":
             for key in [key for key in state if key[0] in ("ids", "queued")]:
                 del state[key]
-            for event in held:
-                self.alloc_id(state, event)
+            for _ in range(self.primed):
+                self.alloc_id(state, _LOADING)
+            if self.primed and op.action == "create":
+                state[_PRIMED] = (1 << self.primed) - 1 & ~state.get(_OWED, 0)
+        elif not op.pool:
+            self._repay(state)
+
+    def _repay(self, state: State) -> None:
+        """The TPipe waits for its own ids, which a kernel that used them must have set again."""
+        state.pop(_PRIMED, None)
+        owed = state.pop(_OWED, 0)
+        for key in (("flag", *_LOADING, id) for id in range(self.primed) if owed >> id & 1):
+            if state.pop(key, 0) > 0:
+                self.sink.take(_LOADING[1], key)
+            else:
+                self._fault(state, "flag/never-set", key)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from ascendlint.checks.replay import channels, hazards, order
 from ascendlint.checks.replay.channels import BACKLOG, CoreId
-from ascendlint.checks.replay.interpreter import STEPS, Interpreter, Iterations
+from ascendlint.checks.replay.interpreter import STEPS, Found, Interpreter, Iterations
 from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.order import LANE, Schedule, Step, Token, Touch
 from ascendlint.checks.replay.spans import Span, shared_bytes, span_of
 from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.replay.values import Inputs
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Var
+from ascendlint.events.nodes import Node, Var
 from ascendlint.events.terms import FAR
 
 
@@ -52,11 +52,13 @@ class Run:
     inputs: Inputs
     cores: list[CoreId]
     used: dict[Var, Any] = field(default_factory=dict)
+    found: Found = field(default_factory=dict)
     races: Races = field(default_factory=dict)
     faults: dict[tuple[str, p.Statement], Fault] = field(default_factory=dict)
     arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
     trips: dict[p.Loop, tuple[int, int]] = field(default_factory=dict)
     touched: set[Access] = field(default_factory=set)  # Those that were not empty.
+    zero_divisors: set[Node] = field(default_factory=set)
     executed: set[p.Statement] = field(default_factory=set)
     cross_ids: dict[p.Statement, set[int]] = field(default_factory=dict)
     # The branches and loops that passed over synchronisation, each after which step.
@@ -103,6 +105,7 @@ class _Recorder:
             budget=budget,
             shorten=True,
             sink=self,
+            found=run.found,
         )
         skips = run.skips.setdefault(self.core, [])
         self.interpreter.on_skip = lambda s: skips.append((len(self.steps), s))
@@ -255,6 +258,7 @@ def replay(
         run.ends.append(it.ended)
         run.steps += it.steps
         run.arms |= it.arms
+        run.zero_divisors |= it.values.zero_divisors
         for variable, value in it.used.items():
             run.used.setdefault(variable, value)
         for loop, (fewest, most) in it.trips.items():

@@ -39,6 +39,7 @@ class Values(dict[Any, Any]):
 
     def __init__(self, read: Callable[[Var], Any], inputs_change: bool = False) -> None:
         super().__init__()
+        self.zero_divisors: set[Node] = set()
         self._read = read
         self._watched = variable_set if inputs_change else _changing
         self._users: dict[Var, set[Node]] = {}
@@ -88,8 +89,11 @@ class Values(dict[Any, Any]):
             if node.data[0] >= 64 and self[args[0]] >= 0:
                 return self[args[0]] & (1 << 64) - 1
             return terms.wrapped(self[args[0]], node.data[0], node.data[1])
-        if op is n.DIV:
-            return terms.divide(self[args[0]], self[args[1]])
+        if op is n.DIV or op is n.MOD:
+            a, b = self[args[0]], self[args[1]]
+            if b == 0:
+                self.zero_divisors.add(args[1])
+            return terms.divide(a, b) if op is n.DIV else a - b * terms.divide(a, b)
         if op is n.MIN:
             return min(self[args[0]], self[args[1]])
         if op is n.MAX:

@@ -15,12 +15,15 @@ from ascendlint.events.program import CrossFlag, Kernel, NotModelled, Program, S
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
-OVERLAP_STEPS = 1_200_000
+OVERLAP_STEPS = 1_000_000
+# A proof or a witness that is cut short is worth nothing, so these shrink less than other limits.
+LEAST_SEARCH, LEAST_OVERLAP = 0.4, 0.3
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
-    explorer = Explorer(kernel, outcome.effort, [term for term, _ in outcome.promises])
-    overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
+    promises = [term for term, _ in outcome.promises]
+    explorer = Explorer(kernel, max(outcome.effort, LEAST_SEARCH), promises)
+    overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * max(outcome.effort, LEAST_OVERLAP))))
     for about in explorer.surveys:
         check_unset(explorer, about, outcome)
         if about.everything:

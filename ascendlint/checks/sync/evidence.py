@@ -21,6 +21,7 @@ from ascendlint.solver.models import Model, nearest
 
 MOST_VARIATIONS = 40
 FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
+_FAR = 1024
 _TRIPS = (0, 1, 2, 3, 5, 17)
 
 
@@ -33,6 +34,8 @@ class Case(NamedTuple):
     varied: list[p.If | p.Loop] | None = None  # Those of `deciding` that are worth varying.
     is_retry: bool = False  # The fault could be avoided around another witness.
     one_sided: tuple[p.Loop, ...] = ()  # Loops whose calls have their partners outside them.
+    spread: tuple[Term, ...] = ()  # Addresses, which a much larger input might move apart.
+    needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
@@ -73,6 +76,12 @@ def _negative(explorer: Explorer, case: Case) -> list[Var]:
     return [v for v in _free(explorer, case) if v.kind in LAUNCH_KINDS and used[v] < -1]
 
 
+def _zeros(explorer: Explorer, case: Case) -> list[Var]:
+    """The unstated inputs behind each divisor that was zero, of those that decide the fault."""
+    behind = frozenset().union(*map(variable_set, case.witness.zero_divisors))
+    return [v for v in _free(explorer, case) if v in behind and v.kind in LAUNCH_KINDS]
+
+
 def _starved(explorer: Explorer, case: Case) -> list[p.Loop]:
     """The one-sided loops that unstated inputs kept from running, once or always."""
     skipped = (s for s in case.one_sided if case.witness.trips.get(s, (1, 1))[0] == 0)
@@ -84,7 +93,7 @@ def is_strained(explorer: Explorer, case: Case) -> bool:
 
     That no clean run lies near such a witness says nothing, so it cannot carry an error.
     """
-    return bool(_starved(explorer, case) or _negative(explorer, case))
+    return bool(_starved(explorer, case) or _negative(explorer, case) or _zeros(explorer, case))
 
 
 def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator[Run]:
@@ -92,6 +101,7 @@ def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator
     used = case.witness.used
     inputs: Choice = dict(case.witness.inputs)
     inputs |= {v: nearest(v, -used[v]) for v in _negative(explorer, case)}
+    inputs |= {v: nearest(v, 2) for v in _zeros(explorer, case) if not used[v]}
     candidates: list[Choice | None] = [inputs]
     if starved := _starved(explorer, case):
         goal = [x for s in starved for x in (*explorer.path(s), explorer.at_least(s, 1))]
@@ -119,7 +129,8 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
     blocks = tuple(dict.fromkeys(core.block for core in witness.cores))
 
     def clears(run: Run) -> bool:
-        is_clean = run.is_whole and stated.items() <= run.inputs.items() and case.is_clean(run)
+        tells = run.is_whole or (not case.needs_end and {*run.ends} <= {"finished", "budget"})
+        is_clean = tells and stated.items() <= run.inputs.items() and case.is_clean(run)
         if is_clean:
             left.difference_update(_arms(run, case))
             # With one input, only a bound could avoid it, so no count of trips may be left out.
@@ -195,6 +206,9 @@ def _variations(
     model = Model(inputs | witness.used)
     for agreed in _agreements(explorer, case, free, model):
         yield inputs | agreed, None
+    for v in variables(*case.spread):
+        if v in free and v.kind in LAUNCH_KINDS:
+            yield inputs | {v: nearest(v, _FAR * max(model(v), 1))}, None
     for s in case.movable:
         if isinstance(s, p.If):
             missing = [arm for arm in (True, False) if (s, arm) not in witness.arms]

@@ -33,11 +33,12 @@ class Inquiry:
         self.outcome = outcome
         self.strict = strict
         self.examiner = Examiner(self.kernel, about, overlaps, outcome.effort)
-        self.questions = self.examiner.ask()
+        self.questions = self.examiner.quickly()
         self.entered: list[p.Loop | p.If] = []
         self.bounds: list[Term] = []
         self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
         self.avoidable: set[object] = set()
+        self.kept_apart: set[Pair] = set()  # They raced in a run, but need not have overlapped.
         self.blamed: set[object] = set()  # Statements and accesses that are not proved.
         self.hopes: list[tuple[object, Finding, tuple[Term, ...]]] = []
         self.rescheduled = 0
@@ -46,8 +47,7 @@ class Inquiry:
         """Whether a better proof could settle some doubt that a plain run does not bear out."""
         proof, explorer = self.questions.proof, self.explorer
         if proof.gave_up is not None:
-            is_early = proof.steps < PROOF_STEPS * self.outcome.effort // 4
-            return is_early or bool(self.examiner.tracking.unrollable)
+            return proof.steps < PROOF_STEPS * self.examiner.effort // 4
         if not self.questions.doubts:
             return False
         run = explorer.run(explorer.choice(explorer.base(TRIPS[0])), self.about.program)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
@@ -12,7 +13,7 @@ from ascendlint.checks.sync.pending import ANY_AGE, Instance
 from ascendlint.checks.sync.tracking import plain
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import ITE, LE, Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.nodes import DIV, ITE, LE, Kind, Node, Term, Var, bounds, variable
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import Substitution, ideal, variable_set
 from ascendlint.events.spelling import spell
@@ -22,6 +23,8 @@ from ascendlint.solver.models import Model
 MOST_UNROLLED = 4
 _LIMIT = 60_000
 _STEPS_PER_PAIR = 150  # For building the terms of one question.
+_FIELDS = (Kind.INPUT, Kind.ARGUMENT)
+_ROOMY = (1 << 16) - 1
 _TEXT = 40  # How many nodes of an obligation are spelled out.
 
 
@@ -115,6 +118,7 @@ class Overlaps:
         self._steadies: dict[p.Loop, dict[Node, Term]] = {}
         self._limit = _LIMIT
         self._sides: dict[Any, Side] = {}
+        self._olds: dict[tuple[Side, p.Loop | None], Side] = {}
         self._verdicts: dict[Any, Verdict] = {}
         self._changes: dict[Any, Substitution] = {}
 
@@ -124,9 +128,8 @@ class Overlaps:
         key = (access, fixed := tuple(fixed), sure)
         if key not in self._sides:
             region: Region = (access.sure if sure else None) or access.region
-            place, change = region.place, Substitution(dict(fixed))
-            for loop in access.loops:
-                change.done = self._steady(loop) | change.done
+            steady = {v: x for loop in access.loops for v, x in self._steady(loop).items()}
+            place, change = region.place, Substitution(steady | dict(fixed))
             parts = (place.buffer, place.slot, place.base, place.size, place.address, region.width)
             dims = [(times, pitch) for times, pitch in region.dims if times != 1]
             self._sides[key] = Side(  # type: ignore[call-arg]
@@ -206,6 +209,48 @@ class Overlaps:
             return False
         return any(self._is_unstated(v) for v in found)
 
+    def can_widen(self, gap: Term, *path: Term) -> bool:
+        """Whether some unstated input makes the gap as wide as need be, and changes nothing else.
+
+        Most pairs are so: a tiling field is the offset of one part of a buffer, or a core's share.
+        """
+        parts = t.linear(gap)[1]
+        if any(v.kind is Kind.UNKNOWN for v in variable_set(gap)):
+            return False
+        for part in parts:
+            grown = _grown_by(part)
+            if grown is None or grown.kind not in _FIELDS or grown.hi < _ROOMY:
+                continue
+            only_grows = all(
+                coefficient > 0 and _never_falls(other, grown)
+                for other, coefficient in parts.items()
+                if grown in variable_set(other)
+            )
+            if only_grows and self._is_unstated(grown):
+                tied = (*map(variable_set, (*path, *self.assumed)), self.behind(gap))
+                if not any(grown in found for found in tied):
+                    return True
+        return False
+
+    @cached_property
+    def _carried(self) -> dict[str, list[Term]]:
+        """What each carried variable is made from, by the name that it shares with its twins."""
+        found: dict[str, list[Term]] = {}
+        for loop in self.view.scopes:
+            for variable_, *sources in loop.carried if isinstance(loop, p.Loop) else ():
+                found.setdefault(variable_.name, []).extend(sources)
+        return found
+
+    def behind(self, *of: Term) -> frozenset[Var]:
+        """The variables on which these terms depend through the loops' carried variables."""
+        found: frozenset[Var] = frozenset()
+        fresh = frozenset().union(*map(variable_set, of))
+        while fresh:
+            sources = (x for v in fresh for x in self._carried.get(v.name.rstrip("'"), ()))
+            fresh = frozenset().union(*map(variable_set, sources)) - found
+            found |= fresh
+        return found
+
     def _is_unstated(self, v: Var) -> bool:
         return v.kind in INPUT_KINDS and not self.view.is_stated(v)
 
@@ -219,37 +264,49 @@ class Overlaps:
         shape = (a[:-1], b[:-1], loop, crossed)
         if (known := self._verdicts.get(shape)) is not None:
             return known
-        if self.solver.steps > self.solver.budget * 5 // 4:
+        if self.solver.steps > self.solver.budget * 2:
             return Verdict(Meeting.OPEN)
         self.solver.steps += _STEPS_PER_PAIR
         change = self._earlier(about, loop)
-        old = a.changed(change)
+        if (a, loop) not in self._olds:
+            self._olds[a, loop] = a.changed(change)
+        old = self._olds[a, loop]
         goal = self.meets(about, old, b)
         if any(term == 0 for term in goal):
             known = self._verdicts[shape] = Verdict(Meeting.NEVER)
             return known
         order = _succession(crossed, change) if crossed else []
-        later_on = Substitution({crossed.index: after(change(crossed.index))} if crossed else {})
+        later_on, in_turn = self._turns(crossed, change)
+        full = (*goal, *order, *old.path, *b.path)
+        for low, high in ((old, b), (b, old)):
+            if self.can_widen(later_on(t.sub(high.start, low.end)), *old.path, *b.path):
+                text = _condition_text(in_turn(t.le(low.end, high.start)))
+                known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full)
+                return known
+        if self.solver.steps > self.solver.budget * 5 // 4:
+            return Verdict(Meeting.OPEN)
         possible = self.possible(
             list(map(later_on, goal)), old, b.changed(later_on), given=map(later_on, order)
         )
         if possible is False:
             return Verdict(Meeting.NEVER)
-        full = (*goal, *order, *old.path, *b.path)
-        if earlier.access.sure is None or later.access.sure is None:
-            return Verdict(Meeting.OPEN, is_exact=False)
-        whole = (
-            earlier.access.sure is earlier.access.region
-            and later.access.sure is later.access.region
-        )
-        if not whole:
-            a, b = (self.side(x.access, x.fixed, sure=True) for x in (earlier, later))
-        cases = apart_cases(a.changed(change), b)
-        if not self._may_differ(about, cases):
-            sure = whole or self.possible(self.meets(about, a.changed(change), b)) is not False
-            return Verdict(Meeting.ANYWAY if sure else Meeting.OPEN, "", full, whole)
-        if not whole:
-            return Verdict(Meeting.OPEN, "", full, False)
+        cases = apart_cases(old, b)
+        whole = all(x.access.sure is x.access.region for x in (earlier, later))
+
+        def unavoidable(is_settled: bool) -> Verdict:
+            if whole:
+                return Verdict(Meeting.ANYWAY if is_settled else Meeting.OPEN, goal=full)
+            if earlier.access.sure is None or later.access.sure is None:
+                return Verdict(Meeting.OPEN, is_exact=False)
+            mine, theirs = (self.side(x.access, x.fixed, sure=True) for x in (earlier, later))
+            mine = mine.changed(change)
+            is_sure = not self._may_differ(apart_cases(mine, theirs)) and (
+                self.possible(self.meets(about, mine, theirs)) is not False
+            )
+            return Verdict(Meeting.ANYWAY if is_sure else Meeting.OPEN, "", full, False)
+
+        if not self._may_differ(cases):
+            return unavoidable(True)
         wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
         once = list(wanted)
         moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
@@ -264,22 +321,24 @@ class Overlaps:
             answer = self.solver.solve([*once, *self.assumed], _LIMIT // 3, self._kept_apart)
         self._kept_apart = answer.model or self._kept_apart
         if answer.model is None:
-            return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY, goal=full)
-        in_turn = (
-            {crossed.index: t.add(crossed.index, 1), change(crossed.index): crossed.index}
-            if crossed
-            else {}
-        )
-        text = describe(cases, answer.model, Substitution(in_turn))
+            return unavoidable(answer.possible is False)
+        text = describe(cases, answer.model, in_turn)
         known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full)
         return known
 
-    def _may_differ(self, about: Survey, cases: list[Term]) -> bool:
+    def _turns(self, loop: p.Loop | None, earlier: Substitution) -> tuple[Substitution, ...]:
+        """The present iteration as any after the earlier one; and the two as `i` and `i + 1`."""
+        if loop is None:
+            return Substitution({}), Substitution({})
+        if (loop, "any") not in self._changes:
+            now, then = loop.index, earlier(loop.index)
+            self._changes[loop, "any"] = Substitution({now: after(then)})
+            self._changes[loop, "next"] = Substitution({now: t.add(now, 1), then: now})
+        return self._changes[loop, "any"], self._changes[loop, "next"]
+
+    def _may_differ(self, cases: list[Term]) -> bool:
         """Whether the host has any say in it."""
-        found = [v for case in cases for v in variable_set(case)]
-        carried = {c.variable.name: c for loop in about.of_kind(p.Loop) for c in loop.carried}
-        more = [x for v in found if (c := carried.get(v.name.rstrip("'"))) for x in c[1:]]
-        return self.is_open_to_host(*cases, *more)
+        return self.is_open_to_host(*cases, *self.behind(*cases))
 
     def _earlier(self, about: Survey, loop: p.Loop | None) -> Substitution:
         """Renames what this loop defines."""
@@ -333,16 +392,38 @@ class Overlaps:
         known = relevant([*given, *a.path, *b.path, *self.assumed], *wanted)
         answer = self.solver.solve([*wanted, *known], _LIMIT)
         if answer.model is not None:
-            return Verdict(Meeting.HOST, describe(cases, answer.model))
+            is_exact = all(v.kind is not Kind.LOOP for v in found)  # Or a loop's result was free.
+            return Verdict(Meeting.HOST, describe(cases, answer.model), is_exact=is_exact)
         return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY)
 
 
 def describe(cases: list[Term], model: Model, shorten: Substitution | None = None) -> str:
     """The case that the model meets, if it reads as a condition on sizes."""
     chosen = next((case for case in cases if model(case)), cases[0])
-    chosen = shorten(chosen) if shorten else chosen
-    text = spell(chosen, limit=_TEXT)
-    return text if isinstance(chosen, Node) and chosen.op is LE and "..." not in text else ""
+    return _condition_text(shorten(chosen) if shorten else chosen)
+
+
+def _condition_text(condition: Term) -> str:
+    if not isinstance(condition, Node) or condition.op is not LE:
+        return ""
+    text = spell(condition, limit=_TEXT)
+    return "" if "..." in text else text
+
+
+def _grown_by(part: Node) -> Var | None:
+    """The input that it is, or that it rounds."""
+    while part.op is DIV and isinstance(part.args[1], int):
+        inner = t.linear(part.args[0])[1]
+        if len(inner) != 1 or min(inner.values()) < 0:
+            return None
+        (part,) = inner
+    return part if isinstance(part, Var) else None
+
+
+def _never_falls(part: Node, grown: Var) -> bool:
+    """Whether it is that input, times counts."""
+    rest = [x for x in t.factors(part) if _grown_by(x) is not grown]
+    return all(x.lo >= 0 and grown not in variable_set(x) for x in rest)
 
 
 def _succession(loop: p.Loop, earlier: Substitution) -> list[Term]:

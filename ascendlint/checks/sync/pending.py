@@ -8,11 +8,13 @@ access in one slot or half of a ring. It has one bit for "in the present iterati
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ascendlint.checks.replay import hazards
 from ascendlint.checks.replay.ledger import Key
-from ascendlint.checks.replay.survey import Access, Survey, choices
+from ascendlint.checks.replay.survey import Access, choices
+from ascendlint.checks.sync.rotation import Turning, turned_key
 from ascendlint.checks.sync.tracking import plain
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term
@@ -30,26 +32,69 @@ class Instance(NamedTuple):
     kind: tuple[Any, ...]
 
 
+def _tests(access: Access) -> list[Term]:
+    return [plain(g.condition) for g in access.guards if isinstance(g.statement, p.If)]
+
+
 class Instances:
-    def __init__(self, kernel: p.Kernel, survey: Survey) -> None:
+    def __init__(self, kernel: p.Kernel, turning: Turning) -> None:
         self.kernel = kernel
-        self.survey = survey
+        self.survey = turning.survey
+        self.turning = turning
         self.known: dict[tuple[Access, tuple[Term, ...]], Instance] = {}
+        self.made: dict[tuple[Access, tuple[tuple[Node, int], ...]], Instance] = {}
         self.owners: list[Instance] = []  # By bit.
         self.own: dict[str, int] = {}  # Every bit of a pipe.
         self.aliases: dict[Any, int] = {}  # For each home, the bits that can share bytes with it.
         self.rivals: dict[Any, int] = {}  # For each kind, the bits that it must be ordered after.
         self.under: dict[Term, int] = {}  # The bits that are set only where a condition holds.
         self.younger: dict[p.Loop, list[int]] = {}  # By age: the bits that its back edge moves.
+        # For a queue and a turn: the bits that move, by how far they do.
+        self.moves: dict[tuple[int, int], dict[int, int]] = {}
         self._at_home: dict[Any, int] = {}
         self._of_kind: dict[Any, tuple[Access, int]] = {}
 
     def make(self, access: Access, pieces: tuple[Node, ...], values: tuple[Term, ...]) -> Instance:
-        fixed = tuple((x, v) for x, v in zip(pieces, values, strict=True) if isinstance(v, int))
-        change, place = Substitution(dict(fixed)), access.region.place
-        tests = [plain(g.condition) for g in access.guards if isinstance(g.statement, p.If)]
-        shape = [change(plain(term)) for term in access.terms()]
-        is_aged = bool(access.loops) and any(map(self._varies, shape + tests))
+        """The instance; and with it the same in its queue's other slots, to which a turn leads."""
+        turning, place = self.turning, access.region.place
+        known = {x: v for x, v in zip(pieces, values, strict=True) if isinstance(v, int)}
+        steady = {x: v for x, v in known.items() if not turning.turns(x)}
+        slot, buffer = plain(place.slot), Substitution(steady)(plain(place.buffer))
+        buffers = self.survey.program.buffers
+        queue = buffers[buffer].queue if isinstance(buffer, int) and buffer >= 0 else -1
+        if queue not in turning.sizes or slot not in known or turning.queues_in(slot) != {queue}:
+            made = self._make(access, steady, self._is_aged(access, steady))
+        else:
+            slots = {x: v for x, v in known.items() if turning.is_slot(x)}
+            slots = {x: v for x, v in slots.items() if turning.queues_in(x) == {queue}}
+            made = self._make_ring(access, steady, slots, queue)
+        self.known[access, values] = made
+        return made
+
+    def _make_ring(
+        self, access: Access, steady: dict[Node, int], slots: dict[Node, int], queue: int
+    ) -> Instance:
+        size, count = self.turning.sizes[queue], len(self.owners)
+        turns = [steady | {x: (v - by) % size for x, v in slots.items()} for by in range(size)]
+        is_aged = self._is_aged(access, steady | dict.fromkeys(slots, 1))
+        ring = [self._make(access, known, is_aged) for known in turns]
+        width = (len(self.owners) - count) // size
+        for by in range(1, size) if width else ():
+            moves = self.moves.setdefault((queue, by), {})
+            for at, made in enumerate(ring):
+                distance = ((at + by) % size - at) * width
+                moves[distance] = moves.get(distance, 0) | made.bit * ((1 << width) - 1)
+        return ring[0]
+
+    def _is_aged(self, access: Access, known: dict[Node, int]) -> bool:
+        """Whether it matters in which iteration the access was made."""
+        shape = map(Substitution(known), map(plain, access.terms()))
+        return bool(access.loops) and any(map(self._varies, chain(_tests(access), shape)))
+
+    def _make(self, access: Access, known: dict[Node, int], is_aged: bool) -> Instance:
+        if (access, fixed := tuple(known.items())) in self.made:
+            return self.made[access, fixed]
+        change, place = Substitution(known), access.region.place
         slot = change(plain(place.slot))
         buffers = tuple(choices(change(plain(place.buffer))) or [-1])
         home = (place.memory, buffers, slot if isinstance(slot, int) else -1)
@@ -57,11 +102,11 @@ class Instances:
         small = access.pipe == "M" and hazards.is_small(access)
         kind = (access.pipe, access.is_write, access.visible, excused, small)
         start, width = len(self.owners), 1 + len(access.loops) * is_aged
-        made = self.known[access, values] = Instance(access, fixed, 1 << start, is_aged, home, kind)
+        made = self.made[access, fixed] = Instance(access, fixed, 1 << start, is_aged, home, kind)
         self.owners += [made] * width
         bits = (1 << width) - 1 << start
         self.own[access.pipe] = self.own.get(access.pipe, 0) | bits
-        for test in tests:
+        for test in _tests(access):
             if is_aged or not self._varies(test):
                 sure = made.bit if self._varies(test) else bits
                 self.under[test] = self.under.get(test, 0) | sure
@@ -112,6 +157,16 @@ class Instances:
         for other in self._of_kind:
             if self._needs_order(kind, other):
                 self.rivals[other] |= bits
+
+    def compared(self, earlier: Instance, later: Instance) -> tuple[Instance, Instance]:
+        """Slots are numbered from their queue's cursor, which means nothing to another buffer."""
+        if earlier.home[1] == later.home[1]:
+            return earlier, later
+        a, b = (
+            x._replace(fixed=tuple(item for item in x.fixed if not self.turning.turns(item[0])))
+            for x in (earlier, later)
+        )
+        return a, b
 
     def members(self, bits: int) -> Iterator[tuple[Instance, int]]:
         """Each instance in the set, with its age."""
@@ -169,6 +224,23 @@ class Unseen:
                             bits |= part >> age << depth
                     holder[key] = bits  # type: ignore[index]
 
+    def turn(self, moves: dict[int, int], queue: int, by: int, size: int) -> None:
+        moving = sum(moves.values())
+
+        def moved(bits: int) -> int:
+            if not (turned := bits & moving):
+                return bits
+            bits ^= turned
+            for distance, mask in moves.items():
+                bits |= (
+                    (turned & mask) << distance if distance > 0 else (turned & mask) >> -distance
+                )
+            return bits
+
+        self.pipes = {pipe: moved(bits) for pipe, bits in self.pipes.items()}
+        signals = self.settle().items()
+        self.signals = {turned_key(key, queue, by, size): moved(bits) for key, bits in signals}
+
     def _anywhere(self) -> int:
         found = 0
         for bits in self.pipes.values():
@@ -177,6 +249,8 @@ class Unseen:
 
     def join(self, other: Unseen) -> bool:
         """Add what the other has not seen. Whether that was anything."""
+        if self.pipes == other.pipes and self.settle() == other.settle():
+            return False
         mine, theirs = self._anywhere(), other._anywhere()
         own, more = self.settle(), other.settle()
         changed = False

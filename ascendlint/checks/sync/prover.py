@@ -16,7 +16,7 @@ from ascendlint.checks.sync.facts import Facts
 from ascendlint.checks.sync.pending import Unseen
 from ascendlint.checks.sync.store import Entry, Store
 from ascendlint.checks.sync.tracking import LOCAL, Tracking, idle_arm, plain
-from ascendlint.checks.sync.transfer import GiveUp, Proof, State, Transfer
+from ascendlint.checks.sync.transfer import TOO_MANY_STATES, GiveUp, Proof, State, Transfer
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import OR, Node, Term, Var, bounds
@@ -70,7 +70,9 @@ class Prover(Transfer):
         instances = self.instances
         for length, bits in sorted(self.hits.items()):
             later = instances.owners[length - 1]
-            proof.suspects += [(earlier, age, later) for earlier, age in instances.members(bits)]
+            for earlier, age in instances.members(bits):
+                first, second = instances.compared(earlier, later)
+                proof.suspects.append((first, age, second))
         for made in instances.known.values():
             if instances.aliases[made.home] & instances.rivals[made.kind]:
                 proof.contested.add(made.access)
@@ -100,7 +102,7 @@ class Prover(Transfer):
             proof.reached.add(s)
             proof.steps += len(states)
             if proof.steps + self.decide.steps > self.budget or len(states) > MOST_STATES:
-                raise GiveUp("the proof needs too many states")
+                raise GiveUp(TOO_MANY_STATES)
             if isinstance(s, p.If):
                 states = self._branch(s, states)
             elif isinstance(s, p.Loop):
@@ -167,6 +169,8 @@ class Prover(Transfer):
             return states
         place = self.survey.end[after] + (not self._ends_loop(after))
         self.proof.steps += 2 * len(states)
+        for state in states:
+            self._turn(state)
         for apart in (True, False) if self._keeps_apart else (False,):
             found: dict[Any, State] = {}
             for state in states:
@@ -289,6 +293,7 @@ class Prover(Transfer):
     ) -> None:
         condition = terms.truth(plain(loop.condition))
         matters = bool(self.survey.holds[loop] & LOCAL)
+        self._turn(state)
         start = state.store
         if first:
             state.store = start.with_values({(loop.index, 0): 0})
@@ -318,7 +323,7 @@ class Prover(Transfer):
             if head is after or head.join(after):
                 waiting[id(head)] = head
             if len(self.heads[loop]) > 4 * MOST_STATES:
-                raise GiveUp("the proof needs too many states")
+                raise GiveUp(TOO_MANY_STATES)
 
     def _inside(self, loop: p.Loop) -> frozenset[Var]:
         """The variables that its body defines."""

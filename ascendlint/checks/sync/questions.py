@@ -10,16 +10,17 @@ from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.prover import Prover
-from ascendlint.checks.sync.tracking import LOCAL, Tracking, idle_arm, listed_modes, plain
-from ascendlint.checks.sync.transfer import Proof
+from ascendlint.checks.sync.tracking import LOCAL, Grain, Tracking, idle_arm, listed_modes, plain
+from ascendlint.checks.sync.transfer import TOO_MANY_STATES, Proof
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.rewrite import substitute, variable_set
 from ascendlint.solver import Solver
 
-PROOF_STEPS = 60_000  # For one run of the prover.
-ALL_PROOF_STEPS = 200_000
+LEAST_EFFORT = 0.5
+PROOF_STEPS = 50_000  # For one run of the prover.
+ALL_PROOF_STEPS = 150_000
 CAREFUL_SOLVER_STEPS = 400_000
 UNFINISHED_OVERLAP_STEPS = 150_000
 MOST_NARROWINGS = 8
@@ -64,8 +65,8 @@ class Examiner:
         self.kernel = kernel
         self.about = about
         self.overlaps = overlaps
-        self.effort = effort
-        self.tracking = Tracking(about, unroll=True)
+        self.effort = effort = max(effort, LEAST_EFFORT)
+        self.tracking = Tracking(about, Grain.UNROLLED)
         self.solver = Solver(int(CAREFUL_SOLVER_STEPS * effort))
         self.steps = 0
         self._judged: dict[object, Verdict] = {}
@@ -81,10 +82,22 @@ class Examiner:
         assumed: Iterable[Term] = (),
         ignored: Iterable[p.Statement] = (),
     ) -> Questions:
+        return self._questions(self._prove(careful, entered, assumed, ignored))
+
+    def _prove(
+        self,
+        careful: bool = False,
+        entered: Iterable[p.Loop | p.If] = (),
+        assumed: Iterable[Term] = (),
+        ignored: Iterable[p.Statement] = (),
+    ) -> Proof:
         budget, solver = int(PROOF_STEPS * self.effort), self.solver if careful else None
         prover = Prover(self.kernel, self.tracking, budget, solver, entered, ignored)
         proof = prover.run([*self.overlaps.view.assumptions, *assumed])
         self.steps += proof.steps
+        return proof
+
+    def _questions(self, proof: Proof) -> Questions:
         found = Questions(proof)
         enough = self.overlaps.solver.steps + UNFINISHED_OVERLAP_STEPS
         for earlier, age, later in proof.suspects:
@@ -101,9 +114,17 @@ class Examiner:
                 found.pairs[pair] = self._judged[key]
         return found
 
+    def quickly(self) -> Questions:
+        """A proof by intervals, at the finest grain that keeps its states few."""
+        proof = finest = self._prove()
+        for grain in (Grain.USUAL, Grain.COARSE) if self.tracking.unrollable else (Grain.COARSE,):
+            if proof.gave_up and proof.gave_up[1] == TOO_MANY_STATES:
+                before, self.tracking = self.tracking, Tracking(self.about, grain)
+                if not self.tracking.follows_as(before):
+                    proof = self._prove()
+        return self._questions(finest if proof.gave_up else proof)
+
     def carefully(self, quick: Questions) -> Questions:
-        if self.tracking.unrollable and quick.proof.gave_up:
-            self.tracking = Tracking(self.about, unroll=False)
         careful = self.ask(careful=True)
         return careful if careful.improves_on(quick) else quick
 

@@ -138,7 +138,14 @@ def race_finding(
         _help(kernel, about, race, run),
         tuple(_queue_notes(about, race)),
         repairs=_repairs(kernel, about, first, second),
+        cause=missing_edge(first, second),
     )
+
+
+def missing_edge(first: Access, second: Access) -> tuple[object, ...]:
+    """Equal for all the races that one event or barrier, put after the first access, would end."""
+    sites = first.whole.site.stack()
+    return (second.pipe, *(site.position for site in sites[: max(len(sites) - 1, 1)]))
 
 
 def line_of(position: Position, seen_from: Position) -> str:

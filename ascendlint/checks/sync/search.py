@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
+from ascendlint.checks.outcome import is_on_launch
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.channels import cores_of
 from ascendlint.checks.replay.run import Run, replay
@@ -14,8 +15,8 @@ from ascendlint.checks.replay.survey import Survey, survey_of
 from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Node, Term, Var
-from ascendlint.events.rewrite import Substitution, variable_set
+from ascendlint.events.nodes import DIV, MOD, Kind, Node, Term, Var
+from ascendlint.events.rewrite import Substitution, substitute, variable_set, walk
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.search import Search
@@ -63,10 +64,10 @@ class Explorer:
 
     @cached_property
     def _carried_at_first(self) -> Substitution:
-        change = Substitution()
+        change = Substitution({})
         for about in self.surveys:
             for loop in about.of_kind(p.Loop):
-                change.done.update({c.variable: change(c.first) for c in loop.carried})
+                change.extend({c.variable: change(c.first) for c in loop.carried})
         return change
 
     def _at_start(self, term: Term) -> Term:
@@ -81,11 +82,21 @@ class Explorer:
     def at_least(self, loop: p.Loop, trips: int) -> Term:
         if loop.trips is not None:
             return self._at_start(t.ge(loop.trips, trips))
+        if self.view.is_regular(loop):
+            return self._at_start(substitute(loop.condition, {loop.index: trips - 1}))
         return self._at_start(t.all_of(self.view.unrolled(loop, min(trips, 6) - 1)[1]))
+
+    @cached_property
+    def _divisors(self) -> list[Term]:
+        """Those in the conditions of branches and loops that the host alone decides."""
+        tests = (s.condition for about in self.surveys for s in about.of_kind(p.If, p.Loop))
+        found = dict.fromkeys(x.args[1] for x in walk(tests) if x.op is DIV or x.op is MOD)
+        return [x for x in found if is_on_launch(x)]
 
     def _wishes(self, trips: int) -> list[Term]:
         loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]
-        found = [t.negate(self.at_least(loop, trips + _SLACK)) for loop in loops]
+        found = [self._at_start(t.ne(divisor, 0)) for divisor in self._divisors]
+        found += [t.negate(self.at_least(loop, trips + _SLACK)) for loop in loops]
         for loop in loops:
             found += [self.at_least(loop, 1), self.at_least(loop, trips)]
         for about in self.surveys:
@@ -210,12 +221,15 @@ class Explorer:
             for taken in (True, False) if isinstance(s, p.If) else (True,):
                 if self.is_spent or self.solver.is_spent:
                     return
-                if not about.holds[s] & holds or any(
-                    (s, taken) in r.arms for r in self.runs.values()
-                ):
+                runs = [run for run in self.runs.values() if "stuck" not in run.ends]
+                if not about.holds[s] & holds or any((s, taken) in run.arms for run in runs):
                     continue
                 condition = t.truth(s.condition) if taken else t.negate(s.condition)
-                if about.is_known(condition) and (found := self.aim([*self.path(s), condition])):
+                # A run that took the other arm already knows a way here.
+                near = (Model(r.used | dict(r.inputs)) for r in runs if (s, not taken) in r.arms)
+                if about.is_known(condition) and (
+                    found := self.aim([*self.path(s), condition], start=next(near, None))
+                ):
                     yield found
 
     def extremes(self, about: Survey) -> Iterator[Choice]:

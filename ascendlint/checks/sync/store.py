@@ -62,6 +62,19 @@ class Store:
             }
         )
 
+    def turned(self, queue: int, by: int) -> Store:
+        """The same, with the slots of this queue numbered from `by`."""
+        found = self.pruned.get(("turned", queue, by))
+        if found is None:
+            turning, values = self.tracking.turning, {}
+            for (node, modulus), value in self.values.items():
+                if queue not in turning.queues_in(node):
+                    values[node, modulus] = value
+                elif node in turning.slots and not modulus:
+                    values[node, modulus] = (value - by) % turning.sizes[queue]
+            found = self.pruned["turned", queue, by] = self._made(values)
+        return found
+
     def live(self, place: int, inner: frozenset[Var] = frozenset(), end: int = 0) -> Store:
         """Forget what is not used from `place` on. What depends on `inner` must outlast `end`."""
         found = self.pruned.get((place, end))

@@ -9,10 +9,12 @@ its loop to be told apart.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from enum import IntEnum
 from math import lcm
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.survey import Access, Survey
+from ascendlint.checks.sync.rotation import Turning
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -44,12 +46,20 @@ def is_counting(term: Term) -> bool:
     return any(variable.kind is Kind.LOOP for variable in variable_set(term))
 
 
-class Tracking:
-    """With `unroll`, a loop of fixed length whose counters guard flags is followed to its end."""
+class Grain(IntEnum):
+    """How much is followed. More makes fewer doubts, and more states."""
 
-    def __init__(self, survey: Survey, unroll: bool = False) -> None:
+    COARSE = 0  # What selects an id, a slot or a half, and first iterations.
+    USUAL = 1  # And the toggles, rings and small counters that branches test.
+    UNROLLED = 2  # And a loop of fixed length whose counters guard flags, to its end.
+
+
+class Tracking:
+    def __init__(self, survey: Survey, grain: Grain = Grain.USUAL) -> None:
+        self.grain = grain
         self.counted: set[p.Loop] = set()  # Those whose index a guard compares with a constant.
         self.survey = survey
+        self.turning = Turning(survey)
         self.loops: list[p.Loop] = survey.of_kind(p.Loop)
         self.carried = {c.variable: c for loop in self.loops for c in loop.carried}
         self.moduli: dict[Node, int] = {}
@@ -59,7 +69,7 @@ class Tracking:
         self.pieces: dict[Access, tuple[Node, ...]] = {}
         self.predicates: dict[p.Loop, list[Term]] = {}
         self._seen: set[tuple[Node, int, int]] = set()
-        self._followed: set[tuple[Var, int, int]] = set()
+        self._selectors: dict[Term, list[Node]] = {}
         self.selecting: set[Node] = set()  # The remainders that choose an id.
         self.cyclic = self._cyclic()
         by_hand = bool(survey.of_kind(p.WaitFlag, p.MutexOp, p.CrossFlag))
@@ -80,11 +90,14 @@ class Tracking:
             and loop.trips <= MOST_UNROLLED
             and any(v in self.carried and v not in self.cyclic for v in variables(*tests))
         ]
-        for loop in self.unrollable if unroll else ():
+        for loop in self.unrollable if grain is Grain.UNROLLED else ():
             self._follow(loop.index, terms.FAR, loop)
             for variable in variables(*self.predicates[loop]):
                 if survey.defined.get(variable) is loop:
                     self._follow(variable, terms.FAR, loop)
+
+    def follows_as(self, other: Tracking) -> bool:
+        return (self.exact, self.moduli) == (other.exact, other.moduli)
 
     def selectors(self, s: p.Statement) -> Iterable[Node]:
         """The parts of its addresses that also choose an id, and so are worth a case each."""
@@ -100,15 +113,8 @@ class Tracking:
         wrapping: set[Var] = set()
         sized: set[Var] = set()  # Those that hold something of an input's size.
         for variable, carried in self.carried.items():
-            stack = [plain(carried.next), plain(carried.first)]
-            seen: set[Node] = set()
-            while stack:
-                term = stack.pop()
-                if not isinstance(term, Node) or term in seen:
-                    continue
-                seen.add(term)
+            for term in walk((plain(carried.next), plain(carried.first)), _sources):
                 if term.op is n.ITE:
-                    stack += term.args[1:]
                     compared = variable_set(term.args[0])
                     if any(v in compared and v in self.carried for v in variables(*term.args[1:])):
                         wrapping.add(variable)
@@ -116,14 +122,11 @@ class Tracking:
                     assert isinstance(term, Var)
                     links.append((variable, term))
                 elif term.op in (n.WRAP, n.BIT_XOR):
-                    stack += term.args
+                    continue
                 elif term.hi - term.lo >= LARGEST_RING and not _is_reflection(term):
                     growing.add(variable)
                     if any(v.kind is not Kind.LOOP for v in variable_set(term)):
                         sized.add(variable)
-                    stack += term.args if term.op is n.SUM else ()
-                elif term.op is n.SUM:
-                    stack += term.args
         for found in (wrapping, growing, sized):
             while more := {x for pair in links if found & {*pair} for x in pair} - found:
                 found.update(more)
@@ -226,25 +229,35 @@ class Tracking:
             if isinstance(term := plain(term), Node) and place.memory != "GM":
                 self._constant(term, at)
                 pieces[term] = None
-        stack = [plain(place.base), plain(place.offset)] if place.memory != "GM" else []
-        seen: set[Node] = set()
-        while stack:
-            node = stack.pop()
-            if not isinstance(node, Node) or node in seen:
-                continue
-            seen.add(node)
-            changes = any(v.kind in (Kind.LOOP, Kind.RESULT) for v in variable_set(node))
-            if not changes and node not in self.selecting:
-                stack += node.args if self.selecting else ()
-                continue
-            is_result = isinstance(node, Var) and node.kind is Kind.RESULT
-            if is_result or (by_hand and (node in self.cyclic or 0 < ring_size(node) <= 8)):
+        for term in (place.offset, place.base) if place.memory != "GM" else ():
+            for node in self._selectors_in(plain(term), by_hand):
                 if access.whole is at or self._is_outside(node, access.whole):
                     self._constant(node, at)
                     pieces[node] = None
-            else:
-                stack += node.args
         self.pieces[access] = tuple(pieces)
+
+    def _selectors_in(self, address: Term, by_hand: bool) -> list[Node]:
+        """The parts of an address that pick a slot or a half."""
+
+        def changes(node: Node) -> bool:
+            return any(v.kind in (Kind.LOOP, Kind.RESULT) for v in variable_set(node))
+
+        def selects(node: Node) -> bool:
+            if isinstance(node, Var):
+                return node.kind is Kind.RESULT or (by_hand and node in self.cyclic)
+            most = 8 if self.grain or node in self.selecting else 2
+            return (
+                by_hand
+                and 0 < ring_size(node) <= most
+                and (node in self.selecting or changes(node))
+            )
+
+        def parts(node: Node) -> Iterable[Term]:
+            return node.args if not selects(node) and (self.selecting or changes(node)) else ()
+
+        if address not in self._selectors:
+            self._selectors[address] = list(filter(selects, walk((address,), parts)))
+        return self._selectors[address]
 
     def _is_outside(self, node: Node, function: p.Statement) -> bool:
         survey = self.survey
@@ -265,8 +278,11 @@ class Tracking:
                 self._follow(s.index, most + 1, s)
             if holds & holding.STATE and most is not None and self._fills(s):
                 self._follow(s.index, min(most, LARGEST_RING) + 1, s)
-            if holds & LOCAL:
+            if holds & LOCAL and self.grain:
                 self._compared(condition, s, rings=False, peel=False)
+        elif holds & LOCAL and not self.grain:
+            if holds & holding.STATE:
+                self._first_iterations(condition, s)
         elif holds & LOCAL:
             self._compared(condition, s, rings=by_hand or bool(holds & holding.STATE))
             for guard in self.survey.guards[s]:
@@ -278,8 +294,14 @@ class Tracking:
                     own = {carried.variable for carried in loop.carried}
                     atoms = (x for x in walk((condition,)) if x.op in (n.LE, n.EQ))
                     found += [x for x in atoms if variable_set(x) & own and x not in found]
-        elif holds & holding.WORK and by_hand:
+        elif holds & holding.WORK and by_hand and self.grain:
             self._compared(condition, s, rings=True, peel=False)
+
+    def _first_iterations(self, condition: Term, at: p.Statement) -> None:
+        indices = {loop.index for loop in self.loops}
+        for node in walk((condition,)):
+            if node.op is n.EQ and node.args[0] in indices:
+                self._follow(node.args[0], 1, at)
 
     def _has_loop(self, loop: p.Loop) -> bool:
         """Whether another loop that synchronises lies within it."""
@@ -300,6 +322,13 @@ class Tracking:
 
 
 _QUEUE_BALANCE = {"alloc": (0, 1), "free": (0, -1), "enque": (1, 1), "deque": (1, -1)}
+
+
+def _sources(node: Node) -> Iterable[Term]:
+    """The arguments whose values it passes on."""
+    if node.op is n.ITE:
+        return node.args[1:]
+    return node.args if node.op in (n.WRAP, n.BIT_XOR, n.SUM) else ()
 
 
 def _is_position(parts: dict[Node, int]) -> bool:

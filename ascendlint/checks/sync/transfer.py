@@ -11,14 +11,17 @@ from ascendlint.checks.replay.ledger import Key, Ledger, Stuck
 from ascendlint.checks.replay.survey import MARKER_DRAINS, Access, Survey
 from ascendlint.checks.sync.facts import Decider, Facts
 from ascendlint.checks.sync.pending import Instance, Instances, Unseen
+from ascendlint.checks.sync.rotation import turned_ring
 from ascendlint.checks.sync.store import Entry, Store
 from ascendlint.checks.sync.tracking import Tracking, plain
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.events.rewrite import variable_set
 from ascendlint.solver import Solver
 
 MOST_SLOTS = 4
+TOO_MANY_STATES = "the proof needs too many states"
 
 Suspect = tuple[Instance, int, Instance]  # The earlier access, its age, and the later one.
 
@@ -72,7 +75,7 @@ class Transfer:
         self.survey: Survey = tracking.survey
         self.decide = Decider(solver)
         self.ledger = Ledger(kernel, self.survey.program, self.survey.numbered, self)
-        self.instances = Instances(kernel, self.survey)
+        self.instances = Instances(kernel, tracking.turning)
         self.proof = Proof()
         self.hits: dict[int, int] = {}  # By the later instance's bit length.
         self.marked: set[Node] = set()  # Conditions on which synchronisation has depended.
@@ -124,6 +127,18 @@ class Transfer:
             calls = [s for s in survey.of_kind(p.SetFlag) if (s.source, s.destination) == key[1:3]]
         return calls[-1] if calls else None
 
+    def _turn(self, state: State) -> None:
+        """Bring each queue's cursor to its first slot."""
+        turning = self.tracking.turning
+        for queue, size in turning.sizes.items():
+            if (ring := state.ledger.get(("queue", queue))) and (by := ring.cursor):
+                state.ledger["queue", queue] = turned_ring(ring)
+                state.store = state.store.turned(queue, by)
+                state.unseen.turn(self.instances.moves.get((queue, by), {}), queue, by, size)
+                is_steady = turning.derived.keys().isdisjoint
+                state.facts = frozenset([x for x in state.facts if is_steady(variable_set(x))])
+                self.proof.steps += 2
+
     # Conditions.
 
     def _test(self, condition: Term, state: State, matters: bool) -> list[tuple[State, bool]]:
@@ -154,7 +169,7 @@ class Transfer:
         node, modulus = entry
         self.proof.steps += 4
         if self.proof.steps > self.budget:  # One statement can split a state without end.
-            raise GiveUp("the proof needs too many states")
+            raise GiveUp(TOO_MANY_STATES)
         if not modulus and node.op in terms.CONDITIONS:
             ways = [(after, int(holds)) for after, holds in self._test(node, state, True)]
         else:

@@ -23,7 +23,7 @@ from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
-from ascendlint.events.rewrite import variable_set
+from ascendlint.events.rewrite import variable_set, variables
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Obligation, Related
 from ascendlint.positions import Position
@@ -111,7 +111,8 @@ class Settlement(Inquiry):
             for s in self.about.of_kind(p.QueueOp)
             if s.queue == about_it[1] and s.action != "init"
         ]
-        guards = set(_enclosing(self.about, calls))
+        arms = Counter(g.statement for g in {g for s in calls for g in self.about.guards[s]})
+        guards = {branch for branch, count in arms.items() if count == 1}
         skipped = [s for step, s in run.skips.get(fault.at.core, ()) if step <= fault.at.number]
         places = dict.fromkeys(
             s.site.position for s in reversed(skipped) if isinstance(s, p.If) and s in guards
@@ -190,6 +191,9 @@ class Settlement(Inquiry):
             pair = first, second = race.first_touch.access, race.second_touch.access
             if pair in self.settled or tries[pair] >= 2 or not self._is_suspect(pair):
                 continue
+            if self._leaves_memory(race):
+                self.avoidable.add(pair)
+                continue
             place = (first.pipe, second.pipe, second.statement.site.position)
             if place in reported or (("event", first.pipe, second.pipe), "") in self.settled:
                 self.settled.update(self._covered(race, runs))
@@ -197,14 +201,27 @@ class Settlement(Inquiry):
             tries[pair] += 1
             if run not in confirmers:
                 confirmers[run] = Confirmer(self.kernel, overlaps, run, selectors)
-            if confirmers[run].verdict(race).meeting is not Meeting.ANYWAY:
+            verdict, case = confirmers[run].verdict(race), self._race_case(race, run)
+            if verdict.meeting is not Meeting.ANYWAY and _reads_back(race) and not verdict.is_exact:
+                addresses = (*first.terms(), *second.terms())
+                spread = (*addresses, *variables(*overlaps.behind(*addresses)))
+                case = case._replace(varied=None, more=spread, spread=spread)
+            elif verdict.meeting is not Meeting.ANYWAY:
                 self.avoidable.add(pair)
+                if verdict.meeting is Meeting.HOST:
+                    self.kept_apart.add(pair)
                 continue
             covered = self._covered(race, runs)
             finding = races.race_finding(self.kernel, self.about, race, run, [*covered.values()])
-            if self._decide(finding, self._race_case(race, run), pair):
+            if self._decide(finding, case, pair):
                 reported.add(place)
                 self.settled.update(covered)
+
+    def _leaves_memory(self, race: Race) -> bool:
+        """Whether the witness runs past the end of a memory, which no host would let it."""
+        memory = self.kernel.target.memories.get(race.second_touch.span.memory)
+        ends = (race.first_touch.span.hi, race.second_touch.span.hi)
+        return memory is not None and max(ends) > memory.size and bool(self.explorer.view.variables)
 
     def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
         """The races that the repair of this one would also repair."""
@@ -240,7 +257,7 @@ class Settlement(Inquiry):
 
         deciding = list(dict.fromkeys([*between, *own]))
         varied = deciding if exclusive else list(dict.fromkeys(between))
-        return evidence.Case(run, is_clean, deciding, counts, varied=varied)
+        return evidence.Case(run, is_clean, deciding, counts, varied=varied, needs_end=False)
 
     # The tallies.
 
@@ -313,6 +330,8 @@ class Settlement(Inquiry):
         """Where the solver gave no answer, a run can show that the host has a choice."""
         if verdict.meeting is not Meeting.OPEN or not verdict.is_exact:
             return False
+        if pair in self.kept_apart:
+            return True
         loops = [x for access in pair for x in self.explorer.loops(access.whole)]
         return all(access.is_known for access in pair) and any(
             run.is_whole
@@ -342,6 +361,7 @@ class Settlement(Inquiry):
             site.position,
             races.message_of(self.about, first, second),
             related_places(site, (first.statement.site, "nothing orders it after this")),
+            cause=races.missing_edge(first, second),
         )
         if self.strict and (inputs := self.explorer.aim(verdict.goal)) is not None:
             run = self.explorer.run(inputs, self.about.program)
@@ -369,6 +389,13 @@ def _is_one_sided(about: Survey, loop: p.Loop, calls: list[p.Statement]) -> bool
     if ("alloc" in kinds) != ("free" in kinds or "release" in kinds):
         return True
     return any((a in kinds) != (b in kinds) for a, b in _PARTNERS)
+
+
+def _reads_back(race: Race) -> bool:
+    """Whether a core loads from the very address in global memory at which it stored."""
+    write, read = race.first_touch, race.second_touch
+    is_load = write.access.is_write and not read.access.is_write
+    return is_load and read.span.memory == "GM" and write.span.start == read.span.start
 
 
 def _covers(race: Race, other: Race) -> bool:

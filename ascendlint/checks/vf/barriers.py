@@ -42,7 +42,7 @@ def check(function: Function) -> None:
     shared = {_region(s).place.buffer for s in operations if s.writes}
     shared = {buffer for buffer in shared if uses[buffer] > 1}
     if shared:
-        _Order(function, shared).walk(function.whole.body, {}, Substitution(), ())
+        _Order(function, shared).walk(function.whole.body, {}, Substitution({}), ())
 
 
 class _Order:

@@ -115,7 +115,7 @@ def _take(a: Arguments, memory: str, size: Term, name: str, from_top: bool = Fal
     end = terms.add(start, size)
     modes.put(machine, key, end)
     above = modes.get(machine, "used L1" if from_top else "used TSCM") if memory == "L1" else 0
-    tensors.require_room(a, memory, terms.add(end, above), name)
+    tensors.require_room(a, memory, terms.add(end, above), name, start)
     return terms.sub(machine.target.memories["L1"].usable, end) if from_top else start
 
 

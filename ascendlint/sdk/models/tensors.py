@@ -26,8 +26,11 @@ _USUAL_POSITION = {"UB": "VECCALC", "L1": "A1", "L0A": "A2", "L0B": "B2", "L0C":
 _MOST_AXES = 8
 
 
-def require_room(a: Arguments, memory: str, end: Term, name: str) -> None:
-    """That an allocation which ends there fits its memory, on the core that has the memory."""
+def require_room(a: Arguments, memory: str, end: Term, name: str, start: Term) -> None:
+    """That an allocation fits its memory, on the core that has the memory.
+
+    One that takes the whole memory is there to be cut up by hand, and says nothing of what is used.
+    """
     room = a.machine.target.memories.get(memory)
     if room is None or a.machine.core == ("aic" if memory == "UB" else "aiv"):
         return
@@ -35,7 +38,7 @@ def require_room(a: Arguments, memory: str, end: Term, name: str) -> None:
     help = "use smaller tiles or fewer buffers"
     most = a.facts("memories")[memory].get("allocatable", room.size)
     a.require(rules.CAPACITY, terms.le(end, most), message, end, help)
-    if memory == "UB" and a.facts("registers"):
+    if memory == "UB" and a.facts("registers") and (start, end) != (0, room.size):
         outside = terms.either(terms.le(end, room.usable), terms.gt(end, room.size))
         message = (
             f"with `{name}`, buffers take {{value}} bytes of UB; above {room.usable} is reserved"
@@ -49,7 +52,7 @@ def static_place(a: Arguments, name: str, memory: str, at: Term, size: Term, are
     modes.put(machine, "static_tensors", 1)
     end = terms.add(at, size)
     if arena >= 0 or (size != NO_SIZE and isinstance(end, int)):
-        require_room(a, memory, end, name or "this tensor")
+        require_room(a, memory, end, name or "this tensor", at)
     if arena < 0:  # Nothing enforces the size that comes with an address: accesses decide.
         a.requires = [wanted._replace(is_warning=True) for wanted in a.requires]
     a.check()
@@ -61,7 +64,7 @@ def array(a: Arguments) -> Value:
     first, size, name = a.value("first"), a.integer("size"), a.call.text(0)
     memory, start = place_of(first).memory, place_of(first).address
     a.machine.buffers.append(Buffer(name, memory, "static", a.site.position))
-    require_room(a, memory, a.integer("taken"), name)
+    require_room(a, memory, a.integer("taken"), name, 0)
     a.check()
     return Address(Place(memory, len(a.machine.buffers) - 1, 0, start, size or NO_SIZE), first.type)
 

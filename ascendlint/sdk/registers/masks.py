@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
-from ascendlint.events.program import Requirement
+from ascendlint.events.program import Edge, Requirement
 from ascendlint.events.registers import VECTOR_BYTES, Mask, RegisterOp
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
@@ -89,7 +89,8 @@ def _clear_count(call: Instruction) -> None:
 
 
 def _get_count(call: Instruction) -> Value:
-    """The bytes that `Squeeze` has stored."""
+    """The bytes that `Squeeze` has stored. To have them, the scalar unit waits for the vector."""
+    call.machine.emit(Edge(call.call.site, "V", "S"))
     size = call.machine.target.memories["UB"].size
     stored = call.machine.any_value("GetSpr()", Kind.COMPUTED, types.UINT32)
     return Int(terms.minimum(call.machine.integer(stored), size), types.INT64)
