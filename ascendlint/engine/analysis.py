@@ -14,6 +14,7 @@ from ascendlint.engine.exploration import Explored, Explorer
 from ascendlint.engine.merging import merge, one_per_cause, one_per_defect
 from ascendlint.engine.pairs import Pairs
 from ascendlint.engine.reading import Reader
+from ascendlint.engine.switches import leave_switched_to_host
 from ascendlint.events import terms
 from ascendlint.events.program import Kernel
 from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
@@ -122,6 +123,7 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     checker = Checker(explored, reader.settings, reader.budget)
     checker.check_all(_compilable(explored))
     avoidable = Pairs(explorer, checker).avoidable()
+    leave_switched_to_host(checker)
     unit = _new_unit(reader, explored.entry.name)
     findings = merge(unit, checker.outcomes, avoidable, reader.settings)
 

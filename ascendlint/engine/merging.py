@@ -108,9 +108,7 @@ def _is_wanted(rule: str, settings: Settings) -> bool:
 
 def _pair_obligation(variant: Variant, finding: Finding) -> Obligation:
     condition = f"never {variant.choice_description} with {variant.configuration.description}"
-    return Obligation(
-        finding.rule, condition, finding.position, finding.message, finding.related, finding.witness
-    )
+    return Obligation.restating(finding, condition)
 
 
 def _as_warning(obligation: Obligation) -> Finding:

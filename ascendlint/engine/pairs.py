@@ -18,8 +18,15 @@ from ascendlint.positions import Position
 
 Defect = tuple[str, Position]
 _PARTNERS_TRIED = 8
+_FOR_ANY_TYPE = (
+    "flag/reserved-id",
+    "flag/foreign-id",
+    "api/missing-init",
+    "api/missing-final-barrier",
+)
 _SIZED = ("copy/", "mem/", "vf/", "pad/")  # Faults that come and go with the size of an element.
 _ROWS_FOR_ORDER = 2  # The others seldom do, so fewer data types are tried for them.
+_LARGE = 400  # And none for a program of so many statements.
 _EFFORT = 0.25
 _WIDESPREAD = 6  # A defect in more variants than this, and in most, is not one of pairing.
 
@@ -54,7 +61,7 @@ class Pairs:
 
     def _defects(self) -> list[Defect]:
         findings = (f for outcome in self._checker.outcomes.values() for f in outcome.findings)
-        return list(dict.fromkeys(map(defect_of, findings)))
+        return list(dict.fromkeys(defect_of(f) for f in findings if f.rule not in _FOR_ANY_TYPE))
 
     def _showing(self, defects: set[Defect]) -> list[Variant]:
         return [
@@ -80,7 +87,8 @@ class Pairs:
             choice = variant.instantiation, variant.key
             rows = explorer.same_choice(explored, variant)
             if not any(rule.startswith(_SIZED) for rule, _ in defects):
-                rows = islice(rows, _ROWS_FOR_ORDER)
+                is_cheap = explored.built[variant].size < _LARGE
+                rows = islice(rows, _ROWS_FOR_ORDER if is_cheap else 0)
             if not any((other.instantiation, other.key) == choice for other in clean) and (
                 not self._any_clean(rows, defects)
             ):

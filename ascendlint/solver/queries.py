@@ -147,7 +147,9 @@ class Solver:
             if failing < fewest:
                 best, fewest = model, failing
         ranges = self._intervals(nodes)
-        if any(ranges(node)[1] == 0 for node in nodes) or ranges.is_empty:
+        is_refuted = any(ranges.of(node)[1] == 0 for node in nodes)
+        self.steps += 2 * len(ranges.known)
+        if is_refuted or ranges.is_empty:
             return _NO
         answer = self._search(nodes, best)
         return answer if answer.possible else self._enumerate(nodes, ranges)

@@ -16,18 +16,14 @@ from ascendlint.specialise.values import FALSE, TRUE, VOID, Float, Int, Stored, 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_TRAITS = (
-    "__is_same", "__is_base_of", "__is_convertible", "__is_class", "__is_union", "__is_enum",
-    "__is_empty", "__underlying_type",
-)  # fmt: skip
 _COUNTS = {
     f"__builtin_{name}{suffix}": (name, 64 if suffix else 32)
     for name in ("clz", "ctz", "popcount")
     for suffix in ("", "l", "ll")
 }
 _REALS = {"inff": "inf", "inf": "inf", "huge_valf": "inf", "huge_val": "inf", "nanf": "nan"}
-NAMES = frozenset(
-    (*_TRAITS, *_COUNTS, "offsetof", "noexcept")
+_NAMES = frozenset(
+    (*_COUNTS, "offsetof", "noexcept")
     + tuple(
         f"__builtin_{name}"
         for name in (
@@ -43,9 +39,13 @@ NAMES = frozenset(
 )
 
 
+def is_builtin(name: str) -> bool:
+    return name in _NAMES or name in typenames.TRAITS
+
+
 def call(m: Evaluator, name: str, node: s.Call, scope: Scope) -> Value:
     given = node.arguments
-    if name in _TRAITS:
+    if name in typenames.TRAITS:
         result = typenames.trait(m, name, given, scope)
         return m.denoted(result)
     short = name.removeprefix("__builtin_")

@@ -75,7 +75,7 @@ def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
     entity: Any
     if isinstance(callee, s.Name):
         last = callee.parts[-1]
-        if last.name in builtins.NAMES and len(callee.parts) == 1:
+        if len(callee.parts) == 1 and builtins.is_builtin(last.name):
             return builtins.call(m, last.name, node, scope)
         try:
             entity = lookup.resolve(m, callee, scope)

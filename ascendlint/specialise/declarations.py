@@ -193,10 +193,7 @@ def declare_alias(m: Evaluator, node: s.Alias, scope: Scope) -> Any:
     if isinstance(scope, ClassScope) and (element := shortcuts.counted_element(m, node, scope)):
         return element
     if isinstance(node.target, s.Name):
-        try:
-            found = lookup.resolve(m, node.target, scope)
-        except lookup.NotDeclared as error:
-            return types.unknown_type(str(error))
+        found = typenames.meaning(m, node.target, scope)
         if isinstance(found, (Namespace, types.Type)):
             return found
     return typenames.type_of(m, node.target, scope)

@@ -11,6 +11,7 @@ from ascendlint.specialise.scopes import (
     ClassScope,
     Field,
     Functions,
+    Global,
     IndexedScope,
     Namespace,
     Scope,
@@ -214,7 +215,7 @@ def resolve(m: Evaluator, name: s.Name, scope: Scope) -> Any:
         if isinstance(found, Namespace) and first.arguments is not None:
             found = None  # It was declared later, and hides nothing here.
         outer = scope.parent
-        while len(parts) > 1 and outer is not None and isinstance(found, (Value, Field)):
+        while len(parts) > 1 and outer is not None and isinstance(found, (Value, Field, Global)):
             # A variable does not hide the namespace or class before `::`.
             found, outer = unqualified(m, outer, first.name) or found, outer.parent
         if found is None:

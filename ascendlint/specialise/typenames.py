@@ -30,13 +30,17 @@ _READY = frozenset((ClassType, Int, types.IntType, types.FloatType))
 _UNDERLYING = s.Part("__underlying_type")
 
 
-def type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
+def meaning(m: Evaluator, name: s.Name, scope: Scope) -> Any:
     """A name that is not declared gives an `UnknownType`, whose name is the reason."""
+    try:
+        return lookup.resolve(m, name, scope)
+    except lookup.NotDeclared as error:
+        return types.unknown_type(str(error))
+
+
+def type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
     if isinstance(node, s.Name):
-        try:
-            found = lookup.resolve(m, node, scope)
-        except lookup.NotDeclared as error:
-            return types.unknown_type(str(error))
+        found = meaning(m, node, scope)
         if isinstance(found, Type):
             return found
         if isinstance(found, Unknown):
@@ -70,10 +74,9 @@ def _declared_type(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
     if isinstance(node, s.Name):
         if node.parts[-1].name == "auto":
             return types.reference_to(types.AUTO, True)
-        try:
-            found = lookup.resolve(m, node, scope)
-        except lookup.NotDeclared as error:
-            return types.unknown_type(str(error))
+        found = meaning(m, node, scope)
+        if isinstance(found, UnknownType):
+            return found
         if isinstance(found, Field):
             members = classes.layout(m, found.owner).members
             return next(member.type for member in members if member.name == found.name)
@@ -88,10 +91,7 @@ def _declared_type(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
 def argument(m: Evaluator, node: s.Expr, scope: Scope) -> Any:
     """A template argument: a type, a template or a constant."""
     if isinstance(node, s.Name):
-        try:
-            found = lookup.resolve(m, node, scope)
-        except lookup.NotDeclared as error:
-            return types.unknown_type(str(error))
+        found = meaning(m, node, scope)
         if isinstance(found, (Global, Field, Cell)):
             return m.load(expressions.denoted(m, found))
         return found

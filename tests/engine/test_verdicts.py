@@ -158,3 +158,43 @@ def test_every_stated_case_is_checked_whatever_is_optional(tiled, monkeypatch):
     monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
     cases = [{"name": "same", "fields": {"inner.count": n, "shape[3]": 0}} for n in (1, 2, 3, 99)]
     assert [finding.variant for finding in tiled.analyse(*cases).findings] == ["key 1, same (4)"]
+
+
+SHARED = """__aicore__ inline void Work(GM_ADDR x, uint32_t mode, bool waits)
+{
+    TPipe pipe; TBuf<> b; pipe.InitBuffer(b, 1024); auto ub = b.Get<float>();
+    GlobalTensor<float> gm; gm.SetGlobalBuffer((__gm__ float*)x);
+    DataCopy(ub, gm, 64);
+    if (waits) { PipeBarrier<PIPE_ALL>(); }
+    if (mode == 1) { Abs(ub[64], ub, 64); }
+    %s
+}"""
+
+
+def two_keys(operator, second, more=""):
+    keys = "if (TILING_KEY_IS(1)) { Work(x, t.mode, false); } "
+    keys += f"else if (TILING_KEY_IS(2)) {{ Work(x, t.mode, {second}); }}"
+    read = "GET_TILING_DATA_WITH_STRUCT(Data, t, tiling);"
+    return operator.entry(read + keys, "struct Data { uint32_t mode; };" + SHARED % more).analyse()
+
+
+def test_a_mode_that_is_clean_under_another_key_is_left_to_the_host(operator):
+    report = two_keys(operator, "true")
+    assert not report.findings
+    conditions = [obligation.condition for obligation in report.units[0].obligations]
+    assert any(text.startswith("never key 1 with the mode") for text in conditions)
+    assert [f.rule for f in two_keys(operator, "false").findings] == ["race/read-after-write"]
+
+
+def test_accesses_that_lack_one_edge_are_one_finding(operator):
+    report = two_keys(operator, "false", "else { Exp(ub[64], ub, 64); }")
+    (finding,) = report.findings
+    assert [r.position.line - finding.position.line for r in finding.related[-1:]] == [1]
+    assert len(finding.repairs[0]) == 2
+
+
+def test_overruns_of_one_buffer_are_one_finding(operator):
+    body = "TPipe pipe; TBuf<> b; pipe.InitBuffer(b, 32); auto ub = b.Get<float>();\n"
+    (finding,) = operator.entry(body + "Abs(ub, ub, 64);\nExp(ub, ub, 64);").analyse().findings
+    assert finding.rule == "mem/bounds"
+    assert finding.related[-1].position.line == finding.position.line + 1

@@ -5,6 +5,22 @@ import pytest
 from probing import probed, program_of
 
 CASES = {
+    "an alias of an unnamed class": (
+        "using None = const struct { int pad[4]; }; None Make() { return (None){0}; }",
+        "probe(sizeof(None), std::is_same<decltype(Make()), int>::value);",
+        [16, 0],
+    ),
+    "a const reference fits as well as a pack of values": (
+        "struct T { int v; }; template <class... Ts> int F(Ts...) { return 1; } int F(const T&) { return 2; }",
+        "T t{0}; probe(F(t), F(t, t));",
+        [2, 1],
+    ),
+    "a static member does not hide the enumeration before ::": (
+        "enum class Kind { A, B }; struct S { static constexpr bool Kind = true;"
+        "static int F() { return int(Kind::B); } };",
+        "probe(S::F());",
+        [1],
+    ),
     "inheritance and hiding": (
         "struct A { int v = 1; int F() { return v; } }; struct B : A { int F() { return A::F() + 1; } };",
         "B b; A& a = b; probe(b.F(), a.F());",

@@ -256,3 +256,57 @@ def test_a_trace_pairs_each_wait_with_its_set(tmp_path):
     assert ("MTE3", "MTE2") in [
         (found.events[a].pipe, found.events[b].pipe) for a, b in found.races
     ]
+
+
+CUBE = """TPipe pipe;
+for (uint64_t i = 0; i < n; ++i) { WAIT(M_MTE1, i %% 2); %s; }"""
+
+
+def test_a_cube_kernel_may_use_the_flags_that_its_pipe_has_set(judge):
+    outcome = judge(CUBE % "SET(M_MTE1, i % 2)", kind="AIC_ONLY")
+    assert (outcome.findings, outcome.undecided, outcome.obligations) == ([], [], [])
+    kept = judge("TPipe pipe; WAIT(M_MTE1, 1);", kind="AIC_ONLY")
+    assert rules(kept) == [("flag/never-set", "error")]
+    assert rules(judge("WAIT(M_MTE1, 1);", kind="AIC_ONLY")) == [("flag/never-set", "error")]
+
+
+def test_cores_find_the_same_value_at_one_address(judge):
+    body = """GlobalTensor<int32_t> table; table.SetGlobalBuffer((__gm__ int32_t*)x);
+    if ASCEND_IS_AIC { if (table.GetValue(0) > 4) CrossCoreSetFlag<2, PIPE_FIX>(1); }
+    if ASCEND_IS_AIV { if (table.GetValue(%d) > 4) CrossCoreWaitFlag(1); }"""
+    same, other = (judge(body % at, cores.check, "MIX_AIC_1_2") for at in (0, 1))
+    assert not same.findings and not same.obligations
+    assert other.findings or other.obligations
+
+
+def test_a_backlog_in_a_loop_that_the_cores_share(judge):
+    body = """for (uint32_t i = %s; i < n; i += GetBlockNum()) { %s; }"""
+    body = "if ASCEND_IS_AIC { %s } if ASCEND_IS_AIV { %s }" % (  # noqa: UP031
+        body % ("GetBlockIdx()", "CrossCoreSetFlag<2, PIPE_FIX>(1)"),
+        body % ("GetBlockIdx() / 2", "CrossCoreWaitFlag(1)"),
+    )
+    outcome = judge(body, cores.check, "MIX_AIC_1_2")
+    assert [x.rule for x in (*outcome.findings, *outcome.obligations)] == ["core/backlog"]
+
+
+def test_a_bounded_operand_is_kept_apart_by_its_bound(judge):
+    body = (
+        BUFFER
+        + """uint32_t to[2] = {4, n}, from[2] = {1, n}; BroadcastTiling tiling;
+    GetBroadcastTilingInfo<float, 2>(2, to, from, false, tiling);
+    Broadcast<float, 2>(ub[64], ub, to, from, &tiling);
+    DataCopy(ub[m], src, 8);"""
+    )
+    outcome = judge(body, arch="3510")
+    assert outcome.obligations and not outcome.findings and not outcome.undecided
+
+
+def test_reading_the_count_of_a_squeeze_waits_for_the_vector_pipe(judge):
+    body = BUFFER + "Abs(ub[64], ub, 64); %s DataCopy(ub, src, 64);"
+    assert rules(judge(body % "", arch="3510")) == [("race/write-after-read", "error")]
+    assert not judge(body % "GetSpr<SpecialPurposeReg::AR>();", arch="3510").findings
+
+
+def test_a_witness_that_divides_by_zero_raises_no_alarm(judge):
+    outcome = judge(BUFFER + "SET(V_S, 0); if (n % m < m) WAIT(V_S, 0);")
+    assert not outcome.findings

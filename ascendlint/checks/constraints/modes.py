@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.events import terms as t
@@ -22,6 +23,30 @@ from ascendlint.findings import Related
 Placed = tuple[Statement, Goal]
 
 
+class _Mode(NamedTuple):
+    setter: str
+    key: str  # Its state, among the parameters of the kernel's end.
+    rule: str
+    message: str
+    help: str
+
+
+_MODES = (
+    _Mode(
+        "SetAtomic",
+        "atomic",
+        "api/atomic-left-on",
+        "atomic mode is still on when the kernel ends",
+        "call `DisableDmaAtomic()` (`SetAtomicNone()`) after the last atomic copy",
+    ),
+    _Mode(
+        "SetMaskCount",
+        "maskCount",
+        "api/mask-mode-left-on",
+        "the mask is still in counter mode when the kernel ends",
+        "call `SetMaskNorm()` and `ResetMask()` after the last call that counts",
+    ),
+)
 _STATELESS = ("scalar", "summary")  # Scalar and SIMT code uses no mask, mode or pipe of its own.
 _LONE_CORES = {
     "AIV_ONLY": "cube",
@@ -39,8 +64,8 @@ def mode_goals(program: Program, kernel: Kernel) -> Iterator[Placed]:
     if not ends or any(isinstance(x, NotModelled) and x.may_sync for x in listed):
         return
     for end in ends:
-        yield from _atomic(end, listed)
-        yield from _mask(end, listed)
+        for mode in _MODES:
+            yield from _left_on(end, listed, mode)
         yield from _loop_mode(end, listed, "loopIn", "OUT_TO_UB")
         yield from _loop_mode(end, listed, "loopOut", "UB_TO_OUT")
         if end.params.get("static_tensors") and not end.params.get("has_pipe"):
@@ -67,34 +92,10 @@ def _has(marker: Marker, params: dict[str, object]) -> bool:
     return all(marker.params.get(key) == value for key, value in params.items())
 
 
-def _atomic(end: Marker, listed: list[Statement]) -> Iterator[Placed]:
-    if setter := _last(listed, "SetAtomic"):
-        yield (
-            end,
-            Goal(
-                "api/atomic-left-on",
-                t.eq(end.params.get("atomic", 0), 0),
-                "atomic mode is still on when the kernel ends",
-                help="call `DisableDmaAtomic()` (`SetAtomicNone()`) after the last atomic copy",
-                is_warning=True,
-                site=setter.site,
-            ),
-        )
-
-
-def _mask(end: Marker, listed: list[Statement]) -> Iterator[Placed]:
-    if setter := _last(listed, "SetMaskCount"):
-        yield (
-            end,
-            Goal(
-                "api/mask-mode-left-on",
-                t.eq(end.params.get("maskCount", 0), 0),
-                "the mask is still in counter mode when the kernel ends",
-                help="call `SetMaskNorm()` and `ResetMask()` after the last call that counts",
-                is_warning=True,
-                site=setter.site,
-            ),
-        )
+def _left_on(end: Marker, listed: list[Statement], mode: _Mode) -> Iterator[Placed]:
+    if setter := _last(listed, mode.setter):
+        is_off = t.eq(end.params.get(mode.key, 0), 0)
+        yield end, Goal(mode.rule, is_off, mode.message, (), mode.help, True, site=setter.site)
 
 
 def _loop_mode(end: Marker, listed: list[Statement], key: str, direction: str) -> Iterator[Placed]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.cores.pairing import Pairing, prove_pairing
@@ -240,14 +241,14 @@ class Meetings:
                 continue
             finding = self._finding(fault, run)
             case = self._case(fault, run)
-            is_real: bool | None = False
+            judgement = evidence.Judgement(False)
             if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
-                is_real = evidence.judge(self.explorer, case, None).is_real
-            if is_real:
-                self.outcome.report(finding)
+                judgement = evidence.judge(self.explorer, case, None)
+            if judgement.is_real:
+                self.outcome.report(replace(finding, switches=judgement.switches))
                 self.has_error = True
                 return True
-            if is_real is None:
+            if judgement.is_real is None:
                 self.outcome.give_up(
                     fault.rule,
                     finding.position,
@@ -256,10 +257,7 @@ class Meetings:
                 return True
             avoidable[fault.rule, fault.at.statement] = finding
         for f in avoidable.values():
-            text = _CONDITIONS[f.rule]
-            self.outcome.leave_to_host(
-                Obligation(f.rule, text, f.position, f.message, f.related, f.witness)
-            )
+            self.outcome.leave_to_host(Obligation.restating(f, _CONDITIONS[f.rule]))
         return bool(avoidable)
 
     def _can_agree(self, fault: Fault) -> bool:

@@ -21,7 +21,7 @@ MOST_SLOTS = 64
 _LOADING = (
     "M",
     "MTE1",
-)  # A cube core's TPipe sets the first ids of this event, and waits for them.
+)  # A cube core's TPipe sets this event's first ids, and waits for them.
 _PRIMED = ("primed",)  # Those ids, as bits, while nobody else has waited for them.
 _OWED = ("owed",)  # And after.
 _GAP = ("gap",)  # Present once code that was not understood may have synchronised.

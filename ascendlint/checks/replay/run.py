@@ -17,6 +17,8 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Var
 from ascendlint.events.terms import FAR
 
+_NODES_PER_STEP = 12
+
 
 class Moment(NamedTuple):
     """One execution of a statement."""
@@ -65,6 +67,7 @@ class Run:
     skips: dict[CoreId, list[tuple[int, p.If | p.Loop]]] = field(default_factory=dict)
     ends: list[str] = field(default_factory=list)
     steps: int = 0
+    work: int = 0  # The steps, weighed by the size of their terms.
     recorded: list[list[Step]] = field(default_factory=list)
     surveys: list[Survey] = field(default_factory=list)
     schedule: Schedule | None = None
@@ -257,6 +260,7 @@ def replay(
         it = recorder.interpreter
         run.ends.append(it.ended)
         run.steps += it.steps
+        run.work += it.steps + it.values.computed // _NODES_PER_STEP
         run.arms |= it.arms
         run.zero_divisors |= it.values.zero_divisors
         for variable, value in it.used.items():

@@ -112,6 +112,7 @@ class Survey:
         self.everything = self._visit(program.body, (), None)
         self.all_accesses = [a for found in self.accesses.values() for a in found]
         self.unknown = self._tainted()
+        self._known: set[Node] = set()
         for number, access in enumerate(self.all_accesses):
             access.number = number
             access.is_known = self.is_known(*access.terms())
@@ -204,18 +205,21 @@ class Survey:
         while more := [
             c.variable
             for c in carried
-            if c.variable not in self.unknown and not self.is_known(c.first, c.next)
+            if c.variable not in self.unknown and not all(map(self._is_known, c[1:]))
         ]:
             self.unknown.update(more)
         return self.unknown
 
     def is_known(self, *of: Term) -> bool:
         for term in of:
-            if isinstance(term, Node):
-                for variable in variable_set(term):
-                    if variable.kind is Kind.UNKNOWN or variable in self.unknown:
-                        return False
+            if isinstance(term, Node) and term not in self._known:
+                if not self._is_known(term):
+                    return False
+                self._known.add(term)
         return True
+
+    def _is_known(self, term: Term) -> bool:
+        return not any(v.kind is Kind.UNKNOWN or v in self.unknown for v in variable_set(term))
 
     def _arenas(self) -> list[int]:
         """For each buffer, a number that it shares with those that it cannot overlap, or -1."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Mapping
+from itertools import repeat
 from typing import Any
 
 from ascendlint.events import functions, terms
@@ -26,29 +28,37 @@ def given(inputs: Inputs, variable: Var) -> Any:
     return value
 
 
-def _changing(node: Node) -> tuple[Var, ...]:
-    key = ("changing", node)
-    found: tuple[Var, ...] | None = n.MEMO.get(key)
-    if found is None:
-        found = n.MEMO[key] = tuple(v for v in variable_set(node) if v.kind not in _FIXED)
-    return found
+class _Users:
+    """For each variable that can change, the terms with it that any run has computed."""
+
+    def __init__(self) -> None:
+        self.listed: set[Node] = set()
+        self.of: dict[Var, list[Node]] = {}
+
+    def add(self, node: Node) -> None:
+        self.listed.add(node)
+        for variable in variable_set(node):
+            if variable.kind not in _FIXED:
+                self.of.setdefault(variable, []).append(node)
 
 
 class Values(dict[Any, Any]):
     """`values[term]` is the term's value. `read` is asked for variables that have none yet."""
 
-    def __init__(self, read: Callable[[Var], Any], inputs_change: bool = False) -> None:
+    def __init__(self, read: Callable[[Var], Any]) -> None:
         super().__init__()
         self.zero_divisors: set[Node] = set()
         self._read = read
-        self._watched = variable_set if inputs_change else _changing
-        self._users: dict[Var, set[Node]] = {}
+        self.computed = 0  # Nodes, as a measure of the work done.
+        if (key := ("users",)) not in n.MEMO:
+            n.MEMO[key] = _Users()
+        self._users: _Users = n.MEMO[key]
 
     def assign(self, variable: Var, value: Any) -> None:
         if self.get(variable) != value:
             self[variable] = value
-            for node in self._users.pop(variable, ()):
-                self.pop(node, None)
+            if users := self._users.of.get(variable):
+                deque(map(self.pop, users, repeat(None)), 0)  # The fastest loop that there is.
 
     def __missing__(self, node: Any) -> Any:
         if not isinstance(node, Node):
@@ -59,12 +69,9 @@ class Values(dict[Any, Any]):
             value = self[node] = self._read(node)
             return value
         value = self[node] = self._compute(node)
-        users = self._users
-        for variable in self._watched(node):
-            if variable in users:
-                users[variable].add(node)
-            else:
-                users[variable] = {node}
+        self.computed += 1
+        if node not in self._users.listed:
+            self._users.add(node)
         return value
 
     def _compute(self, node: Node) -> Any:

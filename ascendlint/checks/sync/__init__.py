@@ -29,7 +29,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         if about.everything:
             Settlement(explorer, overlaps, about, outcome, settings.strict).settle()
     outcome.inputs_replayed += len(explorer.runs)
-    outcome.steps += 20 * explorer.steps + explorer.solver.steps + overlaps.solver.steps
+    outcome.steps += 16 * explorer.steps + explorer.solver.steps + overlaps.solver.steps
 
 
 def is_redundant(kernel: Kernel, program: Program, statements: Iterable[Statement]) -> bool:

@@ -8,15 +8,18 @@ run without the fault clears the parts that it used. A part that is never cleare
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple, TypeGuard
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.replay.run import Run
 from ascendlint.checks.sync.search import Choice, Explorer
+from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
-from ascendlint.events.rewrite import variable_set, variables
+from ascendlint.events.nodes import LAUNCH_KINDS, LE, Kind, Term, Var
+from ascendlint.events.rewrite import variable_set, variables, walk
+from ascendlint.positions import Position
 from ascendlint.solver.models import Model, nearest
 
 MOST_VARIATIONS = 40
@@ -45,6 +48,7 @@ class Case(NamedTuple):
 class Judgement(NamedTuple):
     is_real: bool | None  # None if the budget ran out.
     bounds: tuple[Term, ...] = ()  # Bounds on one input, each of which gave a clean run.
+    switches: tuple[Position, ...] = ()  # If only these branches would lose an arm.
 
 
 def _arms(run: Run, case: Case) -> set[Any]:
@@ -117,14 +121,15 @@ def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator
 
 def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgement:
     witness, view = case.witness, explorer.view
-    left = {"loops", *_arms(witness, case)}
+    left: set[Any] = {"loops", *_arms(witness, case)}
     free = _free(explorer, case)
     # Of several inputs, a relation may avoid it, which is found among small values if at all.
     counts = (witness.trips.get(s, (0, 0))[1] for s in case.deciding if _is_symbolic(s))
     if case.is_retry and len(free) > 1 and max(counts, default=0) > 4:
         return Judgement(False)
     if case.varied == []:
-        return Judgement(True)
+        modes = (s for s in case.deciding if _is_switch(explorer, s))
+        return Judgement(True, switches=tuple(s.site.position for s in islice(modes, 1)))
     stated = {v: x for v, x in witness.inputs.items() if view.is_stated(v)}
     blocks = tuple(dict.fromkeys(core.block for core in witness.cores))
 
@@ -158,7 +163,19 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
         tried += 1
         if varied is not None and clears(varied) and bound is not None:
             bounds.append(bound)
-    return Judgement(bool(left), tuple(bounds))
+    lost = [] if "loops" in left else [s for s in case.deciding if {(s, True), (s, False)} & left]
+    modes = iter(lost if all(_is_switch(explorer, s) for s in lost) else ())
+    return Judgement(bool(left), tuple(bounds), tuple(s.site.position for s in modes))
+
+
+def _is_switch(explorer: Explorer, s: p.If | p.Loop) -> bool:
+    """Whether it compares an unstated input with a constant, and guards against no zero size."""
+    read = variables(s.condition)
+    if not isinstance(s, p.If) or len(read) != 1 or read[0].kind not in LAUNCH_KINDS:
+        return False
+    if explorer.view.is_stated(read[0]) or idle_arm(explorer.survey_of(s), s) is not None:
+        return False
+    return all(x.op is not LE for x in walk((s.condition,)))
 
 
 def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:

@@ -65,10 +65,11 @@ class Decider:
     def _decide(self, condition: Node, near: list[Node]) -> bool | None:
         if not near and self.solver is None:
             return None
-        self.steps += 6 * len(near)
+        self.steps += 3 * len(near)
         if self.solver is None or self.solver.is_spent:
             ranges = Intervals(near)
             lo, hi = ranges(condition)
+            self.steps += len(ranges.known) // 3
             return bool(lo) if lo == hi and not ranges.is_empty else None
         given = relevant(near, condition)
         for value, opposite in ((True, terms.negate(condition)), (False, condition)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.replay import survey as holding
@@ -42,6 +43,7 @@ class Inquiry:
         self.blamed: set[object] = set()  # Statements and accesses that are not proved.
         self.hopes: list[tuple[object, Finding, tuple[Term, ...]]] = []
         self.rescheduled = 0
+        self._absurd: dict[Run, bool] = {}
 
     def _needs_care(self) -> bool:
         """Whether a better proof could settle some doubt that a plain run does not bear out."""
@@ -66,7 +68,15 @@ class Inquiry:
 
     def _runs(self) -> list[Run]:
         runs = (run for run in self.explorer.runs.values() if not run.is_excluded)
-        return sorted(runs, key=lambda run: (not run.is_whole, run.steps))
+        return sorted(runs, key=lambda run: (self._is_absurd(run), not run.is_whole, run.steps))
+
+    def _is_absurd(self, run: Run) -> bool:
+        """Whether its inputs are ones that no host sends. Such a run is the last choice."""
+        if run not in self._absurd:
+            sizes = (x for v, x in run.used.items() if v.kind in LAUNCH_KINDS)
+            keeps_promises = Model(run.inputs).satisfies(self.explorer.promises)
+            self._absurd[run] = not keeps_promises or min(sizes, default=0) < 0
+        return self._absurd[run]
 
     def _open_pairs(self) -> dict[Pair, Verdict]:
         return {
@@ -96,7 +106,7 @@ class Inquiry:
                 ),
             )
             if shown is not None:
-                obligation = self._obligation(shown, obligation.condition)
+                obligation = Obligation.restating(shown, obligation.condition)
             self._leave(obligation, condition)
 
     def _first_gone(self, before: Questions) -> tuple[str, p.Statement | None, str]:
@@ -131,17 +141,6 @@ class Inquiry:
                 return races.race_finding(self.kernel, self.about, race, run, ())
         return None
 
-    @staticmethod
-    def _obligation(finding: Finding, condition: str) -> Obligation:
-        return Obligation(
-            finding.rule,
-            condition,
-            finding.position,
-            finding.message,
-            finding.related,
-            finding.witness,
-        )
-
     def _leave(self, obligation: Obligation, condition: Term) -> None:
         is_plain = all(v.kind in LAUNCH_KINDS for v in variable_set(condition))
         self.outcome.leave_to_host(obligation, condition if is_plain else None)
@@ -157,7 +156,7 @@ class Inquiry:
             ):
                 self.questions = after
                 self.bounds.append(bound)
-                self._leave(self._obligation(finding, spell(bound)), bound)
+                self._leave(Obligation.restating(finding, spell(bound)), bound)
                 return True
         return False
 
@@ -245,7 +244,7 @@ class Inquiry:
         if is_strained:
             judgement = judgement._replace(is_real=False)
         if judgement.is_real:
-            self.outcome.report(finding)
+            self.outcome.report(replace(finding, switches=judgement.switches))
             self.settled.add(question)
         else:
             self.avoidable.add(question)

@@ -15,14 +15,16 @@ from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import DIV, ITE, LE, Kind, Node, Term, Var, bounds, variable
 from ascendlint.events.regions import Region
-from ascendlint.events.rewrite import Substitution, ideal, variable_set
+from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables
 from ascendlint.events.spelling import spell
 from ascendlint.solver import Solver, relevant
 from ascendlint.solver.models import Model
+from ascendlint.solver.outlines import outline
 
 MOST_UNROLLED = 4
 _LIMIT = 60_000
 _STEPS_PER_PAIR = 150  # For building the terms of one question.
+_BULKY = 16  # A question with more variables is asked in outline only.
 _FIELDS = (Kind.INPUT, Kind.ARGUMENT)
 _ROOMY = (1 << 16) - 1
 _TEXT = 40  # How many nodes of an obligation are spelled out.
@@ -193,6 +195,13 @@ class Overlaps:
         known = [*given, *self.assumed, *(term for side in sides for term in side.path)]
         if any(term == 0 for term in known):
             return False
+        if len(variables(*goal)) > _BULKY:
+            rough = list(map(outline, goal))
+            around = relevant(list(map(outline, known)), *rough)
+            if self.solver.solve([*rough, *around], self._limit // 2).possible is False:
+                return False
+            if rough != goal:
+                return None
         answer = self.solver.solve([*goal, *relevant(known, *goal)], self._limit).possible
         if answer is None:  # The other questions about this kernel are likely to be as hard.
             self._limit = max(self._limit // 2, _LIMIT // 8)

@@ -20,7 +20,7 @@ from ascendlint.checks.sync.transfer import TOO_MANY_STATES, GiveUp, Proof, Stat
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import OR, Node, Term, Var, bounds
-from ascendlint.events.rewrite import Substitution, variable_set
+from ascendlint.events.rewrite import variable_set
 from ascendlint.solver import Solver
 
 MOST_STATES = 600
@@ -50,7 +50,6 @@ class Prover(Transfer):
         self.ignored = set(ignored)
         self.heads: dict[p.Loop, dict[Any, dict[Facts, State]]] = {}
         self.exits: dict[int, list[State]] = {}
-        self.inner: dict[p.Loop, tuple[frozenset[Var], Substitution, Substitution]] = {}
 
     def run(self, assumed: Iterable[Term] = ()) -> Proof:
         used = {"S", *(access.pipe for access in self.survey.all_accesses)}
@@ -76,7 +75,7 @@ class Prover(Transfer):
         for made in instances.known.values():
             if instances.aliases[made.home] & instances.rivals[made.kind]:
                 proof.contested.add(made.access)
-        proof.steps += self.decide.steps
+        proof.steps = self.spent
         return proof
 
     def _relays(self) -> set[str]:
@@ -101,7 +100,7 @@ class Prover(Transfer):
             self.statement = s
             proof.reached.add(s)
             proof.steps += len(states)
-            if proof.steps + self.decide.steps > self.budget or len(states) > MOST_STATES:
+            if self.spent > self.budget or len(states) > MOST_STATES:
                 raise GiveUp(TOO_MANY_STATES)
             if isinstance(s, p.If):
                 states = self._branch(s, states)
@@ -153,7 +152,7 @@ class Prover(Transfer):
     @property
     def _keeps_apart(self) -> bool:
         """A careful run that is getting long goes on with fewer states."""
-        return self.careful and self.proof.steps + self.decide.steps < self.budget // 4
+        return self.careful and self.spent < self.budget // 4
 
     def _telling(self, facts: Facts, place: int) -> Facts:
         """The conditions that synchronisation has depended on, and that may be tested again."""
@@ -194,20 +193,6 @@ class Prover(Transfer):
 
     # Loops.
 
-    def _about(self, loop: p.Loop) -> tuple[frozenset[Var], Substitution, Substitution]:
-        """What it defines; the next iteration's values; and the last one's, in new terms."""
-        if loop not in self.inner:
-            survey = self.survey
-            inside = range(survey.order[loop], survey.end[loop] + 1)
-            own = frozenset(v for v, s in survey.defined.items() if survey.order[s] in inside)
-            following = {c.variable: plain(c.next) for c in loop.carried}
-            self.inner[loop] = (
-                own,
-                Substitution(following | {loop.index: terms.add(loop.index, 1)}),
-                Substitution({loop.index: terms.sub(loop.index, 1)}),
-            )
-        return self.inner[loop]
-
     def _loop(self, loop: p.Loop, states: list[State]) -> list[State]:
         done: list[State] = []
         waiting: dict[int, State] = {}
@@ -222,6 +207,8 @@ class Prover(Transfer):
             for state in self._body(loop.body, batch):
                 self.statement = loop
                 self.proof.steps += 8
+                if self.spent > self.budget:
+                    raise GiveUp(TOO_MANY_STATES)
                 if masks := self.instances.younger.get(loop):
                     state.unseen.age(masks, depth)
                 for arrived in self._arrive(loop, state, first=False):
@@ -231,9 +218,9 @@ class Prover(Transfer):
     def _arrive(self, loop: p.Loop, state: State, first: bool) -> Iterator[State]:
         """Give the loop's variables their first or their next values."""
         tracking = self.tracking
-        own, following, previous = self._about(loop)
-        firsts = {carried.variable: plain(carried.first) for carried in loop.carried}
-        change = Substitution(firsts | {loop.index: 0}) if first else following
+        own, starting, following, previous = self.tracking.course(loop)
+        firsts = [carried.variable for carried in loop.carried]
+        change = starting if first else following
         found: list[tuple[State, dict[Entry, int]]] = [(state, {})]
         for variable in (loop.index, *firsts):
             if variable in tracking.exact or variable in tracking.moduli:
@@ -309,7 +296,7 @@ class Prover(Transfer):
             if first and loop.index not in self.tracking.exact:
                 after.store = after.store.without_exact(loop.index)
             survey = self.survey
-            place, own = survey.order[loop], self._about(loop)[0]
+            place, own = survey.order[loop], self.tracking.course(loop).own
             after.store = after.store.live(place, self._inside(loop), survey.end[loop])
             control = (after.store, frozenset(after.ledger.items()))
             known = self.heads.setdefault(loop, {}).setdefault(control, {})
@@ -327,7 +314,7 @@ class Prover(Transfer):
 
     def _inside(self, loop: p.Loop) -> frozenset[Var]:
         """The variables that its body defines."""
-        return self._about(loop)[0] - {loop.index, *(c.variable for c in loop.carried)}
+        return self.tracking.course(loop).own - {loop.index, *(c.variable for c in loop.carried)}
 
     def _leave(self, loop: p.Loop, state: State) -> list[State]:
         """After its last iteration, the index is the number of trips."""

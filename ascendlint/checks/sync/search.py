@@ -209,7 +209,7 @@ class Explorer:
                 return None
             share = ONE_RUN if len(cores) < 3 else ONE_RUN // 3
             self.runs[key] = run = replay(self.kernel, inputs, cores, share)
-            self.steps += run.steps + 20
+            self.steps += run.work + 20
         return None if self.runs[key].is_excluded else self.runs[key]
 
     def allows(self, inputs: Choice) -> bool:

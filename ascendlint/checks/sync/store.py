@@ -97,6 +97,7 @@ class Store:
         found = self.done.get(term)
         if found is None:
             found = self.done[term] = self._simplified(term)
+            self.tracking.simplified += 1
         return found
 
     def _simplified(self, node: Node) -> Term:

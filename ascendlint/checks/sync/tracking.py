@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import IntEnum
 from math import lcm
+from typing import NamedTuple
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.survey import Access, Survey
@@ -19,7 +20,7 @@ from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Node, Term, Var
-from ascendlint.events.rewrite import ideal, variable_set, variables, walk
+from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 
 LARGEST_RING = 16
 MOST_PEELED = 4
@@ -54,9 +55,19 @@ class Grain(IntEnum):
     UNROLLED = 2  # And a loop of fixed length whose counters guard flags, to its end.
 
 
+class Course(NamedTuple):
+    """How a loop's variables move."""
+
+    own: frozenset[Var]  # All that it defines.
+    starting: Substitution
+    following: Substitution
+    previous: Substitution  # Of its index alone.
+
+
 class Tracking:
     def __init__(self, survey: Survey, grain: Grain = Grain.USUAL) -> None:
         self.grain = grain
+        self.simplified = 0  # Nodes that the stores have rewritten, as a measure of their work.
         self.counted: set[p.Loop] = set()  # Those whose index a guard compares with a constant.
         self.survey = survey
         self.turning = Turning(survey)
@@ -69,6 +80,7 @@ class Tracking:
         self.pieces: dict[Access, tuple[Node, ...]] = {}
         self.predicates: dict[p.Loop, list[Term]] = {}
         self._seen: set[tuple[Node, int, int]] = set()
+        self._courses: dict[p.Loop, Course] = {}
         self._selectors: dict[Term, list[Node]] = {}
         self.selecting: set[Node] = set()  # The remainders that choose an id.
         self.cyclic = self._cyclic()
@@ -95,6 +107,20 @@ class Tracking:
             for variable in variables(*self.predicates[loop]):
                 if survey.defined.get(variable) is loop:
                     self._follow(variable, terms.FAR, loop)
+
+    def course(self, loop: p.Loop) -> Course:
+        if loop not in self._courses:
+            survey, index = self.survey, loop.index
+            inside = range(survey.order[loop], survey.end[loop] + 1)
+            self._courses[loop] = Course(
+                frozenset(v for v, s in survey.defined.items() if survey.order[s] in inside),
+                Substitution({c.variable: plain(c.first) for c in loop.carried} | {index: 0}),
+                Substitution(
+                    {c.variable: plain(c.next) for c in loop.carried} | {index: terms.add(index, 1)}
+                ),
+                Substitution({index: terms.sub(index, 1)}),
+            )
+        return self._courses[loop]
 
     def follows_as(self, other: Tracking) -> bool:
         return (self.exact, self.moduli) == (other.exact, other.moduli)

@@ -77,12 +77,18 @@ class Transfer:
         self.ledger = Ledger(kernel, self.survey.program, self.survey.numbered, self)
         self.instances = Instances(kernel, tracking.turning)
         self.proof = Proof()
+        self._simplified_before = tracking.simplified
         self.hits: dict[int, int] = {}  # By the later instance's bit length.
         self.marked: set[Node] = set()  # Conditions on which synchronisation has depended.
         markers = self.survey.of_kind(p.Marker)
         self.keeps_pipes = any(s.name == "DestroyWithoutPipeAll" for s in markers)
         self.statement: p.Statement | None = None
         self.unseen = Unseen({}, {})
+
+    @property
+    def spent(self) -> int:
+        simplified = self.tracking.simplified - self._simplified_before
+        return self.proof.steps + self.decide.steps + simplified // 2
 
     # The ledger's sink.
 
@@ -168,7 +174,7 @@ class Transfer:
         """The state with each value that this entry can have."""
         node, modulus = entry
         self.proof.steps += 4
-        if self.proof.steps > self.budget:  # One statement can split a state without end.
+        if self.spent > self.budget:  # One statement can split a state without end.
             raise GiveUp(TOO_MANY_STATES)
         if not modulus and node.op in terms.CONDITIONS:
             ways = [(after, int(holds)) for after, holds in self._test(node, state, True)]

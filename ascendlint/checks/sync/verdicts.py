@@ -28,7 +28,7 @@ from ascendlint.events.spelling import spell
 from ascendlint.findings import Obligation, Related
 from ascendlint.positions import Position
 
-RESCHEDULED_STEPS = 100_000
+RESCHEDULED_STEPS = 40_000
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
@@ -200,6 +200,9 @@ class Settlement(Inquiry):
                 continue
             tries[pair] += 1
             if run not in confirmers:
+                if self.explorer.steps > 2 * self.explorer.budget:
+                    continue
+                self.explorer.steps += run.work // 2
                 confirmers[run] = Confirmer(self.kernel, overlaps, run, selectors)
             verdict, case = confirmers[run].verdict(race), self._race_case(race, run)
             if verdict.meeting is not Meeting.ANYWAY and _reads_back(race) and not verdict.is_exact:
@@ -218,10 +221,10 @@ class Settlement(Inquiry):
                 self.settled.update(covered)
 
     def _leaves_memory(self, race: Race) -> bool:
-        """Whether the witness runs past the end of a memory, which no host would let it."""
-        memory = self.kernel.target.memories.get(race.second_touch.span.memory)
-        ends = (race.first_touch.span.hi, race.second_touch.span.hi)
-        return memory is not None and max(ends) > memory.size and bool(self.explorer.view.variables)
+        """Whether the two meet only as one runs past the end of a memory, which no host allows."""
+        a, b = race.first_touch.span, race.second_touch.span
+        memory = self.kernel.target.memories.get(a.memory)
+        return memory is not None and a.start != b.start and max(a.hi, b.hi) > memory.size
 
     def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
         """The races that the repair of this one would also repair."""

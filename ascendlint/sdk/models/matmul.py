@@ -77,6 +77,8 @@ def _runs_users_code(a: Arguments) -> bool:
 def _read(a: Arguments) -> None:
     if _runs_users_code(a):
         a.machine.gap("the callbacks or the policy of a Matmul object are not followed", (), False)
+    if a.machine.core == "aiv" and not a.machine.target.vector_in_order:
+        a.hidden(["MTE3>S"])  # The request goes by MTE3, behind the earlier copies.
     _emit(a, "MTE2", [tensor.rest(a.machine) for tensor in _inputs(a).values()], [])
 
 
