@@ -186,10 +186,10 @@ class Interpreter:
             self.steps += 1
             if self.steps > self.budget:
                 raise _End("budget")
-            if index == KEPT_TRIPS and self.shorten:
-                index = self._skip_middle(loop, index)
             if self.shorten and self._is_endless(loop, index):
                 raise _End("budget")
+            if index == KEPT_TRIPS and self.shorten:
+                index = self._skip_middle(loop, index)
             counter = values[loop.counter[1]] if loop.counter else index
             self.loops = (*outer, (loop, index, counter))
             self.arms.add((loop, True))
@@ -208,10 +208,9 @@ class Interpreter:
 
     def _is_endless(self, loop: p.Loop, index: int) -> bool:
         """Whether inputs that nobody stated have made it longer than any witness needs."""
-        if index < LONG_LOOP or self.steps < self.budget // 6 or self.kernel.stated:
+        if index < LONG_LOOP or self.kernel.stated or not self.used:
             return False
-        is_open = bool(self.used) and not isinstance(loop.trips, int)
-        return is_open and bool(self.survey.holds[loop] & holding.STATE)
+        return self.steps > self.budget // (4 if isinstance(loop.trips, int) else 16)
 
     def _advance(self, loop: p.Loop, index: int) -> None:
         values = self.values

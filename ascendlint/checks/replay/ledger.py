@@ -299,6 +299,10 @@ class Ledger:
 
     def deque(self, state: State, op: p.QueueOp, wanted: int | None = None) -> int:
         ring = self._ring(state, op.queue)
+        held = [] if ring.waiting else [at for at, x in enumerate(ring.slots) if x.state == HELD]
+        if len(held) == 1 == self.program.queues[op.queue].depth:
+            self._fault(state, "queue/empty", ("queue", op.queue))
+            return held[0]  # A release build hands it out again, and waits for nothing.
         if not ring.waiting or (wanted is not None and wanted not in ring.waiting):
             raise self._hang(state, "queue/empty", ("queue", op.queue))
         at = 0 if wanted is None else ring.waiting.index(wanted)

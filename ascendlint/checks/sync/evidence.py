@@ -38,6 +38,7 @@ class Case(NamedTuple):
     is_retry: bool = False  # The fault could be avoided around another witness.
     one_sided: tuple[p.Loop, ...] = ()  # Loops whose calls have their partners outside them.
     spread: tuple[Term, ...] = ()  # Addresses, which a much larger input might move apart.
+    persists: Callable[[Run], bool] = lambda run: True  # Whether another run shows it too.
     needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
 
     @property
@@ -146,7 +147,7 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
     for run in list(explorer.runs.values()):
         clears(run)
     bounds: list[Term] = []
-    tried = 0
+    tried = persisted = 0
     for inputs, bound in _variations(explorer, case, free) if free else ():
         if (not left and len(bounds) >= 2) or tried >= MOST_VARIATIONS:
             break
@@ -161,8 +162,11 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
                 return Judgement(None)
             break
         tried += 1
+        persisted += varied is not None and case.persists(varied)
         if varied is not None and clears(varied) and bound is not None:
             bounds.append(bound)
+    if case.spread and persisted * 2 < tried:
+        return Judgement(False)
     lost = [] if "loops" in left else [s for s in case.deciding if {(s, True), (s, False)} & left]
     modes = iter(lost if all(_is_switch(explorer, s) for s in lost) else ())
     return Judgement(bool(left), tuple(bounds), tuple(s.site.position for s in modes))

@@ -14,6 +14,7 @@ from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, Questions, subject
 from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
 from ascendlint.checks.sync.tracking import LOCAL, idle_arm
+from ascendlint.checks.sync.wandering import wander
 from ascendlint.checks.sync.wording import fault_finding
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -82,7 +83,7 @@ class Inquiry:
         return {
             pair: verdict
             for pair, verdict in self.questions.pairs.items()
-            if verdict.meeting is not Meeting.HOST and verdict.goal
+            if verdict.goal and (verdict.meeting is not Meeting.HOST or not verdict.is_exact)
         }
 
     # Obligations.
@@ -173,6 +174,26 @@ class Inquiry:
             if self.questions.is_whole and not self.questions.doubts and tried >= 3:
                 break
 
+    def _wander(self) -> list[Run]:
+        """Look further for races. Faults have been judged, since these inputs may make no sense."""
+        explorer = self.explorer
+        if self.questions.is_whole and not self._has_unshown_race():
+            return []
+        known = set(explorer.runs.values())
+        enough = explorer.steps + explorer.budget // 4
+        explorer.budget = max(explorer.budget, enough + explorer.budget // 4)
+        for _ in wander(explorer, self.about):
+            if explorer.steps > enough:
+                break
+        return [run for run in self._runs() if run not in known]
+
+    def _has_unshown_race(self) -> bool:
+        raced = {(a.pipe, b.statement) for run in self._runs() for a, b, *_ in run.races}
+        return any(
+            verdict.meeting is Meeting.ANYWAY and (a.pipe, b.statement) not in raced
+            for (a, b), verdict in self.questions.pairs.items()
+        )
+
     def _unshown(self) -> list[tuple[tuple[Term, ...], list[p.Statement]]]:
         """A goal, and the statements concerned, for each doubt that no run has borne out."""
         runs = self._runs()
@@ -193,6 +214,9 @@ class Inquiry:
         explorer = self.explorer
         for trips in TRIPS[:2]:
             yield explorer.choice(explorer.base(trips))
+        holds = LOCAL if self.questions.is_whole else LOCAL | holding.WORK
+        if self.questions.proof.faults:
+            yield from explorer.covering(self.about, holding.STATE)
         for trips in (*TRIPS, 5):
             asked: set[object] = set()
             while not explorer.solver.is_spent and len(asked) < 12:
@@ -204,7 +228,6 @@ class Inquiry:
                 loops = explorer.loops(*statements)
                 yield explorer.aim(goal, min(trips, 3), loops, most=trips)
             if trips == TRIPS[0]:
-                holds = LOCAL if self.questions.is_whole else LOCAL | holding.WORK
                 yield from explorer.covering(self.about, holds)
         yield explorer.choice(explorer.base(1))
         yield explorer.choice(explorer.base(2, default=32))

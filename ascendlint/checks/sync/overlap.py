@@ -13,9 +13,9 @@ from ascendlint.checks.sync.pending import ANY_AGE, Instance
 from ascendlint.checks.sync.tracking import plain
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import DIV, ITE, LE, Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.nodes import DIV, FUNC, ITE, LE, Kind, Node, Term, Var, bounds, variable
 from ascendlint.events.regions import Region
-from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables
+from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 from ascendlint.events.spelling import spell
 from ascendlint.solver import Solver, relevant
 from ascendlint.solver.models import Model
@@ -41,7 +41,9 @@ class Verdict(NamedTuple):
     meeting: Meeting
     condition: str = ""  # What the host must keep.
     goal: tuple[Term, ...] = ()  # What holds when they meet.
-    is_exact: bool = True  # False if the models only bound one of the two.
+    is_exact: bool = (
+        True  # False if the models only bound one of the two, or a loop's result is free.
+    )
 
 
 class Side(NamedTuple):
@@ -332,8 +334,17 @@ class Overlaps:
         if answer.model is None:
             return unavoidable(answer.possible is False)
         text = describe(cases, answer.model, in_turn)
-        known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full)
+        is_handed_on = earlier.access.is_write and not later.access.is_write
+        is_exact = not (is_handed_on and self.has_free_result(*cases))
+        known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full, is_exact)
         return known
+
+    def has_free_result(self, *of: Term) -> bool:
+        """Whether the solver may give part of them a value that the kernel never computes."""
+        return any(
+            x.op is FUNC or (isinstance(x, Var) and x.name.rstrip("'") in self._carried)
+            for x in walk(of)
+        )
 
     def _turns(self, loop: p.Loop | None, earlier: Substitution) -> tuple[Substitution, ...]:
         """The present iteration as any after the earlier one; and the two as `i` and `i + 1`."""
@@ -371,7 +382,8 @@ class Overlaps:
                     inner = [
                         g.statement for g in about.guards[source] if isinstance(g.statement, p.Loop)
                     ]
-                    if inner and inner[-1] is loop and v.kind in INPUT_KINDS and any(when):
+                    is_own = v.kind in INPUT_KINDS or isinstance(source, p.Loop)
+                    if inner and inner[-1] is loop and is_own and any(when):
                         values[v] = twin(v, when)
                 self._changes[key] = Substitution(values)
             side = side.changed(self._changes[key])
@@ -401,7 +413,7 @@ class Overlaps:
         known = relevant([*given, *a.path, *b.path, *self.assumed], *wanted)
         answer = self.solver.solve([*wanted, *known], _LIMIT)
         if answer.model is not None:
-            is_exact = all(v.kind is not Kind.LOOP for v in found)  # Or a loop's result was free.
+            is_exact = all(v.kind is not Kind.LOOP for v in found)
             return Verdict(Meeting.HOST, describe(cases, answer.model), is_exact=is_exact)
         return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY)
 

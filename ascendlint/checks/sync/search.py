@@ -15,7 +15,7 @@ from ascendlint.checks.replay.survey import Survey, survey_of
 from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import DIV, MOD, Kind, Node, Term, Var
+from ascendlint.events.nodes import DIV, EQ, MOD, NOT, Kind, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set, walk
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
@@ -100,6 +100,7 @@ class Explorer:
         for loop in loops:
             found += [self.at_least(loop, 1), self.at_least(loop, trips)]
         for about in self.surveys:
+            found += map(self._at_start, _unequal(about))
             found += [self._at_start(t.gt(s.slots, 1)) for s in about.of_kind(p.QueueOp)]
             for access in about.all_accesses:
                 if access.whole is access.statement:
@@ -219,8 +220,8 @@ class Explorer:
         """Inputs for each arm and loop with such contents that no run has entered yet."""
         for s in about.of_kind(p.If, p.Loop):
             for taken in (True, False) if isinstance(s, p.If) else (True,):
-                if self.is_spent or self.solver.is_spent:
-                    return
+                if self.is_spent or self.solver.steps > self.solver.budget * 3 // 2:
+                    return  # Past its budget the solver still moves a few inputs, which is cheap.
                 runs = [run for run in self.runs.values() if "stuck" not in run.ends]
                 if not about.holds[s] & holds or any((s, taken) in run.arms for run in runs):
                     continue
@@ -250,6 +251,16 @@ class Explorer:
             if run is not None and statement in run.executed:
                 return run
         return None
+
+
+def _unequal(about: Survey) -> Iterator[Term]:
+    """Tests such as `index != padding` that guard work. Inputs start out equal, which skips it."""
+    for s in about.of_kind(p.If):
+        for arm in (True, False):
+            test = t.truth(s.condition) if arm else t.negate(s.condition)
+            is_alone = about.arm_holds[s, arm] & ~about.arm_holds[s, not arm] & holding.WORK
+            if is_alone and isinstance(test, Node) and test.op is NOT and test.args[0].op is EQ:
+                yield test
 
 
 def sample_inputs(kernel: p.Kernel, count: int = 1) -> list[dict[str, int]]:

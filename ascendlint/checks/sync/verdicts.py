@@ -48,7 +48,8 @@ class Settlement(Inquiry):
         if self.questions.doubts or self.questions.proof.gave_up or self._open_pairs():
             self._explore()
             self._judge_faults()
-            self._judge_races()
+            self._judge_races(self._runs())
+            self._judge_races(self._wander())
             self._try_bounds()
         self._count()
         for finding in check_ids(self.kernel, self.about, self._reached()):
@@ -175,11 +176,11 @@ class Settlement(Inquiry):
         verdict = self.questions.pairs.get(pair)
         if verdict is None:
             return not self.questions.is_whole
-        return verdict.meeting is not Meeting.HOST
+        return verdict.meeting is not Meeting.HOST or not verdict.is_exact
 
-    def _judge_races(self) -> None:
+    def _judge_races(self, fresh: list[Run]) -> None:
         runs = list(filter(self._within_obligations, self._runs()))
-        shown = [(race, run) for run in runs for race in self._races_of(run)]
+        shown = [(race, run) for run in runs if run in fresh for race in self._races_of(run)]
         shown.sort(
             key=lambda item: item[0].first_touch.access.pipe == item[0].second_touch.access.pipe
         )
@@ -206,9 +207,7 @@ class Settlement(Inquiry):
                 confirmers[run] = Confirmer(self.kernel, overlaps, run, selectors)
             verdict, case = confirmers[run].verdict(race), self._race_case(race, run)
             if verdict.meeting is not Meeting.ANYWAY and _reads_back(race) and not verdict.is_exact:
-                addresses = (*first.terms(), *second.terms())
-                spread = (*addresses, *variables(*overlaps.behind(*addresses)))
-                case = case._replace(varied=None, more=spread, spread=spread)
+                case = self._handover_case(race, case)
             elif verdict.meeting is not Meeting.ANYWAY:
                 self.avoidable.add(pair)
                 if verdict.meeting is Meeting.HOST:
@@ -261,6 +260,22 @@ class Settlement(Inquiry):
         deciding = list(dict.fromkeys([*between, *own]))
         varied = deciding if exclusive else list(dict.fromkeys(between))
         return evidence.Case(run, is_clean, deciding, counts, varied=varied, needs_end=False)
+
+    def _handover_case(self, race: Race, case: evidence.Case) -> evidence.Case:
+        """Where the solver cannot say if the two must meet, runs with other sizes can."""
+        write, read = race.first_touch.access, race.second_touch.access
+        addresses = (*write.terms(), *read.terms())
+        spread = (*addresses, *variables(*self.examiner.overlaps.behind(*addresses)))
+
+        def persists(other: Run) -> bool:
+            return any(a is write and b.pipe == read.pipe for a, b, *_ in other.races)
+
+        def is_clean(other: Run) -> bool:
+            return not persists(other) and case.is_clean(other)
+
+        return case._replace(
+            is_clean=is_clean, varied=None, more=spread, spread=spread, persists=persists
+        )
 
     # The tallies.
 
@@ -320,6 +335,8 @@ class Settlement(Inquiry):
             rule, site = races.rule_of(first, second), second.statement.site
             if pair in self.settled or (rule, site.position, verdict.meeting) in said:
                 continue
+            if self.questions.proof.gave_up and not any(pair in x.races for x in self._runs()):
+                continue  # An unfinished proof suspects too much, and all stays undecided anyway.
             said.add((rule, site.position, verdict.meeting))
             if verdict.meeting is Meeting.HOST or self._was_kept_apart(pair, verdict):
                 self._overlap_obligation(first, second, verdict, said)
@@ -395,10 +412,10 @@ def _is_one_sided(about: Survey, loop: p.Loop, calls: list[p.Statement]) -> bool
 
 
 def _reads_back(race: Race) -> bool:
-    """Whether a core loads from the very address in global memory at which it stored."""
+    """Whether it reads from the very address that was written, as data is handed on."""
     write, read = race.first_touch, race.second_touch
     is_load = write.access.is_write and not read.access.is_write
-    return is_load and read.span.memory == "GM" and write.span.start == read.span.start
+    return is_load and write.span.start == read.span.start
 
 
 def _covers(race: Race, other: Race) -> bool:

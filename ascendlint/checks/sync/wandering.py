@@ -1,0 +1,77 @@
+"""Inputs found by changing those of earlier runs, for code that the solver cannot aim at.
+
+A run is worth changing again if it went somewhere new: into an arm, or round a loop more often.
+The choices come from a generator with a fixed seed, so a search always repeats.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from random import Random
+
+from ascendlint.checks.replay.run import Run
+from ascendlint.checks.replay.survey import Survey
+from ascendlint.checks.sync.search import Choice, Explorer
+from ascendlint.events import program as p
+from ascendlint.events.nodes import Kind, Var
+from ascendlint.events.rewrite import variable_set
+from ascendlint.solver.models import nearest
+
+_PATIENCE = 40  # Runs in a row that go nowhere new.
+_SHORT = 200  # Steps. Of longer runs, the shorter and the newer are changed more often.
+_ENOUGH_TRIPS = 3  # With two buffers, the third trip is the first that uses one again.
+_SIZES = (1, 2, 3, 4, 8, 16, 64, 256)
+
+
+def wander(explorer: Explorer, about: Survey) -> Iterator[Run]:
+    random = Random(len(about.order))
+    seen: set[object] = set()
+    parents = [run for run in list(explorer.runs.values()) if _goes_further(run, seen)]
+    barren = 0
+    while parents and barren < _PATIENCE:
+        (parent,) = random.choices(parents, [at / (run.work + _SHORT) for at, run in enumerate(parents, 1)])
+        inputs = _changed(parent, _deciding(explorer, about, parent, seen), random)
+        run = explorer.run(inputs, about.program) if explorer.allows(inputs) else None
+        barren += 1
+        if run is not None and _goes_further(run, seen):
+            parents.append(run)
+            barren = 0
+        if run is not None:
+            yield run
+
+
+def _goes_further(run: Run, seen: set[object]) -> bool:
+    trips = ((loop, min(most, _ENOUGH_TRIPS)) for loop, (_, most) in run.trips.items() if most > 1)
+    before = len(seen)
+    seen.update(run.arms, run.touched, (("trips", *x) for x in trips))
+    return len(seen) > before and not run.is_excluded
+
+
+def _deciding(explorer: Explorer, about: Survey, run: Run, seen: set[object]) -> list[Var]:
+    """The inputs of the branches and loops at which the run left something unseen."""
+    found: list[Var] = []
+    for s in about.of_kind(p.If, p.Loop):
+        if isinstance(s, p.Loop):
+            is_open = s in run.trips and ("trips", s, _ENOUGH_TRIPS) not in seen
+        else:
+            is_open = any(
+                (s, not arm) in run.arms and (s, arm) not in seen and about.arm_holds[s, arm]
+                for arm in (True, False)
+            )
+        if is_open:
+            found += sorted(variable_set(s.condition) & run.used.keys(), key=lambda v: v.uid)
+    fixed = (Kind.CORE_INDEX, Kind.SUB_CORE, Kind.CORE_COUNT)
+    return [
+        v
+        for v in found or run.used
+        if v.kind not in fixed and not v.is_real and not explorer.view.is_stated(v)
+    ]
+
+
+def _changed(run: Run, free: list[Var], random: Random) -> Choice:
+    inputs = dict(run.inputs)
+    for v in random.choices(free, k=random.choice((1, 1, 2, 3))) if free else ():
+        now = run.used[v]
+        values = (now + 1, now * 2, now * 3, now * 8, now // 2, random.choice(_SIZES))
+        inputs[v] = nearest(v, 1 - now if v.hi == 1 else max(random.choice(values), 0))
+    return inputs
