@@ -15,7 +15,7 @@ from ascendlint.events.program import CrossFlag, Kernel, NotModelled, Program, S
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
-OVERLAP_STEPS = 1_000_000
+OVERLAP_STEPS = 700_000
 # A proof or a witness that is cut short is worth nothing, so these shrink less than other limits.
 LEAST_SEARCH, LEAST_OVERLAP = 0.4, 0.3
 

@@ -25,6 +25,7 @@ MOST_UNROLLED = 4
 _LIMIT = 60_000
 _STEPS_PER_PAIR = 150  # For building the terms of one question.
 _BULKY = 16  # A question with more variables is asked in outline only.
+_OVERDRAFT = 4  # Past its budget the solver goes on without Z3, up to this multiple.
 _FIELDS = (Kind.INPUT, Kind.ARGUMENT)
 _ROOMY = (1 << 16) - 1
 _TEXT = 40  # How many nodes of an obligation are spelled out.
@@ -275,7 +276,7 @@ class Overlaps:
         shape = (a[:-1], b[:-1], loop, crossed)
         if (known := self._verdicts.get(shape)) is not None:
             return known
-        if self.solver.steps > self.solver.budget * 2:
+        if self.solver.steps > self.solver.budget * _OVERDRAFT:
             return Verdict(Meeting.OPEN)
         self.solver.steps += _STEPS_PER_PAIR
         change = self._earlier(about, loop)
@@ -294,8 +295,6 @@ class Overlaps:
                 text = _condition_text(in_turn(t.le(low.end, high.start)))
                 known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full)
                 return known
-        if self.solver.steps > self.solver.budget * 5 // 4:
-            return Verdict(Meeting.OPEN)
         possible = self.possible(
             list(map(later_on, goal)), old, b.changed(later_on), given=map(later_on, order)
         )
@@ -320,6 +319,13 @@ class Overlaps:
             return unavoidable(True)
         wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
         once = list(wanted)
+        if self.solver.is_spent:
+            model = self.solver.solve([*once, *self.assumed], 0, self._kept_apart).model
+            if model is None:
+                return Verdict(Meeting.OPEN, is_exact=whole)
+            self._kept_apart = model
+            verdict = Verdict(Meeting.HOST, describe(cases, model, in_turn), is_exact=False)
+            return self._verdicts.setdefault(shape, verdict)
         moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
         for mine, theirs in _samples(earlier.access, later.access, loop, crossed) if moves else ():
             x, y = self.at(about, a, mine, 0), self.at(about, b, theirs, 1)

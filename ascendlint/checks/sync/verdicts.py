@@ -114,7 +114,9 @@ class Settlement(Inquiry):
         ]
         arms = Counter(g.statement for g in {g for s in calls for g in self.about.guards[s]})
         guards = {branch for branch, count in arms.items() if count == 1}
-        skipped = [s for step, s in run.skips.get(fault.at.core, ()) if step <= fault.at.number]
+        is_left = fault.rule == "queue/never-dequeued"  # What it lacks would have come later.
+        skips = run.skips.get(fault.at.core, ())
+        skipped = [s for step, s in skips if is_left or step <= fault.at.number]
         places = dict.fromkeys(
             s.site.position for s in reversed(skipped) if isinstance(s, p.If) and s in guards
         )

@@ -29,7 +29,9 @@ def wander(explorer: Explorer, about: Survey) -> Iterator[Run]:
     parents = [run for run in list(explorer.runs.values()) if _goes_further(run, seen)]
     barren = 0
     while parents and barren < _PATIENCE:
-        (parent,) = random.choices(parents, [at / (run.work + _SHORT) for at, run in enumerate(parents, 1)])
+        (parent,) = random.choices(
+            parents, [at / (run.work + _SHORT) for at, run in enumerate(parents, 1)]
+        )
         inputs = _changed(parent, _deciding(explorer, about, parent, seen), random)
         run = explorer.run(inputs, about.program) if explorer.allows(inputs) else None
         barren += 1
