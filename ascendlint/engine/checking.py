@@ -11,6 +11,7 @@ from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.budget import Budget
 from ascendlint.engine.exploration import Explored
 from ascendlint.engine.variants import Variant
+from ascendlint.events import nodes
 from ascendlint.settings import Settings
 
 
@@ -47,12 +48,17 @@ class Checker:
             if fingerprint not in self._by_program:
                 if self.explored.faults:
                     return None
+                terms_before = len(nodes.TABLE)
                 try:
                     outcome = checks.check_kernel(built.kernel, self._settings, effort)
                 except Exception as error:
                     self.explored.fault(error)
                     return None
-                self._budget.spent += max(outcome.steps, budget.STATEMENT * built.size)
+                self._budget.spent += max(
+                    outcome.steps,
+                    budget.STATEMENT * built.size,
+                    budget.TERM * (len(nodes.TABLE) - terms_before),
+                )
                 self._by_program[fingerprint] = outcome
             self.outcomes[built.variant] = self._by_program[fingerprint]
         return self.outcomes[built.variant]

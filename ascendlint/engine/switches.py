@@ -35,8 +35,8 @@ def _is_partner(faulty: Assembled, finding: Finding, other: Assembled, outcome: 
     if other.variant.choice_description == faulty.variant.choice_description or other.gaps:
         return False
     places = {finding.position, *(x.position for x in finding.related if not x.is_call)}
-    doubts = (*outcome.findings, *outcome.undecided)
-    if finding.position not in other.reach or any(x.position in places for x in doubts):
+    doubted = {f.position for f in outcome.findings} | {u.position for u in outcome.undecided}
+    if finding.position not in other.reach or places & doubted:
         return False
     events = (x for program in other.kernel.programs for x in statements(program.body))
     branches = {x.site.position for x in events if isinstance(x, If)}

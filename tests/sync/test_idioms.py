@@ -310,3 +310,11 @@ def test_reading_the_count_of_a_squeeze_waits_for_the_vector_pipe(judge):
 def test_a_witness_that_divides_by_zero_raises_no_alarm(judge):
     outcome = judge(BUFFER + "SET(V_S, 0); if (n % m < m) WAIT(V_S, 0);")
     assert not outcome.findings
+
+
+def test_a_null_output_that_only_some_mode_uses_is_left_to_the_host(judge):
+    body = BUFFER + "GlobalTensor<float> out; out.SetGlobalBuffer((__gm__ float*)nullptr);"
+    optional = judge(body + "if (m == 1) DataCopy(out, ub, 64);")
+    assert not optional.findings
+    assert [obligation.rule for obligation in optional.obligations] == ["queue/not-initialised"]
+    assert rules(judge(body + "DataCopy(out, ub, 64);")) == [("queue/not-initialised", "error")]

@@ -97,7 +97,7 @@ def access_goals(
     end = t.add(place.offset, region.extent)
     related = _origin(region, program)
     if place.memory == "GM":
-        if place.size != NO_SIZE:
+        if place.size not in (NO_SIZE, 0):  # `GetSize()` gives 0 where no size was declared.
             yield Goal(
                 "mem/global-extent",
                 t.le(end, place.size),

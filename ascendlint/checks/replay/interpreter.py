@@ -60,6 +60,7 @@ class Interpreter:
         sub_core: int | None = None,
         budget: int = STEPS,
         shorten: bool = False,
+        is_hasty: bool = False,
         load: Callable[[p.Operation, Span], Any] | None = None,
         sink: Sink | None = None,
         found: Found | None = None,
@@ -70,6 +71,7 @@ class Interpreter:
         self.inputs = inputs
         self.budget = budget
         self.shorten = shorten  # Skip the middle of long loops that hold no synchronisation.
+        self.is_hasty = is_hasty  # Give up in a loop that the inputs happen to make long.
         self.load = load
         self.values = Values(self._read)
         self.used: dict[Var, Any] = {}  # The inputs that the run has read.
@@ -186,7 +188,7 @@ class Interpreter:
             self.steps += 1
             if self.steps > self.budget:
                 raise _End("budget")
-            if self.shorten and self._is_endless(loop, index):
+            if self.is_hasty and self._is_endless(loop, index):
                 raise _End("budget")
             if index == KEPT_TRIPS and self.shorten:
                 index = self._skip_middle(loop, index)

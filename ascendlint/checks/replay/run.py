@@ -53,6 +53,7 @@ class Fault(NamedTuple):
 class Run:
     inputs: Inputs
     cores: list[CoreId]
+    is_hasty: bool = False
     used: dict[Var, Any] = field(default_factory=dict)
     found: Found = field(default_factory=dict)
     races: Races = field(default_factory=dict)
@@ -107,6 +108,7 @@ class _Recorder:
             sub_core=self.core.sub_core,
             budget=budget,
             shorten=True,
+            is_hasty=run.is_hasty,
             sink=self,
             found=run.found,
         )
@@ -248,10 +250,14 @@ class _Recorder:
 
 
 def replay(
-    kernel: p.Kernel, inputs: Inputs, cores: list[tuple[CoreId, p.Program]], budget: int = STEPS
+    kernel: p.Kernel,
+    inputs: Inputs,
+    cores: list[tuple[CoreId, p.Program]],
+    budget: int = STEPS,
+    is_hasty: bool = False,
 ) -> Run:
     """Run these cores together."""
-    run = Run(inputs, [core for core, _ in cores])
+    run = Run(inputs, [core for core, _ in cores], is_hasty)
     recorders = []
     for me, (_, program) in enumerate(cores):
         recorder = _Recorder(run, kernel, program, me, budget)

@@ -129,7 +129,7 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
     if case.is_retry and len(free) > 1 and max(counts, default=0) > 4:
         return Judgement(False)
     if case.varied == []:
-        modes = (s for s in case.deciding if _is_switch(explorer, s))
+        modes = (s for s in case.deciding if is_switch(explorer, s))
         return Judgement(True, switches=tuple(s.site.position for s in islice(modes, 1)))
     stated = {v: x for v, x in witness.inputs.items() if view.is_stated(v)}
     blocks = tuple(dict.fromkeys(core.block for core in witness.cores))
@@ -168,16 +168,17 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
     if case.spread and persisted * 2 < tried:
         return Judgement(False)
     lost = [] if "loops" in left else [s for s in case.deciding if {(s, True), (s, False)} & left]
-    modes = iter(lost if all(_is_switch(explorer, s) for s in lost) else ())
-    return Judgement(bool(left), tuple(bounds), tuple(s.site.position for s in modes))
+    lost = lost if all(is_switch(explorer, s) for s in lost) else []
+    return Judgement(bool(left), tuple(bounds), tuple(s.site.position for s in lost))
 
 
-def _is_switch(explorer: Explorer, s: p.If | p.Loop) -> bool:
-    """Whether it compares an unstated input with a constant, and guards against no zero size."""
+def is_switch(explorer: Explorer, s: p.If | p.Loop, may_be_size: bool = False) -> bool:
+    """Whether it compares an unstated input with a constant, and not only a size with zero."""
     read = variables(s.condition)
     if not isinstance(s, p.If) or len(read) != 1 or read[0].kind not in LAUNCH_KINDS:
         return False
-    if explorer.view.is_stated(read[0]) or idle_arm(explorer.survey_of(s), s) is not None:
+    is_size = not may_be_size and idle_arm(explorer.survey_of(s), s) is not None
+    if is_size or explorer.view.is_stated(read[0]):
         return False
     return all(x.op is not LE for x in walk((s.condition,)))
 

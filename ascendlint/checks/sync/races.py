@@ -144,8 +144,8 @@ def race_finding(
 
 def missing_edge(first: Access, second: Access) -> tuple[object, ...]:
     """Equal for all the races that one event or barrier, put after the first access, would end."""
-    sites = first.whole.site.stack()
-    return (second.pipe, *(site.position for site in sites[: max(len(sites) - 1, 1)]))
+    here, *callers = first.whole.site.stack()
+    return (second.pipe, here.position, *(site.position for site in callers[:-1][:1]))
 
 
 def line_of(position: Position, seen_from: Position) -> str:

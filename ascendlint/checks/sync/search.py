@@ -10,13 +10,14 @@ from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
 from ascendlint.checks.outcome import is_on_launch
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.channels import cores_of
+from ascendlint.checks.replay.interpreter import LONG_LOOP
 from ascendlint.checks.replay.run import Run, replay
 from ascendlint.checks.replay.survey import Survey, survey_of
 from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import DIV, EQ, MOD, NOT, Kind, Node, Term, Var
-from ascendlint.events.rewrite import Substitution, substitute, variable_set, walk
+from ascendlint.events.rewrite import Substitution, substitute, variable_set, variables, walk
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.search import Search
@@ -46,6 +47,7 @@ class Explorer:
         self.steps = 0
         self.runs: dict[Any, Run] = {}
         self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
+        self._is_hasty = True  # Until some goal lies deep in a loop.
         self._bases: dict[tuple[int, int], Model] = {}
 
     @property
@@ -76,8 +78,7 @@ class Explorer:
 
     @cached_property
     def _first_iterations(self) -> Substitution:
-        loops = (loop for about in self.surveys for loop in about.of_kind(p.Loop))
-        return Substitution({loop.index: 0 for loop in loops})
+        return Substitution(dict.fromkeys(self._indices, 0))
 
     def at_least(self, loop: p.Loop, trips: int) -> Term:
         if loop.trips is not None:
@@ -85,6 +86,10 @@ class Explorer:
         if self.view.is_regular(loop):
             return self._at_start(substitute(loop.condition, {loop.index: trips - 1}))
         return self._at_start(t.all_of(self.view.unrolled(loop, min(trips, 6) - 1)[1]))
+
+    @cached_property
+    def _indices(self) -> set[Var]:
+        return {loop.index for about in self.surveys for loop in about.of_kind(p.Loop)}
 
     @cached_property
     def _divisors(self) -> list[Term]:
@@ -173,10 +178,12 @@ class Explorer:
         """Inputs under which the goal holds in some iteration. `loops` get their trips first."""
         start = start or self.base(trips)
         goal = list(goal)
+        indices = self._indices.intersection(variables(*goal))
         first = [self._carried_at_first(term) for term in goal]
         for form in (first, goal) if first != goal else (goal,):
             needed = conjuncts([*form, *self.view.assumptions])
             if (model := self._satisfying(start, needed)) is not None:
+                self._is_hasty &= max(map(model, indices), default=0) < LONG_LOOP
                 own = [self.at_least(x, count) for x in loops for count in (trips, most) if count]
                 changed = {v for v in model.values if model(v) != start(v)}.union(
                     *map(variable_set, own)
@@ -209,7 +216,7 @@ class Explorer:
             if self.is_spent:
                 return None
             share = ONE_RUN if len(cores) < 3 else ONE_RUN // 3
-            self.runs[key] = run = replay(self.kernel, inputs, cores, share)
+            self.runs[key] = run = replay(self.kernel, inputs, cores, share, self._is_hasty)
             self.steps += run.work + 20
         return None if self.runs[key].is_excluded else self.runs[key]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.replay.survey import Survey
+from ascendlint.checks.sync.evidence import is_switch
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
@@ -30,7 +31,7 @@ def check_unset(explorer: Explorer, about: Survey, outcome: Outcome) -> None:
         said.add(name)
         message, position = f"`{name}` is used, but it has no memory", s.site.position
         related = related_places(s.site)
-        if s.site in sound:
+        if s.site in sound or _is_optional(explorer, about, s):
             condition = f"`{name}` is given memory whenever it is used"
             outcome.leave_to_host(Obligation(RULE, condition, position, message, related))
         elif (run := explorer.reach(s)) is None:
@@ -41,3 +42,11 @@ def check_unset(explorer: Explorer, about: Survey, outcome: Outcome) -> None:
             )
             outcome.report(found)
             return
+
+
+def _is_optional(explorer: Explorer, about: Survey, s: p.Statement) -> bool:
+    """Whether it copies from or to an argument that was left null, and only in some mode."""
+    if not isinstance(s, p.Operation) or s.family != "copy":
+        return False
+    is_global = all(region.place.memory != "GM" for region in (*s.reads, *s.writes))
+    return is_global and any(is_switch(explorer, g.statement, True) for g in about.guards[s])

@@ -19,6 +19,7 @@ from ascendlint.checks.sync.overlap import Meeting, Verdict
 from ascendlint.checks.sync.questions import Pair, subject
 from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.checks.sync.transfer import MOST_SLOTS
+from ascendlint.checks.sync.unset import RULE as UNSET
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
@@ -146,11 +147,11 @@ class Settlement(Inquiry):
 
         more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
         inits = [s for s in calls if isinstance(s, p.QueueOp) and s.action == "init"]
-        switches = {g.statement.condition for s in inits for g in about.guards[s]}
+        switches = {variable_set(g.condition) for s in inits for g in about.guards[s]}
 
         def counts(branch: p.Statement, arm: bool) -> bool:
             assert isinstance(branch, p.If)
-            is_unset = fault.rule == "queue/not-initialised" and branch.condition in switches
+            is_unset = fault.rule == UNSET and variable_set(branch.condition) in switches
             return not is_unset and self._is_wanted(branch, arm)
 
         passed = {s for step, s in run.skips.get(fault.at.core, ()) if step <= fault.at.number}
