@@ -129,6 +129,7 @@ template <pipe_t from, pipe_t to> struct TQueSync {};
 struct Mutex {};
 struct AscendCUtils {
     static constexpr int32_t GetC0Size() { return 32; }
+    static int64_t GetRsvdCnt() { return get_rsvd_cnt(); }
     static constexpr int32_t GetC0Count(int32_t elementBytes) { return 32 / elementBytes; }
 };
 

@@ -292,6 +292,11 @@ template <class A, class B> struct pair {
 };
 template <class A, class B> constexpr pair<A, B> make_pair(A a, B b) { return pair<A, B>(a, b); }
 
+// For host code, from whose vectors a launch may take its element type.
+template <class T> struct vector {
+    using value_type = T;
+    template <class... Ts> vector(const Ts&...) {}
+};
 template <class T, size_t N> struct array {
     T items[N];
     using value_type = T;

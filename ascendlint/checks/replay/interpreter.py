@@ -210,8 +210,14 @@ class Interpreter:
 
     def _is_endless(self, loop: p.Loop, index: int) -> bool:
         """Whether inputs that nobody stated have made it longer than any witness needs."""
-        if index < LONG_LOOP or self.kernel.stated or not self.used:
+        if (
+            index < LONG_LOOP
+            or self.kernel.stated
+            or self._core.keys() >= {v.kind for v in self.used}
+        ):
             return False
+        if any(key[0] == "flag" and count < 0 for key, count in self.state.items()):
+            return False  # Only the end can show that a wait is never answered.
         return self.steps > self.budget // (4 if isinstance(loop.trips, int) else 16)
 
     def _advance(self, loop: p.Loop, index: int) -> None:
@@ -315,7 +321,7 @@ class Interpreter:
         for region in regions:
             if (span := self.span(region)) is not None and (cells := self._cells(span)):
                 near = range(span.lo - 7, span.hi)
-                for address in list(near if len(near) < len(cells) else cells):
+                for address in list(near if span.hi - span.lo < len(cells) else cells):
                     if address in cells and span.lo - cells[address][0] < address < span.hi:
                         del cells[address]
 

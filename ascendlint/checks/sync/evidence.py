@@ -148,6 +148,7 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
         clears(run)
     bounds: list[Term] = []
     tried = persisted = 0
+    explorer.make_room(FEWEST_VARIATIONS)
     for inputs, bound in _variations(explorer, case, free) if free else ():
         if (not left and len(bounds) >= 2) or tried >= MOST_VARIATIONS:
             break

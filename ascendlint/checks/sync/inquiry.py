@@ -24,6 +24,9 @@ from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation
 from ascendlint.solver.models import Model
 
+_WANDERING_RUNS = 8
+_AIMED_FAULTS = 3
+
 
 class Inquiry:
     def __init__(
@@ -181,9 +184,9 @@ class Inquiry:
             return []
         known = set(explorer.runs.values())
         enough = explorer.steps + explorer.budget // 4
-        explorer.budget = max(explorer.budget, enough + explorer.budget // 4)
+        explorer.make_room(_WANDERING_RUNS)
         for _ in wander(explorer, self.about):
-            if explorer.steps > enough:
+            if explorer.steps > enough or explorer.is_spent:
                 break
         return [run for run in self._runs() if run not in known]
 
@@ -215,7 +218,10 @@ class Inquiry:
         for trips in TRIPS[:2]:
             yield explorer.choice(explorer.base(trips))
         holds = LOCAL if self.questions.is_whole else LOCAL | holding.WORK
-        if self.questions.proof.faults:
+        if faults := self.questions.proof.faults:
+            for s in [s for _, s in faults if s is not None][:_AIMED_FAULTS]:
+                if not any(s in run.executed for run in self._runs()):
+                    yield explorer.aim(explorer.path(s), loops=explorer.loops(s))
             yield from explorer.covering(self.about, holding.STATE)
         for trips in (*TRIPS, 5):
             asked: set[object] = set()

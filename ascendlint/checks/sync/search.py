@@ -44,6 +44,7 @@ class Explorer:
         self.promises = list(promises)
         self.solver = Solver(int(SEARCH_STEPS * effort))
         self.budget = int(REPLAY_STEPS * effort)
+        self._most = 3 * self.budget
         self.steps = 0
         self.runs: dict[Any, Run] = {}
         self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
@@ -69,7 +70,11 @@ class Explorer:
         change = Substitution({})
         for about in self.surveys:
             for loop in about.of_kind(p.Loop):
-                change.extend({c.variable: change(c.first) for c in loop.carried})
+                values = {c.variable: c.first for c in loop.carried}
+                if values and not about.holds[loop]:  # It only computes, and is taken to run once.
+                    once = Substitution(values | {loop.index: 0})
+                    values = {c.variable: once(c.next) for c in loop.carried}
+                change.extend({v: change(value) for v, value in values.items()})
         return change
 
     def _at_start(self, term: Term) -> Term:
@@ -101,6 +106,8 @@ class Explorer:
     def _wishes(self, trips: int) -> list[Term]:
         loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]
         found = [self._at_start(t.ne(divisor, 0)) for divisor in self._divisors]
+        checks = (s for about in self.surveys for s in about.of_kind(p.Assume))
+        found += [self._at_start(t.truth(s.condition)) for s in checks]
         found += [t.negate(self.at_least(loop, trips + _SLACK)) for loop in loops]
         for loop in loops:
             found += [self.at_least(loop, 1), self.at_least(loop, trips)]
@@ -219,6 +226,10 @@ class Explorer:
             self.runs[key] = run = replay(self.kernel, inputs, cores, share, self._is_hasty)
             self.steps += run.work + 20
         return None if self.runs[key].is_excluded else self.runs[key]
+
+    def make_room(self, runs: int) -> None:
+        """Make room for a few more short runs, up to three times the budget in all."""
+        self.budget = min(max(self.budget, self.steps + runs * ONE_RUN // 16), self._most)
 
     def allows(self, inputs: Choice) -> bool:
         return Model(inputs).satisfies(self.view.assumptions)

@@ -32,6 +32,7 @@ class Proof:
     suspects: list[Suspect] = field(default_factory=list)
     contested: set[Access] = field(default_factory=set)  # Those that had to be ordered at all.
     reached: set[p.Statement] = field(default_factory=set)
+    passed: set[p.Statement] = field(default_factory=set)  # Calls that returned, in some state.
     arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
     # Loops that may run no iteration, and guards that may meet a size of zero.
     skipped: dict[p.Loop | p.If, None] = field(default_factory=dict)
@@ -259,6 +260,7 @@ class Transfer:
             except Stuck:
                 self.proof.is_cut = True
                 continue
+            self.proof.passed.add(s)
             if result is not None and isinstance(variable := getattr(s, "result", None), Var):
                 store = after.store.without(frozenset((variable,)))
                 after.store = store.with_values({(variable, 0): result})

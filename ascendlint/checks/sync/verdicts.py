@@ -65,7 +65,7 @@ class Settlement(Inquiry):
 
     def _judge_faults(self) -> None:
         shown: dict[object, list[tuple[Fault, Run]]] = {}
-        for run in filter(self._within_obligations, self._runs()):
+        for run in sorted(self._runs(), key=lambda run: not self._within_obligations(run)):
             for fault in self._faults_of(run):
                 shown.setdefault(_group(fault), []).append((fault, run))
         for group, found in sorted(shown.items(), key=lambda item: item[0][1]):  # type: ignore
@@ -78,16 +78,32 @@ class Settlement(Inquiry):
                 shape = (fault.rule, fault.at.statement, *(x[1] for x in run.trips.values()))
                 if shape in tried or len(tried) >= 4:
                     continue
-                if not (self._is_doubted(fault.key) and self._within_obligations(run)):
+                # A run that breaks an obligation still shows a fault that keeping it does not end.
+                remains = (fault.rule, fault.at.statement) in self.questions.proof.faults
+                if not (self._is_doubted(fault.key) and (remains or self._within_obligations(run))):
                     continue
                 tried.add(shape)
                 fault, run, is_strained = self._plainest(fault, run)
                 finding = fault_finding(self.kernel, self.about.program, fault, run)
                 finding = replace(finding, related=finding.related + self._passed_over(fault, run))
-                if self._decide(finding, self._fault_case(fault, run), group, is_strained):
+                case = self._fault_case(fault, run)
+                if self._always_hangs(fault):
+                    case, is_strained = case._replace(varied=[]), False
+                if self._decide(finding, case, group, is_strained):
                     self.blamed.add(fault.at.statement)
                     break
         self._try_bounds()
+
+    def _always_hangs(self, fault: Fault) -> bool:
+        """Whether no input lets this wait end, so that none needs to be tried."""
+        proof, s = self.questions.proof, fault.at.statement
+        is_stuck = (fault.rule, s) in proof.faults and s not in proof.passed
+        return (
+            is_stuck
+            and proof.gave_up is None
+            and fault.rule == "flag/never-set"
+            and not self.entered
+        )
 
     def _plainest(self, fault: Fault, run: Run) -> tuple[Fault, Run, bool]:
         """A witness of this fault that is not strained, or else this one; and whether it is."""
