@@ -131,6 +131,8 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
         kept = _running(programs, task_type)
     case, instantiation = variant.configuration.case, variant.instantiation
     contracts = _contracts(plain, variant.entry.position)
+    operator = reader.build.operator  # The framework launches it, whatever wrappers it has.
+    is_direct = instantiation.is_launched or reader.path.endswith(".asc")
     kernel = Kernel(
         variant.entry.name,
         variant.entry.position,
@@ -145,7 +147,7 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
         },
         (case.cores, case.cores) if case.cores else instantiation.cores,
         contracts,
-        instantiation.is_launched or reader.path.endswith(".asc"),
+        is_direct and not (operator and operator.definition),
         partial(_constant, reader, plain, variant.entry) if contracts else None,
     )
     assembled = Assembled(variant, kernel, [], list(dict.fromkeys(keys)))

@@ -91,6 +91,11 @@ class Var(Node):
     position: Position | None  # Where a variable that is no input arose.
     element: tuple[Var, int] | None  # The table and index that it stands for.
 
+    @property
+    def is_null_test(self) -> bool:
+        """Whether it is 1 when a pointer argument is null."""
+        return self.kind is Kind.ARGUMENT and self.name.endswith("_is_null")
+
 
 Term: TypeAlias = int | Node
 Real: TypeAlias = float | Node

@@ -207,6 +207,9 @@ def name_casts(tokens: Tokens, opening: int, name: int, end: int) -> bool:
         return False
     if after == "(" and starts_operand(texts[tokens.partner.get(close + 1, close) + 1]):
         return True  # Two casts in a row.
+    is_name_alone = after == "(" and texts[close + 3 : close + 5] == [")", "("]
+    if is_name_alone and (texts[close + 2] in dialect.BUILT_IN_TYPES or is_type(tokens, close + 2)):
+        return True
     kind = is_type(tokens, name)
     if kind is not None:
         return kind

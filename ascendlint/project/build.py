@@ -20,6 +20,11 @@ from ascendlint.settings import Settings
 DEFAULT_ARCH = "2201"
 _LISTS = "CMakeLists.txt"
 _OPERATOR_TABLE = os.path.join("scripts", "kernel", "binary_config", "ascendc_config.json")
+_OPTIONS_SCRIPT = os.path.join("cmake", "gen_ops_info.cmake")
+_MODE_WITHOUT_OPTIONS = re.compile(
+    r"(?s)if\(ENABLE_(\w+)\)(?:(?!endif|gen_compile_option).)*"
+    r"else\(\)(?:(?!endif).)*gen_compile_option"
+)
 _MOST_VALUES = 40
 _ARCH_IN_PATH = {
     "3510": re.compile(r"arch_?35|_apt\.|regbase|(?<!\d)(950|3510)(?!\d)"),
@@ -158,6 +163,8 @@ def _operator_flags(
     files: Files, unit: str, operator: Operator, arch: str, lists: list[str]
 ) -> list[tuple[Flags, str]]:
     """What an operator's own CMake files say, then what its repository's table says."""
+    if _is_built_without_options(files, unit):
+        return []
     chips = CHIPS.get(arch, ())
     names = {"all", scan.squashed(operator.name or os.path.basename(operator.folder))}
     found = []
@@ -180,6 +187,13 @@ def _operator_flags(
     if operator.name and files.exists(table):
         found.append((read_flags(_table_words(files.text(table), operator.name, chips)), table))
     return found
+
+
+def _is_built_without_options(files: Files, unit: str) -> bool:
+    """A repository may build a top folder in a mode that passes on no operator's options."""
+    script = os.path.join(files.root, _OPTIONS_SCRIPT)
+    modes = _MODE_WITHOUT_OPTIONS.findall(files.text(script)) if files.exists(script) else []
+    return os.path.relpath(unit, files.root).split(os.sep)[0].upper() in modes
 
 
 @lru_cache(maxsize=2)

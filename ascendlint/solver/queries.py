@@ -16,6 +16,7 @@ from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.lemmas import product_lemmas
 from ascendlint.solver.models import Model
+from ascendlint.solver.rounding import Rounding
 from ascendlint.solver.search import Search, shrink
 
 # Work is counted in steps, each of which is meant to take about a microsecond.
@@ -152,7 +153,12 @@ class Solver:
         if is_refuted or ranges.is_empty:
             return _NO
         answer = self._search(nodes, best)
-        return answer if answer.possible else self._enumerate(nodes, ranges)
+        if answer.possible:
+            return answer
+        rounding = Rounding(ranges)
+        is_refuted = rounding.refutes(nodes[0])
+        self.steps += rounding.steps
+        return _NO if is_refuted else self._enumerate(nodes, ranges)
 
     def _intervals(self, nodes: list[Node]) -> Intervals:
         ranges = Intervals(nodes)

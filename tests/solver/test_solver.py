@@ -13,6 +13,7 @@ from ascendlint.solver.backend import Backend
 from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.lemmas import product_lemmas
+from ascendlint.solver.rounding import Rounding
 
 BINARY = (t.add, t.sub, t.mul, t.div, t.mod, t.minimum, t.maximum, t.bit_and, t.bit_or, t.bit_xor)
 
@@ -67,6 +68,40 @@ def test_every_stage_agrees_with_trying_all_values(seed):
             pinned = [t.eq(v, x) for v, x in fitting[0].values.items()]
             encoding = Encoding([*conditions, *lemmas, *pinned], is_linear)
             assert Backend.current().check(encoding, 100_000)[0] is not False
+
+
+def rounded_term(rng, leaves, depth):
+    if depth == 0:
+        return t.add(t.mul(rng.choice(leaves), rng.choice((1, 1, 2, 4, -1))), rng.randint(-2, 3))
+    a, b = (rounded_term(rng, leaves, rng.randrange(depth)) for _ in range(2))
+    unit = rng.choice((2, 3, 4, leaves[2], t.mul(leaves[2], 2)))
+    whole = t.mul(t.mul(t.div(a, unit), unit), rng.choice((1, 1, *leaves)))
+    return rng.choice(
+        (t.div(a, unit), t.mod(a, unit), t.sub(b, whole), whole, t.minimum(a, b), t.maximum(a, b))
+    )
+
+
+def test_what_rounding_refutes_holds_for_no_values():
+    refuted = 0
+    leaves = [variable("a", Kind.INPUT, -5, 5), size("b", 7), variable("c", Kind.INPUT, 1, 4)]
+    ranges = [range(v.lo, v.hi + 1) for v in leaves]
+    models = [Model(dict(zip(leaves, xs, strict=True))) for xs in itertools.product(*ranges)]
+    for seed in range(250):
+        rng = random.Random(seed)
+        total = t.sub(*(rounded_term(rng, leaves, 2) for _ in range(2)))
+        most = max(model(total) for model in models)
+        reached, exceeded = t.ge(total, most), t.gt(total, most)
+        assert reached == 1 or not Rounding(Intervals()).refutes(reached), seed
+        refuted += not isinstance(exceeded, int) and Rounding(Intervals()).refutes(exceeded)
+    assert refuted > 10
+
+
+def test_the_last_tile_fits_without_z3():
+    total, step = size("total"), size("step")
+    last = t.sub(total, t.mul(step, t.sub(t.div(t.add(total, t.sub(step, 1)), step), 1)))
+    room = t.mul(t.div(t.add(t.mul(step, 4), 31), 32), 32)
+    assert Solver().proves(t.le(t.mul(last, 4), room), [t.ge(step, 1)], limit=0)
+    assert not Solver().proves(t.le(t.mul(last, 8), room), [t.ge(step, 1)], limit=0)
 
 
 def test_a_tile_starts_inside_the_total():

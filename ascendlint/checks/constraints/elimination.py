@@ -153,6 +153,7 @@ class Elimination:
         if direction < 0:
             bounded = substitute(excess, {variable: reduce(t.maximum, lows or [variable.lo])})
             return bounded if lows or variable.lo == 0 or _is_modest(bounded) else None
+        highs += _divided_ends(own, variable)
         bounded = substitute(excess, {variable: reduce(t.minimum, highs or [variable.hi])})
         return bounded if highs or variable.hi < 64 or _is_modest(bounded) else None
 
@@ -331,6 +332,12 @@ def _ends(own: Sequence[Node], variable: Var) -> tuple[list[Term], list[Term]]:
     return lows, highs
 
 
+def _divided_ends(own: Sequence[Node], variable: Var) -> list[Term]:
+    """The upper bounds that facts such as `64 * v <= rest` put on a count."""
+    found = (_isolated(x.args[0], variable) for x in own if x.op is n.LE and variable.lo >= 0)
+    return [t.div(t.neg(x[1]), x[0]) for x in found if x is not None and x[0] > 1]
+
+
 def _scaled_bounds(own: Sequence[Node], variable: Var) -> Iterator[Term]:
     """Terms that are at most 0 and have the variable in one product, such as `i * step - total`."""
     for fact in own:
@@ -370,5 +377,15 @@ def _cases(choice: Node) -> list[tuple[Term, dict[Node, Term]]]:
         assert isinstance(opposite, Node)
         return [(test, {test: 1, opposite: 0}), (opposite, {test: 0, opposite: 1})]
     a, b = choice.args
-    first = t.le(a, b) if choice.op is n.MIN else t.ge(a, b)
-    return [(first, {choice: a}), (t.le(b, a) if choice.op is n.MIN else t.ge(b, a), {choice: b})]
+    if choice.op is n.MIN:
+        return [(_at_most(a, b), {choice: a}), (_at_most(b, a), {choice: b})]
+    return [(_at_most(b, a), {choice: a}), (_at_most(a, b), {choice: b})]
+
+
+def _at_most(a: Term, b: Term) -> Term:
+    """`a <= b`, with a clamp opened up: `64 <= max(rest, 0)` is `64 <= rest`."""
+    if isinstance(b, Node) and b.op is n.MAX:
+        return t.any_of(t.le(a, side) for side in b.args)
+    if isinstance(a, Node) and a.op is n.MIN:
+        return t.any_of(t.le(side, b) for side in a.args)
+    return t.le(a, b)

@@ -50,6 +50,11 @@ class Detail(Enum):
     ALL = "all"  # In a contract, down to each overflow.
 
 
+def _forbids_work(clause: Clause) -> bool:
+    """Whether only a launch without its buffers could keep it."""
+    return clause.condition == 0 and all(v.is_null_test for v in variables(*clause.guards))
+
+
 class Judge:
     """Submit every condition, then `finish`: some verdicts depend on all the obligations."""
 
@@ -271,7 +276,7 @@ class Judge:
             is_dark = any(v.kind is Kind.UNKNOWN for v in variables(*case.scope.path))
             self._give_up(case, _NOT_UNDERSTOOD if is_dark else _TOO_HARD)
             return
-        if case.clauses is None or Clause((), 0) in case.clauses:
+        if case.clauses is None or any(map(_forbids_work, case.clauses)):
             universal = self._universal(case)
             if universal is None:
                 self._give_up(case, _NO_CONDITION)

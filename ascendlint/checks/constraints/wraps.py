@@ -14,7 +14,7 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.program import Field, Operation
 from ascendlint.events.regions import Region
-from ascendlint.events.rewrite import ideal, no_wrap
+from ascendlint.events.rewrite import ideal, no_wrap, walk
 from ascendlint.findings import Related
 from ascendlint.positions import Position
 
@@ -108,12 +108,17 @@ def in_field(operation: Operation, field: Field) -> Iterator[Overflow]:
     """A value that loses its upper bits on the way into an API field."""
     rule = "copy/narrowing" if operation.family == "copy" else "mem/narrowing"
     for wrap, used in significant(field.value).items():
-        if wrap.data[0] <= 16:
+        if wrap.data[0] <= 16 and wrap in walk((field.value,), _passed_on):
             subject = f"`{field.name}` of {operation.name} is given"
             nature = Nature.NARROWING if wrap is field.value and field.bits <= 16 else Nature.WRAP
             regions = (*operation.reads[:1], *operation.writes[:1])
             matters = t.all_of(t.negate(ideal(region.is_empty)) for region in regions)
             yield Overflow(wrap, used, rule, subject, nature, matters)
+
+
+def _passed_on(node: Node) -> tuple[Term, ...]:
+    """The arguments that become part of its value, and do not merely pick one."""
+    return () if node.op is n.SELECT else node.args[1:] if node.op is n.ITE else node.args
 
 
 def in_offset(region: Region) -> Iterator[Overflow]:

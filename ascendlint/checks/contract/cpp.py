@@ -162,8 +162,7 @@ def _is_readable(variable: Var) -> bool:
     if variable.kind is Kind.CORE_COUNT:
         return True
     is_member = bool(_MEMBER.fullmatch(variable.name)) and variable.name.count("[]") < 2
-    is_pointer_test = variable.kind is Kind.ARGUMENT and variable.name.endswith("_is_null")
-    return variable.kind in n.LAUNCH_KINDS and is_member and not is_pointer_test
+    return variable.kind in n.LAUNCH_KINDS and is_member and not variable.is_null_test
 
 
 def _is_beyond_cpp(term: Term) -> bool:

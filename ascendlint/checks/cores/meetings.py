@@ -18,7 +18,7 @@ from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term
-from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
 from ascendlint.positions import Site
@@ -236,6 +236,7 @@ class Meetings:
         found = [(f, run) for run in runs for f in run.faults.values() if f.rule in _RULES]
         found.sort(key=lambda item: (_RULES.index(item[0].rule), item[1].steps))
         avoidable: dict[tuple[str, p.Statement], Finding] = {}
+        doubtful = None
         for fault, run in found:
             if (fault.rule, fault.at.statement) in avoidable or len(avoidable) >= 3:
                 continue
@@ -244,21 +245,31 @@ class Meetings:
             judgement = evidence.Judgement(False)
             if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
                 judgement = evidence.judge(self.explorer, case, None)
+            if judgement.is_real and self._is_doubtful(case):
+                doubtful = doubtful or finding
+                continue
             if judgement.is_real:
                 self.outcome.report(replace(finding, switches=judgement.switches))
                 self.has_error = True
                 return True
             if judgement.is_real is None:
-                self.outcome.give_up(
-                    fault.rule,
-                    finding.position,
-                    "it fails for some inputs, which the host may never send",
-                )
-                return True
+                doubtful = finding
+                break
             avoidable[fault.rule, fault.at.statement] = finding
+        if doubtful is not None:
+            reason = "it fails for some inputs, which the host may never send"
+            self.outcome.give_up(doubtful.rule, doubtful.position, reason)
+            return True
         for f in avoidable.values():
             self.outcome.leave_to_host(Obligation.restating(f, _CONDITIONS[f.rule]))
         return bool(avoidable)
+
+    def _is_doubtful(self, case: evidence.Case) -> bool:
+        """Whether the witness is strained, or rests on a result that a model left open."""
+        chosen = {s.result for about in self.explorer.surveys for s in about.of_kind(p.Choose)}
+        read = (v for v in variables(*evidence.conditions(case.deciding)) if v in chosen)
+        is_guessed = any(v.kind is Kind.COMPUTED and v in case.witness.used for v in read)
+        return is_guessed or evidence.is_strained(self.explorer, case)
 
     def _can_agree(self, fault: Fault) -> bool:
         """Whether unstated inputs can bring two blocks to this barrier equally often."""

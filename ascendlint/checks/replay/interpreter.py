@@ -115,7 +115,7 @@ class Interpreter:
             stated = self.kernel.stated.get(variable.name)
             if variable.kind is Kind.CORE_COUNT:
                 stated = self.kernel.cores
-            value = 0 if variable.name.endswith("_is_null") else 1
+            value = 0 if variable.is_null_test else 1
             if stated:
                 value = min(max(value, stated[0]), stated[1])
         return nearest(variable, value * scale)

@@ -12,19 +12,23 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeGuard
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
+from ascendlint.checks.outcome import is_on_launch
 from ascendlint.checks.replay.run import Run
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, LE, Kind, Term, Var
-from ascendlint.events.rewrite import variable_set, variables, walk
+from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 from ascendlint.positions import Position
 from ascendlint.solver.models import Model, nearest
 
 MOST_VARIATIONS = 40
 FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
 _FAR = 1024
+_UNIT = 128
+_HUGE = 1 << 22
+_FIELDS = (Kind.INPUT, Kind.ARGUMENT)
 _TRIPS = (0, 1, 2, 3, 5, 17)
 
 
@@ -75,10 +79,18 @@ def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
     return isinstance(s, p.Loop) and not isinstance(s.trips, int)
 
 
-def _negative(explorer: Explorer, case: Case) -> list[Var]:
-    """-1 often stands for "none", but no size or count is less than that."""
-    used = case.witness.used
-    return [v for v in _free(explorer, case) if v.kind in LAUNCH_KINDS and used[v] < -1]
+def _outlandish(explorer: Explorer, case: Case) -> list[Var]:
+    """-1 often stands for "none", but no size or count is less than that, or nearly wraps."""
+    sizes = ((v, case.witness.used[v]) for v in _free(explorer, case) if v.kind in LAUNCH_KINDS)
+    return [v for v, x in sizes if x < -1 or _HUGE < x < v.hi]
+
+
+def _wrapped(explorer: Explorer, case: Case) -> list[Term]:
+    """The loops' trip counts that come out as they do only because unstated inputs wrap."""
+    model, free = Model(case.witness.inputs), set(_free(explorer, case))
+    loops = (s for s in case.deciding if _is_symbolic(s) and s in case.witness.trips)
+    counts = (s.trips for s in loops if s.trips is not None and is_on_launch(s.trips))
+    return [x for x in counts if model(x) != model(ideal(x)) and free & variable_set(x)]
 
 
 def _zeros(explorer: Explorer, case: Case) -> list[Var]:
@@ -98,16 +110,19 @@ def is_strained(explorer: Explorer, case: Case) -> bool:
 
     That no clean run lies near such a witness says nothing, so it cannot carry an error.
     """
-    return bool(_starved(explorer, case) or _negative(explorer, case) or _zeros(explorer, case))
+    return any(strain(explorer, case) for strain in (_starved, _outlandish, _zeros, _wrapped))
 
 
 def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator[Run]:
     """Runs near a strained witness that may be free of its strain."""
     used = case.witness.used
     inputs: Choice = dict(case.witness.inputs)
-    inputs |= {v: nearest(v, -used[v]) for v in _negative(explorer, case)}
+    inputs |= {v: nearest(v, max(-used[v], 2)) for v in _outlandish(explorer, case)}
     inputs |= {v: nearest(v, 2) for v in _zeros(explorer, case) if not used[v]}
     candidates: list[Choice | None] = [inputs]
+    if counts := _wrapped(explorer, case):
+        goal = [t.eq(count, ideal(count)) for count in counts]
+        candidates.append(explorer.aim(goal, start=Model(used | inputs)))
     if starved := _starved(explorer, case):
         goal = [x for s in starved for x in (*explorer.path(s), explorer.at_least(s, 1))]
         candidates.append(explorer.aim(goal, start=Model(used | inputs)))
@@ -221,6 +236,15 @@ def _agreements(explorer: Explorer, case: Case, free: list[Var], model: Model) -
                 yield grown | {v: nearest(v, model(count))}
 
 
+def _rounder(free: list[Var], model: Model) -> Iterator[Choice]:
+    """Sizes as hosts choose them, in multiples of a large unit: all of them, then each alone."""
+    sizes = [v for v in free if v.kind in _FIELDS and v.hi > _FAR and model(v) % _UNIT]
+    if len(sizes) > 1:
+        yield {v: nearest(v, model(v) * _UNIT) for v in sizes}
+    for v in sizes[:4]:
+        yield {v: nearest(v, model(v) + -model(v) % _UNIT)}
+
+
 def _variations(
     explorer: Explorer, case: Case, free: list[Var]
 ) -> Iterator[tuple[Choice, Term | None]]:
@@ -243,6 +267,7 @@ def _variations(
             if (found := explorer.aim([*explorer.path(s), goal], start=model)) is not None:
                 changed = [v for v in free if found.get(v, model(v)) != model(v)]
                 yield found, _bound(changed[0], model, found) if len(changed) == 1 else None
+    yield from ((inputs | rounder, None) for rounder in _rounder(free, model))
     taken = sorted({model(v) for v in free} - {0}, reverse=True)[:3]
     for value in dict.fromkeys((*taken, 2, 3, 1)):
         yield inputs | {v: nearest(v, value) for v in free if v.kind is not Kind.CORE_COUNT}, None

@@ -27,6 +27,7 @@ _STEPS_PER_PAIR = 150  # For building the terms of one question.
 _BULKY = 16  # A question with more variables is asked in outline only.
 _OVERDRAFT = 4  # Past its budget the solver goes on without Z3, up to this multiple.
 _FIELDS = (Kind.INPUT, Kind.ARGUMENT)
+_DATA = (Kind.LOADED, Kind.COMPUTED)
 _ROOMY = (1 << 16) - 1
 _TEXT = 40  # How many nodes of an obligation are spelled out.
 
@@ -301,6 +302,9 @@ class Overlaps:
         if possible is False:
             return Verdict(Meeting.NEVER)
         cases = apart_cases(old, b)
+        is_handover = _is_handover(earlier.access, later.access) and old.buffer == b.buffer
+        if is_handover and any(v.kind in _DATA for v in variables(old.start, b.start)):
+            return Verdict(Meeting.OPEN, goal=full, is_exact=False)  # No host picks the data.
         whole = all(x.access.sure is x.access.region for x in (earlier, later))
 
         def unavoidable(is_settled: bool) -> Verdict:
@@ -318,6 +322,7 @@ class Overlaps:
         if not self._may_differ(cases):
             return unavoidable(True)
         wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
+        wanted += [t.ge(x.start, x.base) for x in (old, b) if x.memory != "GM"]
         once = list(wanted)
         if self.solver.is_spent:
             model = self.solver.solve([*once, *self.assumed], 0, self._kept_apart).model
@@ -424,6 +429,12 @@ class Overlaps:
         return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY)
 
 
+def _is_handover(first: Access, second: Access) -> bool:
+    """Whether one pipe writes on-chip memory that another then reads."""
+    is_on_chip = first.region.place.memory != "GM"
+    return is_on_chip and first.is_write and not second.is_write and first.pipe != second.pipe
+
+
 def describe(cases: list[Term], model: Model, shorten: Substitution | None = None) -> str:
     """The case that the model meets, if it reads as a condition on sizes."""
     chosen = next((case for case in cases if model(case)), cases[0])
@@ -433,6 +444,8 @@ def describe(cases: list[Term], model: Model, shorten: Substitution | None = Non
 def _condition_text(condition: Term) -> str:
     if not isinstance(condition, Node) or condition.op is not LE:
         return ""
+    if any(v.kind in _DATA for v in variable_set(condition)):
+        return ""  # Indices from memory must differ, but in no particular order.
     text = spell(condition, limit=_TEXT)
     return "" if "..." in text else text
 

@@ -151,7 +151,9 @@ class Examiner:
         loops = [
             loop
             for loop in before.proof.skipped
-            if self.about.holds[loop] & LOCAL and self._host_can_enter(loop)
+            if self.about.holds[loop] & LOCAL
+            and self._may_help(loop, before)
+            and self._host_can_enter(loop)
         ]
         if not loops or self.is_spent:
             return None
@@ -179,6 +181,15 @@ class Examiner:
             elif len(part) > 1:
                 parts += [part[: len(part) // 2], part[len(part) // 2 :]]
         return after, loops
+
+    def _may_help(self, loop: p.Loop | p.If, before: Questions) -> bool:
+        """What runs only after every race can order none of them."""
+        if before.proof.faults or not before.is_whole:
+            return True
+        order = self.about.order
+        start = min(order[x] for x in (loop, *self.overlaps.view.scopes[loop].loops))
+        hard = (b for (_, b), verdict in before.pairs.items() if verdict.meeting is Meeting.ANYWAY)
+        return any(start < order[access.statement] for access in hard)
 
     def _host_can_enter(self, loop: p.Loop | p.If) -> bool:
         entry = self.entry(loop)

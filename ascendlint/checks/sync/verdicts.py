@@ -239,10 +239,18 @@ class Settlement(Inquiry):
                 self.settled.update(covered)
 
     def _leaves_memory(self, race: Race) -> bool:
-        """Whether the two meet only as one runs past the end of a memory, which no host allows."""
-        a, b = race.first_touch.span, race.second_touch.span
+        """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
+        touches = race.first_touch, race.second_touch
+        a, b = (touch.span for touch in touches)
         memory = self.kernel.target.memories.get(a.memory)
-        return memory is not None and a.start != b.start and max(a.hi, b.hi) > memory.size
+        if memory is None:
+            return False
+        is_hosts = self.examiner.overlaps.is_open_to_host
+        if min(a.lo, b.lo) >= memory.size:
+            return is_hosts(*(term for touch in touches for term in touch.access.terms()))
+        off_block = (x.access for x in touches if x.span.start % 32 and x.access.pipe[:3] == "MTE")
+        is_askew = a.memory == "UB" and any(is_hosts(x.region.place.address) for x in off_block)
+        return a.start != b.start and (is_askew or max(a.hi, b.hi) > memory.size)
 
     def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
         """The races that the repair of this one would also repair."""

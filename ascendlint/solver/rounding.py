@@ -1,0 +1,90 @@
+"""Refuting an inequality without Z3, by replacing what is rounded with the bound that it rounds to.
+
+Most questions about tiles are of this kind: the last, `total - step * (ceil(total / step) - 1)`, is
+no longer than `step`, and `step` fits in a buffer of `step` rounded up.
+"""
+
+from __future__ import annotations
+
+from math import gcd
+from typing import NamedTuple
+
+from ascendlint.events import nodes as n
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Node, Term
+from ascendlint.solver.intervals import Intervals
+from ascendlint.solver.lemmas import cofactor
+
+_MOST_REPLACEMENTS = 14
+_STEPS_PER_REPLACEMENT = 40
+
+
+class _Bounds(NamedTuple):
+    """Upper bounds on `scale` times a part of a sum. Each holds; with `is_split`, one of them."""
+
+    rank: int  # Exact replacements come first, since other parts may then cancel.
+    of: tuple[Term, ...]
+    scale: int = 1
+    is_split: bool = False
+
+
+class Rounding:
+    def __init__(self, ranges: Intervals) -> None:
+        self.ranges = ranges
+        self.steps = 0
+
+    def refutes(self, condition: Node) -> bool:
+        return condition.op is n.LE and self._is_negative(t.neg(condition.args[0]))
+
+    def _is_negative(self, total: Term) -> bool:
+        if self.ranges(total)[1] < 0:
+            return True
+        if self.steps >= _MOST_REPLACEMENTS * _STEPS_PER_REPLACEMENT:
+            return False
+        self.steps += _STEPS_PER_REPLACEMENT
+        parts = t.linear(total)[1]
+        options = [
+            (found, part)
+            for part, coefficient in parts.items()
+            for factor in t.factors(part)
+            if (found := self._bounds(part, factor, coefficient)) is not None
+        ]
+        if not options:
+            return False
+        found, part = max(options, key=lambda option: (option[0].rank, option[1].uid))
+        others = t.mul(t.sub(total, t.mul(part, parts[part])), found.scale)
+        answers = (self._is_negative(t.add(others, bound)) for bound in found.of)
+        return all(answers) if found.is_split else any(answers)
+
+    def _bounds(self, part: Node, factor: Node, coefficient: int) -> _Bounds | None:
+        """Of `coefficient * part`, without this factor."""
+        if factor.op not in (n.DIV, n.MOD, n.MIN, n.MAX):
+            return None
+        rest = cofactor(part, factor)
+        if rest is None or self.ranges(rest)[0] < 0:
+            return None
+        (a, b), rises, times = factor.args, coefficient > 0, t.mul(rest, coefficient)
+        if factor.op is n.MIN or factor.op is n.MAX:
+            sides = (t.mul(times, a), t.mul(times, b))
+            return _Bounds(1, sides, is_split=rises == (factor.op is n.MAX))
+        if self.ranges(b)[0] < 1:
+            return None
+        if factor.op is n.MOD:
+            is_useful = rises and isinstance(b, Node)
+            return _Bounds(2, (t.mul(times, t.sub(b, 1)),)) if is_useful else None
+        # A negative quotient is rounded up, but never past zero.
+        zero = (0,) if rises and self.ranges(a)[0] < 0 else ()
+        if isinstance(b, int):
+            assert isinstance(a, Node)
+            grain = gcd(a.modulus, b)
+            remainder = a.remainder % grain + (0 if rises else b - grain)
+            return _Bounds(0, (t.mul(times, t.sub(a, remainder)), *zero), b, True)
+        constant, divisor = t.linear(b)
+        if constant or len(divisor) != 1 or not isinstance(rest, Node):
+            return None
+        ((unit, scale),) = divisor.items()
+        left = cofactor(rest, unit)
+        if left is None or scale < 1 or self.ranges(left)[0] < 0:
+            return None
+        whole = a if rises else t.add(t.sub(a, b), 1)  # Bounds `b * (a / b)`.
+        return _Bounds(2, (t.mul(t.mul(left, coefficient), whole), *zero), scale, True)
