@@ -314,3 +314,25 @@ def test_a_narrow_field_is_no_alarm_if_an_unsolved_buffer_limit_may_bound_it(lin
     report = lint(GAP + limit)
     assert not report.findings
     assert obligations(report, "copy/narrowing")
+
+
+def test_a_masked_row_of_the_last_tile_needs_no_obligation(lint):
+    body = """
+        uint64_t tiles = (t.n + t.tile - 1) / t.tile;
+        for (uint64_t i = 0; i < tiles; ++i) {
+            uint64_t rows = i == tiles - 1 ? t.n - t.tile * (tiles - 1) : t.tile;
+            for (uint64_t r = 0; r < rows; ++r)
+                for (uint32_t j = 0; j < (t.cols + 63) / 64; ++j) {
+                    int64_t left = (int64_t)t.cols - j * 64;
+                    int64_t count = min(max(left, (int64_t)0), (int64_t)64);
+                    Duplicate(ub[r * ((t.cols + 7) / 8 * 8) + j * 64], 0.0f, count);
+                }
+        }
+    """
+    report = lint(body, size="t.tile * ((t.cols + 7) / 8 * 8) * 4")
+    assert not report.findings and not obligations(report, "mem/bounds")
+
+
+def test_a_narrow_value_that_only_picks_a_count_is_not_that_count(lint):
+    report = lint("uint16_t mode = t.mode; Duplicate(ub, 0.0f, mode == 3 ? 64 : 128);")
+    assert not obligations(report, "mem/narrowing")

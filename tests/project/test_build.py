@@ -96,6 +96,19 @@ def test_auto_sync_and_options_come_from_the_repositorys_table(build):
     assert build(files).auto_sync
 
 
+def test_a_folder_that_is_built_without_the_table_keeps_auto_sync(build):
+    script = "if(ENABLE_DRAFTS)\n touch()\nelse()\n run(gen_compile_option.sh)\nendif()"
+    shared = {
+        "scripts/kernel/binary_config/ascendc_config.json": json.dumps(
+            [{"name": "Scale", "auto_sync": False}]
+        ),
+        "cmake/gen_ops_info.cmake": script,
+    }
+    for top, is_on in (("ops", False), ("drafts", True)):
+        files = {f"{top}/{path}": text for path, text in OPERATOR.items()}
+        assert build(files | shared, f"{top}/{UNIT}").auto_sync is is_on
+
+
 def test_a_compilation_database_gives_everything(build, tmp_path):
     command = "cc -I inc -DN=4 --npu-arch=dav-3510 --cce-auto-sync=off -c k.asc"
     entry = {"directory": str(tmp_path), "file": "k.asc", "command": command}

@@ -196,6 +196,11 @@ CASES = {
         "probe(Log(1024), P<5>::v);",
         [10, 32],
     ),
+    "two casts, the first to a name that is also a variable's": (
+        "using wide = int64_t; int Halve(int n) { int wide = n / 2; return wide + 1; }",
+        "int a = 300; probe((wide)(uint8_t)(a + 1));",
+        [45],
+    ),
     "goto forward": ("", "int x = 1; if (x) goto done; x = 2; done: probe(x);", [1]),
     "static locals and globals": (
         "int total = 3; int Next() { static int n = 0; return ++n + total; }",

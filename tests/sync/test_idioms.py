@@ -318,3 +318,47 @@ def test_a_null_output_that_only_some_mode_uses_is_left_to_the_host(judge):
     assert not optional.findings
     assert [obligation.rule for obligation in optional.obligations] == ["queue/not-initialised"]
     assert rules(judge(body + "DataCopy(out, ub, 64);")) == [("queue/not-initialised", "error")]
+
+
+def test_a_wait_that_nothing_answers_is_found_behind_a_copied_table(judge):
+    body = """uint32_t sizes[4]; for (uint32_t i = 0; i < m; ++i) sizes[i] = n + i;
+    for (uint32_t i = 0; i < m; ++i) if (sizes[i] > 100) WAIT(MTE2_V, 0);"""
+    assert rules(judge(body)) == [("flag/never-set", "error")]
+
+
+def test_a_store_at_an_index_from_memory_is_not_left_to_the_host(judge):
+    body = BUFFER + "ub.SetValue((uint32_t)src.GetValue(0), 1.0f); DataCopy(dst, ub, 64);"
+    outcome = judge(body, auto_sync=False)
+    assert not outcome.obligations and (outcome.findings or outcome.undecided)
+
+
+def test_scattered_rows_are_not_asked_to_be_in_order(judge):
+    body = """GlobalTensor<uint16_t> ids; ids.SetGlobalBuffer((__gm__ uint16_t*)x);
+    for (uint32_t i = 0; i < n; ++i) DataCopy(dst[ids.GetValue(i) * 64], ub, 64);"""
+    (obligation,) = judge(BUFFER + body).obligations
+    assert obligation.condition.endswith("do not overlap")
+
+
+def test_a_race_beyond_the_end_of_ub_is_no_error(judge):
+    body = BUFFER + "if (n > 60000) { DataCopy(ub[n * 8], src, 8); DataCopy(dst, ub[n * 8], 8); }"
+    assert not judge(body).findings
+    assert rules(judge(body.replace("60000", "60"))) == [("race/read-after-write", "error")]
+
+
+def test_no_deadlock_rests_on_a_result_that_only_the_hardware_knows(judge):
+    body = """if ASCEND_IS_AIC { while (GetSystemCycle() == 77) CrossCoreSetFlag<2, PIPE_FIX>(1); }
+    if ASCEND_IS_AIV { for (int i = 0; i < 4; ++i) CrossCoreWaitFlag(1); }"""
+    outcome = judge(body, cores.check, "MIX_AIC_1_2")
+    assert not outcome.findings and outcome.undecided
+
+
+def test_tile_counts_that_agree_for_round_sizes_are_left_to_the_host(judge):
+    loop = "for (uint32_t i = 0; i < (%s + m - 1) / m; ++i)"
+    cube = loop % "n" + "{ CrossCoreSetFlag<2, PIPE_FIX>(1); CrossCoreWaitFlag(2); }"
+    vector = (
+        loop % "(n + 31) / 32 * 32" + "{ CrossCoreWaitFlag(1); CrossCoreSetFlag<2, PIPE_V>(2); }"
+    )
+    body = f"if ASCEND_IS_AIC {{ {cube} }} if ASCEND_IS_AIV {{ {vector} }}"
+    outcome = judge(body, cores.check, "MIX_AIC_1_2")
+    assert not outcome.findings
+    assert "core/deadlock" in [x.rule for x in (*outcome.obligations, *outcome.undecided)]
