@@ -70,6 +70,9 @@ class Inquiry:
         found = self.questions.proof.reached
         return found.union(*(run.executed for run in self._runs()))
 
+    def _has_run(self, statements: list[p.Statement]) -> bool:
+        return any(run.executed.issuperset(statements) for run in self._runs())
+
     def _runs(self) -> list[Run]:
         runs = (run for run in self.explorer.runs.values() if not run.is_excluded)
         return sorted(runs, key=lambda run: (self._is_absurd(run), not run.is_whole, run.steps))
@@ -220,7 +223,7 @@ class Inquiry:
         holds = LOCAL if self.questions.is_whole else LOCAL | holding.WORK
         if faults := self.questions.proof.faults:
             for s in [s for _, s in faults if s is not None][:_AIMED_FAULTS]:
-                if not any(s in run.executed for run in self._runs()):
+                if not self._has_run([s]):
                     yield explorer.aim(explorer.path(s), loops=explorer.loops(s))
             yield from explorer.covering(self.about, holding.STATE)
         for trips in (*TRIPS, 5):
@@ -232,7 +235,11 @@ class Inquiry:
                     break
                 asked.add((*statements[-1:], goal))
                 loops = explorer.loops(*statements)
-                yield explorer.aim(goal, min(trips, 3), loops, most=trips)
+                found = explorer.aim(goal, min(trips, 3), loops, most=trips)
+                if found is None and trips == TRIPS[0] and not self._has_run(statements):
+                    paths = [x for s in statements for x in explorer.path(s)]
+                    found = explorer.aim(paths, trips, loops)
+                yield found
             if trips == TRIPS[0]:
                 yield from explorer.covering(self.about, holds)
         yield explorer.choice(explorer.base(1))

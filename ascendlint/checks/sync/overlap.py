@@ -26,6 +26,7 @@ _LIMIT = 60_000
 _STEPS_PER_PAIR = 150  # For building the terms of one question.
 _BULKY = 16  # A question with more variables is asked in outline only.
 _OVERDRAFT = 4  # Past its budget the solver goes on without Z3, up to this multiple.
+_RESERVE = 600_000
 _FIELDS = (Kind.INPUT, Kind.ARGUMENT)
 _DATA = (Kind.LOADED, Kind.COMPUTED)
 _ROOMY = (1 << 16) - 1
@@ -119,6 +120,7 @@ class Overlaps:
     def __init__(self, kernel: p.Kernel, solver: Solver) -> None:
         self.view = survey(kernel)
         self.solver = solver
+        self._reserve = Solver(_RESERVE)  # To find inputs that keep two apart, past the budget.
         self.assumed = [ideal(term) for term in self.view.assumptions]
         self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
         self._steadies: dict[p.Loop, dict[Node, Term]] = {}
@@ -307,6 +309,9 @@ class Overlaps:
             return Verdict(Meeting.OPEN, goal=full, is_exact=False)  # No host picks the data.
         whole = all(x.access.sure is x.access.region for x in (earlier, later))
 
+        if not whole and self._start_apart(old, b):
+            return self._verdicts.setdefault(shape, Verdict(Meeting.HOST, goal=full))
+
         def unavoidable(is_settled: bool) -> Verdict:
             if whole:
                 return Verdict(Meeting.ANYWAY if is_settled else Meeting.OPEN, goal=full)
@@ -325,9 +330,10 @@ class Overlaps:
         wanted += [t.ge(x.start, x.base) for x in (old, b) if x.memory != "GM"]
         once = list(wanted)
         if self.solver.is_spent:
-            model = self.solver.solve([*once, *self.assumed], 0, self._kept_apart).model
+            answer = self._reserve.solve([*once, *self.assumed], _LIMIT // 2, self._kept_apart)
+            model = answer.model
             if model is None:
-                return Verdict(Meeting.OPEN, is_exact=whole)
+                return Verdict(Meeting.OPEN, goal=full, is_exact=whole)
             self._kept_apart = model
             verdict = Verdict(Meeting.HOST, describe(cases, model, in_turn), is_exact=False)
             return self._verdicts.setdefault(shape, verdict)
@@ -349,6 +355,15 @@ class Overlaps:
         is_exact = not (is_handed_on and self.has_free_result(*cases))
         known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full, is_exact)
         return known
+
+    def _start_apart(self, a: Side, b: Side) -> bool:
+        """Whether they start in different parts of a buffer, at a distance that the host sets."""
+        distance = t.sub(a.start, b.start)
+        read = variable_set(distance)
+        if not read or not all(v.kind in _FIELDS for v in read):
+            return False
+        sizes = [t.ge(v, 1) for v in read]
+        return self.is_open_to_host(distance) and self.solver.proves(t.ne(distance, 0), sizes, 0)
 
     def has_free_result(self, *of: Term) -> bool:
         """Whether the solver may give part of them a value that the kernel never computes."""

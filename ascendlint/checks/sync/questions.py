@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key
@@ -151,7 +152,7 @@ class Examiner:
         loops = [
             loop
             for loop in before.proof.skipped
-            if self.about.holds[loop] & LOCAL
+            if (self.about.holds[loop] & LOCAL or loop in self._auto_synced)
             and self._may_help(loop, before)
             and self._host_can_enter(loop)
         ]
@@ -181,6 +182,12 @@ class Examiner:
             elif len(part) > 1:
                 parts += [part[: len(part) // 2], part[len(part) // 2 :]]
         return after, loops
+
+    @cached_property
+    def _auto_synced(self) -> set[p.Loop]:
+        """The loops with a scalar access, around which auto-sync orders other pipes."""
+        scalar = (x for x in self.about.all_accesses if x.pipe == "S" and x.visible)
+        return {loop for x in scalar for loop in x.loops} if self.kernel.auto_sync else set()
 
     def _may_help(self, loop: p.Loop | p.If, before: Questions) -> bool:
         """What runs only after every race can order none of them."""
