@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import corpus
+import editor
 import measure
 import scaling
 
@@ -65,6 +66,9 @@ def main() -> int:
     results = _lint_corpus(arguments) if arguments.corpus else []
     if results:
         print(corpus.coverage_table(results), corpus.speed_table(results, floor), sep="\n")
+        middle = sorted(results, key=lambda result: result.cpu_seconds)[len(results) // 2]
+        seconds = editor.answer_seconds(arguments.corpus / middle.repo / middle.entry)
+        print(f"An edit to the median unit is answered in {seconds / floor:.1f} times the floor.\n")
     if results and arguments.lists:
         corpus.write_lists(results, arguments.lists)
         lines = (json.dumps(dataclasses.asdict(result)) + "\n" for result in results)

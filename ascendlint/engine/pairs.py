@@ -13,7 +13,7 @@ from itertools import islice
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
 from ascendlint.engine.variants import Variant
-from ascendlint.findings import Finding
+from ascendlint.findings import Finding, Severity
 from ascendlint.positions import Position
 
 Defect = tuple[str, Position]
@@ -47,7 +47,11 @@ class Pairs:
         self._checker = checker
         self._explored = checker.explored
         spending = explorer.reader.budget
-        self._limit = spending.spent + spending.most // 16
+        self._limit = spending.spent + spending.most // (5 if self._has_sized_error() else 16)
+
+    def _has_sized_error(self) -> bool:
+        findings = (f for outcome in self._checker.outcomes.values() for f in outcome.findings)
+        return any(f.severity is Severity.ERROR and f.rule.startswith(_SIZED) for f in findings)
 
     def avoidable(self) -> set[Defect]:
         """The defects that the host can avoid by how it pairs keys with data types."""

@@ -213,3 +213,20 @@ constexpr auto POST_UPDATE = AscendC::Reg::PostLiteral::POST_MODE_UPDATE;
 enum MEM_TYPE {
     VV_ALL, VST_VLD, VLD_VST, VST_VST, VS_ALL, VST_LD, VLD_ST, VST_ST, SV_ALL, ST_VLD, LD_VST, ST_VST
 };
+
+// Cast traits that the SDK keeps for itself, and that some kernels borrow.
+#define ASCENDLINT_TRAIT(name, saturation, rounding)                                    \
+    constexpr Reg::CastTrait name = {Reg::RegLayout::ZERO, Reg::SatMode::saturation, \
+                                     Reg::MaskMergeMode::ZEROING, RoundMode::rounding}
+namespace AscendC {
+ASCENDLINT_TRAIT(layoutZMrgZ, UNKNOWN, UNKNOWN);
+ASCENDLINT_TRAIT(layoutZMrgZRndR, UNKNOWN, CAST_RINT);
+ASCENDLINT_TRAIT(layoutZMrgZRndA, UNKNOWN, CAST_ROUND);
+ASCENDLINT_TRAIT(layoutZMrgZRndC, UNKNOWN, CAST_CEIL);
+ASCENDLINT_TRAIT(layoutZMrgZRndF, UNKNOWN, CAST_FLOOR);
+ASCENDLINT_TRAIT(layoutZMrgZRndZ, UNKNOWN, CAST_TRUNC);
+ASCENDLINT_TRAIT(layoutZSatSMrgZ, SAT, UNKNOWN);
+ASCENDLINT_TRAIT(layoutZSatSMrgZRndA, SAT, CAST_ROUND);
+ASCENDLINT_TRAIT(layoutZSatSMrgZRndR, SAT, CAST_RINT);
+}
+#undef ASCENDLINT_TRAIT

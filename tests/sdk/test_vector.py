@@ -136,3 +136,11 @@ def test_operators_on_tensors_are_vector_calls(events):
     assert (found.last.name, found.runs("src1")) == ("Sub", [(C, C + 64)])
     found = events("auto m = a.ReinterpretCast<uint8_t>(); m = b >= c;")
     assert (found.last.params["mode"], found.runs("dst")) == ("GE", [(0, 256)])
+
+
+def test_a_cast_trait_that_is_not_declared_is_a_gap(events):
+    body = """__VEC_SCOPE__ { Reg::RegTensor<float> wide; Reg::RegTensor<half> narrow;
+        Reg::MaskReg all = Reg::CreateMask<float>(); Reg::Cast<float, half, %s>(wide, narrow, all);
+        Reg::StoreAlign((__ubuf__ float*)a.GetPhyAddr(), wide, all); }"""
+    assert not events(body % "fromAnotherHeader", arch="3510", gaps=True).broken
+    assert not events(body % "layoutZMrgZ", arch="3510").broken

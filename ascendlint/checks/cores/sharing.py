@@ -13,17 +13,9 @@ from ascendlint.checks.replay.run import Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, choices
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.confirm import Confirmer
-from ascendlint.checks.sync.overlap import (
-    Meeting,
-    Overlaps,
-    Side,
-    Verdict,
-    after,
-    apart_cases,
-    describe,
-    twin,
-)
+from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict, describe
 from ascendlint.checks.sync.search import Explorer
+from ascendlint.checks.sync.sides import Side, after, apart_cases, twin
 from ascendlint.checks.sync.tracking import Tracking
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p

@@ -7,7 +7,8 @@ from collections.abc import Container, Iterable
 from ascendlint.checks.replay.interpreter import Interpreter
 from ascendlint.checks.replay.run import Moment, Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, survey_of
-from ascendlint.checks.sync.overlap import Overlaps, Side, Verdict
+from ascendlint.checks.sync.overlap import Overlaps, Verdict
+from ascendlint.checks.sync.sides import Side
 from ascendlint.checks.sync.tracking import plain, ring_size
 from ascendlint.events import program as p
 from ascendlint.events import terms

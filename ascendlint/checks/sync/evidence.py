@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeGuard
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.outcome import is_on_launch
 from ascendlint.checks.replay.run import Run
+from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.events import program as p
@@ -197,6 +198,10 @@ def is_switch(explorer: Explorer, s: p.If | p.Loop, may_be_size: bool = False) -
     if is_size or explorer.view.is_stated(read[0]):
         return False
     return all(x.op is not LE for x in walk((s.condition,)))
+
+
+def enclosing(about: Survey, statements: list[p.Statement]) -> list[p.If | p.Loop]:
+    return list(dict.fromkeys(g.statement for s in statements for g in about.guards[s][::-1]))
 
 
 def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:

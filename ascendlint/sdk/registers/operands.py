@@ -85,6 +85,8 @@ class Instruction:
             given = given.value
         if isinstance(given, Pointer):
             given = given.target
+        if isinstance(given, types.UnknownType):  # An undeclared name, which may be a setting.
+            raise NotUnderstood(given.name)
         if isinstance(given, Type):
             self.types.append(given.bare)
         elif isinstance(given, Int):

@@ -1,0 +1,171 @@
+"""Judges the misuses of flags, mutexes and queues that runs have shown."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from itertools import chain
+
+from ascendlint.checks.replay.ledger import Key
+from ascendlint.checks.replay.run import Fault, Run
+from ascendlint.checks.replay.survey import Survey
+from ascendlint.checks.sync import evidence
+from ascendlint.checks.sync.inquiry import Inquiry
+from ascendlint.checks.sync.questions import subject
+from ascendlint.checks.sync.tracking import idle_arm
+from ascendlint.checks.sync.unset import RULE as UNSET
+from ascendlint.checks.sync.wording import WARNINGS, fault_finding
+from ascendlint.events import program as p
+from ascendlint.events.rewrite import variable_set
+from ascendlint.findings import Related
+
+# Of several faults of one event or queue, the first of these is the nearest to the cause.
+_CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
+_PARTNERS = ((p.SetFlag, p.WaitFlag), ("enque", "deque"), ("lock", "unlock"))
+_SKIPS_CALLS = "this branch skips calls on the queue"
+
+
+class FaultInquiry(Inquiry):
+    def _is_doubted(self, key: Key) -> bool:
+        doubted = {subject(known) for known in self.questions.proof.faults.values()}
+        return not self.questions.is_whole or subject(key) in doubted
+
+    def _judge_faults(self) -> None:
+        shown: dict[object, list[tuple[Fault, Run]]] = {}
+        for run in sorted(self._runs(), key=lambda run: not self._within_obligations(run)):
+            for fault in self._faults_of(run):
+                shown.setdefault(_group(fault), []).append((fault, run))
+        for group, found in sorted(shown.items(), key=lambda item: item[0][1]):  # type: ignore
+            found.sort(key=lambda x: (*_CAUSES, x[0].rule).index(x[0].rule))
+            about_it = subject(found[0][0].key)
+            if (about_it, "") in self.settled:
+                continue
+            tried: set[object] = set()
+            for fault, run in found:
+                shape = (fault.rule, fault.at.statement, *(x[1] for x in run.trips.values()))
+                if shape in tried or len(tried) >= 4:
+                    continue
+                # A run that breaks an obligation still shows a fault that keeping it does not end.
+                remains = (fault.rule, fault.at.statement) in self.questions.proof.faults
+                if not (self._is_doubted(fault.key) and (remains or self._within_obligations(run))):
+                    continue
+                tried.add(shape)
+                fault, run, is_strained = self._plainest(fault, run)
+                finding = fault_finding(self.kernel, self.about.program, fault, run)
+                finding = replace(finding, related=finding.related + self._passed_over(fault, run))
+                case = self._fault_case(fault, run)
+                if self._always_hangs(fault):
+                    case, is_strained = case._replace(varied=[]), False
+                if self._decide(finding, case, group, is_strained):
+                    self.blamed.add(fault.at.statement)
+                    break
+        self._try_bounds()
+
+    def _always_hangs(self, fault: Fault) -> bool:
+        """Whether no input lets this wait end, so that none needs to be tried."""
+        proof, s = self.questions.proof, fault.at.statement
+        is_stuck = (fault.rule, s) in proof.faults and s not in proof.passed
+        return (
+            is_stuck
+            and proof.gave_up is None
+            and fault.rule == "flag/never-set"
+            and not self.entered
+        )
+
+    def _plainest(self, fault: Fault, run: Run) -> tuple[Fault, Run, bool]:
+        """A witness of this fault that is not strained, or else this one; and whether it is."""
+        explorer, case = self.explorer, self._fault_case(fault, run)
+        if not evidence.is_strained(explorer, case):
+            return fault, run, False
+        others = chain(self._runs(), evidence.eased(explorer, case, self.about.program))
+        for other in filter(self._within_obligations, others):
+            for same in self._faults_of(other):
+                if _group(same) == _group(fault) and not evidence.is_strained(
+                    explorer, self._fault_case(same, other)
+                ):
+                    return same, other, False
+        return fault, run, True
+
+    def _passed_over(self, fault: Fault, run: Run) -> tuple[Related, ...]:
+        """The latest branches that made the run miss a call on the queue at fault."""
+        about_it = subject(fault.key)
+        if about_it[0] != "queue":
+            return ()
+        calls: list[p.Statement] = [
+            s
+            for s in self.about.of_kind(p.QueueOp)
+            if s.queue == about_it[1] and s.action != "init"
+        ]
+        arms = Counter(g.statement for g in {g for s in calls for g in self.about.guards[s]})
+        guards = {branch for branch, count in arms.items() if count == 1}
+        is_left = fault.rule == "queue/never-dequeued"  # What it lacks would have come later.
+        skips = run.skips.get(fault.at.core, ())
+        skipped = [s for step, s in skips if is_left or step <= fault.at.number]
+        places = dict.fromkeys(
+            s.site.position for s in reversed(skipped) if isinstance(s, p.If) and s in guards
+        )
+        return tuple(Related(place, _SKIPS_CALLS) for place in list(places)[:2])
+
+    def _fault_case(self, fault: Fault, run: Run) -> evidence.Case:
+        about, about_it = self.about, subject(fault.key)
+        if about_it[0] == "queue":
+            calls = [s for s in about.of_kind(p.QueueOp) if s.queue == about_it[1]]
+        elif about_it[0] == "mutex":
+            calls = about.of_kind(p.MutexOp)
+        else:
+            flags = about.of_kind(p.SetFlag, p.WaitFlag, p.IdOp)
+            calls = [s for s in flags if (s.source, s.destination) == about_it[1:]]
+            if fault.rule in ("flag/queue-collision", "queue/too-many-live"):
+                calls += about.of_kind(p.QueueOp)
+        exits = [s for s in about.of_kind(p.Exit) if self._skips(s, calls)]
+        deciding = evidence.enclosing(about, [fault.at.statement, *calls, *exits])
+        is_warning = fault.rule in WARNINGS
+
+        def is_clean(other: Run) -> bool:
+            return not any(
+                subject(x.key) == about_it
+                and (x.rule not in WARNINGS or (is_warning and x.rule == fault.rule))
+                for x in self._faults_of(other)
+            )
+
+        more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
+        inits = [s for s in calls if isinstance(s, p.QueueOp) and s.action == "init"]
+        switches = {variable_set(g.condition) for s in inits for g in about.guards[s]}
+
+        def counts(branch: p.Statement, arm: bool) -> bool:
+            assert isinstance(branch, p.If)
+            is_unset = fault.rule == UNSET and variable_set(branch.condition) in switches
+            return not is_unset and self._is_wanted(branch, arm)
+
+        passed = {s for step, s in run.skips.get(fault.at.core, ()) if step <= fault.at.number}
+        loops = (s for s in deciding if isinstance(s, p.Loop) and s in passed)
+        one_sided = tuple(s for s in loops if _is_one_sided(about, s, calls))
+        return evidence.Case(run, is_clean, deciding, counts, more, one_sided=one_sided)
+
+    def _is_wanted(self, branch: p.If, arm: bool) -> bool:
+        """Every arm that the user wrote counts, but for one that does nothing if a size is zero."""
+        if (
+            any(s.site == branch.site for s in (*branch.then, *branch.otherwise))
+            and branch.otherwise
+        ):
+            return False  # One call, on either of two objects.
+        return idle_arm(self.about, branch) is not arm
+
+    def _skips(self, exit: p.Exit, calls: list[p.Statement]) -> bool:
+        about = self.about
+        target = next(s for s in about.of_kind(p.Block, p.Loop) if s.label == exit.label)
+        return any(about.order[target] < about.order[s] <= about.end[target] for s in calls)
+
+
+def _group(fault: Fault) -> tuple[object, str]:
+    """All the errors of one event or queue make one finding, and so does each kind of warning."""
+    return subject(fault.key), fault.rule if fault.rule in WARNINGS else ""
+
+
+def _is_one_sided(about: Survey, loop: p.Loop, calls: list[p.Statement]) -> bool:
+    """Whether it holds one kind of these calls, but none of the kind that pairs with it."""
+    inside = (s for s in calls if about.order[loop] < about.order[s] <= about.end[loop])
+    kinds = {getattr(s, "action", type(s)) for s in inside}
+    if ("alloc" in kinds) != ("free" in kinds or "release" in kinds):
+        return True
+    return any((a in kinds) != (b in kinds) for a, b in _PARTNERS)

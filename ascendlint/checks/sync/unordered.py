@@ -1,0 +1,181 @@
+"""Judges the races that runs have shown."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ascendlint.checks.replay import survey as holding
+from ascendlint.checks.replay.run import Race, Run, races_with_edge
+from ascendlint.checks.replay.survey import Access
+from ascendlint.checks.sync import evidence, races
+from ascendlint.checks.sync.confirm import Confirmer
+from ascendlint.checks.sync.inquiry import Inquiry
+from ascendlint.checks.sync.overlap import Meeting
+from ascendlint.checks.sync.questions import Pair
+from ascendlint.events import nodes as n
+from ascendlint.events import program as p
+from ascendlint.events.nodes import LAUNCH_KINDS
+from ascendlint.events.rewrite import variable_set, variables
+
+RESCHEDULED_STEPS = 40_000
+
+
+class RaceInquiry(Inquiry):
+    def _is_suspect(self, pair: Pair) -> bool:
+        verdict = self.questions.pairs.get(pair)
+        if verdict is None:
+            return not self.questions.is_whole
+        return verdict.meeting is not Meeting.HOST or not verdict.is_exact
+
+    def _judge_races(self, fresh: list[Run]) -> None:
+        runs = list(filter(self._within_obligations, self._runs()))
+        shown = [(race, run) for run in runs if run in fresh for race in self._races_of(run)]
+        shown.sort(
+            key=lambda item: item[0].first_touch.access.pipe == item[0].second_touch.access.pipe
+        )
+        selectors, overlaps = self.examiner.tracking.cyclic, self.examiner.overlaps
+        confirmers: dict[Run, Confirmer] = {}
+        reported: set[object] = set()
+        tries: Counter[Pair] = Counter()
+        for race, run in shown:
+            pair = first, second = race.first_touch.access, race.second_touch.access
+            if pair in self.settled or tries[pair] >= 2 or not self._is_suspect(pair):
+                continue
+            if self._leaves_memory(race):
+                self.avoidable.add(pair)
+                continue
+            place = (first.pipe, second.pipe, second.statement.site.position)
+            if place in reported or (("event", first.pipe, second.pipe), "") in self.settled:
+                self.settled.update(self._covered(race, runs))
+                continue
+            tries[pair] += 1
+            if run not in confirmers:
+                if self.explorer.steps > 2 * self.explorer.budget:
+                    continue
+                self.explorer.steps += run.work // 2
+                confirmers[run] = Confirmer(self.kernel, overlaps, run, selectors)
+            verdict, case = confirmers[run].verdict(race), self._race_case(race, run)
+            if verdict.meeting is not Meeting.ANYWAY and _reads_back(race) and not verdict.is_exact:
+                case = self._handover_case(race, case)
+            elif verdict.meeting is not Meeting.ANYWAY:
+                self.avoidable.add(pair)
+                if verdict.meeting is Meeting.HOST:
+                    self.kept_apart.add(pair)
+                continue
+            covered = self._covered(race, runs)
+            finding = races.race_finding(self.kernel, self.about, race, run, [*covered.values()])
+            if self._decide(finding, case, pair):
+                reported.add(place)
+                self.settled.update(covered)
+
+    def _leaves_memory(self, race: Race) -> bool:
+        """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
+        touches = race.first_touch, race.second_touch
+        a, b = (touch.span for touch in touches)
+        memory = self.kernel.target.memories.get(a.memory)
+        if memory is None:
+            return False
+        is_hosts = self.examiner.overlaps.is_open_to_host
+        if min(a.lo, b.lo) >= memory.size:
+            return is_hosts(*(term for touch in touches for term in touch.access.terms()))
+        off_block = (x.access for x in touches if x.span.start % 32 and x.access.pipe[:3] == "MTE")
+        is_askew = a.memory == "UB" and any(is_hosts(x.region.place.address) for x in off_block)
+        return a.start != b.start and (is_askew or max(a.hi, b.hi) > memory.size)
+
+    def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
+        """The races that the repair of this one would also repair."""
+        pair = first, second = race.first_touch.access, race.second_touch.access
+        found: dict[Pair, Race] = {}
+        for run in runs:
+            if (mine := run.races.get(pair)) is None:
+                continue
+            others = {(x.first_touch.access, x.second_touch.access): x for x in self._races_of(run)}
+            left = {key: x for key, x in others.items() if not _covers(mine, x)}
+            is_new = any(key not in found and key not in self.settled for key in left)
+            if is_new and first.pipe != second.pipe and self.rescheduled < RESCHEDULED_STEPS:
+                self.rescheduled += run.steps
+                still = races_with_edge(self.kernel, run, first.pipe, second)
+                left = {key: x for key, x in left.items() if key in still}
+            found |= {key: x for key, x in others.items() if key not in left}
+        return found
+
+    def _race_case(self, race: Race, run: Run) -> evidence.Case:
+        about = self.about
+        first, second = pair = race.first_touch.access, race.second_touch.access
+        own = evidence.enclosing(about, [first.statement, second.statement])
+        steps = range(race.first.number, race.second.number)
+        between = [s for step, s in run.skips[race.second.core] if step in steps]
+        exclusive = _may_exclude(first, second)
+
+        def is_clean(other: Run) -> bool:
+            meet = first in other.touched and second in other.touched
+            return pair not in other.races and (meet or exclusive)
+
+        def counts(s: p.Statement, arm: bool) -> bool:
+            return bool(about.arm_holds[s, arm] & holding.WORK)
+
+        deciding = list(dict.fromkeys([*between, *own]))
+        varied = deciding if exclusive else list(dict.fromkeys(between))
+        return evidence.Case(run, is_clean, deciding, counts, varied=varied, needs_end=False)
+
+    def _handover_case(self, race: Race, case: evidence.Case) -> evidence.Case:
+        """Where the solver cannot say if the two must meet, runs with other sizes can."""
+        write, read = race.first_touch.access, race.second_touch.access
+        addresses = (*write.terms(), *read.terms())
+        spread = (*addresses, *variables(*self.examiner.overlaps.behind(*addresses)))
+
+        def persists(other: Run) -> bool:
+            return any(a is write and b.pipe == read.pipe for a, b, *_ in other.races)
+
+        def is_clean(other: Run) -> bool:
+            return not persists(other) and case.is_clean(other)
+
+        return case._replace(
+            is_clean=is_clean, varied=None, more=spread, spread=spread, persists=persists
+        )
+
+
+def _reads_back(race: Race) -> bool:
+    """Whether it reads from the very address that was written, as data is handed on."""
+    write, read = race.first_touch, race.second_touch
+    is_load = write.access.is_write and not read.access.is_write
+    return is_load and write.span.start == read.span.start
+
+
+def _covers(race: Race, other: Race) -> bool:
+    """Whether the edge that would order `race`, put before its second access, orders `other`."""
+    return (
+        race.first.core == other.first.core
+        and race.first_touch.access.pipe == other.first_touch.access.pipe
+        and race.second_touch.access.pipe == other.second_touch.access.pipe
+        and other.first.number < race.second.number <= other.second.number
+    )
+
+
+def _may_exclude(first: Access, second: Access) -> bool:
+    """Whether each is under a switch of its own, so that the host may never turn on both."""
+
+    def switches(mine: Access, theirs: Access) -> set[n.Var]:
+        shared = {guard.statement for guard in theirs.guards}
+        found: set[n.Var] = set()
+        for statement, condition in mine.guards:
+            test = condition
+            while isinstance(test, n.Node) and test.op is n.NOT:
+                test = test.args[0]
+            if isinstance(statement, p.If) and statement not in shared and isinstance(test, n.Node):
+                read = variable_set(test)
+                is_zero_guard = (
+                    test is not condition
+                    and isinstance(test.args[0], n.Var)
+                    and test.args[0].hi > 255
+                )
+                if (
+                    test.op is n.EQ
+                    and not is_zero_guard
+                    and all(v.kind in LAUNCH_KINDS for v in read)
+                ):
+                    found |= read
+        return found
+
+    mine, theirs = switches(first, second), switches(second, first)
+    return bool(mine - theirs and theirs - mine)

@@ -1,0 +1,59 @@
+"""How long the language server takes to answer an edit."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import IO, Any
+
+import measure
+
+_EDITS = 7
+
+
+def _send(to: IO[bytes], method: str, params: Any, **more: Any) -> None:
+    body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
+    to.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+    to.flush()
+
+
+def _receive(source: IO[bytes]) -> dict[str, Any]:
+    length = 0
+    while line := source.readline().strip():
+        if line.lower().startswith(b"content-length:"):
+            length = int(line.partition(b":")[2])
+    return dict(json.loads(source.read(length)))
+
+
+def _await_diagnostics(source: IO[bytes]) -> None:
+    while _receive(source).get("method") != "textDocument/publishDiagnostics":
+        pass
+
+
+def answer_seconds(kernel: Path) -> float:
+    """The median time by the clock from an edit to its diagnostics, the typing pause included."""
+    text, uri = kernel.read_text(encoding="utf-8"), kernel.resolve().as_uri()
+    command, pipe = [*measure.LINT, "lsp"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=kernel.parent) as server:
+        assert server.stdin and server.stdout
+        _send(server.stdin, "initialize", {"processId": None, "capabilities": {}}, id=1)
+        _receive(server.stdout)
+        _send(server.stdin, "initialized", {})
+        opened = {"uri": uri, "languageId": "cpp", "version": 0, "text": text}
+        _send(server.stdin, "textDocument/didOpen", {"textDocument": opened})
+        _await_diagnostics(server.stdout)
+        seconds = []
+        for version in range(1, _EDITS + 1):
+            change = {
+                "textDocument": {"uri": uri, "version": version},
+                "contentChanges": [{"text": f"{text}\nconstexpr int EDIT = {version};\n"}],
+            }
+            start = time.monotonic()
+            _send(server.stdin, "textDocument/didChange", change)
+            _await_diagnostics(server.stdout)
+            seconds.append(time.monotonic() - start)
+        server.terminate()
+    return statistics.median(seconds)
