@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Node, Term
+from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.events.rewrite import variable_set
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.lemmas import cofactor
 
@@ -39,22 +40,40 @@ class Rounding:
     def _is_negative(self, total: Term) -> bool:
         if self.ranges(total)[1] < 0:
             return True
+        sums, is_split = self._replaced(total)
+        answers = map(self._is_negative, sums)
+        return all(answers) if is_split else any(answers)
+
+    def without(self, total: Term, variable: Var) -> list[Term] | None:
+        """Terms that are free of the variable. If all are negative, so is `total`."""
+        if self.ranges(total)[1] < 0:
+            return []
+        if variable not in variable_set(total):
+            return [total]
+        sums, is_split = self._replaced(total, variable)
+        found = [self.without(x, variable) for x in sums]
+        if not is_split or None in found:
+            return None
+        return [term for terms in found for term in terms or ()]
+
+    def _replaced(self, total: Term, variable: Var | None = None) -> tuple[list[Term], bool]:
+        """The sum with one rounded part replaced by its bounds, and whether they are cases."""
         if self.steps >= _MOST_REPLACEMENTS * _STEPS_PER_REPLACEMENT:
-            return False
+            return [], False
         self.steps += _STEPS_PER_REPLACEMENT
         parts = t.linear(total)[1]
         options = [
             (found, part)
             for part, coefficient in parts.items()
             for factor in t.factors(part)
+            if variable is None or variable in variable_set(factor)
             if (found := self._bounds(part, factor, coefficient)) is not None
         ]
         if not options:
-            return False
+            return [], False
         found, part = max(options, key=lambda option: (option[0].rank, option[1].uid))
         others = t.mul(t.sub(total, t.mul(part, parts[part])), found.scale)
-        answers = (self._is_negative(t.add(others, bound)) for bound in found.of)
-        return all(answers) if found.is_split else any(answers)
+        return [t.add(others, bound) for bound in found.of], found.is_split
 
     def _bounds(self, part: Node, factor: Node, coefficient: int) -> _Bounds | None:
         """Of `coefficient * part`, without this factor."""
@@ -73,7 +92,7 @@ class Rounding:
             is_useful = rises and isinstance(b, Node)
             return _Bounds(2, (t.mul(times, t.sub(b, 1)),)) if is_useful else None
         # A negative quotient is rounded up, but never past zero.
-        zero = (0,) if rises and self.ranges(a)[0] < 0 else ()
+        zero = (0,) if rises and self.ranges(a)[0] < 0 and self.ranges(factor)[0] < 1 else ()
         if isinstance(b, int):
             assert isinstance(a, Node)
             grain = gcd(a.modulus, b)

@@ -336,3 +336,20 @@ def test_a_masked_row_of_the_last_tile_needs_no_obligation(lint):
 def test_a_narrow_value_that_only_picks_a_count_is_not_that_count(lint):
     report = lint("uint16_t mode = t.mode; Duplicate(ub, 0.0f, mode == 3 ? 64 : 128);")
     assert not obligations(report, "mem/narrowing")
+
+
+def test_the_last_tile_of_a_cores_share_fits_a_whole_tile(lint):
+    body = """
+        int64_t share = min((int64_t)t.rows, (int64_t)t.n - (int64_t)t.rows * GetBlockIdx());
+        int64_t tiles = (share + t.tile - 1) / t.tile;
+        for (int64_t i = 0; i < tiles; ++i)
+            Duplicate(ub, 0.0f, i == tiles - 1 ? share - i * t.tile : t.tile);
+    """
+    report = lint(body, size="t.tile * 4")
+    assert not report.findings and not obligations(report, "mem/bounds")
+
+
+def test_select_keeps_the_top_of_ub_free_whatever_the_tile(lint):
+    body = "Select(ub, ub.ReinterpretCast<uint8_t>()[512], ub[64], 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);"  # noqa: E501
+    report = lint(body, size="t.tile * 4 + 1024")
+    assert len(obligations(report, "mem/capacity")) == 2

@@ -7,7 +7,9 @@ from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.replay import trace
 from ascendlint.checks.sync.questions import Examiner
+from ascendlint.events.rewrite import variables
 from ascendlint.settings import Settings
+from ascendlint.solver import Model
 
 FRAME = """#include "kernel_operator.h"
 using namespace AscendC;
@@ -362,3 +364,18 @@ def test_tile_counts_that_agree_for_round_sizes_are_left_to_the_host(judge):
     outcome = judge(body, cores.check, "MIX_AIC_1_2")
     assert not outcome.findings
     assert "core/deadlock" in [x.rule for x in (*outcome.obligations, *outcome.undecided)]
+
+
+def test_an_id_released_to_another_pool_is_seen_without_a_proof(judge):
+    body = """TPipe pipe; auto id = pipe.AllocEventID<HardEvent::V_MTE2>();
+    pipe.AllocEventID<HardEvent::MTE2_V>(); pipe.ReleaseEventID<HardEvent::MTE2_V>(id);"""
+    assert rules(judge(body)) == [("flag/bad-release", "warning")]
+
+
+def test_a_loop_need_only_run_in_the_mode_that_reaches_it(judge):
+    body = "if (m == 3) { SET(V_S, 0); for (uint32_t i = 0; i < n; ++i) if (!i) WAIT(V_S, 0); }"
+    outcome = judge(body)
+    ((promise, _),) = outcome.promises
+    inputs = {v.name: v for v in variables(promise)}
+    assert Model({inputs["m"]: 2, inputs["n"]: 0})(promise)
+    assert not Model({inputs["m"]: 3, inputs["n"]: 0})(promise)

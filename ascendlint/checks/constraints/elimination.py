@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import reduce
 from math import gcd
 
+from ascendlint.checks.constraints import baseline
 from ascendlint.checks.constraints.scopes import DATA_KINDS, INPUT_KINDS
 from ascendlint.checks.outcome import Clause
 from ascendlint.events import nodes as n
@@ -21,6 +22,7 @@ from ascendlint.events.rewrite import Substitution, substitute, variable_set, va
 from ascendlint.solver import conjuncts
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.lemmas import cofactor
+from ascendlint.solver.rounding import Rounding
 
 _MOST_CASES = 40
 _MODEST = 1 << 24  # A constant beyond this came from a type's limit, not from the kernel.
@@ -101,8 +103,20 @@ class Elimination:
                 yield from self._replaced(mapping, condition, facts, case)
         elif condition.op is n.EQ:
             yield from self._divisible(condition.args[0], variable, facts)
+        elif condition.op is n.LE:
+            yield from self._unrounded(condition.args[0], variable, facts)
         else:
             raise _Stuck
+
+    def _unrounded(self, excess: Node, variable: Var, facts: list[Term]) -> Iterator[Clause]:
+        """The last tile of each core's share is bounded by a whole tile, whatever the share."""
+        floors = [t.ge(v, floor) for v, floor in baseline.floors(excess).items()]
+        found = Rounding(Intervals([*floors, *facts])).without(t.sub(excess, 1), variable)
+        if found is None:
+            raise _Stuck
+        self.signs.update(dict.fromkeys(floors))
+        for term in found:
+            yield from self._remove(t.lt(term, 0), self._without(facts, variable))
 
     def _replaced(
         self, mapping: dict[Node, Term], condition: Term, facts: list[Term], case: Term = 1

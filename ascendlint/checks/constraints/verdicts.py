@@ -211,6 +211,8 @@ class Judge:
     def _beyond_baseline(self, clause: Clause, case: Case) -> list[Clause]:
         """The clause, unless it only rules out senseless inputs. Those go to the baseline."""
         least = baseline.floors(clause.condition)
+        if (own := baseline.floor_of(clause)) and own in baseline.floors(case.passes).items():
+            least = dict([own])
         least = {v: floor for v, floor in least.items() if not self.survey.is_stated(v)}
         floors = [t.ge(input_, floor) for input_, floor in least.items()]
         if not self._holds(baseline.simplified(clause, least), floors):

@@ -248,7 +248,11 @@ class _Shortening:
         given = [*relevant([*clause.guards, *inside], clause.condition), *near]
         if clause.condition == 0:
             return self._proves(clause.term, [x.clause.term for x in by if x.clause.is_on_launch])
-        return self._proves(clause.condition, [*clause.guards, *given])
+        if not self._proves(clause.condition, [*clause.guards, *given]):
+            return False
+        # Conditions that conflict for every size but zero would imply anything.
+        sizes = [t.ge(v, 1) for v in variables(*near) if v.kind in n.LAUNCH_KINDS and v.hi > 1]
+        return self.solver.solve([*near, *sizes], _LIMIT).possible is not False
 
 
 def _topic(clause: Clause, listed: Condition) -> str:

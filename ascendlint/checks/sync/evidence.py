@@ -81,9 +81,15 @@ def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
 
 
 def _outlandish(explorer: Explorer, case: Case) -> list[Var]:
-    """-1 often stands for "none", but no size or count is less than that, or nearly wraps."""
+    """No size is negative or nearly wraps, though -1 may mean "none" where it is tested for."""
     sizes = ((v, case.witness.used[v]) for v in _free(explorer, case) if v.kind in LAUNCH_KINDS)
-    return [v for v, x in sizes if x < -1 or _HUGE < x < v.hi]
+    odd = [(v, x) for v, x in sizes if x < 0 or _HUGE < x < v.hi]
+    tests = set(walk(conditions(case.deciding))) if odd else set()
+    return [v for v, x in odd if x != -1 or tests.isdisjoint(_tests_for_none(v))]
+
+
+def _tests_for_none(v: Var) -> tuple[Term, ...]:
+    return t.eq(v, -1), t.lt(v, 0), t.ge(v, 0), t.le(v, 0), t.gt(v, 0)
 
 
 def _wrapped(explorer: Explorer, case: Case) -> list[Term]:

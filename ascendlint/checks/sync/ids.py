@@ -18,6 +18,18 @@ def _warning(rule: str, site: Site, message: str, help: str, *others: tuple[Site
     return Finding(rule, Severity.WARNING, message, site.position, related=related, help=help)
 
 
+def _from_other_pools(
+    about: Survey, s: p.SetFlag | p.WaitFlag | p.IdOp
+) -> Iterator[tuple[p.IdOp, str]]:
+    """The allocations for other events that its id comes from, each with its event."""
+    for variable in variables(s.id):
+        source = about.defined.get(variable) if variable.kind is Kind.RESULT else None
+        if not isinstance(source, p.IdOp) or source.action != "alloc" or not source.source:
+            continue
+        if (source.source, source.destination) != (s.source, s.destination):
+            yield source, f"{source.source}_{source.destination}"
+
+
 def check_ids(
     kernel: p.Kernel, about: Survey, reached: Container[p.Statement]
 ) -> Iterator[Finding]:
@@ -37,19 +49,28 @@ def check_ids(
             said.add(s.id)
             help = f"use an id from 0 to {min(reserved) - 1}"
             yield _warning("flag/reserved-id", s.site, f"event id {s.id} is reserved", help)
-        for variable in variables(s.id):
-            source = about.defined.get(variable) if variable.kind is Kind.RESULT else None
-            if isinstance(source, p.IdOp) and source.action == "alloc" and source.source:
-                pool = f"{source.source}_{source.destination}"
-                if pool != event and (source, event) not in said:
-                    said.add((source, event))
-                    yield _warning(
-                        "flag/foreign-id",
-                        s.site,
-                        f"an id allocated for {pool} is used for {event}, where it is not reserved",
-                        f"allocate it with AllocEventID<HardEvent::{event}>()",
-                        (source.site, "allocated here"),
-                    )
+        for source, pool in _from_other_pools(about, s):
+            if (source, event) not in said:
+                said.add((source, event))
+                yield _warning(
+                    "flag/foreign-id",
+                    s.site,
+                    f"an id allocated for {pool} is used for {event}, where it is not reserved",
+                    f"allocate it with AllocEventID<HardEvent::{event}>()",
+                    (source.site, "allocated here"),
+                )
+    for release in (s for s in about.of_kind(p.IdOp) if s.action == "release" and s.source):
+        for source, pool in _from_other_pools(about, release):
+            if source in reached and (pool, "release") not in said:
+                said.add((pool, "release"))
+                event = f"{release.source}_{release.destination}"
+                yield _warning(
+                    "flag/bad-release",
+                    release.site,
+                    f"an id allocated for {pool} is released to {event}",
+                    f"release it with ReleaseEventID<HardEvent::{pool}>()",
+                    (source.site, "allocated here"),
+                )
     for s in about.of_kind(p.Barrier):
         if s.pipe == "S" and s in reached and "barrier" not in said:
             said.add("barrier")

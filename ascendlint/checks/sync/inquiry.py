@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.outcome import Outcome, is_on_launch, related_places
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Fault, Race, Run
 from ascendlint.checks.replay.survey import Survey
@@ -13,7 +13,7 @@ from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, Questions, subject
 from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
-from ascendlint.checks.sync.tracking import LOCAL, idle_arm
+from ascendlint.checks.sync.tracking import LOCAL, idle_arm, plain
 from ascendlint.checks.sync.wandering import wander
 from ascendlint.checks.sync.wording import fault_finding
 from ascendlint.events import program as p
@@ -101,6 +101,8 @@ class Inquiry:
         before, (self.questions, self.entered) = self.questions, found
         rule, statement, message = self._first_gone(before)
         for condition, loop in {self.examiner.entry(x): x for x in self.entered[::-1]}.items():
+            alike = (x for x in self.entered if self.examiner.entry(x) == condition)
+            condition = terms.implies(terms.any_of(map(self._launch_guard, alike)), condition)
             shown = self._shown_without(loop) if self.strict else None
             site = (statement or loop).site
             obligation = Obligation(
@@ -115,6 +117,11 @@ class Inquiry:
             if shown is not None:
                 obligation = Obligation.restating(shown, obligation.condition)
             self._leave(obligation, condition)
+
+    def _launch_guard(self, s: p.Statement) -> Term:
+        """What the host's choices must be for it to be reached."""
+        branches = (g for g in self.about.guards[s] if isinstance(g.statement, p.If))
+        return terms.all_of(plain(g.condition) for g in branches if is_on_launch(g.condition))
 
     def _first_gone(self, before: Questions) -> tuple[str, p.Statement | None, str]:
         left = self.questions

@@ -114,12 +114,11 @@ def elementwise(a: Arguments) -> None:
 def select(a: Arguments) -> None:
     if a.facts("vector").get("select_uses_reserve") and a.enum("mode") != "VSEL_CMPMASK_SPR":
         used, usable = modes.get(a.machine, "used UB"), a.machine.target.memories["UB"].usable
-        if isinstance(used, int):
-            message = (
-                f"{a.call.name} uses the top of UB as scratch, but buffers take {{value}} bytes; "
-                f"above {usable} is reserved"
-            )
-            a.require(rules.CAPACITY, terms.le(used, usable), message, used, is_warning=True)
+        message = (
+            f"{a.call.name} uses the top of UB as scratch, but buffers take {{value}} bytes; "
+            f"above {usable} is reserved"
+        )
+        a.require(rules.CAPACITY, terms.le(used, usable), message, used, is_warning=True)
     elementwise(a)
     if a.has("count") and a.machine.core != "aic" and a.enum("mode") == "VSEL_CMPMASK_SPR":
         a.hidden(["V"])
