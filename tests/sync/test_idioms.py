@@ -379,3 +379,27 @@ def test_a_loop_need_only_run_in_the_mode_that_reaches_it(judge):
     inputs = {v.name: v for v in variables(promise)}
     assert Model({inputs["m"]: 2, inputs["n"]: 0})(promise)
     assert not Model({inputs["m"]: 3, inputs["n"]: 0})(promise)
+
+
+def test_a_count_of_buffers_is_the_hosts_to_keep_within_the_ids(judge):
+    ring = """for (uint32_t b = 0; b < m; ++b) SET(MTE3_MTE2, b);
+    for (uint64_t i = 0; i < n; ++i) {
+        WAIT(MTE3_MTE2, i % m); RELAY(ub[i % m * 64], i); SET(MTE3_MTE2, i % m);
+    }
+    for (uint32_t b = 0; b < m; ++b) WAIT(MTE3_MTE2, b);"""
+    outcome = judge(BUFFER + ring)
+    assert not outcome.findings and (outcome.obligations or outcome.undecided)
+
+
+def test_sides_that_count_by_different_fields_are_not_blamed(tmp_path):
+    body = """GET_TILING_DATA_WITH_STRUCT(Plan, t, y);
+    if ASCEND_IS_AIC for (uint32_t i = 0; i < t.cube; ++i) {
+        CrossCoreSetFlag<2, PIPE_FIX>(1); CrossCoreWaitFlag(2);
+    }
+    if ASCEND_IS_AIV for (uint32_t i = 0; i < t.vector * 7 + 5; ++i) {
+        CrossCoreWaitFlag(1); CrossCoreSetFlag<2, PIPE_V>(2);
+    }"""
+    kernel = kernel_of(tmp_path, "struct Plan { uint32_t cube, vector; };" + body, "MIX_AIC_1_2")
+    cores.check(kernel, Settings(), outcome := Outcome())
+    assert ("core/deadlock", "error") not in rules(outcome)
+    assert "core/deadlock" in [x.rule for x in (*outcome.obligations, *outcome.undecided)]

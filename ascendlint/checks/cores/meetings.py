@@ -17,7 +17,7 @@ from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
@@ -245,7 +245,7 @@ class Meetings:
             judgement = evidence.Judgement(False)
             if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
                 judgement = evidence.judge(self.explorer, case, None)
-            if judgement.is_real and self._is_doubtful(case):
+            if judgement.is_real and (self._is_doubtful(case) or self._counts_apart(fault)):
                 doubtful = doubtful or finding
                 continue
             if judgement.is_real:
@@ -265,11 +265,26 @@ class Meetings:
         return bool(avoidable)
 
     def _is_doubtful(self, case: evidence.Case) -> bool:
-        """Whether the witness is strained, or rests on a result that a model left open."""
+        """Whether the witness is strained or cut short, or rests on a value left open."""
         chosen = {s.result for about in self.explorer.surveys for s in about.of_kind(p.Choose)}
         read = (v for v in variables(*evidence.conditions(case.deciding)) if v in chosen)
         is_guessed = any(v.kind is Kind.COMPUTED and v in case.witness.used for v in read)
-        return is_guessed or evidence.is_strained(self.explorer, case)
+        is_cut = "budget" in case.witness.ends
+        return is_guessed or is_cut or evidence.is_strained(self.explorer, case)
+
+    def _counts_apart(self, fault: Fault) -> bool:
+        """Whether each side counts its calls by fields of its own, which the host relates."""
+        call = fault.at.statement
+        if not isinstance(call, p.CrossFlag) or fault.rule == "core/backlog":
+            return False
+
+        def fields(s: p.Statement) -> set[Var]:
+            read = variables(*evidence.conditions(self.view.scopes[s].loops))
+            return {v for v in read if v.kind is Kind.INPUT and not self.view.is_stated(v)}
+
+        mine = fields(call)
+        partners = [fields(s) for _, s in self.flags if s.id == call.id and s.action != call.action]
+        return bool(partners) and all(mine - theirs and theirs - mine for theirs in partners)
 
     def _can_agree(self, fault: Fault) -> bool:
         """Whether unstated inputs can bring two blocks to this barrier equally often."""

@@ -267,6 +267,9 @@ def _variations(
     for v in variables(*case.spread):
         if v in free and v.kind in LAUNCH_KINDS:
             yield inputs | {v: nearest(v, _FAR * max(model(v), 1))}, None
+    for v in variables(*case.more):  # A count of buffers, which makes ids or slots.
+        if v in free and v.kind in _FIELDS and model(v) > 4:
+            yield inputs | {v: nearest(v, 2)}, t.le(v, 4)
     for s in case.movable:
         if isinstance(s, p.If):
             missing = [arm for arm in (True, False) if (s, arm) not in witness.arms]

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
+from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.run import Fault, Run
 from ascendlint.checks.replay.survey import Survey
@@ -119,6 +120,11 @@ class FaultInquiry(Inquiry):
                 calls += about.of_kind(p.QueueOp)
         exits = [s for s in about.of_kind(p.Exit) if self._skips(s, calls)]
         deciding = evidence.enclosing(about, [fault.at.statement, *calls, *exits])
+        # With too many ids, a loop that only primes or drains need not run as often as it did.
+        is_too_many = fault.rule in ("flag/id-range", "flag/ids-exhausted")
+        idle = [x for x in deciding if is_too_many and not about.holds[x] & holding.WORK]
+        idle = [x for x in idle if isinstance(x, p.Loop)]
+        deciding = [x for x in deciding if x not in idle]
         is_warning = fault.rule in WARNINGS
 
         def is_clean(other: Run) -> bool:
@@ -129,6 +135,7 @@ class FaultInquiry(Inquiry):
             )
 
         more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
+        more += tuple(evidence.conditions(idle))
         inits = [s for s in calls if isinstance(s, p.QueueOp) and s.action == "init"]
         switches = {variable_set(g.condition) for s in inits for g in about.guards[s]}
 
