@@ -92,3 +92,10 @@ def test_the_solver_finds_the_k_that_shows_a_missing_fill(lint):
         "mx_gemm", "copied * C0 < padded", "copied * C0 + 32 < padded", deep=True
     ) == ["mx/k-tail"]
     assert 1 <= lint.findings[0].witness["k"] % 64 <= 32
+
+
+def test_data_in_an_arm_that_is_not_chosen_leaves_a_number(lint):
+    body = """float bounds[4] = {}; load(64);
+    for (uint32_t i = 0; i < n % 4 + 1; ++i) bounds[i] = (in.GetValue(i) + in.GetValue(i + 1)) * 0.5f;
+    Adds(out, in, bounds[1], 64); store(64);"""  # noqa: E501
+    assert lint.body(body, case={"fields": {"n": 2}}) == []

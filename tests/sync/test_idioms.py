@@ -6,10 +6,13 @@ from ascendlint import engine
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.replay import trace
+from ascendlint.checks.replay.survey import survey_of
+from ascendlint.checks.sync import questions, verdicts
+from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.questions import Examiner
 from ascendlint.events.rewrite import variables
 from ascendlint.settings import Settings
-from ascendlint.solver import Model
+from ascendlint.solver import Model, Solver
 
 FRAME = """#include "kernel_operator.h"
 using namespace AscendC;
@@ -403,3 +406,18 @@ def test_sides_that_count_by_different_fields_are_not_blamed(tmp_path):
     cores.check(kernel, Settings(), outcome := Outcome())
     assert ("core/deadlock", "error") not in rules(outcome)
     assert "core/deadlock" in [x.rule for x in (*outcome.obligations, *outcome.undecided)]
+
+
+def test_a_proof_that_only_ran_out_of_steps_is_tried_for_longer(tmp_path, monkeypatch):
+    kernel = kernel_of(tmp_path, PROVED["a ring of three that a variable steps through"])
+    examiner = Examiner(
+        kernel, survey_of(kernel, kernel.programs[0]), Overlaps(kernel, Solver()), 1
+    )
+    needed = examiner.ask().proof.steps
+    for module in (questions, verdicts):
+        monkeypatch.setattr(module, "PROOF_STEPS", needed * 3 // 4)
+    sync.check(kernel, Settings(), outcome := Outcome(effort=0.5))
+    assert not outcome.findings and not outcome.undecided
+    monkeypatch.setattr(verdicts, "_LONGER_EFFORT", 0.5)
+    sync.check(kernel, Settings(), outcome := Outcome(effort=0.5))
+    assert outcome.undecided

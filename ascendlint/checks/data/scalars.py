@@ -67,7 +67,7 @@ class Scalars(Model):
         try:
             return self(term)
         except DependsOnData:
-            return Symbol(self._node(term, algebra, site))
+            return self._from_data(term, algebra, site)
 
     def lane(self, term: Any, dtype: str, algebra: Algebra, site: Site) -> Lanes:
         """The term as one lane of this type."""
@@ -75,16 +75,16 @@ class Scalars(Model):
             raise Unmodelled
         return _lane(self.settle(term, algebra, site), dtype)
 
-    def _node(self, term: Node, algebra: Algebra, site: Site) -> int:
+    def _from_data(self, term: Node, algebra: Algebra, site: Site) -> Any:
+        """A `Symbol`, unless the data lies only in an arm that is not chosen."""
         if isinstance(term, Var):
-            symbol: Symbol = self.values.get(term) or self.given(term)
-            return symbol.node
+            return self.values.get(term) or self.given(term)
         name = term.data if term.op is n.FUNC else term.op
         first = self.settle(term.args[0], algebra, site)
         if name in (n.ITE, "fite") and type(first) is not Symbol:
-            return self._node(term.args[1 if first else 2], algebra, site)
+            return self.settle(term.args[1 if first else 2], algebra, site)
         if name in (n.WRAP, "float"):
-            return int(first.node)
+            return first
         values = [first, *(self.settle(part, algebra, site) for part in term.args[1:])]
         row = np.concatenate([_lane(value, "float") for value in values])[None]
         if name in (n.ITE, "fite"):
@@ -95,7 +95,7 @@ class Scalars(Model):
             op = _OPERATORS.get(name, name)
         if op == "mul" and (row < 0).any():
             op = "scale"
-        return int(algebra.graph.add(op, row, site, "float")[0])
+        return Symbol(int(algebra.graph.add(op, row, site, "float")[0]))
 
 
 def _lane(value: Any, dtype: str) -> Lanes:

@@ -9,17 +9,22 @@ from ascendlint.checks.replay.survey import Access
 from ascendlint.checks.sync import races
 from ascendlint.checks.sync.ids import check_ids
 from ascendlint.checks.sync.misuse import FaultInquiry
-from ascendlint.checks.sync.overlap import Meeting, Verdict
-from ascendlint.checks.sync.questions import Pair, subject
-from ascendlint.checks.sync.transfer import MOST_SLOTS
+from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
+from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, subject
+from ascendlint.checks.sync.transfer import MOST_SLOTS, TOO_MANY_STATES
 from ascendlint.checks.sync.unordered import RaceInquiry
 from ascendlint.checks.sync.wording import WARNINGS
 from ascendlint.events import program as p
+from ascendlint.events.nodes import MEMO
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Obligation
 from ascendlint.positions import Position
+from ascendlint.solver import Solver
 
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
+_LONGER_EFFORT = 2.0
+_LONGER_OVERLAP_STEPS = 700_000
+_HOPELESS = ("a longer proof failed",)
 _NO_WITNESS = "neither a proof nor an input that shows a fault was found"
 _MAY_BE_AVOIDED = "it fails for some inputs, which the host may never send"
 _OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not be settled"
@@ -27,6 +32,34 @@ _OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not
 
 class Settlement(FaultInquiry, RaceInquiry):
     def settle(self) -> None:
+        self._prove_and_search()
+        self.outcome.steps += 10 * self.examiner.steps + self.examiner.solver.steps
+        if self._ran_out_of_steps():
+            self._try_longer()
+        self._count()
+        for finding in check_ids(self.kernel, self.about, self._reached()):
+            self.outcome.report(finding)
+
+    def _ran_out_of_steps(self) -> bool:
+        """Whether a longer proof is all that may be missing: nothing was found, or is unknown."""
+        proof = self.questions.proof
+        is_cut_short = proof.gave_up is not None and proof.gave_up[1] == TOO_MANY_STATES
+        is_open = self.settled or self.about.of_kind(p.NotModelled)
+        return is_cut_short and not is_open and proof.steps >= PROOF_STEPS * self.examiner.effort
+
+    def _try_longer(self) -> None:
+        """It comes on top of the file's budget, so it is given up once it has failed there."""
+        if _HOPELESS in MEMO:
+            return
+        overlaps = Overlaps(self.kernel, Solver(_LONGER_OVERLAP_STEPS))
+        longer = Examiner(self.kernel, self.about, overlaps, _LONGER_EFFORT)
+        if (questions := longer.quickly()).proof.gave_up is None:
+            self.examiner, self.questions = longer, questions
+            self._prove_and_search()
+        else:
+            MEMO[_HOPELESS] = True
+
+    def _prove_and_search(self) -> None:
         if self._needs_care():
             self.questions = self.examiner.carefully(self.questions)
             if self._needs_care() and self.questions.proof.gave_up is None:
@@ -37,10 +70,6 @@ class Settlement(FaultInquiry, RaceInquiry):
             self._judge_races(self._runs())
             self._judge_races(self._wander())
             self._try_bounds()
-        self._count()
-        for finding in check_ids(self.kernel, self.about, self._reached()):
-            self.outcome.report(finding)
-        self.outcome.steps += 10 * self.examiner.steps + self.examiner.solver.steps
 
     def _count(self) -> None:
         outcome, about, proof = self.outcome, self.about, self.questions.proof
