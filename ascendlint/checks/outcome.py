@@ -54,6 +54,19 @@ class Outcome:
     clauses: list[tuple[Clause, Obligation]] = field(default_factory=list)  # In more detail.
     is_vacuous: bool = False  # No input satisfies the assumptions, so nothing can be checked.
 
+    def absorb(self, part: Outcome) -> None:
+        """Add what one check has made of one program."""
+        for finding in part.findings:
+            self.report(finding)
+        self.obligations += part.obligations
+        self.undecided += part.undecided
+        self.promises += part.promises
+        for family, theirs in part.tallies.items():
+            mine = self.tally(family)
+            mine.proved += theirs.proved
+            mine.host += theirs.host
+            mine.undecided += theirs.undecided
+
     def tally(self, rule: str) -> Tally:
         """The counts of this rule's family."""
         return self.tallies.setdefault(rule.partition("/")[0], Tally())

@@ -27,6 +27,7 @@ _STEPS_PER_CALL = 800
 _FEW = 130  # So many combinations of values are simply tried.
 _MOVES = 24
 _MODELS_KEPT = 6
+_STARTS = (2, 32, 128, 3, 1024, 16, 256, 4)
 
 
 class Answer(NamedTuple):
@@ -80,11 +81,13 @@ def relevant(given: Sequence[Term], *to: Term) -> list[Term]:
 class Solver:
     """Answers are remembered for as long as the terms live, across variants of a kernel.
 
-    Once `steps` passes `budget`, questions that only Z3 could settle stay open.
+    Once `steps` passes `budget`, questions that only Z3 could settle stay open. A thorough solver
+    gives Z3 twice the limit, and searches for a model from several starts.
     """
 
-    def __init__(self, budget: int = 5_000_000) -> None:
+    def __init__(self, budget: int = 5_000_000, is_thorough: bool = False) -> None:
         self.budget = budget
+        self.is_thorough = is_thorough
         self.steps = 0
         self._answers: dict[frozenset[Node], tuple[Answer, int]] = n.MEMO.setdefault(("asked",), {})
         self._models: list[Model] = [Model(default=1), Model(default=64)]
@@ -102,7 +105,7 @@ class Solver:
         if parts == [0]:
             return _NO
         nodes = [part for part in parts if isinstance(part, Node)]
-        limit = 0 if self.is_spent else limit
+        limit = 0 if self.is_spent else 2 * limit if self.is_thorough else limit
         key = frozenset(nodes)
         answer, tried = self._answers.get(key, (_UNKNOWN, -1))
         if answer.possible is None and tried < limit:
@@ -110,6 +113,9 @@ class Solver:
                 answer = self._without_z3(nodes, hint)
             if answer.possible is None and limit:
                 answer = self._with_z3(nodes, limit)
+            for default in _STARTS if self.is_thorough and limit else ():
+                if answer.possible is None:
+                    answer = self._search(nodes, Model(default=default), default)
             self._answers[key] = answer, limit
         return answer
 
@@ -165,8 +171,8 @@ class Solver:
         self.steps += 6 * len(ranges.limits) + 25 * len(nodes)
         return ranges
 
-    def _search(self, nodes: list[Node], start: Model) -> Answer:
-        search = Search(nodes, start)
+    def _search(self, nodes: list[Node], start: Model, seed: int = 0) -> Answer:
+        search = Search(nodes, start, seed)
         model = search.run(_MOVES + len(nodes))
         self.steps += search.evaluated
         return _UNKNOWN if model is None else self._found(model)

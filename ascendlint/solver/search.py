@@ -19,10 +19,10 @@ _PATIENCE = 14  # Moves without progress.
 
 
 class Search:
-    def __init__(self, conditions: Sequence[Node], start: Model) -> None:
+    def __init__(self, conditions: Sequence[Node], start: Model, seed: int = 0) -> None:
         self.conditions = conditions
         self.model = Model(start.values, start.default)
-        self.random = Random(len(conditions))
+        self.random = Random(len(conditions) + seed)
         self.evaluated = 0  # Nodes, as a measure of the work done.
 
     def run(self, moves: int) -> Model | None:

@@ -10,6 +10,7 @@ from ascendlint.specialise import (
     classes,
     conversions,
     expressions,
+    flow,
     lookup,
     merging,
     objects,
@@ -210,6 +211,9 @@ def _referred(m: Evaluator, bare: Type, value: Value, name: str) -> Value:
 def _object(m: Evaluator, type: ClassType, value: Value, name: str, owner: str) -> Value:
     if isinstance(value, (Cell, Choice)):
         value = merging.settled(m, value.value if isinstance(value, Cell) else value)
+    if isinstance(value, Choice) and value.type.bare is type and not holds_objects(value):
+        read = flow.each(m, value, lambda arm: _object(m, type, arm, name, owner))
+        return objects.clone(m, read, name, owner)
     if isinstance(value, Object) and value.type is type:
         if not value.name and value.whole is None:
             return objects.adopt(m, value, name)
@@ -233,6 +237,13 @@ def _object(m: Evaluator, type: ClassType, value: Value, name: str, owner: str) 
     ):
         return _object(m, type, conversions.by_operator(m, value, type), name, owner)
     return objects.construct(m, type, [value], name)
+
+
+def holds_objects(value: Value) -> bool:
+    """Whether it is an object or a choice of objects, with nothing left to read from memory."""
+    if isinstance(value, Choice):
+        return holds_objects(value.then) and holds_objects(value.otherwise)
+    return isinstance(value, Object)
 
 
 def _from_braces(

@@ -114,7 +114,7 @@ def construct_in(
     type = made.type
     constructors = classes.special(m, type, CONSTRUCTOR)
     is_copy = len(arguments) == 1 and not labels and classes.derives(m, arguments[0].type, type)
-    if is_copy and not isinstance(arguments[0], (Object, Choice)):
+    if is_copy and not initialisers.holds_objects(arguments[0]):
         arguments = [initialisers.copied(m, type, arguments[0], "")]
     chosen = overloads.choose(m, constructors, arguments) if constructors and not labels else None
     if chosen is not None and chosen.definition is not None:

@@ -52,8 +52,8 @@ enum KernelMetaType : uint8_t {
 };
 #define KERNEL_TASK_TYPE_DEFAULT(type) __ascendlint_task_type(type);
 #define KERNEL_TASK_TYPE(key, type) __ascendlint_task_type(key, type);
-#define TILING_KEY_IS(key) __ascendlint_key_is(key)
-#define TILING_KEY_LIST(...) __ascendlint_key_is(__VA_ARGS__)
+#define TILING_KEY_IS(key) (__ascendlint_key_is(key))
+#define TILING_KEY_LIST(...) (__ascendlint_key_is(__VA_ARGS__))
 #define ENABLE_FEATURE_FOR_COMPILE(...)
 #define ENABLE_DETERMINISTIC(...)
 #define ENABLE_PRINTF(...)

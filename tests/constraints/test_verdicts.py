@@ -181,6 +181,8 @@ def test_an_iteration_that_a_break_prevents_is_no_witness(lint):
         ("Abs(ub, ub[8], 512)", False),
         ("Abs(ub[8], ub, 64)", False),
         ("Abs(ub[8], ub, 512)", True),
+        ("Gather(ub, ub[512], ub.ReinterpretCast<uint32_t>(), 0, 64)", False),
+        ("Gather(ub[8], ub[512], ub.ReinterpretCast<uint32_t>(), 0, 64)", True),
         ("Cast(ub.ReinterpretCast<half>(), ub, RoundMode::CAST_NONE, 512)", False),
         ("Cast(ub, ub.ReinterpretCast<half>(), RoundMode::CAST_NONE, 512)", True),
         ("Cast(ub, ub.ReinterpretCast<half>()[512], RoundMode::CAST_NONE, 512)", False),

@@ -50,6 +50,11 @@ def test_a_final_else_is_a_variant_and_common_code_is_not(operator):
     assert not operator.analyse().findings
 
 
+def test_a_key_test_brings_its_own_parentheses(operator):
+    operator.entry("if TILING_KEY_IS (7) { Hang(); }")
+    assert [finding.variant for finding in operator.analyse().findings] == ["key 7"]
+
+
 def test_keys_that_the_preprocessor_tests(operator):
     body = "TILING_KEY_IS(1); TILING_KEY_IS(2);\n#if TILING_KEY_VAR == 1\nMove<half>(x, 64);\n"
     operator.entry(body + "#elif TILING_KEY_VAR == 2\nHang();\n#endif")

@@ -1,47 +1,16 @@
 """Kernels in C++: what is proved, what is an error, and what is left to the host."""
 
 import pytest
+from sync_kernels import BUFFER, FRAME, QUEUE, kernel_of, rules
 
 from ascendlint import engine
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.replay import trace
-from ascendlint.checks.replay.survey import survey_of
-from ascendlint.checks.sync import questions, verdicts
-from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.questions import Examiner
 from ascendlint.events.rewrite import variables
 from ascendlint.settings import Settings
-from ascendlint.solver import Model, Solver
-
-FRAME = """#include "kernel_operator.h"
-using namespace AscendC;
-#define SET(e, id) SetFlag<HardEvent::e>(id)
-#define WAIT(e, id) WaitFlag<HardEvent::e>(id)
-#define FENCE(e) SET(e, 5); WAIT(e, 5)
-#define RELAY(t, k) DataCopy(t, src[k * 64], 64); FENCE(MTE2_MTE3); DataCopy(dst[k * 64], t, 64)
-extern "C" __global__ __aicore__ void k(GM_ADDR x, GM_ADDR y, uint32_t n, uint32_t m)
-{
-    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_%s);
-    GlobalTensor<float> src, dst;
-    src.SetGlobalBuffer((__gm__ float*)x);
-    dst.SetGlobalBuffer((__gm__ float*)y);
-%s
-}
-"""
-BUFFER = "TPipe pipe; TBuf<> b; pipe.InitBuffer(b, 4096); auto ub = b.Get<float>();\n"
-QUEUE = """TPipe pipe; TQueBind<TPosition::VECIN, TPosition::VECOUT, 2> q; pipe.InitBuffer(q, %s, 256);
-auto load = [&](uint64_t i) { auto t = q.AllocTensor<float>(); DataCopy(t, src[i * 64], 64); q.EnQue(t); };
-auto store = [&](uint64_t i) { auto t = q.DeQue<float>(); DataCopy(dst[i * 64], t, 64); q.FreeTensor(t); };
-"""  # noqa: E501
-
-
-def kernel_of(tmp_path, body, kind="AIV_ONLY", **settings):
-    path = tmp_path / "kernel.cpp"
-    path.write_text(FRAME % (kind, body))
-    (kernel,) = engine.kernels_of(str(path), Settings(**{"arch": "2201", **settings}))
-    assert not any(program.gaps for program in kernel.programs)
-    return kernel
+from ascendlint.solver import Model
 
 
 @pytest.fixture
@@ -53,11 +22,12 @@ def judge(tmp_path):
     return judge
 
 
-def rules(outcome):
-    return [(finding.rule, finding.severity.value) for finding in outcome.findings]
-
-
 PROVED = {
+    "an object copied from either of two places in memory": BUFFER
+    + """struct Part { uint32_t first, count; };
+    __gm__ Part* parts = (__gm__ Part*)x;
+    Part mine = n ? parts[0] : parts[m];
+    RELAY(ub, mine.first);""",
     "a ring of three that a variable steps through": BUFFER
     + """for (int i = 0; i < 3; ++i) SET(MTE3_MTE2, i);
     int at = 0;
@@ -406,18 +376,3 @@ def test_sides_that_count_by_different_fields_are_not_blamed(tmp_path):
     cores.check(kernel, Settings(), outcome := Outcome())
     assert ("core/deadlock", "error") not in rules(outcome)
     assert "core/deadlock" in [x.rule for x in (*outcome.obligations, *outcome.undecided)]
-
-
-def test_a_proof_that_only_ran_out_of_steps_is_tried_for_longer(tmp_path, monkeypatch):
-    kernel = kernel_of(tmp_path, PROVED["a ring of three that a variable steps through"])
-    examiner = Examiner(
-        kernel, survey_of(kernel, kernel.programs[0]), Overlaps(kernel, Solver()), 1
-    )
-    needed = examiner.ask().proof.steps
-    for module in (questions, verdicts):
-        monkeypatch.setattr(module, "PROOF_STEPS", needed * 3 // 4)
-    sync.check(kernel, Settings(), outcome := Outcome(effort=0.5))
-    assert not outcome.findings and not outcome.undecided
-    monkeypatch.setattr(verdicts, "_LONGER_EFFORT", 0.5)
-    sync.check(kernel, Settings(), outcome := Outcome(effort=0.5))
-    assert outcome.undecided

@@ -24,6 +24,10 @@ def overlap_goals(operation: Operation, program: Program) -> Iterator[Goal]:
             names = f"{operand(written)} and {operand(read)}"
             if policy == "none":
                 clash = _meet(written, read)
+                if read.role == "offsets":  # Each offset is read before its own result lands.
+                    is_same = t.eq(written.place.address, read.place.address)
+                    is_same = is_same if written.element_bits == read.element_bits else 0
+                    clash = t.both(clash, t.negate(is_same))
                 message = f"{names} overlap, which {operation.name} does not allow"
             elif operation.params.get("kind") == "map":
                 clash = _reads_own_output(written, read)

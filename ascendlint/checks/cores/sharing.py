@@ -348,6 +348,8 @@ def _polls(about: Survey) -> bool:
     data = (Kind.LOADED, Kind.COMPUTED)
     for loop in about.of_kind(p.Loop):
         if loop.trips is None:
+            if _only_rereads(about, loop):
+                return True
             tests = [loop.condition, *(c.next for c in loop.carried)]
             tests += [
                 s.condition
@@ -360,3 +362,17 @@ def _polls(about: Survey) -> bool:
                 if variable.kind in data and source is not None and about.order[source] in inside:
                     return True
     return False
+
+
+def _only_rereads(about: Survey, loop: p.Loop) -> bool:
+    """Whether all its work is to read the same bytes of global memory and to look at them."""
+    inside = range(about.order[loop], about.end[loop] + 1)
+    accesses = [x for x in about.all_accesses if loop in x.loops]
+    shared = [x for x in accesses if x.region.place.memory == "GM"]
+    sources = {about.defined.get(v) for x in shared for v in variable_set(x.region.place.offset)}
+    return (
+        bool(shared)
+        and all(x.pipe in ("S", "MTE2") for x in accesses)
+        and not any(x.is_write for x in shared)
+        and not any(about.order[s] in inside for s in sources if s is not None)
+    )

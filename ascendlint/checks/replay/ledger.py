@@ -159,15 +159,15 @@ class Ledger:
         else:
             del state[key]
 
-    def fetch_id(self, state: State, event: Event, rule: str = "flag/ids-exhausted") -> int:
+    def fetch_id(self, state: State, event: Event) -> int:
         taken: int = state.get(("ids", *event), 0)
         id = (~taken & taken + 1).bit_length() - 1
         if id >= (self.ids if event[0] else MUTEX_IDS):
-            raise self._hang(state, rule, ("ids", *event))
+            raise self._hang(state, "flag/ids-exhausted", ("ids", *event))
         return id
 
-    def alloc_id(self, state: State, event: Event, rule: str = "flag/ids-exhausted") -> int:
-        id = self.fetch_id(state, event, rule)
+    def alloc_id(self, state: State, event: Event) -> int:
+        id = self.fetch_id(state, event)
         self._toggle(state, ("ids", *event), id)
         return id
 
@@ -248,7 +248,10 @@ class Ledger:
         self.sink.post(event[0], key)
         if event not in self.numbered:
             return Slot(to)
-        id = self.alloc_id(state, event, "queue/too-many-live")
+        if state.get(("ids", *event), 0) + 1 == 1 << self.ids:
+            self._fault(state, "queue/too-many-live", ("ids", *event))
+            return Slot(to)  # The rest is checked as if it had an id.
+        id = self.alloc_id(state, event)
         self._toggle(state, ("queued", *event), id)
         if state.get(("flag", *event, id), 0) > 0:
             self._fault(state, "flag/queue-collision", ("flag", *event, id))

@@ -11,6 +11,7 @@ from ascendlint.checks.sync.questions import Examiner
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.unset import check_unset
 from ascendlint.checks.sync.verdicts import Settlement
+from ascendlint.events.nodes import MEMO
 from ascendlint.events.program import CrossFlag, Kernel, NotModelled, Program, Statement
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
@@ -18,6 +19,11 @@ from ascendlint.solver import Solver
 OVERLAP_STEPS = 700_000
 # A proof or a witness that is cut short is worth nothing, so these shrink less than other limits.
 LEAST_SEARCH, LEAST_OVERLAP = 0.4, 0.3
+# For a second try at what stayed undecided: the efforts, and the steps for all of one file.
+LONGER_SEARCH, LONGER_PROOF, LONGEST_PROOF = 1.5, 2.0, 5.0
+LONGER_OVERLAP_STEPS = 3_000_000
+PERSISTENCE = 25_000_000
+_LEFT = ("steps for second tries",)
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
@@ -27,9 +33,34 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     for about in explorer.surveys:
         check_unset(explorer, about, outcome)
         if about.everything:
-            Settlement(explorer, overlaps, about, outcome, settings.strict).settle()
+            first = Settlement(explorer, overlaps, about, Outcome(outcome.effort), settings.strict)
+            first.settle()
+            outcome.steps += first.outcome.steps
+            outcome.absorb(_persist(first) if first.outcome.undecided else first.outcome)
     outcome.inputs_replayed += len(explorer.runs)
-    outcome.steps += 16 * explorer.steps + explorer.solver.steps + overlaps.solver.steps
+    outcome.steps += _work(explorer, overlaps)
+
+
+def _persist(first: Settlement) -> Outcome:
+    """Try again with larger budgets. They come on top of the file's, and end with a failure."""
+    left, MEMO[_LEFT] = MEMO.get(_LEFT, PERSISTENCE), 0
+    if left <= 0 or not first.wants_steps:
+        return first.outcome
+    kernel = first.kernel
+    explorer = Explorer(kernel, LONGER_SEARCH, first.explorer.promises)
+    overlaps = Overlaps(kernel, Solver(LONGER_OVERLAP_STEPS, is_thorough=True))
+    longer = Outcome(LONGEST_PROOF if first.questions.proof.gave_up else LONGER_PROOF)
+    second = Settlement(explorer, overlaps, first.about, longer, first.strict)
+    if second.questions.proof.gave_up is not None:
+        return first.outcome
+    second.settle()
+    if not longer.undecided:
+        MEMO[_LEFT] = left - longer.steps - _work(explorer, overlaps)
+    return longer if len(longer.findings) >= len(first.outcome.findings) else first.outcome
+
+
+def _work(explorer: Explorer, overlaps: Overlaps) -> int:
+    return 16 * explorer.steps + explorer.solver.steps + overlaps.solver.steps
 
 
 def is_redundant(kernel: Kernel, program: Program, statements: Iterable[Statement]) -> bool:

@@ -11,7 +11,7 @@ from ascendlint.checks.replay.run import Fault, Race, Run
 from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
-from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, Questions, subject
+from ascendlint.checks.sync.questions import Examiner, Pair, Questions, subject
 from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
 from ascendlint.checks.sync.tracking import LOCAL, idle_arm, plain
 from ascendlint.checks.sync.wandering import wander
@@ -53,7 +53,7 @@ class Inquiry:
         """Whether a better proof could settle some doubt that a plain run does not bear out."""
         proof, explorer = self.questions.proof, self.explorer
         if proof.gave_up is not None:
-            return proof.steps < PROOF_STEPS * self.examiner.effort // 4
+            return proof.steps < self.examiner.budget // 4
         if not self.questions.doubts:
             return False
         run = explorer.run(explorer.choice(explorer.base(TRIPS[0])), self.about.program)
@@ -200,8 +200,31 @@ class Inquiry:
                 break
         return [run for run in self._runs() if run not in known]
 
+    def _raced(self) -> set[tuple[str, p.Statement]]:
+        """Each statement that has raced with a pipe, on inputs that a host could send."""
+        return {
+            (a.pipe, b.statement)
+            for run in self._runs()
+            for (a, b, *_), race in run.races.items()
+            if not self._leaves_memory(race)
+        }
+
+    def _leaves_memory(self, race: Race) -> bool:
+        """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
+        touches = race.first_touch, race.second_touch
+        a, b = (touch.span for touch in touches)
+        memory = self.kernel.target.memories.get(a.memory)
+        if memory is None:
+            return False
+        is_hosts = self.examiner.overlaps.is_open_to_host
+        if min(a.lo, b.lo) >= memory.size:
+            return is_hosts(*(term for touch in touches for term in touch.access.terms()))
+        off_block = (x.access for x in touches if x.span.start % 32 and x.access.pipe[:3] == "MTE")
+        is_askew = a.memory == "UB" and any(is_hosts(x.region.place.address) for x in off_block)
+        return a.start != b.start and (is_askew or max(a.hi, b.hi) > memory.size)
+
     def _has_unshown_race(self) -> bool:
-        raced = {(a.pipe, b.statement) for run in self._runs() for a, b, *_ in run.races}
+        raced = self._raced()
         return any(
             verdict.meeting is Meeting.ANYWAY and (a.pipe, b.statement) not in raced
             for (a, b), verdict in self.questions.pairs.items()
@@ -216,7 +239,7 @@ class Inquiry:
             for (_, s), key in self.questions.proof.faults.items()
             if subject(key) not in shown
         ]
-        raced = {(a.pipe, b.statement) for run in runs for a, b, *_ in run.races}
+        raced = self._raced()
         return found + [
             (verdict.goal, [a.statement, b.statement])
             for (a, b), verdict in self._open_pairs().items()
@@ -233,6 +256,7 @@ class Inquiry:
                 if not self._has_run([s]):
                     yield explorer.aim(explorer.path(s), loops=explorer.loops(s))
             yield from explorer.covering(self.about, holding.STATE)
+            yield from explorer.uniform()
         for trips in (*TRIPS, 5):
             asked: set[object] = set()
             while not explorer.solver.is_spent and len(asked) < 12:
@@ -248,10 +272,19 @@ class Inquiry:
                     found = explorer.aim(paths, trips, loops)
                 yield found
             if trips == TRIPS[0]:
+                yield from self._within_memory()
                 yield from explorer.covering(self.about, holds)
         yield explorer.choice(explorer.base(1))
         yield explorer.choice(explorer.base(2, default=32))
         yield from explorer.extremes(self.about)
+
+    def _within_memory(self) -> Iterator[Choice | None]:
+        """Inputs that keep the host's promises, for races seen only with oversized buffers."""
+        explorer = self.explorer
+        seen = {b.statement for run in self._runs() for _, b, *_ in run.races}
+        goals = [goal for goal, statements in self._unshown() if seen.intersection(statements[1:])]
+        for goal in goals[:_AIMED_FAULTS]:
+            yield explorer.aim([*goal, *explorer.promises])
 
     # What the runs show.
 

@@ -20,7 +20,7 @@ from ascendlint.events.rewrite import substitute, variable_set
 from ascendlint.solver import Solver
 
 LEAST_EFFORT = 0.5
-PROOF_STEPS = 50_000  # For one run of the prover.
+PROOF_STEPS = 50_000
 ALL_PROOF_STEPS = 150_000
 CAREFUL_SOLVER_STEPS = 400_000
 UNFINISHED_OVERLAP_STEPS = 100_000
@@ -69,6 +69,7 @@ class Examiner:
         self.effort = effort = max(effort, LEAST_EFFORT)
         self.tracking = Tracking(about, Grain.UNROLLED)
         self.solver = Solver(int(CAREFUL_SOLVER_STEPS * effort))
+        self.budget = int(PROOF_STEPS * effort)  # For one run of the prover.
         self.steps = 0
         self._judged: dict[object, Verdict] = {}
 
@@ -92,8 +93,8 @@ class Examiner:
         assumed: Iterable[Term] = (),
         ignored: Iterable[p.Statement] = (),
     ) -> Proof:
-        budget, solver = int(PROOF_STEPS * self.effort), self.solver if careful else None
-        prover = Prover(self.kernel, self.tracking, budget, solver, entered, ignored)
+        solver = self.solver if careful else None
+        prover = Prover(self.kernel, self.tracking, self.budget, solver, entered, ignored)
         proof = prover.run([*self.overlaps.view.assumptions, *assumed])
         self.steps += proof.steps
         return proof
@@ -118,12 +119,22 @@ class Examiner:
     def quickly(self) -> Questions:
         """A proof by intervals, at the finest grain that keeps its states few."""
         proof = finest = self._prove()
+        if proof.gave_up[1] != TOO_MANY_STATES if proof.gave_up else proof.faults:
+            proof = finest = self._with_open_rings(proof)
         for grain in (Grain.USUAL, Grain.COARSE) if self.tracking.unrollable else (Grain.COARSE,):
             if proof.gave_up and proof.gave_up[1] == TOO_MANY_STATES:
                 before, self.tracking = self.tracking, Tracking(self.about, grain)
                 if not self.tracking.follows_as(before):
                     proof = self._prove()
         return self._questions(finest if proof.gave_up else proof)
+
+    def _with_open_rings(self, proof: Proof) -> Proof:
+        """A counter that starts again at an input's value is followed only if that helps."""
+        before, self.tracking = self.tracking, Tracking(self.about, Grain.UNROLLED, True)
+        if not self.tracking.follows_as(before) and (other := self._prove()).gave_up is None:
+            return other
+        self.tracking = before
+        return proof
 
     def carefully(self, quick: Questions) -> Questions:
         careful = self.ask(careful=True)

@@ -65,8 +65,13 @@ class Course(NamedTuple):
 
 
 class Tracking:
-    def __init__(self, survey: Survey, grain: Grain = Grain.USUAL) -> None:
+    """With `open_rings`, a counter that starts again at an input's value may be a ring index."""
+
+    def __init__(
+        self, survey: Survey, grain: Grain = Grain.USUAL, open_rings: bool = False
+    ) -> None:
         self.grain = grain
+        self.open_rings = open_rings
         self.simplified = 0  # Nodes that the stores have rewritten, as a measure of their work.
         self.counted: set[p.Loop] = set()  # Those whose index a guard compares with a constant.
         self.survey = survey
@@ -141,8 +146,8 @@ class Tracking:
         for variable, carried in self.carried.items():
             for term in walk((plain(carried.next), plain(carried.first)), _sources):
                 if term.op is n.ITE:
-                    compared = variable_set(term.args[0])
-                    if any(v in compared and v in self.carried for v in variables(*term.args[1:])):
+                    passed_on = (x for x in walk(term.args[1:], _sources) if x in self.carried)
+                    if any(self._is_short(x, term.args[0]) for x in passed_on):
                         wrapping.add(variable)
                 elif term in self.carried:
                     assert isinstance(term, Var)
@@ -157,6 +162,20 @@ class Tracking:
             while more := {x for pair in links if found & {*pair} for x in pair} - found:
                 found.update(more)
         return self.carried.keys() - (growing - (wrapping - sized))
+
+    def _is_short(self, counter: Node, condition: Term) -> bool:
+        """Whether the condition compares it with the size of a ring."""
+        for test in walk((condition,), _truths):
+            if test is counter:
+                return True
+            if test.op in (n.LE, n.EQ) and counter in variable_set(test):
+                constant, parts = terms.linear(test.args[0])
+                rest = [x for x in parts if counter not in variable_set(x)]
+                is_small = all(x.hi - x.lo <= LARGEST_RING for x in rest)
+                is_open = self.open_rings and not any(map(is_counting, rest))
+                if abs(constant) <= LARGEST_RING and (is_small or is_open):
+                    return True
+        return False
 
     def _until(self, node: Node, at: p.Statement) -> int:
         """The last place in the text from which this use can be reached with the same value."""
@@ -303,7 +322,7 @@ class Tracking:
                 assert most is not None
                 self._follow(s.index, most + 1, s)
             if holds & holding.STATE and most is not None and self._fills(s):
-                self._follow(s.index, min(most, LARGEST_RING) + 1, s)
+                self._follow(s.index, (most if most <= LARGEST_RING else MOST_PEELED) + 1, s)
             if holds & LOCAL and self.grain:
                 self._compared(condition, s, rings=False, peel=False)
         elif holds & LOCAL and not self.grain:
@@ -355,6 +374,10 @@ def _sources(node: Node) -> Iterable[Term]:
     if node.op is n.ITE:
         return node.args[1:]
     return node.args if node.op in (n.WRAP, n.BIT_XOR, n.SUM) else ()
+
+
+def _truths(node: Node) -> Iterable[Term]:
+    return () if node.op in (n.LE, n.EQ) else node.args
 
 
 def _is_position(parts: dict[Node, int]) -> bool:

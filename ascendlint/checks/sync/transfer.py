@@ -38,8 +38,13 @@ class Proof:
     skipped: dict[p.Loop | p.If, None] = field(default_factory=dict)
     limits: dict[Term, p.Statement] = field(default_factory=dict)  # What the proof took to hold.
     gave_up: tuple[p.Statement, str] | None = None
-    is_cut: bool = False  # Some path ended at a fault, so what follows it was not seen.
+    stuck: set[p.Statement] = field(default_factory=set)  # Calls that hung, in some state.
     steps: int = 0
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether some path ended at a fault."""
+        return bool(self.stuck)
 
 
 class GiveUp(Exception):
@@ -195,11 +200,22 @@ class Transfer:
     def _values(self, term: Term, state: State) -> Iterator[tuple[State, Term]]:
         """The state, split until the term is a constant, if it can be."""
         value = state.store(term)
+        if isinstance(value, Var) and self._was_not_made(value):
+            return
         if isinstance(value, int) or (entry := state.store.missing(term)) is None:
             yield state, value
         else:
             for after in self._split(entry, state):
                 yield from self._values(term, after)
+
+    def _was_not_made(self, unknown: Var) -> bool:
+        """Whether it is the result of a call that this path skipped. No input selects that."""
+        call, now = self.survey.defined.get(unknown), self.statement
+        if not isinstance(call, (p.QueueOp, p.IdOp)) or not isinstance(now, p.Loop):
+            return False
+        order, end = self.survey.order, self.survey.end
+        is_kept = self.tracking.last_use.get(unknown, -1) >= end[now]
+        return is_kept and order[now] < order[call] <= end[now]
 
     def _remainders(
         self, term: Term, size: int, state: State
@@ -258,7 +274,7 @@ class Transfer:
             try:
                 result = self._apply(s, after.ledger, values)
             except Stuck:
-                self.proof.is_cut = True
+                self.proof.stuck.add(s)
                 continue
             self.proof.passed.add(s)
             if result is not None and isinstance(variable := getattr(s, "result", None), Var):
@@ -283,6 +299,16 @@ class Transfer:
                 after.facts |= self.decide.parts(equal)
         return ways
 
+    def _wait_in_vain(self, state: book.State, event: book.Event, id: int) -> None:
+        """It hangs. If its set was lost in an earlier one, the rest is checked as if it was not."""
+        key = ("flag", *event, id)
+        self.fault("flag/never-set", key)
+        faults = self.proof.faults.items()
+        if not any(rule == "flag/set-twice" and known == key for (rule, _), known in faults):
+            raise Stuck
+        self.ledger.set_flag(state, event, id)
+        self.take(event[1], key)
+
     def _apply(self, s: p.Statement, state: book.State, values: tuple[int, ...]) -> int | None:
         ledger = self.ledger
         if isinstance(s, p.QueueOp):
@@ -293,8 +319,7 @@ class Transfer:
             ledger.set_flag(state, (s.source, s.destination), values[0])
         elif isinstance(s, p.WaitFlag):
             if not ledger.wait_flag(state, (s.source, s.destination), values[0]):
-                self.fault("flag/never-set", ("flag", s.source, s.destination, values[0]))
-                raise Stuck
+                self._wait_in_vain(state, (s.source, s.destination), values[0])
         elif isinstance(s, p.MutexOp):
             ledger.mutex(state, s, values[0])
         elif isinstance(s, p.Edge):

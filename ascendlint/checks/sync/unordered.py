@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
+from itertools import chain
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Race, Run, races_with_edge
@@ -16,6 +18,7 @@ from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
 from ascendlint.events.rewrite import variable_set, variables
+from ascendlint.findings import Severity
 
 RESCHEDULED_STEPS = 40_000
 
@@ -54,7 +57,9 @@ class RaceInquiry(Inquiry):
                     continue
                 self.explorer.steps += run.work // 2
                 confirmers[run] = Confirmer(self.kernel, overlaps, run, selectors)
-            verdict, case = confirmers[run].verdict(race), self._race_case(race, run)
+            verdict = confirmers[run].verdict(race)
+            race, run, is_strained = self._plainest_race(race, run)
+            case = self._race_case(race, run)
             if verdict.meeting is not Meeting.ANYWAY and _reads_back(race) and not verdict.is_exact:
                 case = self._handover_case(race, case)
             elif verdict.meeting is not Meeting.ANYWAY:
@@ -64,23 +69,31 @@ class RaceInquiry(Inquiry):
                 continue
             covered = self._covered(race, runs)
             finding = races.race_finding(self.kernel, self.about, race, run, [*covered.values()])
+            if is_strained:
+                finding = replace(finding, severity=Severity.WARNING)
             if self._decide(finding, case, pair):
                 reported.add(place)
                 self.settled.update(covered)
 
-    def _leaves_memory(self, race: Race) -> bool:
-        """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
-        touches = race.first_touch, race.second_touch
-        a, b = (touch.span for touch in touches)
-        memory = self.kernel.target.memories.get(a.memory)
-        if memory is None:
-            return False
-        is_hosts = self.examiner.overlaps.is_open_to_host
-        if min(a.lo, b.lo) >= memory.size:
-            return is_hosts(*(term for touch in touches for term in touch.access.terms()))
-        off_block = (x.access for x in touches if x.span.start % 32 and x.access.pipe[:3] == "MTE")
-        is_askew = a.memory == "UB" and any(is_hosts(x.region.place.address) for x in off_block)
-        return a.start != b.start and (is_askew or max(a.hi, b.hi) > memory.size)
+    def _plainest_race(self, race: Race, run: Run) -> tuple[Race, Run, bool]:
+        """A witness of this race that is not strained, or else this one; and whether it is."""
+        pair = race.first_touch.access, race.second_touch.access
+
+        def around(race: Race, run: Run) -> evidence.Case:
+            return self._race_case(race, run)._replace(varied=None)
+
+        explorer, case = self.explorer, around(race, run)
+        if not evidence.is_strained(explorer, case):
+            return race, run, False
+        explorer.make_room(4)
+        others = chain(self._runs(), evidence.eased(explorer, case, self.about.program))
+        for other in filter(self._within_obligations, others):
+            same = other.races.get(pair)
+            if same is None or self._leaves_memory(same):
+                continue
+            if not evidence.is_strained(explorer, around(same, other)):
+                return same, other, False
+        return race, run, True
 
     def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
         """The races that the repair of this one would also repair."""
@@ -106,10 +119,17 @@ class RaceInquiry(Inquiry):
         steps = range(race.first.number, race.second.number)
         between = [s for step, s in run.skips[race.second.core] if step in steps]
         exclusive = _may_exclude(first, second)
+        # If another read of the same result comes first instead, nothing has been avoided.
+        alike = {pair} | {
+            (a, b)
+            for (a, b), verdict in self.questions.pairs.items()
+            if a is first and a.is_write and b.pipe == second.pipe and not b.is_write
+            if verdict.meeting is Meeting.ANYWAY and self.questions.proof.gave_up is None
+        }
 
         def is_clean(other: Run) -> bool:
             meet = first in other.touched and second in other.touched
-            return pair not in other.races and (meet or exclusive)
+            return other.races.keys().isdisjoint(alike) and (meet or exclusive)
 
         def counts(s: p.Statement, arm: bool) -> bool:
             return bool(about.arm_holds[s, arm] & holding.WORK)

@@ -37,8 +37,11 @@ def check_unset(explorer: Explorer, about: Survey, outcome: Outcome) -> None:
         elif (run := explorer.reach(s)) is None:
             outcome.give_up(RULE, position, "no input that reaches this call was found")
         else:
+            branches = (g for g in about.guards[s] if isinstance(g.statement, p.If))
+            is_mode = any(is_switch(explorer, g.statement) for g in branches)
+            severity = Severity.WARNING if is_mode else Severity.ERROR
             found = Finding(
-                RULE, Severity.ERROR, message, position, "used here", related, witness(run), _HELP
+                RULE, severity, message, position, "used here", related, witness(run), _HELP
             )
             outcome.report(found)
             return

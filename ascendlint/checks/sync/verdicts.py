@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from ascendlint.checks.outcome import related_places
+from ascendlint.checks.replay.run import Run
 from ascendlint.checks.replay.survey import Access
 from ascendlint.checks.sync import races
 from ascendlint.checks.sync.ids import check_ids
 from ascendlint.checks.sync.misuse import FaultInquiry
-from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
-from ascendlint.checks.sync.questions import PROOF_STEPS, Examiner, Pair, subject
+from ascendlint.checks.sync.overlap import Meeting, Verdict
+from ascendlint.checks.sync.questions import Pair, subject
 from ascendlint.checks.sync.transfer import MOST_SLOTS, TOO_MANY_STATES
 from ascendlint.checks.sync.unordered import RaceInquiry
+from ascendlint.checks.sync.wandering import roomier
 from ascendlint.checks.sync.wording import WARNINGS
 from ascendlint.events import program as p
-from ascendlint.events.nodes import MEMO
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Obligation
 from ascendlint.positions import Position
-from ascendlint.solver import Solver
 
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
-_LONGER_EFFORT = 2.0
-_LONGER_OVERLAP_STEPS = 700_000
-_HOPELESS = ("a longer proof failed",)
 _NO_WITNESS = "neither a proof nor an input that shows a fault was found"
 _MAY_BE_AVOIDED = "it fails for some inputs, which the host may never send"
 _OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not be settled"
@@ -32,34 +31,6 @@ _OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not
 
 class Settlement(FaultInquiry, RaceInquiry):
     def settle(self) -> None:
-        self._prove_and_search()
-        self.outcome.steps += 10 * self.examiner.steps + self.examiner.solver.steps
-        if self._ran_out_of_steps():
-            self._try_longer()
-        self._count()
-        for finding in check_ids(self.kernel, self.about, self._reached()):
-            self.outcome.report(finding)
-
-    def _ran_out_of_steps(self) -> bool:
-        """Whether a longer proof is all that may be missing: nothing was found, or is unknown."""
-        proof = self.questions.proof
-        is_cut_short = proof.gave_up is not None and proof.gave_up[1] == TOO_MANY_STATES
-        is_open = self.settled or self.about.of_kind(p.NotModelled)
-        return is_cut_short and not is_open and proof.steps >= PROOF_STEPS * self.examiner.effort
-
-    def _try_longer(self) -> None:
-        """It comes on top of the file's budget, so it is given up once it has failed there."""
-        if _HOPELESS in MEMO:
-            return
-        overlaps = Overlaps(self.kernel, Solver(_LONGER_OVERLAP_STEPS))
-        longer = Examiner(self.kernel, self.about, overlaps, _LONGER_EFFORT)
-        if (questions := longer.quickly()).proof.gave_up is None:
-            self.examiner, self.questions = longer, questions
-            self._prove_and_search()
-        else:
-            MEMO[_HOPELESS] = True
-
-    def _prove_and_search(self) -> None:
         if self._needs_care():
             self.questions = self.examiner.carefully(self.questions)
             if self._needs_care() and self.questions.proof.gave_up is None:
@@ -70,6 +41,42 @@ class Settlement(FaultInquiry, RaceInquiry):
             self._judge_races(self._runs())
             self._judge_races(self._wander())
             self._try_bounds()
+            self._spread_out()
+        self.outcome.steps += 10 * self.examiner.steps + self.examiner.solver.steps
+        self._count()
+        for finding in check_ids(self.kernel, self.about, self._reached()):
+            self.outcome.report(finding)
+
+    @property
+    def wants_steps(self) -> bool:
+        """Whether larger budgets could settle all that is left."""
+        proof = self.questions.proof
+        if self.about.of_kind(p.NotModelled):
+            return False
+        if proof.gave_up is not None:
+            return proof.gave_up[1] == TOO_MANY_STATES and proof.steps >= self.examiner.budget
+        is_blind = any(not verdict.goal for _, verdict in self._unsettled())
+        return not is_blind and (self._obstacle("flag") is None or not self.settled)
+
+    def _unsettled(self) -> Iterator[tuple[Pair, Verdict]]:
+        """The pairs of which it is open whether they overlap."""
+        for pair, verdict in self.questions.pairs.items():
+            is_open = verdict.meeting is Meeting.OPEN and not self._is_reported(pair)
+            if is_open and not self._was_kept_apart(pair, verdict):
+                yield pair, verdict
+
+    def _spread_out(self) -> None:
+        """Where the solver found no inputs that keep two accesses apart, larger ones may."""
+        for pair, verdict in islice(self._unsettled(), 0 if self.questions.proof.gave_up else 6):
+            runs = [x for x in self._runs() if x.touched.issuperset(pair)]
+            runs.sort(key=lambda run: not self._repeats(run, pair))
+            for inputs in roomier(self.explorer, pair, runs[:2]) if verdict.is_exact else ():
+                self.explorer.make_room(8)
+                self.explorer.run(inputs, self.about.program)
+                if self._was_kept_apart(pair, verdict):
+                    break
+            else:
+                return
 
     def _count(self) -> None:
         outcome, about, proof = self.outcome, self.about, self.questions.proof
@@ -114,7 +121,7 @@ class Settlement(FaultInquiry, RaceInquiry):
                 return gap.site.position, "code that was not understood may take part"
         if proof.gave_up is not None:
             return proof.gave_up[0].site.position, proof.gave_up[1]
-        if proof.is_cut:
+        if not proof.stuck <= proof.passed & {s for _, s in proof.faults}:
             places = (s.site.position for _, s in proof.faults if s is not None)
             return next(places, self.kernel.position), "the proof stops where a call may hang"
         return None
@@ -132,11 +139,20 @@ class Settlement(FaultInquiry, RaceInquiry):
             said.add((rule, site.position, verdict.meeting))
             if verdict.meeting is Meeting.HOST or self._was_kept_apart(pair, verdict):
                 self._overlap_obligation(first, second, verdict, said)
-            elif not any(isinstance(x, tuple) and x[1] is second for x in self.settled):
+            elif not self._is_reported(pair):
                 reason = _OVERLAP_OPEN if verdict.meeting is Meeting.OPEN else _NO_WITNESS
                 self.outcome.give_up(
                     rule, site.position, _MAY_BE_AVOIDED if pair in self.avoidable else reason
                 )
+
+    def _is_reported(self, pair: Pair) -> bool:
+        """Whether its later access has a finding, or its earlier one against the same pipe."""
+        first, second = pair
+        return any(
+            x[1] is second or (x[0] is first and x[1].pipe == second.pipe)
+            for x in self.settled
+            if isinstance(x, tuple)
+        )
 
     def _was_kept_apart(self, pair: Pair, verdict: Verdict) -> bool:
         """Where the solver gave no answer, a run can show that the host has a choice."""
@@ -144,14 +160,17 @@ class Settlement(FaultInquiry, RaceInquiry):
             return False
         if pair in self.kept_apart:
             return True
-        loops = [x for access in pair for x in self.explorer.loops(access.whole)]
         return all(access.is_known for access in pair) and any(
             run.is_whole
             and pair not in run.races
             and run.touched.issuperset(pair)
-            and (not loops or any(run.trips[loop][1] > 1 for loop in loops))
+            and self._repeats(run, pair)
             for run in self._runs()
         )
+
+    def _repeats(self, run: Run, pair: Pair) -> bool:
+        loops = [x for access in pair for x in self.explorer.loops(access.whole)]
+        return not loops or any(run.trips[loop][1] > 1 for loop in loops)
 
     def _overlap_obligation(
         self, first: Access, second: Access, verdict: Verdict, said: set[object]

@@ -20,10 +20,12 @@ _SPLIT = "split the copy into several"
 class Transfer:
     """The two ends of a copy, and the pipe that serves them."""
 
-    def __init__(self, a: Arguments) -> None:
+    def __init__(self, a: Arguments, source: str = "") -> None:
+        """`source` is the only memory that the call can read, if there is just one."""
         self.a = a
         self.dst, self.src = a.tensor("dst"), a.tensor("src")
-        self.route = f"{self._memory('src', self.src)}>{self._memory('dst', self.dst)}"
+        source = self.src.memory or source or self._memory("src", self.src)
+        self.route = f"{source}>{self._memory('dst', self.dst)}"
         self.pipe: str = a.facts("copy")["routes"].get(self.route, "")
         if not self.pipe:
             self.pipe = "MTE3" if self.route.endswith("GM") else "MTE2"

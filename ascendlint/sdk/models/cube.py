@@ -159,7 +159,7 @@ def _batches(a: Arguments, layout: str) -> tuple[Term, Term, Term]:
 
 
 def fixpipe(a: Arguments) -> None:
-    copy = Transfer(a)
+    copy = Transfer(a, "L0C")
     dst, src = copy.dst, copy.src
     a.require_memory(src, "L0C")
     p: dict[str, Any] = a.integers("nSize mSize srcStride dstStride")
@@ -203,7 +203,7 @@ def fixpipe(a: Arguments) -> None:
 
 def fixpipe_roughly(a: Arguments) -> None:
     """The form with bursts, which the documentation no longer describes."""
-    copy = Transfer(a)
+    copy = Transfer(a, "L0C")
     params = {"unitFlag": a.integer("unitFlag"), "layout": ""}
     copy.emit(copy.rest(copy.src), copy.rest(copy.dst), params, "cube")
 

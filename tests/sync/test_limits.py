@@ -1,0 +1,116 @@
+"""What keeps a check from ending as undecided: fewer states, a second try, and other inputs."""
+
+import pytest
+from sync_kernels import BUFFER, QUEUE, kernel_of, rules
+
+from ascendlint.checks import cores, sync
+from ascendlint.checks.outcome import Outcome
+from ascendlint.checks.replay.survey import survey_of
+from ascendlint.checks.sync import questions
+from ascendlint.checks.sync.overlap import Overlaps
+from ascendlint.settings import Settings
+from ascendlint.solver import Solver
+
+
+def checked(kernel, check=sync.check, effort=1.0):
+    check(kernel, Settings(), outcome := Outcome(effort))
+    return outcome
+
+
+def examiner_of(kernel):
+    about = survey_of(kernel, kernel.programs[0])
+    return questions.Examiner(kernel, about, Overlaps(kernel, Solver()), 1)
+
+
+def test_a_proof_that_only_ran_out_of_steps_is_tried_for_longer(tmp_path, monkeypatch):
+    body = "for (uint64_t i = 0; i < n; ++i) { load(i); store(i); }"
+    kernel = kernel_of(tmp_path, QUEUE % 2 + body)
+    needed = examiner_of(kernel).ask().proof.steps
+    monkeypatch.setattr(questions, "PROOF_STEPS", needed * 3 // 4)
+    outcome = checked(kernel, effort=0.5)
+    assert not outcome.findings and not outcome.undecided
+    monkeypatch.setattr(sync, "LONGEST_PROOF", 0.5)
+    assert checked(kernel, effort=0.5).undecided
+
+
+@pytest.mark.parametrize(("size", "is_ring"), [("3", True), ("256", False), ("m", False)])
+def test_a_counter_that_starts_again_late_is_no_ring_index(tmp_path, size, is_ring):
+    body = f"""uint32_t held = 0;
+    for (uint64_t i = 0; i < n; ++i) {{
+        load(i); store(i);
+        if (src.GetValue(i) > 0) ++held;
+        if (held == {size}) {{ PipeBarrier<PIPE_ALL>(); held = 0; }}
+    }}"""
+    kernel = kernel_of(tmp_path, QUEUE % 2 + body)
+    assert ("held" in [v.name for v in examiner_of(kernel).tracking.cyclic]) is is_ring
+    assert not checked(kernel).undecided
+
+
+def test_a_ring_whose_size_is_a_stated_input_is_followed(tmp_path):
+    body = """// ascendlint: assume m >= 2 && m <= 3
+    uint32_t at = 0;
+    for (uint64_t i = 0; i < n; ++i) {
+        RELAY(ub, i); SET(MTE3_MTE2, at); WAIT(MTE3_MTE2, at);
+        at = at + 1 == m ? 0 : at + 1;
+    }"""
+    outcome = checked(kernel_of(tmp_path, BUFFER + body))
+    assert not outcome.findings and not outcome.undecided
+
+
+def test_the_code_after_a_lost_set_is_still_checked(tmp_path):
+    twice = "SET(MTE2_V, 0); SET(MTE2_V, 0); WAIT(MTE2_V, 0); WAIT(MTE2_V, 0); RELAY(ub, 0);"
+    outcome = checked(kernel_of(tmp_path, BUFFER + twice))
+    assert rules(outcome) == [("flag/set-twice", "error")]
+    assert not outcome.undecided and outcome.tally("race").proved
+
+
+def test_the_code_after_a_wait_that_always_hangs_stays_undecided(tmp_path):
+    outcome = checked(kernel_of(tmp_path, BUFFER + "WAIT(MTE2_V, 0); RELAY(ub, 0);"))
+    assert rules(outcome) == [("flag/never-set", "error")]
+    assert outcome.undecided and not outcome.tally("race").proved
+
+
+def test_a_hang_on_some_inputs_leaves_the_other_checks_decided(tmp_path):
+    body = "for (uint64_t i = 0; i < n; ++i) load(i); for (uint64_t i = 0; i < n; ++i) store(i);"
+    outcome = checked(kernel_of(tmp_path, "// ascendlint: assume n <= 3\n" + QUEUE % 2 + body))
+    assert rules(outcome) == [("queue/exhausted", "error")]
+    assert not any("may hang" in x.reason for x in outcome.undecided)
+
+
+def test_a_missing_barrier_is_not_avoided_by_reading_elsewhere_first(tmp_path):
+    body = """Duplicate(ub, 1.0f, 64);
+    for (uint32_t i = 0; i < n; ++i) {
+        if (src.GetValue(i) > 0) Adds(ub[64], ub, 1.0f, 64); else Muls(ub[128], ub, 2.0f, 64);
+        PipeBarrier<PIPE_V>();
+    }"""
+    outcome = checked(kernel_of(tmp_path, BUFFER + body, auto_sync=False))
+    assert {rule for rule, _ in rules(outcome)} == {"race/missing-barrier"}
+    assert not outcome.undecided
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"), [("Sigmoid", []), ("Abs", [("race/missing-barrier", "error")])]
+)
+def test_a_call_that_starts_with_its_own_barrier(tmp_path, call, expected):
+    body = f"Duplicate(ub, 1.0f, 64); {call}(ub[64], ub, 64);"
+    assert rules(checked(kernel_of(tmp_path, BUFFER + body, auto_sync=False))) == expected
+
+
+def test_cores_that_poll_through_ub_are_not_called_racing(tmp_path):
+    body = """DataCopy(dst[GetBlockIdx() * 8], ub, 8); PipeBarrier<PIPE_ALL>();
+    while (true) {
+        DataCopy(ub[64], dst, 512); FENCE(MTE2_S);
+        bool all = true;
+        for (uint32_t i = 0; i < n; ++i) if (ub.GetValue(64 + i * 8) == 0) all = false;
+        if (all) break;
+    }"""
+    outcome = checked(kernel_of(tmp_path, BUFFER + body), cores.check)
+    assert not outcome.findings
+    assert "core/race" in [x.rule for x in outcome.undecided]
+
+
+@pytest.mark.parametrize(("guard", "severity"), [("", "error"), ("if (m == 2)", "warning")])
+def test_a_tensor_without_memory_in_an_unstated_mode(tmp_path, guard, severity):
+    body = f"LocalTensor<float> none; {guard} Abs(ub, none, 64);"
+    outcome = checked(kernel_of(tmp_path, BUFFER + body))
+    assert rules(outcome) == [("queue/not-initialised", severity)]
