@@ -256,7 +256,6 @@ class Inquiry:
                 if not self._has_run([s]):
                     yield explorer.aim(explorer.path(s), loops=explorer.loops(s))
             yield from explorer.covering(self.about, holding.STATE)
-            yield from explorer.uniform()
         for trips in (*TRIPS, 5):
             asked: set[object] = set()
             while not explorer.solver.is_spent and len(asked) < 12:

@@ -119,7 +119,8 @@ class Examiner:
     def quickly(self) -> Questions:
         """A proof by intervals, at the finest grain that keeps its states few."""
         proof = finest = self._prove()
-        if proof.gave_up[1] != TOO_MANY_STATES if proof.gave_up else proof.faults:
+        is_too_coarse = proof.gave_up[1] != TOO_MANY_STATES if proof.gave_up else proof.faults
+        if is_too_coarse:
             proof = finest = self._with_open_rings(proof)
         for grain in (Grain.USUAL, Grain.COARSE) if self.tracking.unrollable else (Grain.COARSE,):
             if proof.gave_up and proof.gave_up[1] == TOO_MANY_STATES:

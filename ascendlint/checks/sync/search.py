@@ -28,7 +28,6 @@ SEARCH_STEPS = 700_000
 TRIPS = (2, 3, 1)  # What loops are asked to do, in the order of trying.
 _SLACK = 3  # How many more trips than that are tolerated.
 _MOVES = 12
-_UNIFORM = 6
 
 Choice = dict[Var, Any]
 
@@ -251,14 +250,6 @@ class Explorer:
                     found := self.aim([*self.path(s), condition], start=next(near, None))
                 ):
                     yield found
-
-    def uniform(self) -> Iterator[Choice]:
-        """The inputs of recent runs, with each table full of the value chosen for one element."""
-        for run in list(self.runs.values())[-_UNIFORM:]:
-            tables = {v.element[0]: x for v, x in run.inputs.items() if v.element}
-            tables = {v: x for v, x in tables.items() if not self.view.is_stated(v)}
-            if not tables.items() <= run.inputs.items():
-                yield dict(run.inputs) | tables
 
     def extremes(self, about: Survey) -> Iterator[Choice]:
         """Inputs under which a loop that synchronises does not run, or runs often."""

@@ -200,22 +200,11 @@ class Transfer:
     def _values(self, term: Term, state: State) -> Iterator[tuple[State, Term]]:
         """The state, split until the term is a constant, if it can be."""
         value = state.store(term)
-        if isinstance(value, Var) and self._was_not_made(value):
-            return
         if isinstance(value, int) or (entry := state.store.missing(term)) is None:
             yield state, value
         else:
             for after in self._split(entry, state):
                 yield from self._values(term, after)
-
-    def _was_not_made(self, unknown: Var) -> bool:
-        """Whether it is the result of a call that this path skipped. No input selects that."""
-        call, now = self.survey.defined.get(unknown), self.statement
-        if not isinstance(call, (p.QueueOp, p.IdOp)) or not isinstance(now, p.Loop):
-            return False
-        order, end = self.survey.order, self.survey.end
-        is_kept = self.tracking.last_use.get(unknown, -1) >= end[now]
-        return is_kept and order[now] < order[call] <= end[now]
 
     def _remainders(
         self, term: Term, size: int, state: State

@@ -55,7 +55,7 @@ class Settlement(FaultInquiry, RaceInquiry):
             return False
         if proof.gave_up is not None:
             return proof.gave_up[1] == TOO_MANY_STATES and proof.steps >= self.examiner.budget
-        is_blind = any(not verdict.goal for _, verdict in self._unsettled())
+        is_blind = any(not (x.goal or x.is_exact) for _, x in self._unsettled())
         return not is_blind and (self._obstacle("flag") is None or not self.settled)
 
     def _unsettled(self) -> Iterator[tuple[Pair, Verdict]]:
@@ -121,10 +121,17 @@ class Settlement(FaultInquiry, RaceInquiry):
                 return gap.site.position, "code that was not understood may take part"
         if proof.gave_up is not None:
             return proof.gave_up[0].site.position, proof.gave_up[1]
-        if not proof.stuck <= proof.passed & {s for _, s in proof.faults}:
+        if proof.is_cut and not self._has_seen_all():
             places = (s.site.position for _, s in proof.faults if s is not None)
             return next(places, self.kernel.position), "the proof stops where a call may hang"
         return None
+
+    def _has_seen_all(self) -> bool:
+        """Whether every call that can hang is blamed, and all code was reached on other paths."""
+        proof, about = self.questions.proof, self.about
+        calls = about.of_kind(*_CALLS["flag"], *_CALLS["queue"])
+        is_passed = proof.stuck <= proof.passed & {s for _, s in proof.faults}
+        return is_passed and proof.reached.issuperset((*calls, *about.accesses))
 
     def _count_pairs(self) -> None:
         said: set[object] = set()
@@ -160,6 +167,8 @@ class Settlement(FaultInquiry, RaceInquiry):
             return False
         if pair in self.kept_apart:
             return True
+        if not verdict.goal and pair[0].region.place.memory != "GM":
+            return False  # It was never asked, so the two may well start at one address.
         return all(access.is_known for access in pair) and any(
             run.is_whole
             and pair not in run.races
