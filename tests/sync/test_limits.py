@@ -114,3 +114,15 @@ def test_a_tensor_without_memory_in_an_unstated_mode(tmp_path, guard, severity):
     body = f"LocalTensor<float> none; {guard} Abs(ub, none, 64);"
     outcome = checked(kernel_of(tmp_path, BUFFER + body))
     assert rules(outcome) == [("queue/not-initialised", severity)]
+
+
+@pytest.mark.parametrize(("filled", "is_left_to_host"), [("n", False), ("n / 2", True)])
+def test_no_host_can_keep_a_load_out_of_a_buffer_that_is_being_filled(
+    tmp_path, filled, is_left_to_host
+):
+    body = f"""TPipe pipe; TBuf<> b; pipe.InitBuffer(b, n * 4); auto ub = b.Get<float>();
+    Duplicate(ub, 0.0f, {filled}); DataCopy(ub[m], src, 8);
+    PipeBarrier<PIPE_ALL>(); DataCopy(dst, ub, 8);"""
+    outcome = checked(kernel_of(tmp_path, body))
+    assert bool(outcome.obligations) is is_left_to_host
+    assert rules(outcome) == ([] if is_left_to_host else [("race/write-after-write", "error")])

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from ascendlint.checks.replay.interpreter import Interpreter
 from ascendlint.checks.replay.run import Moment, Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, survey_of
-from ascendlint.checks.sync.overlap import Overlaps, Verdict
+from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.sides import Side
 from ascendlint.checks.sync.tracking import plain, ring_size
 from ascendlint.events import program as p
@@ -78,6 +78,8 @@ class Confirmer:
         return self.overlaps.on_core(side, core, mark)
 
     def verdict(self, race: Race) -> Verdict:
+        if self.overlaps.leave_no_room(race.first_touch.access, race.second_touch.access):
+            return Verdict(Meeting.ANYWAY)
         a = self._side(race.first_touch.access, race.first, 0, race.second)
         b = self._side(race.second_touch.access, race.second, 1, race.first)
         count = self.overlaps.view.core_count

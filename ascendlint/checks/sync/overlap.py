@@ -30,6 +30,7 @@ _OVERDRAFT = 4  # Past its budget the solver goes on without Z3, up to this mult
 _RESERVE = 600_000
 _FIELDS = (Kind.INPUT, Kind.ARGUMENT)
 _DATA = (Kind.LOADED, Kind.COMPUTED)
+_PADDING = 63  # What rounding a size up to blocks, and a length down to them, can leave over.
 _ROOMY = (1 << 16) - 1
 _TEXT = 40  # How many nodes of an obligation are spelled out.
 
@@ -227,7 +228,8 @@ class Overlaps:
         order = _succession(crossed, change) if crossed else []
         later_on, in_turn = self._turns(crossed, change)
         full = (*goal, *order, *old.path, *b.path)
-        for low, high in ((old, b), (b, old)):
+        is_crowded = self.leave_no_room(earlier.access, later.access)
+        for low, high in () if is_crowded else ((old, b), (b, old)):
             if self.can_widen(later_on(t.sub(high.start, low.end)), *old.path, *b.path):
                 text = _condition_text(in_turn(t.le(low.end, high.start)))
                 known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full)
@@ -237,6 +239,8 @@ class Overlaps:
         )
         if possible is False:
             return Verdict(Meeting.NEVER)
+        if is_crowded:
+            return Verdict(Meeting.ANYWAY, goal=full)
         cases = apart_cases(old, b)
         is_handover = _is_handover(earlier.access, later.access) and old.buffer == b.buffer
         if is_handover and any(v.kind in _DATA for v in variables(old.start, b.start)):
@@ -289,6 +293,24 @@ class Overlaps:
         is_exact = not (is_handed_on and self.has_free_result(*cases))
         known = self._verdicts[shape] = Verdict(Meeting.HOST, text, full, is_exact)
         return known
+
+    def leave_no_room(self, first: Access, second: Access) -> bool:
+        """Whether one fills the allocation that holds the other, so that no host can part them."""
+        a, b = first.region.place, second.region.place
+        is_shared = isinstance(a.buffer, int) and a.buffer >= 0 and a.buffer == b.buffer
+        if a.memory == "GM" or not is_shared or not a.slot == b.slot == 0:
+            return False
+        if first.sure is None or second.sure is None:
+            return False
+        for access in (first, second):
+            region, size = access.region, ideal(access.region.place.size)
+            if access.sure is region and region.place.offset == 0 and not region.dims:
+                spare = t.sub(size, ideal(region.width))
+                is_full = t.le(spare, _PADDING if isinstance(size, Node) else 0)
+                signs = [t.ge(v, 0) for v in variables(spare)]
+                if size != -1 and Solver(_LIMIT).proves(is_full, signs, 0):
+                    return True
+        return False
 
     def _start_apart(self, a: Side, b: Side) -> bool:
         """Whether they start in different parts of a buffer, at a distance that the host sets."""
