@@ -126,3 +126,15 @@ def test_no_host_can_keep_a_load_out_of_a_buffer_that_is_being_filled(
     outcome = checked(kernel_of(tmp_path, body))
     assert bool(outcome.obligations) is is_left_to_host
     assert rules(outcome) == ([] if is_left_to_host else [("race/write-after-write", "error")])
+
+
+def test_tensors_placed_by_hand_do_not_fill_each_other(tmp_path):
+    body = """for (uint32_t i = 0; i < m; ++i) {
+        LocalTensor<float> half(TPosition::VECCALC, i % 2 * n * 32, n * 8);
+        if (i >= 2) WAIT(MTE3_MTE2, i % 2);
+        DataCopy(half, src[i * n * 8], n * 8); FENCE(MTE2_MTE3);
+        DataCopy(dst[i * n * 8], half, n * 8);
+        if (i + 2 < m) SET(MTE3_MTE2, i % 2);
+    }"""
+    outcome = checked(kernel_of(tmp_path, body))
+    assert not outcome.findings and not outcome.undecided

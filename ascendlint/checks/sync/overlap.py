@@ -300,6 +300,9 @@ class Overlaps:
         is_shared = isinstance(a.buffer, int) and a.buffer >= 0 and a.buffer == b.buffer
         if a.memory == "GM" or not is_shared or not a.slot == b.slot == 0:
             return False
+        is_fixed = all(v.kind in _FIELDS for v in variable_set(a.base))
+        if not is_fixed or (a.base, a.size) != (b.base, b.size):
+            return False  # One buffer number stands for all the tensors placed by hand.
         if first.sure is None or second.sure is None:
             return False
         for access in (first, second):
