@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.exploration import Explorer
 from ascendlint.errors import InputError
-from ascendlint.events.nodes import Kind, Node, Var
+from ascendlint.events.nodes import FIELD_KINDS, Node, Var
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.traverse import nodes_in, statements
 from ascendlint.project.tiling_file import Case, suggestion
@@ -76,4 +76,4 @@ def _inputs(variants: list[Assembled]) -> dict[str, Var]:
                 nodes_in(statement, nodes)
     variables = {variable for node in set(nodes) for variable in variable_set(node)}
     ordered = sorted(variables, key=lambda variable: variable.uid)
-    return {v.name: v for v in ordered if v.kind in (Kind.INPUT, Kind.ARGUMENT)}
+    return {v.name: v for v in ordered if v.kind in FIELD_KINDS}

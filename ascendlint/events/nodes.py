@@ -48,7 +48,8 @@ class Kind(Enum):
     UNKNOWN = "unknown"  # Not understood. No proof and no alarm may rest on it.
 
 
-LAUNCH_KINDS = (Kind.INPUT, Kind.ARGUMENT, Kind.CORE_COUNT)  # Chosen by the host, once.
+FIELD_KINDS = (Kind.INPUT, Kind.ARGUMENT)  # Tiling fields and scalar arguments.
+LAUNCH_KINDS = (*FIELD_KINDS, Kind.CORE_COUNT)  # Chosen by the host, once.
 
 
 class Node:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
+from ascendlint.checks.constraints.scopes import DATA_KINDS
 from ascendlint.checks.cores.meetings import blocks_for, with_cores
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.replay import channels, hazards
@@ -345,7 +346,6 @@ def _polls(about: Survey) -> bool:
     """Whether it may wait for another core by reading memory, which replay cannot follow."""
     if any(s.name in ("IBSet", "IBWait") for s in about.of_kind(p.Marker)):
         return True
-    data = (Kind.LOADED, Kind.COMPUTED)
     for loop in about.of_kind(p.Loop):
         if loop.trips is None:
             if _only_rereads(about, loop):
@@ -356,17 +356,17 @@ def _polls(about: Survey) -> bool:
                 for s in loop.body
                 if isinstance(s, p.If) and about.holds[s] & holding.EXIT
             ]
-            inside = range(about.order[loop], about.end[loop] + 1)
+            inside = about.extent(loop)
             for variable in frozenset().union(*map(variable_set, tests)):
                 source = about.defined.get(variable)
-                if variable.kind in data and source is not None and about.order[source] in inside:
+                if variable.kind in DATA_KINDS and source and about.order[source] in inside:
                     return True
     return False
 
 
 def _only_rereads(about: Survey, loop: p.Loop) -> bool:
     """Whether all its work is to read the same bytes of global memory and to look at them."""
-    inside = range(about.order[loop], about.end[loop] + 1)
+    inside = about.extent(loop)
     accesses = [x for x in about.all_accesses if loop in x.loops]
     shared = [x for x in accesses if x.region.place.memory == "GM"]
     sources = {about.defined.get(v) for x in shared for v in variable_set(x.region.place.offset)}

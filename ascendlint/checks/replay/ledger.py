@@ -159,10 +159,13 @@ class Ledger:
         else:
             del state[key]
 
-    def fetch_id(self, state: State, event: Event) -> int:
+    def _lowest_free(self, state: State, event: Event) -> int | None:
         taken: int = state.get(("ids", *event), 0)
         id = (~taken & taken + 1).bit_length() - 1
-        if id >= (self.ids if event[0] else MUTEX_IDS):
+        return id if id < (self.ids if event[0] else MUTEX_IDS) else None
+
+    def fetch_id(self, state: State, event: Event) -> int:
+        if (id := self._lowest_free(state, event)) is None:
             raise self._hang(state, "flag/ids-exhausted", ("ids", *event))
         return id
 
@@ -248,7 +251,7 @@ class Ledger:
         self.sink.post(event[0], key)
         if event not in self.numbered:
             return Slot(to)
-        if state.get(("ids", *event), 0) + 1 == 1 << self.ids:
+        if self._lowest_free(state, event) is None:
             self._fault(state, "queue/too-many-live", ("ids", *event))
             return Slot(to)  # The rest is checked as if it had an id.
         id = self.alloc_id(state, event)

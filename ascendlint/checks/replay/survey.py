@@ -128,6 +128,10 @@ class Survey:
         found += [term for access in self.all_accesses for term in access.terms()]
         return any(v.kind is Kind.SUB_CORE for term in set(found) for v in variable_set(term))
 
+    def extent(self, s: p.Statement) -> range:
+        """The places of this statement and of those inside it."""
+        return range(self.order[s], self.end[s] + 1)
+
     def of_kind(self, *kinds: type) -> list[Any]:
         found = [statement for kind in kinds for statement in self.by_kind.get(kind, ())]
         return sorted(found, key=self.order.__getitem__) if len(kinds) > 1 else found

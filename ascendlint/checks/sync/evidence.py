@@ -19,17 +19,16 @@ from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, LE, Kind, Term, Var
+from ascendlint.events.nodes import FIELD_KINDS, LAUNCH_KINDS, LE, Kind, Term, Var
 from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 from ascendlint.positions import Position
 from ascendlint.solver.models import Model, nearest
 
 MOST_VARIATIONS = 40
 FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
+ROUND_SIZE = 128  # The unit in which hosts tend to choose sizes.
 _FAR = 1024
-_UNIT = 128
 _HUGE = 1 << 22
-_FIELDS = (Kind.INPUT, Kind.ARGUMENT)
 _TRIPS = (0, 1, 2, 3, 5, 17)
 
 
@@ -249,11 +248,11 @@ def _agreements(explorer: Explorer, case: Case, free: list[Var], model: Model) -
 
 def _rounder(free: list[Var], model: Model) -> Iterator[Choice]:
     """Sizes as hosts choose them, in multiples of a large unit: all of them, then each alone."""
-    sizes = [v for v in free if v.kind in _FIELDS and v.hi > _FAR and model(v) % _UNIT]
+    sizes = [v for v in free if v.kind in FIELD_KINDS and v.hi > _FAR and model(v) % ROUND_SIZE]
     if len(sizes) > 1:
-        yield {v: nearest(v, model(v) * _UNIT) for v in sizes}
+        yield {v: nearest(v, model(v) * ROUND_SIZE) for v in sizes}
     for v in sizes[:4]:
-        yield {v: nearest(v, model(v) + -model(v) % _UNIT)}
+        yield {v: nearest(v, model(v) + -model(v) % ROUND_SIZE)}
 
 
 def _variations(
@@ -268,7 +267,7 @@ def _variations(
         if v in free and v.kind in LAUNCH_KINDS:
             yield inputs | {v: nearest(v, _FAR * max(model(v), 1))}, None
     for v in variables(*case.more):  # A count of buffers, which makes ids or slots.
-        if v in free and v.kind in _FIELDS and model(v) > 4:
+        if v in free and v.kind in FIELD_KINDS and model(v) > 4:
             yield inputs | {v: nearest(v, 2)}, t.le(v, 4)
     for s in case.movable:
         if isinstance(s, p.If):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
+from typing import TypeVar
 
 from ascendlint.checks.outcome import Outcome, is_on_launch, related_places
 from ascendlint.checks.replay import survey as holding
@@ -26,6 +28,7 @@ from ascendlint.solver.models import Model
 
 _WANDERING_RUNS = 8
 _AIMED_FAULTS = 3
+_Shown = TypeVar("_Shown", Fault, Race)
 
 
 class Inquiry:
@@ -48,6 +51,7 @@ class Inquiry:
         self.hopes: list[tuple[object, Finding, tuple[Term, ...]]] = []
         self.rescheduled = 0
         self._absurd: dict[Run, bool] = {}
+        self._raced_in: dict[Run, set[tuple[str, p.Statement]]] = {}
 
     def _needs_care(self) -> bool:
         """Whether a better proof could settle some doubt that a plain run does not bear out."""
@@ -202,12 +206,11 @@ class Inquiry:
 
     def _raced(self) -> set[tuple[str, p.Statement]]:
         """Each statement that has raced with a pipe, on inputs that a host could send."""
-        return {
-            (a.pipe, b.statement)
-            for run in self._runs()
-            for (a, b, *_), race in run.races.items()
-            if not self._leaves_memory(race)
-        }
+        for run in self._runs():
+            if run not in self._raced_in:
+                pairs = (pair for pair, race in run.races.items() if not self._leaves_memory(race))
+                self._raced_in[run] = {(a.pipe, b.statement) for a, b, *_ in pairs}
+        return set().union(*self._raced_in.values())
 
     def _leaves_memory(self, race: Race) -> bool:
         """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
@@ -310,6 +313,30 @@ class Inquiry:
             if isinstance(s, p.Loop) and run.trips.get(s, (1, 1))[0] == 0:
                 return False
         return Model(run.inputs).satisfies(self.bounds)
+
+    def _plainest(
+        self,
+        shown: _Shown,
+        run: Run,
+        case_of: Callable[[_Shown, Run], evidence.Case],
+        again: Callable[[Run], Iterable[_Shown]],
+        room: int = 0,
+    ) -> tuple[_Shown, Run, bool]:
+        """A witness that is not strained, or else this one; and whether it is.
+
+        `again` finds the same defect in another run, and `room` runs may go past the budget.
+        """
+        explorer, case = self.explorer, case_of(shown, run)
+        if not evidence.is_strained(explorer, case):
+            return shown, run, False
+        if room:
+            explorer.make_room(room)
+        others = chain(self._runs(), evidence.eased(explorer, case, self.about.program))
+        for other in filter(self._within_obligations, others):
+            for same in again(other):
+                if not evidence.is_strained(explorer, case_of(same, other)):
+                    return same, other, False
+        return shown, run, True
 
     def _decide(
         self, finding: Finding, case: evidence.Case, question: object, is_strained: bool = False

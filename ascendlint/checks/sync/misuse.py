@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from itertools import chain
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key
@@ -51,7 +50,7 @@ class FaultInquiry(Inquiry):
                 if not (self._is_doubted(fault.key) and (remains or self._within_obligations(run))):
                     continue
                 tried.add(shape)
-                fault, run, is_strained = self._plainest(fault, run)
+                fault, run, is_strained = self._plainest_fault(fault, run)
                 finding = fault_finding(self.kernel, self.about.program, fault, run)
                 finding = replace(finding, related=finding.related + self._passed_over(fault, run))
                 case = self._fault_case(fault, run)
@@ -73,19 +72,11 @@ class FaultInquiry(Inquiry):
             and not self.entered
         )
 
-    def _plainest(self, fault: Fault, run: Run) -> tuple[Fault, Run, bool]:
-        """A witness of this fault that is not strained, or else this one; and whether it is."""
-        explorer, case = self.explorer, self._fault_case(fault, run)
-        if not evidence.is_strained(explorer, case):
-            return fault, run, False
-        others = chain(self._runs(), evidence.eased(explorer, case, self.about.program))
-        for other in filter(self._within_obligations, others):
-            for same in self._faults_of(other):
-                if _group(same) == _group(fault) and not evidence.is_strained(
-                    explorer, self._fault_case(same, other)
-                ):
-                    return same, other, False
-        return fault, run, True
+    def _plainest_fault(self, fault: Fault, run: Run) -> tuple[Fault, Run, bool]:
+        def again(other: Run) -> list[Fault]:
+            return [x for x in self._faults_of(other) if _group(x) == _group(fault)]
+
+        return self._plainest(fault, run, self._fault_case, again)
 
     def _passed_over(self, fault: Fault, run: Run) -> tuple[Related, ...]:
         """The latest branches that made the run miss a call on the queue at fault."""

@@ -7,14 +7,26 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
+from ascendlint.checks.constraints.scopes import DATA_KINDS, INPUT_KINDS, survey
 from ascendlint.checks.replay.survey import Access, Survey, choices
 from ascendlint.checks.sync.pending import ANY_AGE, Instance
 from ascendlint.checks.sync.sides import Side, after, apart_cases, twin
 from ascendlint.checks.sync.tracking import plain
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import DIV, FUNC, ITE, LE, Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.nodes import (
+    DIV,
+    FIELD_KINDS,
+    FUNC,
+    ITE,
+    LE,
+    Kind,
+    Node,
+    Term,
+    Var,
+    bounds,
+    variable,
+)
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 from ascendlint.events.spelling import spell
@@ -23,15 +35,13 @@ from ascendlint.solver.models import Model
 from ascendlint.solver.outlines import outline
 
 MOST_UNROLLED = 4
+ROOMY = (1 << 16) - 1  # A field that can be this large can move one access past another.
 _LIMIT = 60_000
 _STEPS_PER_PAIR = 150  # For building the terms of one question.
 _BULKY = 16  # A question with more variables is asked in outline only.
 _OVERDRAFT = 4  # Past its budget the solver goes on without Z3, up to this multiple.
 _RESERVE = 600_000
-_FIELDS = (Kind.INPUT, Kind.ARGUMENT)
-_DATA = (Kind.LOADED, Kind.COMPUTED)
 _PADDING = 63  # What rounding a size up to blocks, and a length down to them, can leave over.
-_ROOMY = (1 << 16) - 1
 _TEXT = 40  # How many nodes of an obligation are spelled out.
 
 
@@ -169,7 +179,7 @@ class Overlaps:
             return False
         for part in parts:
             grown = _grown_by(part)
-            if grown is None or grown.kind not in _FIELDS or grown.hi < _ROOMY:
+            if grown is None or grown.kind not in FIELD_KINDS or grown.hi < ROOMY:
                 continue
             only_grows = all(
                 coefficient > 0 and _never_falls(other, grown)
@@ -243,7 +253,7 @@ class Overlaps:
             return Verdict(Meeting.ANYWAY, goal=full)
         cases = apart_cases(old, b)
         is_handover = _is_handover(earlier.access, later.access) and old.buffer == b.buffer
-        if is_handover and any(v.kind in _DATA for v in variables(old.start, b.start)):
+        if is_handover and any(v.kind in DATA_KINDS for v in variables(old.start, b.start)):
             return Verdict(Meeting.OPEN, goal=full, is_exact=False)  # No host picks the data.
         whole = all(x.access.sure is x.access.region for x in (earlier, later))
 
@@ -300,7 +310,7 @@ class Overlaps:
         is_shared = isinstance(a.buffer, int) and a.buffer >= 0 and a.buffer == b.buffer
         if a.memory == "GM" or not is_shared or not a.slot == b.slot == 0:
             return False
-        is_fixed = all(v.kind in _FIELDS for v in variable_set(a.base))
+        is_fixed = all(v.kind in FIELD_KINDS for v in variable_set(a.base))
         if not is_fixed or (a.base, a.size) != (b.base, b.size):
             return False  # One buffer number stands for all the tensors placed by hand.
         if first.sure is None or second.sure is None:
@@ -319,7 +329,7 @@ class Overlaps:
         """Whether they start in different parts of a buffer, at a distance that the host sets."""
         distance = t.sub(a.start, b.start)
         read = variable_set(distance)
-        if not read or not all(v.kind in _FIELDS for v in read):
+        if not read or not all(v.kind in FIELD_KINDS for v in read):
             return False
         sizes = [t.ge(v, 1) for v in read]
         return self.is_open_to_host(distance) and self.solver.proves(t.ne(distance, 0), sizes, 0)
@@ -348,7 +358,7 @@ class Overlaps:
     def _earlier(self, about: Survey, loop: p.Loop | None) -> Substitution:
         """Renames what this loop defines."""
         if loop not in self._changes:
-            inside = range(about.order[loop], about.end[loop] + 1) if loop else range(0)
+            inside = about.extent(loop) if loop else range(0)
             own = (v for v, source in about.defined.items() if about.order[source] in inside)
             self._changes[loop] = Substitution({v: twin(v) for v in own})
         return self._changes[loop]
@@ -418,7 +428,7 @@ def describe(cases: list[Term], model: Model, shorten: Substitution | None = Non
 def _condition_text(condition: Term) -> str:
     if not isinstance(condition, Node) or condition.op is not LE:
         return ""
-    if any(v.kind in _DATA for v in variable_set(condition)):
+    if any(v.kind in DATA_KINDS for v in variable_set(condition)):
         return ""  # Indices from memory must differ, but in no particular order.
     text = spell(condition, limit=_TEXT)
     return "" if "..." in text else text

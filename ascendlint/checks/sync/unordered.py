@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from itertools import chain
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Race, Run, races_with_edge
@@ -58,15 +57,16 @@ class RaceInquiry(Inquiry):
                 self.explorer.steps += run.work // 2
                 confirmers[run] = Confirmer(self.kernel, overlaps, run, selectors)
             verdict = confirmers[run].verdict(race)
-            race, run, is_strained = self._plainest_race(race, run)
-            case = self._race_case(race, run)
-            if verdict.meeting is not Meeting.ANYWAY and _reads_back(race) and not verdict.is_exact:
-                case = self._handover_case(race, case)
-            elif verdict.meeting is not Meeting.ANYWAY:
+            is_forced = verdict.meeting is Meeting.ANYWAY
+            if not is_forced and (verdict.is_exact or not _reads_back(race)):
                 self.avoidable.add(pair)
                 if verdict.meeting is Meeting.HOST:
                     self.kept_apart.add(pair)
                 continue
+            race, run, is_strained = self._plainest_race(race, run)
+            case = self._race_case(race, run)
+            if not is_forced:
+                case = self._handover_case(race, case)
             covered = self._covered(race, runs)
             finding = races.race_finding(self.kernel, self.about, race, run, [*covered.values()])
             if is_strained:
@@ -76,24 +76,14 @@ class RaceInquiry(Inquiry):
                 self.settled.update(covered)
 
     def _plainest_race(self, race: Race, run: Run) -> tuple[Race, Run, bool]:
-        """A witness of this race that is not strained, or else this one; and whether it is."""
-        pair = race.first_touch.access, race.second_touch.access
-
         def around(race: Race, run: Run) -> evidence.Case:
             return self._race_case(race, run)._replace(varied=None)
 
-        explorer, case = self.explorer, around(race, run)
-        if not evidence.is_strained(explorer, case):
-            return race, run, False
-        explorer.make_room(4)
-        others = chain(self._runs(), evidence.eased(explorer, case, self.about.program))
-        for other in filter(self._within_obligations, others):
-            same = other.races.get(pair)
-            if same is None or self._leaves_memory(same):
-                continue
-            if not evidence.is_strained(explorer, around(same, other)):
-                return same, other, False
-        return race, run, True
+        def again(other: Run) -> list[Race]:
+            same = other.races.get((race.first_touch.access, race.second_touch.access))
+            return [] if same is None or self._leaves_memory(same) else [same]
+
+        return self._plainest(race, run, around, again, room=4)
 
     def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
         """The races that the repair of this one would also repair."""

@@ -11,18 +11,17 @@ from random import Random
 
 from ascendlint.checks.replay.run import Run
 from ascendlint.checks.replay.survey import Access, Survey
+from ascendlint.checks.sync.evidence import ROUND_SIZE
+from ascendlint.checks.sync.overlap import ROOMY
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Kind, Var
+from ascendlint.events.nodes import FIELD_KINDS, Kind, Var
 from ascendlint.events.rewrite import variable_set, variables
 from ascendlint.solver.models import nearest
 
 _PATIENCE = 40  # Runs in a row that go nowhere new.
 _SHORT = 200  # Steps. Of longer runs, the shorter and the newer are changed more often.
 _ENOUGH_TRIPS = 3  # With two buffers, the third trip is the first that uses one again.
-_FIELDS = (Kind.INPUT, Kind.ARGUMENT)
-_UNIT = 128
-_WIDE = (1 << 16) - 1
 _SIZES = (1, 2, 3, 4, 8, 16, 64, 256)
 
 
@@ -56,15 +55,15 @@ def roomier(explorer: Explorer, accesses: Iterable[Access], runs: list[Run]) -> 
         fields = [
             v
             for v, value in run.used.items()
-            if v.kind in _FIELDS and v.hi >= _WIDE and not explorer.view.is_stated(v)
+            if v.kind in FIELD_KINDS and v.hi >= ROOMY and not explorer.view.is_stated(v)
             if value >= 0 and not v.is_real
         ]
         tests = (s.condition for s, _ in run.arms if isinstance(s, (p.If, p.Loop)))
         tested = set(variables(*tests))
-        scaled = {v: nearest(v, run.used[v] * _UNIT) for v in fields if v not in tested}
-        rounded = {v: nearest(v, run.used[v] * _UNIT) for v in fields if v in counted}
+        scaled = {v: nearest(v, run.used[v] * ROUND_SIZE) for v in fields if v not in tested}
+        rounded = {v: nearest(v, run.used[v] * ROUND_SIZE) for v in fields if v in counted}
         strides = (v for v in scaled if v not in counted)
-        wide = {v: nearest(v, _UNIT * random.randrange(64, 512)) for v in strides}
+        wide = {v: nearest(v, ROUND_SIZE * random.randrange(64, 512)) for v in strides}
         single = ({v: x} for v, x in list(rounded.items())[:4])
         for changes in (wide, rounded | wide, rounded | scaled, *single):
             if changes and explorer.allows(inputs := dict(run.inputs) | changes):
