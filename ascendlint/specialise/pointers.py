@@ -69,13 +69,12 @@ def on_chip_array(m: Evaluator, node: s.Variable, type: types.ArrayType) -> Valu
     room = m.target.memories.get(memory)
     if room is None:
         raise NotUnderstood(f"the target has no {memory}")
-    if (node, type) not in m.cells:
+    key = ("array", node, type)
+    if key not in m.cells:
         padded = -(-size // room.alignment) * room.alignment
-        m.cells[node, type] = m.cells["arrays", memory] = (
-            m.cells.get(("arrays", memory), 0) + padded
-        )
+        m.cells[key] = m.cells["arrays", memory] = m.cells.get(("arrays", memory), 0) + padded
     # Arrays fill the memory from its top, so as not to meet what is allocated at run time.
-    taken = m.cells[node, type]
+    taken = m.cells[key]
     start = max(room.usable - taken, 0) if size else 0
     first = Address(Place(memory, offset=start), types.pointer_to(type.element))
     given: list[Value] = [first, Int(size, types.UINT64), Int(taken, types.UINT64)]

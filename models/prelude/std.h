@@ -419,26 +419,22 @@ template <class T> struct numeric_limits {
     static constexpr T infinity() { return T(); }
 };
 template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
-template <> struct numeric_limits<float> {
-    static constexpr bool is_specialized = true, is_integer = false, is_signed = true, has_infinity = true;
-    static constexpr int digits = 24;
-    static constexpr float max() { return FLT_MAX; }
-    static constexpr float min() { return FLT_MIN; }
-    static constexpr float lowest() { return -FLT_MAX; }
-    static constexpr float epsilon() { return FLT_EPSILON; }
-    static constexpr float infinity() { return INFINITY; }
-    static constexpr float quiet_NaN() { return NAN; }
-};
-template <> struct numeric_limits<double> {
-    static constexpr bool is_specialized = true, is_integer = false, is_signed = true, has_infinity = true;
-    static constexpr int digits = 53;
-    static constexpr double max() { return DBL_MAX; }
-    static constexpr double min() { return DBL_MIN; }
-    static constexpr double lowest() { return -DBL_MAX; }
-    static constexpr double epsilon() { return DBL_EPSILON; }
-    static constexpr double infinity() { return INFINITY; }
-    static constexpr double quiet_NaN() { return NAN; }
-};
+#define __ASCENDLINT_REAL_LIMITS(T, DIGITS, MOST, LEAST, STEP) \
+    template <> struct numeric_limits<T> { \
+        static constexpr bool is_specialized = true, is_integer = false, is_signed = true, has_infinity = true; \
+        static constexpr int digits = DIGITS; \
+        static constexpr T max() { return MOST; } \
+        static constexpr T min() { return LEAST; } \
+        static constexpr T lowest() { return -MOST; } \
+        static constexpr T epsilon() { return STEP; } \
+        static constexpr T infinity() { return INFINITY; } \
+        static constexpr T quiet_NaN() { return NAN; } \
+    };
+__ASCENDLINT_REAL_LIMITS(half, 11, 65504.0f, 6.103515625e-5f, 0.0009765625f)
+__ASCENDLINT_REAL_LIMITS(bfloat16_t, 8, 3.38953139e38f, FLT_MIN, 0.0078125f)
+__ASCENDLINT_REAL_LIMITS(float, 24, FLT_MAX, FLT_MIN, FLT_EPSILON)
+__ASCENDLINT_REAL_LIMITS(double, 53, DBL_MAX, DBL_MIN, DBL_EPSILON)
+#undef __ASCENDLINT_REAL_LIMITS
 
 } // namespace std
 

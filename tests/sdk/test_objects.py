@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from ascendlint.events import program as p
@@ -241,3 +243,24 @@ def test_empty_assembly_is_no_gap(events):
 def test_enque_may_name_its_own_ends(events, ends, arch, pipes):
     body = PIPE + f"pipe.InitBuffer(q, 1, 32); q.EnQue<{ends}>(q.AllocTensor<float>());"
     assert events(body, arch).of(p.QueueOp)[-1].pipes == pipes
+
+
+def test_fixpipe_stays_on_its_pipe_when_its_source_has_no_memory(events):
+    body = "LocalTensor<float> none; Fixpipe(out, none, FixpipeParamsV220(16, 2, 16, 16, false));"
+    assert events(body, type="AIC_ONLY").last.pipe == "FIX"
+
+
+@pytest.mark.parametrize("declared", ["extern __ubuf__ float z[]", "static __ubuf__ float z[64]"])
+def test_an_on_chip_array_with_a_storage_class(events, declared):
+    found = events(f"{declared}; asc_copy_gm2ub_align(z, (__gm__ float*)x, 64);", arch="3510")
+    (written,) = found.last.writes
+    assert (written.place.memory, written.width) == ("UB", 64)
+
+
+@pytest.mark.parametrize(
+    ("type", "limit", "value"),
+    [("half", "Lowest", -65504), ("half", "Infinity", math.inf), ("bfloat16_t", "Max", 255 << 120)],
+)
+def test_the_limits_of_16_bit_floats(events, type, limit, value):
+    found = events(f"Duplicate(a.ReinterpretCast<{type}>(), NumericLimits<{type}>::{limit}(), 16);")
+    assert found.last.params["scalar"] == pytest.approx(float(value))

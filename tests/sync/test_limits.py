@@ -3,11 +3,13 @@
 import pytest
 from sync_kernels import BUFFER, QUEUE, kernel_of, rules
 
-from ascendlint.checks import cores, sync
+from ascendlint.checks import constraints, cores, sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.replay.survey import survey_of
 from ascendlint.checks.sync import questions
 from ascendlint.checks.sync.overlap import Overlaps
+from ascendlint.checks.sync.search import Explorer
+from ascendlint.checks.sync.wandering import roomier
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
@@ -138,3 +140,46 @@ def test_tensors_placed_by_hand_do_not_fill_each_other(tmp_path):
     }"""
     outcome = checked(kernel_of(tmp_path, body))
     assert not outcome.findings and not outcome.undecided
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("AdjustSoftMaxRes<float, float>(ub, ub[512], 0u, 0.0f, SoftMaxShapeInfo{8, 8, 8, 8})", []),
+        ("Abs(ub, ub[512], 64)", [("race/read-after-write", "error")]),
+    ],
+)
+def test_a_call_that_returns_a_vector_result_has_waited_for_it(tmp_path, call, expected):
+    body = f"{call}; dst.SetValue(0, ub.GetValue(0));"
+    assert rules(checked(kernel_of(tmp_path, BUFFER + body, auto_sync=False))) == expected
+
+
+@pytest.mark.parametrize(("first", "severity"), [(5, "error"), (5_000_000, "warning")])
+def test_a_race_that_needs_an_outlandish_size_is_a_warning(tmp_path, first, severity):
+    loop = f"for (uint32_t i = {first}; i < n; ++i) Abs(ub[64], ub, 64);"
+    body = BUFFER + "Duplicate(ub, 1.0f, 64);" + loop
+    outcome = checked(kernel_of(tmp_path, body, auto_sync=False))
+    assert rules(outcome) == [("race/missing-barrier", severity)]
+
+
+def test_a_witness_of_a_race_stays_within_the_memory(tmp_path):
+    body = """TPipe pipe; TBuf<> a, b; pipe.InitBuffer(a, n * 131072); pipe.InitBuffer(b, 256);
+    auto ub = b.Get<float>();
+    for (uint32_t i = 0; i < n * m; ++i) {
+        DataCopy(ub, src, 64); DataCopy(dst[i * 64], ub, 64);
+    }"""
+    kernel = kernel_of(tmp_path, body)
+    constraints.check(kernel, Settings(), outcome := Outcome(1.0))
+    sync.check(kernel, Settings(), outcome)
+    assert {finding.witness["n"] for finding in outcome.findings} == {1}
+
+
+def test_roomier_inputs_widen_a_stride_and_keep_the_count(tmp_path):
+    body = "for (uint32_t i = 0; i < n; ++i) DataCopy(dst[i * m], ub, 64);"
+    kernel = kernel_of(tmp_path, BUFFER + body)
+    explorer = Explorer(kernel, 1.0, [])
+    (about,) = explorer.surveys
+    run = explorer.run(explorer.choice(explorer.base(2)), about.program)
+    before = {v.name: x for v, x in run.used.items()}
+    after = {v.name: x for v, x in next(roomier(explorer, about.all_accesses, [run])).items()}
+    assert after["n"] == before["n"] and before["m"] < 64 <= after["m"]
