@@ -113,7 +113,7 @@ def _tool() -> str:
     for root in (Path(findings.__file__).parent, MODELS):
         for folder, inner, names in os.walk(root):
             inner[:] = sorted(set(inner) - {"__pycache__", "rules", "messages"})
-            for name in sorted(names):
+            for name in sorted(x for x in names if not x.endswith((".so", ".pyd"))):
                 with open(os.path.join(folder, name), "rb") as file:
                     digest.update(file.read())
     return digest.hexdigest()

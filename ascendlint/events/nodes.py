@@ -7,32 +7,34 @@ reach the output; sort by `uid`. Build them with the constructors in `terms`.
 from __future__ import annotations
 
 from enum import Enum
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from ascendlint.positions import Position
 
 # The operators, with what `args` holds. Arithmetic is on unbounded integers; only WRAP wraps.
-VAR = "var"  # ()
-SUM = "sum"  # The terms; `data` is (constant, coefficients). No term is itself a sum.
-MUL = "mul"  # Two or more factors, none constant.
-DIV = "div"  # (a, b), rounded toward zero as in C. Division by zero gives 0.
-MOD = "mod"  # (a, b), with the sign of a. Modulo zero gives a.
-MIN = "min"  # (a, b)
-MAX = "max"  # (a, b)
-BIT_AND = "&"  # (a, b), in two's complement.
-BIT_OR = "|"
-BIT_XOR = "^"
-SHL = "<<"  # (a, b)
-SHR = ">>"  # (a, b), rounded down.
-ITE = "ite"  # (condition, a, b)
-LE = "le"  # (a,): 1 if a <= 0, else 0. Conditions are terms with the range 0..1.
-EQ = "eq"  # (a,): a == 0.
-NOT = "not"  # (condition,)
-AND = "and"  # Two or more conditions.
-OR = "or"
-WRAP = "wrap"  # (a,); `data` is (bits, signed, is_conversion). Otherwise arithmetic overflowed.
-SELECT = "select"  # (index,); `data` is the table, a `Var`. See `terms.select`.
-FUNC = "func"  # Arguments, which may be floats; `data` is the name. See `functions`.
+VAR: Final = "var"  # ()
+SUM: Final = "sum"  # The terms; `data` is (constant, coefficients). No term is itself a sum.
+MUL: Final = "mul"  # Two or more factors, none constant.
+DIV: Final = "div"  # (a, b), rounded toward zero as in C. Division by zero gives 0.
+MOD: Final = "mod"  # (a, b), with the sign of a. Modulo zero gives a.
+MIN: Final = "min"  # (a, b)
+MAX: Final = "max"  # (a, b)
+BIT_AND: Final = "&"  # (a, b), in two's complement.
+BIT_OR: Final = "|"
+BIT_XOR: Final = "^"
+SHL: Final = "<<"  # (a, b)
+SHR: Final = ">>"  # (a, b), rounded down.
+ITE: Final = "ite"  # (condition, a, b)
+LE: Final = "le"  # (a,): 1 if a <= 0, else 0. Conditions are terms with the range 0..1.
+EQ: Final = "eq"  # (a,): a == 0.
+NOT: Final = "not"  # (condition,)
+AND: Final = "and"  # Two or more conditions.
+OR: Final = "or"
+WRAP: Final = (
+    "wrap"  # (a,); `data` is (bits, signed, is_conversion). Otherwise arithmetic overflowed.
+)
+SELECT: Final = "select"  # (index,); `data` is the table, a `Var`. See `terms.select`.
+FUNC: Final = "func"  # Arguments, which may be floats; `data` is the name. See `functions`.
 
 
 class Kind(Enum):
@@ -48,8 +50,8 @@ class Kind(Enum):
     UNKNOWN = "unknown"  # Not understood. No proof and no alarm may rest on it.
 
 
-FIELD_KINDS = (Kind.INPUT, Kind.ARGUMENT)  # Tiling fields and scalar arguments.
-LAUNCH_KINDS = (*FIELD_KINDS, Kind.CORE_COUNT)  # Chosen by the host, once.
+FIELD_KINDS: Final = (Kind.INPUT, Kind.ARGUMENT)  # Tiling fields and scalar arguments.
+LAUNCH_KINDS: Final = (*FIELD_KINDS, Kind.CORE_COUNT)  # Chosen by the host, once.
 
 
 class Node:
@@ -101,9 +103,9 @@ class Var(Node):
 Term: TypeAlias = int | Node
 Real: TypeAlias = float | Node
 
-TABLE: dict[tuple[Any, ...], Node] = {}
-MEMO: dict[tuple[Any, ...], Any] = {}  # For any result that is keyed by nodes.
-COMPARED: dict[tuple[str, Term, Term], Term] = {}  # Comparisons are made over and over.
+TABLE: Final[dict[tuple[Any, ...], Node]] = {}
+MEMO: Final[dict[tuple[Any, ...], Any]] = {}  # For any result that is keyed by nodes.
+COMPARED: Final[dict[tuple[str, Term, Term], Term]] = {}  # Comparisons are made over and over.
 
 
 def reset() -> None:

@@ -111,7 +111,8 @@ class Substitution:
             found = self._done[term] = self.rewrite(term)
         return found
 
-    __call__ = apply  # The interpreter calls a method much faster than an object.
+    def __call__(self, term: Any) -> Any:
+        return self.apply(term)  # Hot code calls `apply`, which is much faster.
 
     def rewrite(self, node: Node) -> Any:
         if node.op is n.ITE and isinstance(condition := self.apply(node.args[0]), int):
@@ -126,7 +127,7 @@ class Substitution:
 
 
 def substitute(term: Term, mapping: Mapping[Any, Any]) -> Term:
-    result: Term = Substitution(mapping)(term)
+    result: Term = Substitution(mapping).apply(term)
     return result
 
 
@@ -137,7 +138,7 @@ class _Unwrapping(Substitution):
 
     def rewrite(self, node: Node) -> Any:
         if node.op is n.WRAP and node.data[0] >= self.narrowest:
-            return self(node.args[0])
+            return self.apply(node.args[0])
         return super().rewrite(node)
 
 

@@ -30,14 +30,14 @@ class _Replacing(rewrite.Substitution):
         self._watched = set().union(*map(rewrite.variable_set, forms))
 
     def rewrite(self, node: Node) -> Any:
-        return self(self.forms[node]) if node in self.forms else super().rewrite(node)
+        return self.apply(self.forms[node]) if node in self.forms else super().rewrite(node)
 
 
 def _rewritten(body: p.Body, change: rewrite.Substitution) -> p.Body:
     result: list[p.Statement] = []
     for statement in body:
         if isinstance(statement, p.If):
-            condition = terms.truth(change(statement.condition))
+            condition = terms.truth(change.apply(statement.condition))
             if isinstance(condition, int):
                 result += _rewritten(statement.then if condition else statement.otherwise, change)
             else:
@@ -51,13 +51,13 @@ def _rewritten(body: p.Body, change: rewrite.Substitution) -> p.Body:
                 result += inner
         elif (inner_body := getattr(statement, "body", None)) is not None:
             names = [name for name in field_names(type(statement)) if name != "body"]
-            fields = {name: map_terms(getattr(statement, name), change) for name in names}
+            fields = {name: map_terms(getattr(statement, name), change.apply) for name in names}
             made = replace(statement, body=_rewritten(inner_body, change), **fields)  # type: ignore[call-arg]
             if isinstance(made, p.Loop) and made.condition == 0:
                 made = replace(made, body=())
             result.append(made)
         else:
-            result.append(map_terms(statement, change))
+            result.append(map_terms(statement, change.apply))
         if result and isinstance(result[-1], p.Exit):
             break
     return tuple(result)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from math import gcd
 from operator import attrgetter
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events.nodes import (
     AND,
@@ -40,9 +40,9 @@ from ascendlint.events.nodes import (
 )
 from ascendlint.events.nodes import reset as reset
 
-LARGEST_EXPANSION = 24  # A product of sums is multiplied out up to this many terms.
-FAR = 1 << 256  # Ranges stop here, so that repeated squaring cannot exhaust memory.
-_NEAR = -FAR
+LARGEST_EXPANSION: Final = 24  # A product of sums is multiplied out up to this many terms.
+FAR: Final = 1 << 256  # Ranges stop here, so that repeated squaring cannot exhaust memory.
+_NEAR: Final = -FAR
 _uid = attrgetter("uid")
 
 
@@ -449,7 +449,7 @@ def _on_choice(a: Node, compare: Any) -> Term | None:
     return None
 
 
-CONDITIONS = frozenset((LE, EQ, NOT, AND, OR))
+CONDITIONS: Final = frozenset((LE, EQ, NOT, AND, OR))
 
 
 def _not_positive(a: Term) -> Term:

@@ -46,7 +46,8 @@ class Intervals:
             found = self.known[term] = lo, hi
         return found
 
-    __call__ = of
+    def __call__(self, term: Term) -> Range:
+        return self.of(term)
 
     def _narrow(self, term: Term, lo: int, hi: int) -> None:
         low, high = self.of(term)

@@ -39,7 +39,8 @@ class Model:
             value = self.known[term] = self._compute(term)
         return value
 
-    __call__ = of
+    def __call__(self, term: Any) -> Any:
+        return self.of(term)
 
     def satisfies(self, conditions: Iterable[Term]) -> bool:
         return all(map(self.of, conditions))

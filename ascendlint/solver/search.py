@@ -54,28 +54,28 @@ class Search:
         """A move that brings `term` to `wanted`, or past it in the direction of `slack`."""
         if not isinstance(term, Node):
             return None
-        op, args, value = term.op, term.args, self.model
+        op, args, model = term.op, term.args, self.model
         if isinstance(term, Var):
             if term.is_real:
                 return None
             chosen = nearest(term, wanted - (term.modulus - 1 if slack < 0 else 0))
-            return None if chosen == value(term) else (term, chosen)
+            return None if chosen == model.of(term) else (term, chosen)
         if op in terms.CONDITIONS:
             return self._push_condition(term, wanted > 0)
         if op is n.SUM:
-            change = wanted - value(term)
+            change = wanted - model.of(term)
             scaled = dict(zip(args, term.data[1], strict=True))
-            able = [x for x, c in scaled.items() if x.lo <= value(x) + change // c <= x.hi]
+            able = [x for x, c in scaled.items() if x.lo <= model.of(x) + change // c <= x.hi]
             part = self._pick(able or args)
             return self._push_scaled(part, scaled[part], change, slack)
         if op is n.MUL:
-            factor = self._pick([x for x in args if value(x) == 0] or args)
-            rest = value(term) // value(factor) if value(factor) else 0
+            factor = self._pick([x for x in args if model.of(x) == 0] or args)
+            rest = model.of(term) // model.of(factor) if model.of(factor) else 0
             if rest == 0:
                 return self._push(factor, 1, 1)
-            return self._push_scaled(factor, rest, wanted - value(term), slack)
+            return self._push_scaled(factor, rest, wanted - model.of(term), slack)
         if op is n.ITE:
-            taken = value(args[0])
+            taken = model.of(args[0])
             arm = args[1 if taken else 2]
             if isinstance(arm, int) or self.random.random() < 0.3:
                 return self._push(args[0], 1 - taken, 0)
@@ -83,11 +83,11 @@ class Search:
         if op is n.WRAP:
             return self._push_wrapped(term, wanted, slack)
         if op is n.SELECT:
-            return self._push(terms.select(term.data, value(args[0])), wanted, slack)
+            return self._push(terms.select(term.data, model.of(args[0])), wanted, slack)
         if op is n.MIN or op is n.MAX:
             sides = [x for x in args if isinstance(x, Node)]
-            if (wanted > value(term)) == (op is n.MIN):
-                sides = [x for x in sides if value(x) == value(term)]
+            if (wanted > model.of(term)) == (op is n.MIN):
+                sides = [x for x in sides if model.of(x) == model.of(term)]
             return self._push(self._pick(sides), wanted, slack) if sides else None
         if op is n.DIV or op is n.MOD:
             return self._push_division(term, wanted, slack)
@@ -95,7 +95,7 @@ class Search:
         return self._push(self._pick(parts), self.random.choice((0, 1, 2, 8, 32, wanted)), 0)
 
     def _push_condition(self, condition: Node, holds: bool) -> Move | None:
-        op, args, value = condition.op, condition.args, self.model
+        op, args, model = condition.op, condition.args, self.model
         if op is n.NOT:
             return self._push(args[0], 0 if holds else 1, 0)
         if op is n.LE:
@@ -105,13 +105,13 @@ class Search:
                 return self._push(args[0], 0, 0)
             up = args[0].lo >= 0 or (args[0].hi > 0 and self.random.random() < 0.6)
             return self._push(args[0], 1, 1) if up else self._push(args[0], -1, -1)
-        wrong = [x for x in args if bool(value(x)) != holds]
+        wrong = [x for x in args if bool(model.of(x)) != holds]
         return self._push(self._pick(wrong or args), int(holds), 0)
 
     def _push_scaled(self, part: Node, scale: int, change: int, slack: int) -> Move | None:
         direction = (slack or change) * scale
         step = -(-change // scale) if direction > 0 else change // scale
-        return self._push(part, self.model(part) + step, slack if scale > 0 else -slack)
+        return self._push(part, self.model.of(part) + step, slack if scale > 0 else -slack)
 
     def _push_wrapped(self, term: Node, wanted: int, slack: int) -> Move | None:
         if term.hi // 2 < wanted <= term.hi and term.args[0].lo < 0 and self.random.random() < 0.5:
@@ -120,7 +120,7 @@ class Search:
 
     def _push_division(self, term: Node, wanted: int, slack: int) -> Move | None:
         a, b = term.args
-        top, bottom = self.model(a), self.model(b)
+        top, bottom = self.model.of(a), self.model.of(b)
         if bottom <= 0:
             return self._push(b, 1, 1)
         if isinstance(a, int) or (isinstance(b, Node) and self.random.random() < 0.25):
@@ -150,8 +150,8 @@ def shrink(model: Model, conditions: Sequence[Node], free: Sequence[Var]) -> Mod
 
 
 def _shrink_one(model: Model, conditions: Sequence[Node], variable: Var) -> Model:
-    now = model(variable)
-    floor = Model()(variable)
+    now = model.of(variable)
+    floor = Model().of(variable)
     for wanted in (floor, floor + 1, 0, 2, 3, 4, 8, 9, 16, 17, 32, 33, 64):
         value = nearest(variable, wanted)
         if value == now or (abs(value) > abs(now) and wanted != floor):
@@ -169,5 +169,5 @@ def _shrink_one(model: Model, conditions: Sequence[Node], variable: Var) -> Mode
                 model, high = trial, middle
             else:
                 low = middle + 1
-        now = model(variable)
+        now = model.of(variable)
     return model

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ascendlint.events import functions, rewrite, terms
@@ -103,7 +102,7 @@ class Changing:
         target = value.target if isinstance(value, Pointer) else None
         return getattr(getattr(target, "target", target), "born", 0) > self.start
 
-    @cached_property
+    @property
     def memory(self) -> _Memory:
         key = ("loop", self.node, self.m.frame.depth)
         memory: _Memory = MEMO.get(key) or MEMO.setdefault(key, _Memory(self.node))

@@ -32,6 +32,7 @@ from ascendlint.specialise.types import ClassType, FloatType, IntType, Type
 from ascendlint.specialise.values import (
     VOID,
     Address,
+    Array,
     Braced,
     Cell,
     Float,
@@ -96,14 +97,29 @@ class Evaluator(State):
             self.latest[name] = cell
         return cell
 
-    load = access.load
-    assign = access.assign
-    member = access.member
-    element = access.element
-    index = access.index
-    integer = conversions.integer
-    size_of = classes.size_of
-    denoted = expressions.denoted
+    def load(self, value: Value) -> Value:
+        return access.load(self, value)
+
+    def assign(self, target: Value, value: Value) -> None:
+        access.assign(self, target, value)
+
+    def member(self, owner: Value, name: str) -> Value:
+        return access.member(self, owner, name)
+
+    def element(self, array: Array, index: Term) -> Value:
+        return access.element(self, array, index)
+
+    def index(self, owner: Value, position: Term, name: str = "") -> Value:
+        return access.index(self, owner, position, name)
+
+    def integer(self, value: Value) -> Term:
+        return conversions.integer(self, value)
+
+    def size_of(self, type: Type) -> int:
+        return classes.size_of(self, type)
+
+    def denoted(self, entity: Any) -> Value:
+        return expressions.denoted(self, entity)
 
     def convert(self, value: Value, type: Type) -> Value:
         if isinstance(value, Object) and (part := classes.part(value, type.bare)) is not None:

@@ -142,7 +142,7 @@ def find_launches(unit: Translation, target: Target | None) -> dict[Any, list[La
     host = _Host(unit)
     roots = [
         Declared(node, home)
-        for deferred, home in reversed(host.leading)
+        for deferred, home in list(host.leading)[::-1]
         for node in flattened((deferred,))
         if isinstance(node, s.Function) and node.body and not node.templates and not deferred.owner
     ]

@@ -10,18 +10,20 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.checks.replay.interpreter import Iterations
 from ascendlint.checks.replay.spans import Span
 from ascendlint.checks.replay.survey import Access
 from ascendlint.events import program as p
 
-PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
-LANE = {name: lane for lane, name in enumerate(PIPES)}
-ISSUE = len(PIPES)  # One more lane, for what is complete as soon as it is issued: scalar loads.
-LANES = ISSUE + 1
-LOOK_BACK = 96  # How many unordered accesses of one pipe to one buffer are compared.
+PIPES: Final = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
+LANE: Final = {name: lane for lane, name in enumerate(PIPES)}
+ISSUE: Final = len(
+    PIPES
+)  # One more lane, for what is complete as soon as it is issued: scalar loads.
+LANES: Final = ISSUE + 1
+LOOK_BACK: Final = 96  # How many unordered accesses of one pipe to one buffer are compared.
 
 ACCESS, POST, TAKE, DRAIN, DRAIN_ALL, SEND, RECEIVE, MERGE = range(8)
 Clock = list[int]

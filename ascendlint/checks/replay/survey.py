@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -120,13 +119,17 @@ class Survey:
         self.arenas = self._arenas()
         self.numbered = self._numbered_events(kernel.target.flag_ids)
         self.inserted = self._compiler_events() if kernel.auto_sync else {}
+        self._has_sub_core: bool | None = None
 
-    @cached_property
+    @property
     def has_sub_core(self) -> bool:
         """Whether it tells the two vector cores of a block apart."""
-        found = [s.condition for s in self.of_kind(p.If, p.Loop)]
-        found += [term for access in self.all_accesses for term in access.terms()]
-        return any(v.kind is Kind.SUB_CORE for term in set(found) for v in variable_set(term))
+        if self._has_sub_core is None:
+            found = {s.condition for s in self.of_kind(p.If, p.Loop)}
+            found.update(term for access in self.all_accesses for term in access.terms())
+            kinds = {v.kind for term in found for v in variable_set(term)}
+            self._has_sub_core = Kind.SUB_CORE in kinds
+        return self._has_sub_core
 
     def extent(self, s: p.Statement) -> range:
         """The places of this statement and of those inside it."""

@@ -40,7 +40,7 @@ class Decider:
             return True
         return False if terms.negate(condition) in facts else None
 
-    def __call__(self, condition: Term, facts: Facts) -> bool | None:
+    def value_of(self, condition: Term, facts: Facts) -> bool | None:
         """Its value, or None if it may have either."""
         answer = self.quickly(condition, facts)
         if answer is not None or not isinstance(condition, Node):

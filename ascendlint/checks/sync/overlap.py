@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from ascendlint.checks.constraints.scopes import DATA_KINDS, INPUT_KINDS, survey
@@ -74,6 +73,7 @@ class Overlaps:
         self._olds: dict[tuple[Side, p.Loop | None], Side] = {}
         self._verdicts: dict[Any, Verdict] = {}
         self._changes: dict[Any, Substitution] = {}
+        self._sources: dict[str, list[Term]] | None = None
 
     def side(
         self, access: Access, fixed: Iterable[tuple[Node, int]] = (), sure: bool = False
@@ -192,14 +192,16 @@ class Overlaps:
                     return True
         return False
 
-    @cached_property
+    @property
     def _carried(self) -> dict[str, list[Term]]:
         """What each carried variable is made from, by the name that it shares with its twins."""
-        found: dict[str, list[Term]] = {}
-        for loop in self.view.scopes:
-            for variable_, *sources in loop.carried if isinstance(loop, p.Loop) else ():
-                found.setdefault(variable_.name, []).extend(sources)
-        return found
+        if self._sources is None:
+            self._sources = {}
+            for loop in self.view.scopes:
+                for carried in loop.carried if isinstance(loop, p.Loop) else ():
+                    sources = self._sources.setdefault(carried.variable.name, [])
+                    sources += (carried.first, carried.next)
+        return self._sources
 
     def behind(self, *of: Term) -> frozenset[Var]:
         """The variables on which these terms depend through the loops' carried variables."""

@@ -240,7 +240,7 @@ class Prover(Transfer):
             if not first and (loop.index, 0) not in values:
                 facts |= self.decide.parts(terms.ge(loop.index, tracking.exact.get(loop.index, 0)))
             for test in tests:
-                value = self.decide(after.store(change(test)), after.facts)
+                value = self.decide.value_of(after.store.of(change(test)), after.facts)
                 if value is not None:
                     facts |= self.decide.parts(test if value else terms.negate(test))
             for fact in after.facts:
@@ -266,7 +266,7 @@ class Prover(Transfer):
         limit, modulus = tracking.exact.get(variable, 0), tracking.moduli.get(variable)
         is_past = variable not in tracking.cyclic and (variable, 0) not in state.store.values
         exact = limit and not (is_past and variable in variable_set(term))
-        for after, value in self._values(term, state) if exact else [(state, state.store(term))]:
+        for after, value in self._values(term, state) if exact else [(state, state.store.of(term))]:
             if isinstance(value, int) and abs(value) < limit:
                 yield after, {(variable, 0): value}
             elif modulus:
@@ -321,10 +321,12 @@ class Prover(Transfer):
         if loop.trips is None or not self.survey.holds[loop] & LOCAL:
             return [state]
         trips, tracking = plain(loop.trips), self.tracking
-        index = state.store(loop.index)
+        index = state.store.of(loop.index)
         for fact in sorted(state.facts, key=lambda fact: fact.uid):
             if fact.op is OR and loop.index in variable_set(fact):
-                open_cases = (x for x in fact.args if self.decide(x, state.facts) is not False)
+                open_cases = (
+                    x for x in fact.args if self.decide.value_of(x, state.facts) is not False
+                )
                 state.facts |= self.decide.parts(terms.any_of(open_cases))
         state.facts |= self.decide.parts(terms.eq(trips, index))
         modulus = tracking.moduli.get(loop.index)

@@ -90,7 +90,7 @@ class Store:
             )
         return found
 
-    def __call__(self, term: Term) -> Term:
+    def of(self, term: Term) -> Term:
         """The term, simplified by what is known."""
         if not isinstance(term, Node) or self.watched.isdisjoint(variable_set(term)):
             return term
@@ -107,9 +107,9 @@ class Store:
             rest := self.remainder(node.args[0], size), int
         ):
             return rest
-        if node.op is n.ITE and isinstance(condition := self(node.args[0]), int):
-            return self(node.args[1 if condition else 2])
-        args = [self(argument) for argument in node.args]
+        if node.op is n.ITE and isinstance(condition := self.of(node.args[0]), int):
+            return self.of(node.args[1 if condition else 2])
+        args = [self.of(argument) for argument in node.args]
         if all(new is old for new, old in zip(args, node.args, strict=True)):
             return node
         result: Term = rebuild(node, args)
@@ -134,16 +134,16 @@ class Store:
         if term.op is n.SUM or term.op is n.MUL:
             return self._combined(term, size)
         if (choice := as_choice(term)) is not None:
-            if isinstance(taken := self(choice[0]), int):
+            if isinstance(taken := self.of(choice[0]), int):
                 return self.remainder(choice[1 if taken else 2], size)
             return self.missing(choice[0])
         if term.op in terms.CONDITIONS:
-            return value if isinstance(value := self(term), int) else self.missing(term)
+            return value if isinstance(value := self.of(term), int) else self.missing(term)
         modulus = self.tracking.moduli.get(term, 1)
         if modulus % size:
             return None
         known = self.values.get((term, modulus))
-        if known is None and isinstance(value := self(term), int):
+        if known is None and isinstance(value := self.of(term), int):
             return value % size
         return (term, modulus) if known is None else known % size
 
@@ -168,20 +168,20 @@ class Store:
 
     def missing(self, term: Term) -> Entry | None:
         """Something with few values that stands between the term and a constant."""
-        if not isinstance(term, Node) or isinstance(self(term), int):
+        if not isinstance(term, Node) or isinstance(self.of(term), int):
             return None
         if size := ring_size(term):
             found = self.remainder(term.args[0], size)
             if isinstance(found, tuple):
                 return found
         elif term.op is n.ITE:
-            if isinstance(taken := self(term.args[0]), int):
+            if isinstance(taken := self.of(term.args[0]), int):
                 return self.missing(term.args[1 if taken else 2])
             return self.missing(term.args[0])
         elif term.op in terms.CONDITIONS:
             return self.ring_in(term) or (term, 0)
         elif term.op in (n.SUM, n.MUL, n.WRAP, n.BIT_XOR):
-            parts = [x for x in term.args if not isinstance(self(x), int)]
+            parts = [x for x in term.args if not isinstance(self.of(x), int)]
             if parts and all(map(self.missing, parts)):
                 return self.missing(parts[0])
         is_lost = isinstance(term, Var) and term.kind in (Kind.RESULT, Kind.UNKNOWN)

@@ -155,7 +155,7 @@ class Transfer:
 
     def _test(self, condition: Term, state: State, matters: bool) -> list[tuple[State, bool]]:
         """The state in each way that the condition can go."""
-        simple = state.store(condition)
+        simple = state.store.of(condition)
         if isinstance(simple, int):
             if isinstance(condition, Node) and matters:
                 state.facts |= self.decide.parts(condition if simple else terms.negate(condition))
@@ -163,7 +163,7 @@ class Transfer:
         assert isinstance(condition, Node)
         if matters and (entry := state.store.ring_in(condition)):
             return [x for s in self._split(entry, state) for x in self._test(condition, s, True)]
-        decide = self.decide if matters else self.decide.quickly
+        decide = self.decide.value_of if matters else self.decide.quickly
         value = decide(simple, state.facts)
         if value is None and simple is not condition:
             value = decide(condition, state.facts)
@@ -189,7 +189,7 @@ class Transfer:
             shown = terms.mod(node, modulus) if modulus else node
             for value in range(modulus) if modulus else range(node.lo, node.hi + 1):
                 equal = terms.eq(shown, value) if node.lo >= 0 or not modulus else 1
-                if self.decide(equal, state.facts) is not False:
+                if self.decide.value_of(equal, state.facts) is not False:
                     after = state.copy()
                     after.facts |= self.decide.parts(equal)
                     ways.append((after, value))
@@ -199,7 +199,7 @@ class Transfer:
 
     def _values(self, term: Term, state: State) -> Iterator[tuple[State, Term]]:
         """The state, split until the term is a constant, if it can be."""
-        value = state.store(term)
+        value = state.store.of(term)
         if isinstance(value, int) or (entry := state.store.missing(term)) is None:
             yield state, value
         else:
@@ -229,7 +229,7 @@ class Transfer:
             if access.opaque:
                 continue
             pieces = self.tracking.pieces[access]
-            values = tuple([x if isinstance(x := store(y), int) else y for y in pieces])
+            values = tuple([x if isinstance(x := store.of(y), int) else y for y in pieces])
             made = instances.known.get((access, values)) or instances.make(access, pieces, values)
             rivals = instances.aliases[made.home] & instances.rivals[made.kind]
             if hits := unseen.pipes[access.pipe] & rivals:
@@ -276,14 +276,14 @@ class Transfer:
     ) -> list[tuple[State, tuple[int, ...]]] | None:
         """The first few numbers of buffers, where an input could ask for any number."""
         slots = plain(s.slots)
-        if isinstance(state.store(slots), int) or state.store.missing(slots) is not None:
+        if isinstance(state.store.of(slots), int) or state.store.missing(slots) is not None:
             return None
         few = terms.both(terms.ge(slots, 1), terms.le(slots, MOST_SLOTS))
-        if not self.decide(few, state.facts):
+        if not self.decide.value_of(few, state.facts):
             self.proof.limits.setdefault(few, s)
         ways: list[tuple[State, tuple[int, ...]]] = []
         for count in range(1, MOST_SLOTS + 1):
-            if self.decide(equal := terms.eq(slots, count), state.facts) is not False:
+            if self.decide.value_of(equal := terms.eq(slots, count), state.facts) is not False:
                 ways.append((after := state.copy(), (count,)))
                 after.facts |= self.decide.parts(equal)
         return ways
