@@ -13,6 +13,9 @@ from ascendlint.events.regions import Place
 from ascendlint.specialise import types
 from ascendlint.specialise.types import ArrayType, ClassType, FloatType, IntType, Type
 
+_TEXT = types.pointer_to(types.qualified(types.CHAR, True))
+_BRACED = Type("{}")
+
 
 class Value:
     __slots__ = ()
@@ -67,7 +70,7 @@ class Pointer(Value):
 
 class Text(Value):
     __slots__ = ("text",)
-    type = types.pointer_to(types.qualified(types.CHAR, True))
+    type = _TEXT
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -101,7 +104,7 @@ class Braced(Value):
     """`{a, b}`, before it is known what it initialises. `Machine.convert` gives it a type."""
 
     __slots__ = ("items", "names")
-    type = types.Type("{}")
+    type = _BRACED
 
     def __init__(self, items: list[Value], names: list[str] | None = None) -> None:
         self.items = items
