@@ -92,14 +92,19 @@ class Reader:
             self._code[path] = scan.without_comments(self.sources[path])
         return self._code[path]
 
+    def _header(self, name: str, including: str, angled: bool) -> str | None:
+        path = self.resolve(name, including, angled)
+        return sdk.stand_in(name) if path == "" else path
+
     def preprocess(self, defines: Mapping[str, str], core: str) -> SourceUnit:
         unit = read_unit(
             self.path,
             prelude=sdk.prelude_files(self.build.arch),
             defines={**sdk.predefined(self.build.arch, core), **defines},
-            resolve=self.resolve,
+            resolve=self._header,
             overlay=self.settings.overlay,
         )
+        unit.sources.pop(sdk.stand_in("matmul_intf.h"), None)
         self.budget.spent += budget.SOURCE_FILE * (len(unit.sources) + 20)
         self.sources.update(unit.sources)
         return unit

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ascendlint.sdk.headers import is_sdk_header, prelude_files
+from ascendlint.sdk.headers import is_sdk_header, prelude_files, stand_in
 from ascendlint.sdk.targets import ARCHES, canonical_arch, load_target, predefined
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ __all__ = [
     "load_target",
     "predefined",
     "prelude_files",
+    "stand_in",
 ]
 
 

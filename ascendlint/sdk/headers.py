@@ -54,6 +54,12 @@ def is_sdk_header(name: str) -> bool:
     return _SDK_HEADER.fullmatch(name) is not None
 
 
+def stand_in(name: str) -> str:
+    """The file to read for one of the SDK's headers, if it matters where that is included."""
+    is_matmul = name.rpartition("/")[2] in ("matmul_intf.h", "matmul_client.h")
+    return str(MODELS / "prelude" / "matmul_intf.h") if is_matmul else ""
+
+
 @cache
 def prelude_files(arch: str) -> tuple[str, ...]:
     """The same files serve every target: they test `__NPU_ARCH__`."""

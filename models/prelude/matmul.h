@@ -166,10 +166,11 @@ using Matmul = MatmulImpl<A, B, C, Bias, config, Callbacks, Policy>;
 namespace matmul = AscendC;
 
 // In a mixed kernel the cube core serves the vector cores' requests, and then returns. A kernel
-// that defines ASCENDC_CUBE_ONLY, which it does after this is read, runs the object on the cube.
+// that defines ASCENDC_CUBE_ONLY, before it includes the Matmul header, runs the object on the cube.
 #define __ASCENDLINT_TEXT(...) #__VA_ARGS__
 #define __ASCENDLINT_EXPANDED(...) __ASCENDLINT_TEXT(__VA_ARGS__)
+#define __ASCENDLINT_CUBE_MODE __ASCENDLINT_EXPANDED(ASCENDC_CUBE_ONLY)
 #define REGIST_MATMUL_OBJ(pipe, workspace, ...) \
-    if (__ascendlint_register_matmul(__ASCENDLINT_EXPANDED(ASCENDC_CUBE_ONLY), __VA_ARGS__)) return
+    if (__ascendlint_register_matmul(__ASCENDLINT_CUBE_MODE, __VA_ARGS__)) return
 #define REGIST_MATMUL_OBJ_STATIC REGIST_MATMUL_OBJ
 #define REGIST_CUBE_OBJ REGIST_MATMUL_OBJ

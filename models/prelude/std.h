@@ -412,11 +412,12 @@ template <class T> struct numeric_limits {
     static constexpr bool is_signed = is_signed_v<T>;
     static constexpr bool has_infinity = false;
     static constexpr int digits = __is_same(T, bool) ? 1 : sizeof(T) * 8 - is_signed;
-    static constexpr T max() { return is_integer ? T(UINT64_MAX >> (64 - digits)) : T(); }
-    static constexpr T min() { return is_signed ? T(-max() - 1) : T(); }
+    // `limits_of_this_type` is declared nowhere, so that a use of its value is a gap.
+    static constexpr T max() { return is_integer ? T(UINT64_MAX >> (64 - digits)) : limits_of_this_type; }
+    static constexpr T min() { return is_signed ? T(-max() - 1) : epsilon(); }
     static constexpr T lowest() { return min(); }
-    static constexpr T epsilon() { return T(); }
-    static constexpr T infinity() { return T(); }
+    static constexpr T epsilon() { return is_integer ? T() : limits_of_this_type; }
+    static constexpr T infinity() { return epsilon(); }
 };
 template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
 #define __ASCENDLINT_REAL_LIMITS(T, DIGITS, MOST, LEAST, STEP) \

@@ -355,3 +355,48 @@ def test_select_keeps_the_top_of_ub_free_whatever_the_tile(lint):
     body = "Select(ub, ub.ReinterpretCast<uint8_t>()[512], ub[64], 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);"  # noqa: E501
     report = lint(body, size="t.tile * 4 + 1024")
     assert len(obligations(report, "mem/capacity")) == 2
+
+
+PACKED = """
+    int64_t at = 0;
+    for (int32_t r = 0; r < {rows}; ++r) {{
+        for (int32_t c = 0; c < 3; ++c) {{
+            int32_t count = c == 2 ? {tail} : 20;
+            Duplicate(ub[at], 0.0f, count);
+            at += (count + 7) / 8 * 8;
+        }}
+    }}
+"""
+
+
+@pytest.mark.parametrize(("rows", "tail"), [("t.rows", "t.tail"), ("18", "5")])
+def test_an_offset_that_an_inner_loop_hands_on_is_not_guessed(lint, rows, tail):
+    assert alarms(lint(PACKED.format(rows=rows, tail=tail))) == []
+
+
+def test_an_offset_that_an_inner_loop_hands_on_is_followed_to_the_overflow(lint):
+    [finding] = lint(PACKED.format(rows=19, tail=5)).findings
+    assert "up to byte 4112" in finding.message
+    assert finding.label == "when r = 18, c = 0"
+
+
+def test_the_host_chooses_the_steps_of_an_uneven_offset(lint):
+    report = lint("""
+        uint32_t at = 0;
+        for (uint32_t i = 0; i < 4; ++i) {
+            Duplicate(ub[at], 0.0f, 8);
+            at += i * i < 3 ? t.tile : t.tail;
+        }
+    """)
+    assert alarms(report) == []
+
+
+@pytest.mark.parametrize(("repeats", "found"), [(1, []), (2, [("error", "mem/narrowing")])])
+def test_a_single_repeat_uses_no_repeat_stride(lint, repeats, found):
+    report = lint(f"""
+        // ascendlint: assume t.pitch == 264
+        UnaryRepeatParams strides;
+        strides.srcRepStride = t.pitch;
+        Abs(ub, ub[512], 64, {repeats}, strides);
+    """)
+    assert alarms(report) == found

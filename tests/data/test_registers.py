@@ -104,8 +104,23 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
         ("UnalignReg u; LoadUnAlign(a, u, p + 1);", ["vf/unaligned-stream"]),
         (
             "UnalignReg u; LoadUnAlignPre(u, p); LoadUnAlign(a, u, p);"
-            "StoreUnAlign(q, a, u, 3); StoreUnAlignPost(q, u, 0);",
+            "StoreUnAlign(q, a, u, 3); LoadUnAlign(a, u, p); StoreUnAlignPost(q, u, 0);",
             ["vf/unaligned-stream"],
+        ),
+        (
+            "UnalignReg u; LoadUnAlignPre(u, p); LoadUnAlign(a, u, p);"
+            "StoreUnAlign(q, a, u, 3); StoreUnAlignPost(q, u, 0);",
+            [],
+        ),
+        (
+            f"RegTensor<uint32_t> at; Arange((RegTensor<int32_t>&)at, 0); {LOOP} {{"
+            "Gather(a, p, at, all); Abs(b, a, all); StoreAlign(p + i * 64, b, all); }",
+            ["vf/missing-barrier"],
+        ),
+        (
+            f"RegTensor<uint32_t> at; {LOOP} {{ Arange((RegTensor<int32_t>&)at, i * 512);"
+            "Gather(a, p, at, all); Abs(b, a, all); StoreAlign(p + i * 64, b, all); }",
+            [],
         ),
         ("Squeeze<float, Reg::GatherMaskMode::STORE_REG>(b, a, all);", ["vf/unaligned-stream"]),
         ("RegTensor<int8_t> s; MulsCast(s, a, 2.0f, all);", ["vf/cast-trait"]),

@@ -125,3 +125,12 @@ def test_a_c_call_that_waits_ends_with_a_full_barrier(events):
     found = events("asc_copy_gm2ub_sync((__ubuf__ float*)0, (__gm__ float*)x, 64);")
     assert (found.runs("dst"), found.of(Barrier)[0].pipe) == ([(0, 64)], "ALL")
     assert not found.last.writes[0].is_tensor
+
+
+def test_a_load_from_l0_is_the_fault_of_its_source(events):
+    found = events(
+        """LocalTensor<half> to(TPosition::A2, 0, 256), from(TPosition::CO1, 0, 256);
+        LoadData(to, from, LoadData2DParams{0, 1, 0, 0, 0, false, 0});""",
+        type="AIC_ONLY",
+    )
+    assert found.last.pipe == "MTE1" and len(found.broken) == 1

@@ -131,7 +131,8 @@ class Avoidance:
             stepped = stepwise(self.survey, self.scope, fails)
             choices = {loop.index: "last" for loop in self.scope.loops if self._moves_on(loop)}
             self._on_this_core = t.negate(self._in_loops(fails, stepped, choices, None))
-        if not opaque(self.scope, self._on_this_core):
+        # A loop's variable that is still in it stands for its value after an earlier run.
+        if not opaque(Scope(self.scope.program), self._on_this_core):
             yield [*own, self._on_this_core]
         if self._necessary is None:
             self._necessary = self.necessary(witness)

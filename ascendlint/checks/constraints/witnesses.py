@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, Survey
@@ -13,12 +15,17 @@ from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, w
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _LONGEST_RUN = 2_000  # Iterations that are stepped through to confirm a witness.
+_LONGEST_SCAN = 200
 _UNROLLED = 3
+
+
+def _own(loops: Sequence[Loop]) -> set[Var]:
+    return {v for loop in loops for v in (loop.index, *(c.variable for c in loop.carried))}
 
 
 def opaque(scope: Scope, *of: Term) -> list[Var]:
     """The variables whose values the scope does not determine and the host does not choose."""
-    own = {v for loop in scope.loops for v in (loop.index, *(c.variable for c in loop.carried))}
+    own = _own(scope.loops)
     free = (*INPUT_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
     return [v for v in variables(*of) if v.kind not in free and v not in own]
 
@@ -28,12 +35,12 @@ def stepwise(survey: Survey, scope: Scope, *of: Term) -> list[Loop]:
     if all(survey.is_regular(loop) and not loop.carried for loop in scope.loops):
         return []
     used = set().union(*map(variable_set, of))
-    found = []
-    for loop in reversed(scope.loops):
+    found = set()
+    for loop in (*reversed(scope.loops), *scope.loops):  # An outer loop may use an inner's result.
         if not survey.is_regular(loop) or any(c.variable in used for c in loop.carried):
-            found.append(loop)
+            found.add(loop)
             used.update(variables(*_course(survey, loop)))
-    return found[::-1]
+    return [loop for loop in scope.loops if loop in found]
 
 
 def with_history(survey: Survey, scope: Scope, of: Sequence[Term]) -> list[Term]:
@@ -48,8 +55,43 @@ def _course(survey: Survey, loop: Loop) -> list[Term]:
     key = ("course", loop)
     if key not in MEMO:
         whole = [c for c in loop.carried if not c.variable.is_real]
-        MEMO[key] = [t.sub(c.variable, x) for c in whole for x in (c.first, c.next)]
+        # Products, since the variable would cancel out of a difference.
+        MEMO[key] = [t.mul(c.variable, x) for c in whole for x in (c.first, c.next)]
     return [loop.condition, survey.stops[loop], *MEMO[key]]
+
+
+def _feeding(survey: Survey, scope: Scope, loop: Loop) -> Loop | None:
+    """The next loop in, if an iteration goes on from what the loops within it leave."""
+    deeper = scope.loops[scope.loops.index(loop) + 1 :]
+    return None if _own(deeper).isdisjoint(variables(*_course(survey, loop))) else deeper[0]
+
+
+@dataclass
+class _Stepper:
+    """Takes the variables in `values` through the iterations of a scope's loops."""
+
+    survey: Survey
+    scope: Scope
+    values: dict[Var, Any]
+    solver: Solver
+    fuel: int
+
+    def visit(self, loop: Loop) -> Iterator[tuple[Loop, int]]:
+        """Pauses at the top of each iteration, of this loop and of those that feed it."""
+        values, now = self.values, Model(self.values)
+        values |= {c.variable: now(c.first) for c in loop.carried}
+        inner = _feeding(self.survey, self.scope, loop)
+        index = values[loop.index] = 0
+        while self.fuel >= 0 and (now := Model(values))(loop.condition):
+            yield loop, index
+            if inner:
+                yield from self.visit(inner)
+                now = Model(values)
+            # What an iteration that is cut short leaves behind is not known.
+            self.fuel = -1 if now(self.survey.stops[loop]) else self.fuel - 1
+            values |= {c.variable: now(c.next) for c in loop.carried}
+            index = values[loop.index] = index + 1
+            self.solver.steps += len(now.known) + len(values) // 4
 
 
 class Violation:
@@ -81,8 +123,10 @@ class Violation:
                 model = solver.small_model([*conditions, *pinned])
                 if model is not None and (confirmed := self._replay(model, solver)):
                     return confirmed
-                if model is None and not pinned:
+                if not pinned and model is None:
                     break
+                if not pinned and model is not None and (confirmed := self._scan(model, solver)):
+                    return confirmed
         return None
 
     def _iterations(self) -> Iterator[list[Term]]:
@@ -98,19 +142,28 @@ class Violation:
                 yield pinned
 
     def _replay(self, model: Model, solver: Solver) -> Model | None:
+        """Run up to the iterations that the model chose."""
         values = dict(model.values)
+        chosen = {loop.index: model(loop.index) for loop in self.scope.loops}
         for loop in self.loops:
-            wanted = Model(values)(loop.index)
-            if wanted > _LONGEST_RUN:
+            visited = _Stepper(self.survey, self.scope, values, solver, _LONGEST_RUN).visit(loop)
+            if chosen[loop.index] > _LONGEST_RUN or (loop, chosen[loop.index]) not in visited:
                 return None
-            now = Model(values)
-            values |= {c.variable: now(c.first) for c in loop.carried}
-            for index in range(wanted):
-                now = Model(values | {loop.index: index})
-                if not now(loop.condition) or now(self.survey.stops[loop]):
-                    return None
-                values |= {c.variable: now(c.next) for c in loop.carried}
-                solver.steps += len(now.known) + len(values) // 4
+            values |= chosen
+        return self._confirmed(values)
+
+    def _scan(self, model: Model, solver: Solver) -> Model | None:
+        """Where inner loops feed outer ones, the solver cannot tell which iteration fails."""
+        if not self.loops or not _feeding(self.survey, self.scope, self.loops[0]):
+            return None
+        values = dict(model.values)
+        stepper = _Stepper(self.survey, self.scope, values, solver, _LONGEST_SCAN)
+        for loop, _ in stepper.visit(self.loops[0]):
+            if loop is self.loops[-1] and (found := self._confirmed(values)):
+                return found
+        return None
+
+    def _confirmed(self, values: dict[Var, Any]) -> Model | None:
         final = Model(values)
         if not final.satisfies(self.conditions):
             return None
@@ -136,7 +189,8 @@ class Violation:
         cores = [v for v in variables(self.failure) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
         parts = [f"{v.name} = {model(v)}" for v in cores]
         for loop in self.scope.loops:
-            if loop.index in used or any(c.variable in used for c in loop.carried):
+            is_fed = loop in self.loops and _feeding(self.survey, self.scope, loop)
+            if is_fed or not used.isdisjoint(_own([loop])):
                 name, term = loop.counter or ("iteration", loop.index)
                 if loop.counter or model(term):
                     parts.append(f"{name} = {model(term)}")

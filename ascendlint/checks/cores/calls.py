@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
-from ascendlint.checks.outcome import Outcome, related_places, witness_of
+from ascendlint.checks.outcome import Outcome, is_on_launch, related_places, witness_of
 from ascendlint.checks.replay import channels
 from ascendlint.checks.replay.channels import IDS
+from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
@@ -18,6 +19,7 @@ from ascendlint.events.rewrite import ideal, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
 from ascendlint.positions import Site
+from ascendlint.solver import conjuncts
 
 MATMUL_START_ID = 15
 MOST_MATMULS = 4
@@ -28,27 +30,45 @@ class Reservation(NamedTuple):
     in_mode_4: bool
     owner: str
     site: Site
+    when: Term  # On which launches the owner can run.
+
+
+def _matmuls(about: Survey) -> list[p.Marker]:
+    return [s for s in about.of_kind(p.Marker) if s.name == "MatmulObject"]
+
+
+def _launches(explorer: Explorer, calls: Iterable[p.Statement]) -> Term:
+    """A condition on the host's inputs that holds whenever one of these calls runs."""
+    paths = (conjuncts(explorer.view.scopes[s].facts) for s in calls)
+    return t.any_of(t.all_of(filter(is_on_launch, path)) for path in paths)
 
 
 def reservations(explorer: Explorer) -> Iterator[Reservation]:
     kernel = explorer.kernel
     has_mode_4 = 4 in _modes(kernel) and channels.vector_cores(kernel) == 2
+    # The objects exchange flags only where the cube core serves them.
+    servers = [s for x in explorer.surveys if x.program.core == "aic" for s in _matmuls(x)]
     for about in explorer.surveys:
         for s in about.of_kind(p.SyncAll):
             if s.is_software:
                 continue
+            owner = ("SyncAll", s.site, _launches(explorer, [s]))
             if s.vector_only:
-                yield Reservation(range(14, 15), False, "SyncAll", s.site)
+                yield Reservation(range(14, 15), False, *owner)
             else:
-                yield Reservation(range(11, 12 if has_mode_4 else 14), False, "SyncAll", s.site)
+                yield Reservation(range(11, 12 if has_mode_4 else 14), False, *owner)
                 if has_mode_4:
-                    yield Reservation(range(12, 14), True, "SyncAll", s.site)
-        objects = [s for s in about.of_kind(p.Marker) if s.name == "MatmulObject"]
+                    yield Reservation(range(12, 14), True, *owner)
+        objects = _matmuls(about)
         if objects and kernel.task_type not in ("AIC_ONLY", "MIX_AIC_1_0"):
             counts = [s.params.get("count", 1) for s in objects]
             count = min(max(x if isinstance(x, int) else 1 for x in counts), MOST_MATMULS)
-            for ids in (range(2 * count), range(MATMUL_START_ID, MATMUL_START_ID + 1)):
-                yield Reservation(ids, 4 in _modes(kernel), "Matmul", objects[0].site)
+            for ids, users in (
+                (range(2 * count), servers or objects),
+                (range(MATMUL_START_ID, MATMUL_START_ID + 1), objects),
+            ):
+                when = _launches(explorer, users)
+                yield Reservation(ids, 4 in _modes(kernel), "Matmul", objects[0].site, when)
 
 
 def _modes(kernel: p.Kernel) -> list[int]:
@@ -130,9 +150,8 @@ class Calls:
                 message = f"flag id {{}} is reserved by {reserved.owner}"
                 free = [x for x in range(IDS) if all(x not in r.ids for r in self.reserved)]
                 help = f"use one of {', '.join(map(str, free[:8]))}"
-                self._avoid(
-                    "core/reserved-id", s, clash, message, help, (reserved.site, "used here")
-                )
+                owner = (reserved.site, "used here")
+                self._avoid("core/reserved-id", s, clash, message, help, owner, when=reserved.when)
 
     def _avoid(
         self,
@@ -142,12 +161,13 @@ class Calls:
         message: str,
         help: str,
         *others: tuple[Site, str],
+        when: Term = 1,
     ) -> None:
         """Report an id that can be `bad`, or leave it to the host if an unstated input decides."""
         view, solver, outcome = self.explorer.view, self.explorer.solver, self.outcome
         scope = view.scopes[s]
-        given = [*scope.facts, *map(ideal, view.assumptions)]
-        possible = solver.possible(bad, given)
+        given = [when, *scope.facts, *map(ideal, view.assumptions)]
+        possible = solver.possible(t.both(bad, when), given)
         if possible is False:
             outcome.proved(rule)
             return

@@ -58,6 +58,16 @@ def with_cores(
     return found or explorer.aim(goal, trips, **more)  # type: ignore[arg-type]
 
 
+def _sources(terms: list[Term], loops: list[p.Loop]) -> list[Var]:
+    """The variables of these terms, and those that the loops carry into them."""
+    carried = {c.variable: c for loop in loops for c in loop.carried}
+    found = list(variables(*terms))
+    for variable in found:  # It grows.
+        if variable in carried:
+            found += variables(*carried.pop(variable)[1:])
+    return found
+
+
 class Meetings:
     def __init__(self, explorer: Explorer, outcome: Outcome) -> None:
         self.explorer = explorer
@@ -118,13 +128,13 @@ class Meetings:
             found.append(ideal(self.view.stops[loop]))
         carried = {c.variable: c for loop in about.of_kind(p.Loop) for c in loop.carried}
         for term in found:  # It grows.
-            for variable in variable_set(term) & carried.keys():
+            for variable in filter(carried.__contains__, variables(term)):
                 found += map(ideal, carried.pop(variable)[1:])
         return found
 
     def _is_common(self, about: Survey, term: Term) -> bool:
         """Whether it is the same on every core."""
-        for variable in variable_set(term):
+        for variable in variables(term):
             if variable.kind in _OWN_KINDS:
                 return False
             source = about.defined.get(variable)
@@ -266,8 +276,10 @@ class Meetings:
 
     def _is_doubtful(self, case: evidence.Case) -> bool:
         """Whether the witness is strained or cut short, or rests on a value left open."""
-        chosen = {s.result for about in self.explorer.surveys for s in about.of_kind(p.Choose)}
-        read = (v for v in variables(*evidence.conditions(case.deciding)) if v in chosen)
+        surveys = self.explorer.surveys
+        chosen = {s.result for about in surveys for s in about.of_kind(p.Choose)}
+        loops = [loop for about in surveys for loop in about.of_kind(p.Loop)]
+        read = (v for v in _sources(evidence.conditions(case.deciding), loops) if v in chosen)
         is_guessed = any(v.kind is Kind.COMPUTED and v in case.witness.used for v in read)
         is_cut = "budget" in case.witness.ends
         return is_guessed or is_cut or evidence.is_strained(self.explorer, case)

@@ -347,15 +347,12 @@ def _polls(about: Survey) -> bool:
     if any(s.name in ("IBSet", "IBWait") for s in about.of_kind(p.Marker)):
         return True
     for loop in about.of_kind(p.Loop):
+        exits = [s for s in loop.body if isinstance(s, p.If) and about.holds[s] & holding.EXIT]
+        if (loop.trips is None or exits) and _only_rereads(about, loop):
+            return True
         if loop.trips is None:
-            if _only_rereads(about, loop):
-                return True
             tests = [loop.condition, *(c.next for c in loop.carried)]
-            tests += [
-                s.condition
-                for s in loop.body
-                if isinstance(s, p.If) and about.holds[s] & holding.EXIT
-            ]
+            tests += [s.condition for s in exits]
             inside = about.extent(loop)
             for variable in frozenset().union(*map(variable_set, tests)):
                 source = about.defined.get(variable)

@@ -221,7 +221,8 @@ class _Recorder:
                     key = ("queue", queue)
                     self.run.add(Fault("queue/use-after-free", key, self.moment(), freed))
         first = accesses[0]
-        if first.pipe == "FIX" and it.values[first.unit_flag]:
+        flag = first.unit_flag
+        if first.pipe == "FIX" and (not self.survey.is_known(flag) or it.values[flag]):
             it.ledger.edge(("M", "FIX"))
         if touches:
             self.step(order.ACCESS, first.pipe, touches)

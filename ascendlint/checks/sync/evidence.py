@@ -82,13 +82,15 @@ def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
 def _outlandish(explorer: Explorer, case: Case) -> list[Var]:
     """No size is negative or nearly wraps, though -1 may mean "none" where it is tested for."""
     sizes = ((v, case.witness.used[v]) for v in _free(explorer, case) if v.kind in LAUNCH_KINDS)
-    odd = [(v, x) for v, x in sizes if x < 0 or _HUGE < x < v.hi]
+    odd = [(v, x) for v, x in sizes if x < 0 or x > _HUGE]
     tests = set(walk(conditions(case.deciding))) if odd else set()
-    return [v for v, x in odd if x != -1 or tests.isdisjoint(_tests_for_none(v))]
+    return [v for v, x in odd if tests.isdisjoint(_tests_for_none(v, x))]
 
 
-def _tests_for_none(v: Var) -> tuple[Term, ...]:
-    return t.eq(v, -1), t.lt(v, 0), t.ge(v, 0), t.le(v, 0), t.gt(v, 0)
+def _tests_for_none(v: Var, value: int) -> tuple[Term, ...]:
+    if value == -1:
+        return t.eq(v, -1), t.lt(v, 0), t.ge(v, 0), t.le(v, 0), t.gt(v, 0)
+    return (t.eq(v, value),) if value == v.hi else ()
 
 
 def _wrapped(explorer: Explorer, case: Case) -> list[Term]:
@@ -99,9 +101,16 @@ def _wrapped(explorer: Explorer, case: Case) -> list[Term]:
     return [x for x in counts if model(x) != model(ideal(x)) and free & variable_set(x)]
 
 
+def _empty_tiles(explorer: Explorer, case: Case) -> list[Term]:
+    """The lengths by which loops advance, where the witness makes them zero."""
+    used, model = case.witness.used, Model(case.witness.inputs)
+    return [x for x in explorer.tile_lengths if variable_set(x) <= used.keys() and not model(x)]
+
+
 def _zeros(explorer: Explorer, case: Case) -> list[Var]:
-    """The unstated inputs behind each divisor that was zero, of those that decide the fault."""
-    behind = frozenset().union(*map(variable_set, case.witness.zero_divisors))
+    """The unstated inputs that decide the fault, and make a divisor or a tile's length zero."""
+    zeros = [*case.witness.zero_divisors, *_empty_tiles(explorer, case)]
+    behind = frozenset().union(*map(variable_set, zeros))
     return [v for v in _free(explorer, case) if v in behind and v.kind in LAUNCH_KINDS]
 
 
@@ -126,6 +135,8 @@ def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator
     inputs |= {v: nearest(v, max(-used[v], 2)) for v in _outlandish(explorer, case)}
     inputs |= {v: nearest(v, 2) for v in _zeros(explorer, case) if not used[v]}
     candidates: list[Choice | None] = [inputs]
+    if lengths := _empty_tiles(explorer, case):
+        candidates.append(explorer.aim([t.gt(x, 0) for x in lengths], start=Model(used | inputs)))
     if counts := _wrapped(explorer, case):
         goal = [t.eq(count, ideal(count)) for count in counts]
         candidates.append(explorer.aim(goal, start=Model(used | inputs)))

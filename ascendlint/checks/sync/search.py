@@ -16,8 +16,8 @@ from ascendlint.checks.replay.survey import Survey, survey_of
 from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import DIV, EQ, MOD, NOT, Kind, Node, Term, Var
-from ascendlint.events.rewrite import Substitution, substitute, variable_set, variables, walk
+from ascendlint.events.nodes import DIV, EQ, LE, MOD, NOT, Kind, Node, Term, Var
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables, walk
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.search import Search
@@ -102,6 +102,18 @@ class Explorer:
         tests = (s.condition for about in self.surveys for s in about.of_kind(p.If, p.Loop))
         found = dict.fromkeys(x.args[1] for x in walk(tests) if x.op is DIV or x.op is MOD)
         return [x for x in found if is_on_launch(x)]
+
+    @cached_property
+    def tile_lengths(self) -> list[Term]:
+        """What the host makes each loop advance by: its step, or the divisor in its trips."""
+        found: list[Term] = []
+        for loop in (loop for about in self.surveys for loop in about.of_kind(p.Loop)):
+            condition = ideal(loop.condition)
+            found += [x.args[1] for x in walk([condition]) if x.op is DIV]
+            if isinstance(condition, Node) and condition.op is LE:
+                following = substitute(condition.args[0], {loop.index: t.add(loop.index, 1)})
+                found.append(t.sub(following, condition.args[0]))
+        return [x for x in dict.fromkeys(found) if isinstance(x, Node) and is_on_launch(x)]
 
     def _wishes(self, trips: int) -> list[Term]:
         loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]

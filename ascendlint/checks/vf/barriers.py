@@ -15,8 +15,9 @@ from ascendlint.events.nodes import Node, Term, bounds
 from ascendlint.events.program import Block, Body, If, Loop, Operation
 from ascendlint.events.regions import Region
 from ascendlint.events.registers import FAMILY, UNTRACKED, Mask, Register, RegisterOp
-from ascendlint.events.rewrite import Substitution, ideal
+from ascendlint.events.rewrite import Substitution, ideal, variable_set
 
+_RULE = "vf/missing-barrier"
 _MOST_ACCESSES = 300
 _VERBS = {"VEC_STORE": "stores", "VEC_LOAD": "loads"}
 
@@ -139,6 +140,10 @@ class _Order:
         self.count += 1
         for earlier in reversed(self.pending[access.kind]):
             if not follows & earlier.bit and (overlap := _overlap(earlier, access)) != 0:
+                if self._moves_on(earlier.operation, s):
+                    reason = "the indices of this gather may reach what an earlier iteration stored"
+                    self.function.outcome.give_up(_RULE, s.site.position, reason)
+                    continue
                 if self._report(earlier, access, overlap):
                     self._barrier(earlier.kind, access.kind)  # One barrier mends all of these.
                 break
@@ -147,11 +152,30 @@ class _Order:
             self.pending["VEC_LOAD"].append(access)
         return access.bit | self.behind[kind]
 
+    def _moves_on(self, store: Operation, gather: Operation) -> bool:
+        """Whether a loop moves both the indices and the later store, as in packing in place."""
+        function, index = self.function, gather.params.get("index")
+        if not gather.reads or not isinstance(index, Register):
+            return False
+        if function.instructions.index(store) < function.instructions.index(gather):
+            return False
+        moved_by = variable_set(_region(store).place.address)
+        return any(
+            loop in function.loops(gather)
+            and not moved_by.isdisjoint((loop.index, *(c.variable for c in loop.carried)))
+            and any(
+                _key(index) in map(_key, reads_and_writes(s)[1])
+                for s in function.instructions
+                if loop in function.loops(s)
+            )
+            for loop in function.loops(store)
+        )
+
     def _report(self, earlier: _Access, later: _Access, overlap: Term) -> bool:
         name = _region(later.operation).name or _region(earlier.operation).name
         first, second = (x.operation.params["registers"][0].name for x in (earlier, later))
         return self.function.warn(
-            "vf/missing-barrier",
+            _RULE,
             later.operation,
             f"nothing orders this access to `{name}` after the one before it, "
             f"since `{first}` and `{second}` are different registers",

@@ -26,8 +26,18 @@ def _fractals(copy: Transfer, end: Operand, width: Term, *dims: Dim, at: Term = 
     return end.region(size, *steps, at=start, alignment=copy.a.alignment(end))
 
 
-def load_2d(a: Arguments) -> None:
+def _load(a: Arguments) -> Transfer:
+    """No load reads L0, so a source that is there by mistake must not choose the pipe."""
     copy = Transfer(a)
+    if copy.src.memory.startswith("L0"):
+        a.requires.clear()  # The source is at fault, whatever the route.
+        a.require_memory(copy.src, "L1")
+        copy.pipe = "MTE1"
+    return copy
+
+
+def load_2d(a: Arguments) -> None:
+    copy = _load(a)
     p: dict[str, Any] = a.integers("startIndex repeatTimes srcStride dstGap")
     src = _fractals(copy, copy.src, 1, Dim(p["repeatTimes"], p["srcStride"]), at=p["startIndex"])
     dst = _fractals(copy, copy.dst, 1, Dim(p["repeatTimes"], terms.add(p["dstGap"], 1)))
@@ -38,7 +48,7 @@ def load_2d(a: Arguments) -> None:
 
 
 def load_2d_v2(a: Arguments) -> None:
-    copy = Transfer(a)
+    copy = _load(a)
     p: dict[str, Any] = a.integers("mStartPosition kStartPosition mStep kStep srcStride dstStride")
     rows, columns = p["mStep"], p["kStep"]
     for name in ("mStep", "kStep"):
@@ -66,7 +76,7 @@ def load_2d_v2(a: Arguments) -> None:
 
 def load_transposed(a: Arguments) -> None:
     """Each repeat turns one square, of one fractal for 16-bit types and of more for others."""
-    copy = Transfer(a)
+    copy = _load(a)
     p: dict[str, Any] = a.integers("startIndex repeatTimes srcStride dstGap dstFracGap")
     group = {16: 1, 4: 4}.get(copy.src.bits, 2)
     repeats = p["repeatTimes"]
@@ -85,7 +95,7 @@ def load_transposed(a: Arguments) -> None:
 
 def load_roughly(a: Arguments) -> None:
     """The first fractal is sure to be touched; how much more is not worked out."""
-    copy = Transfer(a)
+    copy = _load(a)
     reads = [copy.rest(tensor) for tensor in a.tensors("in")]
     writes = [copy.rest(copy.dst)]
     if a.row.get("starts_at_address"):

@@ -76,13 +76,15 @@ def _repeats(
     return found
 
 
-def strides(a: Arguments, tensor: Operand, full: int) -> tuple[Term, Term]:
+def strides(a: Arguments, tensor: Operand, lanes: Lanes) -> tuple[Term, Term]:
     """An operand's block and repeat strides. Structs for one source call it `src`."""
     found = []
-    for suffix, usual in (("BlkStride", 1), ("RepStride", max(full * tensor.bits // 256, 1))):
+    packed = max(lanes.full * tensor.bits // 256, 1)
+    for suffix, usual in (("BlkStride", 1), ("RepStride", packed)):
         names = (tensor.role + suffix, tensor.role.rstrip("01") + suffix)
         name = next((name for name in names if a.find(name) is not None), None)
-        found.append(usual if name is None else a.integer(name))
+        is_unused = suffix == "RepStride" and terms.le(lanes.times, 1) == 1
+        found.append(usual if name is None or is_unused else a.integer(name))
     return found[0], found[1]
 
 

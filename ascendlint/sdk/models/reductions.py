@@ -44,7 +44,7 @@ def whole(a: Arguments) -> None:
         if not (sums_in_register and on_scalar):
             room = terms.add(terms.align_up(dst.bytes(terms.mul(lanes.times, 4)), BLOCK), 2 * BLOCK)
             writes += [r._replace(width=terms.minimum(r.width, room)) for r in vector.scratch(a)]
-        params["strides"] = {"src": strides(a, src, lanes.full)}
+        params["strides"] = {"src": strides(a, src, lanes)}
         vector.emit(a, lanes.regions(src, *params["strides"]["src"]), writes, params)
         if on_scalar and not _ends_on_vector(params, lanes):
             a.hidden(("V>S", "S>V", "S>MTE3"))
@@ -89,7 +89,7 @@ def partial(a: Arguments) -> None:
             exact = lanes.exact and lanes.active == lanes.full
         steps = Dim(lanes.times, terms.mul(stride, unit))
         written = dst.region(width, steps, alignment=min(unit, BLOCK), exact=exact)
-        params["strides"] = {"src": strides(a, src, lanes.full)}
+        params["strides"] = {"src": strides(a, src, lanes)}
         vector.emit(a, lanes.regions(src, *params["strides"]["src"]), [written], params)
 
     if a.runs_here("V"):

@@ -80,7 +80,7 @@ def _footprint(a: Arguments, lanes: Lanes, tensor: Operand, params: dict[str, An
         return [tensor.region(tensor.element_bytes)]
     if not lanes.is_strided:
         return lanes.regions(tensor)
-    block, repeat = params.setdefault("strides", {})[tensor.role] = strides(a, tensor, lanes.full)
+    block, repeat = params.setdefault("strides", {})[tensor.role] = strides(a, tensor, lanes)
     if tensor.role == "dst" and block == 0:
         _require_block_stride(a, terms.le(tensor.bytes(lanes.active), BLOCK))
     regions = lanes.regions(tensor, block, repeat)
@@ -109,6 +109,34 @@ def _widest(a: Arguments) -> int:
 def elementwise(a: Arguments) -> None:
     if a.runs_here("V"):
         with_lanes(a, _widest(a), lambda lanes: _elementwise(a, lanes))
+
+
+def count_up(a: Arguments) -> None:
+    """`CreateVecIndex` where scalar stores fill the first block, and additions the rest.
+
+    A barrier follows each addition, but for that of a partial repeat after whole ones.
+    """
+
+    def run(lanes: Lanes) -> None:
+        per_block = BLOCK // dst.element_bytes
+        is_counted, count = a.has("count"), lanes.active
+        seeded = terms.minimum(count, per_block) if lanes.exact else 0
+        if seeded != 0:
+            a.require_memory(dst, "UB")
+            a.emit("summary", "S", (), (dst.region(dst.bytes(seeded), alignment=BLOCK),), {})
+        a.hidden(["S>V"])
+        if is_counted and terms.le(count, per_block) == 1:
+            return
+        _elementwise(a, lanes)
+        a.hidden(["V"])
+        tail = terms.ite(terms.gt(count, lanes.full), terms.mod(count, lanes.full), 0)
+        if is_counted and tail != 0:
+            start = dst.bytes(terms.sub(count, tail))
+            a.emit("summary", "V", (), (dst.region(dst.bytes(tail), at=start),), {})
+
+    if a.runs_here("V"):
+        dst = a.tensor("dst")
+        with_lanes(a, dst.bits, run)
 
 
 def select(a: Arguments) -> None:
