@@ -61,8 +61,8 @@ class Exit(Statement):
 
 class Carried(NamedTuple):
     variable: Var
-    first: Term
-    next: Term  # Evaluated at the end of the body, for all of a loop's variables at once.
+    first: Any  # A `Real` if the variable is one, and otherwise a `Term`.
+    next: Any  # Evaluated at the end of the body, for all of a loop's variables at once.
 
 
 @statement

@@ -64,7 +64,7 @@ class Region(NamedTuple):
 
     @property
     def is_empty(self) -> Term:
-        return terms.any_of(terms.le(x, 0) for x in (self.width, *(d.times for d in self.dims)))
+        return terms.any_of([terms.le(x, 0) for x in (self.width, *(d.times for d in self.dims))])
 
     @property
     def extent(self) -> Term:

@@ -190,7 +190,7 @@ def evaluate(term: Any, value_of: Callable[[Var], Any], memo: dict[Node, Any] | 
         if op is n.MUL:
             return prod([value(x) for x in args])
         if op is n.AND or op is n.OR:
-            return int((all if op is n.AND else any)(value(x) for x in args))
+            return int((all if op is n.AND else any)(map(value, args)))
         return value(rebuild(node, [value(x) for x in args]))
 
     return value(term)

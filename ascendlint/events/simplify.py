@@ -134,8 +134,8 @@ class _Liveness:
         if isinstance(statement, p.Loop):
             used = [
                 statement.condition,
-                statement.trips,
-                statement.counter and statement.counter[1],
+                statement.trips or 0,
+                statement.counter[1] if statement.counter else 0,
             ]
         else:
             nodes_in(statement, used)

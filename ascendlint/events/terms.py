@@ -171,10 +171,7 @@ def _monomial(a: Node, b: Node) -> Term:
 
 def mul(a: Term, b: Term) -> Term:
     if isinstance(a, int):
-        if isinstance(b, int):
-            return a * b
-        a, b = b, a
-    assert isinstance(a, Node)
+        return a * b if isinstance(b, int) else mul(b, a)
     if isinstance(b, int):
         if b == 0 or b == 1:
             return a if b else 0

@@ -168,7 +168,7 @@ class Preprocessor:
             return self.macros.is_defined(arm.run.texts[0]) != arm.name.endswith("ndef")
         chunk = self.macros.expand(arm.run, condition=True)
         self.problems += chunk.problems
-        for name in chunk.words - arm.run.words:
+        for name in sorted(chunk.words - arm.run.words):
             if dialect.is_name(name) and name != "defined":
                 self.tested.setdefault(name, {})
         condition = conditions.Condition(

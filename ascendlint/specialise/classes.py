@@ -128,7 +128,7 @@ def _names_constructor(name: s.Name) -> bool:
 def unknown_base(m: Evaluator, type: ClassType) -> str:
     """Why some of its members may be unknown, or ""."""
     scope = body(m, type)
-    return scope.unknown_base or next(filter(None, (unknown_base(m, b) for b in scope.bases)), "")
+    return scope.unknown_base or next(filter(None, [unknown_base(m, b) for b in scope.bases]), "")
 
 
 def ancestry(m: Evaluator, type: ClassType) -> list[ClassType]:

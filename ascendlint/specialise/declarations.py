@@ -101,7 +101,7 @@ def meaning(m: Evaluator, scope: IndexedScope, name: str) -> Any:
     for declared in here:
         kinds.setdefault(type(declared.node), []).append(declared)
     owner = scope.type if isinstance(scope, ClassScope) else None
-    found = None
+    found: object = None
     if s.Function in kinds or (native is not None and not kinds.keys() - {s.Using, s.Unreadable}):
         natives = () if native is None else (native,)
         candidates = (*kinds.get(s.Function, ()), *kinds.get(s.Unreadable, ()))

@@ -60,9 +60,9 @@ def specialise(unit: Translation, entry: Entry, instance: Instance) -> p.Program
         _run(m, entry, instance)
     except NotUnderstood as error:
         m.gap(str(error))
-    except (OutOfSteps, RecursionError) as error:
+    except (OutOfSteps, RecursionError) as limit:
         reason = "the kernel is too large: evaluation ran out of steps"
-        if isinstance(error, RecursionError):
+        if isinstance(limit, RecursionError):
             reason = "calls, templates or expressions nest too deeply"
         del body[_finished(body) :]
         body.append(p.NotModelled(Site(entry.position, frame.name), reason))

@@ -152,7 +152,7 @@ class Exitable:
             block = p.Block(m.site(), self.label, tuple(m.body[self.start :]))
             m.body[self.start :] = [block]
         if self.is_crossed:
-            m.assume(terms.any_of(terms.all_of(arrival.path) for arrival in self.arrivals))
+            m.assume(terms.any_of([terms.all_of(arrival.path) for arrival in self.arrivals]))
         return self._merge(m)
 
     def _merge(self, m: Evaluator) -> Value:

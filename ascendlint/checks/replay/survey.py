@@ -217,7 +217,7 @@ class Survey:
             self.unknown.update(more)
         return self.unknown
 
-    def is_known(self, *of: Term) -> bool:
+    def is_known(self, *of: Term | float) -> bool:
         for term in of:
             if isinstance(term, Node) and term not in self._known:
                 if not self._is_known(term):
@@ -225,7 +225,7 @@ class Survey:
                 self._known.add(term)
         return True
 
-    def _is_known(self, term: Term) -> bool:
+    def _is_known(self, term: Term | float) -> bool:
         return not any(v.kind is Kind.UNKNOWN or v in self.unknown for v in variable_set(term))
 
     def _arenas(self) -> list[int]:

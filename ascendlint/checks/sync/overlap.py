@@ -73,7 +73,7 @@ class Overlaps:
         self._olds: dict[tuple[Side, p.Loop | None], Side] = {}
         self._verdicts: dict[Any, Verdict] = {}
         self._changes: dict[Any, Substitution] = {}
-        self._sources: dict[str, list[Term]] | None = None
+        self._sources: dict[str, list[Term | float]] | None = None
 
     def side(
         self, access: Access, fixed: Iterable[tuple[Node, int]] = (), sure: bool = False
@@ -98,7 +98,7 @@ class Overlaps:
         if loop not in self._steadies:
             found = self._steadies[loop] = {}
             for variable_, first, following in loop.carried if loop.trips is not None else ():
-                following = plain(following)
+                following = plain(following) if isinstance(following, Node) else None
                 if (
                     isinstance(following, Node)
                     and following.op is ITE
@@ -193,7 +193,7 @@ class Overlaps:
         return False
 
     @property
-    def _carried(self) -> dict[str, list[Term]]:
+    def _carried(self) -> dict[str, list[Term | float]]:
         """What each carried variable is made from, by the name that it shares with its twins."""
         if self._sources is None:
             self._sources = {}
@@ -330,7 +330,7 @@ class Overlaps:
     def _start_apart(self, a: Side, b: Side) -> bool:
         """Whether they start in different parts of a buffer, at a distance that the host sets."""
         distance = t.sub(a.start, b.start)
-        read = variable_set(distance)
+        read = variables(distance)
         if not read or not all(v.kind in FIELD_KINDS for v in read):
             return False
         sizes = [t.ge(v, 1) for v in read]
@@ -371,9 +371,12 @@ class Overlaps:
         for depth, (loop, index) in reversed(list(enumerate(indices.items()))):
             key = (loop, index, mark if index else 0, tuple(indices.values())[:depth])
             if key not in self._changes:
-                values: dict[Var, Term] = {loop.index: index}
+                values: dict[Var, Any] = {loop.index: index}
                 if index <= MOST_UNROLLED:
-                    values = {v: ideal(x) for v, x in self.view.unrolled(loop, index)[0].items()}
+                    unrolled: dict[Var, Any] = self.view.unrolled(loop, index)[0]
+                    values = {
+                        v: ideal(x) if isinstance(x, Node) else x for v, x in unrolled.items()
+                    }
                 when = (*key[3], index)
                 for v, source in about.defined.items():
                     inner = [
@@ -456,8 +459,8 @@ def _succession(loop: p.Loop, earlier: Substitution) -> list[Term]:
     """How the variables of an earlier iteration stand to the present ones."""
     found = [t.lt(earlier(loop.index), loop.index)]
     for carried in loop.carried:
-        following = ideal(carried.next)
         if not carried.variable.is_real:
+            following = ideal(carried.next)
             lowest, highest = bounds(t.sub(following, carried.variable))
             if lowest >= 0 or highest <= 0:
                 found.append((t.le if lowest >= 0 else t.ge)(earlier(following), carried.variable))

@@ -125,9 +125,9 @@ class Prover(Transfer):
                 states = [after for state in states for after in self._event(s, state)]
         return states
 
-    def _assuming(self, condition: Term, state: State) -> Iterator[State]:
+    def _assuming(self, condition: Term, state: State) -> list[State]:
         tested = self._test(terms.truth(plain(condition)), state, True)
-        return (after for after, holds in tested if holds)
+        return [after for after, holds in tested if holds]
 
     def _branch(self, s: p.If, states: list[State]) -> list[State]:
         condition = terms.truth(plain(s.condition))
@@ -243,7 +243,7 @@ class Prover(Transfer):
                 value = self.decide.value_of(after.store.of(change(test)), after.facts)
                 if value is not None:
                     facts |= self.decide.parts(test if value else terms.negate(test))
-            for fact in after.facts:
+            for fact in sorted(after.facts, key=lambda fact: fact.uid):
                 changed = variable_set(fact) & own
                 if not changed:
                     facts.add(fact)
@@ -324,9 +324,9 @@ class Prover(Transfer):
         index = state.store.of(loop.index)
         for fact in sorted(state.facts, key=lambda fact: fact.uid):
             if fact.op is OR and loop.index in variable_set(fact):
-                open_cases = (
+                open_cases = [
                     x for x in fact.args if self.decide.value_of(x, state.facts) is not False
-                )
+                ]
                 state.facts |= self.decide.parts(terms.any_of(open_cases))
         state.facts |= self.decide.parts(terms.eq(trips, index))
         modulus = tracking.moduli.get(loop.index)

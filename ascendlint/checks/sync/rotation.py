@@ -77,13 +77,13 @@ class Turning:
                 found.update(survey.program.buffers[x].queue for x in own)
         return found
 
-    def queues_in(self, *of: Term) -> set[int]:
+    def queues_in(self, *of: Term | float) -> set[int]:
         """The queues on whose slots these terms depend."""
         return {
             queue for term in of for v in variable_set(term) for queue in self.derived.get(v, ())
         }
 
-    def is_slot(self, term: Term) -> bool:
+    def is_slot(self, term: Term | float) -> bool:
         """Whether it is a slot, or a choice between slots. A tensor that is not set has slot 0."""
         return all(
             not self.queues_in(x.args[0]) and all(isinstance(a, Node) or a == 0 for a in _arms(x))

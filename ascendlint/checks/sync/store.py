@@ -109,7 +109,7 @@ class Store:
             return rest
         if node.op is n.ITE and isinstance(condition := self.of(node.args[0]), int):
             return self.of(node.args[1 if condition else 2])
-        args = [self.of(argument) for argument in node.args]
+        args: list[Any] = [self.of(x) if isinstance(x, Node) else x for x in node.args]
         if all(new is old for new, old in zip(args, node.args, strict=True)):
             return node
         result: Term = rebuild(node, args)

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import IntEnum
 from math import lcm
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.survey import Access, Survey
@@ -32,6 +32,10 @@ LOCAL = holding.ORDER | holding.STATE | holding.EXIT
 def plain(term: Term) -> Term:
     """The term, where arithmetic of 32 bits or more does not wrap."""
     return ideal(term, 32) if isinstance(term, Node) else term
+
+
+def _plain_value(value: Any) -> Any:
+    return plain(value) if isinstance(value, Node) else value
 
 
 def ring_size(node: Node) -> int:
@@ -119,9 +123,12 @@ class Tracking:
             inside = range(survey.order[loop], survey.end[loop] + 1)
             self._courses[loop] = Course(
                 frozenset(v for v, s in survey.defined.items() if survey.order[s] in inside),
-                Substitution({c.variable: plain(c.first) for c in loop.carried} | {index: 0}),
                 Substitution(
-                    {c.variable: plain(c.next) for c in loop.carried} | {index: terms.add(index, 1)}
+                    {c.variable: _plain_value(c.first) for c in loop.carried} | {index: 0}
+                ),
+                Substitution(
+                    {c.variable: _plain_value(c.next) for c in loop.carried}
+                    | {index: terms.add(index, 1)}
                 ),
                 Substitution({index: terms.sub(index, 1)}),
             )
@@ -144,7 +151,7 @@ class Tracking:
         wrapping: set[Var] = set()
         sized: set[Var] = set()  # Those that hold something of an input's size.
         for variable, carried in self.carried.items():
-            for term in walk((plain(carried.next), plain(carried.first)), _sources):
+            for term in walk(map(_plain_value, (carried.next, carried.first)), _sources):
                 if term.op is n.ITE:
                     passed_on = (x for x in walk(term.args[1:], _sources) if x in self.carried)
                     if any(self._is_short(x, term.args[0]) for x in passed_on):
@@ -204,7 +211,7 @@ class Tracking:
             self.exact[variable] = limit
             if carried := self.carried.get(variable):
                 loop = self.survey.defined[variable]
-                for term in (carried.first, carried.next):
+                for term in () if variable.is_real else (carried.first, carried.next):
                     self._constant(plain(term), loop, limit)
 
     def _constant(self, term: Term, at: p.Statement, limit: int = 8) -> None:
@@ -221,7 +228,8 @@ class Tracking:
         else:
             self._use(term, at)
             for argument in term.args:
-                self._constant(argument, at, limit)
+                if isinstance(argument, Node):
+                    self._constant(argument, at, limit)
 
     def _remainder(self, term: Term, size: int, at: p.Statement) -> None:
         if not isinstance(term, Node) or (term, id(at), size) in self._seen:
