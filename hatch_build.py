@@ -59,6 +59,9 @@ def compile_in(folder: Path, patterns: list[str], but: list[str]) -> list[Path]:
         return {path for pattern in globs for path in package.glob(f"{pattern}.py")}
 
     chosen = matching(patterns) - matching([*but, "**/__init__"])
+    for path in sorted(chosen):
+        if "cached_property" in path.read_text(encoding="utf-8"):
+            raise RuntimeError(f"{path.name} uses cached_property, which mypyc does not cache")
     # The runtime dependencies are not installed for a build, and no compiled module needs types
     # from them.
     arguments = ["--ignore-missing-imports", "--follow-imports=silent"]

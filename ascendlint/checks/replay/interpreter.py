@@ -97,6 +97,7 @@ class Interpreter:
 
     def _read(self, variable: Var) -> Any:
         kind = variable.kind
+        value: Any
         if kind in self._core:
             value = self._core[kind]
             value = (given(self.inputs, variable) or 0) if value is None else value
