@@ -14,7 +14,10 @@ class Nest:
 
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.cpp, self.python = ["int64_t a = 0, b = 1;"], ["def kernel(n, touched):", "    a, b = 0, 1"]
+        self.cpp, self.python = (
+            ["int64_t a = 0, b = 1;"],
+            ["def kernel(n, touched):", "    a, b = 0, 1"],
+        )
         self.is_placed = False
         self.loop(["a", "b", "n"], 0)
         if not self.is_placed:

@@ -90,9 +90,7 @@ class FaultInquiry(Inquiry):
         ]
         arms = Counter(g.statement for g in {g for s in calls for g in self.about.guards[s]})
         guards = {branch for branch, count in arms.items() if count == 1}
-        is_left = fault.rule == "queue/never-dequeued"  # What it lacks would have come later.
-        skips = run.skips.get(fault.at.core, ())
-        skipped = [s for step, s in skips if is_left or step <= fault.at.number]
+        skipped = _skipped(fault, run)
         places = dict.fromkeys(
             s.site.position for s in reversed(skipped) if isinstance(s, p.If) and s in guards
         )
@@ -135,7 +133,7 @@ class FaultInquiry(Inquiry):
             is_unset = fault.rule == UNSET and variable_set(branch.condition) in switches
             return not is_unset and self._is_wanted(branch, arm)
 
-        passed = {s for step, s in run.skips.get(fault.at.core, ()) if step <= fault.at.number}
+        passed = set(_skipped(fault, run))
         loops = (s for s in deciding if isinstance(s, p.Loop) and s in passed)
         one_sided = tuple(s for s in loops if _is_one_sided(about, s, calls))
         return evidence.Case(run, is_clean, deciding, counts, more, one_sided=one_sided)
@@ -153,6 +151,13 @@ class FaultInquiry(Inquiry):
         about = self.about
         target = next(s for s in about.of_kind(p.Block, p.Loop) if s.label == exit.label)
         return any(about.order[target] < about.order[s] <= about.end[target] for s in calls)
+
+
+def _skipped(fault: Fault, run: Run) -> list[p.Statement]:
+    """The branches and loops that the run passed over, and that could have prevented the fault."""
+    is_left = fault.rule in ("queue/never-dequeued", "flag/left-set")  # Its partner comes later.
+    skips = run.skips.get(fault.at.core, ())
+    return [s for step, s in skips if is_left or step <= fault.at.number]
 
 
 def _group(fault: Fault) -> tuple[object, str]:

@@ -71,7 +71,7 @@ def _refills(about: Survey, read: Access, write: Access) -> bool:
     loop, value = write.loops[0], fill.params.get("scalar")
 
     def is_inside(s: p.Statement | None) -> bool:
-        return s is not None and about.order[loop] <= about.order[s] <= about.end[loop]
+        return s is not None and about.order[s] in about.extent(loop)
 
     if isinstance(value, Node):
         if not about.is_known(value) or any(

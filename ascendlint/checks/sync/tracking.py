@@ -13,6 +13,7 @@ from enum import IntEnum
 from math import lcm
 from typing import Any, NamedTuple
 
+from ascendlint.checks.constraints.scopes import DATA_KINDS
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.rotation import Turning
@@ -439,6 +440,6 @@ def idle_arm(survey: Survey, branch: p.If) -> bool | None:
             kinds = {variable.kind for variable in variable_set(test)}
             is_size = constant == 0 and all(c > 0 and x.hi > 255 for x, c in parts.items())
             is_counter = any(isinstance(x, Var) and x.kind is Kind.LOOP for x in parts)
-            if is_size and not is_counter and kinds.isdisjoint((Kind.LOADED, Kind.COMPUTED)):
+            if is_size and not is_counter and kinds.isdisjoint(DATA_KINDS):
                 return arm
     return None
