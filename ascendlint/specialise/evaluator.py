@@ -59,6 +59,7 @@ class Evaluator(State):
         self.task_type = ""
         self.rejected: Position | None = None
         self.in_vector_scope = False
+        self.open_types = 0
         self.active: dict[object, list[int]] = {}  # The path's length at each open call.
 
     def check_budget(self) -> None:

@@ -23,6 +23,8 @@ from ascendlint.specialise.values import Cell, Int, Unknown, Value
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
+DEEPEST_TYPE = 1024  # Types that are being worked out for one another, as in clang.
+
 TYPE_SYNTAX = (s.Qualified, s.PointerTo, s.ReferenceTo, s.ArrayOf, s.FunctionOf, s.Decltype)
 INTRINSIC_TEMPLATES = ("__make_integer_seq", "__type_pack_element")
 LONGEST_SEQUENCE = 4096
@@ -39,6 +41,16 @@ def meaning(m: Evaluator, name: s.Name, scope: Scope) -> Any:
 
 
 def type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
+    if m.open_types >= DEEPEST_TYPE:
+        raise RecursionError  # Compiled code would not raise it.
+    m.open_types += 1
+    try:
+        return _type_of(m, node, scope)
+    finally:
+        m.open_types -= 1
+
+
+def _type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
     if isinstance(node, s.Name):
         found = meaning(m, node, scope)
         if isinstance(found, Type):

@@ -97,6 +97,17 @@ def test_what_is_not_understood_is_a_gap(body, reason):
     assert any(reason in gap.reason for gap in run(body, before).gaps)
 
 
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ("template <class T> auto F(T t) -> decltype(F(&t)) { return 1; }", "probe(F(1));"),
+        ("template <class T> struct A { using U = typename A<T*>::U; };", "A<int>::U v; probe(v);"),
+    ],
+)
+def test_a_type_without_end_is_a_gap(before, body):
+    assert any("nest too deeply" in gap.reason for gap in run(body, before).gaps)
+
+
 def test_an_unknown_value_that_nothing_uses_is_no_gap():
     assert run("int unused = MISSING; probe(n);").gaps == ()
 
