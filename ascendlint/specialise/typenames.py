@@ -34,23 +34,22 @@ _UNDERLYING = s.Part("__underlying_type")
 
 def meaning(m: Evaluator, name: s.Name, scope: Scope) -> Any:
     """A name that is not declared gives an `UnknownType`, whose name is the reason."""
+    _open(m)
     try:
         return lookup.resolve(m, name, scope)
     except lookup.NotDeclared as error:
         return types.unknown_type(str(error))
-
-
-def type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
-    if m.open_types >= DEEPEST_TYPE:
-        raise RecursionError  # Compiled code would not raise it.
-    m.open_types += 1
-    try:
-        return _type_of(m, node, scope)
     finally:
         m.open_types -= 1
 
 
-def _type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
+def _open(m: Evaluator) -> None:
+    if m.open_types >= DEEPEST_TYPE:
+        raise RecursionError  # Compiled code would not raise it.
+    m.open_types += 1
+
+
+def type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
     if isinstance(node, s.Name):
         found = meaning(m, node, scope)
         if isinstance(found, Type):
@@ -71,7 +70,11 @@ def _type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
         known = length.term if isinstance(length, Int) and isinstance(length.term, int) else None
         return types.array_of(type_of(m, node.inner, scope), known)
     if isinstance(node, s.Decltype):
-        return _declared_type(m, node.operand, scope)
+        _open(m)
+        try:
+            return _declared_type(m, node.operand, scope)
+        finally:
+            m.open_types -= 1
     if isinstance(node, s.FunctionOf):
         return types.FUNCTION
     if isinstance(node, s.Unreadable):

@@ -86,3 +86,9 @@ def test_cube_only_counts_only_before_the_matmul_header(tmp_path, top, goes_on):
     (cube,) = (program for program in kernel.programs if program.core == "aic")
     assert not cube.gaps
     assert any(getattr(s, "pipe", "") == "M" for s in cube.body) == goes_on
+
+
+def test_a_stride_of_zero_in_another_mode_excuses_nothing(found):
+    body = """if (n > m) { SET(V_S, 0); }
+    else { for (uint32_t at = 0; at < n; at += m / n) { FENCE(V_S); } }"""
+    assert found(body) == [("flag/left-set", "error")]

@@ -104,7 +104,8 @@ def _wrapped(explorer: Explorer, case: Case) -> list[Term]:
 def _empty_tiles(explorer: Explorer, case: Case) -> list[Term]:
     """The lengths by which loops advance, where the witness makes them zero."""
     used, model = case.witness.used, Model(case.witness.inputs)
-    return [x for x in explorer.tile_lengths if variable_set(x) <= used.keys() and not model(x)]
+    lengths = (length for length, when in explorer.tile_lengths if model(when))
+    return [x for x in lengths if variable_set(x) <= used.keys() and not model(x)]
 
 
 def _zeros(explorer: Explorer, case: Case) -> list[Var]:

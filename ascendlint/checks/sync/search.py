@@ -104,16 +104,19 @@ class Explorer:
         return [x for x in found if is_on_launch(x)]
 
     @cached_property
-    def tile_lengths(self) -> list[Term]:
-        """What the host makes each loop advance by: its step, or the divisor in its trips."""
-        found: list[Term] = []
+    def tile_lengths(self) -> list[tuple[Term, Term]]:
+        """What the host makes each loop advance by, with the launches on which the loop can run."""
+        found: dict[tuple[Term, Term], None] = {}
         for loop in (loop for about in self.surveys for loop in about.of_kind(p.Loop)):
             condition = ideal(loop.condition)
-            found += [x.args[1] for x in walk([condition]) if x.op is DIV]
+            lengths = [x.args[1] for x in walk([condition]) if x.op is DIV]
             if isinstance(condition, Node) and condition.op is LE:
                 following = substitute(condition.args[0], {loop.index: t.add(loop.index, 1)})
-                found.append(t.sub(following, condition.args[0]))
-        return [x for x in dict.fromkeys(found) if isinstance(x, Node) and is_on_launch(x)]
+                lengths.append(t.sub(following, condition.args[0]))
+            for length in lengths:
+                if isinstance(length, Node) and is_on_launch(length):
+                    found[length, t.all_of(filter(is_on_launch, self.path(loop)))] = None
+        return list(found)
 
     def _wishes(self, trips: int) -> list[Term]:
         loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]
