@@ -110,7 +110,7 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
         (
             "UnalignReg u; LoadUnAlignPre(u, p); LoadUnAlign(a, u, p);"
             "StoreUnAlign(q, a, u, 3); StoreUnAlignPost(q, u, 0);",
-            [],
+            ["vf/unaligned-stream"],
         ),
         (
             f"RegTensor<uint32_t> at; Arange((RegTensor<int32_t>&)at, 0); {LOOP} {{"
