@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 from math import prod
 from operator import attrgetter
-from typing import Any
+from typing import Any, overload
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
@@ -126,9 +126,12 @@ class Substitution:
         return rebuild(node, args) if is_changed else node
 
 
-def substitute(term: Term, mapping: Mapping[Any, Any]) -> Term:
-    result: Term = Substitution(mapping).apply(term)
-    return result
+@overload
+def substitute(term: Term, mapping: Mapping[Any, Any]) -> Term: ...
+@overload
+def substitute(term: float, mapping: Mapping[Any, Any]) -> Term | float: ...
+def substitute(term: Any, mapping: Mapping[Any, Any]) -> Any:
+    return Substitution(mapping).apply(term)
 
 
 class _Unwrapping(Substitution):
@@ -142,15 +145,18 @@ class _Unwrapping(Substitution):
         return super().rewrite(node)
 
 
-def ideal(term: Term, narrowest: int = 0) -> Term:
+@overload
+def ideal(term: Term, narrowest: int = 0) -> Term: ...
+@overload
+def ideal(term: float, narrowest: int = 0) -> Term | float: ...
+def ideal(term: Any, narrowest: int = 0) -> Any:
     """The term as it is when nothing of `narrowest` bits or more wraps. See `no_wrap`."""
     if not isinstance(term, Node):
         return term
     unwrapping = n.MEMO.get(key := ("ideal", narrowest))
     if unwrapping is None:
         unwrapping = n.MEMO[key] = _Unwrapping(narrowest)
-    result: Term = unwrapping.apply(term)
-    return result
+    return unwrapping.apply(term)
 
 
 def wraps(term: Term, narrowest: int = 0) -> list[Node]:

@@ -87,7 +87,7 @@ class Overlaps:
             dims = [(times, pitch) for times, pitch in region.dims if times != 1]
             self._sides[key] = Side(  # type: ignore[call-arg]
                 place.memory,
-                *(ideal(change(plain(term))) for term in parts),  # type: ignore[arg-type]
+                *(ideal(change(plain(term))) for term in parts),
                 tuple((ideal(change(plain(x))), ideal(change(plain(y)))) for x, y in dims),
                 tuple(self.view.scopes[access.statement].facts),
             )
@@ -163,7 +163,7 @@ class Overlaps:
     def model(self, wanted: list[Term]) -> Model | None:
         return self.solver.solve([*wanted, *self.assumed], _LIMIT).model
 
-    def is_open_to_host(self, *of: Term) -> bool:
+    def is_open_to_host(self, *of: Term | float) -> bool:
         found = frozenset().union(*map(variable_set, of))
         if any(v.kind is Kind.UNKNOWN and v.name != "an early exit" for v in found):
             return False
@@ -374,9 +374,7 @@ class Overlaps:
                 values: dict[Var, Any] = {loop.index: index}
                 if index <= MOST_UNROLLED:
                     unrolled: dict[Var, Any] = self.view.unrolled(loop, index)[0]
-                    values = {
-                        v: ideal(x) if isinstance(x, Node) else x for v, x in unrolled.items()
-                    }
+                    values = {v: ideal(x) for v, x in unrolled.items()}
                 when = (*key[3], index)
                 for v, source in about.defined.items():
                     inner = [

@@ -223,7 +223,9 @@ class Prover(Transfer):
         change = starting if first else following
         found: list[tuple[State, dict[Entry, int]]] = [(state, {})]
         for variable in (loop.index, *firsts):
-            if variable in tracking.exact or variable in tracking.moduli:
+            if (variable in tracking.exact or variable in tracking.moduli) and not isinstance(
+                change(variable), float
+            ):
                 found = [
                     (after, values | more)
                     for before, values in found

@@ -24,7 +24,7 @@ class Store:
         self.tracking = tracking
         self.values = values
         self.stores = stores
-        self.done: dict[Node, Term] = {}
+        self.done: dict[Node, Any] = {}
         self.pruned: dict[Any, Store] = {}
         self.watched = frozenset().union(*[variable_set(node) for node, _ in values])
 
@@ -92,6 +92,11 @@ class Store:
 
     def of(self, term: Term) -> Term:
         """The term, simplified by what is known."""
+        result: Term = self._value(term)
+        return result
+
+    def _value(self, term: Any) -> Any:
+        """The same for a part of a term, which may be a float."""
         if not isinstance(term, Node) or self.watched.isdisjoint(variable_set(term)):
             return term
         found = self.done.get(term)
@@ -100,7 +105,7 @@ class Store:
             self.tracking.simplified += 1
         return found
 
-    def _simplified(self, node: Node) -> Term:
+    def _simplified(self, node: Node) -> Any:
         if (known := self.values.get((node, 0))) is not None:
             return known
         if (size := ring_size(node)) and isinstance(
@@ -109,11 +114,10 @@ class Store:
             return rest
         if node.op is n.ITE and isinstance(condition := self.of(node.args[0]), int):
             return self.of(node.args[1 if condition else 2])
-        args: list[Any] = [self.of(x) if isinstance(x, Node) else x for x in node.args]
+        args = [self._value(argument) for argument in node.args]
         if all(new is old for new, old in zip(args, node.args, strict=True)):
             return node
-        result: Term = rebuild(node, args)
-        return result
+        return rebuild(node, args)
 
     def remainder(self, term: Term, size: int) -> int | Entry | None:
         """The remainder, or what must be decided first, or None if it cannot be followed.

@@ -1,0 +1,33 @@
+"""Floats that a loop carries pass through every check, in the compiled build too."""
+
+import pytest
+from sync_kernels import BUFFER, FRAME
+
+from ascendlint.engine import analyse_file
+from ascendlint.settings import Settings
+
+LOOP = """float f = 1.0f, g = 2.0f;
+for (uint32_t i = 0; i < n; ++i) { %s %s }"""
+UPDATES = [
+    "f = 3.0f;",
+    "f = f * 0.5f;",
+    "f = -f;",
+    "float old = f; f = g; g = old;",
+    "if (i == n - 1) f = 4.0f;",
+    "f = src.GetValue(i) > f ? 0.0f : g;",
+]
+USES = [
+    "Duplicate(ub, f, 64); PipeBarrier<PIPE_V>();",
+    "if (f > 1.5f) { DataCopy(dst[GetBlockIdx() * m + i * 64], ub, 64); }",
+    "if (f > 1.5f) { SyncAll(); SET(V_S, 0); } if (g < f) { WAIT(V_S, 0); }",
+    "Duplicate(ub[int(f) * 8], g, 8); DataCopy(dst, ub, 64); if (f < 0.1f) break;",
+]
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("update", UPDATES)
+def test_a_carried_float_is_understood(tmp_path, update, use):
+    path = tmp_path / "kernel.cpp"
+    path.write_text(FRAME % ("MIX_AIV_1_0", BUFFER + LOOP % (use, update)))
+    report = analyse_file(str(path), Settings(arch="2201"))
+    assert not report.faults and not report.units[0].gaps
