@@ -2,6 +2,7 @@
 
 import sys
 
+from ascendlint.engine.runtime import run_deep
 from ascendlint.events import program as p
 from ascendlint.events import rewrite, terms
 from ascendlint.events.target import Target
@@ -51,7 +52,9 @@ def translate(source):
 
 def programs_of(source, **options):
     unit = translate(source)
-    return [specialise(unit, x, Instance(TARGET, "aiv", **options)) for x in unit.entries()]
+    return run_deep(
+        lambda: [specialise(unit, x, Instance(TARGET, "aiv", **options)) for x in unit.entries()]
+    )
 
 
 def program_of(body, before="", parameters="", **options):

@@ -72,7 +72,7 @@ def test_every_stage_agrees_with_trying_all_values(seed):
 
 @pytest.mark.parametrize("is_thorough", [False, True])
 def test_a_thorough_solver_searches_on_where_z3_gives_up(monkeypatch, is_thorough):
-    monkeypatch.setattr(Backend, "check", lambda *_: (None, None, 0))
+    monkeypatch.setattr(Backend, "check", lambda *_: (None, Model(), 0))
     monkeypatch.setattr("ascendlint.solver.queries._MOVES", -1)
     a = size(f"side {is_thorough}")
     answer = Solver(is_thorough=is_thorough).solve([t.eq(t.mul(a, t.mul(a, a)), 128**3)])
