@@ -16,8 +16,22 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGE = "ascendlint"
 _SETUP = """\
+import re
+from pathlib import Path
+
 from mypyc.build import mypycify
 from setuptools import setup
+
+
+# mypyc shows the garbage collector an attribute once for each class that declares it. Where a
+# subclass declares one again, the collector counts too many references and clears live objects.
+def visit_each_once(function):
+    kept = []
+    for line in function[0].splitlines(keepends=True):
+        if "Py_VISIT(" not in line or line not in kept:
+            kept.append(line)
+    return "".join(kept)
+
 
 modules = mypycify(
     {arguments!r},
@@ -26,6 +40,10 @@ modules = mypycify(
     multi_file=True,
     group_name="{package}.compiled",
 )
+for source in Path("build").rglob("*.c"):
+    text = source.read_text(encoding="utf-8")
+    text = re.sub(r"_traverse\\(.*\\n{{\\n(?: .*\\n)*", visit_each_once, text)
+    source.write_text(text, encoding="utf-8")
 for module in modules:
     module.include_dirs.append("build/{package}")
 setup(name="{package}", packages=[], ext_modules=modules)
