@@ -16,11 +16,28 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGE = "ascendlint"
 _SETUP = """\
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mypyc.build import mypycify
 from setuptools import setup
+from setuptools.command.build_ext import build_ext
+
+
+class InParallel(build_ext):
+    def build_extensions(self):
+        whole = self.compiler.compile
+
+        def each(sources, **options):
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                made = pool.map(lambda source: whole([source], **options), sources)
+                return [path for paths in made for path in paths]
+
+        if os.name == "posix":  # Microsoft's compiler is set up by its first call.
+            self.compiler.compile = each
+        super().build_extensions()
 
 
 # mypyc shows the garbage collector an attribute once for each class that declares it. Where a
@@ -46,7 +63,7 @@ for source in Path("build").rglob("*.c"):
     source.write_text(text, encoding="utf-8")
 for module in modules:
     module.include_dirs.append("build/{package}")
-setup(name="{package}", packages=[], ext_modules=modules)
+setup(name="{package}", packages=[], ext_modules=modules, cmdclass=dict(build_ext=InParallel))
 """
 
 

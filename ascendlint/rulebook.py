@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from ascendlint.errors import InputError
 from ascendlint.findings import FAMILIES, Severity
@@ -16,8 +16,7 @@ _HEADINGS_ZH = {"Source": "出处", "Bad": "错误示例", "Good": "正确示例
 EXAMPLE_FILE = "kernel.cpp"
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     id: str
     title: str
     title_zh: str

@@ -21,6 +21,7 @@ SYNC_FAMILIES = ("race", "flag", "queue")
 class Result:
     repo: str
     entry: str
+    options: list[str]
     command: str
     cpu_seconds: float
     megabytes: float
@@ -45,11 +46,12 @@ def lint(corpus: Path, repos: Sequence[dict[str, str]], unit: dict[str, str]) ->
         if repo["repo"] != unit["repo"]
         for folder in (repo["include"] or "").split()
     ]
-    arguments = [unit["entry"], "--arch", unit["arch"], *includes, "--no-cache"]
+    options = ["--arch", unit["arch"], *includes]
+    arguments = [unit["entry"], *options, "--no-cache"]
     command = [*measure.LINT, *arguments, "--format", "json", "--verbose"]
     run = measure.run(command, corpus / name)
     shown = f"cd {corpus / name} && ascendlint {shlex.join(arguments)}"
-    result = Result(name, unit["entry"], shown, run.cpu_seconds, run.megabytes)
+    result = Result(name, unit["entry"], options, shown, run.cpu_seconds, run.megabytes)
     report = run.report()
     if report is None or run.status not in (0, 1):
         result.crash = run.complaint.strip() or f"exit status {run.status}"

@@ -6,6 +6,7 @@ import json
 import statistics
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,11 +34,11 @@ def _await_diagnostics(source: IO[bytes]) -> None:
         pass
 
 
-def answer_seconds(kernel: Path) -> float:
-    """The median time by the clock from an edit to its diagnostics, the typing pause included."""
+def answer_seconds(kernel: Path, root: Path, options: Sequence[str]) -> float:
+    """The median time by the clock from an edit to its diagnostics."""
     text, uri = kernel.read_text(encoding="utf-8"), kernel.resolve().as_uri()
-    command, pipe = [*measure.LINT, "lsp"], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=kernel.parent) as server:
+    command, pipe = [*measure.LINT, "lsp", *options], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=root) as server:
         assert server.stdin and server.stdout
         _send(server.stdin, "initialize", {"processId": None, "capabilities": {}}, id=1)
         _receive(server.stdout)

@@ -65,6 +65,6 @@ def median_cpu(command: Sequence[str], folder: Path | None = None, times: int = 
     return statistics.median(run(command, folder).cpu_seconds for _ in range(times))
 
 
-def floor() -> float:
+def floor(times: int = 9) -> float:
     """Starting Python, importing the solver, the parser and the terminal library, one query."""
-    return median_cpu([sys.executable, "-c", _FLOOR], times=9)
+    return median_cpu([sys.executable, "-c", _FLOOR], times=times)

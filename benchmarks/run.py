@@ -11,7 +11,9 @@ import dataclasses
 import json
 import os
 import random
+import statistics
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,6 +23,8 @@ import measure
 import scaling
 
 HERE = Path(__file__).resolve().parent
+EDITED_UNITS = 11
+FLOOR_SAMPLES = 60
 
 
 def _arguments() -> argparse.Namespace:
@@ -42,7 +46,8 @@ def _arguments() -> argparse.Namespace:
     return arguments
 
 
-def _lint_corpus(arguments: argparse.Namespace) -> list[corpus.Result]:
+def _lint_corpus(arguments: argparse.Namespace, floors: list[float]) -> list[corpus.Result]:
+    """A machine's speed drifts, so `floors` gets samples from all through the run."""
     root, repos = arguments.corpus.resolve(), corpus.read_table(arguments.repos)
     units = [
         unit
@@ -56,25 +61,45 @@ def _lint_corpus(arguments: argparse.Namespace) -> list[corpus.Result]:
     for repo in sorted({unit["repo"] for unit in units}):
         if not (folder := root / repo.rpartition("/")[2]).is_dir():
             sys.exit(f"{folder} is missing: check out {repo} there")
+
+    def lint(number: int) -> corpus.Result:
+        if number % max(len(units) // FLOOR_SAMPLES, 1) == 0:
+            floors.append(measure.floor(times=1))
+        return corpus.lint(root, repos, units[number])
+
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        return list(pool.map(lambda unit: corpus.lint(root, repos, unit), units))
+        return list(pool.map(lint, range(len(units))))
+
+
+def _editor_ratio(root: Path, results: list[corpus.Result]) -> float:
+    """The median over the units whose cold time is nearest the median."""
+    ordered = sorted(results, key=lambda result: result.cpu_seconds)
+    first = max((len(ordered) - EDITED_UNITS + 1) // 2, 0)
+    return statistics.median(
+        editor.answer_seconds(root / unit.repo / unit.entry, root / unit.repo, unit.options)
+        / measure.floor(times=3)
+        for unit in ordered[first : first + EDITED_UNITS]
+    )
 
 
 def main() -> int:
     arguments = _arguments()
-    floor = measure.floor()
-    results = _lint_corpus(arguments) if arguments.corpus else []
+    floors: list[float] = []
+    start = time.monotonic()
+    results = _lint_corpus(arguments, floors) if arguments.corpus else []
     if results:
+        floor = statistics.median(floors)
         print(corpus.coverage_table(results), corpus.speed_table(results, floor), sep="\n")
-        middle = sorted(results, key=lambda result: result.cpu_seconds)[len(results) // 2]
-        seconds = editor.answer_seconds(arguments.corpus / middle.repo / middle.entry)
-        print(f"An edit to the median unit is answered in {seconds / floor:.1f} times the floor.\n")
+        print(f"By the clock they take {(time.monotonic() - start) / 60:.1f} minutes.")
     if results and arguments.lists:
         corpus.write_lists(results, arguments.lists)
         lines = (json.dumps(dataclasses.asdict(result)) + "\n" for result in results)
         (arguments.lists / "results.jsonl").write_text("".join(lines), encoding="utf-8")
+    if results:
+        ratio = _editor_ratio(arguments.corpus, results)
+        print(f"An edit to a median unit is answered in {ratio:.1f} times the floor.\n")
     if not arguments.no_scaling:
-        print(scaling.scaling_table(floor))
+        print(scaling.scaling_table(measure.floor()))
     return int(any(result.crash for result in results))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from ascendlint.events import terms
@@ -11,6 +11,7 @@ from ascendlint.events.nodes import LAUNCH_KINDS, MEMO, Kind, Term, Var
 from ascendlint.events.rewrite import variable_set
 from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
 from ascendlint.positions import Position, Site
+from ascendlint.records import record
 
 
 def is_on_launch(term: Term) -> bool:
@@ -38,7 +39,7 @@ class Clause(NamedTuple):
         return not self.ranges and is_on_launch(self.term)
 
 
-@dataclass
+@record
 class Outcome:
     effort: float = 1.0  # Every check scales its budgets by this.
     is_for_contract: bool = False  # Every obligation is wanted in its plainest form.

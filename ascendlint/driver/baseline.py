@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ascendlint.driver.texts import Texts, relative_to, write_atomically
 from ascendlint.errors import InputError
 from ascendlint.findings import Finding, Status
 from ascendlint.frontend.decoding import read_file
+from ascendlint.records import record
 from ascendlint.results import Results
 
 VERSION = 1
@@ -23,7 +24,7 @@ def key_of(finding: Finding, texts: Texts, folder: str) -> Key:
     return relative_to(place.path, folder), finding.rule, code
 
 
-@dataclass
+@record
 class Baseline:
     path: str
     findings: Counter[Key] = field(default_factory=Counter)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascendlint.driver.options import Options, split_define
 from ascendlint.driver.texts import relative_to
@@ -19,8 +18,7 @@ VERSION = 1
 Matcher = Callable[[str], bool]  # Takes a path relative to the configuration file.
 
 
-@dataclass(frozen=True)
-class ConfigFile:
+class ConfigFile(NamedTuple):
     path: str
     options: Options
     exclude: Matcher

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ascendlint.driver.texts import Source, Texts
 from ascendlint.findings import FileReport, Finding, Obligation, Severity, Status
@@ -20,8 +20,7 @@ _ANNOTATION = re.compile(r"/[/*][/*!<]*\s*ascendlint\s*[:：]\s*([\w-]*)\s*")
 _RULES_AND_REASON = re.compile(r"((?:[^\s,]+\s*,\s*)*\S*)(.*)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Ignore:
+class Ignore(NamedTuple):
     name: str  # A rule id or a family.
     reason: str
     position: Position

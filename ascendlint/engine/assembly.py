@@ -49,7 +49,7 @@ _CUBE_WORDS = re.compile(
 )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Assembled:
     variant: Variant
     kernel: Kernel

@@ -6,7 +6,7 @@ a microsecond on the machine where the weights were measured.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from ascendlint.records import record
 
 STEP = 25  # One step of the evaluator.
 TERM = 32  # A term that no earlier program had. It also holds most of a kilobyte.
@@ -19,7 +19,7 @@ CANDIDATE = 30  # Considering a variant.
 STEPS_PER_PROGRAM = 350_000
 
 
-@dataclass
+@record
 class Budget:
     """Up to `ample`, every variant is checked; up to `usual`, those that reach new code; up to
     `most`, those without which a key, a data type or a template argument would go unseen."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 from ascendlint.engine.reading import Reader
@@ -13,6 +12,7 @@ from ascendlint.project.build import spell
 from ascendlint.project.dtypes import DTYPES, Row, dtype_named, tensor_macros
 from ascendlint.project.selections import Selections
 from ascendlint.project.tiling_file import Case, suggestion
+from ascendlint.records import record
 
 T = TypeVar("T")
 _ROW_MACRO = re.compile(r"\b(?:(?:ORIG_)?DTYPE|FORMAT)_\w*")
@@ -20,7 +20,7 @@ _ASSUMED_DTYPES = ("DT_FLOAT16", "DT_FLOAT")
 _ROWS_TO_EXPLORE = 6
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Configuration:
     defines: Mapping[str, str]
     case: Case

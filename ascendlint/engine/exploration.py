@@ -9,9 +9,8 @@ on the budget than the one before.
 from __future__ import annotations
 
 import os
-import traceback
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ascendlint.engine import budget
 from ascendlint.engine.assembly import Assembled, assemble
@@ -21,12 +20,13 @@ from ascendlint.engine.variants import OTHER_KEY, Instantiation, Variant, instan
 from ascendlint.errors import InputError
 from ascendlint.findings import Gap
 from ascendlint.positions import Position
+from ascendlint.records import record
 
 Features = Callable[[Variant], frozenset[Hashable]]
 _BARREN_RUN = 6  # So many variants in a row that reach no new code end the last pass.
 
 
-@dataclass(eq=False)
+@record
 class Explored:
     """What is known of one entry."""
 
@@ -61,6 +61,8 @@ class Explored:
             return
         if isinstance(error, InputError) or os.environ.get("ASCENDLINT_DEBUG"):
             raise error
+        import traceback
+
         self.gaps.append(Gap(self.entry.position, f"internal fault: {error!r}"))
         self.faults.append(traceback.format_exc(limit=-30))
 

@@ -40,7 +40,7 @@ class EntryId(NamedTuple):
     position: Position
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Reading:
     """The file under one set of definitions, for one kind of core."""
 

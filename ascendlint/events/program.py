@@ -11,22 +11,18 @@ Statements never change once made, and compare by identity.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from dataclasses import field
+from typing import Any, NamedTuple, TypeAlias
 
 from ascendlint.events.nodes import Term, Var
 from ascendlint.events.regions import Place, Region
 from ascendlint.events.target import Target
 from ascendlint.findings import Gap
 from ascendlint.positions import Position, Site
-
-if TYPE_CHECKING:
-    from dataclasses import dataclass as statement
-else:
-    statement = dataclass(eq=False, slots=True)
+from ascendlint.records import record
 
 
-@statement
+@record
 class Statement:
     site: Site
 
@@ -37,14 +33,14 @@ Body: TypeAlias = tuple[Statement, ...]
 # Control
 
 
-@statement
+@record
 class If(Statement):
     condition: Term
     then: Body
     otherwise: Body = ()
 
 
-@statement
+@record
 class Block(Statement):
     """What a `return` or `continue` leaves early. Most are turned into plain branches."""
 
@@ -52,7 +48,7 @@ class Block(Statement):
     body: Body
 
 
-@statement
+@record
 class Exit(Statement):
     """Go on after the enclosing block or loop that has this label."""
 
@@ -65,7 +61,7 @@ class Carried(NamedTuple):
     next: Any  # Evaluated at the end of the body, for all of a loop's variables at once.
 
 
-@statement
+@record
 class Loop(Statement):
     """`for (index = 0; condition; ++index) body`.
 
@@ -83,7 +79,7 @@ class Loop(Statement):
     counter: tuple[str, Term] | None = None  # The source's loop variable, for "when i = 2".
 
 
-@statement
+@record
 class Assume(Statement):
     """A condition that the user stated. Runs in which it is false do not exist."""
 
@@ -94,7 +90,7 @@ class Assume(Statement):
     is_stated: bool = True
 
 
-@statement
+@record
 class NotModelled(Statement):
     """A gap. It may have touched `places`, and if `may_sync`, any flag, queue or pipe as well."""
 
@@ -103,7 +99,7 @@ class NotModelled(Statement):
     may_sync: bool = True
 
 
-@statement
+@record
 class Choose(Statement):
     """Gives `result` any value in its range, anew each time."""
 
@@ -133,7 +129,7 @@ class Field(NamedTuple):
     signed: bool = False
 
 
-@statement
+@record
 class Operation(Statement):
     """Anything that a pipe does to memory: a copy, a computation, a scalar access."""
 
@@ -149,7 +145,7 @@ class Operation(Statement):
     result: Var | None = None  # What a scalar load yields. A scalar store has `params["value"]`.
 
 
-@statement
+@record
 class VectorFunction(Statement):
     """One operation of the V pipe, with its register-level body."""
 
@@ -157,7 +153,7 @@ class VectorFunction(Statement):
     body: Body
 
 
-@statement
+@record
 class Check(Statement):
     """Conditions that belong to no access: capacity at `InitBuffer`, a call the target lacks."""
 
@@ -165,7 +161,7 @@ class Check(Statement):
     requires: tuple[Requirement, ...]
 
 
-@statement
+@record
 class Marker(Statement):
     """A call that checks want to see although it moves no data: a mode setter, `InitSocState`."""
 
@@ -176,21 +172,21 @@ class Marker(Statement):
 # Synchronisation within a core
 
 
-@statement
+@record
 class SetFlag(Statement):
     source: str
     destination: str
     id: Term
 
 
-@statement
+@record
 class WaitFlag(Statement):
     source: str
     destination: str
     id: Term
 
 
-@statement
+@record
 class Edge(Statement):
     """Synchronisation hidden in a call: a set and its wait, on an id of their own."""
 
@@ -198,13 +194,13 @@ class Edge(Statement):
     destination: str
 
 
-@statement
+@record
 class Barrier(Statement):
     pipe: str  # Or "ALL".
     is_hidden: bool = False  # Part of another call.
 
 
-@statement
+@record
 class IdOp(Statement):
     """`action` is "fetch", "alloc" or "release". The pipes are "" for the pool of mutex ids."""
 
@@ -215,7 +211,7 @@ class IdOp(Statement):
     result: Var | None = None
 
 
-@statement
+@record
 class MutexOp(Statement):
     action: str  # "lock" or "unlock".
     pipe: str
@@ -223,7 +219,7 @@ class MutexOp(Statement):
     blocking: bool = True
 
 
-@statement
+@record
 class QueueOp(Statement):
     """`action` is "init", "alloc", "enque", "deque", "free" or "free_events".
 
@@ -239,7 +235,7 @@ class QueueOp(Statement):
     name: str = ""  # The tensor as the user wrote it.
 
 
-@statement
+@record
 class PipeOp(Statement):
     """`action` is "create", "reset" or "destroy", of the TPipe, or "reset" of a pool."""
 
@@ -251,7 +247,7 @@ class PipeOp(Statement):
 # Synchronisation between cores
 
 
-@statement
+@record
 class CrossFlag(Statement):
     action: str  # "set" or "wait".
     mode: int
@@ -259,7 +255,7 @@ class CrossFlag(Statement):
     id: Term
 
 
-@statement
+@record
 class SyncAll(Statement):
     vector_only: bool = True
     is_software: bool = False
@@ -293,7 +289,7 @@ class Queue(NamedTuple):
     position: Position
 
 
-@dataclass(eq=False)
+@record
 class Program:
     """What one kind of core does in one variant of a kernel."""
 
@@ -324,7 +320,7 @@ class Program:
         return structure((self.core, self.body, self.buffers, self.queues))
 
 
-@dataclass(eq=False)
+@record
 class Kernel:
     """One variant of an entry: what the checks are given.
 
@@ -345,3 +341,5 @@ class Kernel:
     contracts: tuple[tuple[str, Position], ...] = ()  # `reduce` and `matmul` annotations.
     direct_launch: bool = False
     constant: Callable[[str], int | None] | None = None  # A global constant that a contract names.
+    # What the checks have worked out about each program, and under None about them all.
+    surveys: dict[Program | None, Any] = field(default_factory=dict, init=False)

@@ -64,10 +64,15 @@ class Region(NamedTuple):
 
     @property
     def is_empty(self) -> Term:
-        return terms.any_of([terms.le(x, 0) for x in (self.width, *(d.times for d in self.dims))])
+        found = terms.le(self.width, 0)
+        if self.dims:
+            return terms.any_of([found, *[terms.le(dim.times, 0) for dim in self.dims]])
+        return found
 
     @property
     def extent(self) -> Term:
         """Bytes from the first to past the last, if it is not empty and no pitch is negative."""
+        if not self.dims:
+            return self.width
         spans = (terms.mul(terms.sub(d.times, 1), d.pitch) for d in self.dims)
         return terms.add(self.width, terms.total(spans))

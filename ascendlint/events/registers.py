@@ -19,7 +19,8 @@ from dataclasses import field
 from typing import Any, NamedTuple
 
 from ascendlint.events.nodes import Term
-from ascendlint.events.program import Statement, statement
+from ascendlint.events.program import Statement
+from ascendlint.records import record
 
 FAMILY = "register"
 VECTOR_BYTES = 256
@@ -52,7 +53,7 @@ class Mask(NamedTuple):
     name: str = ""
 
 
-@statement
+@record
 class RegisterOp(Statement):
     """An instruction on registers, or `LocalMemBar`.
 

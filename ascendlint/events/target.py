@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import field
+from typing import Any, NamedTuple
+
+from ascendlint.records import record
 
 # Pipes are "S", "V", "M", "MTE1", "MTE2", "MTE3" and "FIX"; a barrier may also name "ALL".
 # Memories are "GM", "UB", "L1", "L0A", "L0B", "L0C", "BT" and "FB".
 # Cores are "aiv", "aic", and "mix" on chips that have one kind of core.
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(NamedTuple):
     name: str
     size: int  # Physical bytes.
     usable: int  # What is left after the reserves.
     alignment: int
 
 
-@dataclass(frozen=True)
-class Core:
+class Core(NamedTuple):
     name: str
     pipes: tuple[str, ...]
     events: frozenset[tuple[str, str]]  # (source, destination)
@@ -28,7 +28,7 @@ class Core:
     mutex_queues: bool = False  # Queues synchronise with mutexes, not flags.
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Target:
     arch: str
     products: tuple[str, ...]

@@ -14,7 +14,7 @@ from ascendlint.frontend import dialect, literals
 from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import OPENERS, Tokens
 
-COMPOUND_ASSIGNMENTS = token_set("+= -= *= /= %= &= |= ^= <<= >>=")
+COMPOUND_ASSIGNMENTS: frozenset[str] = token_set("+= -= *= /= %= &= |= ^= <<= >>=")
 _NOT_IN_ARGUMENTS = COMPOUND_ASSIGNMENTS | {";", ")", "]", "}", ""}
 _LOGICAL = frozenset({"&&", "||", "?", "==", "!=", "&", "|", "^"})
 _STARTS_OPERAND = frozenset(

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ascendlint.frontend import syntax as s
 from ascendlint.frontend.tokens import Malformed
 from ascendlint.positions import Position
+from ascendlint.records import record
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ascendlint.frontend.expressions import Script
 
 
-@dataclass(slots=True)
+@record
 class Head:
     """What stands in the parentheses of a control statement, apart from its condition."""
 
@@ -29,7 +29,7 @@ class Head:
     vector_scope: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@record
 class CaseLabel(s.Stmt):
     value: s.Expr | None
 
@@ -223,7 +223,9 @@ class _Lowering:
     def _loop(self, parts: list[Node], position: Position) -> s.Stmt:
         """Every head but that of an `if` is handed to the grammar as a `while`."""
         head: Head = self.meaning(parts[0])
-        tested: s.Expr | None = self.expression(parts[1].children[1])
+        test = parts[1].children[1]
+        is_endless = test.type == "number_literal" and self.meaning(test) is None
+        tested = None if is_endless else self.expression(test)
         loose, body = self.loose_cases, self._statement(parts[2])
         keyword = self.script.tokens.texts[self.script.origins[parts[0].start_point[0]]]
         if head.vector_scope:

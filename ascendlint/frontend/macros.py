@@ -8,14 +8,14 @@ expands later. A run's expansion is remembered together with the macros that it 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import dialect, limits
-from ascendlint.frontend.sources import Annotation, Problem, Run, tokenise
+from ascendlint.frontend.sources import Annotation, Painted, Problem, Run, tokenise
 from ascendlint.positions import Position
+from ascendlint.records import record
 
 # A token's text, whether space precedes it, the index of the run's token where it stands, and its
 # place in a macro's definition if it came from one.
@@ -35,12 +35,6 @@ class Capture(NamedTuple):
     position: Position
 
 
-class _Painted(str):
-    """The name of a macro, met during its own expansion."""
-
-    __slots__ = ()
-
-
 class BadDefinition(Exception):
     pass
 
@@ -55,6 +49,7 @@ class Macro:
         self.parameters: dict[str, int] = {}
         self.variadic = False
         self._first = 1
+        self._body: list[Token] | None = None
 
     @staticmethod
     def define(text: str, run: Run) -> Macro:
@@ -75,16 +70,18 @@ class Macro:
             macro._first = len(tokenise(text[: close + 1]))
         return macro
 
-    @cached_property
+    @property
     def body(self) -> list[Token]:
         run = self.run
         if run is None:
             return []
-        indices = range(self._first, len(run.texts))
-        return [(run.texts[i], run.spaced(i), 0, (run, i)) for i in indices]
+        if self._body is None:
+            indices = range(self._first, len(run.texts))
+            self._body = [(run.texts[i], run.spaced(i), 0, (run, i)) for i in indices]
+        return self._body
 
 
-@dataclass(eq=False)
+@record
 class Chunk:
     """A run after expansion."""
 
@@ -100,11 +97,14 @@ class Chunk:
     cost: int = 0
     counted: range = range(0)  # The values of `__COUNTER__` that it took.
     sections: dict[Any, Any] = field(default_factory=dict)  # That it begins.
+    _open_brackets: int | None = None
 
-    @cached_property
+    @property
     def open_brackets(self) -> int:
-        count = self.texts.count
-        return count("{") - count("}") + count("(") - count(")")
+        if self._open_brackets is None:
+            count = self.texts.count
+            self._open_brackets = count("{") - count("}") + count("(") - count(")")
+        return self._open_brackets
 
 
 def spell(tokens: list[Token]) -> str:
@@ -225,10 +225,10 @@ class _Expansion:
             text = token[0]
             words.add(text)
             macro = table.get(text)
-            if macro is None or type(text) is _Painted:
+            if macro is None or type(text) is Painted:
                 out.append(token)
             elif macro in disabled:
-                out.append((_Painted(text), token[1], token[2], token[3]))
+                out.append((Painted(text), token[1], token[2], token[3]))
             elif self.condition and _is_operand([t[0] for t in out[-2:]], min(len(out), 2)):
                 out.append(token)
             else:
@@ -270,7 +270,7 @@ class _Expansion:
                     self.disabled.discard(token)
                     continue
                 if self.table.get(token[0]) in self.disabled:
-                    token = (_Painted(token[0]), token[1], token[2], token[3])
+                    token = (Painted(token[0]), token[1], token[2], token[3])
             elif outermost and self.next < len(source):
                 token = self._read()
             else:

@@ -46,6 +46,12 @@ def tokenise(text: str) -> list[str]:
     return [piece.lstrip() for piece in _SPACED_TOKEN.findall(text.rstrip())]
 
 
+class Painted(str):
+    """The name of a macro, met during its own expansion."""
+
+    __slots__ = ()
+
+
 class Problem(NamedTuple):
     """A reason why a unit was not wholly understood."""
 

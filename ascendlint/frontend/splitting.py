@@ -22,6 +22,7 @@ _ENDS_DATA_NAME = token_set("= , ; { [")
 _ENDS_HEAD = _ENDS_DATA_NAME | {"(", ":"}
 _GOES_ON_AFTER_BRACES = token_set(", { ( . ... > < + - * / % | & ^ == != && || ? : << =")
 _WITHIN = token_set("> : , using virtual")  # After these, the next words do not begin anything.
+_AFTER_TYPE = frozenset({";", "const", *dialect.ATTRIBUTES})
 _ONLY_FIRST = frozenset({"namespace", "public", "private", "protected", "using", "static_assert"})
 
 
@@ -134,8 +135,8 @@ def _head(tokens: Tokens, at: int, end: int) -> _Head:
         elif text == "static_assert":
             return _Head((text,))
         elif text in ("typedef", "friend"):
-            braces = (texts[i] for i in range(at, end) if texts[i] in ("{", ";"))
-            return _Head(defines_type=text == "typedef" and next(braces, "") == "{")
+            first = next((texts[i] for i in range(at, end) if texts[i] in ("{", ";")), "")
+            return _Head(defines_type=text == "typedef" and first == "{")
         elif text in _PASSED_OVER or text.startswith('"'):
             static |= text == "static"
         elif text in dialect.ELABORATORS:
@@ -191,7 +192,7 @@ def _extent(tokens: Tokens, start: int, end: int, head: _Head) -> int:
             return at
         at = partner.get(at, at) + 1
         if text == "{" and texts[at] not in _GOES_ON_AFTER_BRACES and texts[at] != "catch":
-            declarator = is_name(texts[at]) or texts[at] in (";", "const", *dialect.ATTRIBUTES)
+            declarator = is_name(texts[at]) or texts[at] in _AFTER_TYPE
             if texts[at] != ";" and not (head.defines_type and declarator):
                 return min(at, end)
     return end

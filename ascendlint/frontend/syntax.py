@@ -8,19 +8,12 @@ is large is lowered on first use, behind a `Lazy`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ascendlint.positions import Position
+from ascendlint.records import record, trait
 
 T = TypeVar("T")
-if TYPE_CHECKING:
-    from dataclasses import dataclass as node
-else:
-
-    def node(cls):
-        cls.__doc__ = cls.__doc__ or cls.__name__  # Else a slow one is made from the signature.
-        return dataclass(eq=False, repr=False, slots=True)(cls)
 
 
 class Lazy(Generic[T]):
@@ -39,16 +32,19 @@ class Lazy(Generic[T]):
         return self._value
 
 
+@trait
 class Node:
     __slots__ = ()
 
 
+@trait
 class Expr(Node):
     """An expression or a type."""
 
     __slots__ = ()
 
 
+@trait
 class Stmt(Node):
     """A statement or a declaration."""
 
@@ -85,7 +81,7 @@ class Name(Expr):
         self.plain = parts[0].name if is_plain else ""  # The identifier, if that is all it is.
 
 
-@node
+@record
 class Qualified(Expr):
     """`const T`, `__gm__ T`. `volatile` is dropped."""
 
@@ -94,24 +90,24 @@ class Qualified(Expr):
     space: str = ""  # Without underscores: "gm", "ubuf", "cbuf", "ca", "cb", "cc", "fbuf".
 
 
-@node
+@record
 class PointerTo(Expr):
     inner: Expr
 
 
-@node
+@record
 class ReferenceTo(Expr):
     inner: Expr
     rvalue: bool = False
 
 
-@node
+@record
 class ArrayOf(Expr):
     inner: Expr
     length: Expr | None
 
 
-@node
+@record
 class FunctionOf(Expr):
     """A function type. A pointer to a member function is a `PointerTo` one as well."""
 
@@ -119,7 +115,7 @@ class FunctionOf(Expr):
     parameters: tuple[Expr, ...]
 
 
-@node
+@record
 class Decltype(Expr):
     operand: Expr
 
@@ -127,7 +123,7 @@ class Decltype(Expr):
 # Expressions
 
 
-@node
+@record
 class Integer(Expr):
     """An integer, character or boolean literal, with the built-in type that C++ gives it."""
 
@@ -135,28 +131,28 @@ class Integer(Expr):
     type: str  # "int", "unsigned int", "long", "unsigned long", "char" or "bool".
 
 
-@node
+@record
 class Real(Expr):
     value: float
     type: str  # "float" or "double".
 
 
-@node
+@record
 class Text(Expr):
     value: str
 
 
-@node
+@record
 class Null(Expr):
     pass
 
 
-@node
+@record
 class This(Expr):
     pass
 
 
-@node
+@record
 class Unary(Expr):
     operator: str  # + - ! ~ * & ++ --
     operand: Expr
@@ -164,7 +160,7 @@ class Unary(Expr):
     postfix: bool = False
 
 
-@node
+@record
 class Binary(Expr):
     operator: str  # Arithmetic, comparison, `&&`, `||`, `,` and `.*` (for `a->*f`, left is `*a`).
     left: Expr
@@ -172,7 +168,7 @@ class Binary(Expr):
     position: Position
 
 
-@node
+@record
 class Assign(Expr):
     operator: str  # "" for `=`, "+" for `+=`, and so on.
     target: Expr
@@ -180,7 +176,7 @@ class Assign(Expr):
     position: Position
 
 
-@node
+@record
 class Conditional(Expr):
     condition: Expr
     then: Expr
@@ -188,7 +184,7 @@ class Conditional(Expr):
     position: Position
 
 
-@node
+@record
 class Call(Expr):
     """`f(a)`, and `T(a)` or `T{a}` when the callee turns out to be a type."""
 
@@ -198,7 +194,7 @@ class Call(Expr):
     braced: bool = False
 
 
-@node
+@record
 class Launch(Expr):
     """`kernel<T><<<configuration>>>(arguments)`, in host code."""
 
@@ -208,7 +204,7 @@ class Launch(Expr):
     position: Position
 
 
-@node
+@record
 class Member(Expr):
     """`owner.name`, `owner->Base::name<T>`. A destructor is named `~`."""
 
@@ -217,14 +213,14 @@ class Member(Expr):
     arrow: bool
 
 
-@node
+@record
 class Index(Expr):
     owner: Expr
     index: Expr
     position: Position
 
 
-@node
+@record
 class Cast(Expr):
     kind: str  # "static", "reinterpret", "const", "dynamic", or "c" for `(T)x`.
     type: Expr
@@ -232,18 +228,18 @@ class Cast(Expr):
     position: Position
 
 
-@node
+@record
 class SizeOf(Expr):
     operand: Expr
     kind: str = "sizeof"  # Or "sizeof..." or "alignof".
 
 
-@node
+@record
 class Braces(Expr):
     items: tuple[Expr, ...]
 
 
-@node
+@record
 class Designated(Expr):
     """`.field = value`, among the items of braces."""
 
@@ -251,14 +247,14 @@ class Designated(Expr):
     value: Expr
 
 
-@node
+@record
 class Expansion(Expr):
     """`pattern...`, in a list of arguments, template arguments or bases."""
 
     pattern: Expr
 
 
-@node
+@record
 class Fold(Expr):
     operator: str
     pattern: Expr
@@ -273,13 +269,13 @@ class Capture(NamedTuple):
     value: Expr | None = None
 
 
-@node
+@record
 class Lambda(Expr):
     captures: tuple[Capture, ...]
     function: Function
 
 
-@node
+@record
 class New(Expr):
     type: Expr
     arguments: tuple[Expr, ...]
@@ -287,14 +283,14 @@ class New(Expr):
     position: Position
 
 
-@node
+@record
 class StatementValue(Expr):
     """GNU `({ ...; value; })`."""
 
     body: Block
 
 
-@node
+@record
 class Unreadable(Expr, Stmt):
     """Code that did not parse or has no node here. It is a gap if evaluation reaches it."""
 
@@ -306,18 +302,18 @@ class Unreadable(Expr, Stmt):
 # Statements
 
 
-@node
+@record
 class Block(Stmt):
     statements: tuple[Stmt, ...]
     scoped: bool = True  # False for the several declarators of `int a, b;`.
 
 
-@node
+@record
 class Evaluate(Stmt):
     value: Expr
 
 
-@node
+@record
 class If(Stmt):
     """`if (init; c)` and `if (T x = e)` are lowered to a block around a plain `if`."""
 
@@ -328,7 +324,7 @@ class If(Stmt):
     constexpr: bool = False
 
 
-@node
+@record
 class Loop(Stmt):
     """`for`, `while` and `do`."""
 
@@ -340,7 +336,7 @@ class Loop(Stmt):
     tests_last: bool = False
 
 
-@node
+@record
 class RangeLoop(Stmt):
     variable: Variable
     range: Expr
@@ -353,34 +349,34 @@ class Case(NamedTuple):
     statements: tuple[Stmt, ...]  # Control falls through into the next case.
 
 
-@node
+@record
 class Switch(Stmt):
     value: Expr
     cases: tuple[Case, ...]
     position: Position
 
 
-@node
+@record
 class Return(Stmt):
     value: Expr | None
     position: Position
 
 
-@node
+@record
 class Jump(Stmt):
     kind: str  # "break", "continue" or "goto".
     position: Position
     label: str = ""
 
 
-@node
+@record
 class Label(Stmt):
     """`name:`. The statement that it labels follows it in the same block."""
 
     name: str
 
 
-@node
+@record
 class VectorScope(Stmt):
     """`__VEC_SCOPE__ { ... }`."""
 
@@ -388,7 +384,7 @@ class VectorScope(Stmt):
     position: Position
 
 
-@node
+@record
 class Assume(Stmt):
     """A `// ascendlint: assume` comment, as a statement or beside declarations."""
 
@@ -410,7 +406,7 @@ class TemplateParameter(NamedTuple):
 Template = tuple[TemplateParameter, ...]
 
 
-@node
+@record
 class Variable(Stmt):
     """A variable, a data member or a variable template.
 
@@ -429,7 +425,7 @@ class Variable(Stmt):
     alignment: Expr | None = None
 
 
-@node
+@record
 class Unpack(Stmt):
     """`auto [a, b] = value;`"""
 
@@ -467,7 +463,7 @@ class Body(NamedTuple):
     initialisers: tuple[Initialiser, ...] = ()
 
 
-@node
+@record
 class Function(Stmt):
     """A declaration or definition.
 
@@ -487,7 +483,7 @@ class Function(Stmt):
     specifiers: frozenset[str] = frozenset()
 
 
-@node
+@record
 class Class(Stmt):
     """A class, struct or union. A specialisation has arguments on the last part of its name.
 
@@ -507,7 +503,7 @@ class Class(Stmt):
     packing: int = 0  # From `#pragma pack` or `packed`: the most that a member is aligned to.
 
 
-@node
+@record
 class Enum(Stmt):
     name: str
     scoped: bool
@@ -516,7 +512,7 @@ class Enum(Stmt):
     item_names: tuple[str, ...]
 
 
-@node
+@record
 class Alias(Stmt):
     """`using name = target`, `typedef`, and `namespace name = target`."""
 
@@ -525,7 +521,7 @@ class Alias(Stmt):
     templates: tuple[Template, ...] = ()
 
 
-@node
+@record
 class Using(Stmt):
     """`using a::b;` or `using namespace a;`"""
 
@@ -533,7 +529,7 @@ class Using(Stmt):
     namespace: bool
 
 
-@node
+@record
 class Namespace(Stmt):
     """`namespace a::b` is two of these. Unnamed ones and `extern "C"` blocks are spliced away."""
 
@@ -542,13 +538,13 @@ class Namespace(Stmt):
     inline: bool = False
 
 
-@node
+@record
 class StaticAssert(Stmt):
     condition: Expr
     position: Position
 
 
-@node
+@record
 class Deferred(Stmt):
     """A declaration at namespace or class scope that is parsed only when `names` are looked up.
 

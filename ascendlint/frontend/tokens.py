@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import dialect, limits
@@ -49,6 +48,7 @@ class Tokens:
         self.assumptions: list[tuple[int, Assume]] = []  # Each stands before the indexed token.
         self._owners: dict[int, int] = {}
         self._occurrences: dict[str, list[int]] = {}
+        self._launches = [at for at in self.occurrences("<<") if self.texts[at + 1] == "<"]
         self._pair_brackets()
 
     def _pair_brackets(self) -> None:
@@ -143,10 +143,6 @@ class Tokens:
 
     def contains(self, text: str, start: int, end: int) -> bool:
         return _any_within(self.occurrences(text), start, end)
-
-    @cached_property
-    def _launches(self) -> list[int]:
-        return [index for index in self.occurrences("<<") if self.texts[index + 1] == "<"]
 
     def has_launch(self, start: int, end: int) -> bool:
         return _any_within(self._launches, start, end)

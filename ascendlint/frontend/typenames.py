@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from ascendlint.frontend import ambiguity, dialect, expressions, names
@@ -21,13 +21,14 @@ from ascendlint.frontend.syntax import (
     TemplateParameter,
 )
 from ascendlint.frontend.tokens import Malformed, Tokens
+from ascendlint.records import record
 
 POINTERS = frozenset({"*", "&", "&&"})
 # What can begin a type and cannot begin a value.
 TYPE_WORDS = QUALIFIERS | BUILT_IN_TYPES | dialect.ELABORATORS
 
 
-@dataclass(slots=True)
+@record
 class Specifiers:
     """What stands before a declarator."""
 

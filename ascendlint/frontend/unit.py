@@ -20,7 +20,7 @@ _SNIPPET = "<text>"
 _KEPT_SECTIONS = 24
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SourceUnit:
     declarations: tuple[Stmt, ...]
     sources: dict[str, str]  # The text of every file that was read, but for the prelude.

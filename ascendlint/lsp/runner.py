@@ -10,8 +10,8 @@ from ascendlint.driver.pool import JOBS_PER_WORKER, Worker
 
 T = TypeVar("T")
 # A cancelled job may finish for this long, since a new process must read every header again.
-GRACE_SECONDS = 0.5
-POLL_SECONDS = 0.01
+GRACE_SECONDS = 1.0
+POLL_SECONDS = 0.005
 
 
 class Runner:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import os
+import time
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
@@ -21,7 +22,7 @@ from ascendlint.driver.pool import WorkerDied
 from ascendlint.findings import Finding
 from ascendlint.frontend.decoding import clean
 from ascendlint.lsp import calls, jobs
-from ascendlint.lsp.runner import Runner
+from ascendlint.lsp.runner import GRACE_SECONDS, Runner
 from ascendlint.output import View
 from ascendlint.output.diagnostics import diagnostics_by_path, location_of, point, range_of
 from ascendlint.output.structured import Json
@@ -59,6 +60,7 @@ class Session:
         self._versions: dict[str, int] = {}
         self._diagnoses: dict[str, jobs.Diagnosis] = {}
         self._stale: dict[str, bool] = {}  # True if the files on disk may have changed as well.
+        self._quick: set[str] = set()  # The documents whose last check was.
         self._published: dict[str, list[Json]] = {}
         self._calls: dict[str, list[calls.Call]] = {}
         self._checker, self._answerer = Runner(), Runner()
@@ -136,15 +138,18 @@ class Session:
             if path == changed or (known and known.reads(changed)):
                 self._stale.setdefault(path, False)
         self._calls.clear()
-        if self._checking is not None:
-            self._checking.cancel()
-        self._checking = asyncio.ensure_future(self._check_stale(changed))
+        # A check that the next keystroke would abort costs the worker its parsed headers. So one
+        # starts at once only if it is quick, and typing has not just overtaken another.
+        is_typing = self._checking is not None and self._checking.cancel()
+        pause = 0 if changed in self._quick and not is_typing else PAUSE_SECONDS
+        self._checking = asyncio.ensure_future(self._check_stale(changed, pause))
 
-    async def _check_stale(self, first: str) -> None:
-        await asyncio.sleep(PAUSE_SECONDS)
+    async def _check_stale(self, first: str, pause: float) -> None:
+        await asyncio.sleep(pause)
         for path in sorted(self._stale, key=lambda path: path != first):
             known = self._diagnoses.get(path)
             kernels = known.kernels if known and known.kernels and not self._stale[path] else None
+            start = time.monotonic()
             try:
                 diagnosis = await self._checker.call(
                     jobs.diagnose, self._setup, path, kernels, self._overlay()
@@ -152,6 +157,8 @@ class Session:
             except WorkerDied as death:
                 results = Results(problems=[Problem(path, str(death))])
                 diagnosis = jobs.Diagnosis([], results, diagnostics_by_path(results, self._view()))
+            is_quick = time.monotonic() - start < GRACE_SECONDS
+            (self._quick.add if is_quick else self._quick.discard)(path)
             self._diagnoses[path] = diagnosis
             del self._stale[path]
             self._publish(path)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib import import_module
 
 from ascendlint.driver.texts import Texts
 from ascendlint.output.language import Translator
+from ascendlint.records import record
 from ascendlint.results import Results
 
 TERMINAL_FORMATS = ("text", "concise")
@@ -22,7 +23,7 @@ _WRITERS = {
 FORMATS = (*TERMINAL_FORMATS, *_WRITERS)
 
 
-@dataclass(frozen=True)
+@record
 class View:
     """How results are to be shown."""
 

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache, partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from ascendlint.project.dtypes import Row
 from ascendlint.project.flags import Flags, compile_command, read_flags
 from ascendlint.project.operators import CHIPS, Operator, dtype_rows, find_operator
 from ascendlint.project.tree import Files, ancestors
+from ascendlint.records import record
 from ascendlint.settings import Settings
 
 DEFAULT_ARCH = "2201"
@@ -37,7 +38,7 @@ _ARCH_IN_COMMENT = re.compile(r"\A// arch: *(2201|3510|2002|3002)\b")
 _ONLY_ON_3510 = re.compile(r"__simd_vf__|__simt_vf__|__VEC_SCOPE__|\b(MicroAPI|Reg)::|simt_api/")
 
 
-@dataclass
+@record
 class Build:
     arch: str
     auto_sync: bool

@@ -10,11 +10,12 @@ import fnmatch
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ascendlint.project.cmake_syntax import Command, Word, holds, is_true, parse
 from ascendlint.project.operators import CHIPS
 from ascendlint.project.tree import Files
+from ascendlint.records import record
 
 _MOST_COMMANDS = 20_000
 _MOST_DEPTH = 24
@@ -38,13 +39,13 @@ _FLAG_PREFIXES = {
 }
 
 
-@dataclass
+@record
 class Target:
     sources: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
 
 
-@dataclass
+@record
 class Outcome:
     flags: list[str] = field(default_factory=list)  # For everything in the folder.
     targets: dict[str, Target] = field(default_factory=dict)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import NamedTuple
+
+from ascendlint.records import record
 
 _TOKEN = re.compile(
     r'#\[(=*)\[.*?\]\1\]|#[^\n]*|\[(=*)\[(?P<raw>.*?)\]\2\]|"(?P<quoted>(?:\\.|[^"\\])*)"'
@@ -24,7 +26,7 @@ class Word(NamedTuple):
     quoted: bool = False
 
 
-@dataclass
+@record
 class Command:
     """A command. One that opens a block has a `body`; `if` chains its other arms."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ascendlint.errors import InputError
 from ascendlint.project import scan, tree
 from ascendlint.project.includes import Resolver
 from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
+from ascendlint.records import record
 
 # A header that half of a repository includes stands for its nearest kernels only.
 MOST_KERNELS_FOR_A_HEADER = 32
@@ -28,7 +29,7 @@ _SHOUTED = re.compile(
 )
 
 
-@dataclass
+@record
 class Sources:
     files: list[str] = field(default_factory=list)
     skipped: int = 0  # Source files without device code.

@@ -7,16 +7,17 @@ import os
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 
 from ascendlint.project.tree import Files, ancestors
+from ascendlint.records import record
 
 _ARCH = re.compile(r"--(?:npu-arch|cce-aicore-arch|npu-soc)=(\S+)")
 _CORE_NAMES = {"c220": "2201", "c310": "3510", "m200": "2002", "m300": "3002"}
 
 
-@dataclass
+@record
 class Flags:
     defines: dict[str, str] = field(default_factory=dict)
     includes: list[str] = field(default_factory=list)

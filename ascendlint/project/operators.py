@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice, product
 from typing import Any
 
 from ascendlint.project import scan
 from ascendlint.project.dtypes import Row, dtype_named, tensor_macros
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors
+from ascendlint.records import record
 
 # The build's names for the chips of each target, the usual one first.
 CHIPS = {
@@ -28,7 +29,7 @@ _CALL = re.compile(
 )
 
 
-@dataclass
+@record
 class _Tensor:
     output: bool
     dtypes: list[str] | None = None  # None when the list is computed.
@@ -38,13 +39,13 @@ class _Tensor:
     list_name: str = ""  # Tensors that draw on one named list have one type.
 
 
-@dataclass
+@record
 class _Config:
     tensors: dict[str, _Tensor] = field(default_factory=dict)
     kernel_file: str = ""
 
 
-@dataclass
+@record
 class Operator:
     folder: str  # It holds `op_kernel` and `op_host`.
     name: str = ""  # "AddCustom".

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -57,8 +56,7 @@ class Parameter(NamedTuple):
     tensor: tuple[bool, int] | None  # The output (True) or input whose type or format it is.
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """One instantiation of the entry."""
 
     values: tuple[str, ...]  # A number or an SDK name for each parameter.
@@ -67,8 +65,7 @@ class Selection:
     tiling_type: str = ""
 
 
-@dataclass(frozen=True)
-class Selections:
+class Selections(NamedTuple):
     parameters: tuple[Parameter, ...]
     chosen: tuple[Selection, ...]  # All of them, or if too many, those that show every value.
     total: int

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -32,7 +31,9 @@ class Case:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word, sorted(known), 1)
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, sorted(known), 1)
     return f"; did you mean `{close[0]}`?" if close else ""
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ascendlint.project import scan
 from ascendlint.project.includes import Resolver
@@ -22,8 +22,7 @@ _CONSTANT = re.compile(
 _SKIPPED = ("op_api", "framework", "examples")
 
 
-@dataclass(frozen=True)
-class _Struct:
+class _Struct(NamedTuple):
     path: str
     fields: tuple[tuple[str, str, str], ...]  # Type, name and array length.
 

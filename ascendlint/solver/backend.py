@@ -1,4 +1,4 @@
-"""Z3 itself. Only `bits` imports it too."""
+"""Questions to Z3, and its answers."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Var
 from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.models import Model
+from ascendlint.solver.session import open_session
 
 _VALUE = re.compile(r"\s(\(- )?(\d+)\)?\)\)$")
 _USED = re.compile(r":rlimit (\d+)")
@@ -19,11 +20,7 @@ class Backend:
     """One Z3 context. It lives as long as the terms do, so no file's answers depend on another."""
 
     def __init__(self) -> None:
-        import z3
-
-        z3.set_param("ctrl_c", False)  # Or Z3 takes a Ctrl-C for its own, and answers "unknown".
-        self.z3 = z3
-        self.context = z3.Context()
+        self._run = open_session()
         self.used = 0
         # The complete nonlinear procedure can run for minutes between two looks at the limit.
         self._run("(set-option :smt.arith.nl.nra false)")
@@ -36,15 +33,9 @@ class Backend:
         backend: Backend = n.MEMO[key]
         return backend
 
-    def _run(self, text: str) -> str:
-        try:
-            return str(self.z3.Z3_eval_smtlib2_string(self.context.ref(), text))
-        except self.z3.Z3Exception as error:
-            return f"unknown {error}"
-
     def check(self, encoding: Encoding, limit: int) -> tuple[bool | None, Model, int]:
         """Whether they can all hold, an unconfirmed model if so, and the resources used."""
-        self._run("(push)" + "\n".join(encoding.lines))
+        self._run("(push)" + encoding.text())
         said = self._run(f"(set-option :rlimit {limit})(check-sat)(set-option :rlimit 0)").strip()
         model = self._model(encoding) if said == "sat" else Model()
         counted = _USED.search(self._run("(get-info :rlimit)(pop)"))
@@ -53,11 +44,7 @@ class Backend:
         return answer, model, min(max(self.used - before, 0), limit)
 
     def _model(self, encoding: Encoding) -> Model:
-        asked: list[str] = []
-        for node in encoding.unknowns:
-            asked.append(encoding.names[node])
-            if node.op is n.SELECT:
-                asked.append(encoding.integer(node.args[0]))
+        asked = encoding.asked
         lines = self._run("".join(f"(get-value ({name}))" for name in asked)).splitlines()
         found = [match for line in lines if (match := _VALUE.search(line))]
         if len(found) != len(asked):

@@ -13,6 +13,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.solver.lemmas import is_nonlinear
 
+_LARGEST = 1 << 64
 _WIDEST_MASK = 12  # Runs of bits in a constant mask that are worth spelling out.
 
 
@@ -25,12 +26,24 @@ class Encoding:
 
     def __init__(self, conditions: Iterable[Term], is_linear: bool) -> None:
         self.is_linear = is_linear  # Products and quotients of variables are unknowns too.
-        self.lines: list[str] = []
+        self._declarations: list[str] = []
+        self._bindings: list[str] = []  # Z3 reads a `let` much faster than a `define-fun`.
+        self._assertions: list[str] = []
         self.names: dict[Node, str] = {}
         self.tables: dict[Var, str] = {}
         self.unknowns: list[Node] = []  # Variables and table look-ups, whose values make a model.
+        self.asked: list[str] = []  # The name of each unknown, and after a look-up's its index's.
         for condition in conditions:
-            self.lines.append(f"(assert {self.truth(condition)})")
+            self._assertions.append(self.truth(condition))
+
+    @property
+    def size(self) -> int:
+        return len(self.names) + len(self.tables) + len(self._assertions)
+
+    def text(self) -> str:
+        declared, bound = "".join(self._declarations), "".join(self._bindings)
+        asserted = " ".join(self._assertions)
+        return f"{declared}(assert {bound}(and true {asserted}){')' * len(self._bindings)})"
 
     def truth(self, term: Term) -> str:
         if not isinstance(term, Node):
@@ -52,20 +65,35 @@ class Encoding:
         is_condition = node.op in terms.CONDITIONS
         text = self._condition(node) if is_condition else self._value(node)
         name = self.names[node] = f"t{len(self.names)}"
-        if text:
-            self.lines.append(f"(define-fun {name} () {'Bool' if is_condition else 'Int'} {text})")
-        else:
-            self.lines.append(f"(declare-const {name} Int)")
         is_unknown = node.op is n.VAR or node.op is n.SELECT
+        if is_unknown or not text:
+            self._declare(name, text)
+            self._bound(name, node, is_unknown)
+            if node.modulus > 1:
+                self._assertions.append(f"(= (mod {name} {node.modulus}) {node.remainder})")
+        else:
+            self._bindings.append(f"(let (({name} {text}))")
+            if node.lo >= 0 and node.op in (n.MUL, n.DIV, n.MOD):
+                self._assertions.append(f"(<= {node.lo} {name})")
         if is_unknown:
             self.unknowns.append(node)
-        if is_unknown or not text:
-            self.lines.append(f"(assert (<= {_number(node.lo)} {name} {_number(node.hi)}))")
-            if node.modulus > 1:
-                self.lines.append(f"(assert (= (mod {name} {node.modulus}) {node.remainder}))")
-        elif node.lo >= 0 and node.op in (n.MUL, n.DIV, n.MOD):
-            self.lines.append(f"(assert (<= {node.lo} {name}))")
+            self.asked.append(name)
+        if node.op is n.SELECT:
+            self._declare(f"{name}i", self.integer(node.args[0]))
+            self.asked.append(f"{name}i")
         return name
+
+    def _bound(self, name: str, node: Node, is_unknown: bool) -> None:
+        """The astronomic ends of a product's range prove nothing, and slow Z3's arithmetic."""
+        lo = _number(node.lo) if is_unknown or node.lo >= -_LARGEST else ""
+        hi = _number(node.hi) if is_unknown or node.hi <= _LARGEST else ""
+        if lo or hi:
+            self._assertions.append(f"(<= {lo} {name} {hi})")
+
+    def _declare(self, name: str, value: str) -> None:
+        self._declarations.append(f"(declare-const {name} Int)")
+        if value:
+            self._assertions.append(f"(= {name} {value})")
 
     def _condition(self, node: Node) -> str:
         if node.op is n.LE or node.op is n.EQ:
@@ -75,7 +103,7 @@ class Encoding:
     def _table(self, table: Var) -> str:
         if table not in self.tables:
             self.tables[table] = f"f{len(self.tables)}"
-            self.lines.append(f"(declare-fun {self.tables[table]} (Int) Int)")
+            self._declarations.append(f"(declare-fun {self.tables[table]} (Int) Int)")
         return self.tables[table]
 
     def _value(self, node: Node) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term
+from ascendlint.events.rewrite import variable_set
 
 Range = tuple[int, int]
 _Shape = tuple[tuple[Node, ...], tuple[int, ...]]  # A sum without its constant.
@@ -20,10 +21,31 @@ class Intervals:
         self.shapes: dict[_Shape, Range] = {}
         self.known: dict[Node, Range] = {}
         self.is_empty = False
-        listed = list(conditions)
+        self._has_moved = False  # A limit has, so that some of what is known may be too wide.
+        self.conditions = list(conditions)
         for _ in range(rounds):
-            for condition in listed:
-                self._narrow(condition, 1, 1)
+            self._keep(self.conditions)
+
+    def given(self, more: Sequence[Term]) -> Intervals:
+        """The ranges where these hold too. Of the others, only those are read again that have
+        a variable with a new range."""
+        made = Intervals()
+        made.limits, made.shapes = self.limits.copy(), self.shapes.copy()
+        made.is_empty, made.conditions = self.is_empty, [*self.conditions, *more]
+        made._keep(more)
+        moved = {
+            node
+            for node, limits in made.limits.items()
+            if node.op is n.VAR and limits != self.limits.get(node)
+        }
+        made._keep([*[x for x in self.conditions if not moved.isdisjoint(variable_set(x))], *more])
+        return made
+
+    def _keep(self, conditions: Sequence[Term]) -> None:
+        self._has_moved = False
+        for condition in conditions:
+            self._narrow(condition, 1, 1)
+        if self._has_moved:
             self.known.clear()
 
     def of(self, term: Term) -> Range:
@@ -61,6 +83,7 @@ class Intervals:
                 self._narrow_parts(term, low, high)
             return
         lo, hi = max(lo, low), min(hi, high)
+        self._has_moved = self._has_moved or lo != low or hi != high
         self.limits[term] = self.known[term] = lo, hi
         if op in terms.CONDITIONS:
             if lo == hi:

@@ -24,6 +24,8 @@ QUERY_LIMIT = 40_000  # Z3's resource units for one question.
 _STEPS_PER_LINE = 25
 _STEPS_PER_LEMMA = 60
 _STEPS_PER_CALL = 800
+# Z3 is not asked a question that is larger than these allow. It answers about one in twenty.
+_UNITS_PER_LINE, _LARGEST_NONLINEAR = 14, 56
 _FEW = 130  # So many combinations of values are simply tried.
 _MOVES = 24
 _MODELS_KEPT = 6
@@ -90,6 +92,7 @@ class Solver:
         self.is_thorough = is_thorough
         self.steps = 0
         self._answers: dict[frozenset[Node], tuple[Answer, int]] = n.MEMO.setdefault(("asked",), {})
+        self._ranges = Intervals()  # Of the latest question.
         self._models: list[Model] = [Model(default=1), Model(default=64)]
 
     @property
@@ -167,9 +170,10 @@ class Solver:
         return _NO if is_refuted else self._enumerate(nodes, ranges)
 
     def _intervals(self, nodes: list[Node]) -> Intervals:
-        ranges = Intervals(nodes)
-        self.steps += 6 * len(ranges.limits) + 25 * len(nodes)
-        return ranges
+        if self._ranges.conditions != nodes:
+            self._ranges = Intervals(nodes)
+        self.steps += 6 * len(self._ranges.limits) + 25 * len(nodes)
+        return self._ranges
 
     def _search(self, nodes: list[Node], start: Model, seed: int = 0) -> Answer:
         search = Search(nodes, start, seed)
@@ -205,8 +209,12 @@ class Solver:
         for is_linear in (True, False) if lemmas else (True,):
             encoding = Encoding([*asked, *lemmas] if is_linear else asked, is_linear)
             share = limit if is_linear else limit // 4
+            self.steps += _STEPS_PER_CALL + _STEPS_PER_LINE * encoding.size
+            if encoding.size > (share // _UNITS_PER_LINE if is_linear else _LARGEST_NONLINEAR):
+                self.steps += share  # As if it had been tried, so that hard kernels end as soon.
+                return _UNKNOWN
             possible, model, used = Backend.current().check(encoding, share)
-            self.steps += _STEPS_PER_CALL + _STEPS_PER_LINE * len(encoding.lines) + used
+            self.steps += used
             if not possible:
                 return Answer(possible)
             model = Model({v: x for v, x in model.values.items() if not v.is_real} | fixed)

@@ -7,13 +7,13 @@ Python code that reads the arguments and emits events.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ascendlint.events.nodes import Kind, Term, Var
 from ascendlint.events.program import Body, Buffer, Queue, Statement
 from ascendlint.events.target import Target
 from ascendlint.positions import Site
+from ascendlint.records import record
 from ascendlint.specialise.types import Type
 from ascendlint.specialise.values import Array, Cell, Object, Stored, Value
 
@@ -102,7 +102,7 @@ class Machine(Protocol):
     def sub_core(self) -> Term: ...
 
 
-@dataclass(slots=True)
+@record
 class Call:
     """One call of a native. An argument that could be either of two objects splits it in two."""
 

@@ -54,8 +54,8 @@ def _core(
     if not is_contradictory(assumes):
         return []
     core = list(assumes)
-    for candidate in reversed(assumes):
-        rest = [x for x in core if x is not candidate]
+    for candidate, _ in reversed(assumes):
+        rest = [x for x in core if x[0] is not candidate]
         if is_contradictory(rest):
             core = rest
     return core

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import field
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.constraints.scopes import Scope
@@ -11,9 +10,10 @@ from ascendlint.checks.outcome import Clause
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Statement
 from ascendlint.positions import Site
+from ascendlint.records import record
 
 
-@dataclass(eq=False)
+@record
 class Case:
     """A goal at its statement."""
 
@@ -24,11 +24,14 @@ class Case:
     facts: list[Term] = field(default_factory=list)  # Those that bear on it.
     clauses: list[Clause] | None = None  # What the host must keep, if that could be said.
     needs_baseline: bool = False  # It also takes sizes that are not negative, or the like.
+    _promises: list[Term] | None = None
 
     @property
     def site(self) -> Site:
         return self.goal.site or self.statement.site
 
-    @cached_property
+    @property
     def promises(self) -> list[Term]:
-        return [c.term for c in self.clauses or () if c.is_on_launch]
+        if self._promises is None:
+            self._promises = [c.term for c in self.clauses or () if c.is_on_launch]
+        return self._promises

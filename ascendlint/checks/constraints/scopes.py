@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import ITE, LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds, variable
@@ -23,6 +20,7 @@ from ascendlint.events.program import (
 )
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.events.traverse import nodes_in
+from ascendlint.records import record
 from ascendlint.solver import conjuncts
 from ascendlint.solver.intervals import Intervals
 
@@ -32,7 +30,7 @@ _INDICES = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE)
 Exits = dict[int, Term]  # By label: the condition under which a body is left that way.
 
 
-@dataclass(eq=False)
+@record
 class Scope:
     """`path` holds whenever the statement runs. See `Survey.stops` for when that is not all."""
 
@@ -41,6 +39,7 @@ class Scope:
     loops: tuple[Loop, ...] = ()  # The outermost first.
     parent: Scope | None = None
     lemmas: tuple[Term, ...] = ()  # What also holds, by induction over the loops so far.
+    _facts: list[Term] | None = None
 
     def within(self, *conditions: Term, loop: Loop | None = None) -> Scope:
         loops = (*self.loops, loop) if loop else self.loops
@@ -52,18 +51,20 @@ class Scope:
             return self
         return Scope(self.program, self.path, self.loops, self, (*self.lemmas, *added))
 
-    @cached_property
+    @property
     def facts(self) -> list[Term]:
         """The path as it is when nothing wraps."""
-        if self.parent is None:
-            return conjuncts(map(ideal, self.path))
-        added = conjuncts(map(ideal, self.path[len(self.parent.path) :]))
-        return [*self.parent.facts, *added]
+        if self._facts is None:
+            parent = self.parent
+            added = conjuncts(map(ideal, self.path[len(parent.path) if parent else 0 :]))
+            self._facts = [*parent.facts, *added] if parent else added
+        return self._facts
 
 
 class Survey:
     def __init__(self, kernel: Kernel) -> None:
         self.scopes: dict[Statement, Scope] = {}
+        self._paths: set[str] = set()
         self.assumes: list[tuple[Assume, Term]] = []  # Each with what it says about the launch.
         # When an iteration is the last, whatever the loop's condition says. A path does not tell
         # that no earlier iteration stopped, nor which values the carried variables have.
@@ -99,11 +100,13 @@ class Survey:
                 self._twice[loop] = t.all_of(self.unrolled(loop, 1)[1])
         return self._twice[loop]
 
-    @cached_property
+    @property
     def paths(self) -> set[str]:
         """The files in which its statements, and the calls that led to them, stand."""
-        sites = {statement.site for statement in self.scopes}
-        return {caller.position.path for site in sites for caller in site.stack()}
+        if not self._paths:
+            sites = {statement.site for statement in self.scopes}
+            self._paths = {caller.position.path for site in sites for caller in site.stack()}
+        return self._paths
 
     def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Term], list[Term]]:
         """The values of its variables in that iteration, and the conditions for getting there."""
@@ -283,10 +286,8 @@ def _step(following: Term, carried: Var, depth: int = 4) -> tuple[int, int]:
     return bounds(t.sub(following, carried))
 
 
-_SURVEYS: WeakKeyDictionary[Kernel, Survey] = WeakKeyDictionary()
-
-
 def survey(kernel: Kernel) -> Survey:
-    if kernel not in _SURVEYS:
-        _SURVEYS[kernel] = Survey(kernel)
-    return _SURVEYS[kernel]
+    found: Survey | None = kernel.surveys.get(None)
+    if found is None:
+        found = kernel.surveys[None] = Survey(kernel)
+    return found

@@ -125,7 +125,14 @@ class Judge:
 
     def _ranges_in(self, scope: Scope) -> Intervals:
         if scope not in self._ranges:
-            self._ranges[scope] = Intervals([*self.assumptions, *scope.facts, *scope.lemmas])
+            outer = scope.parent
+            while outer is not None and outer not in self._ranges:
+                outer = outer.parent
+            if outer is None:
+                self._ranges[scope] = Intervals([*self.assumptions, *scope.facts, *scope.lemmas])
+            else:
+                more = [*scope.facts[len(outer.facts) :], *scope.lemmas[len(outer.lemmas) :]]
+                self._ranges[scope] = self._ranges[outer].given(more)
             self.solver.steps += 40 * (len(scope.facts) + len(self.assumptions))
         return self._ranges[scope]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ascendlint.checks.constraints.goals import Goal
@@ -12,6 +11,7 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import DIV, MEMO, MOD, Kind, Term, Var
 from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, walk, wraps
+from ascendlint.records import record
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _LONGEST_RUN = 2_000  # Iterations that are stepped through to confirm a witness.
@@ -66,7 +66,7 @@ def _feeding(survey: Survey, scope: Scope, loop: Loop) -> Loop | None:
     return None if _own(deeper).isdisjoint(variables(*_course(survey, loop))) else deeper[0]
 
 
-@dataclass
+@record
 class _Stepper:
     """Takes the variables in `values` through the iterations of a scope's loops."""
 

@@ -32,7 +32,8 @@ def brief(term: Term) -> str:
 def clause_text(clause: Clause, say: Callable[[Term], str] = spelled) -> str:
     guards, condition, ranges = clause
     if condition == 0:
-        guards, condition = (), t.any_of(map(t.negate, guards))
+        condition = t.any_of(map(t.negate, guards))
+        guards = ()
     text = say(condition)
     if ranges:
         text += " for each " + ", ".join(f"{say(index)} < {say(count)}" for index, count in ranges)

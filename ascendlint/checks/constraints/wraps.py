@@ -28,7 +28,7 @@ _HELP = {
 }
 
 
-def significant(term: Term, within: int = _ANY_WIDTH) -> Wraps:
+def significant(term: Term | float, within: int = _ANY_WIDTH) -> Wraps:
     """The wraps that can change this term. One inside a sum that wraps no later cannot."""
     if not isinstance(term, Node) or term.op is n.VAR:
         return _NONE
@@ -43,7 +43,7 @@ def _collect(node: Node, within: int) -> Wraps:
     op, args = node.op, node.args
     found: Wraps = {}
 
-    def include(term: Term, width: int, guard: Term = 1) -> None:
+    def include(term: Term | float, width: int, guard: Term = 1) -> None:
         for wrap, used in significant(term, width).items():
             used = used if guard == 1 else t.both(guard, used)
             found[wrap] = t.either(found[wrap], used) if found.get(wrap, used) != used else used
@@ -108,7 +108,7 @@ def in_field(operation: Operation, field: Field) -> Iterator[Overflow]:
     """A value that loses its upper bits on the way into an API field."""
     rule = "copy/narrowing" if operation.family == "copy" else "mem/narrowing"
     for wrap, used in significant(field.value).items():
-        if wrap.data[0] <= 16 and wrap in walk((field.value,), _passed_on):
+        if wrap.data[0] <= 16 and wrap in set(walk((field.value,), _passed_on)):
             subject = f"`{field.name}` of {operation.name} is given"
             nature = Nature.NARROWING if wrap is field.value and field.bits <= 16 else Nature.WRAP
             regions = (*operation.reads[:1], *operation.writes[:1])

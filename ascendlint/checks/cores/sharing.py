@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 from ascendlint.checks.constraints.scopes import DATA_KINDS
 from ascendlint.checks.cores.meetings import blocks_for, with_cores
 from ascendlint.checks.outcome import Outcome, related_places
-from ascendlint.checks.replay import channels, hazards
+from ascendlint.checks.replay import channels
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, choices
@@ -93,7 +93,7 @@ class Sharing:
             if any(access.is_write for _, access in found):
                 for a, b in combinations_with_replacement(found, 2):
                     conflict = a[1].is_write or b[1].is_write
-                    atomic = hazards.excuse(a[1]) == 1 and hazards.excuse(b[1]) == 1
+                    atomic = a[1].excuse == 1 and b[1].excuse == 1
                     if conflict and not atomic:
                         if self._is_separated(a, b):
                             self.outcome.proved(RULE)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from ascendlint.checks.replay.survey import Access
 from ascendlint.events import program as p
-from ascendlint.events import terms
-from ascendlint.events.nodes import Term
 
 SMALL_PRODUCT = 10  # Mmads of fewer result fractals than this overlap in the M pipe.
 
@@ -34,10 +32,3 @@ def needs_order(kernel: p.Kernel, earlier: Access, later: Access) -> bool:
     if pipe == "M":
         return earlier.is_write and not later.is_write and is_small(earlier)
     return earlier.is_write and later.is_write
-
-
-def excuse(access: Access) -> Term:
-    """Whether it is atomic, or has a unit flag in L0C. The hardware orders two such accesses."""
-    if access.region.place.memory == "L0C":
-        return terms.truth(access.unit_flag)
-    return terms.truth(access.atomic)

@@ -19,9 +19,8 @@ from ascendlint.events import program as p
 
 PIPES: Final = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 LANE: Final = {name: lane for lane, name in enumerate(PIPES)}
-ISSUE: Final = len(
-    PIPES
-)  # One more lane, for what is complete as soon as it is issued: scalar loads.
+# One more lane, for what is complete as soon as it is issued: scalar loads.
+ISSUE: Final = len(PIPES)
 LANES: Final = ISSUE + 1
 LOOK_BACK: Final = 96  # How many unordered accesses of one pipe to one buffer are compared.
 
@@ -39,22 +38,45 @@ class Token:
         self.source: Step | None = None
 
 
-class Step(NamedTuple):
-    kind: int
-    lane: int
-    number: int  # Its place in the core's program order, from 1.
-    what: Any  # Touches, a token, a `Channel` or a counter's key.
-    statement: p.Statement | None
-    loops: Iterations
-    core: int
+class Step:
+    __slots__ = ("core", "kind", "lane", "loops", "number", "statement", "what")
+
+    def __init__(
+        self,
+        kind: int,
+        lane: int,
+        number: int,
+        what: Any,
+        statement: p.Statement | None,
+        loops: Iterations,
+        core: int,
+    ) -> None:
+        self.kind = kind
+        self.lane = lane
+        self.number = number  # Its place in the core's program order, from 1.
+        self.what = what  # Touches, a token, a `Channel` or a counter's key.
+        self.statement = statement
+        self.loops = loops
+        self.core = core
+
+    def instead(self, kind: int, lane: int, what: Any, earlier: int = 0) -> Step:
+        """Another step at the same place."""
+        return Step(kind, lane, self.number - earlier, what, self.statement, self.loops, self.core)
 
 
-class Touch(NamedTuple):
-    access: Access
-    span: Span
-    space: tuple[Any, ...]  # Touches of different spaces cannot meet.
-    excused: int
-    sequence: int  # Tells one execution of a statement or vector function from the next.
+class Touch:
+    __slots__ = ("access", "excused", "sequence", "space", "span")
+
+    def __init__(
+        self, access: Access, span: Span, space: tuple[Any, ...], excused: int, sequence: int
+    ) -> None:
+        self.access = access
+        self.span = span
+        self.space = space  # Touches of different spaces cannot meet.
+        self.excused = excused
+        self.sequence = (
+            sequence  # Tells one execution of a statement or vector function from the next.
+        )
 
 
 class Channel(NamedTuple):
@@ -74,7 +96,11 @@ Compare = Callable[[Step, Touch, Step, Touch], None]
 
 
 def _merged(a: Clock, b: Clock) -> Clock:
-    return [x if x > y else y for x, y in zip(a, b, strict=True)]
+    merged = a.copy()
+    for lane, known in enumerate(b):
+        if known > merged[lane]:
+            merged[lane] = known
+    return merged
 
 
 class _Core:
@@ -139,7 +165,7 @@ class Schedule:
             return
         for lane, queue in enumerate(core.stalled):
             if queue and lane:
-                queue.append(step._replace(kind=MERGE, lane=lane, what=clock))
+                queue.append(step.instead(MERGE, lane, clock))
             else:
                 core.clocks[lane] = _merged(core.clocks[lane], clock)
 
@@ -185,14 +211,18 @@ class Schedule:
     def _access(self, core: _Core, step: Step) -> None:
         clock = core.clocks[step.lane]
         clock[core.base + ISSUE] = step.number
-        for touch in step.what:
+        touches: list[Touch] = step.what
+        for touch in touches:
             is_write = touch.access.is_write
-            lists = self.history.setdefault(touch.space, {})
+            lists = self.history.get(touch.space)
+            if lists is None:
+                lists = self.history[touch.space] = {}
             lo, hi = touch.span.lo, touch.span.hi
             for (lane, wrote), earlier in lists.items():
                 known = clock[lane]
                 if (is_write or wrote) and earlier[-1][0].number > known:
-                    for other, touched in earlier[: -LOOK_BACK - 1 : -1]:
+                    for at in range(len(earlier) - 1, max(len(earlier) - LOOK_BACK, 0) - 1, -1):
+                        other, touched = earlier[at]
                         if other.number <= known:
                             break
                         if touched.span.lo < hi and lo < touched.span.hi:

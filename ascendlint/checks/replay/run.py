@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from ascendlint.checks.replay import channels, hazards, order
@@ -16,6 +16,7 @@ from ascendlint.checks.replay.values import Inputs
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Var
 from ascendlint.events.terms import FAR
+from ascendlint.records import record
 
 _NODES_PER_STEP = 12
 
@@ -49,7 +50,7 @@ class Fault(NamedTuple):
     sets: int = 0  # How many a hanging wait has had, or how many are left over.
 
 
-@dataclass(eq=False)
+@record
 class Run:
     inputs: Inputs
     cores: list[CoreId]
@@ -210,8 +211,10 @@ class _Recorder:
                 space = (self.me, span.memory, span.buffer, span.slot)
             else:
                 space = (self.me, span.memory)
-            excuse = hazards.excuse(access)
-            excused = it.values[excuse] if self.survey.is_known(excuse) else 1
+            excuse = access.excuse
+            excused = (
+                it.values[excuse] if isinstance(excuse, int) or self.survey.is_known(excuse) else 1
+            )
             touches.append(Touch(access, span, space, excused, sequence))
             self.run.touched.add(access)
             if self.freed and span.buffer >= 0:
@@ -303,9 +306,9 @@ def races_with_edge(kernel: p.Kernel, run: Run, source: str, before: Access) -> 
         programs.append(mended := list[Step]())
         for step in steps:
             if step.kind == order.ACCESS and step.statement is before.statement:
-                early = step._replace(what=Token(), number=step.number - 1)
-                mended.append(early._replace(kind=order.POST, lane=LANE[source]))
-                mended.append(early._replace(kind=order.TAKE))
+                token = Token()
+                mended.append(step.instead(order.POST, LANE[source], token, earlier=1))
+                mended.append(step.instead(order.TAKE, step.lane, token, earlier=1))
             mended.append(step)
     races: Races = {}
     _scheduled(kernel, run, programs, races)
@@ -335,7 +338,7 @@ def _scheduled(kernel: p.Kernel, run: Run, programs: list[list[Step]], races: Ra
 def _without_other_cores(steps: list[Step]) -> list[Step]:
     """The steps, where each cross-core wait passes and is taken to have ordered everything."""
     return [
-        step._replace(kind=order.DRAIN_ALL, lane=0) if step.kind == order.RECEIVE else step
+        step.instead(order.DRAIN_ALL, 0, step.what) if step.kind == order.RECEIVE else step
         for step in steps
         if step.kind != order.SEND
     ]

@@ -2,25 +2,38 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ascendlint.checks.replay.values import Values
 from ascendlint.events.regions import Region
 
 MOST_RUNS = 2048  # Of a strided span, only so many runs are compared.
 
 
-class Span(NamedTuple):
-    memory: str
-    buffer: int
-    slot: int
-    start: int  # The address of the first run.
-    width: int
-    dims: tuple[tuple[int, int], ...]  # (times, pitch), without those that do not repeat.
-    lo: int
-    hi: int  # Past the last byte.
-    base: int  # Its allocation.
-    size: int
+class Span:
+    __slots__ = ("base", "buffer", "dims", "hi", "lo", "memory", "size", "slot", "start", "width")
+
+    def __init__(
+        self,
+        memory: str,
+        buffer: int,
+        slot: int,
+        start: int,
+        width: int,
+        dims: tuple[tuple[int, int], ...],
+        lo: int,
+        hi: int,
+        base: int,
+        size: int,
+    ) -> None:
+        self.memory = memory
+        self.buffer = buffer
+        self.slot = slot
+        self.start = start  # The address of the first run.
+        self.width = width
+        self.dims = dims  # (times, pitch), without those that do not repeat.
+        self.lo = lo
+        self.hi = hi  # Past the last byte.
+        self.base = base  # Its allocation.
+        self.size = size
 
     def runs(self, most: int = MOST_RUNS) -> list[int]:
         """Where its first runs start."""

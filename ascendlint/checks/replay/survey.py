@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -32,8 +31,8 @@ class Access:
     """One operand of one statement."""
 
     __slots__ = (
-        "atomic", "guards", "is_known", "is_write", "loops", "name", "number", "opaque", "pipe",
-        "region", "statement", "sure", "unit_flag", "visible", "whole",
+        "atomic", "excuse", "guards", "is_known", "is_write", "loops", "name", "number", "opaque",
+        "pipe", "region", "statement", "sure", "unit_flag", "visible", "whole",
     )  # fmt: skip
 
     def __init__(
@@ -58,6 +57,8 @@ class Access:
         self.name: str = getattr(statement, "name", "")
         self.atomic: Term = params.get("atomic", 0) if region.place.memory == "GM" else 0
         self.unit_flag: Term = params.get("unitFlag", 0)
+        # Whether it is atomic, or has a unit flag in L0C. The hardware orders two such accesses.
+        self.excuse = terms.truth(self.unit_flag if region.place.memory == "L0C" else self.atomic)
         self.opaque = bool(params.get("opaque"))
         # Whether the compiler's auto-sync sees it.
         self.visible = region.is_tensor and whole is statement and params.get("auto_synced", 1) == 1
@@ -305,11 +306,10 @@ MARKER_DRAINS = {
     "IBSet": "ALL",
     "IBWait": "ALL",
 }
-_SURVEYS: WeakKeyDictionary[p.Kernel, dict[p.Program, Survey]] = WeakKeyDictionary()
 
 
 def survey_of(kernel: p.Kernel, program: p.Program) -> Survey:
-    known = _SURVEYS.setdefault(kernel, {})
-    if program not in known:
-        known[program] = Survey(kernel, program)
-    return known[program]
+    found: Survey | None = kernel.surveys.get(program)
+    if found is None:
+        found = kernel.surveys[program] = Survey(kernel, program)
+    return found

@@ -112,7 +112,8 @@ def _allocations(kernel: p.Kernel, run: Run) -> list[tuple[str, str, int, int, s
     buffers = {program.core: program.buffers for program in kernel.programs}
     found: dict[tuple[str, str, int, int], str] = {}
     for core, steps in zip(run.cores, run.recorded, strict=False):
-        for access, span, *_ in (t for s in steps if s.kind == order.ACCESS for t in s.what):
+        for touch in (t for s in steps if s.kind == order.ACCESS for t in s.what):
+            access, span = touch.access, touch.span
             name = buffers[core.kind][span.buffer].name if span.buffer >= 0 else ""
             low, high = (span.base, span.base + span.size) if span.size > 0 else (span.lo, span.hi)
             found.setdefault((core.kind, span.memory, low, high), name or access.region.name)
@@ -133,7 +134,8 @@ def _event(core: CoreId, step: Step, among_several: bool) -> TraceEvent:
     if isinstance(s, p.Operation) and step.kind != order.ACCESS:
         name = "implicit event"
     touched: dict[bool, list[Bytes]] = {False: [], True: []}
-    for access, span, *_ in step.what if step.kind == order.ACCESS else ():
+    for touch in step.what if step.kind == order.ACCESS else ():
+        access, span = touch.access, touch.span
         touched[access.is_write].append((span.memory, span.lo, span.hi, access.region.name))
     label = f"{core.kind} {core.block}"
     return TraceEvent(

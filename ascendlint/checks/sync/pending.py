@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from ascendlint.checks.replay import hazards
 from ascendlint.checks.replay.ledger import Key
@@ -23,13 +23,24 @@ from ascendlint.events.rewrite import Substitution, variable_set
 ANY_AGE = -1
 
 
-class Instance(NamedTuple):
-    access: Access
-    fixed: tuple[tuple[Node, int], ...]  # The values that set it apart from the access's others.
-    bit: int
-    is_aged: bool
-    home: tuple[str, tuple[int, ...], int]  # The memory, the buffers, and the slot or -1.
-    kind: tuple[Any, ...]
+class Instance:
+    __slots__ = ("access", "bit", "fixed", "home", "is_aged", "kind")
+
+    def __init__(
+        self,
+        access: Access,
+        fixed: tuple[tuple[Node, int], ...],
+        bit: int,
+        is_aged: bool,
+        home: tuple[str, tuple[int, ...], int],
+        kind: tuple[Any, ...],
+    ) -> None:
+        self.access = access
+        self.fixed = fixed  # The values that set it apart from the access's others.
+        self.bit = bit
+        self.is_aged = is_aged
+        self.home = home  # The memory, the buffers, and the slot or -1.
+        self.kind = kind
 
 
 def _tests(access: Access) -> list[Term]:
@@ -98,7 +109,7 @@ class Instances:
         slot = change(plain(place.slot))
         buffers = tuple(choices(change(plain(place.buffer))) or [-1])
         home = (place.memory, buffers, slot if isinstance(slot, int) else -1)
-        excused = hazards.excuse(access) == 1
+        excused = access.excuse == 1
         small = access.pipe == "M" and hazards.is_small(access)
         kind = (access.pipe, access.is_write, access.visible, excused, small)
         start, width = len(self.owners), 1 + len(access.loops) * is_aged
@@ -162,11 +173,11 @@ class Instances:
         """Slots are numbered from their queue's cursor, which means nothing to another buffer."""
         if earlier.home[1] == later.home[1]:
             return earlier, later
-        a, b = (
-            x._replace(fixed=tuple(item for item in x.fixed if not self.turning.turns(item[0])))
-            for x in (earlier, later)
-        )
-        return a, b
+        return self._in_any_slot(earlier), self._in_any_slot(later)
+
+    def _in_any_slot(self, x: Instance) -> Instance:
+        fixed = tuple([item for item in x.fixed if not self.turning.turns(item[0])])
+        return Instance(x.access, fixed, x.bit, x.is_aged, x.home, x.kind)
 
     def members(self, bits: int) -> Iterator[tuple[Instance, int]]:
         """Each instance in the set, with its age."""
@@ -215,14 +226,18 @@ class Unseen:
         moving = 0
         for mask in masks:
             moving |= mask
+        aged: dict[int, int] = {}  # Many signals have the same bits.
         for holder in (self.pipes, self.settle()):
-            for key, bits in holder.items():
-                if young := bits & moving:
-                    bits ^= young
-                    for age, mask in enumerate(masks):
-                        if part := young & mask:
-                            bits |= part >> age << depth
-                    holder[key] = bits  # type: ignore[index]
+            for key, before in holder.items():
+                if young := before & moving:
+                    older = aged.get(young)
+                    if older is None:
+                        older = 0
+                        for age, mask in enumerate(masks):
+                            if part := young & mask:
+                                older |= part >> age << depth
+                        aged[young] = older
+                    holder[key] = before ^ young | older  # type: ignore[index]
 
     def turn(self, moves: dict[int, int], queue: int, by: int, size: int) -> None:
         moving = sum(moves.values())

@@ -50,6 +50,8 @@ class Prover(Transfer):
         self.ignored = set(ignored)
         self.heads: dict[p.Loop, dict[Any, dict[Facts, State]]] = {}
         self.exits: dict[int, list[State]] = {}
+        self._lasted: dict[tuple[p.Loop, Facts, bool, bool], Facts] = {}
+        self._defined_in: dict[p.Loop, frozenset[Var]] = {}
 
     def run(self, assumed: Iterable[Term] = ()) -> Proof:
         used = {"S", *(access.pipe for access in self.survey.all_accesses)}
@@ -218,7 +220,7 @@ class Prover(Transfer):
     def _arrive(self, loop: p.Loop, state: State, first: bool) -> Iterator[State]:
         """Give the loop's variables their first or their next values."""
         tracking = self.tracking
-        own, starting, following, previous = self.tracking.course(loop)
+        own, starting, following, _ = self.tracking.course(loop)
         firsts = [carried.variable for carried in loop.carried]
         change = starting if first else following
         found: list[tuple[State, dict[Entry, int]]] = [(state, {})]
@@ -245,21 +247,27 @@ class Prover(Transfer):
                 value = self.decide.value_of(after.store.of(change(test)), after.facts)
                 if value is not None:
                     facts |= self.decide.parts(test if value else terms.negate(test))
-            for fact in sorted(after.facts, key=lambda fact: fact.uid):
-                changed = variable_set(fact) & own
-                if not changed:
-                    facts.add(fact)
-                elif (
-                    not first
-                    and changed == {loop.index}
-                    and (keeps_own or changed != variable_set(fact))
-                ):
-                    facts |= self.decide.parts(previous(fact))
-            after.facts = frozenset(facts)
+            after.facts = self._lasting(loop, after.facts, first, keeps_own)
+            after.learn(frozenset(facts))
             gone = frozenset((loop.index, *firsts))
             after.store = after.store.without(gone).with_values(values)
             after.store = after.store.without_derived(own)
             yield after
+
+    def _lasting(self, loop: p.Loop, facts: Facts, first: bool, keeps_own: bool) -> Facts:
+        """What these facts still say once the loop's variables have moved on."""
+        key = (loop, facts, first, keeps_own)
+        found = self._lasted.get(key)
+        if found is None:
+            own, _, _, previous = self.tracking.course(loop)
+            stale = [fact for fact in facts if not own.isdisjoint(variable_set(fact))]
+            found = facts.difference(stale) if stale else facts
+            for fact in () if first else sorted(stale, key=lambda fact: fact.uid):
+                changed = variable_set(fact) & own
+                if changed == {loop.index} and (keeps_own or changed != variable_set(fact)):
+                    found |= self.decide.parts(previous(fact))
+            self._lasted[key] = found
+        return found
 
     def _assigned(
         self, variable: Var, term: Term, state: State
@@ -316,7 +324,10 @@ class Prover(Transfer):
 
     def _inside(self, loop: p.Loop) -> frozenset[Var]:
         """The variables that its body defines."""
-        return self.tracking.course(loop).own - {loop.index, *(c.variable for c in loop.carried)}
+        if loop not in self._defined_in:
+            heads = {loop.index, *(c.variable for c in loop.carried)}
+            self._defined_in[loop] = self.tracking.course(loop).own - heads
+        return self._defined_in[loop]
 
     def _leave(self, loop: p.Loop, state: State) -> list[State]:
         """After its last iteration, the index is the number of trips."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from ascendlint.checks.replay import survey as holding
@@ -17,6 +17,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.rewrite import substitute, variable_set
+from ascendlint.records import record
 from ascendlint.solver import Solver
 
 LEAST_EFFORT = 0.5
@@ -37,7 +38,7 @@ def subject(key: Key) -> Key:
     return key[:2] if key[0] == "queue" else ("event", *key[1:3])
 
 
-@dataclass
+@record
 class Questions:
     proof: Proof
     pairs: dict[Pair, Verdict] = field(default_factory=dict)  # Unordered, and not proved apart.

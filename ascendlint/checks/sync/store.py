@@ -16,7 +16,7 @@ Entry = tuple[Node, int]  # A node with a modulus, or with 0 for its exact value
 class Store:
     """Immutable, and one object for equal contents, so that what it computes is kept."""
 
-    __slots__ = ("done", "pruned", "stores", "tracking", "values", "watched")
+    __slots__ = ("changed", "done", "stores", "tracking", "values", "watched")
 
     def __init__(
         self, tracking: Tracking, values: dict[Entry, int], stores: dict[Any, Store]
@@ -25,7 +25,7 @@ class Store:
         self.values = values
         self.stores = stores
         self.done: dict[Node, Any] = {}
-        self.pruned: dict[Any, Store] = {}
+        self.changed: dict[Any, Store] = {}  # What each change has made of it.
         self.watched = frozenset().union(*[variable_set(node) for node, _ in values])
 
     def _made(self, values: dict[Entry, int]) -> Store:
@@ -36,15 +36,23 @@ class Store:
         return found
 
     def with_values(self, more: dict[Entry, int]) -> Store:
-        return self._made(self.values | more) if more else self
+        if not more:
+            return self
+        key = tuple(more.items())
+        found = self.changed.get(key)
+        if found is None:
+            found = self.changed[key] = self._made(self.values | more)
+        return found
 
     def without(self, gone: frozenset[Var]) -> Store:
         """Forget what depends on these variables."""
         if self.watched.isdisjoint(gone):
             return self
-        return self._made(
-            {e: x for e, x in self.values.items() if gone.isdisjoint(variable_set(e[0]))}
-        )
+        found = self.changed.get(gone)
+        if found is None:
+            kept = {e: x for e, x in self.values.items() if gone.isdisjoint(variable_set(e[0]))}
+            found = self.changed[gone] = self._made(kept)
+        return found
 
     def without_exact(self, variable: Var) -> Store:
         return self._made({e: x for e, x in self.values.items() if e != (variable, 0)})
@@ -53,18 +61,21 @@ class Store:
         """Forget what was decided about these variables, but not their given values."""
         if self.watched.isdisjoint(gone):
             return self
-        return self._made(
-            {
-                (node, modulus): value
-                for (node, modulus), value in self.values.items()
-                if gone.isdisjoint(variable_set(node))
-                or (isinstance(node, Var) and node.kind in (Kind.LOOP, Kind.RESULT))
-            }
-        )
+        found = self.changed.get(("derived", gone))
+        if found is None:
+            found = self.changed["derived", gone] = self._made(
+                {
+                    (node, modulus): value
+                    for (node, modulus), value in self.values.items()
+                    if gone.isdisjoint(variable_set(node))
+                    or (isinstance(node, Var) and node.kind in (Kind.LOOP, Kind.RESULT))
+                }
+            )
+        return found
 
     def turned(self, queue: int, by: int) -> Store:
         """The same, with the slots of this queue numbered from `by`."""
-        found = self.pruned.get(("turned", queue, by))
+        found = self.changed.get(("turned", queue, by))
         if found is None:
             turning, values = self.tracking.turning, {}
             for (node, modulus), value in self.values.items():
@@ -72,15 +83,15 @@ class Store:
                     values[node, modulus] = value
                 elif node in turning.slots and not modulus:
                     values[node, modulus] = (value - by) % turning.sizes[queue]
-            found = self.pruned["turned", queue, by] = self._made(values)
+            found = self.changed["turned", queue, by] = self._made(values)
         return found
 
     def live(self, place: int, inner: frozenset[Var] = frozenset(), end: int = 0) -> Store:
         """Forget what is not used from `place` on. What depends on `inner` must outlast `end`."""
-        found = self.pruned.get((place, end))
+        found = self.changed.get((place, end))
         if found is None:
             last = self.tracking.last_use
-            found = self.pruned[place, end] = self._made(
+            found = self.changed[place, end] = self._made(
                 {
                     entry: value
                     for entry, value in self.values.items()

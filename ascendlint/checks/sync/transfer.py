@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ascendlint.checks.replay import ledger as book
 from ascendlint.checks.replay import survey as holding
@@ -18,6 +18,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.rewrite import variable_set
+from ascendlint.records import record
 from ascendlint.solver import Solver
 
 MOST_SLOTS = 4
@@ -26,7 +27,7 @@ TOO_MANY_STATES = "the proof needs too many states"
 Suspect = tuple[Instance, int, Instance]  # The earlier access, its age, and the later one.
 
 
-@dataclass
+@record
 class Proof:
     faults: dict[tuple[str, p.Statement | None], Key] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)
@@ -63,6 +64,10 @@ class State:
     def copy(self) -> State:
         return State(self.ledger.copy(), self.store, self.facts, self.unseen.copy())
 
+    def learn(self, facts: Facts) -> None:
+        if not facts <= self.facts:  # The same object keeps its hash.
+            self.facts |= facts
+
     def join(self, other: State) -> bool:
         changed = self.unseen.join(other.unseen)
         if not self.facts <= other.facts:
@@ -82,6 +87,7 @@ class Transfer:
         self.decide = Decider(solver)
         self.ledger = Ledger(kernel, self.survey.program, self.survey.numbered, self)
         self.instances = Instances(kernel, tracking.turning)
+        self._instance_in: dict[tuple[Access, Store], Instance] = {}
         self.proof = Proof()
         self._simplified_before = tracking.simplified
         self.hits: dict[int, int] = {}  # By the later instance's bit length.
@@ -158,7 +164,7 @@ class Transfer:
         simple = state.store.of(condition)
         if isinstance(simple, int):
             if isinstance(condition, Node) and matters:
-                state.facts |= self.decide.parts(condition if simple else terms.negate(condition))
+                state.learn(self.decide.parts(condition if simple else terms.negate(condition)))
             return [(state, bool(simple))]
         assert isinstance(condition, Node)
         if matters and (entry := state.store.ring_in(condition)):
@@ -169,11 +175,12 @@ class Transfer:
             value = decide(condition, state.facts)
         ways = [(state, True), (state.copy(), False)] if value is None else [(state, value)]
         for after, holds in ways:
-            for form in dict.fromkeys((condition, simple)):
-                known = self.decide.parts(form if holds else terms.negate(form))
-                after.facts |= known
-                if matters:
-                    self.marked |= known
+            known = self.decide.parts(condition if holds else terms.negate(condition))
+            if simple is not condition:
+                known |= self.decide.parts(simple if holds else terms.negate(simple))
+            after.learn(known)
+            if matters:
+                self.marked |= known
         return ways
 
     def _split(self, entry: Entry, state: State) -> Iterator[State]:
@@ -228,9 +235,13 @@ class Transfer:
         for access in accesses:
             if access.opaque:
                 continue
-            pieces = self.tracking.pieces[access]
-            values = tuple([x if isinstance(x := store.of(y), int) else y for y in pieces])
-            made = instances.known.get((access, values)) or instances.make(access, pieces, values)
+            made = self._instance_in.get((access, store))
+            if made is None:
+                pieces = self.tracking.pieces[access]
+                values = tuple([x if isinstance(x := store.of(y), int) else y for y in pieces])
+                made = instances.known.get((access, values))
+                made = made or instances.make(access, pieces, values)
+                self._instance_in[access, store] = made
             rivals = instances.aliases[made.home] & instances.rivals[made.kind]
             if hits := unseen.pipes[access.pipe] & rivals:
                 length = made.bit.bit_length()

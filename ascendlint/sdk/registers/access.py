@@ -81,7 +81,8 @@ class _Access:
         )
         if self.is_null:  # Whatever lies there, it is not meant to be used.
             region = region._replace(width=self.rest_of_allocation(), exact=False)
-        reads, writes = ((), (region,)) if is_store else ((region,), ())
+        touched: tuple[Region, ...] = (region,)
+        reads, writes = () if is_store else touched, touched if is_store else ()
         site, requires = self.call.call.site, tuple(self.requires)
         self.call.machine.emit(
             Operation(site, name, FAMILY, "V", reads, writes, self.params, requires=requires)
