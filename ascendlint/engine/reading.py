@@ -149,7 +149,7 @@ class Reader:
         if name not in unit.identifiers and default in unit.identifiers:
             name = default  # The key's own struct is for another target's kernel.
         if name:
-            self._host.locate([name], unit.sources)
+            self._host.locate([name], unit.sources, {name})
         return name if name in self._host.names() else None
 
     def _generated_structs(self, unit: SourceUnit, defines: Mapping[str, str]) -> tuple[Stmt, ...]:
@@ -170,7 +170,7 @@ class Reader:
         declared = {name for text in unit.sources.values() for name in _declared_in(text)}
         if missing := wanted - declared - unit.macros:
             named = {name for text in texts for name in _NAMED_STRUCT.findall(text)}
-            host.locate(missing, unit.sources, widely=bool(missing & named))
+            host.locate(missing, unit.sources, missing & named)
         names = [name for name in host.names() if name in unit.identifiers or name == default]
         text, paths = host.declarations(names, declared)
         for path in paths:

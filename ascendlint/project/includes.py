@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from ascendlint.project.tree import Files, ancestors, is_below, shared_depth
+from ascendlint.project.tree import Files, ancestors, is_below, searchable, shared_depth
 
 # Names that the compiler would find by itself, so that no search should bind them to a namesake.
 _ON_THE_COMPILERS_PATH = re.compile(
@@ -15,6 +15,7 @@ _ON_THE_COMPILERS_PATH = re.compile(
     r"|\w+|kernel_utils\.h|platform/platform_(ascendc|infos_def)\.h"
 )
 _KERNEL_FOLDER = "op_kernel"
+_SHALLOW = 2  # Levels of folders below the root.
 
 
 class Resolver:
@@ -103,10 +104,33 @@ class Resolver:
         endings = tuple(os.sep + suffix for suffix in suffixes)
         start = folder if is_below(folder, root) else os.path.dirname(self._unit)
         for ring in ancestors(start, root):
-            found = [path for path in self._files.named(ring, base) if path.endswith(endings)]
+            found = self._near_root(suffixes, start) if ring == root != start else []
+            found = found or [x for x in self._files.named(ring, base) if x.endswith(endings)]
             if found:
                 return min(found, key=lambda path: self._distance(path, start))
         return None
+
+    def _near_root(self, suffixes: Sequence[str], start: str) -> list[str]:
+        """A match in a shared folder such as `common/inc` spares a walk of the whole project.
+
+        It counts only if no deeper one could be preferred for lying beside the unit or among
+        device code.
+        """
+        level = [self._files.root]
+        if shared_depth(start, self._unit) <= shared_depth(start, level[0]):
+            return []
+        for _ in range(_SHALLOW):
+            level = [x for folder in level for x in searchable(folder, self._files.listing(folder))]
+            paths = (os.path.join(folder, suffix) for folder in level for suffix in suffixes)
+            found = [
+                path
+                for path in paths
+                if (_KERNEL_FOLDER in path or suffixes[0].startswith("op_host"))
+                and self._files.exists(path)
+            ]
+            if found:
+                return found
+        return []
 
     def _distance(self, path: str, start: str) -> tuple[int, int, bool, int, str]:
         on_device = os.sep + _KERNEL_FOLDER + os.sep in path

@@ -48,8 +48,11 @@ class HostTiling:
             self._follow_includes()
         return self._registered.get(f"{name}_{key}") or self._registered.get(name)
 
-    def locate(self, names: Iterable[str], neighbours: Iterable[str], widely: bool = True) -> None:
-        """Look further afield for structs that the kernel needs and its own host lacks."""
+    def locate(self, names: Iterable[str], neighbours: Iterable[str], sure: set[str]) -> None:
+        """Look further afield for structs that the kernel needs and its own host lacks.
+
+        The whole project is searched only for those that are `sure` to be names of structs.
+        """
         wanted = set(names)
         if wanted - self._structs.keys():
             self._follow_includes()
@@ -57,13 +60,11 @@ class HostTiling:
             if wanted - self._structs.keys() and f"{os.sep}op_kernel{os.sep}" in path:
                 folder = path.rpartition(f"{os.sep}op_kernel{os.sep}")[0]
                 self._read_folder(os.path.join(folder, "op_host"))
-        if not widely:
-            return
         for ring in ancestors(os.path.dirname(self._operator.folder), self._files.root):
-            if self._searched or not (missing := wanted - self._structs.keys()):
+            if self._searched or sure <= self._structs.keys():
                 break
-            self._search(ring, missing)
-        self._searched |= bool(wanted - self._structs.keys())
+            self._search(ring, wanted - self._structs.keys())
+        self._searched |= bool(sure - self._structs.keys())
 
     def declarations(self, names: Iterable[str], declared: set[str]) -> tuple[str, list[str]]:
         """C++ for those of these structs that the kernel does not declare, and where they are."""

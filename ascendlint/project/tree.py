@@ -47,10 +47,15 @@ def walk(folder: str) -> Iterator[tuple[str, tuple[str, ...]]]:
     pending = [folder]
     while pending:
         current = pending.pop()
-        folders, files = listing(current)
-        yield current, files
-        base = current.rstrip(os.sep) + os.sep
-        pending += [base + n for n in reversed(folders) if n[0] != "." and n not in UNSEARCHED]
+        found = listing(current)
+        yield current, found.files
+        pending += reversed(searchable(current, found))
+
+
+def searchable(folder: str, found: Listing) -> list[str]:
+    """The folders in this one that a search enters."""
+    base = folder.rstrip(os.sep) + os.sep
+    return [base + name for name in found.folders if name[0] != "." and name not in UNSEARCHED]
 
 
 @cache

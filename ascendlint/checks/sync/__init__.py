@@ -49,7 +49,10 @@ def _persist(first: Settlement) -> Outcome:
     kernel = first.kernel
     explorer = Explorer(kernel, LONGER_SEARCH, first.explorer.promises)
     overlaps = Overlaps(kernel, Solver(LONGER_OVERLAP_STEPS, is_thorough=True))
-    longer = Outcome(LONGEST_PROOF if first.questions.proof.gave_up else LONGER_PROOF)
+    gave_up = first.questions.proof.gave_up
+    if gave_up and Examiner(kernel, first.about, overlaps, LONGEST_PROOF).is_hopeless():
+        return first.outcome
+    longer = Outcome(LONGEST_PROOF if gave_up else LONGER_PROOF)
     second = Settlement(explorer, overlaps, first.about, longer, first.strict)
     if second.questions.proof.gave_up is not None:
         return first.outcome

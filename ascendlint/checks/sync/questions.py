@@ -62,6 +62,10 @@ class Questions:
         return self.doubts < other.doubts
 
 
+def _has_too_many(proof: Proof) -> bool:
+    return proof.gave_up is not None and proof.gave_up[1] == TOO_MANY_STATES
+
+
 class Examiner:
     def __init__(self, kernel: p.Kernel, about: Survey, overlaps: Overlaps, effort: float) -> None:
         self.kernel = kernel
@@ -123,12 +127,30 @@ class Examiner:
         is_too_coarse = proof.gave_up[1] != TOO_MANY_STATES if proof.gave_up else proof.faults
         if is_too_coarse:
             proof = finest = self._with_open_rings(proof)
-        for grain in (Grain.USUAL, Grain.COARSE) if self.tracking.unrollable else (Grain.COARSE,):
-            if proof.gave_up and proof.gave_up[1] == TOO_MANY_STATES:
-                before, self.tracking = self.tracking, Tracking(self.about, grain)
-                if not self.tracking.follows_as(before):
-                    proof = self._prove()
+        if _has_too_many(proof):
+            proof = self._coarser(proof)
         return self._questions(finest if proof.gave_up else proof)
+
+    def _coarser(self, proof: Proof) -> Proof:
+        """The coarsest grain comes first: where that has too many states, the usual one has."""
+        finest, self.tracking = self.tracking, Tracking(self.about, Grain.COARSE)
+        if self.tracking.follows_as(finest):
+            return proof
+        proof = self._prove()
+        if _has_too_many(proof) or not finest.unrollable:
+            return proof
+        coarse, self.tracking = self.tracking, Tracking(self.about, Grain.USUAL)
+        if self.tracking.follows_as(coarse):
+            return proof
+        if not self.tracking.follows_as(finest) and not _has_too_many(usual := self._prove()):
+            return usual
+        self.tracking = coarse
+        return proof
+
+    def is_hopeless(self) -> bool:
+        """Whether even the coarsest grain has too many states."""
+        self.tracking = Tracking(self.about, Grain.COARSE)
+        return _has_too_many(self._prove())
 
     def _with_open_rings(self, proof: Proof) -> Proof:
         """A counter that starts again at an input's value is followed only if that helps."""
