@@ -10,6 +10,7 @@ from lsprotocol import types as lsp
 from pytest_lsp import ClientServerConfig, LanguageClient
 from samples import CLEAN, COMPUTE, HEADER, LOAD_LINE, RACE, RACE_LINE, RACY, RACY_HEADER, including
 
+from ascendlint.lsp import server
 from ascendlint.lsp.runner import Runner
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -124,3 +125,19 @@ async def test_cancelled_job_does_not_hold_up_the_next():
     stale.cancel()
     assert await asyncio.wait_for(runner.call(abs, -2), PATIENCE) == 2
     runner.stop()
+
+
+async def test_only_typing_or_a_slow_document_makes_a_check_wait(monkeypatch):
+    pauses = []
+
+    async def check(self, first, pause):
+        pauses.append(pause)
+        await asyncio.sleep(3600 if len(pauses) == 3 else 0)
+
+    monkeypatch.setattr(server.Session, "_check_stale", check)
+    session = server.Session(None)
+    session._quick.add("quick.cpp")
+    for path in ("slow.cpp", "quick.cpp", "quick.cpp", "quick.cpp"):
+        session._recheck(path)
+        await asyncio.wait([session._checking], timeout=0 if len(pauses) == 2 else PATIENCE)
+    assert pauses == [server.PAUSE_SECONDS, 0, 0, server.PAUSE_SECONDS]

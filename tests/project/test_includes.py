@@ -68,3 +68,21 @@ def test_a_header_that_appears_changes_what_was_probed(resolve):
     (resolve.root / "index/lib/later/new.h").touch()
     tree.forget()
     assert [tree.fingerprint(path) for path in sorted(resolve.files.probed)] != before
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "is_walked"),
+    [
+        ("inc/p.h", ["common/inc/op_kernel/p.h", "index/a/b/inc/op_kernel/p.h"], False),
+        ("op_host/u.h", ["common/inc/op_host/u.h", "index/a/b/op_host/u.h"], False),
+        ("inc/p.h", ["index/a/op_kernel/b/inc/p.h", "common/inc/p.h"], True),
+    ],
+)
+def test_a_shared_header_is_found_without_a_walk_unless_a_better_may_lie_deeper(
+    project, name, files, is_walked
+):
+    root = project(dict.fromkeys([UNIT, *files], ""))
+    looked = tree.Files(str(root))
+    resolver = Resolver(looked, str(root / UNIT), [], lambda _: False)
+    assert resolver(name, str(root / UNIT), False) == str(root / files[0])
+    assert any(path.startswith(f"{root}/**/") for path in looked.probed) == is_walked

@@ -7,8 +7,8 @@ import pytest
 
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, variable
-from ascendlint.events.rewrite import evaluate
-from ascendlint.solver import Model, Solver, relevant
+from ascendlint.events.rewrite import evaluate, walk
+from ascendlint.solver import Model, Solver, relevant, session
 from ascendlint.solver.backend import Backend
 from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.intervals import Intervals
@@ -156,3 +156,37 @@ assert Solver().proves(t.le(t.mul(n, 4), 8192), [t.le(n, 2048)])
 assert "z3" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_ranges_that_build_on_others_hold_every_value(seed):
+    conditions, models = random_question(seed)
+    ranges = Intervals(conditions[:1]).given(conditions[1:2]).given(conditions[2:])
+    fitting = [model for model in models if model.satisfies(conditions)]
+    assert not (fitting and ranges.is_empty)
+    for node in walk(conditions):
+        lo, hi = ranges(node)
+        assert all(lo <= model(node) <= hi for model in fitting)
+
+
+def test_a_later_bound_tightens_an_earlier_relation():
+    index, count = size("index"), size("count")
+    outer = Intervals([t.lt(index, count)])
+    assert outer.given([t.le(count, 5)])(index) == (0, 4)
+    assert outer(index) == (0, 2**32 - 2)
+
+
+@pytest.mark.parametrize("is_beside_module", [True, False])
+def test_z3_answers_and_survives_an_error_however_it_is_found(monkeypatch, is_beside_module):
+    if not is_beside_module:
+        monkeypatch.setattr(session, "_library", lambda: None)
+    run = session.open_session()
+    assert "error" in run("(assert (> undeclared 0))")
+    assert run("(declare-const x Int)(assert (< 3 x 4))(check-sat)").strip().endswith("unsat")
+
+
+def test_z3_gives_the_element_of_a_table_at_an_index_that_it_chose():
+    index, table = size("index", 9), size("shape[]")
+    conditions = [t.eq(t.select(table, t.add(index, 1)), 77), t.ge(index, 9)]
+    possible, model, _ = Backend.current().check(Encoding(conditions, True), 10_000)
+    assert possible and model(t.select(table, 10)) == 77 and model.satisfies(conditions)

@@ -6,10 +6,11 @@ from sync_kernels import BUFFER, QUEUE, kernel_of, rules
 from ascendlint.checks import constraints, cores, sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.replay.survey import survey_of
-from ascendlint.checks.sync import questions
+from ascendlint.checks.sync import evidence, questions
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.wandering import roomier
+from ascendlint.events.program import WaitFlag
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
@@ -183,3 +184,34 @@ def test_roomier_inputs_widen_a_stride_and_keep_the_count(tmp_path):
     before = {v.name: x for v, x in run.used.items()}
     after = {v.name: x for v, x in next(roomier(explorer, about.all_accesses, [run])).items()}
     assert after["n"] == before["n"] and before["m"] < 64 <= after["m"]
+
+
+RING = """
+for (uint32_t i = 0; i < m; ++i) { SET(MTE3_MTE2, i); }
+for (uint32_t i = 0; i < n; ++i) {
+    WAIT(MTE3_MTE2, i & (m - 1)); RELAY(ub[(i & (m - 1)) * 64], i); %s
+}
+for (uint32_t i = 0; i < m; ++i) { WAIT(MTE3_MTE2, i); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("buffers", "is_strained"), [(1, False), (2, False), (4, False), (3, True), (16, True)]
+)
+def test_a_witness_needs_a_ring_that_its_mask_can_index(tmp_path, buffers, is_strained):
+    kernel = kernel_of(tmp_path, BUFFER + RING % "")
+    explorer = Explorer(kernel)
+    sizes = {v: buffers if v.name == "m" else 20 for v in explorer.view.variables if v.name in "mn"}
+    run = explorer.run(explorer.choice(explorer.base(2)) | sizes)
+    waits = explorer.surveys[0].of_kind(WaitFlag)
+    ids = tuple(wait.id for wait in waits)
+    case = evidence.Case(run, bool, [], bool, ids, ring_sizes=explorer.ring_sizes)
+    assert evidence.is_strained(explorer, case) == is_strained
+    assert ("flag/never-set", "error") in rules(checked(kernel))
+
+
+def test_a_stated_count_of_buffers_is_never_too_odd_for_an_error(tmp_path):
+    body = BUFFER + RING % "SET(MTE3_MTE2, i & (m - 1));"
+    assert not checked(kernel_of(tmp_path, body)).findings
+    stated = kernel_of(tmp_path, "// ascendlint: assume m == 16\n" + body)
+    assert ("flag/id-range", "error") in rules(checked(stated))

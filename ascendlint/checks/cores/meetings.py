@@ -333,7 +333,8 @@ class Meetings:
             holds = self.explorer.survey_of(s).arm_holds[s, arm]
             return bool(holds & (holding.WORK | holding.CROSS))
 
-        return evidence.Case(run, is_clean, list(deciding), counts)
+        rings = self.explorer.ring_sizes
+        return evidence.Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
 
     def _finding(self, fault: Fault, run: Run) -> Finding:
         site, core = fault.at.statement.site, str(fault.at.core)

@@ -44,6 +44,8 @@ class Case(NamedTuple):
     spread: tuple[Term, ...] = ()  # Addresses, which a much larger input might move apart.
     persists: Callable[[Run], bool] = lambda run: True  # Whether another run shows it too.
     needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
+    buffer_counts: frozenset[Var] = frozenset()  # Inputs that say how many ids are used.
+    ring_sizes: frozenset[Term] = frozenset()  # Those of `Explorer.ring_sizes` that bear on it.
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
@@ -80,11 +82,21 @@ def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
 
 
 def _outlandish(explorer: Explorer, case: Case) -> list[Var]:
-    """No size is negative or nearly wraps, though -1 may mean "none" where it is tested for."""
+    """No size is negative or nearly wraps, though -1 may mean "none" where it is tested for.
+
+    Nor does a host ask for more buffers than there are ids, or for a ring that a mask cannot index.
+    """
     sizes = ((v, case.witness.used[v]) for v in _free(explorer, case) if v.kind in LAUNCH_KINDS)
-    odd = [(v, x) for v, x in sizes if x < 0 or x > _HUGE]
+    odd = [(v, x) for v, x in sizes if x < 0 or x > _HUGE or _is_odd_count(explorer, case, v, x)]
     tests = set(walk(conditions(case.deciding))) if odd else set()
     return [v for v, x in odd if tests.isdisjoint(_tests_for_none(v, x))]
+
+
+def _is_odd_count(explorer: Explorer, case: Case, v: Var, value: int) -> bool:
+    ids = explorer.kernel.target.flag_ids
+    if v in case.ring_sizes:
+        return value.bit_count() != 1 or value >= ids  # The last ids are reserved.
+    return v in case.buffer_counts and value > ids
 
 
 def _tests_for_none(v: Var, value: int) -> tuple[Term, ...]:

@@ -16,7 +16,7 @@ from ascendlint.checks.replay.survey import Survey, survey_of
 from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import DIV, EQ, LE, MOD, NOT, Kind, Node, Term, Var
+from ascendlint.events.nodes import BIT_AND, DIV, EQ, LE, MOD, NOT, Kind, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables, walk
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
@@ -117,6 +117,20 @@ class Explorer:
                 if isinstance(length, Node) and is_on_launch(length):
                     found[length, t.all_of(filter(is_on_launch, self.path(loop)))] = None
         return list(found)
+
+    @cached_property
+    def ring_sizes(self) -> frozenset[Term]:
+        """Each `n` of an `x & (n - 1)` that picks an id. The idiom needs a power of two."""
+        picking: list[Term] = []
+        for about in self.surveys:
+            picking += [s.id for s in about.of_kind(p.SetFlag, p.WaitFlag, p.MutexOp, p.CrossFlag)]
+        read = frozenset().union(*map(variable_set, picking))
+        for about in self.surveys:
+            picking += [
+                c.next for s in about.of_kind(p.Loop) for c in s.carried if c.variable in read
+            ]
+        masks = (side for x in walk(picking) if x.op is BIT_AND for side in x.args)
+        return frozenset(t.add(ideal(mask), 1) for mask in masks)
 
     def _wishes(self, trips: int) -> list[Term]:
         loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]
