@@ -24,8 +24,7 @@ QUERY_LIMIT = 40_000  # Z3's resource units for one question.
 _STEPS_PER_LINE = 25
 _STEPS_PER_LEMMA = 60
 _STEPS_PER_CALL = 800
-# Z3 is not asked a question that is larger than these allow. It answers about one in twenty.
-_UNITS_PER_LINE, _LARGEST_NONLINEAR = 14, 56
+_UNITS_PER_LINE = 14  # With fewer, Z3 answers one question in twenty, so it is not asked.
 _FEW = 130  # So many combinations of values are simply tried.
 _MOVES = 24
 _MODELS_KEPT = 6
@@ -210,7 +209,7 @@ class Solver:
             encoding = Encoding([*asked, *lemmas] if is_linear else asked, is_linear)
             share = limit if is_linear else limit // 4
             self.steps += _STEPS_PER_CALL + _STEPS_PER_LINE * encoding.size
-            if encoding.size > (share // _UNITS_PER_LINE if is_linear else _LARGEST_NONLINEAR):
+            if is_linear and encoding.size > share // _UNITS_PER_LINE:
                 self.steps += share  # As if it had been tried, so that hard kernels end as soon.
                 return _UNKNOWN
             possible, model, used = Backend.current().check(encoding, share)
