@@ -16,7 +16,6 @@ from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.checks.sync.unset import RULE as UNSET
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Var
 from ascendlint.events.rewrite import variable_set, variables
 from ascendlint.findings import Related
 
@@ -138,14 +137,12 @@ class FaultInquiry(Inquiry):
         loops = (s for s in deciding if isinstance(s, p.Loop) and s in passed)
         one_sided = tuple(s for s in loops if _is_one_sided(about, s, calls))
         case = evidence.Case(run, is_clean, deciding, counts, more, one_sided=one_sided)
-        case = case._replace(ring_sizes=self.explorer.ring_sizes.intersection(variables(*more)))
-        return case._replace(buffer_counts=self._buffer_counts(case)) if is_too_many else case
-
-    def _buffer_counts(self, case: evidence.Case) -> frozenset[Var]:
-        """The variables that shape the ids, and not the amount of work."""
-        loops = (s for s in case.deciding if isinstance(s, p.Loop))
-        shaping = self.examiner.overlaps.behind(*case.more).union(*map(variable_set, case.more))
-        return shaping.difference(*(variable_set(loop.condition) for loop in loops))
+        shaping = frozenset(variables(*more))
+        sizing = variables(*(s.condition for s in deciding if isinstance(s, p.Loop)))
+        return case._replace(
+            buffer_counts=shaping.difference(sizing) if is_too_many else frozenset(),
+            ring_sizes=self.explorer.ring_sizes & (shaping | self.examiner.overlaps.behind(*more)),
+        )
 
     def _is_wanted(self, branch: p.If, arm: bool) -> bool:
         """Every arm that the user wrote counts, but for one that does nothing if a size is zero."""
