@@ -31,3 +31,15 @@ def test_a_carried_float_is_understood(tmp_path, update, use):
     path.write_text(FRAME % ("MIX_AIV_1_0", BUFFER + LOOP % (use, update)))
     report = analyse_file(str(path), Settings(arch="2201"))
     assert not report.faults and not report.units[0].gaps
+
+
+def test_a_witness_steps_through_a_loop_that_carries_a_float(tmp_path):
+    body = """float f = 1.0f; uint32_t at = 0;
+    for (uint32_t i = 0; i < n; ++i) {
+        Duplicate(ub[at * 8], f, 8); PipeBarrier<PIPE_V>(); at = at * 3 + 100; f = f * 0.5f;
+    }"""
+    path = tmp_path / "kernel.cpp"
+    path.write_text(FRAME % ("AIV_ONLY", BUFFER + body))
+    report = analyse_file(str(path), Settings(arch="2201", strict=True))
+    assert not report.faults
+    assert any(f.rule == "mem/bounds" and f.witness for f in report.findings)

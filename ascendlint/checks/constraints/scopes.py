@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import ITE, LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds, variable
@@ -71,7 +72,7 @@ class Survey:
         self.stops: dict[Loop, Term] = {}
         self._stated: set[Var] = set()
         self._regular: set[Loop] = set()
-        self._unrolled: dict[tuple[Loop, int], tuple[dict[Var, Term], list[Term]]] = {}
+        self._unrolled: dict[tuple[Loop, int], tuple[dict[Var, Any], list[Term]]] = {}
         self._twice: dict[Loop, Term] = {}
         for program in kernel.programs:
             self._walk(program.body, Scope(program))
@@ -108,14 +109,14 @@ class Survey:
             self._paths = {caller.position.path for site in sites for caller in site.stack()}
         return self._paths
 
-    def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Term], list[Term]]:
-        """The values of its variables in that iteration, and the conditions for getting there."""
+    def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Any], list[Term]]:
+        """Its variables' values in that iteration, floats too, and what it takes to get there."""
         if (loop, index) not in self._unrolled:
             self._unrolled[loop, index] = self._unroll(loop, index)
         return self._unrolled[loop, index]
 
-    def _unroll(self, loop: Loop, index: int) -> tuple[dict[Var, Term], list[Term]]:
-        values: dict[Var, Term] = {loop.index: 0, **{c.variable: c.first for c in loop.carried}}
+    def _unroll(self, loop: Loop, index: int) -> tuple[dict[Var, Any], list[Term]]:
+        values: dict[Var, Any] = {loop.index: 0, **{c.variable: c.first for c in loop.carried}}
         needed: list[Term] = []
         for done in range(index):
             now = Substitution(values)

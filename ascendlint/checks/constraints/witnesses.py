@@ -171,7 +171,7 @@ class Violation:
         divisions = [x for x in final.known if x.op is DIV or x.op is MOD]
         return final if all(final(x.args[1]) for x in divisions) else None
 
-    def shown(self, model: Model, also: Sequence[Term] = ()) -> dict[Var, int]:
+    def shown(self, model: Model, also: Sequence[Term] = ()) -> dict[Var, Any]:
         """The inputs that it takes to get there and fail."""
         own = [*self.scope.path, self.failure, *also]
         fresh = Model(model.values)
