@@ -1,7 +1,7 @@
 """Compiles the hot modules with mypyc if ASCENDLINT_COMPILE=1. Otherwise the wheel is pure Python.
 
-Both builds run the same source and give the same results. The work is done on a copy, since an
-extension left in the checkout would be imported in place of a file that was edited later.
+Both builds run the same source. The work is done on a copy, since an extension left in the
+checkout would be imported in place of a file that was edited later.
 """
 
 import os

@@ -74,5 +74,5 @@ class Region(NamedTuple):
         """Bytes from the first to past the last, if it is not empty and no pitch is negative."""
         if not self.dims:
             return self.width
-        spans = (terms.mul(terms.sub(d.times, 1), d.pitch) for d in self.dims)
+        spans = [terms.mul(terms.sub(d.times, 1), d.pitch) for d in self.dims]
         return terms.add(self.width, terms.total(spans))

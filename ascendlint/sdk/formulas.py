@@ -101,7 +101,7 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
             return _OPERATORS[type(op)](_term(left, arguments), _term(right, arguments))
         case ast.BoolOp(connective, values):
-            return reduce(_OPERATORS[type(connective)], (_term(v, arguments) for v in values))
+            return reduce(_OPERATORS[type(connective)], [_term(v, arguments) for v in values])
         case ast.Call(ast.Name("sizeof"), [ast.Name(name)]):
             return arguments.tensor(name).element_bytes
         case ast.Call(ast.Name("elements"), [ast.Name(name)]):

@@ -144,7 +144,7 @@ class Elimination:
         fixed: Term = constant
         for part, coefficient in parts.items():
             start: Term = coefficient
-            scale = reduce(t.mul, (x for x in t.factors(part) if not internal(x)), start)
+            scale = reduce(t.mul, [x for x in t.factors(part) if not internal(x)], start)
             if not internal(part):
                 fixed = t.add(fixed, scale)
             elif isinstance(scale, int) and scale * part.modulus % modulus:
@@ -348,7 +348,7 @@ def _ends(own: Sequence[Node], variable: Var) -> tuple[list[Term], list[Term]]:
 
 def _divided_ends(own: Sequence[Node], variable: Var) -> list[Term]:
     """The upper bounds that facts such as `64 * v <= rest` put on a count."""
-    found = (_isolated(x.args[0], variable) for x in own if x.op is n.LE and variable.lo >= 0)
+    found = [_isolated(x.args[0], variable) for x in own if x.op is n.LE and variable.lo >= 0]
     return [t.div(t.neg(x[1]), x[0]) for x in found if x is not None and x[0] > 1]
 
 
@@ -399,7 +399,7 @@ def _cases(choice: Node) -> list[tuple[Term, dict[Node, Term]]]:
 def _at_most(a: Term, b: Term) -> Term:
     """`a <= b`, with a clamp opened up: `64 <= max(rest, 0)` is `64 <= rest`."""
     if isinstance(b, Node) and b.op is n.MAX:
-        return t.any_of(t.le(a, side) for side in b.args)
+        return t.any_of([t.le(a, side) for side in b.args])
     if isinstance(a, Node) and a.op is n.MIN:
-        return t.any_of(t.le(side, b) for side in a.args)
+        return t.any_of([t.le(side, b) for side in a.args])
     return t.le(a, b)

@@ -112,7 +112,7 @@ def in_field(operation: Operation, field: Field) -> Iterator[Overflow]:
             subject = f"`{field.name}` of {operation.name} is given"
             nature = Nature.NARROWING if wrap is field.value and field.bits <= 16 else Nature.WRAP
             regions = (*operation.reads[:1], *operation.writes[:1])
-            matters = t.all_of(t.negate(ideal(region.is_empty)) for region in regions)
+            matters = t.all_of([t.negate(ideal(region.is_empty)) for region in regions])
             yield Overflow(wrap, used, rule, subject, nature, matters)
 
 

@@ -33,12 +33,12 @@ class Side(NamedTuple):
 
     @property
     def end(self) -> Term:
-        reach = (t.mul(t.sub(times, 1), pitch) for times, pitch in self.dims)
+        reach = [t.mul(t.sub(times, 1), pitch) for times, pitch in self.dims]
         return t.total((self.start, self.width, *reach))
 
     @property
     def forwards(self) -> Term:
-        return t.all_of(t.ge(pitch, 0) for _, pitch in self.dims)
+        return t.all_of([t.ge(pitch, 0) for _, pitch in self.dims])
 
 
 def twin(of: Var, mark: object = "earlier") -> Var:

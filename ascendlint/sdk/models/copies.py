@@ -187,7 +187,7 @@ def to_nz(a: Arguments) -> None:
     matrix_stride = a.integer("srcDnMatrixStride" if has_dn_names else "srcNdMatrixStride")
     p = a.integers("nValue dValue srcDValue dstNzC0Stride dstNzNStride dstNzMatrixStride")
     rows, columns = p["nValue"], p["dValue"]
-    is_idle = terms.any_of(terms.eq(size, 0) for size in (matrices, rows, columns))
+    is_idle = terms.any_of([terms.eq(size, 0) for size in (matrices, rows, columns)])
     a.within(rules.ND2NZ, "dnNum" if is_dn else "ndNum", matrices, 0, 4095, is_idle, _SPLIT)
     a.within(rules.ND2NZ, "nValue", rows, 0, 16384, is_idle, _SPLIT)
     size = copy.src.element_bytes  # Four-bit types are counted in pairs.

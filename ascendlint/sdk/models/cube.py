@@ -21,7 +21,7 @@ _MOST = 4095
 
 def _fractals(copy: Transfer, end: Operand, width: Term, *dims: Dim, at: Term = 0) -> Region:
     """All of its amounts are in fractals."""
-    steps = (Dim(dim.times, terms.mul(dim.pitch, FRACTAL)) for dim in dims)
+    steps = [Dim(dim.times, terms.mul(dim.pitch, FRACTAL)) for dim in dims]
     size, start = terms.mul(width, FRACTAL), terms.mul(at, FRACTAL)
     return end.region(size, *steps, at=start, alignment=copy.a.alignment(end))
 
