@@ -74,9 +74,8 @@ class Touch:
         self.span = span
         self.space = space  # Touches of different spaces cannot meet.
         self.excused = excused
-        self.sequence = (
-            sequence  # Tells one execution of a statement or vector function from the next.
-        )
+        # Tells one execution of a statement or vector function from the next.
+        self.sequence = sequence
 
 
 class Channel(NamedTuple):

@@ -31,7 +31,7 @@ class Access:
     """One operand of one statement."""
 
     __slots__ = (
-        "atomic", "excuse", "guards", "is_known", "is_write", "loops", "name", "number", "opaque",
+        "excuse", "guards", "is_known", "is_write", "loops", "name", "number", "opaque",
         "pipe", "region", "statement", "sure", "unit_flag", "visible", "whole",
     )  # fmt: skip
 
@@ -55,10 +55,10 @@ class Access:
         self.loops = tuple(g.statement for g in guards if isinstance(g.statement, p.Loop))
         self.pipe: str = getattr(whole, "pipe", "V")
         self.name: str = getattr(statement, "name", "")
-        self.atomic: Term = params.get("atomic", 0) if region.place.memory == "GM" else 0
+        atomic: Term = params.get("atomic", 0) if region.place.memory == "GM" else 0
         self.unit_flag: Term = params.get("unitFlag", 0)
         # Whether it is atomic, or has a unit flag in L0C. The hardware orders two such accesses.
-        self.excuse = terms.truth(self.unit_flag if region.place.memory == "L0C" else self.atomic)
+        self.excuse = terms.truth(self.unit_flag if region.place.memory == "L0C" else atomic)
         self.opaque = bool(params.get("opaque"))
         # Whether the compiler's auto-sync sees it.
         self.visible = region.is_tensor and whole is statement and params.get("auto_synced", 1) == 1

@@ -340,8 +340,8 @@ class Prover(Transfer):
                 open_cases = [
                     x for x in fact.args if self.decide.value_of(x, state.facts) is not False
                 ]
-                state.facts |= self.decide.parts(terms.any_of(open_cases))
-        state.facts |= self.decide.parts(terms.eq(trips, index))
+                state.learn(self.decide.parts(terms.any_of(open_cases)))
+        state.learn(self.decide.parts(terms.eq(trips, index)))
         modulus = tracking.moduli.get(loop.index)
         if not modulus or not isinstance(rest := state.store.remainder(loop.index, modulus), int):
             return [state]

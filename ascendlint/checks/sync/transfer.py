@@ -198,7 +198,7 @@ class Transfer:
                 equal = terms.eq(shown, value) if node.lo >= 0 or not modulus else 1
                 if self.decide.value_of(equal, state.facts) is not False:
                     after = state.copy()
-                    after.facts |= self.decide.parts(equal)
+                    after.learn(self.decide.parts(equal))
                     ways.append((after, value))
         for after, value in ways:
             after.store = after.store.with_values({entry: value})
@@ -296,7 +296,7 @@ class Transfer:
         for count in range(1, MOST_SLOTS + 1):
             if self.decide.value_of(equal := terms.eq(slots, count), state.facts) is not False:
                 ways.append((after := state.copy(), (count,)))
-                after.facts |= self.decide.parts(equal)
+                after.learn(self.decide.parts(equal))
         return ways
 
     def _wait_in_vain(self, state: book.State, event: book.Event, id: int) -> None:
