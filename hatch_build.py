@@ -22,7 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mypyc.build import mypycify
-from setuptools import setup
+from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 
@@ -63,6 +63,7 @@ for source in Path("build").rglob("*.c"):
     source.write_text(text, encoding="utf-8")
 for module in modules:
     module.include_dirs.append("build/{package}")
+modules.append(Extension("{package}.arenas", ["{package}/arenas.c"]))
 setup(name="{package}", packages=[], ext_modules=modules, cmdclass=dict(build_ext=InParallel))
 """
 

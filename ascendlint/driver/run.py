@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ascendlint.driver.baseline import Baseline, load_baseline
-from ascendlint.driver.cache import Cache
 from ascendlint.driver.config import Configuration
 from ascendlint.driver.ignores import Ignores
 from ascendlint.driver.options import Options
@@ -69,7 +68,11 @@ def gather(request: Request, progress: Progress = lambda done, total: None) -> R
     """Results that hold the reports, and as yet no findings."""
     if not request.overlay:  # An editor knows when files come and go, and says so itself.
         tree.forget()
-    cache = Cache(request.cache_folder) if request.cache and not request.overlay else None
+    cache = None
+    if request.cache and not request.overlay:
+        from ascendlint.driver.cache import Cache
+
+        cache = Cache(request.cache_folder)
     results = Results(gate=request.options.gate())
     jobs = [(path, request.settings_for(path)) for path in _choose_files(request, results)]
     _check_tiling_files(jobs)

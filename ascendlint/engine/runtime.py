@@ -12,7 +12,7 @@ from typing import TypeVar
 T = TypeVar("T")
 _FRAMES = 30_000
 _STACK_BYTES = 512 << 20  # Reserved, not touched.
-_OBJECTS_PER_COLLECTION = 3_000_000  # An analysis makes many objects and drops few.
+_OBJECTS_PER_COLLECTION = 6_000_000  # An analysis makes many objects and drops few.
 _CHUNK_WORDS = (1 << 19) + 1  # Just over a power of two, to which it is rounded up.
 _one_at_a_time = threading.RLock()  # Terms are interned in one table per process.
 

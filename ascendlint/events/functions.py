@@ -9,12 +9,12 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events.nodes import FUNC, Node
 from ascendlint.events.terms import intern
 
-_WORD = (1 << 64) - 1
+_WORD: Final = (1 << 64) - 1
 
 
 def _quotient(a: float, b: float) -> float:
@@ -41,7 +41,7 @@ def _from_bits(a: int, width: int) -> float:
     return float(struct.unpack("<e" if width == 16 else "<f", packed)[0])
 
 
-REAL: dict[str, Callable[..., float]] = {
+REAL: Final[dict[str, Callable[..., float]]] = {
     "float": lambda a: float(max(min(a, _WORD), -_WORD)),
     "fadd": lambda a, b: a + b,
     "fsub": lambda a, b: a - b,
@@ -55,7 +55,7 @@ REAL: dict[str, Callable[..., float]] = {
     "from_bits": _from_bits,  # (bits, 16 or 32)
 }
 # Each with the range of its result.
-INTEGER: dict[str, tuple[Callable[..., int], int, int]] = {
+INTEGER: Final[dict[str, tuple[Callable[..., int], int, int]]] = {
     "int": (lambda a: int(a) if abs(a) < 1 << 63 else 0, -(1 << 63), (1 << 63) - 1),
     "flt": (lambda a, b: int(a < b), 0, 1),
     "fle": (lambda a, b: int(a <= b), 0, 1),

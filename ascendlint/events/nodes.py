@@ -52,12 +52,19 @@ class Kind(Enum):
 
 FIELD_KINDS: Final = (Kind.INPUT, Kind.ARGUMENT)  # Tiling fields and scalar arguments.
 LAUNCH_KINDS: Final = (*FIELD_KINDS, Kind.CORE_COUNT)  # Chosen by the host, once.
+_SIGNATURE_BITS: Final = 61  # More would not fit the compiled build's small integers.
 
 
 class Node:
-    """Its value lies in `lo..hi` and is `remainder` modulo `modulus`."""
+    """Its value lies in `lo..hi` and is `remainder` modulo `modulus`.
 
-    __slots__ = ("args", "data", "hi", "lo", "modulus", "op", "remainder", "uid", "variables")
+    `signature` has a bit for each of its variables. Many variables have the same bit, so it can
+    only show that two terms share none.
+    """
+
+    __slots__ = (
+        "args", "data", "hi", "lo", "modulus", "op", "remainder", "signature", "uid", "variables",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -77,6 +84,11 @@ class Node:
         self.modulus = modulus
         self.remainder = remainder
         self.uid = len(TABLE)
+        signature: int = data.signature if op is SELECT else 0
+        for argument in args:
+            if isinstance(argument, Node):
+                signature |= argument.signature
+        self.signature: int = signature or 1 << self.uid % _SIGNATURE_BITS
         self.variables: frozenset[Var] | None = None  # Filled by `rewrite.variable_set`.
 
     def __repr__(self) -> str:

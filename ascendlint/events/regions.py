@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 
-NO_SIZE = -1
-NO_BUFFER = -1
+NO_SIZE: Final = -1
+NO_BUFFER: Final = -1
 
 
 class Place(NamedTuple):

@@ -16,16 +16,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import field
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Statement
 from ascendlint.records import record
 
-FAMILY = "register"
-VECTOR_BYTES = 256
-BLOCK_BYTES = 32
-UNTRACKED = -1  # The id of one half of a double-width register.
+FAMILY: Final = "register"
+VECTOR_BYTES: Final = 256
+BLOCK_BYTES: Final = 32
+UNTRACKED: Final = -1  # The id of one half of a double-width register.
 
 
 class Register(NamedTuple):

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 from math import prod
 from operator import attrgetter
-from typing import Any, overload
+from typing import Any, Final, overload
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Node, Term, Var
 
-_NONE: frozenset[Var] = frozenset()
-_BUILDERS: dict[str, Callable[..., Term]] = {
+_NONE: Final[frozenset[Var]] = frozenset()
+_BUILDERS: Final[dict[str, Callable[..., Term]]] = {
     n.DIV: terms.div,
     n.MOD: terms.mod,
     n.MIN: terms.minimum,
@@ -45,8 +45,8 @@ def variable_set(term: Term | float) -> frozenset[Var]:
             found = frozenset((term.data,)) if term.op is n.SELECT else _NONE
             for argument in term.args:
                 more = variable_set(argument)
-                if not more <= found:
-                    found = found | more if found else more
+                if more is not found and not more <= found:
+                    found = more if found <= more else found | more
         term.variables = found
     return found
 
@@ -92,21 +92,31 @@ class Substitution:
 
     def __init__(self, mapping: Mapping[Any, Any] | None = None) -> None:
         self._done: dict[Node, Any] = dict(mapping or {})
-        self._watched = None if mapping is None else set().union(*map(variable_set, mapping))
+        self._watched: set[Var] | None = None if mapping is None else set()
+        self._signature = 0
+        if mapping:
+            self._watch(mapping)
 
     def extend(self, more: Mapping[Any, Any]) -> None:
         """Replace these too. None of them may be part of a term that it has already rewritten."""
         self._done.update(more)
-        if self._watched is not None:
-            self._watched.update(*map(variable_set, more))
+        self._watch(more)
+
+    def _watch(self, replaced: Iterable[Any]) -> None:
+        for node in replaced:
+            if self._watched is not None and isinstance(node, Node):
+                self._watched.update(variable_set(node))
+                self._signature |= node.signature
 
     def apply(self, term: Any) -> Any:
         if not isinstance(term, Node):
             return term
+        watched = self._watched
+        if watched is not None and not term.signature & self._signature:
+            return term
         found = self._done.get(term)
         if found is None:
-            watched = self._watched
-            if watched is not None and watched.isdisjoint(term.variables or variable_set(term)):
+            if watched is not None and watched.isdisjoint(variable_set(term)):
                 return term
             found = self._done[term] = self.rewrite(term)
         return found

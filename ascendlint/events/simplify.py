@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events import nodes, rewrite, terms
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.traverse import bodies, field_names, map_terms, nodes_in, statements
 
-MOST_VALUES = 16  # A carried variable with no more values than this gets their range.
+MOST_VALUES: Final = 16  # A carried variable with no more values than this gets their range.
 
 
 def simplify(body: p.Body, closed_forms: Mapping[Node, Any]) -> p.Body:
@@ -27,7 +27,7 @@ class _Replacing(rewrite.Substitution):
     def __init__(self, forms: Mapping[Node, Any]) -> None:
         super().__init__({})
         self.forms = forms
-        self._watched = set().union(*map(rewrite.variable_set, forms))
+        self._watch(forms)
 
     def rewrite(self, node: Node) -> Any:
         return self.apply(self.forms[node]) if node in self.forms else super().rewrite(node)

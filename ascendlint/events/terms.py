@@ -49,19 +49,22 @@ _uid = attrgetter("uid")
 def intern(
     op: str, args: tuple[Any, ...], data: Any, lo: int, hi: int, modulus: int = 1, rest: int = 0
 ) -> Term:
-    key = (op, args, data)
+    key: tuple[Any, ...] = (op, args, data)
     found = TABLE.get(key)
-    if found is None:
-        if lo == hi:
-            return lo
-        if modulus == 0:
-            return rest
-        if modulus > FAR:
-            modulus = gcd(modulus, FAR)
-        if lo < _NEAR or hi > FAR:
-            lo, hi = max(min(lo, FAR - 1), _NEAR), min(max(hi, 1 - FAR), FAR)
-        found = TABLE[key] = Node(op, args, data, lo, hi, modulus, rest % modulus)
-    return found
+    return _enter(key, lo, hi, modulus, rest) if found is None else found
+
+
+def _enter(key: tuple[Any, ...], lo: int, hi: int, modulus: int, rest: int) -> Term:
+    if lo == hi:
+        return lo
+    if modulus == 0:
+        return rest
+    if modulus > FAR:
+        modulus = gcd(modulus, FAR)
+    if lo < _NEAR or hi > FAR:
+        lo, hi = max(min(lo, FAR - 1), _NEAR), min(max(hi, 1 - FAR), FAR)
+    made = TABLE[key] = Node(key[0], key[1], key[2], lo, hi, modulus, rest % modulus)
+    return made
 
 
 # Polynomials
@@ -87,10 +90,10 @@ def from_linear(constant: int, parts: dict[Node, int]) -> Term:
 
 def _sum(constant: int, args: tuple[Node, ...], coefficients: tuple[int, ...]) -> Term:
     """The parts are in order, and no coefficient is zero."""
-    if constant == 0 and coefficients == (1,):
+    if constant == 0 and len(args) == 1 and coefficients[0] == 1:
         return args[0]
-    data = (constant, coefficients)
-    found = TABLE.get((SUM, args, data))
+    key: tuple[Any, ...] = (SUM, args, (constant, coefficients))
+    found = TABLE.get(key)
     if found is not None:
         return found
     lo = hi = rest = constant
@@ -103,9 +106,10 @@ def _sum(constant: int, args: tuple[Node, ...], coefficients: tuple[int, ...]) -
         else:
             lo += coefficient * node.hi
             hi += coefficient * node.lo
-        modulus = gcd(modulus, coefficient * node.modulus)
+        if modulus != 1:
+            modulus = gcd(modulus, coefficient * node.modulus)
         rest += coefficient * node.remainder
-    return intern(SUM, args, data, lo, hi, modulus, rest)
+    return _enter(key, lo, hi, modulus, rest)
 
 
 def _accumulate(parts: dict[Node, int], term: Term, factor: int) -> int:
@@ -139,15 +143,29 @@ def add(a: Term, b: Term) -> Term:
         if b == 0:
             return a
         return _sum(a.data[0] + b, a.args, a.data[1]) if a.op is SUM else _sum(b, (a,), (1,))
-    parts: dict[Node, int] = {}
-    return from_linear(_accumulate(parts, a, 1) + _accumulate(parts, b, 1), parts)
+    return _added(a, b, 1)
 
 
 def sub(a: Term, b: Term) -> Term:
-    if isinstance(b, int):
-        return add(a, -b)
+    return add(a, -b) if isinstance(b, int) else _added(a, b, -1)
+
+
+def _added(a: Term, b: Node, sign: int) -> Term:
+    if isinstance(a, int):
+        if b.op is SUM:
+            return _sum(a + sign * b.data[0], b.args, tuple([sign * c for c in b.data[1]]))
+        return _sum(a, (b,), (sign,))
+    if a is not b and a.op is not SUM and b.op is not SUM:
+        return _sum(0, (a, b), (1, sign)) if a.uid < b.uid else _sum(0, (b, a), (sign, 1))
     parts: dict[Node, int] = {}
-    return from_linear(_accumulate(parts, a, 1) + _accumulate(parts, b, -1), parts)
+    return from_linear(_accumulate(parts, a, 1) + _accumulate(parts, b, sign), parts)
+
+
+def _constant_sum(a: Term, b: Term, c: Term) -> int | None:
+    """`a + b - c` if that is a constant. No term is made for it."""
+    parts: dict[Node, int] = {}
+    constant = _accumulate(parts, a, 1) + _accumulate(parts, b, 1) + _accumulate(parts, c, -1)
+    return None if any(parts.values()) else constant
 
 
 def neg(a: Term) -> Term:
@@ -579,6 +597,10 @@ def implies(a: Term, b: Term) -> Term:
     return either(negate(a), b)
 
 
+def _is_truth(a: Term) -> bool:
+    return 0 <= a <= 1 if isinstance(a, int) else a.op in CONDITIONS
+
+
 def ite(condition: Term, a: Term, b: Term) -> Term:
     if isinstance(condition, int):
         return a if condition else b
@@ -592,20 +614,19 @@ def ite(condition: Term, a: Term, b: Term) -> Term:
         return ite(condition, a.args[1], b)
     if isinstance(b, Node) and b.op is ITE and b.args[0] is condition:
         return ite(condition, a, b.args[2])
-    if all(x in (0, 1) if isinstance(x, int) else x.op in CONDITIONS for x in (a, b)):
+    if _is_truth(a) and _is_truth(b):
         if isinstance(a, int):
             return either(condition, b) if a else both(negate(condition), b)
         if isinstance(b, int):
             return either(negate(condition), a) if b else both(condition, a)
     if condition.op is LE:
-        difference = sub(a, b)
-        if sub(condition.args[0], difference) in (0, 1):
+        if _constant_sum(condition.args[0], b, a) in (0, 1):
             return minimum(a, b)
-        if add(condition.args[0], difference) in (0, 1):
+        if _constant_sum(condition.args[0], a, b) in (0, 1):
             return maximum(a, b)
     if isinstance(a, Node) and isinstance(b, Node) and (a.op is SUM or b.op is SUM):
-        difference = sub(a, b)
-        if isinstance(difference, int):  # `if (c) n += k` keeps `n` in sight.
+        difference = _constant_sum(a, 0, b)
+        if difference is not None:  # `if (c) n += k` keeps `n` in sight.
             lower = b if difference > 0 else a
             return add(lower, ite(condition, max(difference, 0), max(-difference, 0)))
     (p, q), (r, s) = bounds(a), bounds(b)

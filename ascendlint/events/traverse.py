@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events.nodes import Node
 from ascendlint.events.program import Body, If, Statement
 
-_BODIES = ("body", "then", "otherwise")
-_LEAVES = frozenset((int, str, float, bool, type(None)))
+_BODIES: Final = ("body", "then", "otherwise")
+_LEAVES: Final = frozenset((int, str, float, bool, type(None)))
 
 
-_FIELDS: dict[type, tuple[str, ...]] = {}
+_FIELDS: Final[dict[type, tuple[str, ...]]] = {}
 
 
 def field_names(kind: type) -> tuple[str, ...]:

@@ -9,24 +9,27 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from typing import Final
 
 from ascendlint.frontend import dialect, literals
 from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import OPENERS, Tokens
 
-COMPOUND_ASSIGNMENTS: frozenset[str] = token_set("+= -= *= /= %= &= |= ^= <<= >>=")
-_NOT_IN_ARGUMENTS = COMPOUND_ASSIGNMENTS | {";", ")", "]", "}", ""}
-_LOGICAL = frozenset({"&&", "||", "?", "==", "!=", "&", "|", "^"})
-_STARTS_OPERAND = frozenset(
+COMPOUND_ASSIGNMENTS: Final[frozenset[str]] = token_set("+= -= *= /= %= &= |= ^= <<= >>=")
+_NOT_IN_ARGUMENTS: Final = COMPOUND_ASSIGNMENTS | {";", ")", "]", "}", ""}
+_LOGICAL: Final = frozenset({"&&", "||", "?", "==", "!=", "&", "|", "^"})
+_STARTS_OPERAND: Final = frozenset(
     ("!", "~", "this", "sizeof", "alignof", "true", "false", "nullptr", "new", "typename")
     + (*dialect.BUILT_IN_TYPES, *dialect.DECLTYPES)
 )
-_EITHER = frozenset({"(", "-", "+", "*", "&", "++", "--"})
-_DECLARES_TYPE = frozenset({"using", *dialect.ELABORATORS})
-_AFTER_VALUE = COMPOUND_ASSIGNMENTS | token_set("= . -> ++ -- + - / % == != <= >= << | || ^ ?")
-_BEFORE_VALUE = COMPOUND_ASSIGNMENTS | token_set("++ -- + - * / % == != <= >= << ! . ->")
-_KNOWN_TYPES = frozenset({"half", "uint", "ushort", "uchar", "ulong"})
-_EVIDENCE_TRIED = 300
+_EITHER: Final = frozenset({"(", "-", "+", "*", "&", "++", "--"})
+_DECLARES_TYPE: Final = frozenset({"using", *dialect.ELABORATORS})
+_AFTER_VALUE: Final = COMPOUND_ASSIGNMENTS | token_set(
+    "= . -> ++ -- + - / % == != <= >= << | || ^ ?"
+)
+_BEFORE_VALUE: Final = COMPOUND_ASSIGNMENTS | token_set("++ -- + - * / % == != <= >= << ! . ->")
+_KNOWN_TYPES: Final = frozenset({"half", "uint", "ushort", "uchar", "ulong"})
+_EVIDENCE_TRIED: Final = 300
 
 
 def starts_operand(text: str) -> bool:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.frontend import dialect, limits, literals
 from ascendlint.frontend.syntax import Integer
 
-_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
-_PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
-_COMPARISONS = {
+_LEVELS: Final = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
+_PRECEDENCE: Final = {
+    sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()
+}
+_COMPARISONS: Final = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -19,7 +21,7 @@ _COMPARISONS = {
     "<=": operator.le,
     ">=": operator.ge,
 }
-_ARITHMETIC = {
+_ARITHMETIC: Final = {
     "|": operator.or_,
     "^": operator.xor,
     "&": operator.and_,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Final
 
 from ascendlint.frontend import ambiguity, dialect, expressions, names, splitting, statements
 from ascendlint.frontend import syntax as s
@@ -11,14 +12,14 @@ from ascendlint.frontend.dialect import is_name
 from ascendlint.frontend.tokens import Malformed, Tokens
 
 # Where a declaration stands: one of these two, or the name of its class.
-BLOCK = "<block>"
-NAMESPACE = "<namespace>"
+BLOCK: Final = "<block>"
+NAMESPACE: Final = "<namespace>"
 
-_AFTER_PARAMETERS = frozenset(
+_AFTER_PARAMETERS: Final = frozenset(
     ("&", "&&", "override", "final", "noexcept", "throw", "try", *dialect.QUALIFIERS)
     + (*dialect.SPECIFIERS,)
 )
-_ACCESS = frozenset({"public", "protected", "private", "virtual"})
+_ACCESS: Final = frozenset({"public", "protected", "private", "virtual"})
 
 
 def read(tokens: Tokens, start: int, end: int, scope: str) -> tuple[s.Stmt, ...]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-SPACES = {
+from typing import Final
+
+SPACES: Final = {
     "__gm__": "gm",
     "__ubuf__": "ubuf",
     "__local_mem__": "ubuf",
@@ -16,7 +18,7 @@ SPACES = {
 }
 
 # A word before a declaration, and the specifiers that it stands for.
-SPECIFIERS: dict[str, tuple[str, ...]] = {
+SPECIFIERS: Final[dict[str, tuple[str, ...]]] = {
     **{
         word: (word,)
         for word in ("static", "constexpr", "extern", "inline", "virtual", "explicit", "friend")
@@ -42,7 +44,7 @@ SPECIFIERS: dict[str, tuple[str, ...]] = {
 }
 
 # Qualifiers that mean nothing to the analysis.
-IGNORED = frozenset(
+IGNORED: Final = frozenset(
     ("volatile", "__volatile__", "__restrict", "__restrict__", "__kfc_workspace__")
     + (
         "__tiling_data_ptr__",
@@ -53,39 +55,45 @@ IGNORED = frozenset(
         "__sync_noalias__",
     )
 )
-QUALIFIERS = frozenset({"const", *SPACES, *IGNORED})
+QUALIFIERS: Final = frozenset({"const", *SPACES, *IGNORED})
 
 # Words that are followed by an argument list, and are dropped with it.
-ATTRIBUTES = frozenset(
+ATTRIBUTES: Final = frozenset(
     ("__attribute__", "__attribute", "alignas", "_Alignas", "__declspec", "__align__", "__mix__")
     + ("LAUNCH_BOUND", "__launch_bounds__", "__schedmode__", "__maxnreg__", "__inout_pipe__")
     + ("__in_pipe__", "__out_pipe__")
 )
-ALIGNERS = frozenset({"alignas", "_Alignas", "__align__", "aligned", "__aligned__"})
+ALIGNERS: Final = frozenset({"alignas", "_Alignas", "__align__", "aligned", "__aligned__"})
 # What may stand in `[aicore]` and in `__attribute__((aicore))`.
-PLACES = {"aicore": "aicore", "host": "host", "aicpu": "aicpu", "aic": "cube", "aiv": "vector"}
+PLACES: Final = {
+    "aicore": "aicore",
+    "host": "host",
+    "aicpu": "aicpu",
+    "aic": "cube",
+    "aiv": "vector",
+}
 
-VECTOR_SCOPE = "__VEC_SCOPE__"
+VECTOR_SCOPE: Final = "__VEC_SCOPE__"
 
 # The vendor's compiler knows these. A source that defines them away for a CPU build must not
 # hide them from us, so they count as defined and cannot be redefined.
-RESERVED = frozenset(
+RESERVED: Final = frozenset(
     word
     for word in (*SPACES, *SPECIFIERS, *IGNORED, *ATTRIBUTES, VECTOR_SCOPE)
     if word.startswith("__")
 )
 
-BUILT_IN_TYPES = frozenset(
+BUILT_IN_TYPES: Final = frozenset(
     ("void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double")
     + ("auto", "wchar_t", "char16_t", "char32_t", "__int128")
 )
-CLASS_KEYS = frozenset({"class", "struct", "union"})
-ELABORATORS = CLASS_KEYS | {"enum", "typename"}
-DECLTYPES = frozenset({"decltype", "__typeof__", "__typeof", "typeof", "__decltype"})
-CASTS = {f"{kind}_cast": kind for kind in ("static", "reinterpret", "const", "dynamic")}
-ASSEMBLY = frozenset({"asm", "__asm", "__asm__"})
+CLASS_KEYS: Final = frozenset({"class", "struct", "union"})
+ELABORATORS: Final = CLASS_KEYS | {"enum", "typename"}
+DECLTYPES: Final = frozenset({"decltype", "__typeof__", "__typeof", "typeof", "__decltype"})
+CASTS: Final = {f"{kind}_cast": kind for kind in ("static", "reinterpret", "const", "dynamic")}
+ASSEMBLY: Final = frozenset({"asm", "__asm", "__asm__"})
 
-ALTERNATIVES = {
+ALTERNATIVES: Final = {
     "and": "&&",
     "or": "||",
     "not": "!",
@@ -99,7 +107,7 @@ ALTERNATIVES = {
     "xor_eq": "^=",
 }
 
-KEYWORDS = frozenset(
+KEYWORDS: Final = frozenset(
     ("if", "else", "for", "while", "do", "switch", "case", "default", "break", "continue")
     + ("return", "goto", "try", "catch", "throw", "new", "delete", "this", "true", "false")
     + ("nullptr", "sizeof", "alignof", "__alignof__", "noexcept", "operator", "template", "using")

@@ -9,7 +9,7 @@ Every word goes on a line of its own, so a node's row finds what the word stands
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.frontend import ambiguity, declarations, dialect, literals, lowering, names
 from ascendlint.frontend import syntax as s
@@ -17,12 +17,18 @@ from ascendlint.frontend import typenames as types
 from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import Malformed, Tokens
 
-_PREFIX = frozenset({"+", "-", "!", "~", "*", "&", "++", "--"})
-_ASSIGNMENTS = ambiguity.COMPOUND_ASSIGNMENTS | {"="}
-_LOOSEST = _ASSIGNMENTS | {",", "?", ":"}
-_INFIX = token_set("+ - * / % & | ^ << == != <= >= && || , ? :")
-_TAKE_TYPES = ("__is_", "__underlying_type", "__builtin_bit_cast", "__builtin_offsetof", "offsetof")
-_STAND_INS = {"<": "<=", ">": ">=", ".*": "*", "->*": "*"}
+_PREFIX: Final = frozenset({"+", "-", "!", "~", "*", "&", "++", "--"})
+_ASSIGNMENTS: Final = ambiguity.COMPOUND_ASSIGNMENTS | {"="}
+_LOOSEST: Final = _ASSIGNMENTS | {",", "?", ":"}
+_INFIX: Final = token_set("+ - * / % & | ^ << == != <= >= && || , ? :")
+_TAKE_TYPES: Final = (
+    "__is_",
+    "__underlying_type",
+    "__builtin_bit_cast",
+    "__builtin_offsetof",
+    "offsetof",
+)
+_STAND_INS: Final = {"<": "<=", ">": ">=", ".*": "*", "->*": "*"}
 
 
 class Listed(NamedTuple):

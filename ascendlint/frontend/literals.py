@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+from typing import Final
 
 from ascendlint.frontend.syntax import Integer, Real
 
-_INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,30})(u?(?:ll?|z)?|(?:ll?|z)u)")
-_REAL = re.compile(
+_INTEGER: Final = re.compile(
+    r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,30})(u?(?:ll?|z)?|(?:ll?|z)u)"
+)
+_REAL: Final = re.compile(
     r"((?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=e))(?:e[+-]?[0-9]+)?|0x[0-9a-f.]+p[+-]?[0-9]+)"
     r"(f|l|h|f16|f32|bf16|)"
 )
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,8}|[0-7]{1,3}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
-_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
-_LIMITS = (("int", 31), ("unsigned int", 32), ("long", 63), ("unsigned long", 64))
+_ESCAPE: Final = re.compile(r"\\(x[0-9a-fA-F]{1,8}|[0-7]{1,3}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
+_LETTERS: Final = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
+_LIMITS: Final = (("int", 31), ("unsigned int", 32), ("long", 63), ("unsigned long", 64))
 
 
 def is_number(text: str) -> bool:

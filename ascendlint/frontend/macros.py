@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import field
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import dialect, limits
@@ -21,10 +21,10 @@ from ascendlint.records import record
 # place in a macro's definition if it came from one.
 Token = tuple[str, bool, int, "tuple[Run, int] | None"]
 
-CAPTURE = "__ascendlint_capture"
-BUILT_IN = ("__LINE__", "__FILE__", "__COUNTER__", "_Pragma", CAPTURE)
-_KEPT_EXPANSIONS = 24
-_HEAD = re.compile(r"([\w$]+)(\(?)")
+CAPTURE: Final = "__ascendlint_capture"
+BUILT_IN: Final = ("__LINE__", "__FILE__", "__COUNTER__", "_Pragma", CAPTURE)
+_KEPT_EXPANSIONS: Final = 24
+_HEAD: Final = re.compile(r"([\w$]+)(\(?)")
 
 
 class Capture(NamedTuple):
@@ -157,7 +157,7 @@ class Macros:
             raise _refusal(run, site, f"macros expand to over {limits.MACRO_TOKENS:,} tokens")
 
 
-_BUILT_IN = {name: Macro(name, None, name in ("_Pragma", CAPTURE)) for name in BUILT_IN}
+_BUILT_IN: Final = {name: Macro(name, None, name in ("_Pragma", CAPTURE)) for name in BUILT_IN}
 for _name in ("_Pragma", CAPTURE):
     _BUILT_IN[_name].parameters, _BUILT_IN[_name].variadic = {"__VA_ARGS__": 0}, True
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from ascendlint.frontend import ambiguity, dialect, expressions, typenames
 from ascendlint.frontend.dialect import is_name
 from ascendlint.frontend.syntax import Decltype, Expr, Name, Part
 from ascendlint.frontend.tokens import Malformed, Tokens
 
-CONVERSION = "operator cast"
+CONVERSION: Final = "operator cast"
 
 # One step of a name: its text, the index of its identifier, and that of its `<` or -1.
 Step = tuple[str, int, int]

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import conditions, dialect, limits, sources
@@ -16,7 +16,7 @@ from ascendlint.positions import Position
 
 Resolver = Callable[[str, str, bool], "str | None"]
 
-_PREDEFINED = {
+_PREDEFINED: Final = {
     "__cplusplus": "201703L",
     "__DATE__": '"Jan  1 1970"',
     "__TIME__": '"00:00:00"',
@@ -25,9 +25,9 @@ _PREDEFINED = {
         for name in ("ASCENDC_TPL_ARGS_DECL", "ASCENDC_TPL_SEL")
     },
 }
-_HEADER = re.compile(r'"([^"]+)"|<([^>]+)>')
-_STACK_PRAGMA = re.compile(r'(push|pop)_macro\s*\(\s*"(\w+)"')
-_HARMLESS = frozenset({"", "line", "warning", "ident", "sccs", "assert", "unassert"})
+_HEADER: Final = re.compile(r'"([^"]+)"|<([^>]+)>')
+_STACK_PRAGMA: Final = re.compile(r'(push|pop)_macro\s*\(\s*"(\w+)"')
+_HARMLESS: Final = frozenset({"", "line", "warning", "ident", "sccs", "assert", "unassert"})
 
 
 class Missing(NamedTuple):

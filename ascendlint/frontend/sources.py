@@ -21,11 +21,13 @@ _RAW = r'R"(?P<mark>[^\s()\\]{0,16})\([\s\S]*?(?:\)(?P=mark)"|\Z)'
 _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'  # One left open runs to the end of its line.
 _CHARACTER = r"'(?:[^'\\\n]|\\.){1,12}'"
 _NUMBER = r"\.?[0-9](?:[eEpP][+-]|[\w.]|'\w)*"
+_LETTER = r"[A-Za-z0-9_$\w]"  # `\w` alone is several times as slow.
+# The commonest tokens come first: names that cannot be a literal's prefix.
 # `>>` is two tokens: only a parser can tell whether it shifts or closes two argument lists.
 _TOKEN = (
-    r"[(){}\[\];,?~]"
+    rf"[A-KM-TV-Za-tv-z_]{_LETTER}*|[(){{}}\[\];,?~]"
     rf"|(?:u8|[uUL])?(?:{_STRING}|{_CHARACTER})"
-    r"|(?:[^\W\d]|\$)[\w$]*"
+    rf"|(?:[^\W\d]|\$){_LETTER}*"
     rf"|{_NUMBER}"
     r"|::|->\*?|\+\+|--|<<=?|>>=|&&|\|\||\.\.\.|\.\*|\#\#|[-+*/%&|^!=<>]=|\S"
 )

@@ -7,7 +7,7 @@ it. The same tokens in the same place are parsed once, whatever the variant.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Final, NamedTuple, cast
 
 from ascendlint.frontend import ambiguity, declarations, dialect, names
 from ascendlint.frontend import syntax as s
@@ -15,15 +15,19 @@ from ascendlint.frontend import typenames as types
 from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import Malformed, Tokens
 
-_PASSED_OVER = frozenset(
+_PASSED_OVER: Final = frozenset(
     ("*", "&", "&&", "typename", *dialect.SPECIFIERS, *dialect.QUALIFIERS, *dialect.BUILT_IN_TYPES)
 )
-_ENDS_DATA_NAME = token_set("= , ; { [")
-_ENDS_HEAD = _ENDS_DATA_NAME | {"(", ":"}
-_GOES_ON_AFTER_BRACES = token_set(", { ( . ... > < + - * / % | & ^ == != && || ? : << =")
-_WITHIN = token_set("> : , using virtual")  # After these, the next words do not begin anything.
-_AFTER_TYPE = frozenset({";", "const", *dialect.ATTRIBUTES})
-_ONLY_FIRST = frozenset({"namespace", "public", "private", "protected", "using", "static_assert"})
+_ENDS_DATA_NAME: Final = token_set("= , ; { [")
+_ENDS_HEAD: Final = _ENDS_DATA_NAME | {"(", ":"}
+_GOES_ON_AFTER_BRACES: Final = token_set(", { ( . ... > < + - * / % | & ^ == != && || ? : << =")
+_WITHIN: Final = token_set(
+    "> : , using virtual"
+)  # After these, the next words do not begin anything.
+_AFTER_TYPE: Final = frozenset({";", "const", *dialect.ATTRIBUTES})
+_ONLY_FIRST: Final = frozenset(
+    {"namespace", "public", "private", "protected", "using", "static_assert"}
+)
 
 
 class _Head(NamedTuple):

@@ -6,18 +6,20 @@ A declaration is read from its tokens and stands as an empty statement, since th
 
 from __future__ import annotations
 
+from typing import Final
+
 from ascendlint.frontend import ambiguity, declarations, dialect, expressions, lowering, names
 from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
 from ascendlint.frontend.dialect import is_name
 from ascendlint.frontend.tokens import OPENERS, Malformed, Tokens
 
-_BEGINS_STATEMENT = frozenset(
+_BEGINS_STATEMENT: Final = frozenset(
     ("if", "else", "for", "while", "do", "switch", "case", "return", "break", "continue")
     + (";", "}", "", dialect.VECTOR_SCOPE)
 )
-_AFTER_DECLARED = dialect.token_set("= ( { [ , ::")
-_BEGINS_DECLARATION = frozenset(
+_AFTER_DECLARED: Final = dialect.token_set("= ( { [ , ::")
+_BEGINS_DECLARATION: Final = frozenset(
     ("using", "static_assert", "namespace", "template", "enum", *dialect.CLASS_KEYS)
     + (*dialect.SPECIFIERS, *dialect.ATTRIBUTES)
 ) - {"__extension__"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
+from typing import Final
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import dialect, limits
@@ -12,9 +13,9 @@ from ascendlint.frontend.sources import Problem
 from ascendlint.frontend.syntax import Assume, Expr, Unreadable
 from ascendlint.positions import NOWHERE, Position
 
-OPENERS = {"(": ")", "[": "]", "{": "}"}
-_BRACKETS = frozenset("()[]{}")
-_LOOKAHEAD = 6
+OPENERS: Final = {"(": ")", "[": "]", "{": "}"}
+_BRACKETS: Final = frozenset("()[]{}")
+_LOOKAHEAD: Final = 6
 
 
 class Malformed(Exception):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import field
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.frontend import ambiguity, dialect, expressions, names
 from ascendlint.frontend.dialect import BUILT_IN_TYPES, QUALIFIERS, is_name
@@ -23,9 +23,9 @@ from ascendlint.frontend.syntax import (
 from ascendlint.frontend.tokens import Malformed, Tokens
 from ascendlint.records import record
 
-POINTERS = frozenset({"*", "&", "&&"})
+POINTERS: Final = frozenset({"*", "&", "&&"})
 # What can begin a type and cannot begin a value.
-TYPE_WORDS = QUALIFIERS | BUILT_IN_TYPES | dialect.ELABORATORS
+TYPE_WORDS: Final = QUALIFIERS | BUILT_IN_TYPES | dialect.ELABORATORS
 
 
 @record

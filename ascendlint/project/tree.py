@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -132,6 +131,8 @@ def fingerprint(path: str) -> str:
             return "absent"
     except OSError:
         return "absent"
+    import hashlib
+
     return hashlib.blake2b(data, digest_size=16).hexdigest()
 
 

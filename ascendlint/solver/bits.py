@@ -5,16 +5,16 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var, bounds
 from ascendlint.events.rewrite import walk
 
-_WIDEST = 200
-_LIMIT = 10_000_000  # Z3's resource units.
-_COUNTS = ("popcount", "clz", "ffs")
+_WIDEST: Final = 200
+_LIMIT: Final = 10_000_000  # Z3's resource units.
+_COUNTS: Final = ("popcount", "clz", "ffs")
 
 
 def proves_bitwise(goal: Term, given: Sequence[Term] = ()) -> bool:

@@ -7,14 +7,15 @@ every proof sound, and is why a model has to be confirmed by evaluation.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Final
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.solver.lemmas import is_nonlinear
 
-_LARGEST = 1 << 64
-_WIDEST_MASK = 12  # Runs of bits in a constant mask that are worth spelling out.
+_LARGEST: Final = 1 << 64
+_WIDEST_MASK: Final = 12  # Runs of bits in a constant mask that are worth spelling out.
 
 
 def _number(value: int) -> str:
@@ -32,13 +33,18 @@ class Encoding:
         self.names: dict[Node, str] = {}
         self.tables: dict[Var, str] = {}
         self.unknowns: list[Node] = []  # Variables and table look-ups, whose values make a model.
-        self.asked: list[str] = []  # The name of each unknown, and after a look-up's its index's.
         for condition in conditions:
             self._assertions.append(self.truth(condition))
 
     @property
     def size(self) -> int:
         return len(self.names) + len(self.tables) + len(self._assertions)
+
+    @property
+    def asked(self) -> list[str]:
+        """The name of each unknown, and after a look-up's its index's."""
+        ends = {n.VAR: [""], n.SELECT: ["", "i"]}
+        return [self.names[node] + end for node in self.unknowns for end in ends[node.op]]
 
     def text(self) -> str:
         declared, bound = "".join(self._declarations), "".join(self._bindings)
@@ -77,10 +83,8 @@ class Encoding:
                 self._assertions.append(f"(<= {node.lo} {name})")
         if is_unknown:
             self.unknowns.append(node)
-            self.asked.append(name)
         if node.op is n.SELECT:
             self._declare(f"{name}i", self.integer(node.args[0]))
-            self.asked.append(f"{name}i")
         return name
 
     def _bound(self, name: str, node: Node, is_unknown: bool) -> None:

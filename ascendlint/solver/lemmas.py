@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import Final
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import walk
 
-_MOST = 120
-_ROUNDS = 2
+_MOST: Final = 120
+_ROUNDS: Final = 2
 
 
 def is_nonlinear(node: Node) -> bool:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.rewrite import variable_set
 
-_STARTS_AT_ZERO = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE, Kind.RESULT)
+_STARTS_AT_ZERO: Final = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE, Kind.RESULT)
 
 
 def nearest(variable: Node, wanted: int) -> int:
@@ -49,12 +49,14 @@ class Model:
         """A copy in which one variable has another value."""
         copy = Model(self.values, self.default)
         copy.values[variable] = value
-        stale = {variable, variable.element[0]} if variable.element else {variable}
-        copy.known = {
-            node: known
-            for node, known in self.known.items()
-            if stale.isdisjoint(node.variables or variable_set(node))
-        }
+        table = variable.element[0] if variable.element else variable
+        signature = variable.signature | table.signature
+        copy.known = known = self.known.copy()
+        for node in self.known:
+            if node.signature & signature:
+                read = variable_set(node)
+                if variable in read or table in read:
+                    del known[node]
         return copy
 
     def _unset(self, variable: Var) -> Any:
@@ -86,9 +88,9 @@ class Model:
                 value *= self.of(factor)
             return value
         if op is n.AND:
-            return 1 if all(map(self.of, args)) else 0
+            return 1 if all(self.of(part) for part in args) else 0
         if op is n.OR:
-            return 1 if any(map(self.of, args)) else 0
+            return 1 if any(self.of(part) for part in args) else 0
         if op is n.WRAP:
             return terms.wrapped(self.of(args[0]), node.data[0], node.data[1])
         if op is n.SELECT:
@@ -98,7 +100,7 @@ class Model:
         return _BINARY[op](self.of(args[0]), self.of(args[1]))
 
 
-_BINARY: dict[str, Any] = {
+_BINARY: Final[dict[str, Any]] = {
     n.DIV: terms.divide,
     n.MOD: lambda a, b: a - b * terms.divide(a, b),
     n.MIN: min,

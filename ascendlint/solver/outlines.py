@@ -6,11 +6,13 @@ apart whatever `w` is, and the solver sees that at once if `w` is not a page of 
 
 from __future__ import annotations
 
+from typing import Final
+
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Kind, Node, Term
 from ascendlint.events.rewrite import Substitution, variable_set
 
-_FEW_VARIABLES = 5
+_FEW_VARIABLES: Final = 5
 
 
 class _Outlining(Substitution):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
@@ -20,15 +20,15 @@ from ascendlint.solver.rounding import Rounding
 from ascendlint.solver.search import Search, shrink
 
 # Work is counted in steps, each of which is meant to take about a microsecond.
-QUERY_LIMIT = 40_000  # Z3's resource units for one question.
-_STEPS_PER_LINE = 25
-_STEPS_PER_LEMMA = 60
-_STEPS_PER_CALL = 800
-_UNITS_PER_LINE = 14  # With fewer, Z3 answers one question in twenty, so it is not asked.
-_FEW = 130  # So many combinations of values are simply tried.
+QUERY_LIMIT: Final = 40_000  # Z3's resource units for one question.
+_STEPS_PER_LINE: Final = 25
+_STEPS_PER_LEMMA: Final = 60
+_STEPS_PER_CALL: Final = 800
+_UNITS_PER_LINE: Final = 14  # With fewer, Z3 answers one question in twenty, so it is not asked.
+_FEW: Final = 130  # So many combinations of values are simply tried.
 _MOVES = 24
-_MODELS_KEPT = 6
-_STARTS = (2, 32, 128, 3, 1024, 16, 256, 4)
+_MODELS_KEPT: Final = 6
+_STARTS: Final = (2, 32, 128, 3, 1024, 16, 256, 4)
 
 
 class Answer(NamedTuple):

@@ -7,7 +7,7 @@ no longer than `step`, and `step` fits in a buffer of `step` rounded up.
 from __future__ import annotations
 
 from math import gcd
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
@@ -16,8 +16,8 @@ from ascendlint.events.rewrite import variable_set
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.lemmas import cofactor
 
-_MOST_REPLACEMENTS = 14
-_STEPS_PER_REPLACEMENT = 40
+_MOST_REPLACEMENTS: Final = 14
+_STEPS_PER_REPLACEMENT: Final = 40
 
 
 class _Bounds(NamedTuple):

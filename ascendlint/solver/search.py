@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from random import Random
+from typing import Final
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
@@ -15,7 +16,7 @@ from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.solver.models import Model, nearest
 
 Move = tuple[Var, int]
-_PATIENCE = 14  # Moves without progress.
+_PATIENCE: Final = 14  # Moves without progress.
 
 
 class Search:

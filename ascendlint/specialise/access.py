@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import nodes, terms
 from ascendlint.events.nodes import Kind, Term
@@ -41,7 +41,7 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-MOST_ALTERNATIVES = 32  # An index that can have more values than this is not followed.
+MOST_ALTERNATIVES: Final = 32  # An index that can have more values than this is not followed.
 
 
 def load(m: Evaluator, value: Value) -> Value:

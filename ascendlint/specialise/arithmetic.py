@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import functions, nodes, terms
 from ascendlint.events.nodes import Kind, Node, Term
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 Operator = Callable[[Term, Term], Term]
-COMPARISONS: dict[str, Operator] = {
+COMPARISONS: Final[dict[str, Operator]] = {
     "<": terms.lt,
     "<=": terms.le,
     ">": terms.gt,
@@ -24,15 +24,23 @@ COMPARISONS: dict[str, Operator] = {
     "==": terms.eq,
     "!=": terms.ne,
 }
-_MODULAR: dict[str, Operator] = {"+": terms.add, "-": terms.sub, "*": terms.mul}
-_EXACT: dict[str, Operator] = {
+_MODULAR: Final[dict[str, Operator]] = {"+": terms.add, "-": terms.sub, "*": terms.mul}
+_EXACT: Final[dict[str, Operator]] = {
     "/": terms.div,
     "%": terms.mod,
     "&": terms.bit_and,
     "|": terms.bit_or,
     "^": terms.bit_xor,
 }
-_REAL = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "<": "flt", "<=": "fle", "==": "feq"}
+_REAL: Final = {
+    "+": "fadd",
+    "-": "fsub",
+    "*": "fmul",
+    "/": "fdiv",
+    "<": "flt",
+    "<=": "fle",
+    "==": "feq",
+}
 
 
 def promoted(type: IntType) -> IntType:

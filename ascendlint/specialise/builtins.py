@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import functions, terms
 from ascendlint.events.regions import Place
@@ -16,13 +16,13 @@ from ascendlint.specialise.values import FALSE, TRUE, VOID, Float, Int, Stored, 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_COUNTS = {
+_COUNTS: Final = {
     f"__builtin_{name}{suffix}": (name, 64 if suffix else 32)
     for name in ("clz", "ctz", "popcount")
     for suffix in ("", "l", "ll")
 }
-_REALS = {"inff": "inf", "inf": "inf", "huge_valf": "inf", "huge_val": "inf", "nanf": "nan"}
-_NAMES = frozenset(
+_REALS: Final = {"inff": "inf", "inf": "inf", "huge_valf": "inf", "huge_val": "inf", "nanf": "nan"}
+_NAMES: Final = frozenset(
     (*_COUNTS, "offsetof", "noexcept")
     + tuple(
         f"__builtin_{name}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
@@ -57,8 +57,10 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-DEEPEST_CALL = 300
-DEEPEST_UNDECIDED_RECURSION = 4  # Calls of a function by itself under conditions that are open.
+DEEPEST_CALL: Final = 300
+DEEPEST_UNDECIDED_RECURSION: Final = (
+    4  # Calls of a function by itself under conditions that are open.
+)
 
 
 def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import functions, rewrite, terms
 from ascendlint.events import program as p
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 Changes = dict[Cell, Value]
-_PARTS = ("buffer", "slot", "base", "size", "offset")
-_WIDE = 1 << 62
-_FIXED = (*LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
+_PARTS: Final = ("buffer", "slot", "base", "size", "offset")
+_WIDE: Final = 1 << 62
+_FIXED: Final = (*LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
 
 
 class Form:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from ascendlint.frontend import printer
 from ascendlint.frontend import syntax as s
@@ -21,7 +21,7 @@ from ascendlint.specialise.values import Int, Object
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-DEEPEST_INHERITANCE = 256
+DEEPEST_INHERITANCE: Final = 256
 
 
 class Member(NamedTuple):

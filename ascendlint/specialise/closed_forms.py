@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from ascendlint.events import functions, nodes, rewrite, terms
 from ascendlint.events import program as p
@@ -12,10 +12,10 @@ from ascendlint.events.nodes import Kind, Node, Term, Var, bounds
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-LONGEST_CYCLE = 8
-LARGEST_GROUP = 4  # Variables that are followed together, as when buffers are swapped.
-MOST_IN_CYCLE = 4  # Variables in a step of a cycle, fixed ones included.
-MOST_TRIPS = 1 << 48
+LONGEST_CYCLE: Final = 8
+LARGEST_GROUP: Final = 4  # Variables that are followed together, as when buffers are swapped.
+MOST_IN_CYCLE: Final = 4  # Variables in a step of a cycle, fixed ones included.
+MOST_TRIPS: Final = 1 << 48
 
 
 class LoopForm(NamedTuple):

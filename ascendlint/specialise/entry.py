@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
 from ascendlint.events import rewrite
@@ -32,8 +32,8 @@ from ascendlint.specialise.translation import Entry, Translation
 from ascendlint.specialise.types import ClassType, PointerType, Type, UnknownType
 from ascendlint.specialise.values import Address, OpenField, Unknown, Value
 
-_MIXED = {"mix(1,0)": "MIX_AIC_1_0", "mix(0,1)": "MIX_AIV_1_0", "mix(1,1)": "MIX_AIC_1_1"}
-_TASK_TYPES = {"vector": "AIV_ONLY", "cube": "AIC_ONLY", "mix(1,2)": "MIX_AIC_1_2", **_MIXED}
+_MIXED: Final = {"mix(1,0)": "MIX_AIC_1_0", "mix(0,1)": "MIX_AIV_1_0", "mix(1,1)": "MIX_AIC_1_1"}
+_TASK_TYPES: Final = {"vector": "AIV_ONLY", "cube": "AIC_ONLY", "mix(1,2)": "MIX_AIC_1_2", **_MIXED}
 
 
 class Instance(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -65,7 +65,7 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-ONE = Int(1, types.INT32)
+ONE: Final = Int(1, types.INT32)
 
 
 def evaluate(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
@@ -432,7 +432,7 @@ def _statement_value(m: Evaluator, node: s.StatementValue, scope: Scope) -> Valu
     return VOID
 
 
-_HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], Value]] = {
+_HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], Value]]] = {
     s.Name: _name,
     s.Integer: _integer,
     s.Real: _real,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
@@ -57,7 +57,7 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-LONGEST_OBJECT_ARRAY = 256  # Past this, elements are made when they are first used.
+LONGEST_OBJECT_ARRAY: Final = 256  # Past this, elements are made when they are first used.
 
 
 def is_constant(node: s.Variable, declared: Type) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.events.target import Target
 from ascendlint.frontend import syntax as s
@@ -23,7 +23,7 @@ from ascendlint.specialise.translation import Translation
 from ascendlint.specialise.types import Type, UnknownType
 from ascendlint.specialise.values import Cell, Int, Unknown, Value
 
-HOST_BUDGET = 150_000
+HOST_BUDGET: Final = 150_000
 
 
 class Launch(NamedTuple):

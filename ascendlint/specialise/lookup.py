@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import classes, declarations, templates, typenames
@@ -22,8 +22,10 @@ from ascendlint.specialise.values import Value
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_ABSENT = object()
-_PENDING = object()  # While a declaration is being read, its name means what it meant outside.
+_ABSENT: Final = object()
+_PENDING: Final = (
+    object()
+)  # While a declaration is being read, its name means what it meant outside.
 
 
 class NotDeclared(NotUnderstood):

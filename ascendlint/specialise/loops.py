@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -27,16 +27,16 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 # The most iterations that are unrolled, by what the body does.
-ALWAYS = 2
-INDEXING_ARRAYS = 8
-ONLY_SYNCHRONISING = 16
-ON_REQUEST = 64
-WITHOUT_EVENTS = 256
-UNROLLING_STEPS = 6000  # Beyond `ALWAYS` and `ON_REQUEST`, what the whole loop may cost.
-MOST_PASSES = 24
+ALWAYS: Final = 2
+INDEXING_ARRAYS: Final = 8
+ONLY_SYNCHRONISING: Final = 16
+ON_REQUEST: Final = 64
+WITHOUT_EVENTS: Final = 256
+UNROLLING_STEPS: Final = 6000  # Beyond `ALWAYS` and `ON_REQUEST`, what the whole loop may cost.
+MOST_PASSES: Final = 24
 
-_SILENT = (p.If, p.Block, p.Exit, p.Loop, p.Choose, p.Assume, p.Check)
-_SYNCHRONISING = (p.SetFlag, p.WaitFlag, p.Barrier, p.CrossFlag, p.MutexOp, p.IdOp, p.Marker)
+_SILENT: Final = (p.If, p.Block, p.Exit, p.Loop, p.Choose, p.Assume, p.Check)
+_SYNCHRONISING: Final = (p.SetFlag, p.WaitFlag, p.Barrier, p.CrossFlag, p.MutexOp, p.IdOp, p.Marker)
 
 
 class _Snapshot:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
@@ -17,7 +17,14 @@ from ascendlint.specialise.values import VOID, Braced, Cell, Choice, Object, Ope
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_ODD_ARGUMENTS = (IndexError, KeyError, AttributeError, TypeError, ValueError, AssertionError)
+_ODD_ARGUMENTS: Final = (
+    IndexError,
+    KeyError,
+    AttributeError,
+    TypeError,
+    ValueError,
+    AssertionError,
+)
 
 
 class _Refused(Exception):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
@@ -36,7 +36,7 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_LITERALS = (s.Integer, s.Real, s.Null)
+_LITERALS: Final = (s.Integer, s.Real, s.Null)
 
 
 def shell(m: Evaluator, type: ClassType, name: str) -> Object:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import nodes, terms
 from ascendlint.events import program as p
@@ -32,9 +32,11 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-MEMORIES = {"gm": "GM", "ubuf": "UB", "cbuf": "L1", "ca": "L0A", "cb": "L0B", "cc": "L0C"}
-MEMORIES |= {"fbuf": "FB", "biasbuf": "BT"}
-ALLOCATION_ALIGNMENT = 32  # The least that the runtime gives a kernel's arguments.
+MEMORIES: Final = {
+    "gm": "GM", "ubuf": "UB", "cbuf": "L1", "ca": "L0A", "cb": "L0B", "cc": "L0C",
+    "fbuf": "FB", "biasbuf": "BT",
+}  # fmt: skip
+ALLOCATION_ALIGNMENT: Final = 32  # The least that the runtime gives a kernel's arguments.
 
 
 def is_pointer(value: Value) -> bool:

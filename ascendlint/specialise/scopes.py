@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import types
@@ -10,8 +10,8 @@ from ascendlint.specialise.native import Native
 from ascendlint.specialise.types import ClassType, Type
 from ascendlint.specialise.values import Object, Value
 
-CONSTRUCTOR = "new"
-DESTRUCTOR = "~"
+CONSTRUCTOR: Final = "new"
+DESTRUCTOR: Final = "~"
 
 
 class Scope:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import nodes, terms
 from ascendlint.events import program as p
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ascendlint.specialise.flow import Exitable
     from ascendlint.specialise.translation import Translation
 
-DEFAULT_BUDGET = 400_000
+DEFAULT_BUDGET: Final = 400_000
 
 
 class OutOfSteps(Exception):

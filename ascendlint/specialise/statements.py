@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
 from ascendlint.frontend import syntax as s
@@ -296,7 +296,7 @@ def _unreadable(m: Evaluator, node: s.Unreadable, scope: Scope) -> bool:
     raise NotUnderstood(node.reason)
 
 
-_HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], bool]] = {
+_HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], bool]]] = {
     s.Block: _block,
     s.Evaluate: _evaluate,
     s.If: _if,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
 from ascendlint.frontend import syntax as s
@@ -26,8 +26,8 @@ from ascendlint.specialise.values import Float, Int, Object, Pointer, Unknown, V
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-LONGEST_NAME = 120
-MOST_SPELLED = 6
+LONGEST_NAME: Final = 120
+MOST_SPELLED: Final = 6
 
 
 def key_of(argument: Any) -> Any:

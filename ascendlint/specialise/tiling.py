@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from ascendlint.events import nodes, terms
 from ascendlint.events.nodes import Kind, Term
@@ -22,7 +22,7 @@ from ascendlint.specialise.values import Address, Array, Float, Int, Object, Ope
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_ROW = 1 << 20  # Nested arrays at unknown indices share one index, with rows this far apart.
+_ROW: Final = 1 << 20  # Nested arrays at unknown indices share one index, with rows this far apart.
 
 
 class Table(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from ascendlint.frontend import syntax as s
 from ascendlint.positions import Position
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ascendlint.events.target import Target
     from ascendlint.specialise.launches import Launch
 
-_MODELS = str(MODELS)
+_MODELS: Final = str(MODELS)
 
 
 class Entry(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import classes, expressions, lookup, overloads, templates, types
@@ -23,13 +23,13 @@ from ascendlint.specialise.values import Cell, Int, Unknown, Value
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-DEEPEST_TYPE = 1024  # Types that are being worked out for one another, as in clang.
+DEEPEST_TYPE: Final = 1024  # Types that are being worked out for one another, as in clang.
 
-TYPE_SYNTAX = (s.Qualified, s.PointerTo, s.ReferenceTo, s.ArrayOf, s.FunctionOf, s.Decltype)
-INTRINSIC_TEMPLATES = ("__make_integer_seq", "__type_pack_element")
-LONGEST_SEQUENCE = 4096
-_READY = frozenset((ClassType, Int, types.IntType, types.FloatType))
-_UNDERLYING = s.Part("__underlying_type")
+TYPE_SYNTAX: Final = (s.Qualified, s.PointerTo, s.ReferenceTo, s.ArrayOf, s.FunctionOf, s.Decltype)
+INTRINSIC_TEMPLATES: Final = ("__make_integer_seq", "__type_pack_element")
+LONGEST_SEQUENCE: Final = 4096
+_READY: Final = frozenset((ClassType, Int, types.IntType, types.FloatType))
+_UNDERLYING: Final = s.Part("__underlying_type")
 
 
 def meaning(m: Evaluator, name: s.Name, scope: Scope) -> Any:
@@ -215,7 +215,7 @@ def _is_convertible(m: Evaluator, source: Type, target: Type) -> bool:
         return overloads.rank(m, overloads.placeholder(m, source), target) is not None
 
 
-TRAITS = {
+TRAITS: Final = {
     "__is_same": lambda m, a, b: a is b,
     "__is_base_of": lambda m, a, b: (
         isinstance(a.bare, ClassType) and classes.derives(m, b.bare, a.bare)

@@ -6,15 +6,15 @@ identity and its cells for life, and assigning to it copies cell by cell.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events.nodes import Real, Term
 from ascendlint.events.regions import Place
 from ascendlint.specialise import types
 from ascendlint.specialise.types import ArrayType, ClassType, FloatType, IntType, Type
 
-_TEXT = types.pointer_to(types.qualified(types.CHAR, True))
-_BRACED = Type("{}")
+_TEXT: Final = types.pointer_to(types.qualified(types.CHAR, True))
+_BRACED: Final = Type("{}")
 
 
 class Value:
@@ -116,10 +116,10 @@ class Void(Value):
     type = types.VOID
 
 
-VOID = Void()
-NULL = Pointer(None, types.NULL_TYPE)
-TRUE = Int(1, types.BOOL)
-FALSE = Int(0, types.BOOL)
+VOID: Final = Void()
+NULL: Final = Pointer(None, types.NULL_TYPE)
+TRUE: Final = Int(1, types.BOOL)
+FALSE: Final = Int(0, types.BOOL)
 
 
 class Cell(Value):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import functions, terms
 from ascendlint.events.nodes import Kind, Term
@@ -24,8 +24,8 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_REASON = "a variable is used as bytes"
-LONGEST_READ = 64  # Elements of an array in memory that are read one by one.
+_REASON: Final = "a variable is used as bytes"
+LONGEST_READ: Final = 64  # Elements of an array in memory that are read one by one.
 
 
 def as_class(m: Evaluator, value: Object, type: ClassType) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Final
 
 from ascendlint.checks.constraints.scopes import Survey
 from ascendlint.checks.outcome import Outcome, related_places
@@ -13,7 +14,7 @@ from ascendlint.events.rewrite import variables
 from ascendlint.findings import Finding, Severity
 from ascendlint.solver import Solver
 
-RULE = "api/contradictory-assumptions"
+RULE: Final = "api/contradictory-assumptions"
 
 
 def are_consistent(survey: Survey, outcome: Outcome) -> bool:

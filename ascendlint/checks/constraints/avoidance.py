@@ -8,6 +8,7 @@ then so does every condition, and the violation is the kernel's fault.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Final
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.constraints.scopes import DATA_KINDS, Scope, Survey
@@ -19,12 +20,12 @@ from ascendlint.events.rewrite import ideal, substitute, variable_set, variables
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _QUICK, _LIMIT = 3_000, 15_000  # Z3's resource units.
-_MOST_WORK = 3_000  # Nodes that are rewritten for one violation.
-_ALWAYS = "it fails for every input that reaches this call"
-_TINY = 64
-ONLY_TINY = f"it fits only while the buffer is at most {_TINY} bytes, thanks to rounding"
-_NOT_NESTED = "only inputs for which the loops around it never all run twice avoid it"
-_ONE_CORE = "only a launch on a single core avoids it"
+_MOST_WORK: Final = 3_000  # Nodes that are rewritten for one violation.
+_ALWAYS: Final = "it fails for every input that reaches this call"
+_TINY: Final = 64
+ONLY_TINY: Final = f"it fits only while the buffer is at most {_TINY} bytes, thanks to rounding"
+_NOT_NESTED: Final = "only inputs for which the loops around it never all run twice avoid it"
+_ONE_CORE: Final = "only a launch on a single core avoids it"
 
 
 class Avoidance:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from math import gcd
+from typing import Final
 
 from ascendlint.checks.constraints import baseline
 from ascendlint.checks.constraints.scopes import DATA_KINDS, INPUT_KINDS
@@ -24,8 +25,8 @@ from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.lemmas import cofactor
 from ascendlint.solver.rounding import Rounding
 
-_MOST_CASES = 40
-_MODEST = 1 << 24  # A constant beyond this came from a type's limit, not from the kernel.
+_MOST_CASES: Final = 40
+_MODEST: Final = 1 << 24  # A constant beyond this came from a type's limit, not from the kernel.
 
 
 class _Stuck(Exception):

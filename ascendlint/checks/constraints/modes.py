@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.events import terms as t
@@ -31,7 +31,7 @@ class _Mode(NamedTuple):
     help: str
 
 
-_MODES = (
+_MODES: Final = (
     _Mode(
         "SetAtomic",
         "atomic",
@@ -47,8 +47,11 @@ _MODES = (
         "call `SetMaskNorm()` and `ResetMask()` after the last call that counts",
     ),
 )
-_STATELESS = ("scalar", "summary")  # Scalar and SIMT code uses no mask, mode or pipe of its own.
-_LONE_CORES = {
+_STATELESS: Final = (
+    "scalar",
+    "summary",
+)  # Scalar and SIMT code uses no mask, mode or pipe of its own.
+_LONE_CORES: Final = {
     "AIV_ONLY": "cube",
     "MIX_AIV_1_0": "cube",
     "AIC_ONLY": "vector",

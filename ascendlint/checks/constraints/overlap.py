@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Final
 
 from ascendlint.checks.constraints.goals import Goal, operand
 from ascendlint.events import terms as t
@@ -10,7 +11,7 @@ from ascendlint.events.nodes import Term
 from ascendlint.events.program import Operation, Program
 from ascendlint.events.regions import Region
 
-_REPEAT_BYTES = 256
+_REPEAT_BYTES: Final = 256
 
 
 def overlap_goals(operation: Operation, program: Program) -> Iterator[Goal]:

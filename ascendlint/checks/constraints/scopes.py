@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import ITE, LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds, variable
@@ -25,9 +25,9 @@ from ascendlint.records import record
 from ascendlint.solver import conjuncts
 from ascendlint.solver.intervals import Intervals
 
-DATA_KINDS = (Kind.LOADED, Kind.COMPUTED)
-INPUT_KINDS = (*LAUNCH_KINDS, *DATA_KINDS)
-_INDICES = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE)
+DATA_KINDS: Final = (Kind.LOADED, Kind.COMPUTED)
+INPUT_KINDS: Final = (*LAUNCH_KINDS, *DATA_KINDS)
+_INDICES: Final = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE)
 Exits = dict[int, Term]  # By label: the condition under which a body is left that way.
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from typing import Final
 
 from ascendlint.checks.constraints import baseline, wording
 from ascendlint.checks.constraints.avoidance import ONLY_TINY, Avoidance
@@ -31,15 +32,17 @@ from ascendlint.solver import Model, Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.queries import QUERY_LIMIT
 
-_BUDGET = 900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
-_RESERVE = 300_000  # For a violation that does not depend on what the host chooses.
-_CLAUSE_LIMIT = 6_000
-_STEPS_PER_CASE = 150
-_STEPS_PER_TERM = 12
-_WRAPS = "mem/wraparound"
-_NOT_UNDERSTOOD = "it depends on code that was not understood"
-_TOO_HARD = "the solver reached its limit"
-_NO_CONDITION = "no condition on the inputs was found that ensures it"
+_BUDGET: Final = (
+    900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
+)
+_RESERVE: Final = 300_000  # For a violation that does not depend on what the host chooses.
+_CLAUSE_LIMIT: Final = 6_000
+_STEPS_PER_CASE: Final = 150
+_STEPS_PER_TERM: Final = 12
+_WRAPS: Final = "mem/wraparound"
+_NOT_UNDERSTOOD: Final = "it depends on code that was not understood"
+_TOO_HARD: Final = "the solver reached its limit"
+_NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
 
 
 class Detail(Enum):

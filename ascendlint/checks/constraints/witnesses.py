@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, Survey
@@ -14,9 +14,9 @@ from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, w
 from ascendlint.records import record
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
-_LONGEST_RUN = 2_000  # Iterations that are stepped through to confirm a witness.
-_LONGEST_SCAN = 200
-_UNROLLED = 3
+_LONGEST_RUN: Final = 2_000  # Iterations that are stepped through to confirm a witness.
+_LONGEST_SCAN: Final = 200
+_UNROLLED: Final = 3
 
 
 def _own(loops: Sequence[Loop]) -> set[Var]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Final
 
 from ascendlint.checks.constraints.goals import Goal
 from ascendlint.checks.outcome import Clause
@@ -12,9 +13,9 @@ from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import ideal
 from ascendlint.events.spelling import spell
 
-_LONGEST = 60  # Nodes of one term.
-_BRIEFEST = 14
-_MOST_CLAUSES = 3
+_LONGEST: Final = 60  # Nodes of one term.
+_BRIEFEST: Final = 14
+_MOST_CLAUSES: Final = 3
 
 
 def spelled(term: Term) -> str:

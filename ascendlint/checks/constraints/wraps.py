@@ -6,7 +6,7 @@ The other checks reason as if nothing wrapped. Each wrap that they leave out is 
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.checks.constraints.goals import Goal, Nature, operand
 from ascendlint.events import nodes as n
@@ -19,10 +19,10 @@ from ascendlint.findings import Related
 from ascendlint.positions import Position
 
 Wraps = dict[Node, Term]  # Each with the condition under which its value is used.
-_NONE: Wraps = {}
-_ANY_WIDTH = 128
-_NARROWING_HELP = "split the call, or use the form of it that has wider fields"
-_HELP = {
+_NONE: Final[Wraps] = {}
+_ANY_WIDTH: Final = 128
+_NARROWING_HELP: Final = "split the call, or use the form of it that has wider fields"
+_HELP: Final = {
     "mem/offset-overflow": "widen an operand to 64 bits before multiplying, and keep the result so",
     "mem/wraparound": "use a wider or signed type, or rule these values out",
 }

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.checks.replay.order import Channel
 from ascendlint.checks.replay.survey import survey_of
 from ascendlint.events import program as p
 
-IDS = 16
-BACKLOG = 15
+IDS: Final = 16
+BACKLOG: Final = 15
 
 
 class CoreId(NamedTuple):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from ascendlint.checks.replay.survey import Access
 from ascendlint.events import program as p
 
-SMALL_PRODUCT = 10  # Mmads of fewer result fractals than this overlap in the M pipe.
+SMALL_PRODUCT: Final = 10  # Mmads of fewer result fractals than this overlap in the M pipe.
 
 
 def is_small(access: Access) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.ledger import Key, Ledger, Sink, State, Stuck
@@ -17,10 +17,12 @@ from ascendlint.events.rewrite import variable_set
 from ascendlint.events.terms import FAR
 from ascendlint.solver.models import nearest
 
-STEPS = 20_000
-KEPT_TRIPS = 5  # A shortened loop runs this many iterations, and then its last.
-LONG_LOOP = 40
-RISING = "rising data"  # An input: if set, a table in global memory holds multiples of its value.
+STEPS: Final = 20_000
+KEPT_TRIPS: Final = 5  # A shortened loop runs this many iterations, and then its last.
+LONG_LOOP: Final = 40
+RISING: Final = (
+    "rising data"  # An input: if set, a table in global memory holds multiples of its value.
+)
 
 # What the cores of one run have found in global memory, by argument, slot, address and width.
 Found = dict[tuple[int, int, int, int], Any]

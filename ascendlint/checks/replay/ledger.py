@@ -7,7 +7,7 @@ the pipes goes to a `Sink`.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Final, NamedTuple, Protocol
 
 from ascendlint.events import program as p
 
@@ -16,15 +16,15 @@ State = dict[Key, Any]
 Event = tuple[str, str]
 
 FREE, HELD, QUEUED = range(3)
-MUTEX_IDS = 28
-MOST_SLOTS = 64
-_LOADING = (
+MUTEX_IDS: Final = 28
+MOST_SLOTS: Final = 64
+_LOADING: Final = (
     "M",
     "MTE1",
 )  # A cube core's TPipe sets this event's first ids, and waits for them.
-_PRIMED = ("primed",)  # Those ids, as bits, while nobody else has waited for them.
-_OWED = ("owed",)  # And after.
-_GAP = ("gap",)  # Present once code that was not understood may have synchronised.
+_PRIMED: Final = ("primed",)  # Those ids, as bits, while nobody else has waited for them.
+_OWED: Final = ("owed",)  # And after.
+_GAP: Final = ("gap",)  # Present once code that was not understood may have synchronised.
 
 
 class Sink(Protocol):

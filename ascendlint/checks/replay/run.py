@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import field
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.checks.replay import channels, hazards, order
 from ascendlint.checks.replay.channels import BACKLOG, CoreId
@@ -18,7 +18,7 @@ from ascendlint.events.nodes import Node, Var
 from ascendlint.events.terms import FAR
 from ascendlint.records import record
 
-_NODES_PER_STEP = 12
+_NODES_PER_STEP: Final = 12
 
 
 class Moment(NamedTuple):

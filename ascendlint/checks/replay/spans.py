@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from ascendlint.checks.replay.values import Values
 from ascendlint.events.regions import Region
 
-MOST_RUNS = 2048  # Of a strided span, only so many runs are compared.
+MOST_RUNS: Final = 2048  # Of a strided span, only so many runs are compared.
 
 
 class Span:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -13,11 +13,20 @@ from ascendlint.events.rewrite import variable_set
 
 Event = tuple[str, str]
 
-LOCAL_SYNC = (p.SetFlag, p.WaitFlag, p.Edge, p.Barrier, p.IdOp, p.MutexOp, p.QueueOp, p.PipeOp)
-CROSS_SYNC = (p.CrossFlag, p.SyncAll)
+LOCAL_SYNC: Final = (
+    p.SetFlag,
+    p.WaitFlag,
+    p.Edge,
+    p.Barrier,
+    p.IdOp,
+    p.MutexOp,
+    p.QueueOp,
+    p.PipeOp,
+)
+CROSS_SYNC: Final = (p.CrossFlag, p.SyncAll)
 # What a branch or loop holds, as bits.
 WORK, ORDER, STATE, CROSS, EXIT, GAP, ASSUME = (1 << i for i in range(7))
-SYNC = ORDER | STATE | CROSS | GAP
+SYNC: Final = ORDER | STATE | CROSS | GAP
 
 
 class Guard(NamedTuple):
@@ -298,9 +307,9 @@ class Survey:
         return {statement: tuple(events) for statement, events in found.items()}
 
 
-_AUTO_PIPES = ("S", "V", "MTE2", "MTE3")
+_AUTO_PIPES: Final = ("S", "V", "MTE2", "MTE3")
 # Calls that wait for earlier work, and the pipe whose work that is.
-MARKER_DRAINS = {
+MARKER_DRAINS: Final = {
     "DataSyncBarrier": "S",
     "DataCacheCleanAndInvalid": "S",
     "IBSet": "ALL",

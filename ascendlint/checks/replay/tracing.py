@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ascendlint.checks.replay import order
 from ascendlint.checks.replay.channels import CoreId, cores_of
@@ -14,7 +14,7 @@ from ascendlint.events.nodes import Kind
 from ascendlint.positions import Site
 
 Bytes = tuple[str, int, int, str]  # The memory, the first byte, past the last, and the operand.
-_QUEUE_CALLS = {
+_QUEUE_CALLS: Final = {
     "alloc": "AllocTensor",
     "enque": "EnQue",
     "deque": "DeQue",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Mapping
 from itertools import repeat
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
@@ -15,7 +15,7 @@ from ascendlint.events.rewrite import rebuild, variable_set
 # Values by variable, or by its name. A table's name ("shape[]") stands for all of its elements.
 Inputs = Mapping[Any, Any]
 
-_FIXED = frozenset((*n.LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE))
+_FIXED: Final = frozenset((*n.LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE))
 
 
 def given(inputs: Inputs, variable: Var) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import variable_set
@@ -9,7 +11,7 @@ from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
 
 Facts = frozenset[Node]
-_LIMIT = 6_000  # Z3's resource units for one branch.
+_LIMIT: Final = 6_000  # Z3's resource units for one branch.
 
 
 def _uid(node: Node) -> int:
@@ -49,7 +51,8 @@ class Decider:
         if key not in self._answers:
             own = variable_set(condition)
             if self.solver is None:
-                near = [fact for fact in facts if variable_set(fact) <= own]
+                foreign = ~condition.signature
+                near = [x for x in facts if not x.signature & foreign and variable_set(x) <= own]
             else:
                 near = [fact for fact in facts if not own.isdisjoint(variable_set(fact))]
             self.steps += len(facts) // 8

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.checks.constraints.scopes import DATA_KINDS, INPUT_KINDS, survey
 from ascendlint.checks.replay.survey import Access, Survey, choices
@@ -33,15 +33,17 @@ from ascendlint.solver import Solver, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.outlines import outline
 
-MOST_UNROLLED = 4
-ROOMY = (1 << 16) - 1  # A field that can be this large can move one access past another.
-_LIMIT = 60_000
-_STEPS_PER_PAIR = 150  # For building the terms of one question.
-_BULKY = 16  # A question with more variables is asked in outline only.
-_OVERDRAFT = 4  # Past its budget the solver goes on without Z3, up to this multiple.
-_RESERVE = 600_000
-_PADDING = 63  # What rounding a size up to blocks, and a length down to them, can leave over.
-_TEXT = 40  # How many nodes of an obligation are spelled out.
+MOST_UNROLLED: Final = 4
+ROOMY: Final = (1 << 16) - 1  # A field that can be this large can move one access past another.
+_LIMIT: Final = 60_000
+_STEPS_PER_PAIR: Final = 150  # For building the terms of one question.
+_BULKY: Final = 16  # A question with more variables is asked in outline only.
+_OVERDRAFT: Final = 4  # Past its budget the solver goes on without Z3, up to this multiple.
+_RESERVE: Final = 600_000
+_PADDING: Final = (
+    63  # What rounding a size up to blocks, and a length down to them, can leave over.
+)
+_TEXT: Final = 40  # How many nodes of an obligation are spelled out.
 
 
 class Meeting(Enum):
@@ -73,7 +75,8 @@ class Overlaps:
         self._olds: dict[tuple[Side, p.Loop | None], Side] = {}
         self._verdicts: dict[Any, Verdict] = {}
         self._changes: dict[Any, Substitution] = {}
-        self._sources: dict[str, list[Term | float]] | None = None
+        self._sources: dict[str, set[Var]] | None = None
+        self._behind: dict[frozenset[str], frozenset[Var]] = {}
 
     def side(
         self, access: Access, fixed: Iterable[tuple[Node, int]] = (), sure: bool = False
@@ -187,31 +190,38 @@ class Overlaps:
                 if grown in variable_set(other)
             )
             if only_grows and self._is_unstated(grown):
-                tied = (*map(variable_set, (*path, *self.assumed)), self.behind(gap))
-                if not any(grown in found for found in tied):
+                is_tied = any(grown in variable_set(x) for x in (*path, *self.assumed))
+                if not is_tied and grown not in self.behind(gap):
                     return True
         return False
 
     @property
-    def _carried(self) -> dict[str, list[Term | float]]:
+    def _carried(self) -> dict[str, set[Var]]:
         """What each carried variable is made from, by the name that it shares with its twins."""
         if self._sources is None:
             self._sources = {}
             for loop in self.view.scopes:
                 for carried in loop.carried if isinstance(loop, p.Loop) else ():
-                    sources = self._sources.setdefault(carried.variable.name, [])
-                    sources += (carried.first, carried.next)
+                    sources = self._sources.setdefault(carried.variable.name, set())
+                    sources.update(variable_set(carried.first), variable_set(carried.next))
         return self._sources
 
     def behind(self, *of: Term) -> frozenset[Var]:
         """The variables on which these terms depend through the loops' carried variables."""
-        found: frozenset[Var] = frozenset()
-        fresh = frozenset().union(*map(variable_set, of))
-        while fresh:
-            sources = (x for v in fresh for x in self._carried.get(v.name.rstrip("'"), ()))
-            fresh = frozenset().union(*map(variable_set, sources)) - found
-            found |= fresh
-        return found
+        names = self._carried_among(frozenset().union(*map(variable_set, of)))
+        if names not in self._behind:
+            found: frozenset[Var] = frozenset()
+            seen = fresh = names
+            while fresh:
+                found = found.union(*[self._carried[name] for name in fresh])
+                fresh = self._carried_among(found) - seen
+                seen |= fresh
+            self._behind[names] = found
+        return self._behind[names]
+
+    def _carried_among(self, read: frozenset[Var]) -> frozenset[str]:
+        carried = self._carried
+        return frozenset([name for v in read if (name := v.name.rstrip("'")) in carried])
 
     def _is_unstated(self, v: Var) -> bool:
         return v.kind in INPUT_KINDS and not self.view.is_stated(v)

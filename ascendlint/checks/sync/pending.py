@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.checks.replay import hazards
 from ascendlint.checks.replay.ledger import Key
@@ -20,7 +20,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import Substitution, variable_set
 
-ANY_AGE = -1
+ANY_AGE: Final = -1
 
 
 class Instance:

@@ -10,7 +10,7 @@ the program is proved.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.checks.sync.facts import Facts
 from ascendlint.checks.sync.pending import Unseen
@@ -23,8 +23,10 @@ from ascendlint.events.nodes import OR, Node, Term, Var, bounds
 from ascendlint.events.rewrite import variable_set
 from ascendlint.solver import Solver
 
-MOST_STATES = 600
-MOST_APART = 24  # A careful run keeps so many states apart that differ only in their conditions.
+MOST_STATES: Final = 600
+MOST_APART: Final = (
+    24  # A careful run keeps so many states apart that differ only in their conditions.
+)
 
 
 class Prover(Transfer):

@@ -7,7 +7,7 @@ five double-buffered queues under conditions has 32 times the states.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 from ascendlint.checks.replay.ledger import Key, Ring
 from ascendlint.checks.replay.survey import Survey, choices
@@ -15,7 +15,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import ITE, Node, Term, Var
 from ascendlint.events.rewrite import variable_set, walk
 
-MOST_TURNING = 4  # A queue with more slots keeps their numbers.
+MOST_TURNING: Final = 4  # A queue with more slots keeps their numbers.
 
 
 def _arms(node: Node) -> Iterable[Any]:

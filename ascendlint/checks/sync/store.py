@@ -16,7 +16,7 @@ Entry = tuple[Node, int]  # A node with a modulus, or with 0 for its exact value
 class Store:
     """Immutable, and one object for equal contents, so that what it computes is kept."""
 
-    __slots__ = ("changed", "done", "stores", "tracking", "values", "watched")
+    __slots__ = ("changed", "done", "signature", "stores", "tracking", "values", "watched")
 
     def __init__(
         self, tracking: Tracking, values: dict[Entry, int], stores: dict[Any, Store]
@@ -27,6 +27,9 @@ class Store:
         self.done: dict[Node, Any] = {}
         self.changed: dict[Any, Store] = {}  # What each change has made of it.
         self.watched = frozenset().union(*[variable_set(node) for node, _ in values])
+        self.signature = 0
+        for node, _ in values:
+            self.signature |= node.signature
 
     def _made(self, values: dict[Entry, int]) -> Store:
         key = frozenset(values.items())
@@ -108,10 +111,12 @@ class Store:
 
     def _value(self, term: Any) -> Any:
         """The same for a part of a term, which may be a float."""
-        if not isinstance(term, Node) or self.watched.isdisjoint(variable_set(term)):
+        if not isinstance(term, Node) or not term.signature & self.signature:
             return term
         found = self.done.get(term)
         if found is None:
+            if self.watched.isdisjoint(variable_set(term)):
+                return term
             found = self.done[term] = self._simplified(term)
             self.tracking.simplified += 1
         return found

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import IntEnum
 from math import lcm
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ascendlint.checks.constraints.scopes import DATA_KINDS
 from ascendlint.checks.replay import survey as holding
@@ -23,11 +23,11 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 
-LARGEST_RING = 16
-MOST_PEELED = 4
-MOST_UNROLLED = 256
+LARGEST_RING: Final = 16
+MOST_PEELED: Final = 4
+MOST_UNROLLED: Final = 256
 # The prover cares about what a branch does within its core.
-LOCAL = holding.ORDER | holding.STATE | holding.EXIT
+LOCAL: Final = holding.ORDER | holding.STATE | holding.EXIT
 
 
 def plain(term: Term) -> Term:
@@ -375,7 +375,7 @@ class Tracking:
         return any(balance.values())
 
 
-_QUEUE_BALANCE = {"alloc": (0, 1), "free": (0, -1), "enque": (1, 1), "deque": (1, -1)}
+_QUEUE_BALANCE: Final = {"alloc": (0, 1), "free": (0, -1), "enque": (1, 1), "deque": (1, -1)}
 
 
 def _sources(node: Node) -> Iterable[Term]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import field
+from typing import Final
 
 from ascendlint.checks.replay import ledger as book
 from ascendlint.checks.replay import survey as holding
@@ -21,8 +22,8 @@ from ascendlint.events.rewrite import variable_set
 from ascendlint.records import record
 from ascendlint.solver import Solver
 
-MOST_SLOTS = 4
-TOO_MANY_STATES = "the proof needs too many states"
+MOST_SLOTS: Final = 4
+TOO_MANY_STATES: Final = "the proof needs too many states"
 
 Suspect = tuple[Instance, int, Instance]  # The earlier access, its age, and the later one.
 
