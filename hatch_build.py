@@ -98,8 +98,7 @@ def compile_in(folder: Path, patterns: list[str], but: list[str]) -> list[Path]:
     for path in sorted(chosen):
         if "cached_property" in path.read_text(encoding="utf-8"):
             raise RuntimeError(f"{path.name} uses cached_property, which mypyc does not cache")
-    # The runtime dependencies are not installed for a build, and no compiled module needs types
-    # from them.
+    # Of the runtime dependencies a build has only tree-sitter, as compiled modules use its types.
     arguments = ["--ignore-missing-imports", "--follow-imports=silent"]
     arguments += sorted(path.relative_to(folder).as_posix() for path in chosen)
     level = os.environ.get("ASCENDLINT_OPTIMISE", "2")
