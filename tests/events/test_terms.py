@@ -95,3 +95,13 @@ def test_ideal_removes_a_wrap_and_no_wrap_says_when_that_is_right():
 def test_spelling_uses_the_names_and_c_precedence():
     a, b = variable("wide"), variable("small")
     assert spell(terms.lt(terms.div(terms.add(a, 31), 32), b)) == "(wide + 31) / 32 < small"
+
+
+def test_a_substitution_tells_apart_variables_that_share_a_signature():
+    many = [nodes.variable(f"v{number}", nodes.Kind.INPUT, 0, 99) for number in range(200)]
+    assert len({v.signature for v in many}) < len(many)
+    whole = terms.total(many)
+    for chosen in many:
+        change = rewrite.Substitution({chosen: 0})
+        assert [v for v in many if change(v) is not v] == [chosen]
+        assert change(whole) is terms.sub(whole, chosen)

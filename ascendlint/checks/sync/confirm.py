@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from ascendlint.checks.replay.interpreter import Interpreter
 from ascendlint.checks.replay.run import Moment, Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, survey_of
-from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
-from ascendlint.checks.sync.sides import Side
+from ascendlint.checks.sync.overlap import MOST_UNROLLED, Meeting, Overlaps, Verdict
+from ascendlint.checks.sync.sides import Side, apart_cases, stride
 from ascendlint.checks.sync.tracking import plain, ring_size
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Node, Var
-from ascendlint.events.rewrite import variable_set, walk
+from ascendlint.events.rewrite import variable_set, variables, walk
+from ascendlint.solver.models import Model
 
 
 class Confirmer:
@@ -68,20 +69,54 @@ class Confirmer:
                 if not places:
                     break
 
-    def _side(self, access: Access, moment: Moment, mark: int, other: Moment) -> Side:
+    def _side(
+        self, access: Access, moment: Moment, mark: int, other: Moment, back: Mapping[p.Loop, int]
+    ) -> Side:
+        """The access as it was then, or so many trips before."""
         side = self.overlaps.side(access, self.fixed[access, moment], sure=True)
-        indices = {loop: index for loop, index, _ in moment.loops}
+        indices = {loop: index - back.get(loop, 0) for loop, index, _ in moment.loops}
         side = self.overlaps.at(self._survey(moment), side, indices, mark)
         if moment.core == other.core:
             return side
         core = {Kind.CORE_INDEX: moment.core.block, Kind.SUB_CORE: moment.core.sub_core}
         return self.overlaps.on_core(side, core, mark)
 
+    def _late_loops(self, race: Race) -> Iterator[tuple[p.Loop, int]]:
+        """Loops that were far along: for both accesses, or for one if the other has one address."""
+        sides = [(race.first, race.first_touch.access), (race.second, race.second_touch.access)]
+        for (moment, _), (other, access) in (sides, sides[::-1]):
+            stays = isinstance(self.overlaps.side(access, self.fixed[access, other]).start, int)
+            theirs = {loop: index for loop, index, _ in other.loops}
+            for loop, index, _ in moment.loops:
+                late = min(index, theirs.get(loop, index if stays else 0))
+                if late > MOST_UNROLLED:
+                    yield loop, late
+
+    def _is_overrun(self, race: Race) -> bool:
+        """Whether an address has walked into another tensor, in a loop that the host may cut short.
+
+        That is an overflow and no lack of order: where the loop begins to repeat, they are apart.
+        """
+        first, second = race.first_touch.access, race.second_touch.access
+        places = first.region.place, second.region.place
+        for loop, late in self._late_loops(race) if places[0].memory != "GM" else ():
+            is_even = loop.index not in variables(*(stride(x.address, loop) for x in places))
+            if is_even and self.overlaps.is_open_to_host(loop.trips or 0):
+                a = self._side(first, race.first, 0, race.second, {loop: late - 1})
+                b = self._side(second, race.second, 1, race.first, {loop: late - 1})
+                apart = terms.any_of(apart_cases(a, b))
+                is_known = all(v.kind is not Kind.LOOP for v in variable_set(apart))
+                if is_known and Model({**self.run.inputs, **self.run.used})(apart):
+                    return True
+        return False
+
     def verdict(self, race: Race) -> Verdict:
         if self.overlaps.leave_no_room(race.first_touch.access, race.second_touch.access):
             return Verdict(Meeting.ANYWAY)
-        a = self._side(race.first_touch.access, race.first, 0, race.second)
-        b = self._side(race.second_touch.access, race.second, 1, race.first)
+        if self._is_overrun(race):
+            return Verdict(Meeting.HOST)
+        a = self._side(race.first_touch.access, race.first, 0, race.second, {})
+        b = self._side(race.second_touch.access, race.second, 1, race.first, {})
         count = self.overlaps.view.core_count
         last = max(race.first.core.block, race.second.core.block)
         several = count is not None and race.first.core != race.second.core

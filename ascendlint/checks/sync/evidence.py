@@ -46,6 +46,7 @@ class Case(NamedTuple):
     needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
     buffer_counts: frozenset[Var] = frozenset()  # Inputs that say how many ids are used.
     ring_sizes: frozenset[Term] = frozenset()  # Those of `Explorer.ring_sizes` that bear on it.
+    strides: tuple[Term, ...] = ()  # By which the accesses at fault move in their loops.
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
@@ -114,14 +115,16 @@ def _wrapped(explorer: Explorer, case: Case) -> list[Term]:
 
 
 def _empty_tiles(explorer: Explorer, case: Case) -> list[Term]:
-    """The lengths by which loops advance, where the witness makes them zero."""
-    used, model = case.witness.used, Model(case.witness.inputs)
-    lengths = (length for length, when in explorer.tile_lengths if model(when))
-    return [x for x in lengths if variable_set(x) <= used.keys() and not model(x)]
+    """The steps of loops and the sizes of buffers in use, where the witness makes them zero."""
+    witness, model = case.witness, Model(case.witness.inputs)
+    lengths = [length for length, when in explorer.tile_lengths if model(when)]
+    lengths += [size for size, users in explorer.buffer_sizes.items() if users & witness.executed]
+    read = witness.used.keys()
+    return [x for x in (*lengths, *case.strides) if variable_set(x) <= read and not model(x)]
 
 
 def _zeros(explorer: Explorer, case: Case) -> list[Var]:
-    """The unstated inputs that decide the fault, and make a divisor or a tile's length zero."""
+    """The unstated inputs that decide the fault, and make a divisor or a length zero."""
     zeros = [*case.witness.zero_divisors, *_empty_tiles(explorer, case)]
     behind = frozenset().union(*map(variable_set, zeros))
     return [v for v in _free(explorer, case) if v in behind and v.kind in LAUNCH_KINDS]

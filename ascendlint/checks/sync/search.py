@@ -119,6 +119,16 @@ class Explorer:
         return list(found)
 
     @cached_property
+    def buffer_sizes(self) -> dict[Term, set[p.Statement]]:
+        """The sizes that the host gives to on-chip buffers, with the statements that use each."""
+        found: dict[Term, set[p.Statement]] = {}
+        for access in (access for about in self.surveys for access in about.all_accesses):
+            place = access.region.place
+            if place.memory != "GM" and isinstance(place.size, Node) and is_on_launch(place.size):
+                found.setdefault(place.size, set()).add(access.whole)
+        return found
+
+    @cached_property
     def ring_sizes(self) -> frozenset[Term]:
         """Each `n` of an `x & (n - 1)` that picks an id. The idiom needs a power of two."""
         picking: list[Term] = []

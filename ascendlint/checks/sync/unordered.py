@@ -13,6 +13,7 @@ from ascendlint.checks.sync.confirm import Confirmer
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.overlap import Meeting
 from ascendlint.checks.sync.questions import Pair
+from ascendlint.checks.sync.sides import stride
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
@@ -77,7 +78,7 @@ class RaceInquiry(Inquiry):
 
     def _plainest_race(self, race: Race, run: Run) -> tuple[Race, Run, bool]:
         def around(race: Race, run: Run) -> evidence.Case:
-            return self._race_case(race, run)._replace(varied=None)
+            return self._race_case(race, run)._replace(varied=None, strides=_strides(race, run))
 
         def again(other: Run) -> list[Race]:
             same = other.races.get((race.first_touch.access, race.second_touch.access))
@@ -143,6 +144,18 @@ class RaceInquiry(Inquiry):
         return case._replace(
             is_clean=is_clean, varied=None, more=spread, spread=spread, persists=persists
         )
+
+
+def _strides(race: Race, run: Run) -> tuple[n.Term, ...]:
+    """How far each of its stores to global memory moves, in the loops that repeated."""
+    found = (
+        stride(access.region.place.address, loop)
+        for access in (race.first_touch.access, race.second_touch.access)
+        if access.is_write and access.region.place.memory == "GM"
+        for loop in access.loops
+        if run.trips[loop][1] > 1
+    )
+    return tuple(x for x in found if isinstance(x, n.Node))
 
 
 def _reads_back(race: Race) -> bool:

@@ -1,0 +1,47 @@
+"""A fault that needs an overflow, an empty buffer or a store that stands still is no error."""
+
+import pytest
+from sync_kernels import BUFFER, kernel_of, rules
+
+from ascendlint.checks import sync
+from ascendlint.checks.outcome import Outcome
+from ascendlint.settings import Settings
+
+
+@pytest.fixture
+def errors(tmp_path):
+    def errors(body):
+        sync.check(kernel_of(tmp_path, body, auto_sync=False), Settings(), outcome := Outcome())
+        return [rule for rule, severity in rules(outcome) if severity == "error"]
+
+    return errors
+
+
+@pytest.mark.parametrize(
+    ("trips", "read", "expected"),
+    [
+        ("n", "i * 64", []),
+        ("9", "i * 64", ["race/read-after-write"]),  # No host can shorten this one.
+        ("n", "i * 256", ["race/read-after-write"]),  # It meets the load in its third trip.
+    ],
+)
+def test_an_address_that_walks_into_another_tensor(errors, trips, read, expected):
+    body = f"""DataCopy(ub[512], src, 64);
+    for (uint32_t i = 0; i < {trips}; ++i) {{ DataCopy(dst[i * 64], ub[{read}], 64); }}"""
+    assert errors(BUFFER + body) == expected
+
+
+@pytest.mark.parametrize(("step", "expected"), [("m", []), ("64", ["race/missing-barrier"])])
+def test_stores_that_meet_only_with_a_step_of_zero(errors, step, expected):
+    body = f"""for (uint32_t i = 0; i < n; ++i) {{ DataCopy(dst[i * {step}], ub, 64); }}
+    if (m == 0) {{ DataCopy(dst, ub, 64); }}"""
+    assert errors(BUFFER + body) == expected
+
+
+@pytest.mark.parametrize(("size", "expected"), [("m / 4 * 32", []), ("256", ["flag/never-set"])])
+def test_a_set_that_is_skipped_only_for_an_empty_buffer(errors, size, expected):
+    body = f"""TPipe pipe; TBuf<> b; pipe.InitBuffer(b, {size});
+    DataCopy(b.Get<float>(), src, 8);
+    if (m > 3) {{ SET(MTE2_V, 0); }} else {{ dst.SetValue(0, 1); }}
+    WAIT(MTE2_V, 0);"""
+    assert errors(body) == expected
