@@ -51,7 +51,12 @@ class Request:
         return self.configuration.options_for(path).settings(deep=self.deep, overlay=self.overlay)
 
     def sources(self, paths: Sequence[str]) -> Sources:
-        return find_sources(paths, includes=self.options.includes, overlay=self.overlay)
+        return find_sources(
+            paths,
+            includes=self.options.includes,
+            overlay=self.overlay,
+            target_of=lambda path: self.settings_for(path).arch,
+        )
 
     def kernels_for(self, paths: Sequence[str]) -> list[str]:
         """The files to analyse for the sake of these paths."""

@@ -131,10 +131,8 @@ def _find_arch(
         return arch, f"from {files.show(command[1])}"
     if comment := _ARCH_IN_COMMENT.match(files.text(unit)):
         return comment[1], "from the file's first line"
-    name = files.show(unit).lower()
-    for arch, pattern in _ARCH_IN_PATH.items():
-        if pattern.search(name):
-            return arch, "from the file's path"
+    if named := _arch_in_path(files, unit):
+        return named, "from the file's path"
     if operator and (targets := _operator_targets(files, unit, operator)):
         also = f" (it is also built for {', '.join(targets[1:])})" if targets[1:] else ""
         return targets[0], f"from {files.show(operator.definition or operator.host)}{also}"
@@ -145,6 +143,19 @@ def _find_arch(
     if _ONLY_ON_3510.search(scan.without_comments(files.text(unit))):
         return "3510", "from the calls that the file makes"
     return DEFAULT_ARCH, "the default"
+
+
+def _arch_in_path(files: Files, unit: str) -> str | None:
+    name = files.show(unit).lower()
+    return next((arch for arch, pattern in _ARCH_IN_PATH.items() if pattern.search(name)), None)
+
+
+def is_built_for(files: Files, unit: str, arch: str) -> bool:
+    """False only where its path or its operator's definition rules this target out."""
+    if named := _arch_in_path(files, unit):
+        return (named == "3510") == (arch == "3510")  # The older chips often share a kernel.
+    operator = find_operator(files, unit)
+    return arch in ((_operator_targets(files, unit, operator) if operator else None) or [arch])
 
 
 def _operator_targets(files: Files, unit: str, operator: Operator) -> list[str]:

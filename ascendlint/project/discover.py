@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import cache
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from ascendlint.records import record
 # A header that half of a repository includes stands for its nearest kernels only.
 MOST_KERNELS_FOR_A_HEADER = 32
 MOST_BYTES_FOR_A_HEADER = 512 << 10  # Beyond the first two kernels.
+
+TargetOf = Callable[[str], str | None]  # The target that the user chose for a file, if any.
 
 _SNIFFED = 1024
 _SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
@@ -206,7 +208,8 @@ def _files_in(folder: str) -> Iterator[str]:
 
 
 class _Search:
-    def __init__(self, exclude: Sequence[str], graph: _Graph) -> None:
+    def __init__(self, exclude: Sequence[str], graph: _Graph, target_of: TargetOf) -> None:
+        self._target_of = target_of
         self._exclude = _patterns(exclude) if exclude else None
         self._graph = graph
         self.chosen: set[str] = set()
@@ -251,6 +254,7 @@ class _Search:
         found = [p for p in graph.includers(headers, tree.find_root(named)) if self.allows(p)]
         kernels = [p for p in found if p.endswith(SOURCE_SUFFIXES) and graph.holds_kernel(p)]
         kernels = kernels or [p for p in found if graph.defines_kernel(p)]
+        kernels = self._for_their_targets(named, kernels)
         kernels.sort(key=lambda path: (-tree.shared_depth(path, named), path))
         taken: list[str] = []
         size = 0
@@ -269,6 +273,23 @@ class _Search:
         self.chosen.update(taken)
         return bool(taken)
 
+    def _for_their_targets(self, named: str, kernels: list[str]) -> list[str]:
+        """Without those that are never built for the chosen target, unless that is all of them."""
+        targets = {path: arch for path in kernels if (arch := self._target_of(path))}
+        if not targets:
+            return kernels
+        from ascendlint.project.build import is_built_for
+
+        files = Files(tree.find_root(named))
+        others = {path for path, arch in targets.items() if not is_built_for(files, path, arch)}
+        if not others or len(others) == len(kernels):
+            return kernels
+        self.result.notes.append(
+            f"of the kernels that include {os.path.basename(named)}, {len(others)} "
+            "built only for other targets were not checked"
+        )
+        return [path for path in kernels if path not in others]
+
 
 def find_sources(
     paths: Sequence[str],
@@ -276,10 +297,11 @@ def find_sources(
     exclude: Sequence[str] = (),
     includes: Sequence[str] = (),
     overlay: Mapping[str, str] | None = None,
+    target_of: TargetOf = lambda path: None,
 ) -> Sources:
     """The files to analyse for these files and folders, as absolute paths."""
     overlay = overlay or {}
-    search = _Search(exclude, _Graph(includes, overlay))
+    search = _Search(exclude, _Graph(includes, overlay), target_of)
     for given in paths:
         path = os.path.abspath(given)
         if os.path.isdir(path):

@@ -104,3 +104,23 @@ def test_the_root_without_git_is_the_outermost_cmake_project(tmp_path):
     (tmp_path / "p/q").mkdir(parents=True)
     (tmp_path / "p/CMakeLists.txt").touch()
     assert tree.find_root(str(tmp_path / "p/q/k.cpp")) == str(tmp_path / "p")
+
+
+def test_a_header_stands_for_the_kernels_that_are_built_for_the_chosen_target(project):
+    user = '#include "../../shared.h"\n' + KERNEL
+    definition = 'class New : public OpDef { New() { this->AICore().AddConfig("ascend950"); } };'
+    root = project(
+        {
+            "shared.h": "",
+            "plain/op_kernel/plain.cpp": user,
+            "plain/op_kernel/plain_apt.cpp": user + '#include "own.h"\n',
+            "plain/op_kernel/own.h": "",
+            "new/op_kernel/new.cpp": user,
+            "new/op_host/new_def.cpp": definition,
+        }
+    )
+    older = {"target_of": lambda path: "2201"}
+    assert len(found(root, "shared.h")) == 3
+    assert found(root, "shared.h", **older) == ["plain/op_kernel/plain.cpp"]
+    assert "2 built only for other" in find_sources([str(root / "shared.h")], **older).notes[0]
+    assert found(root, "plain/op_kernel/own.h", **older) == ["plain/op_kernel/plain_apt.cpp"]

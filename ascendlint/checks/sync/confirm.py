@@ -12,9 +12,11 @@ from ascendlint.checks.sync.sides import Side, apart_cases, stride
 from ascendlint.checks.sync.tracking import plain, ring_size
 from ascendlint.events import program as p
 from ascendlint.events import terms
-from ascendlint.events.nodes import Kind, Node, Var
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
 from ascendlint.events.rewrite import variable_set, variables, walk
 from ascendlint.solver.models import Model
+
+_FIXED_KINDS = (*LAUNCH_KINDS, Kind.CORE_INDEX)  # The inputs of a run give their values.
 
 
 class Confirmer:
@@ -26,6 +28,7 @@ class Confirmer:
         self.kernel = kernel
         self.overlaps = overlaps
         self.run = run
+        self.model = Model({**run.inputs, **run.used})
         self.selectors = selectors  # The carried variables that only pick a slot or a half.
         self.fixed: dict[tuple[Access, Moment], tuple[tuple[Node, int], ...]] = {}
         self._capture(run.races.values())
@@ -106,9 +109,16 @@ class Confirmer:
                 b = self._side(second, race.second, 1, race.first, {loop: late - 1})
                 apart = terms.any_of(apart_cases(a, b))
                 is_known = all(v.kind is not Kind.LOOP for v in variable_set(apart))
-                if is_known and Model({**self.run.inputs, **self.run.used})(apart):
+                if is_known and self.model(apart):
                     return True
         return False
+
+    def _needs_wrap(self, *path: Term) -> bool:
+        """Whether the run came this way only because arithmetic on unstated inputs wrapped."""
+        known = (x for x in path if all(v.kind in _FIXED_KINDS for v in variable_set(x)))
+        return any(
+            x == 0 or (not self.model(x) and self.overlaps.is_open_to_host(x)) for x in known
+        )
 
     def verdict(self, race: Race) -> Verdict:
         if self.overlaps.leave_no_room(race.first_touch.access, race.second_touch.access):
@@ -120,4 +130,5 @@ class Confirmer:
         count = self.overlaps.view.core_count
         last = max(race.first.core.block, race.second.core.block)
         several = count is not None and race.first.core != race.second.core
-        return self.overlaps.can_avoid(a, b, [terms.gt(count, last)] if several and count else [])
+        given = [terms.gt(count, last)] if several and count else []
+        return self.overlaps.can_avoid(a, b, given, self._needs_wrap(*a.path, *b.path))

@@ -409,8 +409,12 @@ class Overlaps:
             self._changes[key] = Substitution(values)
         return side.changed(self._changes[key])
 
-    def can_avoid(self, a: Side, b: Side, given: Iterable[Term] = ()) -> Verdict:
-        """For two accesses that met in a replay: could the same two executions have been apart?"""
+    def can_avoid(self, a: Side, b: Side, given: Iterable[Term], has_wrapped: bool) -> Verdict:
+        """For two accesses that met in a replay: could the same two executions have been apart?
+
+        Sides leave wraps out. If the replay took one to get there, they may describe no execution
+        at all, and it says nothing that the two cannot be parted.
+        """
         cases = apart_cases(a, b)
         if t.any_of(cases) == 0:
             return Verdict(Meeting.ANYWAY)
@@ -423,7 +427,7 @@ class Overlaps:
         if answer.model is not None:
             is_exact = all(v.kind is not Kind.LOOP for v in found)
             return Verdict(Meeting.HOST, describe(cases, answer.model), is_exact=is_exact)
-        return Verdict(Meeting.OPEN if answer.possible is None else Meeting.ANYWAY)
+        return Verdict(Meeting.OPEN if answer.possible is None or has_wrapped else Meeting.ANYWAY)
 
 
 def _is_handover(first: Access, second: Access) -> bool:
