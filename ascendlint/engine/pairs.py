@@ -8,7 +8,7 @@ no code runs only in the pairs that are given up.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
@@ -28,6 +28,7 @@ _SIZED = ("copy/", "mem/", "vf/", "pad/")  # Faults that come and go with the si
 _ROWS_FOR_ORDER = 2  # The others seldom do, so fewer data types are tried for them.
 _LARGE = 400  # And none for a program of so many statements.
 _EFFORT = 0.25
+_TURNS_WITH_STEPS = 2
 _WIDESPREAD = 6  # A defect in more variants than this, and in most, is not one of pairing.
 
 
@@ -46,26 +47,43 @@ class Pairs:
         self._explorer = explorer
         self._checker = checker
         self._explored = checker.explored
-        spending = explorer.reader.budget
-        self._limit = spending.spent + spending.most // (5 if self._has_sized_error() else 16)
+        self._limit = 0
 
-    def _has_sized_error(self) -> bool:
-        findings = (f for outcome in self._checker.outcomes.values() for f in outcome.findings)
-        return any(f.severity is Severity.ERROR and f.rule.startswith(_SIZED) for f in findings)
+    def _allow_steps(self) -> None:
+        spending = self._explorer.reader.budget
+        is_sized = any(rule.startswith(_SIZED) for rule, _ in self._errors())
+        self._limit = spending.spent + spending.most // (5 if is_sized else 16)
+
+    def _findings(self) -> Iterator[Finding]:
+        return (f for outcome in self._checker.outcomes.values() for f in outcome.findings)
+
+    def _errors(self) -> set[Defect]:
+        return {defect_of(f) for f in self._findings() if f.severity is Severity.ERROR}
 
     def avoidable(self) -> set[Defect]:
         """The defects that the host can avoid by how it pairs keys with data types."""
-        found = [defect for defect in self._defects() if self._has_partners({defect})]
-        # What is given up for one defect cannot be the partner that excuses another.
+        found: list[Defect] = []
+        seen: set[Defect] = set()
+        # A variant that is tried as a partner may show defects of its own, which get their turn.
+        for turn in count():
+            if not (fresh := [defect for defect in self._defects() if defect not in seen]):
+                break
+            if turn < _TURNS_WITH_STEPS:
+                self._allow_steps()
+            seen.update(fresh)
+            found += [defect for defect in fresh if self._has_partners({defect})]
+        # What is given up for one defect cannot be the partner that excuses another. An error
+        # claims more than a warning, so it has the first choice.
+        errors = self._errors()
         excused: set[Defect] = set()
-        for defect in found:
+        for defect in sorted(found, key=lambda defect: defect not in errors):
             if self._has_partners(excused | {defect}):
                 excused.add(defect)
         return excused
 
     def _defects(self) -> list[Defect]:
-        findings = (f for outcome in self._checker.outcomes.values() for f in outcome.findings)
-        return list(dict.fromkeys(defect_of(f) for f in findings if f.rule not in _FOR_ANY_TYPE))
+        findings = (f for f in self._findings() if f.rule not in _FOR_ANY_TYPE)
+        return list(dict.fromkeys(map(defect_of, findings)))
 
     def _showing(self, defects: set[Defect]) -> list[Variant]:
         return [

@@ -60,6 +60,35 @@ def test_a_key_and_type_that_the_host_can_keep_apart_are_an_obligation(operator)
     assert [finding.severity for finding in stated.findings] == [Severity.ERROR]
 
 
+def test_a_defect_that_only_a_tried_partner_shows_can_be_excused_too(operator, monkeypatch):
+    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
+    operator.dtypes("DT_FLOAT16", "DT_INT64", "DT_FLOAT").entry(
+        "if (TILING_KEY_IS(1)) { Move<DTYPE_X>(x, 8, 32); }\n"
+        "else if (TILING_KEY_IS(2)) { Move<DTYPE_X>(x, 16); }"
+    )
+    report = operator.analyse()
+    assert not report.findings
+    assert {o.condition for o in report.units[0].obligations} >= {
+        "never key 1 with DTYPE_X=half",
+        "never key 1 with DTYPE_X=int64_t",
+    }
+
+
+def test_an_error_is_excused_before_a_warning_that_needs_its_variant(operator):
+    load = """template <typename T> __aicore__ inline void Load(GM_ADDR x, int size, int bytes)
+    {
+        TPipe pipe; TBuf<> b; pipe.InitBuffer(b, bytes);
+        GlobalTensor<T> gm; gm.SetGlobalBuffer((__gm__ T*)x, size * sizeof(T));
+        DataCopy(b.Get<T>(), gm, 32);
+    }"""
+    keys = "if (TILING_KEY_IS(1)) { Load<DTYPE_X>(x, 8, 64); } "
+    keys += "else if (TILING_KEY_IS(2)) { Load<DTYPE_X>(x, 32, 128); }"
+    report = operator.dtypes("DT_FLOAT16", "DT_FLOAT").entry(keys, load).analyse()
+    assert [(f.rule, f.variant) for f in report.findings] == [
+        ("mem/global-extent", "key 1, DTYPE_X=half")
+    ]
+
+
 def test_a_type_that_is_left_with_no_key_is_an_error(operator):
     assert operator.dtypes("DT_FLOAT16", "DT_INT64").entry(PAIRED).analyse().findings
 
