@@ -27,6 +27,7 @@ from ascendlint.solver.models import Model, nearest
 MOST_VARIATIONS = 40
 FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
 ROUND_SIZE = 128  # The unit in which hosts tend to choose sizes.
+_FEW_INPUTS = 3
 _FAR = 1024
 _HUGE = 1 << 22
 _TRIPS = (0, 1, 2, 3, 5, 17)
@@ -80,6 +81,16 @@ def _repeats_as(run: Run, case: Case, exactly: bool) -> bool:
 
 def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
     return isinstance(s, p.Loop) and not isinstance(s.trips, int)
+
+
+def _most_trips(case: Case) -> int:
+    counts = (case.witness.trips.get(s, (0, 0))[1] for s in case.deciding if _is_symbolic(s))
+    return max(counts, default=0)
+
+
+def is_remote(explorer: Explorer, case: Case) -> bool:
+    """Whether it takes many trips and hangs on many inputs, so that few relations can be tried."""
+    return _most_trips(case) >= _TRIPS[-1] and len(_free(explorer, case)) > _FEW_INPUTS
 
 
 def _outlandish(explorer: Explorer, case: Case) -> list[Var]:
@@ -173,8 +184,7 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
     left: set[Any] = {"loops", *_arms(witness, case)}
     free = _free(explorer, case)
     # Of several inputs, a relation may avoid it, which is found among small values if at all.
-    counts = (witness.trips.get(s, (0, 0))[1] for s in case.deciding if _is_symbolic(s))
-    if case.is_retry and len(free) > 1 and max(counts, default=0) > 4:
+    if case.is_retry and len(free) > 1 and _most_trips(case) > 4:
         return Judgement(False)
     if case.varied == []:
         modes = (s for s in case.deciding if is_switch(explorer, s))
