@@ -68,7 +68,6 @@ class Annotation(NamedTuple):
     kind: str
     text: str
     position: Position
-    own_line: bool
 
 
 class Run:
@@ -216,7 +215,7 @@ class Source:
         if match[1] == "assume":
             words = words.split("//")[0].rstrip("; \t")
         before = self.code[self.code.rfind("\n", 0, start) + 1 : start]
-        annotation = Annotation(match[1], words, self.position(start), not before.strip())
+        annotation = Annotation(match[1], words, self.position(start))
         if annotation.kind == "assume" and re.match(r"\s*#\s*define\b", before):
             self._complain("an `assume` comment has no effect in a macro's definition", start)
             return None

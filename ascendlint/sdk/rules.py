@@ -14,7 +14,6 @@ COPY_NARROWING = "copy/narrowing"
 
 CAPACITY = "mem/capacity"
 WRONG_MEMORY = "mem/wrong-memory"
-ALIGNMENT = "mem/alignment"
 BOUNDS = "mem/bounds"
 MASK = "mem/mask"
 REPEAT = "mem/repeat"

@@ -93,9 +93,9 @@ def test_only_active_annotations_count():
         "int a; // ascendlint: ignore race known\n#if 0\n// ascendlint: ignore mem\n#endif\n"
         'auto s = "// ascendlint: no";\n/* ascendlint: reduce y = sum x */'
     )
-    assert [(a.kind, a.text, a.position.line, a.own_line) for a in unit.annotations] == [
-        ("ignore", "race known", 1, False),
-        ("reduce", "y = sum x", 6, True),
+    assert [(a.kind, a.text, a.position.line) for a in unit.annotations] == [
+        ("ignore", "race known", 1),
+        ("reduce", "y = sum x", 6),
     ]
 
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.replay.survey import survey_of
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.questions import Examiner
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.unset import check_unset
 from ascendlint.checks.sync.verdicts import Settlement
 from ascendlint.events.nodes import MEMO
-from ascendlint.events.program import CrossFlag, Kernel, NotModelled, Program, Statement
+from ascendlint.events.program import Kernel
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
@@ -64,17 +61,3 @@ def _persist(first: Settlement) -> Outcome:
 
 def _work(explorer: Explorer, overlaps: Overlaps) -> int:
     return 16 * explorer.steps + explorer.solver.steps + overlaps.solver.steps
-
-
-def is_redundant(kernel: Kernel, program: Program, statements: Iterable[Statement]) -> bool:
-    """Whether, without these calls, the proof leaves no pair of accesses unordered that was not."""
-    examiner = Examiner(kernel, survey_of(kernel, program), Overlaps(kernel, Solver(200_000)), 0.3)
-    before = examiner.ask()
-    if not before.is_whole or examiner.about.of_kind(*_OUTSIDE):
-        return False
-    after = examiner.ask(ignored=statements)
-    same_faults = after.proof.faults.keys() <= before.proof.faults.keys()
-    return after.is_whole and same_faults and after.pairs.keys() <= before.pairs.keys()
-
-
-_OUTSIDE = (NotModelled, CrossFlag)  # With these, an order may serve something that is not seen.

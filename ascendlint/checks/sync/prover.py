@@ -33,7 +33,7 @@ class Prover(Transfer):
     """With a solver the run is careful: slower, and able to follow related conditions.
 
     `entered` are loops that are taken to run at least once, and guards against a size of zero
-    that are taken to pass. `ignored` statements are left out.
+    that are taken to pass.
     """
 
     def __init__(
@@ -43,13 +43,11 @@ class Prover(Transfer):
         budget: int,
         solver: Solver | None = None,
         entered: Iterable[p.Loop | p.If] = (),
-        ignored: Iterable[p.Statement] = (),
     ) -> None:
         super().__init__(kernel, tracking, solver)
         self.budget = budget
         self.careful = solver is not None
         self.entered = set(entered)
-        self.ignored = set(ignored)
         self.heads: dict[p.Loop, dict[Any, dict[Facts, State]]] = {}
         self.exits: dict[int, list[State]] = {}
         self._lasted: dict[tuple[p.Loop, Facts, bool, bool], Facts] = {}
@@ -99,7 +97,7 @@ class Prover(Transfer):
         for s in body:
             if not states:
                 break
-            if not holds[s] or s in self.ignored:
+            if not holds[s]:
                 continue
             self.statement = s
             proof.reached.add(s)

@@ -87,19 +87,17 @@ class Examiner:
         careful: bool = False,
         entered: Iterable[p.Loop | p.If] = (),
         assumed: Iterable[Term] = (),
-        ignored: Iterable[p.Statement] = (),
     ) -> Questions:
-        return self._questions(self._prove(careful, entered, assumed, ignored))
+        return self._questions(self._prove(careful, entered, assumed))
 
     def _prove(
         self,
         careful: bool = False,
         entered: Iterable[p.Loop | p.If] = (),
         assumed: Iterable[Term] = (),
-        ignored: Iterable[p.Statement] = (),
     ) -> Proof:
         solver = self.solver if careful else None
-        prover = Prover(self.kernel, self.tracking, self.budget, solver, entered, ignored)
+        prover = Prover(self.kernel, self.tracking, self.budget, solver, entered)
         proof = prover.run([*self.overlaps.view.assumptions, *assumed])
         self.steps += proof.steps
         return proof
