@@ -3,8 +3,7 @@
 import pytest
 from sync_kernels import BUFFER, kernel_of, rules
 
-from ascendlint import engine
-from ascendlint.checks import cores, sync
+from ascendlint.checks import sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.sync.confirm import Confirmer
 from ascendlint.checks.sync.overlap import Meeting, Overlaps
@@ -62,25 +61,3 @@ def test_an_overlap_in_an_arm_that_only_a_wrap_leads_to(tmp_path, offset, meetin
     (race,) = run.races.values()
     confirmer = Confirmer(kernel, Overlaps(kernel, Solver()), run, ())
     assert confirmer.verdict(race).meeting is meeting
-
-
-@pytest.mark.parametrize(("start", "is_error"), [("0", True), ("t.a + t.b + t.c", False)])
-def test_a_late_deadlock_is_an_error_only_if_few_inputs_decide_it(tmp_path, start, is_error):
-    path = tmp_path / "kernel.cpp"
-    path.write_text(f"""#include "kernel_operator.h"
-    using namespace AscendC;
-    struct Tiling {{ uint16_t a, b, c; }};
-    __global__ __aicore__ void k(Tiling t, uint32_t n) {{
-        KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
-        for (uint32_t i = 0; i < n + {start}; ++i) {{
-            if ASCEND_IS_AIC {{ CrossCoreSetFlag<2, PIPE_FIX>(3); CrossCoreWaitFlag(4); }}
-            if ASCEND_IS_AIV {{
-                CrossCoreWaitFlag(3);
-                if (i * i % 64 != 41) CrossCoreSetFlag<2, PIPE_V>(4);
-            }}
-        }}
-    }}""")
-    (kernel,) = engine.kernels_of(str(path), Settings(arch="2201"))
-    cores.check(kernel, Settings(), outcome := Outcome())
-    assert rules(outcome) == [("core/deadlock", "error")] * is_error
-    assert is_error or outcome.undecided

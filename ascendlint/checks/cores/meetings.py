@@ -255,7 +255,7 @@ class Meetings:
             judgement = evidence.Judgement(False)
             if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
                 judgement = evidence.judge(self.explorer, case, None)
-            if judgement.is_real and (self._is_doubtful(fault, case) or self._counts_apart(fault)):
+            if judgement.is_real and (self._is_doubtful(case) or self._counts_apart(fault)):
                 doubtful = doubtful or finding
                 continue
             if judgement.is_real:
@@ -274,10 +274,8 @@ class Meetings:
             self.outcome.leave_to_host(Obligation.restating(f, _CONDITIONS[f.rule]))
         return bool(avoidable)
 
-    def _is_doubtful(self, fault: Fault, case: evidence.Case) -> bool:
-        """Whether the witness is strained, remote or cut short, or rests on a value left open."""
-        if fault.rule != "core/backlog" and evidence.is_remote(self.explorer, case):
-            return True
+    def _is_doubtful(self, case: evidence.Case) -> bool:
+        """Whether the witness is strained or cut short, or rests on a value left open."""
         surveys = self.explorer.surveys
         chosen = {s.result for about in surveys for s in about.of_kind(p.Choose)}
         loops = [loop for about in surveys for loop in about.of_kind(p.Loop)]

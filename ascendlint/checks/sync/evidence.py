@@ -27,7 +27,6 @@ from ascendlint.solver.models import Model, nearest
 MOST_VARIATIONS = 40
 FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
 ROUND_SIZE = 128  # The unit in which hosts tend to choose sizes.
-_FEW_INPUTS = 3
 _FAR = 1024
 _HUGE = 1 << 22
 _TRIPS = (0, 1, 2, 3, 5, 17)
@@ -47,7 +46,7 @@ class Case(NamedTuple):
     needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
     buffer_counts: frozenset[Var] = frozenset()  # Inputs that say how many ids are used.
     ring_sizes: frozenset[Term] = frozenset()  # Those of `Explorer.ring_sizes` that bear on it.
-    strides: tuple[Term, ...] = ()  # By which the accesses at fault move in their loops.
+    lengths: tuple[Term, ...] = ()  # Strides and sizes that bear on it, and that no host makes 0.
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
@@ -83,16 +82,6 @@ def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
     return isinstance(s, p.Loop) and not isinstance(s.trips, int)
 
 
-def _most_trips(case: Case) -> int:
-    counts = (case.witness.trips.get(s, (0, 0))[1] for s in case.deciding if _is_symbolic(s))
-    return max(counts, default=0)
-
-
-def is_remote(explorer: Explorer, case: Case) -> bool:
-    """Whether it takes many trips and hangs on many inputs, so that few relations can be tried."""
-    return _most_trips(case) >= _TRIPS[-1] and len(_free(explorer, case)) > _FEW_INPUTS
-
-
 def _outlandish(explorer: Explorer, case: Case) -> list[Var]:
     """No size is negative or nearly wraps, though -1 may mean "none" where it is tested for.
 
@@ -126,12 +115,10 @@ def _wrapped(explorer: Explorer, case: Case) -> list[Term]:
 
 
 def _empty_tiles(explorer: Explorer, case: Case) -> list[Term]:
-    """The steps of loops and the sizes of buffers in use, where the witness makes them zero."""
-    witness, model = case.witness, Model(case.witness.inputs)
-    lengths = [length for length, when in explorer.tile_lengths if model(when)]
-    lengths += [size for size, users in explorer.buffer_sizes.items() if users & witness.executed]
-    read = witness.used.keys()
-    return [x for x in (*lengths, *case.strides) if variable_set(x) <= read and not model(x)]
+    """The steps of loops, and the case's own lengths, where the witness makes them zero."""
+    used, model = case.witness.used, Model(case.witness.inputs)
+    steps = (length for length, when in explorer.tile_lengths if model(when))
+    return [x for x in (*steps, *case.lengths) if variable_set(x) <= used.keys() and not model(x)]
 
 
 def _zeros(explorer: Explorer, case: Case) -> list[Var]:
@@ -184,7 +171,8 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
     left: set[Any] = {"loops", *_arms(witness, case)}
     free = _free(explorer, case)
     # Of several inputs, a relation may avoid it, which is found among small values if at all.
-    if case.is_retry and len(free) > 1 and _most_trips(case) > 4:
+    counts = (witness.trips.get(s, (0, 0))[1] for s in case.deciding if _is_symbolic(s))
+    if case.is_retry and len(free) > 1 and max(counts, default=0) > 4:
         return Judgement(False)
     if case.varied == []:
         modes = (s for s in case.deciding if is_switch(explorer, s))

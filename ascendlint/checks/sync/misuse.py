@@ -139,7 +139,9 @@ class FaultInquiry(Inquiry):
         case = evidence.Case(run, is_clean, deciding, counts, more, one_sided=one_sided)
         shaping = frozenset(variables(*more))
         sizing = variables(*(s.condition for s in deciding if isinstance(s, p.Loop)))
+        buffers = self.explorer.buffer_sizes
         return case._replace(
+            lengths=tuple(size for size, users in buffers.items() if users & run.executed),
             buffer_counts=shaping.difference(sizing) if is_too_many else frozenset(),
             ring_sizes=self.explorer.ring_sizes & (shaping | self.examiner.overlaps.behind(*more)),
         )

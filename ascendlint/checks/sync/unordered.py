@@ -78,7 +78,7 @@ class RaceInquiry(Inquiry):
 
     def _plainest_race(self, race: Race, run: Run) -> tuple[Race, Run, bool]:
         def around(race: Race, run: Run) -> evidence.Case:
-            return self._race_case(race, run)._replace(varied=None, strides=_strides(race, run))
+            return self._race_case(race, run)._replace(varied=None, lengths=_strides(race, run))
 
         def again(other: Run) -> list[Race]:
             same = other.races.get((race.first_touch.access, race.second_touch.access))
