@@ -13,6 +13,8 @@ from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
 from ascendlint.positions import Position, Site
 from ascendlint.records import record
 
+NEVER_SENT = "the tiling function goes on avoiding the inputs that lead here"
+
 
 def is_on_launch(term: Term) -> bool:
     """Whether it speaks only of what the host chooses."""
@@ -53,6 +55,7 @@ class Outcome:
     # The obligations that are plain conditions on the launch's inputs, with their terms.
     promises: list[tuple[Term, Obligation]] = field(default_factory=list)
     clauses: list[tuple[Clause, Obligation]] = field(default_factory=list)  # In more detail.
+    unsent: set[tuple[str, Position]] = field(default_factory=set)  # By rule and place.
     is_vacuous: bool = False  # No input satisfies the assumptions, so nothing can be checked.
 
     def absorb(self, part: Outcome) -> None:
@@ -62,6 +65,7 @@ class Outcome:
         self.obligations += part.obligations
         self.undecided += part.undecided
         self.promises += part.promises
+        self.unsent |= part.unsent
         for family, theirs in part.tallies.items():
             mine = self.tally(family)
             mine.proved += theirs.proved
@@ -87,6 +91,12 @@ class Outcome:
         self.tally(obligation.rule).host += 1
         if condition is not None:
             self.promises.append((condition, obligation))
+
+    def leave_unsent(self, finding: Finding) -> None:
+        """A fault that the operator's tiling function was shown not to bring about."""
+        if (finding.rule, finding.position) not in self.unsent:
+            self.unsent.add((finding.rule, finding.position))
+            self.leave_to_host(Obligation.restating(finding, NEVER_SENT))
 
     def give_up(self, rule: str, position: Position, reason: str) -> None:
         self.undecided.append(Undecided(rule, position, reason))

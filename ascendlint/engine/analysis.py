@@ -120,7 +120,7 @@ def _new_unit(reader: Reader, name: str) -> UnitReport:
 
 def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Finding]]:
     reader = explorer.reader
-    checker = Checker(explored, reader.settings, reader.budget)
+    checker = Checker(explored, reader)
     checker.check_all(_compilable(explored))
     avoidable = Pairs(explorer, checker).avoidable()
     leave_switched_to_host(checker)

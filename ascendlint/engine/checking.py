@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from ascendlint import checks
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
 from ascendlint.engine.assembly import Assembled
-from ascendlint.engine.budget import Budget
 from ascendlint.engine.exploration import Explored
-from ascendlint.engine.variants import Variant
+from ascendlint.engine.reading import Reader
+from ascendlint.engine.variants import OTHER_KEY, Variant
 from ascendlint.events import nodes
-from ascendlint.settings import Settings
+from ascendlint.events.nodes import Term
 
 
 class Checker:
-    def __init__(self, explored: Explored, settings: Settings, spending: Budget) -> None:
+    def __init__(self, explored: Explored, reader: Reader) -> None:
         self.explored = explored
         self.outcomes: dict[Variant, Outcome] = {}  # Equal programs share one object.
         self.is_starved = False
-        self._settings = settings
-        self._budget = spending
+        self._reader = reader
+        self._budget = reader.budget
         self._by_program: dict[Hashable, Outcome] = {}
 
     def check_all(self, variants: list[Assembled]) -> None:
@@ -39,18 +40,39 @@ class Checker:
             self.check(built, spending.effort(len(leading) - done))
         for built in rest:
             limit = spending.usual if built.variant in wanted else spending.ample
+            if self._may_show_more(built):
+                limit = spending.limit(self.explored.has_gaps)
+                self.is_starved |= spending.spent >= limit
             if spending.spent < limit or built.fingerprint() in self._by_program:
                 self.check(built, spending.effort(2))
+
+    def _may_show_more(self, built: Assembled) -> bool:
+        """A fault that the host never brings about under one key may happen under this one."""
+        unsent = {place for outcome in self.outcomes.values() for _, place in outcome.unsent}
+        if unsent.isdisjoint(built.reach):
+            return False
+        return all(x.choice_description != built.variant.choice_description for x in self.outcomes)
+
+    def _can_send(self, variant: Variant, conditions: Sequence[Term]) -> bool:
+        """The host is not read until a fault makes it matter."""
+        sending = self._reader.sending
+        key = None if variant.key == OTHER_KEY else variant.key
+        return sending is None or sending.can(key, variant.instantiation.numbers, conditions)
 
     def check(self, built: Assembled, effort: float) -> Outcome | None:
         if built.variant not in self.outcomes:
             fingerprint = built.fingerprint()
-            if fingerprint not in self._by_program:
+            own = (fingerprint, built.variant.choice_description)
+            outcome = self._by_program.get(fingerprint) or self._by_program.get(own)
+            if outcome is None:
                 if self.explored.faults:
                     return None
+                # Where keys go unchecked, each of the others must stand for them too.
+                if self._reader.has_host and not self.explored.is_starved:
+                    built.kernel.can_send = partial(self._can_send, built.variant)
                 terms_before = len(nodes.TABLE)
                 try:
-                    outcome = checks.check_kernel(built.kernel, self._settings, effort)
+                    outcome = checks.check_kernel(built.kernel, self._reader.settings, effort)
                 except Exception as error:
                     self.explored.fault(error)
                     return None
@@ -59,8 +81,8 @@ class Checker:
                     budget.STATEMENT * built.size,
                     budget.TERM * (len(nodes.TABLE) - terms_before),
                 )
-                self._by_program[fingerprint] = outcome
-            self.outcomes[built.variant] = self._by_program[fingerprint]
+                self._by_program[own if outcome.unsent else fingerprint] = outcome
+            self.outcomes[built.variant] = outcome
         return self.outcomes[built.variant]
 
 

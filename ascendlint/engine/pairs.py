@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count, islice
 
+from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
 from ascendlint.engine.variants import Variant
@@ -34,6 +35,11 @@ _WIDESPREAD = 6  # A defect in more variants than this, and in most, is not one 
 
 def defect_of(finding: Finding) -> Defect:
     return finding.rule, finding.position
+
+
+def _lacks(outcome: Outcome, defects: set[Defect]) -> bool:
+    """A variant is no partner for merely never being sent."""
+    return defects.isdisjoint((*map(defect_of, outcome.findings), *outcome.unsent))
 
 
 def _is_open_pair(variant: Variant) -> bool:
@@ -94,8 +100,8 @@ class Pairs:
 
     def _clean(self, defects: set[Defect]) -> list[Variant]:
         """The variants already checked that do something and lack these defects."""
-        showing, built = self._showing(defects), self._explored.built
-        return [v for v in self._checker.outcomes if v not in showing and built[v].has_work]
+        outcomes, built = self._checker.outcomes, self._explored.built
+        return [v for v, found in outcomes.items() if _lacks(found, defects) and built[v].has_work]
 
     def _has_partners(self, defects: set[Defect]) -> bool:
         explorer, explored = self._explorer, self._explored
@@ -136,6 +142,6 @@ class Pairs:
             built = self._explorer.build(self._explored, variant)
             if built and built.has_work and not built.refusal:
                 outcome = self._checker.check(built, _EFFORT)
-                if outcome and defects.isdisjoint(map(defect_of, outcome.findings)):
+                if outcome and _lacks(outcome, defects):
                     return True
         return False

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ascendlint import sdk
 from ascendlint.engine import budget
@@ -23,6 +23,9 @@ from ascendlint.project.tiling_types import HostTiling
 from ascendlint.project.tree import Files, find_root
 from ascendlint.settings import Settings
 from ascendlint.specialise import Entry, Translation
+
+if TYPE_CHECKING:
+    from ascendlint.host import Sending
 
 KEY_MACRO = "TILING_KEY_VAR"
 _TYPE_MACRO = "__ASCENDLINT_TILING_TYPE"
@@ -135,6 +138,23 @@ class Reader:
     def _host(self) -> HostTiling | None:
         operator = self.build.operator
         return HostTiling(self.files, operator, self.resolve) if operator else None
+
+    @property
+    def has_host(self) -> bool:
+        """Whether an operator's tiling function says what is sent, and no tiling file does."""
+        return bool(self.build.operator and self.build.operator.name) and not self.settings.tiling
+
+    @cached_property
+    def sending(self) -> Sending | None:
+        """What the operator's tiling function can send, if it can be followed."""
+        from ascendlint.host import read_sending
+
+        operator = self.build.operator
+        assert operator is not None
+        resolve = Resolver(self.files, self.path, self.build.includes, sdk.is_sdk_header)
+        if sending := read_sending(self.files, operator, self.target, resolve):
+            self.facts[f"what the host sends, from {self.files.show(sending.path)}"] = None
+        return sending
 
     def _type_for(self, unit: SourceUnit, key: int | None) -> str | None:
         if key is not None and "REGISTER_TILING_FOR_TILINGKEY" in unit.identifiers:

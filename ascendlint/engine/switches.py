@@ -36,6 +36,7 @@ def _is_partner(faulty: Assembled, finding: Finding, other: Assembled, outcome: 
         return False
     places = {finding.position, *(x.position for x in finding.related if not x.is_call)}
     doubted = {f.position for f in outcome.findings} | {u.position for u in outcome.undecided}
+    doubted |= {position for _, position in outcome.unsent}
     if finding.position not in other.reach or places & doubted:
         return False
     events = (x for program in other.kernel.programs for x in statements(program.body))

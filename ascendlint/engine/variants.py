@@ -28,6 +28,7 @@ class Instantiation:
     cores: tuple[int, int] | None = None
     is_launched: bool = False  # By a `<<<>>>` in the file.
     is_selected: bool = False  # By the host's tiling key.
+    numbers: tuple[int | None, ...] = field(default=(), compare=False)  # What the host asks for.
 
     def arguments_in(self, reading: Reading, entry: Entry, target: Target) -> tuple[Any, ...]:
         """A launch's arguments are types of one translation, and each core has its own."""
@@ -142,8 +143,10 @@ def _selected(
         texts_by_place = {at: argument(selection.values[at], p.type is None) for at, p in pairs}
         shown = {names_declared[at]: text for at, text in texts_by_place.items() if at in varying}
         features: set[Hashable] = {("argument", *item) for item in shown.items()}
+        asked: tuple[int | None, ...] = ()  # A selection that stands for others matches any key.
         if len(chosen) <= _SELECTIONS_ALL_WANTED:
             features.add(("selection", *shown.values()))
+            asked = selections.numbers(selection)
         instantiation = Instantiation(
             ", ".join(f"{name}={text}" for name, text in shown.items()),
             tuple(map(parse_expression, texts_by_place.values())),
@@ -151,6 +154,7 @@ def _selected(
             selection.task_type,
             selection.tiling_type,
             is_selected=True,
+            numbers=asked,
         )
         found[instantiation] = instantiation.features
     return covering_first(list(found), list(found.values()))

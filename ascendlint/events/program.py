@@ -10,7 +10,7 @@ Statements never change once made, and compare by identity.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -341,5 +341,7 @@ class Kernel:
     contracts: tuple[tuple[str, Position], ...] = ()  # `reduce` and `matmul` annotations.
     direct_launch: bool = False
     constant: Callable[[str], int | None] | None = None  # A global constant that a contract names.
+    # False if the operator's tiling function launches it on no inputs that meet the conditions.
+    can_send: Callable[[Sequence[Term]], bool] | None = None
     # What the checks have worked out about each program, and under None about them all.
     surveys: dict[Program | None, Any] = field(default_factory=dict, init=False)

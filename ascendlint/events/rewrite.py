@@ -144,6 +144,17 @@ def substitute(term: Any, mapping: Mapping[Any, Any]) -> Any:
     return Substitution(mapping).apply(term)
 
 
+def one_trip_on(term: Term, index: Var) -> Term:
+    """The term in the next iteration of the loop that has this index."""
+    return substitute(term, {index: terms.add(index, 1)})
+
+
+def stride(term: Term, index: Var) -> Term:
+    """How far the index moves it from one iteration to the next, if nothing wraps."""
+    now = ideal(term)
+    return terms.sub(one_trip_on(now, index), now)
+
+
 class _Unwrapping(Substitution):
     def __init__(self, narrowest: int) -> None:
         super().__init__()

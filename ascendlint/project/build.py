@@ -127,11 +127,9 @@ def _find_arch(
     command: tuple[Flags, str] | None,
     lists: list[str],
 ) -> tuple[str, str]:
-    if command and (arch := _arch_of_chip(command[0].arch) or command[0].arch) in CHIPS:
-        return arch, f"from {files.show(command[1])}"
-    if comment := _ARCH_IN_COMMENT.match(files.text(unit)):
-        return comment[1], "from the file's first line"
-    if named := _arch_in_path(files, unit):
+    if stated := _stated_arch(files, unit, command):
+        return stated
+    if named := _arch_in_path(files.show(unit)):
         return named, "from the file's path"
     if operator and (targets := _operator_targets(files, unit, operator)):
         also = f" (it is also built for {', '.join(targets[1:])})" if targets[1:] else ""
@@ -145,15 +143,33 @@ def _find_arch(
     return DEFAULT_ARCH, "the default"
 
 
-def _arch_in_path(files: Files, unit: str) -> str | None:
-    name = files.show(unit).lower()
-    return next((arch for arch, pattern in _ARCH_IN_PATH.items() if pattern.search(name)), None)
+def _stated_arch(
+    files: Files, unit: str, command: tuple[Flags, str] | None
+) -> tuple[str, str] | None:
+    if command and (arch := _arch_of_chip(command[0].arch) or command[0].arch) in CHIPS:
+        return arch, f"from {files.show(command[1])}"
+    comment = _ARCH_IN_COMMENT.match(files.text(unit))
+    return (comment[1], "from the file's first line") if comment else None
+
+
+def _arch_in_path(name: str) -> str | None:
+    named = (arch for arch, pattern in _ARCH_IN_PATH.items() if pattern.search(name.lower()))
+    return next(named, None)
+
+
+def path_suits(name: str, arch: str) -> bool:
+    """False if the path names a chip of the other generation. The older ones often share code."""
+    named = _arch_in_path(name)
+    return named is None or (named == "3510") == (arch == "3510")
 
 
 def is_built_for(files: Files, unit: str, arch: str) -> bool:
-    """False only where its path or its operator's definition rules this target out."""
-    if named := _arch_in_path(files, unit):
-        return (named == "3510") == (arch == "3510")  # The older chips often share a kernel.
+    """False only where its path or its operator rules the target out, and nothing states it."""
+    stated = _stated_arch(files, unit, compile_command(files, unit))
+    if stated and stated[0] == arch:
+        return True
+    if _arch_in_path(files.show(unit)):
+        return path_suits(files.show(unit), arch)
     operator = find_operator(files, unit)
     return arch in ((_operator_targets(files, unit, operator) if operator else None) or [arch])
 

@@ -83,6 +83,11 @@ class Selections(NamedTuple):
             shift += parameter.bits
         return key
 
+    def numbers(self, selection: Selection) -> tuple[int | None, ...]:
+        """Its values that are plain numbers, and None for each type or format."""
+        pairs = zip(self.parameters, selection.values, strict=True)
+        return tuple(integer(x) if p.kind in ("UINT", "BOOL") else None for p, x in pairs)
+
 
 def argument(value: str, wants_type: bool) -> str:
     """A selected value as a template argument."""

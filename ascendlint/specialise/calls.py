@@ -115,7 +115,11 @@ def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
                 others = templates.applied(m, others, callee.parts[0], scope)
             if (result := try_call(m, others, None, arguments, node.arguments)) is not None:
                 return result
-    return unknown_call(m, entity, arguments)
+    this = m.frame.this if m.outside else None
+    if this and (isinstance(entity, Functions) or classes.unknown_base(m, this.type)):
+        arguments.append(this)  # It may be a method.
+    written = callee.parts[-1].name if isinstance(callee, s.Name) else ""
+    return unknown_call(m, entity, arguments, written)
 
 
 def _construct(m: Evaluator, type: Type, arguments: list[Value], node: s.Call) -> Value:
@@ -210,7 +214,7 @@ def _method(
         owner = initialisers.copied(m, owner.type, owner, owner.name)
     if not isinstance(owner, Object):
         reason = getattr(owner, "reason", "") or f"`{written}` is called on an unknown object"
-        return unknown_call(m, Unknown(reason, types.VOID), arguments)
+        return unknown_call(m, Unknown(reason, types.VOID), arguments, "." + written)
     try:
         found = member_named(m, owner.type, name, scope)
     except (lookup.NotDeclared, lookup.NoMember) as error:
@@ -224,7 +228,9 @@ def _method(
         held = m.member(owner, written) if isinstance(found, Field) else m.denoted(found)
         return call_value(m, held, arguments, node.arguments)
     result = try_call(m, found, owner, arguments, node.arguments, len(name.parts) == 1)
-    return unknown_call(m, found, arguments) if result is None else result
+    if result is None:
+        return unknown_call(m, found, [*arguments, owner] if m.outside else arguments)
+    return result
 
 
 def call_value(
@@ -329,7 +335,9 @@ def _remembered(m: Evaluator, chosen: Chosen, arguments: Sequence[Value]) -> Val
     return result
 
 
-def unknown_call(m: Evaluator, callee: Value, arguments: Sequence[Value]) -> Value:
+def unknown_call(
+    m: Evaluator, callee: Value, arguments: Sequence[Value], written: str = ""
+) -> Value:
     lost = next((x for x in arguments if isinstance(x.type.bare, UnknownType)), None)
     if isinstance(callee, Unknown):
         reason = callee.reason or "a function pointer that is not set is called"
@@ -343,11 +351,14 @@ def unknown_call(m: Evaluator, callee: Value, arguments: Sequence[Value]) -> Val
         if isinstance(callee, Unknown) or lost is not None:
             return Unknown(reason, types.unknown_type(reason))
         raise lookup.NoMember(reason)
-    return skipped(m, reason, arguments)
+    return skipped(m, reason, arguments, written)
 
 
-def skipped(m: Evaluator, reason: str, arguments: Sequence[Value]) -> Value:
+def skipped(m: Evaluator, reason: str, arguments: Sequence[Value], written: str = "") -> Value:
     """Stand in for a call that is not run: what it may have set is no longer known."""
+    if m.outside is not None:
+        result: Value = m.outside.call(written, arguments)
+        return result
     m.gap(reason, arguments)
     for value in arguments:
         held = value.value if isinstance(value, Cell) else value
@@ -396,7 +407,8 @@ def invoke(
     if m.is_unevaluated and not is_deduced and not is_constructor:
         return overloads.placeholder(m, result)
     if node.body is None:
-        return skipped(m, f"`{name}` is declared but not defined", arguments)
+        given = [*arguments, this] if m.outside and this and chosen.owner else arguments
+        return skipped(m, f"`{name}` is declared but not defined", given)
     if m.host is not None and not is_constructor:
         owner = chosen.owner.qualified.rpartition("::")[2] if chosen.owner else ""
         if not m.host.enters(node, is_deduced, arguments, owner):

@@ -106,6 +106,8 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
     if isinstance(value, Braced):
         return scalar(m, value.items[0], type, explicit) if value.items else zero(type)
     if isinstance(value, Unknown):
+        if m.outside is not None and value.reason and isinstance(type, IntType):
+            return Int(integer(m, Unknown(value.reason, type)), type)  # It is the same at each use.
         return value if value.type is type else Unknown(value.reason, type)
     if isinstance(value, Object):
         return scalar(m, by_operator(m, value, type), type, explicit)
@@ -127,6 +129,8 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
         if isinstance(value, (Pointer, Array)):
             return zero(type) if value is NULL else Unknown("an address is used as a number", type)
     if isinstance(type, UnknownType):
+        if m.outside is not None:
+            m.outside.keep([value])
         return Unknown(type.name, type)
     if value is VOID:
         return Unknown("a function returned no value", type)
@@ -149,7 +153,10 @@ def integer(m: Evaluator, value: Value) -> Term:
         if value.reason:
             return m.fresh(value.reason, Kind.UNKNOWN, type.lo, type.hi)
         return integer(m, m.any_value("uninitialised", Kind.COMPUTED, type))
-    return integer(m, scalar(m, value, types.INT64))
+    number = scalar(m, value, types.INT64)
+    if number is value:  # A string or a function.
+        number = Unknown("an address is used as a number", types.INT64)
+    return integer(m, number)
 
 
 def condition(m: Evaluator, value: Value) -> Term:

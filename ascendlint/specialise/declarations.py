@@ -261,5 +261,7 @@ def global_value(m: Evaluator, variable: Global) -> Value:
             variable.constant = value
     elif "extern" in node.specifiers and isinstance(value, Cell) and node.value is None:
         value.value = Unknown(f"`{name}` is defined in another file", value.type)
+    elif m.outside is not None:
+        m.outside.start_unknown(value)  # An earlier call may have changed it.
     m.cells[variable] = value
     return value

@@ -69,6 +69,8 @@ class Evaluator(State):
     def gap(self, reason: str, touched: Sequence[Value] = (), may_sync: bool = True) -> None:
         places = tuple(dict.fromkeys(x for value in touched for x in self._places(value)))
         self.emit(p.NotModelled(self.site(), reason, places, may_sync))
+        if self.outside is not None:
+            self.outside.passed_over(touched)
 
     def _places(self, value: Value) -> list[Place]:
         if isinstance(value, Braced):

@@ -173,6 +173,8 @@ def copied(
         if isinstance(value, (Functions, Closure, OpenField)) and not isinstance(bare, UnknownType):
             return m.new_cell(value, value.type, name, owner)
         if isinstance(bare, UnknownType) and not isinstance(value, OpenField):
+            if m.outside is not None:
+                m.outside.keep([value])
             return m.new_cell(Unknown(bare.name, bare), bare, name, owner)
         if isinstance(value, Braced):
             element = value.items[0].type.bare if value.items else types.INT32

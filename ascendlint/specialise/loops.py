@@ -21,7 +21,7 @@ from ascendlint.specialise import (
 )
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Scope
-from ascendlint.specialise.values import VOID, Array, Braced, Int, Object
+from ascendlint.specialise.values import VOID, Array, Braced, Int, Object, Unknown
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -259,6 +259,13 @@ def _one_pass(
     return condition, tuple(events), changes
 
 
+def _over_unknown(node: s.RangeLoop) -> s.Loop:
+    """A loop that goes on for as long as it likes, with elements of which nothing is known."""
+    unknown = s.Name((s.Part("an element"),), node.position)
+    element = s.Variable(node.variable.name, node.variable.type, node.position, unknown)
+    return s.Loop(None, unknown, None, s.Block((element, node.body)), node.position)
+
+
 def run_range(m: Evaluator, node: s.RangeLoop, scope: Scope) -> bool:
     m.at = node.position
     whole = expressions.evaluate(m, node.range, scope)
@@ -268,6 +275,8 @@ def run_range(m: Evaluator, node: s.RangeLoop, scope: Scope) -> bool:
         items = [m.element(whole, index) for index in range(whole.type.length or 0)]
     elif isinstance(whole, Braced):
         items = whole.items
+    elif m.outside is not None and isinstance(m.load(whole), Unknown):
+        return run(m, _over_unknown(node), scope)
     else:
         raise NotUnderstood(
             getattr(whole, "reason", "") or "the range of this loop is not understood"

@@ -145,7 +145,8 @@ def construct_in(
     else:
         fill(m, made, {})
         given = ", ".join(value.type.name for value in arguments)
-        m.gap(f"no constructor of `{type.qualified}` that is known takes ({given})", arguments)
+        touched = [*arguments, made] if m.outside else arguments
+        m.gap(f"no constructor of `{type.qualified}` that is known takes ({given})", touched)
 
 
 def _inheriting(m: Evaluator, made: Object) -> Object | None:

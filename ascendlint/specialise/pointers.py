@@ -87,6 +87,8 @@ def is_set(m: Evaluator, value: Value) -> Term:
     """Whether a pointer is not null. The host may pass null for any argument."""
     if isinstance(value, Pointer):
         return int(value.target is not None)
+    if isinstance(value, Int):  # It stands for a value whose type is not known.
+        return terms.truth(value.term)
     if isinstance(value, Address):
         place = value.place
         if not place.memory or (place.memory != "GM" and isinstance(value.type, IntType)):
@@ -161,6 +163,9 @@ def cast(m: Evaluator, value: Value, type: PointerType) -> Value:
             prefix = target.path + "." if target.path else ""
             return Pointer(tiling.record(m, wanted, prefix, "tiling", target.index), type)
         return Pointer(target, type, index)
+    if m.outside is not None and (seen := m.outside.raw_data_as(target, type)) is not None:
+        assert isinstance(seen, Value)
+        return seen
     if isinstance(target, Raw):
         found = views.locate(m, target.target, index or 0, wanted)
         if isinstance(wanted, ClassType) and isinstance(found, Object):

@@ -84,6 +84,8 @@ class State:
         self.is_constant = False  # In a template argument or a global's initialiser.
         self.is_unevaluated = False  # In `decltype` or `sizeof`.
         self.host: Any = None  # Set while host code is searched for launches.
+        # Set while a tiling function runs: it stands in for whatever is not understood.
+        self.outside: Any = None
 
     def site(self, position: Position | None = None) -> Site:
         frame = self.frame

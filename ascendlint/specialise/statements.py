@@ -194,7 +194,7 @@ def _variable(m: Evaluator, node: s.Variable, scope: Scope) -> bool:
             scope.names[name] = outer or m.cells.setdefault((node, declared), Global(node, scope))
             return True
         if isinstance(declared, UnknownType) and node.value is None and node.arguments is None:
-            m.gap(declared.name)
+            m.gap(declared.name, [VOID])
         before = m.is_constant
         m.is_constant = before or "constexpr" in node.specifiers
         try:

@@ -292,11 +292,14 @@ template <class A, class B> struct pair {
 };
 template <class A, class B> constexpr pair<A, B> make_pair(A a, B b) { return pair<A, B>(a, b); }
 
-// For host code, from whose vectors a launch may take its element type.
+// For host code, from whose vectors a launch may take its element type. To a tiling function's
+// reader a vector must stay unknown.
+#ifndef __ASCENDLINT_IS_3510
 template <class T> struct vector {
     using value_type = T;
     template <class... Ts> vector(const Ts&...) {}
 };
+#endif
 template <class T, size_t N> struct array {
     T items[N];
     using value_type = T;

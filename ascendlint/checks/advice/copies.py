@@ -11,7 +11,7 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term, Var, bounds, is_multiple
 from ascendlint.events.program import Kernel, Loop, Operation, VectorFunction
 from ascendlint.events.regions import Region
-from ascendlint.events.rewrite import ideal, substitute, variable_set
+from ascendlint.events.rewrite import stride, variable_set
 from ascendlint.events.traverse import statements
 
 _UB_ROUTES = ("GM>UB", "UB>GM")
@@ -72,8 +72,7 @@ def _row_advice(operation: Operation) -> Advice:
 
 def _step(region: Region, index: Var) -> Term | None:
     """How far it moves in each iteration, if that is always the same."""
-    address = ideal(region.place.address)
-    step = t.sub(substitute(address, {index: t.add(index, 1)}), address)
+    step = stride(region.place.address, index)
     return None if index in variable_set(step) or index in variable_set(region.width) else step
 
 

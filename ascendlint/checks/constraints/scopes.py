@@ -19,7 +19,15 @@ from ascendlint.events.program import (
     Statement,
     VectorFunction,
 )
-from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
+from ascendlint.events.rewrite import (
+    Substitution,
+    ideal,
+    one_trip_on,
+    stride,
+    substitute,
+    variable_set,
+    variables,
+)
 from ascendlint.events.traverse import nodes_in
 from ascendlint.records import record
 from ascendlint.solver import conjuncts
@@ -231,10 +239,10 @@ def _is_counted(loop: Loop) -> bool:
         used = variable_set(part)
         if any(carried.variable in used for carried in loop.carried):
             return False
-        if isinstance(part, Node) and loop.index in used:
-            following = substitute(part.args[0], {loop.index: t.add(loop.index, 1)})
-            if part.op is not LE or bounds(t.sub(following, part.args[0]))[0] < 0:
-                return False
+        if not isinstance(part, Node) or loop.index not in used:
+            continue
+        if part.op is not LE or bounds(stride(part.args[0], loop.index))[0] < 0:
+            return False
     return all(v.kind is not Kind.UNKNOWN for v in variable_set(loop.condition))
 
 
@@ -243,8 +251,7 @@ def _advances(loop: Loop) -> Term:
     condition = ideal(loop.condition)
     if not isinstance(condition, Node) or condition.op is not LE:
         return 1
-    following = substitute(condition.args[0], {loop.index: t.add(loop.index, 1)})
-    return t.gt(following, condition.args[0])
+    return t.gt(stride(condition.args[0], loop.index), 0)
 
 
 def _invariants(loop: Loop) -> Iterable[Term]:
@@ -269,7 +276,7 @@ def _steady(loop: Loop) -> Iterable[Term]:
     changing = {carried.variable for carried in loop.carried}
     if not choices or not changing.isdisjoint(variable_set(loop.condition)):
         return
-    goes_on = Intervals([substitute(ideal(loop.condition), {loop.index: t.add(loop.index, 1)})])
+    goes_on = Intervals([one_trip_on(ideal(loop.condition), loop.index)])
     for carried, following in choices:
         while isinstance(following, Node) and following.op is ITE:
             lowest, highest = goes_on(following.args[0])

@@ -11,6 +11,7 @@ from ascendlint.checks.constraints.cases import Case
 from ascendlint.checks.constraints.elimination import Elimination, internal
 from ascendlint.checks.constraints.goals import Goal, Nature, goal_of
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, Scope, survey
+from ascendlint.checks.constraints.sent import Sent
 from ascendlint.checks.constraints.suspicions import Suspicions
 from ascendlint.checks.constraints.witnesses import Violation, opaque, with_history
 from ascendlint.checks.outcome import (
@@ -64,6 +65,7 @@ class Judge:
     def __init__(self, kernel: Kernel, outcome: Outcome, detail: Detail = Detail.COUNTED) -> None:
         self.outcome = outcome
         self.survey = survey(kernel)
+        self.sent = Sent(kernel)
         effort = outcome.effort if detail is Detail.COUNTED else max(outcome.effort, 0.4)
         self.solver = Solver(int(_BUDGET * effort))
         self.detail = detail
@@ -393,22 +395,22 @@ class Judge:
     ) -> None:
         goal, site = case.goal, case.site
         when = violation.when(witness)
-        self.outcome.report(
-            Finding(
-                goal.rule,
-                Severity.WARNING if is_warning else Severity.ERROR,
-                wording.message_of(goal, witness),
-                site.position,
-                label=f"when {when}" if when else "",
-                related=(*goal.related, *related_places(site, *others)),
-                witness=witness_of(violation.shown(witness)),
-                help=goal.help,
-                notes=(why,) if why and goal.site is None else (),
-                cause=(goal.rule, *goal.related)
-                if goal.rule == "mem/bounds" and goal.related
-                else (),
-            )
+        finding = Finding(
+            goal.rule,
+            Severity.WARNING if is_warning else Severity.ERROR,
+            wording.message_of(goal, witness),
+            site.position,
+            label=f"when {when}" if when else "",
+            related=(*goal.related, *related_places(site, *others)),
+            witness=witness_of(violation.shown(witness)),
+            help=goal.help,
+            notes=(why,) if why and goal.site is None else (),
+            cause=(goal.rule, *goal.related) if goal.rule == "mem/bounds" and goal.related else (),
         )
+        if self.sent.reaches(case.scope, goal.guard, t.negate(t.truth(goal.condition))):
+            self.outcome.report(finding)
+        else:
+            self.outcome.leave_unsent(finding)
 
     def _leave(self, cases: list[Case]) -> None:
         """One obligation for all that one rule needs at one place."""

@@ -13,6 +13,7 @@ from ascendlint.checks.replay.channels import BACKLOG, IDS
 from ascendlint.checks.replay.run import Fault, Run
 from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence
+from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
@@ -255,6 +256,8 @@ class Meetings:
             judgement = evidence.Judgement(False)
             if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
                 judgement = evidence.judge(self.explorer, case, None)
+            if judgement.is_unsent:
+                self.outcome.leave_unsent(finding)
             if judgement.is_real and (self._is_doubtful(case) or self._counts_apart(fault)):
                 doubtful = doubtful or finding
                 continue
@@ -274,7 +277,7 @@ class Meetings:
             self.outcome.leave_to_host(Obligation.restating(f, _CONDITIONS[f.rule]))
         return bool(avoidable)
 
-    def _is_doubtful(self, case: evidence.Case) -> bool:
+    def _is_doubtful(self, case: Case) -> bool:
         """Whether the witness is strained or cut short, or rests on a value left open."""
         surveys = self.explorer.surveys
         chosen = {s.result for about in surveys for s in about.of_kind(p.Choose)}
@@ -317,7 +320,7 @@ class Meetings:
             wanted += [*map(here, scope.facts), *map(t.eq, first, trips)]
         return self.explorer.solver.solve(wanted).possible is not False
 
-    def _case(self, fault: Fault, run: Run) -> evidence.Case:
+    def _case(self, fault: Fault, run: Run) -> Case:
         deciding: dict[p.If | p.Loop, None] = {}
         for about in self.explorer.surveys:
             found = about.of_kind(p.If, p.Loop)
@@ -334,7 +337,7 @@ class Meetings:
             return bool(holds & (holding.WORK | holding.CROSS))
 
         rings = self.explorer.ring_sizes
-        return evidence.Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
+        return Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
 
     def _finding(self, fault: Fault, run: Run) -> Finding:
         site, core = fault.at.statement.site, str(fault.at.core)

@@ -13,6 +13,7 @@ from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, choices
 from ascendlint.checks.sync import evidence, races
+from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.confirm import Confirmer
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict, describe
 from ascendlint.checks.sync.search import Explorer
@@ -246,9 +247,13 @@ class Sharing:
                 self.verdicts[pair] = (*known[:2], verdict)
             elif first is second and race.first_touch.span.start == race.second_touch.span.start:
                 continue  # Cores that make the same write to the same bytes often write the same.
-            elif verdict.meeting is Meeting.ANYWAY and self._is_real(race, run):
-                self.reported |= {pair, race.second_touch.space}
-                self.outcome.report(self._finding(race, run))
+            elif verdict.meeting is Meeting.ANYWAY:
+                judgement = self._judgement(race, run)
+                if judgement.is_real:
+                    self.reported |= {pair, race.second_touch.space}
+                    self.outcome.report(self._finding(race, run))
+                elif judgement.is_unsent:
+                    self.outcome.leave_unsent(self._finding(race, run))
 
     def _switch(self, race: Race) -> Term | None:
         """The condition of a way through the kernel that the host may keep for a single block."""
@@ -267,7 +272,7 @@ class Sharing:
                 return condition
         return None
 
-    def _is_real(self, race: Race, run: Run) -> bool:
+    def _judgement(self, race: Race, run: Run) -> evidence.Judgement:
         first, second = race.first_touch.access, race.second_touch.access
         deciding = [guard.statement for access in (first, second) for guard in access.guards]
         for about in self.explorer.surveys:
@@ -283,8 +288,8 @@ class Sharing:
         def counts(s: p.Statement, arm: bool) -> bool:
             return bool(self.explorer.survey_of(s).arm_holds[s, arm] & holding.WORK)
 
-        case = evidence.Case(run, is_clean, list(dict.fromkeys(deciding)), counts)
-        return bool(evidence.judge(self.explorer, case, None).is_real)
+        case = Case(run, is_clean, list(dict.fromkeys(deciding)), counts)
+        return evidence.judge(self.explorer, case, None)
 
     def _finding(self, race: Race, run: Run) -> Finding:
         first, second = race.first_touch.access, race.second_touch.access

@@ -83,6 +83,10 @@ class Run:
     def is_whole(self) -> bool:
         return all(end == "finished" for end in self.ends)
 
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(core.block for core in self.cores))
+
     def add(self, fault: Fault) -> None:
         self.faults.setdefault((fault.rule, fault.at.statement), fault)
 

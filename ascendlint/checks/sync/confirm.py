@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from ascendlint.checks.replay.interpreter import Interpreter
 from ascendlint.checks.replay.run import Moment, Race, Run
 from ascendlint.checks.replay.survey import Access, Survey, survey_of
 from ascendlint.checks.sync.overlap import MOST_UNROLLED, Meeting, Overlaps, Verdict
-from ascendlint.checks.sync.sides import Side, apart_cases, stride
+from ascendlint.checks.sync.sides import Side, apart_cases
 from ascendlint.checks.sync.tracking import plain, ring_size
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
-from ascendlint.events.rewrite import variable_set, variables, walk
+from ascendlint.events.rewrite import stride, variable_set, variables, walk
 from ascendlint.solver.models import Model
 
 _FIXED_KINDS = (*LAUNCH_KINDS, Kind.CORE_INDEX)  # The inputs of a run give their values.
@@ -84,16 +84,18 @@ class Confirmer:
         core = {Kind.CORE_INDEX: moment.core.block, Kind.SUB_CORE: moment.core.sub_core}
         return self.overlaps.on_core(side, core, mark)
 
-    def _late_loops(self, race: Race) -> Iterator[tuple[p.Loop, int]]:
+    def _late_loops(self, race: Race) -> dict[p.Loop, int]:
         """Loops that were far along: for both accesses, or for one if the other has one address."""
         sides = [(race.first, race.first_touch.access), (race.second, race.second_touch.access)]
+        found = {}
         for (moment, _), (other, access) in (sides, sides[::-1]):
             stays = isinstance(self.overlaps.side(access, self.fixed[access, other]).start, int)
             theirs = {loop: index for loop, index, _ in other.loops}
             for loop, index, _ in moment.loops:
                 late = min(index, theirs.get(loop, index if stays else 0))
                 if late > MOST_UNROLLED:
-                    yield loop, late
+                    found[loop] = late
+        return found
 
     def _is_overrun(self, race: Race) -> bool:
         """Whether an address has walked into another tensor, in a loop that the host may cut short.
@@ -102,8 +104,8 @@ class Confirmer:
         """
         first, second = race.first_touch.access, race.second_touch.access
         places = first.region.place, second.region.place
-        for loop, late in self._late_loops(race) if places[0].memory != "GM" else ():
-            is_even = loop.index not in variables(*(stride(x.address, loop) for x in places))
+        for loop, late in self._late_loops(race).items() if places[0].memory != "GM" else ():
+            is_even = loop.index not in variables(*(stride(x.address, loop.index) for x in places))
             if is_even and self.overlaps.is_open_to_host(loop.trips or 0):
                 a = self._side(first, race.first, 0, race.second, {loop: late - 1})
                 b = self._side(second, race.second, 1, race.first, {loop: late - 1})

@@ -7,7 +7,7 @@ run without the fault clears the parts that it used. A part that is never cleare
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, TypeGuard
 
@@ -15,8 +15,10 @@ from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.outcome import is_on_launch
 from ascendlint.checks.replay.run import Run
 from ascendlint.checks.replay.survey import Survey
+from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.tracking import idle_arm
+from ascendlint.checks.sync.unsent import is_unsent
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import FIELD_KINDS, LAUNCH_KINDS, LE, Kind, Term, Var
@@ -29,53 +31,13 @@ FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to
 ROUND_SIZE = 128  # The unit in which hosts tend to choose sizes.
 _FAR = 1024
 _HUGE = 1 << 22
-_TRIPS = (0, 1, 2, 3, 5, 17)
-
-
-class Case(NamedTuple):
-    witness: Run
-    is_clean: Callable[[Run], bool]
-    deciding: list[p.If | p.Loop]  # The branches and loops that the fault could depend on.
-    counts: Callable[[p.Statement, bool], bool]  # Whether losing this arm would be a loss.
-    more: tuple[Term, ...] = ()  # Other terms that it could depend on.
-    varied: list[p.If | p.Loop] | None = None  # Those of `deciding` that are worth varying.
-    is_retry: bool = False  # The fault could be avoided around another witness.
-    one_sided: tuple[p.Loop, ...] = ()  # Loops whose calls have their partners outside them.
-    spread: tuple[Term, ...] = ()  # Addresses, which a much larger input might move apart.
-    persists: Callable[[Run], bool] = lambda run: True  # Whether another run shows it too.
-    needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
-    buffer_counts: frozenset[Var] = frozenset()  # Inputs that say how many ids are used.
-    ring_sizes: frozenset[Term] = frozenset()  # Those of `Explorer.ring_sizes` that bear on it.
-    lengths: tuple[Term, ...] = ()  # Strides and sizes that bear on it, and that no host makes 0.
-
-    @property
-    def movable(self) -> list[p.If | p.Loop]:
-        return self.deciding if self.varied is None else self.varied
 
 
 class Judgement(NamedTuple):
     is_real: bool | None  # None if the budget ran out.
     bounds: tuple[Term, ...] = ()  # Bounds on one input, each of which gave a clean run.
     switches: tuple[Position, ...] = ()  # If only these branches would lose an arm.
-
-
-def _arms(run: Run, case: Case) -> set[Any]:
-    branches = (s for s in case.deciding if isinstance(s, p.If))
-    arms = ((s, arm) for s in branches for arm in (True, False))
-    return {arm for arm in arms if arm in run.arms and case.counts(*arm)}
-
-
-def _repeats_as(run: Run, case: Case, exactly: bool) -> bool:
-    """Whether its loops repeat, and its cores number, at least as the witness's do."""
-    witness = case.witness
-    for s in case.deciding:
-        if isinstance(s, p.Loop):
-            wanted, trips = witness.trips.get(s, (0, 0))[1], run.trips.get(s, (0, 0))[1]
-            if trips < max(x for x in _TRIPS if x <= wanted):
-                return False
-            if exactly and 1 < wanted < 6 and trips != wanted:
-                return False
-    return len({x.block for x in run.cores}) >= len({x.block for x in witness.cores})
+    is_unsent: bool = False  # It costs only parts that the tiling function never uses.
 
 
 def _is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
@@ -167,8 +129,16 @@ def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator
 
 
 def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgement:
+    judgement = _judge_alone(explorer, case, program)
+    if judgement.is_real and explorer.kernel.can_send and is_unsent(explorer, case, program):
+        return Judgement(False, is_unsent=True)
+    return judgement
+
+
+def _judge_alone(explorer: Explorer, case: Case, program: p.Program | None) -> Judgement:
     witness, view = case.witness, explorer.view
-    left: set[Any] = {"loops", *_arms(witness, case)}
+    left: set[Any] = {"loops", *case.arms_of(witness)}
+    used = case.use_of(witness)
     free = _free(explorer, case)
     # Of several inputs, a relation may avoid it, which is found among small values if at all.
     counts = (witness.trips.get(s, (0, 0))[1] for s in case.deciding if _is_symbolic(s))
@@ -178,15 +148,13 @@ def judge(explorer: Explorer, case: Case, program: p.Program | None) -> Judgemen
         modes = (s for s in case.deciding if is_switch(explorer, s))
         return Judgement(True, switches=tuple(s.site.position for s in islice(modes, 1)))
     stated = {v: x for v, x in witness.inputs.items() if view.is_stated(v)}
-    blocks = tuple(dict.fromkeys(core.block for core in witness.cores))
+    blocks = witness.blocks
 
     def clears(run: Run) -> bool:
-        tells = run.is_whole or (not case.needs_end and {*run.ends} <= {"finished", "budget"})
-        is_clean = tells and stated.items() <= run.inputs.items() and case.is_clean(run)
-        if is_clean:
-            left.difference_update(_arms(run, case))
+        if is_clean := case.is_absent_from(run, view):
+            left.difference_update(case.arms_of(run))
             # With one input, only a bound could avoid it, so no count of trips may be left out.
-            if _repeats_as(run, case, exactly=len(free) == 1):
+            if case.use_of(run).covers(used, exactly=len(free) == 1):
                 left.discard("loops")
         return is_clean
 

@@ -12,6 +12,7 @@ from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Fault, Race, Run
 from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence, races
+from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.questions import Examiner, Pair, Questions, subject
 from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
@@ -318,7 +319,7 @@ class Inquiry:
         self,
         shown: _Shown,
         run: Run,
-        case_of: Callable[[_Shown, Run], evidence.Case],
+        case_of: Callable[[_Shown, Run], Case],
         again: Callable[[Run], Iterable[_Shown]],
         room: int = 0,
     ) -> tuple[_Shown, Run, bool]:
@@ -339,10 +340,12 @@ class Inquiry:
         return shown, run, True
 
     def _decide(
-        self, finding: Finding, case: evidence.Case, question: object, is_strained: bool = False
+        self, finding: Finding, case: Case, question: object, is_strained: bool = False
     ) -> bool:
         case = case._replace(is_retry=question in self.avoidable)
         judgement = evidence.judge(self.explorer, case, self.about.program)
+        if judgement.is_unsent:
+            self.outcome.leave_unsent(finding)
         if is_strained:
             judgement = judgement._replace(is_real=False)
         if judgement.is_real:

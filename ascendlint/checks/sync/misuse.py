@@ -10,6 +10,7 @@ from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.run import Fault, Run
 from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence
+from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.questions import subject
 from ascendlint.checks.sync.tracking import idle_arm
@@ -21,6 +22,7 @@ from ascendlint.findings import Related
 
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
+_REPEATS = ("flag/set-twice", "queue/double-free")
 _PARTNERS = ((p.SetFlag, p.WaitFlag), ("enque", "deque"), ("lock", "unlock"))
 _SKIPS_CALLS = "this branch skips calls on the queue"
 
@@ -96,7 +98,7 @@ class FaultInquiry(Inquiry):
         )
         return tuple(Related(place, _SKIPS_CALLS) for place in list(places)[:2])
 
-    def _fault_case(self, fault: Fault, run: Run) -> evidence.Case:
+    def _fault_case(self, fault: Fault, run: Run) -> Case:
         about, about_it = self.about, subject(fault.key)
         if about_it[0] == "queue":
             calls = [s for s in about.of_kind(p.QueueOp) if s.queue == about_it[1]]
@@ -136,11 +138,13 @@ class FaultInquiry(Inquiry):
         passed = set(_skipped(fault, run))
         loops = (s for s in deciding if isinstance(s, p.Loop) and s in passed)
         one_sided = tuple(s for s in loops if _is_one_sided(about, s, calls))
-        case = evidence.Case(run, is_clean, deciding, counts, more, one_sided=one_sided)
+        case = Case(run, is_clean, deciding, counts, more, one_sided=one_sided)
         shaping = frozenset(variables(*more))
         sizing = variables(*(s.condition for s in deciding if isinstance(s, p.Loop)))
         buffers = self.explorer.buffer_sizes
+        calls_at_fault = fault.at, fault.other if fault.rule in _REPEATS else None
         return case._replace(
+            culprits=tuple(x.statement for x in calls_at_fault if x),
             lengths=tuple(size for size, users in buffers.items() if users & run.executed),
             buffer_counts=shaping.difference(sizing) if is_too_many else frozenset(),
             ring_sizes=self.explorer.ring_sizes & (shaping | self.examiner.overlaps.behind(*more)),

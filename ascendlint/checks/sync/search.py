@@ -17,7 +17,15 @@ from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import BIT_AND, DIV, EQ, LE, MOD, NOT, Kind, Node, Term, Var
-from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables, walk
+from ascendlint.events.rewrite import (
+    Substitution,
+    ideal,
+    stride,
+    substitute,
+    variable_set,
+    variables,
+    walk,
+)
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.search import Search
@@ -111,8 +119,7 @@ class Explorer:
             condition = ideal(loop.condition)
             lengths = [x.args[1] for x in walk([condition]) if x.op is DIV]
             if isinstance(condition, Node) and condition.op is LE:
-                following = substitute(condition.args[0], {loop.index: t.add(loop.index, 1)})
-                lengths.append(t.sub(following, condition.args[0]))
+                lengths.append(stride(condition.args[0], loop.index))
             for length in lengths:
                 if isinstance(length, Node) and is_on_launch(length):
                     found[length, t.all_of(filter(is_on_launch, self.path(loop)))] = None

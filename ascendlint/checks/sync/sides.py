@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, Term, Var, variable
-from ascendlint.events.program import Loop
-from ascendlint.events.rewrite import Substitution, ideal, substitute
+from ascendlint.events.rewrite import Substitution
 
 
 class Side(NamedTuple):
@@ -59,12 +58,6 @@ def after(earlier: Var) -> Term:
     """Any larger value. Written so, products with it have a part whose sign is plain."""
     distance = variable("distance", Kind.LOOP, 0, max(earlier.hi, 1), serial=earlier.uid)
     return t.total((earlier, distance, 1))
-
-
-def stride(address: Term, loop: Loop) -> Term:
-    """How far it moves from one iteration to the next, as far as the loop's index moves it."""
-    now = ideal(address)
-    return t.sub(substitute(now, {loop.index: t.add(loop.index, 1)}), now)
 
 
 def apart_cases(a: Side, b: Side) -> list[Term]:

@@ -9,15 +9,15 @@ from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Race, Run, races_with_edge
 from ascendlint.checks.replay.survey import Access
 from ascendlint.checks.sync import evidence, races
+from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.confirm import Confirmer
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.overlap import Meeting
 from ascendlint.checks.sync.questions import Pair
-from ascendlint.checks.sync.sides import stride
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
-from ascendlint.events.rewrite import variable_set, variables
+from ascendlint.events.rewrite import stride, variable_set, variables
 from ascendlint.findings import Severity
 
 RESCHEDULED_STEPS = 40_000
@@ -77,7 +77,7 @@ class RaceInquiry(Inquiry):
                 self.settled.update(covered)
 
     def _plainest_race(self, race: Race, run: Run) -> tuple[Race, Run, bool]:
-        def around(race: Race, run: Run) -> evidence.Case:
+        def around(race: Race, run: Run) -> Case:
             return self._race_case(race, run)._replace(varied=None, lengths=_strides(race, run))
 
         def again(other: Run) -> list[Race]:
@@ -103,7 +103,7 @@ class RaceInquiry(Inquiry):
             found |= {key: x for key, x in others.items() if key not in left}
         return found
 
-    def _race_case(self, race: Race, run: Run) -> evidence.Case:
+    def _race_case(self, race: Race, run: Run) -> Case:
         about = self.about
         first, second = pair = race.first_touch.access, race.second_touch.access
         own = evidence.enclosing(about, [first.statement, second.statement])
@@ -127,9 +127,10 @@ class RaceInquiry(Inquiry):
 
         deciding = list(dict.fromkeys([*between, *own]))
         varied = deciding if exclusive else list(dict.fromkeys(between))
-        return evidence.Case(run, is_clean, deciding, counts, varied=varied, needs_end=False)
+        case = Case(run, is_clean, deciding, counts, varied=varied, needs_end=False)
+        return case._replace(culprits=(second.whole, first.whole))
 
-    def _handover_case(self, race: Race, case: evidence.Case) -> evidence.Case:
+    def _handover_case(self, race: Race, case: Case) -> Case:
         """Where the solver cannot say if the two must meet, runs with other sizes can."""
         write, read = race.first_touch.access, race.second_touch.access
         addresses = (*write.terms(), *read.terms())
@@ -149,7 +150,7 @@ class RaceInquiry(Inquiry):
 def _strides(race: Race, run: Run) -> tuple[n.Term, ...]:
     """How far each of its stores to global memory moves, in the loops that repeated."""
     found = (
-        stride(access.region.place.address, loop)
+        stride(access.region.place.address, loop.index)
         for access in (race.first_touch.access, race.second_touch.access)
         if access.is_write and access.region.place.memory == "GM"
         for loop in access.loops

@@ -21,7 +21,7 @@ def when(text: str, moment: Moment) -> str:
 
 def witness(run: Run) -> dict[str, int]:
     found = witness_of(run.used)
-    if len({core.block for core in run.cores}) == 1:
+    if len(run.blocks) == 1:
         for variable, value in run.used.items():
             alone = variable.kind is Kind.SUB_CORE and len(run.cores) == 1
             if value and (variable.kind is Kind.CORE_INDEX or alone):

@@ -1,0 +1,72 @@
+"""The parts of a kernel that the operator's own tiling function never makes it use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ascendlint.checks.constraints.scopes import Scope, survey
+from ascendlint.checks.outcome import Outcome
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import Term
+from ascendlint.events.program import Kernel, Loop
+from ascendlint.events.rewrite import ideal, substitute, variables
+from ascendlint.findings import Finding
+from ascendlint.positions import Position
+from ascendlint.solver import Solver
+
+_FOR_ANY_INPUT = ("api", "perf", "style")
+
+
+class Sent:
+    """Each answer errs on the side of what the host may do."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._can_send = kernel.can_send
+        self._view = survey(kernel)
+
+    def _can(self, conditions: Iterable[Term]) -> bool:
+        asked = [*conditions, *self._view.given]
+        if self._can_send is None or any(map(self._view.is_stated, variables(*asked))):
+            return True
+        asked = [ideal(x, 32) for x in asked]
+        # What only a wrap leads to is not ruled out by the host.
+        return self._can_send(asked) or Solver().solve(asked, 0).possible is False
+
+    def reaches(self, scope: Scope, *conditions: Term) -> bool:
+        """Whether some launch gets there while the conditions hold."""
+        if self._can_send is None:
+            return True
+        asked = [*scope.path, *scope.lemmas, *conditions]
+        for loop in reversed(scope.loops):
+            if loop.carried and not self._can_run(loop, 2):
+                first = self._view.unrolled(loop, 0)[0]
+                asked = [substitute(x, first) for x in asked]
+        return self._can(asked)
+
+    def runs(self, loop: Loop, trips: int) -> bool:
+        """Whether some launch makes it run at least so often."""
+        return self.reaches(self._view.scopes[loop], *self._view.unrolled(loop, trips - 1)[1])
+
+    def _can_run(self, loop: Loop, trips: int) -> bool:
+        return self._can([*self._view.scopes[loop].path, *self._view.unrolled(loop, trips - 1)[1]])
+
+    def uses_cores(self) -> bool:
+        count = self._view.core_count
+        return count is None or self._can([t.ge(count, 2)])
+
+    def shows(self, finding: Finding) -> bool:
+        """Whether some launch reaches the place of a finding."""
+        scopes = self._scopes_at(finding.position)
+        return any(map(self.reaches, scopes)) if scopes else self._can(())
+
+    def _scopes_at(self, position: Position) -> list[Scope]:
+        scopes = self._view.scopes
+        return list(dict.fromkeys(x for s, x in scopes.items() if s.site.position == position))
+
+
+def leave_unsent_to_host(kernel: Kernel, outcome: Outcome) -> None:
+    """A fault in code that no launch reaches is the host's to go on avoiding."""
+    for finding in list(outcome.findings):
+        if finding.family not in _FOR_ANY_INPUT and not Sent(kernel).shows(finding):
+            outcome.findings.remove(finding)
+            outcome.leave_unsent(finding)

@@ -1,0 +1,121 @@
+"""The natives behind `models/prelude/host.h`, and what they record of one run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from ascendlint.events.nodes import Kind, Term, Var
+from ascendlint.host.outside import Outside, is_raw_data
+from ascendlint.positions import Site
+from ascendlint.specialise import conversions, objects, types
+from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood
+from ascendlint.specialise.types import ClassType, IntType, Type
+from ascendlint.specialise.values import Int, Object, Pointer, Raw, Stored, Unknown, Value
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.evaluator import Evaluator
+
+_FRAMEWORK = ("gert::", "ge::", "platform_ascendc::")
+_HARMLESS = re.compile(r"(?:[GS]et|Calc|InputIs)\w+|\w+String")
+
+
+def _unknown(call: Call) -> Value:
+    reason = f"`{call.name}` is not modelled"
+    return Unknown(reason, types.unknown_type(reason))
+
+
+def _object_at(pointer: Value) -> Object | None:
+    """The object that starts where it points."""
+    if not isinstance(pointer, Pointer) or pointer.index not in (None, 0):
+        return None
+    target = pointer.target.target if isinstance(pointer.target, Raw) else pointer.target
+    return target if isinstance(target, Object) else None
+
+
+class HostLibrary:
+    """It serves one evaluator, which `attach` names."""
+
+    scalar_types: Mapping[str, Type] = {}
+
+    def __init__(self) -> None:
+        self.template_keys: dict[Var, list[Term]] = {}  # The arguments that each stands for.
+        self._compile_info: Object | None = None
+        self._natives: dict[str, Callable[[Call], Value | None]] = {
+            "__ascendlint_between": self._between,
+            "__ascendlint_keep": lambda call: self.outside.keep(call.arguments),
+            "__ascendlint_record": lambda call: self.outside.record(call.template_arguments[0]),
+            "__ascendlint_compile_info": self._compiled,
+            "__ascendlint_template_key": self._template_key,
+            "memcpy_s": self._copy,
+            "memset_s": self._fill,
+        }
+
+    def attach(self, m: Evaluator, outside: Outside) -> None:
+        self.m, self.outside = m, outside
+
+    def function(self, qualified: str) -> Native | None:
+        return Native(self._natives[qualified]) if qualified in self._natives else None
+
+    def method(self, qualified_class: str, name: str) -> Native | None:
+        is_plain = qualified_class.startswith(_FRAMEWORK) and _HARMLESS.fullmatch(name)
+        return Native(_unknown) if is_plain else None
+
+    def load(self, machine: Machine, site: Site, source: Stored) -> Value:
+        return Unknown("a null pointer is read", source.type)
+
+    def store(self, machine: Machine, site: Site, target: Stored, value: Value) -> None:
+        raise NotUnderstood("a null pointer is written through")
+
+    def vector_scope(self, machine: Machine, site: Site, run: Callable[[], object]) -> None:
+        raise NotUnderstood("host code has a vector scope")
+
+    def finish(self, machine: Machine, site: Site) -> None:
+        """Nothing is left to do when host code returns."""
+
+    def _between(self, call: Call) -> Value:
+        lowest, highest = map(self.m.integer, call.arguments)
+        if not isinstance(lowest, int) or not isinstance(highest, int):
+            return _unknown(call)
+        return Int(self.m.fresh("any", Kind.UNKNOWN, lowest, highest), call.arguments[0].type)
+
+    def _compiled(self, call: Call) -> Value:
+        if self._compile_info is None and call.template_arguments:
+            self._compile_info = self.outside.lasting(call.template_arguments[0])
+        if self._compile_info is None:
+            return _unknown(call)
+        return Pointer(self._compile_info, types.pointer_to(self._compile_info.type))
+
+    def _template_key(self, call: Call) -> Value:
+        key = self.m.fresh("key", Kind.UNKNOWN, types.UINT64.lo, types.UINT64.hi)
+        self.template_keys[key] = list(map(self.m.integer, call.arguments))
+        return Int(key, types.UINT64)
+
+    def _copy(self, call: Call) -> Value:
+        to, _, source, size = call.arguments
+        target, copied = _object_at(to), _object_at(source)
+        if is_raw_data(target) and copied and self._is_whole(copied, size):
+            objects.copy_into(self.m, self.outside.record(copied.type), copied)
+        else:
+            self.outside.forget([to])
+        return _unknown(call)
+
+    def _fill(self, call: Call) -> Value:
+        to, _, byte, size = call.arguments
+        self.outside.forget([to])
+        if (
+            (target := _object_at(to))
+            and self._is_whole(target, size)
+            and self.m.integer(byte) == 0
+        ):
+            for cell in objects.cells(self.m, target):
+                if isinstance(cell.type, IntType):
+                    self.m.write(cell, conversions.zero(cell.type))
+        return _unknown(call)
+
+    def _is_whole(self, value: Object, size: Value) -> bool:
+        """Whether the size is the object's. If its layout is not known, so is its `sizeof`."""
+        if not isinstance(size, Int):
+            return True
+        return isinstance(value.type, ClassType) and size.term == self.m.size_of(value.type)

@@ -1,0 +1,102 @@
+"""Whether some launch by the tiling function can meet a kernel's conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ascendlint.errors import InputError
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import ITE, Kind, Node, Term, Var, variable
+from ascendlint.events.rewrite import Substitution, ideal, variables
+from ascendlint.events.target import Target
+from ascendlint.host.library import HostLibrary
+from ascendlint.host.refuting import Refuter, either_way, given_facts, has_at_most, settled
+from ascendlint.host.running import Results, Runner
+from ascendlint.host.sources import read_sources
+from ascendlint.project.operators import Operator
+from ascendlint.project.tree import Files
+from ascendlint.solver import conjuncts
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.state import OutOfSteps
+
+_SIMPLE = 8  # Nodes in a test of a mode or of the block.
+_MOST_BLOCKS = 65_535
+
+
+class Choice(NamedTuple):
+    """Which of its kernels the host asks for. None stands for any value."""
+
+    key: int | None
+    arguments: tuple[int | None, ...]
+
+
+def _unwrapped(term: Term) -> Term:
+    return ideal(term, 32)  # Narrower fields do lose their high bits.
+
+
+class Sending:
+    def __init__(self, run: Results, path: str) -> None:
+        self.path = path  # Where the function is defined.
+        self._refuter = Refuter()
+        self._succeeds = settled([_unwrapped(run.succeeds)])
+        self._key = given_facts(self._succeeds)(_unwrapped(run.key))
+        self._blocks, self._fields, self._template_keys = run.blocks, run.fields, run.template_keys
+        self._launches: dict[Choice, tuple[list[Term], Substitution]] = {}
+
+    def can(
+        self, key: int | None, arguments: tuple[int | None, ...], conditions: Sequence[Term]
+    ) -> bool:
+        """False only if no such launch meets the conditions, which are over a kernel's inputs."""
+        choice = Choice(key, arguments)
+        if choice not in self._launches:
+            asked = conjuncts([self._asks_for(self._key, choice)])
+            given = settled([*asked, *self._succeeds])
+            new = [x for x in given if x not in self._succeeds]
+            is_never = self._refuter.refutes(new, given, new)
+            self._launches[choice] = [0] if is_never else given, given_facts(given)
+        given, settle = self._launches[choice]
+        sent = {v: self._value(v) for v in variables(*conditions)}
+        values = Substitution({v: settle(_unwrapped(x)) for v, x in sent.items() if x is not None})
+        goal = conjuncts(map(values, conditions))
+        modes = conjuncts(values(x) for x in conjuncts(conditions) if has_at_most(_SIMPLE, x))
+        return given != [0] and not self._refuter.refutes(goal, given, modes)
+
+    def always_fails(self) -> bool:
+        """No real tiling function does, so it has been misread."""
+        return self._refuter.refutes(self._succeeds, [], self._succeeds)
+
+    def _asks_for(self, key: Term, choice: Choice) -> Term:
+        if choice.key is not None:
+            return t.eq(key, choice.key)
+        if isinstance(key, Node) and key.op is ITE:
+            return either_way(key.args[0], *(self._asks_for(x, choice) for x in key.args[1:]))
+        given = self._template_keys.get(key, ()) if isinstance(key, Var) else ()
+        pairs = zip(given, choice.arguments, strict=False)
+        asked = (t.eq(_unwrapped(a), b) for a, b in pairs if b is not None)
+        return t.all_of(asked) if len(given) == len(choice.arguments) else 1
+
+    def _value(self, input_: Var) -> Term | None:
+        if input_.kind is Kind.CORE_COUNT:
+            return self._blocks
+        if input_.kind is Kind.CORE_INDEX:
+            return variable("any block", Kind.UNKNOWN, 0, _MOST_BLOCKS)
+        return self._fields.get(input_.name) if input_.kind is Kind.INPUT else None
+
+
+def read_sending(
+    files: Files,
+    operator: Operator,
+    target: Target,
+    resolve: Callable[[str, str, bool], str | None],
+) -> Sending | None:
+    """None if the tiling function is not found, or not all of its statements can be followed."""
+    library = HostLibrary()
+    try:
+        if (sources := read_sources(files, operator, target, resolve, library)) is None:
+            return None
+        run = Runner(sources, library, target).run()
+    except (InputError, NotUnderstood, OutOfSteps, RecursionError):
+        return None
+    sending = Sending(run, sources.registrations[0].tiling.node.position.path)
+    return None if sending.always_fails() else sending

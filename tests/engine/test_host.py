@@ -1,0 +1,237 @@
+"""A fault is left to the host only where its tiling function is shown never to cause it."""
+
+import pytest
+
+from ascendlint.checks.outcome import NEVER_SENT
+from ascendlint.findings import Severity
+
+PLAN = "struct Plan { uint32_t mode; uint32_t tiles; uint32_t cores; };"
+HOST = """#include "register/op_impl_registry.h"
+#include "log/log.h"
+#include "../op_kernel/plan.h"
+namespace optiling {
+%s
+static ge::graphStatus Tile(gert::TilingContext* context)
+{
+    int64_t size = context->GetInputShape(0)->GetStorageShape().GetShapeSize();
+    %s
+    return ge::GRAPH_SUCCESS;
+}
+IMPL_OP_OPTILING(Scale).Tiling(Tile)%s;
+}
+"""
+READ = "REGISTER_TILING_DEFAULT(Plan); GET_TILING_DATA(plan, tiling);"
+BY_KEY = "if (TILING_KEY_IS(1)) Move<half>(x, 16); else if (TILING_KEY_IS(2)) Hang();"
+BY_MODE = f"{READ} Move<half>(x, 16); if (plan.mode == 3) Hang();"
+SECOND_TILE = f"""{READ}
+TPipe pipe; TQue<TPosition::VECIN, 1> queue; pipe.InitBuffer(queue, 1, 64);
+GlobalTensor<half> source; source.SetGlobalBuffer((__gm__ half*)x);
+for (uint32_t i = 0; i < plan.tiles; ++i) DataCopy(queue.AllocTensor<half>(), source, 16);"""
+IDLE_CORE = f"""{READ}
+SetFlag<HardEvent::V_MTE2>(EVENT_ID0);
+if (GetBlockIdx() >= plan.cores) return;
+Move<half>(x, 16); WaitFlag<HardEvent::V_MTE2>(EVENT_ID0);"""
+GET = "Plan* plan = context->GetTilingData<Plan>();"
+
+
+@pytest.fixture
+def errors(operator):
+    def errors(kernel, host, before="", after="", **settings):
+        operator.dtypes("ge::DT_FLOAT16").write("scale/op_kernel/plan.h", PLAN)
+        operator.entry(kernel, '#include "plan.h"')
+        operator.write("scale/op_host/scale_tiling.cpp", HOST % (before, host, after))
+        report = operator.analyse(**settings)
+        assert not report.faults
+        return [f.rule for f in report.findings if f.severity is Severity.ERROR]
+
+    return errors
+
+
+@pytest.mark.parametrize(
+    ("host", "is_sent"),
+    [
+        ("context->SetTilingKey(1);", False),
+        ("context->SetTilingKey(size > 100 ? 2 : 1);", True),
+        ("context->SetTilingKey(size % 2 * 10 + 1);", False),
+        ("context->SetTilingKey(2); if (size) return ge::GRAPH_FAILED;", True),
+        ("context->SetTilingKey(size ? 2 : 1); if (size) return ge::GRAPH_FAILED;", False),
+        ("context->SetTilingKey(Choose(size));", True),
+        ("context->SetTilingKey(1); Adjust(context);", True),
+        ('context->SetTilingKey(1); OP_LOGD(context, "key %d", 1);', False),
+        ("Helper helper(context); context->SetTilingKey(1); helper.Finish();", True),
+        ("context->SetTilingKey(1); try { context->SetTilingKey(2); } catch (...) {}", True),
+        ("auto x = context->GetAttrs(); context->SetTilingKey(1 + (x == nullptr));", True),
+        ('context->SetTilingKey(1 + (int64_t)"a" % 2);', True),
+        ("Way way(context, 1, 2); return way.Run();", True),
+        ("return ge::GRAPH_FAILED;", True),
+        ("", True),
+    ],
+)
+def test_a_fault_under_a_key_counts_only_if_the_key_may_be_sent(errors, host, is_sent):
+    way = """struct Way {
+        Way(gert::TilingContext* given) : context(given), status(0) {}
+        ge::graphStatus Run() { return context->SetTilingKey(1) + status; }
+        gert::TilingContext* context;
+        int status = 1;
+    };"""
+    assert errors(BY_KEY, host, way) == ["flag/never-set"] * is_sent
+
+
+@pytest.mark.parametrize(
+    ("host", "is_sent"),
+    [
+        ("plan->mode = size > 8;", False),
+        ("plan->mode = size;", True),
+        ("if (size) plan->mode = 1;", True),
+        ("memset_s(plan, sizeof(Plan), 0, sizeof(Plan)); if (size) plan->mode = 1;", False),
+        (
+            'plan->mode = size; OP_CHECK_IF(size > 2, OP_LOGE(""), return ge::FAILED);',
+            False,
+        ),
+        ("plan->mode = 1; Adjust(plan->mode);", True),
+        ("plan->mode = 1; Adjust(*plan);", True),
+        ("plan->mode = 1; Adjust(context);", True),
+        ("plan->mode = 1; auto text = std::to_string(plan->mode);", False),
+        ("plan->mode = 1; Each([&] { plan->mode = 3; });", True),
+        ("std::vector<Plan*> all; all.push_back(plan); plan->mode = 1; all[0]->mode = 3;", True),
+        ("plan->mode = 1; for (auto x : std::vector<int>()) plan->mode += 1;", True),
+        ("plan->mode = 1; for (auto x : std::vector<int>()) plan->tiles += x;", False),
+        ("plan->mode = 0; while (size) { if (++plan->mode == 3) break; size /= 2; }", True),
+        ("static uint32_t calls = 0; plan->mode = calls++;", True),
+        ("plan->mode = 1; ((uint32_t*)context->GetRawTilingData()->GetData())[0] = 3;", True),
+        ("plan->mode = uint8_t(256 + size % 4);", True),
+    ],
+)
+def test_a_fault_in_a_mode_counts_only_if_the_mode_may_be_sent(errors, host, is_sent):
+    assert errors(BY_MODE, GET + host) == ["flag/never-set"] * is_sent
+
+
+RAW = "context->GetRawTilingData()->GetData()"
+WAYS_TO_SEND = [
+    f"Plan plan; plan.mode = MODE; memcpy_s({RAW}, 64, &plan, sizeof(plan));",
+    f"reinterpret_cast<Plan*>({RAW})->mode = MODE;",
+    f"Made plan; plan.set_mode(MODE); plan.SaveToBuffer({RAW}, 64);",
+    f"auto p = std::make_unique<Plan>(); p->mode = MODE; memcpy_s({RAW}, 64, p.get(), 12);",
+    "Plan plan{MODE}; *context->GetTilingData<Plan>() = plan;",
+]
+
+
+@pytest.mark.parametrize("host", WAYS_TO_SEND)
+@pytest.mark.parametrize("mode", [1, 3])
+def test_each_way_of_sending_tiling_data_is_followed(errors, host, mode):
+    made = "BEGIN_TILING_DATA_DEF(Made) TILING_DATA_FIELD_DEF(uint32_t, mode); END_TILING_DATA_DEF;"
+    found = errors(BY_MODE, host.replace("MODE", str(mode)), made)
+    assert found == ["flag/never-set"] * (mode == 3)
+
+
+@pytest.mark.parametrize(("most", "is_sent"), [(4096, False), (4097, True)])
+def test_a_second_trip_counts_only_if_the_host_can_ask_for_one(errors, most, is_sent):
+    host = f"""{GET} if (size > {most}) return ge::GRAPH_FAILED;
+    plan->tiles = Ops::Base::CeilDiv(size, 4096L);"""
+    assert errors(SECOND_TILE, host) == ["queue/exhausted"] * is_sent
+
+
+def test_a_tile_that_is_as_long_as_the_data_is_the_only_one(errors):
+    tiles = "plan->tiles = (size + tile - 1) / tile;"
+    assert errors(SECOND_TILE, f"{GET} int64_t tile = size + size % 7 + 1; {tiles}") == []
+    assert errors(SECOND_TILE, f"{GET} int64_t tile = size / 2 + 1; {tiles}") == ["queue/exhausted"]
+
+
+@pytest.mark.parametrize(("blocks", "is_sent"), [("plan->cores", False), ("8", True)])
+def test_an_idle_core_counts_only_if_one_may_be_launched(errors, blocks, is_sent):
+    host = f"{GET} plan->cores = std::min(size, 8L); context->SetBlockDim({blocks});"
+    assert errors(IDLE_CORE, host) == ["flag/left-set"] * is_sent
+
+
+@pytest.mark.parametrize(("second", "is_sent"), [(1, False), (2, True)])
+def test_any_class_in_the_registry_may_choose_the_key(errors, operator, second, is_sent):
+    classes = f"""template <int KEY> struct Way {{
+        Way(gert::TilingContext* given) : context(given) {{}}
+        ge::graphStatus DoTiling() {{ return context->SetTilingKey(KEY); }}
+        gert::TilingContext* context;
+    }};
+    REGISTER_TILING_TEMPLATE("Scale", Way<1>, 0);
+    REGISTER_TILING_TEMPLATE("Scale", Way<{second}>, 1);"""
+    host = "return TilingRegistry::GetInstance().DoTilingImpl(context);"
+    assert errors(BY_KEY, host, classes) == ["flag/never-set"] * is_sent
+    operator.write("other/op_host/other_tiling.cpp", 'REGISTER_TILING_TEMPLATE("Scale", More, 2);')
+    assert errors(BY_KEY, host, classes) == ["flag/never-set"]
+
+
+@pytest.mark.parametrize(("key", "is_sent"), [(1, False), (2, True)])
+def test_what_is_prepared_for_the_tiling_function_reaches_it(errors, key, is_sent):
+    before = f"""struct Info {{ int key; }};
+    ge::graphStatus Prepare(gert::TilingParseContext* context)
+    {{ context->GetCompiledInfo<Info>()->key = {key}; return ge::GRAPH_SUCCESS; }}"""
+    host = "context->SetTilingKey(reinterpret_cast<const Info*>(context->GetCompileInfo())->key);"
+    found = errors(BY_KEY, host, before, ".TilingParse<Info>(Prepare)")
+    assert found == ["flag/never-set"] * is_sent
+
+
+def test_a_name_that_two_files_define_has_no_known_value(errors, operator):
+    host = "context->SetTilingKey(KEY);"
+    assert errors(BY_KEY, host, "constexpr int KEY = 1;") == []
+    other = "namespace optiling { constexpr int KEY = 1; void OtherTiling(); }"
+    operator.write("scale/op_host/a_tiling.cpp", other)
+    assert errors(BY_KEY, host, "constexpr int KEY = 2;") == ["flag/never-set"]
+
+
+def test_a_key_for_another_chip_of_the_generation_may_be_sent(errors):
+    host = """auto chip = platform_ascendc::PlatformAscendC(context->GetPlatformInfo());
+    context->SetTilingKey(chip.GetSocVersion() == platform_ascendc::SocVersion::%s ? 2 : 1);"""
+    assert errors(BY_KEY, host % "ASCEND310P") == ["flag/never-set"]
+    assert errors(BY_KEY, host % "ASCEND950") == []
+    assert errors(BY_KEY, host % "ASCEND950", arch="3510") == ["flag/never-set"]
+
+
+@pytest.mark.parametrize(("sent", "is_sent"), [("1", False), ("size > 5", True)])
+def test_template_arguments_are_matched_with_the_hosts(operator, sent, is_sent):
+    operator.dtypes("ge::DT_FLOAT16").write("scale/op_kernel/plan.h", PLAN)
+    operator.source("""
+ASCENDC_TPL_ARGS_DECL(Scale, ASCENDC_TPL_BOOL_DECL(WORKS, 0, 1));
+ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(WORKS, 0, 1)));
+template <bool WORKS> __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR tiling)
+{ if constexpr (WORKS) Move<half>(x, 16); else Hang(); }""")
+    host = f"ASCENDC_TPL_SEL_PARAM(context, {sent});"
+    operator.write("scale/op_host/scale_tiling.cpp", HOST % ("", host, ""))
+    assert [f.rule for f in operator.analyse().findings] == ["flag/never-set"] * is_sent
+
+
+def test_equal_programs_are_judged_for_each_key(errors):
+    kernel = "if (TILING_KEY_IS(1) || TILING_KEY_IS(2) || TILING_KEY_IS(3)) Hang();"
+    for key in (1, 2, 3):
+        assert errors(kernel, f"context->SetTilingKey({key});") == ["flag/never-set"]
+
+
+def test_an_overrun_that_is_never_sent_is_left_to_the_host(errors):
+    kernel = f"{READ} Move<half>(x, 16); if (plan.mode == 3) Move<half>(x, 4096);"
+    assert errors(kernel, f"{GET} plan->mode = 3;") == ["mem/bounds"]
+    assert errors(kernel, f"{GET} plan->mode = 2;") == []
+
+
+def test_the_fault_stays_in_sight(errors, operator):
+    assert errors(BY_MODE, f"{GET} plan->mode = 1;") == []
+    report = operator.analyse()
+    assert NEVER_SENT in [obligation.condition for obligation in report.units[0].obligations]
+    assert "what the host sends, from scale/op_host/scale_tiling.cpp" in report.facts
+    assert str(operator.root / "scale/op_host/scale_tiling.cpp") in report.probed
+    strict = [f for f in operator.analyse(strict=True).findings if f.rule == "flag/never-set"]
+    assert [(f.severity, f.witness) for f in strict] == [(Severity.WARNING, {"mode": 3})]
+
+
+def test_what_the_user_states_outranks_the_tiling_function(errors, operator):
+    host = f"{GET} plan->mode = 1;"
+    stated = BY_MODE.replace("Move<", "\n// ascendlint: assume plan.mode <= 3\nMove<")
+    assert errors(stated, host) == ["flag/never-set"]
+    assert errors(BY_MODE, host) == []
+    assert [f.rule for f in operator.analyse({"fields": {"mode": 3}}).findings] == [
+        "flag/never-set"
+    ]
+
+
+@pytest.mark.parametrize(
+    "before",
+    ["int Deep(int x) { return x ? Deep(x - 1) : 1; }", "int Deep(int x) { for (;;) ( }", "#if\n"],
+)
+def test_host_code_that_cannot_be_followed_excuses_nothing(errors, before):
+    assert errors(BY_KEY, "context->SetTilingKey(Deep(size));", before) == ["flag/never-set"]
