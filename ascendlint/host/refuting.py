@@ -125,6 +125,17 @@ def _small_quotients(conditions: list[Term]) -> Iterator[Term]:
                 yield t.implies(t.gt(part, 0), t.ite(fits, is_reached, t.negate(is_reached)))
 
 
+def _shares(conditions: list[Term]) -> Iterator[Term]:
+    """Work that is cut into shares of `ceil(work / cores)` needs no more than those cores."""
+    for node in walk(conditions):
+        total, share = node.args if node.op is n.DIV else (0, 0)
+        if isinstance(share, Node) and share.op is n.DIV:
+            whole, cores = share.args
+            same_work = t.le(t.sub(total, share), t.sub(whole, cores))
+            is_shared = t.all_of([t.gt(cores, 0), t.ge(whole, 0), same_work])
+            yield t.implies(is_shared, t.le(node, cores))
+
+
 def _size_test(conditions: list[Term]) -> Term | None:
     """A condition that picks a constant factor or divisor."""
     factors = [x for node in walk(conditions) if is_nonlinear(node) for x in node.args]
@@ -156,6 +167,10 @@ class Refuter:
         conditions = settled(conditions)
         if (possible := solver.solve(conditions, 0).possible) is not None:
             return not possible
+        if (shares := list(_shares(conditions))) and (
+            solver.solve(_cut([*conditions, *shares], 0), _LIMIT).possible is False
+        ):
+            return True
         if splits and (test := _size_test(conditions)) is not None:
             arms = (test, t.negate(test))
             return all(self._refutes_carefully([x, *conditions], splits - 1) for x in arms)

@@ -144,6 +144,10 @@ def _name(m: Evaluator, node: s.Name, scope: Scope) -> Value:
         found = found or lookup.resolve(m, node, scope)
     except lookup.NotDeclared as error:
         return Unknown(str(error), types.unknown_type(str(error)))
+    except lookup.NoMember as missing:
+        if m.outside is None or m.is_unevaluated:
+            raise
+        return Unknown(str(missing), types.INT64)  # The host's prelude lists only some chips.
     return found if isinstance(found, Value) else denoted(m, found)
 
 

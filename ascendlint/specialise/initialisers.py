@@ -207,6 +207,8 @@ def _referred(m: Evaluator, bare: Type, value: Value, name: str) -> Value:
         return copied(m, bare, value, name) if isinstance(value, Braced) else value
     if isinstance(bare, PointerType) and bare.target.bare is types.AUTO:
         return value
+    if isinstance(value, Unknown):
+        return Unknown(value.reason, bare)
     return conversions.scalar(m, value, bare)
 
 

@@ -99,6 +99,8 @@ def test_a_fault_under_a_key_counts_only_if_the_key_may_be_sent(errors, host, is
         ("plan->mode = 0; while (size) { if (++plan->mode == 3) break; size /= 2; }", True),
         ("static uint32_t calls = 0; plan->mode = calls++;", True),
         ("plan->mode = 1; ((uint32_t*)context->GetRawTilingData()->GetData())[0] = 3;", True),
+        ("std::vector<long> v(1); long& x = v[0]; x = 3; plan->mode = 1;", False),
+        ("plan->mode = NpuArch::DAV_NEW == NpuArch::DAV_2201;", False),
         ("plan->mode = uint8_t(256 + size % 4);", True),
     ],
 )
@@ -135,6 +137,14 @@ def test_a_tile_that_is_as_long_as_the_data_is_the_only_one(errors):
     tiles = "plan->tiles = (size + tile - 1) / tile;"
     assert errors(SECOND_TILE, f"{GET} int64_t tile = size + size % 7 + 1; {tiles}") == []
     assert errors(SECOND_TILE, f"{GET} int64_t tile = size / 2 + 1; {tiles}") == ["queue/exhausted"]
+
+
+@pytest.mark.parametrize(("most", "is_sent"), [(200, False), (20, True)])
+def test_shares_of_the_work_need_no_more_than_the_cores(errors, most, is_sent):
+    kernel = f"{READ} Move<half>(x, 16); if (plan.cores > {most}) Hang();"
+    host = f"""{GET} int64_t cores = Ops::Base::GetAivCoreNum(context);
+    int64_t share = (size + cores - 1) / cores; plan->cores = (size + share - 1) / share;"""
+    assert errors(kernel, host) == ["flag/never-set"] * is_sent
 
 
 @pytest.mark.parametrize(("blocks", "is_sent"), [("plan->cores", False), ("8", True)])

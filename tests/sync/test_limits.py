@@ -81,6 +81,20 @@ def test_a_hang_on_some_inputs_leaves_the_other_checks_decided(tmp_path):
     assert not any("may hang" in x.reason for x in outcome.undecided)
 
 
+@pytest.mark.parametrize(("groups", "is_error"), [("m", False), ("0", True)])
+def test_a_race_that_only_some_tables_cause_is_no_error(tmp_path, groups, is_error):
+    body = f"""int64_t left = 0;
+    for (uint32_t g = 0; g < {groups}; ++g) {{ left = ((__gm__ int64_t*)x)[g]; if (left) break; }}
+    DataCopy(ub, src, 64);
+    for (uint32_t i = 0; i < n; ++i, --left) {{
+        if (left == 0) {{ DataCopy(ub, src[64], 64); left = 2; }}
+        FENCE(MTE2_MTE3); DataCopy(dst[i * 64], ub, 64); FENCE(MTE3_MTE2);
+    }}"""
+    outcome = checked(kernel_of(tmp_path, BUFFER + body))
+    assert rules(outcome) == [("race/missing-barrier", "error")] * is_error
+    assert is_error or outcome.undecided or outcome.obligations
+
+
 def test_a_missing_barrier_is_not_avoided_by_reading_elsewhere_first(tmp_path):
     body = """Duplicate(ub, 1.0f, 64);
     for (uint32_t i = 0; i < n; ++i) {

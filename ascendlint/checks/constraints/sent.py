@@ -25,30 +25,29 @@ class Sent:
         self._view = survey(kernel)
 
     def _can(self, conditions: Iterable[Term]) -> bool:
-        asked = [*conditions, *self._view.given]
+        asked = [ideal(x, 32) for x in (*conditions, *self._view.given)]
         if self._can_send is None or any(map(self._view.is_stated, variables(*asked))):
             return True
-        asked = [ideal(x, 32) for x in asked]
-        # What only a wrap leads to is not ruled out by the host.
-        return self._can_send(asked) or Solver().solve(asked, 0).possible is False
+        return self._can_send(asked)
 
     def reaches(self, scope: Scope, *conditions: Term) -> bool:
         """Whether some launch gets there while the conditions hold."""
         if self._can_send is None:
             return True
-        asked = [*scope.path, *scope.lemmas, *conditions]
+        asked = whole = [*scope.path, *scope.lemmas, *conditions]
         for loop in reversed(scope.loops):
-            if loop.carried and not self._can_run(loop, 2):
+            around = self._view.scopes[loop].path
+            if loop.carried and not self._can([*around, *self._takes(loop, 2)]):
                 first = self._view.unrolled(loop, 0)[0]
                 asked = [substitute(x, first) for x in asked]
-        return self._can(asked)
+        return self._can(asked) or _needs_wrap(whole)
 
     def runs(self, loop: Loop, trips: int) -> bool:
         """Whether some launch makes it run at least so often."""
-        return self.reaches(self._view.scopes[loop], *self._view.unrolled(loop, trips - 1)[1])
+        return self.reaches(self._view.scopes[loop], *self._takes(loop, trips))
 
-    def _can_run(self, loop: Loop, trips: int) -> bool:
-        return self._can([*self._view.scopes[loop].path, *self._view.unrolled(loop, trips - 1)[1]])
+    def _takes(self, loop: Loop, trips: int) -> list[Term]:
+        return self._view.unrolled(loop, trips - 1)[1]
 
     def uses_cores(self) -> bool:
         count = self._view.core_count
@@ -62,6 +61,11 @@ class Sent:
     def _scopes_at(self, position: Position) -> list[Scope]:
         scopes = self._view.scopes
         return list(dict.fromkeys(x for s, x in scopes.items() if s.site.position == position))
+
+
+def _needs_wrap(conditions: list[Term]) -> bool:
+    """The host is asked without wraps, so its answer says nothing of what only they lead to."""
+    return Solver().solve([ideal(x, 32) for x in conditions], 0).possible is False
 
 
 def leave_unsent_to_host(kernel: Kernel, outcome: Outcome) -> None:

@@ -126,9 +126,19 @@ class RaceInquiry(Inquiry):
             return bool(about.arm_holds[s, arm] & holding.WORK)
 
         deciding = list(dict.fromkeys([*between, *own]))
-        varied = deciding if exclusive else list(dict.fromkeys(between))
-        case = Case(run, is_clean, deciding, counts, varied=varied, needs_end=False)
+        searched = self._searched(first, second)
+        varied = deciding if exclusive or searched else list(dict.fromkeys(between))
+        case = Case(run, is_clean, deciding, counts, searched, varied, needs_end=False)
         return case._replace(culprits=(second.whole, first.whole))
+
+    def _searched(self, first: Access, second: Access) -> tuple[n.Var, ...]:
+        """The inputs that pick the trips in which the later one runs, if a table is among them."""
+        shared = {guard.statement for guard in first.guards}
+        own = [g for g in second.guards if g.statement not in shared]
+        tests = (g.condition for g in own if isinstance(g.statement, p.If))
+        behind = variables(*self.examiner.overlaps.behind(*tests))
+        in_loop = any(isinstance(g.statement, p.Loop) for g in own)
+        return tuple(behind) if in_loop and any(v.kind is n.Kind.LOADED for v in behind) else ()
 
     def _handover_case(self, race: Race, case: Case) -> Case:
         """Where the solver cannot say if the two must meet, runs with other sizes can."""
