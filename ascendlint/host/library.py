@@ -59,8 +59,11 @@ class HostLibrary:
         return Native(self._natives[qualified]) if qualified in self._natives else None
 
     def method(self, qualified_class: str, name: str) -> Native | None:
-        is_plain = qualified_class.startswith(_FRAMEWORK) and _HARMLESS.fullmatch(name)
-        return Native(_unknown) if is_plain else None
+        if not qualified_class.startswith(_FRAMEWORK) or not _HARMLESS.fullmatch(name):
+            return None
+        if qualified_class.startswith("gert::"):
+            return Native(_unknown)
+        return Native(lambda call: self.outside.call(call.name, call.operands))
 
     def load(self, machine: Machine, site: Site, source: Stored) -> Value:
         return Unknown("a null pointer is read", source.type)

@@ -65,6 +65,7 @@ class Outside:
         if is_method and name in _LOOKS:
             type = types.INT64 if name in ("GetDim", "GetShapeSize") else types.UINT64
             return Int(m.fresh(name, Kind.UNKNOWN, 0, _LOOKS[name]), type)
+        operands = list(map(_by_value, operands))
         if _READS_NUMBERS.fullmatch(name):
             self.forget(filter(_holds_pointer, operands))
         else:
@@ -109,13 +110,16 @@ class Outside:
 
     def keep(self, values: Iterable[Value]) -> None:
         """Unknown code now holds these, and may change them whenever it runs."""
-        fresh = [x for x in values if _holds_pointer(x)]
+        fresh = [_by_value(x) for x in values if _holds_pointer(x)]
         self._kept.update(dict.fromkeys(fresh))
         self.forget(fresh)
 
     def forget(self, values: Iterable[Value]) -> None:
         for cell in self._reached(values):
+            before = cell.value
             self.m.write(cell, self._anything(cell))
+            if cell.value is not before and _holds_pointer(before):
+                self._kept[before] = None  # It may still point there.
 
     def start_unknown(self, made: Value) -> None:
         """Make new storage hold nothing known, on every path."""
@@ -171,6 +175,11 @@ def _holds_pointer(value: Value) -> bool:
     if isinstance(value, Braced):
         return any(map(_holds_pointer, value.items))
     return isinstance(value, Closure) or (isinstance(value, Pointer) and value.target is not None)
+
+
+def _by_value(operand: Value) -> Value:
+    """A pointer variable is taken to be passed by value."""
+    return operand.value if isinstance(operand, Cell) and _holds_pointer(operand) else operand
 
 
 def _captured(scope: Scope | None) -> list[Value]:

@@ -296,7 +296,12 @@ def try_call(
 ) -> Value | None:
     """None if nothing in the set takes these arguments."""
     chosen = overloads.choose(m, functions, arguments)
-    if chosen is not None and is_virtual and this and "virtual" in chosen.declaration.specifiers:
+    if (
+        chosen is not None
+        and is_virtual
+        and this
+        and _is_overridable(m, chosen, this, functions.name)
+    ):
         whole = classes.most_derived(this)
         overrides = lookup.in_class(m, classes.body(m, whole.type), functions.name)
         if isinstance(overrides, Functions) and (
@@ -315,6 +320,20 @@ def try_call(
     if "constexpr" in chosen.declaration.specifiers and chosen.owner is None:
         return _temporary(m, _remembered(m, chosen, arguments))
     return _temporary(m, invoke(m, chosen, this, arguments))
+
+
+def _is_overridable(m: Evaluator, chosen: Chosen, this: Object, name: str) -> bool:
+    """An override is virtual too, whether or not it says so."""
+    if "virtual" in chosen.declaration.specifiers:
+        return True
+    if this.whole is None or not this.bases:
+        return False
+    for base in objects.parts(this)[1:]:
+        found = lookup.own(m, classes.body(m, base.type), name)
+        for node, _ in found.candidates if isinstance(found, Functions) else ():
+            if "virtual" in getattr(node, "specifiers", ()):
+                return True
+    return False
 
 
 def _remembered(m: Evaluator, chosen: Chosen, arguments: Sequence[Value]) -> Value:

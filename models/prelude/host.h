@@ -1,5 +1,5 @@
 // What an operator's tiling function sees on the host. It is read only with host code.
-// A method that is not written here gives a value that is not known, and changes nothing.
+// A method that is not written here gives a value that is not known, and leaves its object as it is.
 
 template <class T> T __ascendlint_any(T lowest = std::numeric_limits<T>::min(), T highest = std::numeric_limits<T>::max())
 {
@@ -11,16 +11,16 @@ template <class T> T __ascendlint_any(T lowest = std::numeric_limits<T>::min(), 
 #define EOK 0
 using errno_t = int;
 
-// Checks. A missing pointer only ends the function in failure, so the check for it is left out.
+// Checks. `OP_CHECK` takes its condition one way in some headers, and the other way in others.
 
-#define OP_CHECK_IF(failed, report, ...) if (failed) { __VA_ARGS__; } else {}
-#define OP_CHECK OP_CHECK_IF
+#define OP_CHECK_IF(failed, report, ...) if (failed) { report; __VA_ARGS__; } else {}
+#define OP_CHECK(either, ...) OP_CHECK_IF(((either), __ascendlint_any<bool>(false, true)), __VA_ARGS__)
 #define OP_TILING_CHECK OP_CHECK_IF
 #define OPS_CHECK OP_CHECK_IF
 #define OPS_ERR_IF OP_CHECK_IF
 #define OP_LOGE_IF(failed, result, ...) if (failed) { return result; } else {}
-#define OP_CHECK_NULL_WITH_CONTEXT(...)
-#define OPS_CHECK_NULL_WITH_CONTEXT(...)
+#define OP_CHECK_NULL_WITH_CONTEXT(context, ...) if ((__VA_ARGS__) == nullptr) { return ge::GRAPH_FAILED; } else {}
+#define OPS_CHECK_NULL_WITH_CONTEXT OP_CHECK_NULL_WITH_CONTEXT
 
 // Registrations are found in the text.
 

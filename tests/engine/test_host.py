@@ -64,6 +64,8 @@ def errors(operator):
         ('context->SetTilingKey(1 + (int64_t)"a" % 2);', True),
         ("Way way(context, 1, 2); return way.Run();", True),
         ("return ge::GRAPH_FAILED;", True),
+        ("context->SetTilingKey(1); context->SetTilingKey(Choose());", True),
+        ("OP_CHECK(size < 0, , return context->SetTilingKey(2)); context->SetTilingKey(1);", True),
         ("", True),
     ],
 )
@@ -101,6 +103,9 @@ def test_a_fault_under_a_key_counts_only_if_the_key_may_be_sent(errors, host, is
         ("plan->mode = 1; ((uint32_t*)context->GetRawTilingData()->GetData())[0] = 3;", True),
         ("std::vector<long> v(1); long& x = v[0]; x = 3; plan->mode = 1;", False),
         ("plan->mode = NpuArch::DAV_NEW == NpuArch::DAV_2201;", False),
+        ("Show(plan); plan->mode = 1;", False),
+        ("struct { Plan* to; } h{plan}; Show(h); plan->mode = 1; h.to->mode = 3;", True),
+        ("uint64_t x = 1; platform_ascendc::PlatformAscendC(0).GetBw(x); plan->mode = x;", True),
         ("plan->mode = uint8_t(256 + size % 4);", True),
     ],
 )
@@ -176,6 +181,21 @@ def test_what_is_prepared_for_the_tiling_function_reaches_it(errors, key, is_sen
     host = "context->SetTilingKey(reinterpret_cast<const Info*>(context->GetCompileInfo())->key);"
     found = errors(BY_KEY, host, before, ".TilingParse<Info>(Prepare)")
     assert found == ["flag/never-set"] * is_sent
+
+
+def test_an_override_of_an_override_is_the_one_that_runs(errors):
+    classes = """struct Base { virtual int Key() = 0; };
+    struct Middle : Base { int Key() override { return 1; } int Chosen() { return Key(); } };
+    struct Last : Middle { int Key() override { return 2; } };"""
+    assert errors(BY_KEY, "context->SetTilingKey(Middle().Chosen());", classes) == []
+    assert errors(BY_KEY, "context->SetTilingKey(Last().Chosen());", classes) == ["flag/never-set"]
+
+
+def test_a_check_that_fails_may_lead_to_another_key(errors):
+    check = """ge::graphStatus HasBias(gert::TilingContext* context)
+    { OP_CHECK_NULL_WITH_CONTEXT(context, context->GetInputDesc(2)); return ge::GRAPH_SUCCESS; }"""
+    host = "context->SetTilingKey(HasBias(context) == ge::GRAPH_SUCCESS ? 1 : 2);"
+    assert errors(BY_KEY, host, check) == ["flag/never-set"]
 
 
 def test_a_name_that_two_files_define_has_no_known_value(errors, operator):
