@@ -32,6 +32,12 @@ CASES = {
         "B b; probe(b.G());",
         [2],
     ),
+    "an override is virtual too": (
+        "struct A { virtual int F() = 0; }; struct B : A { int F() override { return 1; } int G() { return F(); } };"
+        "struct C : B { int F() { return 2; } };",
+        "B b; C c; probe(b.G(), c.G());",
+        [1, 2],
+    ),
     "crtp": (
         "template <class D> struct Base { int Run() { return static_cast<D*>(this)->Step(); } };"
         "struct Op : Base<Op> { int v = 7; int Step() { return v; } };",
