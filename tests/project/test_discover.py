@@ -124,3 +124,9 @@ def test_a_header_stands_for_the_kernels_that_are_built_for_the_chosen_target(pr
     assert found(root, "shared.h", **older) == ["plain/op_kernel/plain.cpp"]
     assert "2 built only for other" in find_sources([str(root / "shared.h")], **older).notes[0]
     assert found(root, "plain/op_kernel/own.h", **older) == ["plain/op_kernel/plain_apt.cpp"]
+
+
+def test_a_target_on_a_kernels_first_line_outranks_its_path(project):
+    user = '#include "shared.h"\n' + KERNEL
+    root = project({"shared.h": "", "a.cpp": user, "b_apt.cpp": "// arch: 2201\n" + user})
+    assert found(root, "shared.h", target_of=lambda path: "2201") == ["a.cpp", "b_apt.cpp"]
