@@ -29,6 +29,6 @@ def check_kernel(
     for name, families in _CHECKS:
         if any(map(settings.wants, families)) and not outcome.is_vacuous:
             import_module(f"{__name__}.{name}").check(kernel, settings, outcome)
-    if outcome.findings:
+    if outcome.findings and kernel.can_send:
         import_module(f"{__name__}.constraints.sent").leave_unsent_to_host(kernel, outcome)
     return outcome

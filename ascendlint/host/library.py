@@ -11,7 +11,7 @@ from ascendlint.host.outside import Outside, is_raw_data
 from ascendlint.positions import Site
 from ascendlint.specialise import conversions, objects, types
 from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood
-from ascendlint.specialise.types import ClassType, IntType, Type
+from ascendlint.specialise.types import IntType, Type
 from ascendlint.specialise.values import Int, Object, Pointer, Raw, Stored, Unknown, Value
 
 if TYPE_CHECKING:
@@ -121,4 +121,4 @@ class HostLibrary:
         """Whether the size is the object's. If its layout is not known, so is its `sizeof`."""
         if not isinstance(size, Int):
             return True
-        return isinstance(value.type, ClassType) and size.term == self.m.size_of(value.type)
+        return size.term == self.m.size_of(value.type)

@@ -25,7 +25,7 @@ _SPLITS = 4
 _FEW_NODES = 300
 
 
-class _Settling(Substitution):
+class Settling(Substitution):
     """Applies facts, and turns a test of a choice of constants into the conditions behind it."""
 
     def __init__(self, facts: Iterable[Term]) -> None:
@@ -76,16 +76,12 @@ def settled(facts: Iterable[Term]) -> list[Term]:
     """The same facts, each simplified by the others."""
     found = conjuncts(facts)
     for _ in range(_ROUNDS):
-        settling = _Settling(found)
+        settling = Settling(found)
         before = found
         found = conjuncts(settling.within(x) if isinstance(x, Node) else x for x in before)
         if found == before:
             break
     return found
-
-
-def given_facts(facts: Iterable[Term]) -> Substitution:
-    return _Settling(facts)
 
 
 def has_at_most(nodes: int, *terms: Term) -> bool:

@@ -12,7 +12,7 @@ from ascendlint.events.target import Target
 from ascendlint.host.library import HostLibrary
 from ascendlint.host.outside import Outside
 from ascendlint.host.sources import HostSources, Registration
-from ascendlint.specialise import calls, objects, overloads, typenames, types
+from ascendlint.specialise import calls, objects, overloads, types
 from ascendlint.specialise.evaluator import Evaluator
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Declared
@@ -78,15 +78,11 @@ class Runner:
         return self._any_of(ways) if ways else None
 
     def _call(self, function: Declared, context: Value) -> Value:
-        node, home = function
-        parameters = node.signature.get().parameters
-        kinds = [overloads.decayed(typenames.type_of(self.m, x.type, home)) for x in parameters]
-        if len(kinds) != 1:
+        chosen = overloads.as_root(self.m, function)
+        if len(chosen.parameters) != 1:
             raise NotUnderstood("it does not take just a context")
-        chosen = overloads.Chosen(node, home, node, home, kinds, None, 0)
-        return calls.invoke(
-            self.m, chosen, None, [Pointer(context, types.pointer_to(context.type))]
-        )
+        pointer = Pointer(context, types.pointer_to(context.type))
+        return calls.invoke(self.m, chosen, None, [pointer])
 
 
 def _scalars(value: Value, name: str) -> Iterator[tuple[str, Cell]]:

@@ -11,7 +11,7 @@ from ascendlint.events.nodes import ITE, Kind, Node, Term, Var, variable
 from ascendlint.events.rewrite import Substitution, ideal, variables
 from ascendlint.events.target import Target
 from ascendlint.host.library import HostLibrary
-from ascendlint.host.refuting import Refuter, either_way, given_facts, has_at_most, settled
+from ascendlint.host.refuting import Refuter, Settling, either_way, has_at_most, settled
 from ascendlint.host.running import Results, Runner
 from ascendlint.host.sources import read_sources
 from ascendlint.project.operators import Operator
@@ -40,7 +40,7 @@ class Sending:
         self.path = path  # Where the function is defined.
         self._refuter = Refuter()
         self._succeeds = settled([_unwrapped(run.succeeds)])
-        self._key = given_facts(self._succeeds)(_unwrapped(run.key))
+        self._key = Settling(self._succeeds)(_unwrapped(run.key))
         self._blocks, self._fields, self._template_keys = run.blocks, run.fields, run.template_keys
         self._launches: dict[Choice, tuple[list[Term], Substitution]] = {}
 
@@ -54,7 +54,7 @@ class Sending:
             given = settled([*asked, *self._succeeds])
             new = [x for x in given if x not in self._succeeds]
             is_never = self._refuter.refutes(new, given, new)
-            self._launches[choice] = [0] if is_never else given, given_facts(given)
+            self._launches[choice] = [0] if is_never else given, Settling(given)
         given, settle = self._launches[choice]
         sent = {v: self._value(v) for v in variables(*conditions)}
         values = Substitution({v: settle(_unwrapped(x)) for v, x in sent.items() if x is not None})

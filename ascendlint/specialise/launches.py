@@ -13,7 +13,6 @@ from ascendlint.specialise import (
     lookup,
     overloads,
     templates,
-    typenames,
 )
 from ascendlint.specialise.evaluator import Evaluator
 from ascendlint.specialise.native import NotUnderstood
@@ -147,16 +146,14 @@ def find_launches(unit: Translation, target: Target | None) -> dict[Any, list[La
         if isinstance(node, s.Function) and node.body and not node.templates and not deferred.owner
     ]
     roots.sort(key=lambda root: root.node.name.parts[-1].name != "main")
-    for node, home in roots:
-        if node in host.entered:
+    for root in roots:
+        if root.node in host.entered:
             continue
         m = Evaluator(unit, target or Target("", (), {}, {}), "aiv", HOST_BUDGET)
         m.host = host
         try:
-            parameters = node.signature.get().parameters
-            kinds = [overloads.decayed(typenames.type_of(m, x.type, home)) for x in parameters]
-            chosen = overloads.Chosen(node, home, node, home, kinds, None, 0)
-            calls.invoke(m, chosen, None, [_unknown_argument(kind) for kind in kinds])
+            chosen = overloads.as_root(m, root)
+            calls.invoke(m, chosen, None, [_unknown_argument(kind) for kind in chosen.parameters])
         except (NotUnderstood, OutOfSteps, RecursionError):
             continue  # The launches that it reached still count.
     return {node: list(launches.values()) for node, launches in host.found.items()}

@@ -96,6 +96,13 @@ def is_lvalue(value: Value) -> bool:
     )
 
 
+def as_root(m: Evaluator, function: Declared) -> Chosen:
+    """A plain function that is run with no caller, so that there is nothing to choose."""
+    node, home = function
+    kinds = [decayed(typenames.type_of(m, x.type, home)) for x in node.signature.get().parameters]
+    return Chosen(node, home, node, home, kinds, None, 0)
+
+
 def decayed(type: Type) -> Type:
     return types.pointer_to(type.element) if isinstance(type, ArrayType) else type.bare
 

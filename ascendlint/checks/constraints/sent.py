@@ -70,7 +70,8 @@ def _needs_wrap(conditions: list[Term]) -> bool:
 
 def leave_unsent_to_host(kernel: Kernel, outcome: Outcome) -> None:
     """A fault in code that no launch reaches is the host's to go on avoiding."""
+    sent = Sent(kernel)
     for finding in list(outcome.findings):
-        if finding.family not in _FOR_ANY_INPUT and not Sent(kernel).shows(finding):
+        if finding.family not in _FOR_ANY_INPUT and not sent.shows(finding):
             outcome.findings.remove(finding)
             outcome.leave_unsent(finding)
