@@ -17,7 +17,7 @@ from ascendlint.events.rewrite import Substitution, walk
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.lemmas import is_nonlinear
 
-_LINEAR_STEPS = 1_500_000
+_LINEAR_STEPS = 4_000_000
 _CAREFUL_STEPS = 2_000_000
 _LIMIT = 100_000  # Z3's resource units.
 _ROUNDS = 4
@@ -72,16 +72,24 @@ def _has_constant(choice: Node) -> bool:
     return any(isinstance(x, int) or x.op is n.ITE for x in choice.args[1:])
 
 
-def settled(facts: Iterable[Term]) -> list[Term]:
-    """The same facts, each simplified by the others."""
-    found = conjuncts(facts)
-    for _ in range(_ROUNDS):
-        settling = Settling(found)
-        before = found
-        found = conjuncts(settling.within(x) if isinstance(x, Node) else x for x in before)
-        if found == before:
-            break
-    return found
+class Facts:
+    """Conditions that hold, each simplified by the others."""
+
+    def __init__(self, facts: Iterable[Term]) -> None:
+        self.all = conjuncts(facts)
+        self._rounds = [Settling(self.all)]
+        for _ in range(_ROUNDS):
+            before, settling = self.all, self._rounds[-1]
+            self.all = conjuncts(settling.within(x) if isinstance(x, Node) else x for x in before)
+            if self.all == before:
+                break
+            self._rounds.append(Settling(self.all))
+
+    def settle(self, term: Term) -> Term:
+        """It goes through the same rounds, so that a fact within it keeps that fact's form."""
+        for settling in self._rounds:
+            term = settling.apply(term)
+        return term
 
 
 def has_at_most(nodes: int, *terms: Term) -> bool:
@@ -160,7 +168,7 @@ class Refuter:
         solver = self._careful
         if solver.is_spent:
             return False
-        conditions = settled(conditions)
+        conditions = Facts(conditions).all
         if (possible := solver.solve(conditions, 0).possible) is not None:
             return not possible
         if (shares := list(_shares(conditions))) and (

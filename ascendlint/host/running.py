@@ -67,9 +67,11 @@ class Runner:
 
     def _tile(self, registration: Registration) -> Value:
         m = self.m
-        if registration.preparation is not None:
-            self._call(registration.preparation, m.create(m.find("gert::TilingParseContext")))
-        return self._call(registration.tiling, self._context)
+        tile = partial(self._call, registration.tiling, self._context)
+        if registration.preparation is None:
+            return tile()
+        status = self._call(registration.preparation, m.create(m.find("gert::TilingParseContext")))
+        return m.branch(t.eq(m.integer(status), 0), tile, lambda: status)
 
     def _any_template(self) -> Value | None:
         """A registry tries its classes in turn, so any of them may be the one that tiles."""

@@ -11,7 +11,7 @@ from ascendlint.events.nodes import ITE, Kind, Node, Term, Var, variable
 from ascendlint.events.rewrite import Substitution, ideal, variables
 from ascendlint.events.target import Target
 from ascendlint.host.library import HostLibrary
-from ascendlint.host.refuting import Refuter, Settling, either_way, has_at_most, settled
+from ascendlint.host.refuting import Facts, Refuter, either_way, has_at_most
 from ascendlint.host.running import Results, Runner
 from ascendlint.host.sources import read_sources
 from ascendlint.project.operators import Operator
@@ -39,32 +39,40 @@ class Sending:
     def __init__(self, run: Results, path: str) -> None:
         self.path = path  # Where the function is defined.
         self._refuter = Refuter()
-        self._succeeds = settled([_unwrapped(run.succeeds)])
-        self._key = Settling(self._succeeds)(_unwrapped(run.key))
+        self._succeeds = Facts([_unwrapped(run.succeeds)])
+        self._key = self._succeeds.settle(_unwrapped(run.key))
         self._blocks, self._fields, self._template_keys = run.blocks, run.fields, run.template_keys
-        self._launches: dict[Choice, tuple[list[Term], Substitution]] = {}
+        self._launches: dict[Choice, Facts | None] = {}
 
     def can(
         self, key: int | None, arguments: tuple[int | None, ...], conditions: Sequence[Term]
     ) -> bool:
         """False only if no such launch meets the conditions, which are over a kernel's inputs."""
-        choice = Choice(key, arguments)
-        if choice not in self._launches:
-            asked = conjuncts([self._asks_for(self._key, choice)])
-            given = settled([*asked, *self._succeeds])
-            new = [x for x in given if x not in self._succeeds]
-            is_never = self._refuter.refutes(new, given, new)
-            self._launches[choice] = [0] if is_never else given, Settling(given)
-        given, settle = self._launches[choice]
+        if (given := self._launch(Choice(key, arguments))) is None:
+            return False
         sent = {v: self._value(v) for v in variables(*conditions)}
-        values = Substitution({v: settle(_unwrapped(x)) for v, x in sent.items() if x is not None})
+        values = Substitution(
+            {
+                v: given.settle(self._succeeds.settle(_unwrapped(x)))
+                for v, x in sent.items()
+                if x is not None
+            }
+        )
         goal = conjuncts(map(values, conditions))
         modes = conjuncts(values(x) for x in conjuncts(conditions) if has_at_most(_SIMPLE, x))
-        return given != [0] and not self._refuter.refutes(goal, given, modes)
+        return not self._refuter.refutes(goal, given.all, modes)
 
     def always_fails(self) -> bool:
         """No real tiling function does, so it has been misread."""
-        return self._refuter.refutes(self._succeeds, [], self._succeeds)
+        return self._refuter.refutes(self._succeeds.all, [], self._succeeds.all)
+
+    def _launch(self, choice: Choice) -> Facts | None:
+        """What holds whenever the host makes this choice. None if it never does."""
+        if choice not in self._launches:
+            given = Facts([self._asks_for(self._key, choice), *self._succeeds.all])
+            new = [x for x in given.all if x not in self._succeeds.all]
+            self._launches[choice] = None if self._refuter.refutes(new, given.all, new) else given
+        return self._launches[choice]
 
     def _asks_for(self, key: Term, choice: Choice) -> Term:
         if choice.key is not None:

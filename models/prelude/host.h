@@ -72,6 +72,10 @@ struct TypeUtils {
 };
 } // namespace ge
 
+namespace fe {
+struct PlatFormInfos {};
+}
+
 namespace gert {
 struct TilingData {
     bool written;
@@ -97,6 +101,8 @@ struct TilingContext {
 };
 
 struct TilingParseContext {
+    fe::PlatFormInfos platform;
+    fe::PlatFormInfos* GetPlatformInfo() { return &platform; }
     template <class T> T* GetCompiledInfo() { return __ascendlint_compile_info<T>(); }
 };
 } // namespace gert
