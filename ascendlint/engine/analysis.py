@@ -122,7 +122,9 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     reader = explorer.reader
     checker = Checker(explored, reader)
     checker.check_all(_compilable(explored))
-    avoidable = Pairs(explorer, checker).avoidable()
+    pairs = Pairs(explorer, checker)
+    pairs.leave_mistyped_to_host()
+    avoidable = pairs.avoidable()
     leave_switched_to_host(checker)
     unit = _new_unit(reader, explored.entry.name)
     findings = merge(unit, checker.outcomes, avoidable, reader.settings)

@@ -14,6 +14,8 @@ from ascendlint.engine.reading import Reader
 from ascendlint.engine.variants import OTHER_KEY, Variant
 from ascendlint.events import nodes
 from ascendlint.events.nodes import Term
+from ascendlint.events.program import CanSend
+from ascendlint.project.dtypes import Row
 
 
 class Checker:
@@ -53,11 +55,16 @@ class Checker:
             return False
         return all(x.choice_description != built.variant.choice_description for x in self.outcomes)
 
-    def _can_send(self, variant: Variant, conditions: Sequence[Term]) -> bool:
+    def _can_send(self, variant: Variant, defines: Row, conditions: Sequence[Term]) -> bool:
         """The host is not read until a fault makes it matter."""
         sending = self._reader.sending
         key = None if variant.key == OTHER_KEY else variant.key
-        return sending is None or sending.can(key, variant.instantiation.numbers, conditions)
+        numbers = variant.instantiation.numbers
+        return sending is None or sending.can(key, numbers, conditions, defines)
+
+    def with_its_types(self, variant: Variant) -> CanSend:
+        """What the host can send where the tensors have the variant's own data types."""
+        return partial(self._can_send, variant, dict(variant.configuration.row))
 
     def check(self, built: Assembled, effort: float) -> Outcome | None:
         if built.variant not in self.outcomes:
@@ -69,7 +76,7 @@ class Checker:
                     return None
                 # Where keys go unchecked, each of the others must stand for them too.
                 if self._reader.has_host and not self.explored.is_starved:
-                    built.kernel.can_send = partial(self._can_send, built.variant)
+                    built.kernel.can_send = partial(self._can_send, built.variant, {})
                 terms_before = len(nodes.TABLE)
                 try:
                     outcome = checks.check_kernel(built.kernel, self._reader.settings, effort)

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count, islice
 
+from ascendlint.checks.constraints.sent import Sent
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
@@ -19,6 +20,7 @@ from ascendlint.positions import Position
 
 Defect = tuple[str, Position]
 _PARTNERS_TRIED = 8
+_ROWS_ASKED = 16
 _FOR_ANY_TYPE = (
     "flag/reserved-id",
     "flag/foreign-id",
@@ -65,6 +67,37 @@ class Pairs:
 
     def _errors(self) -> set[Defect]:
         return {defect_of(f) for f in self._findings() if f.severity is Severity.ERROR}
+
+    def leave_mistyped_to_host(self) -> None:
+        """The tiling function may choose a mode by the data type, so that no launch has an error.
+
+        Other types may have it too, so a row with which the same choice is sent must be clean.
+        """
+        checker = self._checker
+        self._allow_steps()
+        for defect in [x for x in self._defects() if x in self._errors()]:
+            if not self._is_mistyped(defect):
+                continue
+            showing = self._showing({defect})
+            rows = self._explorer.same_choice(self._explored, showing[0])
+            sent = (row for row in islice(rows, _ROWS_ASKED) if checker.with_its_types(row)(()))
+            if self._any_clean(sent, {defect}) and self._is_mistyped(defect):
+                for outcome in checker.outcomes.values():
+                    for finding in [f for f in outcome.findings if defect_of(f) == defect]:
+                        outcome.findings.remove(finding)
+                        outcome.leave_unsent(finding)
+
+    def _is_mistyped(self, defect: Defect) -> bool:
+        """Whether each variant that has it is launched, but never gets there with its own types."""
+        for variant in self._showing({defect}):
+            kernel = self._explored.built[variant].kernel
+            can_send = self._checker.with_its_types(variant)
+            if not (kernel.can_send and variant.configuration.row_is_open and can_send(())):
+                return False
+            found = (f for f in self._checker.outcomes[variant].findings if defect_of(f) == defect)
+            if any(map(Sent(kernel, can_send).shows_by_its_calls, found)):
+                return False
+        return True
 
     def avoidable(self) -> set[Defect]:
         """The defects that the host can avoid by how it pairs keys with data types."""

@@ -320,6 +320,9 @@ class Program:
         return structure((self.core, self.body, self.buffers, self.queues))
 
 
+CanSend = Callable[[Sequence[Term]], bool]
+
+
 @record
 class Kernel:
     """One variant of an entry: what the checks are given.
@@ -342,6 +345,6 @@ class Kernel:
     direct_launch: bool = False
     constant: Callable[[str], int | None] | None = None  # A global constant that a contract names.
     # False if the operator's tiling function launches it on no inputs that meet the conditions.
-    can_send: Callable[[Sequence[Term]], bool] | None = None
+    can_send: CanSend | None = None
     # What the checks have worked out about each program, and under None about them all.
     surveys: dict[Program | None, Any] = field(default_factory=dict, init=False)

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING
 
 from ascendlint.events.nodes import Kind, Term, Var
 from ascendlint.host.outside import Outside, is_raw_data
+from ascendlint.host.signatures import Tensor
 from ascendlint.positions import Site
 from ascendlint.specialise import conversions, objects, types
 from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood
 from ascendlint.specialise.types import IntType, Type
-from ascendlint.specialise.values import Int, Object, Pointer, Raw, Stored, Unknown, Value
+from ascendlint.specialise.values import Cell, Int, Object, Pointer, Raw, Stored, Unknown, Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 _FRAMEWORK = ("gert::", "ge::", "platform_ascendc::")
+_MOST_DTYPES = 255
+_OLDER_VERSIONS = 15
 _HARMLESS = re.compile(r"(?:[GS]et|Calc|InputIs)\w+|\w+String")
 
 
@@ -39,8 +42,12 @@ class HostLibrary:
 
     scalar_types: Mapping[str, Type] = {}
 
-    def __init__(self) -> None:
+    def __init__(self, fixed: Container[Tensor]) -> None:
+        """`fixed` are the tensors that every launch has, at the same place."""
         self.template_keys: dict[Var, list[Term]] = {}  # The arguments that each stands for.
+        self.dtypes: dict[Tensor, Var] = {}  # Of the tensors that the host has looked at.
+        self.version: Term = 0  # Of an older chip.
+        self._fixed: Container[Tensor] = fixed
         self._compile_info: Object | None = None
         self._natives: dict[str, Callable[[Call], Value | None]] = {
             "__ascendlint_between": self._between,
@@ -48,6 +55,9 @@ class HostLibrary:
             "__ascendlint_record": lambda call: self.outside.record(call.template_arguments[0]),
             "__ascendlint_compile_info": self._compiled,
             "__ascendlint_template_key": self._template_key,
+            "__ascendlint_description": self._description,
+            "__ascendlint_dtype": self._dtype,
+            "__ascendlint_version": self._version,
             "memcpy_s": self._copy,
             "memset_s": self._fill,
         }
@@ -89,6 +99,32 @@ class HostLibrary:
         if self._compile_info is None:
             return _unknown(call)
         return Pointer(self._compile_info, types.pointer_to(self._compile_info.type))
+
+    def _tensor(self, call: Call) -> Tensor | None:
+        is_output, place = map(self.m.integer, call.arguments)
+        if isinstance(is_output, int) and isinstance(place, int):
+            return (bool(is_output), place) if (bool(is_output), place) in self._fixed else None
+        return None
+
+    def _description(self, call: Call) -> Value:
+        if self._tensor(call) is None:
+            return _unknown(call)
+        m = self.m
+        made = self.outside.lasting(m.find("gert::CompileTimeTensorDesc"))
+        for name, value in zip(("is_output", "place"), call.arguments, strict=True):
+            cell = made.fields[name]
+            assert isinstance(cell, Cell)
+            cell.value = Int(m.integer(value), types.UINT64)
+        return Pointer(made, types.pointer_to(made.type))
+
+    def _dtype(self, call: Call) -> Value:
+        tensor = self._tensor(call)
+        dtype = self.m.fresh("dtype", Kind.UNKNOWN, 0, _MOST_DTYPES)
+        return Int(self.dtypes.setdefault(tensor, dtype) if tensor else dtype, types.INT32)
+
+    def _version(self, call: Call) -> Value:
+        self.version = self.version or self.m.fresh("chip", Kind.UNKNOWN, 0, _OLDER_VERSIONS)
+        return Int(self.version, types.INT32)
 
     def _template_key(self, call: Call) -> Value:
         key = self.m.fresh("key", Kind.UNKNOWN, types.UINT64.lo, types.UINT64.hi)

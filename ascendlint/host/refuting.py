@@ -6,14 +6,14 @@ the paths that fail, and Z3 gets only the top of them, for each element size in 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Node, Term
-from ascendlint.events.rewrite import Substitution, walk
+from ascendlint.events.nodes import Kind, Node, Term, Var
+from ascendlint.events.rewrite import Substitution, variables, walk
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.lemmas import is_nonlinear
 
@@ -23,6 +23,8 @@ _LIMIT = 100_000  # Z3's resource units.
 _ROUNDS = 4
 _SPLITS = 4
 _FEW_NODES = 300
+_NODES_FOR_DTYPES = 300
+_FEW_CASES = 6
 
 
 class Settling(Substitution):
@@ -75,15 +77,18 @@ def _has_constant(choice: Node) -> bool:
 class Facts:
     """Conditions that hold, each simplified by the others."""
 
-    def __init__(self, facts: Iterable[Term]) -> None:
+    def __init__(self, facts: Iterable[Term], earlier: Iterable[Settling] = ()) -> None:
         self.all = conjuncts(facts)
-        self._rounds = [Settling(self.all)]
+        self._rounds = [*earlier, Settling(self.all)]
         for _ in range(_ROUNDS):
             before, settling = self.all, self._rounds[-1]
             self.all = conjuncts(settling.within(x) if isinstance(x, Node) else x for x in before)
             if self.all == before:
                 break
             self._rounds.append(Settling(self.all))
+
+    def with_(self, more: Iterable[Term]) -> Facts:
+        return Facts([*more, *self.all], self._rounds)
 
     def settle(self, term: Term) -> Term:
         """It goes through the same rounds, so that a fact within it keeps that fact's form."""
@@ -140,6 +145,19 @@ def _shares(conditions: list[Term]) -> Iterator[Term]:
             yield t.implies(is_shared, t.le(node, cores))
 
 
+def _last_shares(conditions: list[Term]) -> Iterator[Term]:
+    """After all shares but the last of `ceil(work / share)`, at most one share of work is left."""
+    products = {x for x in walk(conditions) if x.op is n.MUL}
+    counts = variables(*(x for node in products for x in node.args if isinstance(x, Var)))
+    for node in walk(conditions):
+        total, share = node.args if node.op is n.DIV else (0, 0)
+        for count in counts if isinstance(share, Node) else ():
+            done = t.mul(share, count)
+            if not products.isdisjoint(t.linear(done)[1]):
+                is_last = t.all_of([t.gt(share, 0), t.ge(total, 0), t.ge(t.add(count, 1), node)])
+                yield t.implies(is_last, t.lt(t.sub(total, done), t.mul(share, 2)))
+
+
 def _size_test(conditions: list[Term]) -> Term | None:
     """A condition that picks a constant factor or divisor."""
     factors = [x for node in walk(conditions) if is_nonlinear(node) for x in node.args]
@@ -149,7 +167,9 @@ def _size_test(conditions: list[Term]) -> Term | None:
 
 
 class Refuter:
-    def __init__(self) -> None:
+    def __init__(self, dtypes: Callable[[frozenset[Var]], list[dict[Var, int]]]) -> None:
+        """`dtypes` lists the combinations of values that the types among some variables have."""
+        self._dtypes = dtypes
         self._linear = Solver(_LINEAR_STEPS)
         self._careful = Solver(_CAREFUL_STEPS)
 
@@ -162,7 +182,14 @@ class Refuter:
             if self._linear.solve(linear, _LIMIT).possible is False:
                 return True
         conditions = [*goal, *relevant(given, *goal)]
-        return has_at_most(_FEW_NODES, *conditions) and self._refutes_carefully(conditions, _SPLITS)
+        if not has_at_most(_FEW_NODES + _NODES_FOR_DTYPES, *conditions):
+            return False
+        cases = self._dtypes(frozenset(variables(*goal)))
+        for case in cases if len(cases) <= _FEW_CASES else [{}]:
+            typed = conjuncts(map(Substitution(case), conditions))
+            if not has_at_most(_FEW_NODES, *typed) or not self._refutes_carefully(typed, _SPLITS):
+                return False
+        return True
 
     def _refutes_carefully(self, conditions: list[Term], splits: int) -> bool:
         solver = self._careful
@@ -171,10 +198,10 @@ class Refuter:
         conditions = Facts(conditions).all
         if (possible := solver.solve(conditions, 0).possible) is not None:
             return not possible
-        if (shares := list(_shares(conditions))) and (
-            solver.solve(_cut([*conditions, *shares], 0), _LIMIT).possible is False
-        ):
-            return True
+        if lemmas := [*_shares(conditions), *_last_shares(conditions)]:
+            linear = _cut([*conditions, *lemmas, *_small_quotients(conditions)], 0)
+            if solver.solve(linear, _LIMIT).possible is False:
+                return True
         if splits and (test := _size_test(conditions)) is not None:
             arms = (test, t.negate(test))
             return all(self._refutes_carefully([x, *conditions], splits - 1) for x in arms)

@@ -29,6 +29,8 @@ class Results(NamedTuple):
     blocks: Term
     fields: dict[str, Term]  # Named as a kernel's inputs are.
     template_keys: dict[Var, list[Term]]  # The arguments that each stands for.
+    unset_key: Term  # What the key is if the function sets none.
+    version: Term  # Of the chip.
 
 
 class Runner:
@@ -42,12 +44,14 @@ class Runner:
 
     def run(self) -> Results:
         m = self.m
+        unset_key = m.integer(m.member(self._context, "key"))
         status = self._any_of([partial(self._tile, x) for x in self._sources.registrations])
         if m.integer(self._outside.is_lost) != 0:
             raise NotUnderstood("a statement was passed over")
         key, blocks = (m.integer(m.member(self._context, name)) for name in ("key", "blocks"))
         succeeds = t.eq(m.integer(status), 0)
-        return Results(succeeds, key, blocks, self._fields(), self._library.template_keys)
+        keys, version = self._library.template_keys, self._library.version
+        return Results(succeeds, key, blocks, self._fields(), keys, unset_key, version)
 
     def _fields(self) -> dict[str, Term]:
         m, fields = self.m, dict[str, Term]()

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import NamedTuple, TypeGuard
 
 from ascendlint.events.target import Target
 from ascendlint.frontend import read_unit
 from ascendlint.frontend import syntax as s
+from ascendlint.host.signatures import dtype_numbers
 from ascendlint.project import scan
 from ascendlint.project.build import path_suits
-from ascendlint.project.operators import Operator
+from ascendlint.project.operators import DEFINES_OPERATOR, Operator
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files
 from ascendlint.resources import MODELS
 from ascendlint.specialise import Translation
@@ -32,7 +32,6 @@ _FRAMEWORK = re.compile(
 )
 _LOGGING = re.compile(r"\b(?=[A-Z_]*(?:LOG[DIWE_]|REPORT))(?!\w*(?:_IF|CHECK))([A-Z_]+)\s*\(")
 _REGISTERS = re.compile(r"\b(\w*REGISTER_\w*TILING_TEMPLATE\w*)\s*\(")
-_DEFINES = re.compile(r"\bpublic\s+(?:\w+::)*OpDef\b")
 _HOOK = r"\.\s*{}\s*(?:<[^()]*>\s*)?\(\s*&?([\w:]+)\s*[,)]"
 
 
@@ -69,12 +68,13 @@ def read_sources(
         is_framework = _FRAMEWORK.fullmatch(name) and not files.exists(beside)
         return "" if is_framework else resolve(name, including, angled)
 
+    data_types = ", ".join(f"{name} = {number}" for name, number in dtype_numbers().items())
     unit = read_unit(
         root,
         prelude=_PRELUDE,
         defines={
             "__ASCENDLINT_IS_3510": str(int(target.arch == "3510")),
-            "__ASCENDLINT_DATA_TYPES": _data_types(),
+            "__ASCENDLINT_DATA_TYPES": data_types,
         },
         resolve=header,
         overlay={**files.overlay, root: "\n".join(lines)},
@@ -99,7 +99,9 @@ def _texts(files: Files, operator: Operator, arch: str) -> dict[str, str]:
         name = os.path.relpath(path, operator.host)
         if path_suits(name, arch) and (path == operator.definition or not _OTHER_JOBS.search(name)):
             text = scan.without_comments(files.text(path))
-            if "Tiling" in text and (path == operator.definition or not _DEFINES.search(text)):
+            if "Tiling" in text and (
+                path == operator.definition or not DEFINES_OPERATOR.search(text)
+            ):
                 texts[path] = text
     return texts
 
@@ -107,7 +109,7 @@ def _texts(files: Files, operator: Operator, arch: str) -> dict[str, str]:
 def _registered(text: str, operator: str) -> list[tuple[str, str]]:
     """The names of each tiling function, and of the function that prepares for it."""
     chains = re.findall(rf"IMPL_OP(?:_OPTILING)?\s*\(\s*{operator}\s*\)[^;]*", text)
-    if len(_DEFINES.findall(text)) == 1:
+    if len(DEFINES_OPERATOR.findall(text)) == 1:
         chains.append(text)
     found = []
     for chain in chains:
@@ -142,12 +144,6 @@ def _macros(texts: Iterable[str]) -> list[str]:
             for x in sorted(set(_REGISTERS.findall(whole)))
         ),
     ]
-
-
-@cache
-def _data_types() -> str:
-    text = (MODELS / "prelude" / "language.h").read_text(encoding="utf-8")
-    return ", ".join(f"{a} = {b}" for a, b in re.findall(r"#define (DT_\w+) (\d+)", text))
 
 
 def _is_definition(node: s.Stmt) -> TypeGuard[s.Function | s.Class | s.Variable]:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from dataclasses import field
-from itertools import islice, product
+from itertools import islice, product, takewhile
 from typing import Any
 
 from ascendlint.project import scan
@@ -22,10 +22,10 @@ CHIPS = {
     "3002": ("ascend310b",),
 }
 _MOST_ROWS = 4096
-_CLASS = re.compile(r"class\s+(\w+)\s*:\s*public\s+(?:\w+::)*OpDef\b")
+DEFINES_OPERATOR = re.compile(r"class\s+(\w+)\s*(?:final\s*)?:\s*public\s+(?:\w+::)*OpDef\b")
 _CALL = re.compile(
     r"(?:(\w+)(?:\s*\(\s*\))?\s*(?:\.|->)\s*)?"
-    r"\b(Input|Output|DataType|DataTypeList|Format|FormatList|Follow|AddConfig|ExtendCfgInfo)\s*\("
+    r"\b(Input|Output|ParamType|DataType(?:List)?|Format(?:List)?|Follow|AddConfig|ExtendCfgInfo)\s*\("
 )
 
 
@@ -37,6 +37,7 @@ class _Tensor:
     any_of: bool = False  # `DataTypeList`: each type goes with every row.
     follows: str = ""
     list_name: str = ""  # Tensors that draw on one named list have one type.
+    is_required: bool = True  # It is neither optional nor a list.
 
 
 @record
@@ -52,6 +53,7 @@ class Operator:
     definition: str = ""  # The path of the file with its `OpDef`.
     common: _Config = field(default_factory=_Config)
     chips: dict[str, _Config] = field(default_factory=dict)
+    is_plain: bool = True  # Each tensor and each chip's configuration is written out in place.
 
     @property
     def host(self) -> str:
@@ -59,6 +61,16 @@ class Operator:
 
     def tensors(self, output: bool) -> list[str]:
         return [name for name, tensor in self.common.tensors.items() if tensor.output == output]
+
+    def fixed_tensors(self) -> set[tuple[bool, int]]:
+        """Each output or input, by its place, that no optional tensor or list comes before."""
+        configs = (self.common, *self.chips.values())
+        loose = {name for x in configs for name, t in x.tensors.items() if not t.is_required}
+        return {
+            (is_output, place)
+            for is_output in ((False, True) if self.is_plain else ())
+            for place, _ in enumerate(takewhile(lambda x: x not in loose, self.tensors(is_output)))
+        }
 
     def targets(self, stem: str) -> list[str]:
         """The targets for which the kernel file of this name is built."""
@@ -91,7 +103,7 @@ def find_operator(files: Files, unit: str) -> Operator | None:
     for path in likely or paths:
         if "OpDef" in files.text(path):
             text = scan.without_comments(files.text(path))
-            starts = list(_CLASS.finditer(text))
+            starts = list(DEFINES_OPERATOR.finditer(text))
             ends = [match.start() for match in starts[1:]] + [len(text)]
             classes += [
                 (m[1], path, text, m.end(), end) for m, end in zip(starts, ends, strict=False)
@@ -122,6 +134,9 @@ def _read_definition(operator: Operator, text: str, start: int, end: int) -> Non
         if method in ("Input", "Output"):
             tensor = _Tensor(method == "Output")
             configs.setdefault(owner, _Config()).tensors[first] = tensor
+            operator.is_plain &= first != arguments[0]
+        elif method == "ParamType":
+            tensor.is_required = first.endswith("REQUIRED")
         elif method.startswith("DataType"):
             tensor.dtypes = _list_of(first, text, call.start())
             tensor.any_of = method.endswith("List")
@@ -135,6 +150,7 @@ def _read_definition(operator: Operator, text: str, start: int, end: int) -> Non
             tensor.follows = first
         elif method == "AddConfig":
             config = configs.setdefault(arguments[1], _Config()) if arguments[1:] else _Config()
+            operator.is_plain &= first != arguments[0] and all(map(str.isidentifier, arguments[1:]))
             operator.chips[first.lower()] = _Config(dict(config.tensors), config.kernel_file)
         elif first == "opFile.value" and arguments[1:]:
             statement = text[text.rfind(";", 0, call.start()) + 1 : call.start() + len(call[0])]
@@ -161,6 +177,19 @@ def _list_of(expression: str, text: str, before: int, depth: int = 0) -> list[st
         return _list_of(given[-1][1].rstrip("; \n"), text, start, depth + 1)
     braces = text[start : scan.arguments_at(text, start)[1]].replace("\\", "")
     return _list_of(braces, text, start, depth + 1)
+
+
+def listed_dtypes(operator: Operator, chip: str) -> dict[tuple[bool, int], tuple[list[str], bool]]:
+    """The types of each output or input, by its place, and whether they run parallel to others."""
+    tensors = {**operator.common.tensors, **operator.chips[chip].tensors}
+    found = {}
+    for is_output in (False, True):
+        for place, name in enumerate(operator.tensors(is_output)):
+            tensor = tensors[name]
+            source = tensor if tensor.dtypes else tensors.get(tensor.follows, tensor)
+            if source.dtypes:
+                found[is_output, place] = source.dtypes, not source.any_of
+    return found
 
 
 def dtype_rows(files: Files, operator: Operator, arch: str) -> tuple[list[Row], str]:

@@ -446,7 +446,10 @@ def invoke(
     caller, at = m.frame, m.at
     lengths = m.active.setdefault((node, chosen.scope), [])
     if caller.depth > DEEPEST_CALL or len(set(lengths)) > DEEPEST_UNDECIDED_RECURSION:
-        raise NotUnderstood(f"`{name}` is recursive, and its depth is not constant")
+        reason = f"`{name}` is recursive, and its depth is not constant"
+        if m.outside is not None:
+            return skipped(m, reason, [*arguments, this] if this else arguments)
+        raise NotUnderstood(reason)
     m.steps += 2
     m.check_budget()
     site = m.site()

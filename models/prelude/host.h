@@ -83,6 +83,11 @@ struct TilingData {
     template <class T> ge::graphStatus Append(const T&) { __ascendlint_keep(this); return __ascendlint_any<uint32_t>(); }
 };
 
+struct CompileTimeTensorDesc {
+    uint64_t is_output, place;
+    ge::DataType GetDataType() const { return ge::DataType(__ascendlint_dtype(is_output, place)); }
+};
+
 struct TilingContext {
     uint64_t key = __ascendlint_any<uint64_t>();
     uint32_t blocks = __ascendlint_any<uint32_t>();
@@ -94,6 +99,9 @@ struct TilingContext {
     ge::graphStatus SetSimdNumBlocks(uint32_t value) { return SetBlockDim(value); }
     uint64_t GetTilingKey() const { return key; }
     uint32_t GetBlockDim() const { return blocks; }
+    auto GetInputDesc(size_t place) const { return __ascendlint_description(0, place); }
+    auto GetRequiredInputDesc(size_t place) const { return GetInputDesc(place); }
+    auto GetOutputDesc(size_t place) const { return __ascendlint_description(1, place); }
     TilingData* GetRawTilingData() { return &data; }
     template <class T> T* GetTilingData() { return &__ascendlint_record<T>(); }
     const void* GetCompileInfo() const { return __ascendlint_compile_info(); }
@@ -130,7 +138,7 @@ struct PlatformAscendC {
     }
     SocVersion GetSocVersion() const
     {
-        return __ASCENDLINT_IS_3510 ? SocVersion::ASCEND950 : SocVersion(__ascendlint_any<int>(0, 15));
+        return __ASCENDLINT_IS_3510 ? SocVersion::ASCEND950 : SocVersion(__ascendlint_version());
     }
 };
 } // namespace platform_ascendc

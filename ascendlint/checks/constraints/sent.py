@@ -8,7 +8,7 @@ from ascendlint.checks.constraints.scopes import Scope, survey
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
-from ascendlint.events.program import Kernel, Loop
+from ascendlint.events.program import CanSend, Kernel, Loop
 from ascendlint.events.rewrite import ideal, substitute, variables
 from ascendlint.findings import Finding
 from ascendlint.positions import Position
@@ -20,8 +20,8 @@ _FOR_ANY_INPUT = ("api", "perf", "style")
 class Sent:
     """Each answer errs on the side of what the host may do."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self._can_send = kernel.can_send
+    def __init__(self, kernel: Kernel, can_send: CanSend | None = None) -> None:
+        self._can_send = can_send or kernel.can_send
         self._view = survey(kernel)
 
     def _can(self, conditions: Iterable[Term]) -> bool:
@@ -57,6 +57,17 @@ class Sent:
         """Whether some launch reaches the place of a finding."""
         scopes = self._scopes_at(finding.position)
         return any(map(self.reaches, scopes)) if scopes else self._can(())
+
+    def shows_by_its_calls(self, finding: Finding) -> bool:
+        """Whether some launch reaches the place through the calls that the finding names."""
+        named = {finding.position, *(related.position for related in finding.related)}
+        scopes = [
+            scope
+            for s, scope in self._view.scopes.items()
+            if s.site.position == finding.position
+            if all(site.position in named for site in s.site.stack())
+        ]
+        return any(map(self.reaches, dict.fromkeys(scopes))) if scopes else self.shows(finding)
 
     def _scopes_at(self, position: Position) -> list[Scope]:
         scopes = self._view.scopes

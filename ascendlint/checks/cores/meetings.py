@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.cores.pairing import Pairing, prove_pairing
@@ -12,9 +11,10 @@ from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.channels import BACKLOG, IDS
 from ascendlint.checks.replay.run import Fault, Run
 from ascendlint.checks.replay.survey import Survey
-from ascendlint.checks.sync import evidence
-from ascendlint.checks.sync.case import Case
+from ascendlint.checks.sync import evidence, strain
+from ascendlint.checks.sync.case import Case, conditions
 from ascendlint.checks.sync.search import Choice, Explorer
+from ascendlint.checks.sync.variations import Variations
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
@@ -251,6 +251,7 @@ class Meetings:
         for fault, run in found:
             if (fault.rule, fault.at.statement) in avoidable or len(avoidable) >= 3:
                 continue
+            fault, run = self._shortest(fault, run)
             finding = self._finding(fault, run)
             case = self._case(fault, run)
             judgement = evidence.Judgement(False)
@@ -262,7 +263,7 @@ class Meetings:
                 doubtful = doubtful or finding
                 continue
             if judgement.is_real:
-                self.outcome.report(replace(finding, switches=judgement.switches))
+                self.outcome.report(judgement.applied_to(finding))
                 self.has_error = True
                 return True
             if judgement.is_real is None:
@@ -277,15 +278,25 @@ class Meetings:
             self.outcome.leave_to_host(Obligation.restating(f, _CONDITIONS[f.rule]))
         return bool(avoidable)
 
+    def _shortest(self, fault: Fault, run: Run) -> tuple[Fault, Run]:
+        """The same fault with short loops, around which more inputs can be tried."""
+        explorer = self.explorer
+        shorter = Variations(explorer, self._case(fault, run)).shorter()
+        if fault.rule != "core/backlog" and (inputs := next(shorter, None)):
+            other = explorer.run(inputs, blocks=blocks_for(explorer, inputs, len(run.blocks)))
+            if other and (same := other.faults.get((fault.rule, fault.at.statement))):
+                return same, other
+        return fault, run
+
     def _is_doubtful(self, case: Case) -> bool:
         """Whether the witness is strained or cut short, or rests on a value left open."""
         surveys = self.explorer.surveys
         chosen = {s.result for about in surveys for s in about.of_kind(p.Choose)}
         loops = [loop for about in surveys for loop in about.of_kind(p.Loop)]
-        read = (v for v in _sources(evidence.conditions(case.deciding), loops) if v in chosen)
+        read = (v for v in _sources(conditions(case.deciding), loops) if v in chosen)
         is_guessed = any(v.kind is Kind.COMPUTED and v in case.witness.used for v in read)
         is_cut = "budget" in case.witness.ends
-        return is_guessed or is_cut or evidence.is_strained(self.explorer, case)
+        return is_guessed or is_cut or strain.is_strained(self.explorer, case)
 
     def _counts_apart(self, fault: Fault) -> bool:
         """Whether each side counts its calls by fields of its own, which the host relates."""
@@ -294,7 +305,7 @@ class Meetings:
             return False
 
         def fields(s: p.Statement) -> set[Var]:
-            read = variables(*evidence.conditions(self.view.scopes[s].loops))
+            read = variables(*conditions(self.view.scopes[s].loops))
             return {v for v in read if v.kind is Kind.INPUT and not self.view.is_stated(v)}
 
         mine = fields(call)
@@ -337,7 +348,8 @@ class Meetings:
             return bool(holds & (holding.WORK | holding.CROSS))
 
         rings = self.explorer.ring_sizes
-        return Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
+        case = Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
+        return case._replace(shows_at_end=fault.rule == "core/left-set")
 
     def _finding(self, fault: Fault, run: Run) -> Finding:
         site, core = fault.at.statement.site, str(fault.at.core)

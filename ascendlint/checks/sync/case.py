@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeGuard
 
-from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.checks.constraints.scopes import INPUT_KINDS, Survey
 from ascendlint.checks.replay.run import Run
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Term, Var
+from ascendlint.events.rewrite import variables
 
-_TRIPS = (0, 1, 2, 3, 5, 17)
+FEW_TRIPS = 3  # Enough to use a double buffer again.
+_TRIPS = (0, 1, 2, FEW_TRIPS, 5, 17)
 
 Arm = tuple[p.If, bool]
 
@@ -18,6 +20,19 @@ Arm = tuple[p.If, bool]
 def rounded(trips: int) -> int:
     """The fewest trips that count as about so many."""
     return max(x for x in _TRIPS if x <= trips)
+
+
+def is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
+    return isinstance(s, p.Loop) and not isinstance(s.trips, int)
+
+
+def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:
+    found: list[Term] = []
+    for s in statements:
+        found.append(s.condition)
+        if isinstance(s, p.Loop):
+            found += [term for carried in s.carried for term in carried[1:]]
+    return found
 
 
 class Use(NamedTuple):
@@ -51,16 +66,46 @@ class Case(NamedTuple):
     ring_sizes: frozenset[Term] = frozenset()  # Those of `Explorer.ring_sizes` that bear on it.
     lengths: tuple[Term, ...] = ()  # Strides and sizes that bear on it, and that no host makes 0.
     culprits: tuple[p.Statement, ...] = ()  # Without any one of them there is no such fault.
+    shows_at_end: bool = False  # Something is left over, so no run that was cut short has it.
+    avoided_by: tuple[Term, ...] = ()  # Bounds that avoided it around another witness.
+    numbering: tuple[p.Loop, ...] = ()  # Loops whose index, not reduced, is in the id at fault.
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
         return self.deciding if self.varied is None else self.varied
 
+    @property
+    def long_loops(self) -> list[p.Loop]:
+        """Those that the inputs made repeat more often than their use calls for."""
+        trips = self.use_of(self.witness).trips
+        return [s for s in trips if is_symbolic(s) and trips[s] > self.enough_trips(s)]
+
+    def enough_trips(self, loop: p.Loop) -> int:
+        """A loop that takes a new id in each trip is meant to be as short as a list of buffers."""
+        return 2 if loop in self.numbering else FEW_TRIPS
+
+    def free(self, view: Survey) -> list[Var]:
+        """The unstated inputs that the witness read, and that the fault could depend on."""
+        found: dict[Var, None] = {}
+        for term in (*self.more, *conditions(self.movable)):
+            for v in variables(term):
+                if v.kind in INPUT_KINDS and not view.is_stated(v) and not v.is_real:
+                    used = self.witness.used
+                    read = (x for x in used if x is v or (x.element and x.element[0] is v))
+                    found.update(dict.fromkeys(read))
+        return list(found)
+
     def is_absent_from(self, run: Run, view: Survey) -> bool:
         """Whether a run with the witness's stated inputs shows that it can be avoided."""
-        tells = run.is_whole or (not self.needs_end and {*run.ends} <= {"finished", "budget"})
+        tells = run.is_whole or (not self.needs_end and self._gets_past(run))
         stated = ((v, x) for v, x in self.witness.inputs.items() if view.is_stated(v))
         return tells and all(run.inputs.get(v) == x for v, x in stated) and self.is_clean(run)
+
+    def _gets_past(self, run: Run) -> bool:
+        """Whether it was only cut short, or passed the place and then stopped like the witness."""
+        if {*run.ends} <= {"finished", "budget"}:
+            return True
+        return run.ends == self.witness.ends and run.executed.issuperset(self.culprits)
 
     def arms_of(self, run: Run) -> list[Arm]:
         arms = ((s, arm) for s in self.deciding if isinstance(s, p.If) for arm in (True, False))

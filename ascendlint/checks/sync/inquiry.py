@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ from ascendlint.checks.outcome import Outcome, is_on_launch, related_places
 from ascendlint.checks.replay import survey as holding
 from ascendlint.checks.replay.run import Fault, Race, Run
 from ascendlint.checks.replay.survey import Survey
-from ascendlint.checks.sync import evidence, races
+from ascendlint.checks.sync import evidence, races, strain
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.questions import Examiner, Pair, Questions, subject
@@ -328,28 +327,31 @@ class Inquiry:
         `again` finds the same defect in another run, and `room` runs may go past the budget.
         """
         explorer, case = self.explorer, case_of(shown, run)
-        if not evidence.is_strained(explorer, case):
+        if not strain.is_strained(explorer, case):
             return shown, run, False
         if room:
             explorer.make_room(room)
-        others = chain(self._runs(), evidence.eased(explorer, case, self.about.program))
+        others = chain(self._runs(), strain.eased(explorer, case, self.about.program))
         for other in filter(self._within_obligations, others):
             for same in again(other):
-                if not evidence.is_strained(explorer, case_of(same, other)):
+                if not strain.is_strained(explorer, case_of(same, other)):
                     return same, other, False
         return shown, run, True
 
     def _decide(
         self, finding: Finding, case: Case, question: object, is_strained: bool = False
     ) -> bool:
-        case = case._replace(is_retry=question in self.avoidable)
+        before = (x for asked, _, bounds in self.hopes if asked == question for x in bounds)
+        case = case._replace(
+            is_retry=question in self.avoidable, avoided_by=tuple(dict.fromkeys(before))
+        )
         judgement = evidence.judge(self.explorer, case, self.about.program)
         if judgement.is_unsent:
             self.outcome.leave_unsent(finding)
         if is_strained:
             judgement = judgement._replace(is_real=False)
         if judgement.is_real:
-            self.outcome.report(replace(finding, switches=judgement.switches))
+            self.outcome.report(judgement.applied_to(finding))
             self.settled.add(question)
         else:
             self.avoidable.add(question)

@@ -10,20 +10,23 @@ from ascendlint.checks.replay.ledger import Key
 from ascendlint.checks.replay.run import Fault, Run
 from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence
-from ascendlint.checks.sync.case import Case
+from ascendlint.checks.sync.case import Case, conditions
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.questions import subject
 from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.checks.sync.unset import RULE as UNSET
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import program as p
+from ascendlint.events.nodes import Node
 from ascendlint.events.rewrite import variable_set, variables
 from ascendlint.findings import Related
 
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
 _REPEATS = ("flag/set-twice", "queue/double-free")
+_LEFT_OVER = ("queue/never-dequeued", "flag/left-set")  # The missing partner would come later.
 _PARTNERS = ((p.SetFlag, p.WaitFlag), ("enque", "deque"), ("lock", "unlock"))
+_UNBOUNDED = 64  # No ring has so many ids.
 _SKIPS_CALLS = "this branch skips calls on the queue"
 
 
@@ -126,7 +129,7 @@ class FaultInquiry(Inquiry):
             )
 
         more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
-        more += tuple(evidence.conditions(idle))
+        more += tuple(conditions(idle))
         inits = [s for s in calls if isinstance(s, p.QueueOp) and s.action == "init"]
         switches = {variable_set(g.condition) for s in inits for g in about.guards[s]}
 
@@ -144,6 +147,9 @@ class FaultInquiry(Inquiry):
         buffers = self.explorer.buffer_sizes
         calls_at_fault = fault.at, fault.other if fault.rule in _REPEATS else None
         return case._replace(
+            needs_end=fault.rule != UNSET,
+            shows_at_end=fault.rule in _LEFT_OVER,
+            numbering=_numbering(about, fault),
             culprits=tuple(x.statement for x in calls_at_fault if x),
             lengths=tuple(size for size, users in buffers.items() if users & run.executed),
             buffer_counts=shaping.difference(sizing) if is_too_many else frozenset(),
@@ -167,9 +173,20 @@ class FaultInquiry(Inquiry):
 
 def _skipped(fault: Fault, run: Run) -> list[p.Statement]:
     """The branches and loops that the run passed over, and that could have prevented the fault."""
-    is_left = fault.rule in ("queue/never-dequeued", "flag/left-set")  # Its partner comes later.
+    is_left = fault.rule in _LEFT_OVER
     skips = run.skips.get(fault.at.core, ())
     return [s for step, s in skips if is_left or step <= fault.at.number]
+
+
+def _numbering(about: Survey, fault: Fault) -> tuple[p.Loop, ...]:
+    """The loops in each trip of which a wait that hangs takes the next id."""
+    wait = fault.at.statement
+    if fault.rule != "flag/never-set" or not isinstance(wait, p.WaitFlag):
+        return ()
+    if not isinstance(wait.id, Node) or wait.id.hi < _UNBOUNDED:
+        return ()
+    loops = (guard.statement for guard in about.guards[wait])
+    return tuple(s for s in loops if isinstance(s, p.Loop) and s.index in variable_set(wait.id))
 
 
 def _group(fault: Fault) -> tuple[object, str]:

@@ -18,6 +18,7 @@ from ascendlint.findings import Finding, Insertion, Severity
 from ascendlint.positions import Position
 
 MOST_COVERED = 4  # How many further accesses that lack the same edge are named.
+_DUMPS = ("DumpTensor", "DumpAccChkPoint")
 
 
 def rule_of(first: Access, second: Access) -> str:
@@ -94,6 +95,13 @@ def _steps_between(race: Race, run: Run) -> list[order.Step]:
     return run.recorded[run.cores.index(race.second.core)][race.first.number : race.second.number]
 
 
+def _dump_between(about: Survey, race: Race, run: Run) -> p.Marker | None:
+    """A dump that stands between the two, and ran. It has barriers while dumps are on."""
+    first, second = (about.order.get(x.statement, -1) for x in (race.first, race.second))
+    dumps = (s for s in about.of_kind(p.Marker) if s.name in _DUMPS and s in run.executed)
+    return next((s for s in dumps if first < about.order[s] < second), None)
+
+
 def _severity(race: Race, run: Run) -> Severity:
     """A warning where the vendor leaves the point open, or the result is likely the same."""
     first, second = race.first_touch.access, race.second_touch.access
@@ -106,6 +114,8 @@ def _severity(race: Race, run: Run) -> Severity:
     if "SimtLaunch" in (first.name, second.name):
         return Severity.WARNING  # Which bytes it touches is a guess.
     about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
+    if _dump_between(about, race, run):
+        return Severity.WARNING  # It shows only in a build without dumps.
     if _refills(about, first, second):
         return Severity.WARNING  # Either order gives the same bytes.
     if first.is_write and second.is_write and memory != "GM":
@@ -121,6 +131,8 @@ def race_finding(
     first, second = race.first_touch.access, race.second_touch.access
     site = second.statement.site
     others = [(first.statement.site, touch_label(race.first_touch, race.first))]
+    if dump := _dump_between(about, race, run):
+        others.append((dump.site, "this hides the race, but only while dumps are on"))
     shown = {site.position, first.statement.site.position}
     for more in covered:
         for moment in (more.second, more.first):

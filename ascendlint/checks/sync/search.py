@@ -227,8 +227,12 @@ class Explorer:
         loops: Iterable[p.Loop] = (),
         start: Model | None = None,
         most: int = 0,
+        keeps: Sequence[Term] | None = None,
     ) -> Choice | None:
-        """Inputs under which the goal holds in some iteration. `loops` get their trips first."""
+        """Inputs under which the goal holds in some iteration. `loops` get their trips first.
+
+        `keeps` are wished for in place of the usual wishes.
+        """
         start = start or self.base(trips)
         goal = list(goal)
         indices = self._indices.intersection(variables(*goal))
@@ -237,6 +241,8 @@ class Explorer:
             needed = conjuncts([*form, *self.view.assumptions])
             if (model := self._satisfying(start, needed)) is not None:
                 self._is_hasty &= max(map(model, indices), default=0) < LONG_LOOP
+                if keeps is not None:
+                    return self.choice(self._improved(model, needed, keeps))
                 own = [self.at_least(x, count) for x in loops for count in (trips, most) if count]
                 changed = {v for v in model.values if model(v) != start(v)}.union(
                     *map(variable_set, own)

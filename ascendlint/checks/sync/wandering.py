@@ -11,9 +11,9 @@ from random import Random
 
 from ascendlint.checks.replay.run import Run
 from ascendlint.checks.replay.survey import Access, Survey
-from ascendlint.checks.sync.evidence import ROUND_SIZE
 from ascendlint.checks.sync.overlap import ROOMY
 from ascendlint.checks.sync.search import Choice, Explorer
+from ascendlint.checks.sync.variations import ROUND_SIZE
 from ascendlint.events import program as p
 from ascendlint.events.nodes import FIELD_KINDS, Kind, Var
 from ascendlint.events.rewrite import variable_set, variables
