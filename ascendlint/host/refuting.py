@@ -79,13 +79,13 @@ class Facts:
 
     def __init__(self, facts: Iterable[Term], earlier: Iterable[Settling] = ()) -> None:
         self.all = conjuncts(facts)
-        self._rounds = [*earlier, Settling(self.all)]
+        self._rounds = list(earlier)
         for _ in range(_ROUNDS):
-            before, settling = self.all, self._rounds[-1]
+            before = self.all
+            self._rounds.append(settling := Settling(before))
             self.all = conjuncts(settling.within(x) if isinstance(x, Node) else x for x in before)
             if self.all == before:
                 break
-            self._rounds.append(Settling(self.all))
 
     def with_(self, more: Iterable[Term]) -> Facts:
         return Facts([*more, *self.all], self._rounds)

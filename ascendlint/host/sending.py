@@ -104,7 +104,7 @@ class Sending:
             return either_way(key.args[0], *(self._asks_for(x, choice) for x in key.args[1:]))
         given = self._run.template_keys.get(key, ()) if isinstance(key, Var) else ()
         pairs = zip(given, choice.arguments, strict=False)
-        asked = (t.eq(_unwrapped(a), b) for a, b in pairs if b is not None)
+        asked = (t.eq(self._succeeds.settle(_unwrapped(a)), b) for a, b in pairs if b is not None)
         return t.all_of(asked) if len(given) == len(choice.arguments) else 1
 
     def _value(self, input_: Var) -> Term | None:

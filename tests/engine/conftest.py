@@ -21,7 +21,8 @@ __aicore__ inline void Hang() { WaitFlag<HardEvent::MTE2_V>(EVENT_ID3); }
 """
 ENTRY = "__global__ __aicore__ void scale(GM_ADDR x, GM_ADDR tiling)"
 DEFINITION = """class Scale : public OpDef {
-    Scale() { this->Input("x").DataType({%s}); this->AICore().AddConfig("ascend910b"); }
+    Scale() { this->Input("x").DataType({%s}); this->AICore().AddConfig("ascend910b");
+    %s }
 };"""
 
 
@@ -45,8 +46,8 @@ class Operator:
     def entry(self, body, before=""):
         return self.source(f"{before}\n{ENTRY}\n{{\n{body}\n}}\n")
 
-    def dtypes(self, *names):
-        return self.write("scale/op_host/scale_def.cpp", DEFINITION % ", ".join(names))
+    def dtypes(self, *names, more=""):
+        return self.write("scale/op_host/scale_def.cpp", DEFINITION % (", ".join(names), more))
 
     def analyse(self, *cases, **settings):
         if cases:

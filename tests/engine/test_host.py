@@ -36,8 +36,8 @@ GET = "Plan* plan = context->GetTilingData<Plan>();"
 
 @pytest.fixture
 def errors(operator):
-    def errors(kernel, host, before="", after="", **settings):
-        operator.dtypes("ge::DT_FLOAT16").write("scale/op_kernel/plan.h", PLAN)
+    def errors(kernel, host, before="", after="", dtypes="ge::DT_FLOAT16", more="", **settings):
+        operator.dtypes(dtypes, more=more).write("scale/op_kernel/plan.h", PLAN)
         operator.entry(kernel, '#include "plan.h"')
         operator.write("scale/op_host/scale_tiling.cpp", HOST % (before, host, after))
         report = operator.analyse(**settings)
@@ -177,7 +177,12 @@ def test_any_class_in_the_registry_may_choose_the_key(errors, operator, second, 
 def test_what_is_prepared_for_the_tiling_function_reaches_it(errors, key, is_sent):
     before = f"""struct Info {{ int key; }};
     ge::graphStatus Prepare(gert::TilingParseContext* context)
-    {{ context->GetCompiledInfo<Info>()->key = {key}; return ge::GRAPH_SUCCESS; }}"""
+    {{
+        OP_CHECK_NULL_WITH_CONTEXT(context, context->GetPlatformInfo());
+        OP_CHECK_IF(Ops::Base::GetAivCoreNum(context) > 64, , return ge::GRAPH_FAILED);
+        context->GetCompiledInfo<Info>()->key = {key};
+        return ge::GRAPH_SUCCESS;
+    }}"""
     host = "context->SetTilingKey(reinterpret_cast<const Info*>(context->GetCompileInfo())->key);"
     found = errors(BY_KEY, host, before, ".TilingParse<Info>(Prepare)")
     assert found == ["flag/never-set"] * is_sent
@@ -209,7 +214,9 @@ def test_a_name_that_two_files_define_has_no_known_value(errors, operator):
 def test_a_key_for_another_chip_of_the_generation_may_be_sent(errors):
     host = """auto chip = platform_ascendc::PlatformAscendC(context->GetPlatformInfo());
     context->SetTilingKey(chip.GetSocVersion() == platform_ascendc::SocVersion::%s ? 2 : 1);"""
-    assert errors(BY_KEY, host % "ASCEND310P") == ["flag/never-set"]
+    older = 'this->AICore().AddConfig("ascend310p");'
+    assert errors(BY_KEY, host % "ASCEND310P", more=older) == ["flag/never-set"]
+    assert errors(BY_KEY, host % "ASCEND310P") == []
     assert errors(BY_KEY, host % "ASCEND950") == []
     assert errors(BY_KEY, host % "ASCEND950", arch="3510") == ["flag/never-set"]
 
@@ -265,3 +272,65 @@ def test_what_the_user_states_outranks_the_tiling_function(errors, operator):
 )
 def test_host_code_that_cannot_be_followed_excuses_nothing(errors, before):
     assert errors(BY_KEY, "context->SetTilingKey(Deep(size));", before) == ["flag/never-set"]
+
+
+KEY_BY_TYPE = (
+    "context->SetTilingKey(context->GetInputDesc(%d)->GetDataType() == ge::DT_BF16 ? 2 : 1);"
+)
+SECOND = 'this->Input("y").ParamType(%s).DataType({ge::DT_FLOAT16});'
+
+
+@pytest.mark.parametrize(
+    ("place", "dtypes", "more", "is_sent"),
+    [
+        (0, "ge::DT_FLOAT16", "", False),
+        (0, "ge::DT_FLOAT16, ge::DT_BF16", "", True),
+        (0, "ge::DT_FLOAT16, ge::DT_NOT_YET_KNOWN", "", True),
+        (0, "ge::DT_FLOAT16", 'this->AICore().AddConfig("ascend310p", Made());', True),
+        (1, "ge::DT_FLOAT16", SECOND % "REQUIRED", False),
+        (1, "ge::DT_FLOAT16", SECOND % "OPTIONAL", True),  # Without it, the next one moves up.
+        (1, "ge::DT_FLOAT16", "", True),
+    ],
+)
+def test_the_host_sees_only_the_types_that_the_operator_lists(errors, place, dtypes, more, is_sent):
+    found = errors(BY_KEY, KEY_BY_TYPE % place, dtypes=dtypes, more=more)
+    assert found == ["flag/never-set"] * is_sent
+
+
+@pytest.mark.parametrize(("listed", "is_sent"), [("ge::DT_FLOAT16", False), ("ge::DT_BF16", True)])
+def test_a_chip_has_only_its_own_types(errors, listed, is_sent):
+    more = f"""OpAICoreConfig older; older.Input("x").DataType({{{listed}}});
+    this->AICore().AddConfig("ascend310p", older);"""
+    host = f"""auto chip = platform_ascendc::PlatformAscendC(context->GetPlatformInfo());
+    context->SetTilingKey(1);
+    if (chip.GetSocVersion() == platform_ascendc::SocVersion::ASCEND310P) {KEY_BY_TYPE % 0}"""
+    assert errors(BY_KEY, host, dtypes="ge::DT_BF16", more=more) == ["flag/never-set"] * is_sent
+
+
+@pytest.mark.parametrize(("chosen_by", "is_sent"), [("FLOAT16", False), ("FLOAT", True)])
+def test_a_mode_may_be_kept_from_the_one_type_that_fails_in_it(errors, chosen_by, is_sent):
+    kernel = f"""{READ} Move<DTYPE_X>(x, 16);
+    if (plan.mode == 3) {{ if constexpr (sizeof(DTYPE_X) == 4) Hang(); else Move<half>(x, 32); }}"""
+    host = f"""{GET}
+    plan->mode = context->GetInputDesc(0)->GetDataType() == ge::DT_{chosen_by} ? 3 : 1;"""
+    found = errors(kernel, host, dtypes="ge::DT_FLOAT, ge::DT_FLOAT16")
+    assert found == ["flag/never-set"] * is_sent
+
+
+@pytest.mark.parametrize(("slack", "is_sent"), [(0, False), (1, True)])
+def test_the_last_share_is_no_longer_than_the_others(errors, slack, is_sent):
+    kernel = f"""{READ} Move<half>(x, 16);
+    int64_t left = int64_t(plan.tiles) - int64_t(plan.mode) * GetBlockIdx();
+    if (GetBlockIdx() + 1 == plan.cores && left > plan.mode) Hang();"""
+    host = f"""{GET} int64_t share = size / Ops::Base::GetAivCoreNum(context) + 1;
+    plan->tiles = size + {slack}; plan->mode = share; plan->cores = (size + share - 1) / share;"""
+    assert errors(kernel, host) == ["flag/never-set"] * is_sent
+
+
+@pytest.mark.parametrize(("body", "is_sent"), [("", False), ("plan->mode = 3;", True)])
+def test_a_recursion_changes_only_what_it_is_given(errors, body, is_sent):
+    given, passed = (", Plan* plan", ", plan") if body else ("", "")
+    before = f"""int64_t Common(int64_t a, int64_t b{given})
+    {{ if (a == 777) {{ {body} }} return b ? Common(b, a % b{passed}) : a; }}"""
+    host = f"{GET} plan->mode = 1; plan->tiles = Common(size, size / 3 + 5{passed});"
+    assert errors(BY_MODE, host, before) == ["flag/never-set"] * is_sent

@@ -6,7 +6,7 @@ from sync_kernels import BUFFER, QUEUE, kernel_of, rules
 from ascendlint.checks import constraints, cores, sync
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.replay.survey import survey_of
-from ascendlint.checks.sync import evidence, questions
+from ascendlint.checks.sync import questions, strain
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.search import Explorer
@@ -221,7 +221,7 @@ def test_a_witness_needs_a_ring_that_its_mask_can_index(tmp_path, buffers, is_st
     waits = explorer.surveys[0].of_kind(WaitFlag)
     ids = tuple(wait.id for wait in waits)
     case = Case(run, bool, [], bool, ids, ring_sizes=explorer.ring_sizes)
-    assert evidence.is_strained(explorer, case) == is_strained
+    assert strain.is_strained(explorer, case) == is_strained
     assert ("flag/never-set", "error") in rules(checked(kernel))
 
 

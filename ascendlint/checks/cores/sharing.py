@@ -308,7 +308,7 @@ class Sharing:
             )
         else:
             help = "give each core its own range, or put SyncAll between the two"
-        is_weak = races.rests_on_computed(first, second)
+        is_weak = races.rests_on_computed(*first.guards, *second.guards)
         other = f"{race.first.core}: {races.touch_label(race.first_touch, race.first)}"
         return Finding(
             RULE,

@@ -13,13 +13,14 @@ from ascendlint.checks.sync import evidence
 from ascendlint.checks.sync.case import Case, conditions
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.questions import subject
+from ascendlint.checks.sync.races import rests_on_computed
 from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.checks.sync.unset import RULE as UNSET
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node
 from ascendlint.events.rewrite import variable_set, variables
-from ascendlint.findings import Related
+from ascendlint.findings import Related, Severity
 
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")
@@ -58,6 +59,8 @@ class FaultInquiry(Inquiry):
                 fault, run, is_strained = self._plainest_fault(fault, run)
                 finding = fault_finding(self.kernel, self.about.program, fault, run)
                 finding = replace(finding, related=finding.related + self._passed_over(fault, run))
+                if rests_on_computed(*self.about.guards[fault.at.statement]):
+                    finding = replace(finding, severity=Severity.WARNING)
                 case = self._fault_case(fault, run)
                 if self._always_hangs(fault):
                     case, is_strained = case._replace(varied=[]), False

@@ -9,7 +9,7 @@ from ascendlint.checks.outcome import related_places
 from ascendlint.checks.replay import order
 from ascendlint.checks.replay.order import LANE, Touch
 from ascendlint.checks.replay.run import Moment, Race, Run
-from ascendlint.checks.replay.survey import Access, Survey, choices
+from ascendlint.checks.replay.survey import Access, Guard, Survey, choices
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Node
@@ -55,8 +55,8 @@ def touch_label(touch: Touch, moment: Moment) -> str:
     return when(f"{verb} {span.memory} {span.lo}..{span.hi} on {touch.access.pipe}", moment)
 
 
-def rests_on_computed(*accesses: Access) -> bool:
-    tests = (g.condition for a in accesses for g in a.guards if isinstance(g.statement, p.If))
+def rests_on_computed(*guards: Guard) -> bool:
+    tests = (g.condition for g in guards if isinstance(g.statement, p.If))
     return any(v.kind is Kind.COMPUTED for test in tests for v in variable_set(test))
 
 
@@ -102,7 +102,13 @@ def _dump_between(about: Survey, race: Race, run: Run) -> p.Marker | None:
     return next((s for s in dumps if first < about.order[s] < second), None)
 
 
-def _severity(race: Race, run: Run) -> Severity:
+def _is_indexed_within(access: Access) -> bool:
+    """Whether it takes one element of a tensor, within a vector scope."""
+    is_scalar = getattr(access.statement, "family", "") == "scalar"
+    return is_scalar and access.region.is_tensor and access.whole is not access.statement
+
+
+def _severity(kernel: p.Kernel, race: Race, run: Run) -> Severity:
     """A warning where the vendor leaves the point open, or the result is likely the same."""
     first, second = race.first_touch.access, race.second_touch.access
     if first.pipe == "S" and any(
@@ -111,6 +117,8 @@ def _severity(race: Race, run: Run) -> Severity:
         return Severity.WARNING  # The scalar stream has stalled since, so its store is likely done.
     if first.pipe == second.pipe and first.pipe not in ("V", "MTE2", "MTE3"):
         return Severity.WARNING
+    if kernel.auto_sync and first.pipe == "S" and first.visible and _is_indexed_within(second):
+        return Severity.WARNING  # Whether auto-sync sees into a vector scope is not documented.
     if "SimtLaunch" in (first.name, second.name):
         return Severity.WARNING  # Which bytes it touches is a guess.
     about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
@@ -122,7 +130,8 @@ def _severity(race: Race, run: Run) -> Severity:
         reads = (a for a in about.all_accesses if not a.is_write)
         if all(a.region.place.memory != memory for a in reads):
             return Severity.WARNING  # Nothing uses the result, as in a test of bandwidth.
-    return Severity.WARNING if rests_on_computed(first, second) else Severity.ERROR
+    is_weak = rests_on_computed(*first.guards, *second.guards)
+    return Severity.WARNING if is_weak else Severity.ERROR
 
 
 def race_finding(
@@ -141,7 +150,7 @@ def race_finding(
                 others.append((moment.statement.site, "lacks the same order"))
     return Finding(
         rule_of(first, second),
-        _severity(race, run),
+        _severity(kernel, race, run),
         message_of(about, first, second),
         site.position,
         touch_label(race.second_touch, race.second),

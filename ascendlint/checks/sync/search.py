@@ -16,7 +16,19 @@ from ascendlint.checks.replay.survey import Survey, survey_of
 from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import BIT_AND, DIV, EQ, LE, MOD, NOT, Kind, Node, Term, Var
+from ascendlint.events.nodes import (
+    BIT_AND,
+    DIV,
+    EQ,
+    FIELD_KINDS,
+    LE,
+    MOD,
+    NOT,
+    Kind,
+    Node,
+    Term,
+    Var,
+)
 from ascendlint.events.rewrite import (
     Substitution,
     ideal,
@@ -134,6 +146,19 @@ class Explorer:
             if place.memory != "GM" and isinstance(place.size, Node) and is_on_launch(place.size):
                 found.setdefault(place.size, set()).add(access.whole)
         return found
+
+    @cached_property
+    def modes(self) -> dict[Var, list[int]]:
+        """The fields that branches only compare with constants, each with those constants."""
+        named: dict[Var, set[int]] = {}
+        computed_with: set[Node] = set()
+        for about in self.surveys:
+            for node in walk((s.condition for s in about.of_kind(p.If, p.Loop)), _but_tests):
+                computed_with.add(node)
+                if test := _test_for(node):
+                    named.setdefault(test[0], set()).add(test[1])
+        fields = (v for v in named if v.kind in FIELD_KINDS and v not in computed_with)
+        return {v: sorted(named[v]) for v in fields}
 
     @cached_property
     def ring_sizes(self) -> frozenset[Term]:
@@ -321,6 +346,19 @@ class Explorer:
             if run is not None and statement in run.executed:
                 return run
         return None
+
+
+def _test_for(node: Node) -> tuple[Var, int] | None:
+    """The variable and the constant that it tests for equality."""
+    offset, parts = t.linear(node.args[0]) if node.op is EQ else (0, {})
+    for part, factor in parts.items() if len(parts) == 1 else ():
+        if isinstance(part, Var) and abs(factor) == 1:
+            return part, -offset * factor
+    return None
+
+
+def _but_tests(node: Node) -> Iterable[Any]:
+    return () if _test_for(node) else node.args
 
 
 def _unequal(about: Survey) -> Iterator[Term]:

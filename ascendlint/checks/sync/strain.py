@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ascendlint.checks.outcome import is_on_launch
 from ascendlint.checks.replay.run import Run
@@ -11,9 +11,10 @@ from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Term, Var
-from ascendlint.events.rewrite import ideal, variable_set, walk
+from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
 from ascendlint.solver.models import Model, nearest
 
+_MODES_TRIED = 4
 _HUGE = 1 << 22
 
 
@@ -69,12 +70,34 @@ def _starved(explorer: Explorer, case: Case) -> list[p.Loop]:
     return [s for s in skipped if case._replace(varied=[s], more=()).free(explorer.view)]
 
 
+def _unlisted_modes(explorer: Explorer, case: Case) -> dict[Var, list[int]]:
+    """Inputs with a value that no test names and no arm is meant for, each with the named values.
+
+    Tests for 0 in one place and for 1 in another disagree about 2, which no host sends.
+    """
+    found = {}
+    for v in case.free(explorer.view):
+        named = explorer.modes.get(v, ())
+        if len(named) > 1 and case.witness.used[v] not in named:
+            arms = ((s, arm) for s, arm in case.witness.arms if isinstance(s, p.If))
+            own = (x for x in arms if v in variable_set(x[0].condition))
+            if all(_is_taken_by(explorer, *arm, v, named) for arm in own):
+                found[v] = list(named)
+    return found
+
+
+def _is_taken_by(explorer: Explorer, s: p.If, arm: bool, v: Var, values: Iterable[int]) -> bool:
+    way = t.all_of([*explorer.path(s), t.truth(s.condition) if arm else t.negate(s.condition)])
+    return any(substitute(way, {v: value}) != 0 for value in values)
+
+
 def is_strained(explorer: Explorer, case: Case) -> bool:
     """Whether the witness may owe its fault to a tiling that makes no sense.
 
     That no clean run lies near such a witness says nothing, so it cannot carry an error.
     """
-    return any(strain(explorer, case) for strain in (_starved, _outlandish, _zeros, _wrapped))
+    strains = (_starved, _outlandish, _zeros, _wrapped, _unlisted_modes)
+    return any(strain(explorer, case) for strain in strains)
 
 
 def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator[Run]:
@@ -84,6 +107,9 @@ def eased(explorer: Explorer, case: Case, program: p.Program | None) -> Iterator
     inputs |= {v: nearest(v, max(-used[v], 2)) for v in _outlandish(explorer, case)}
     inputs |= {v: nearest(v, 2) for v in _zeros(explorer, case) if not used[v]}
     candidates: list[Choice | None] = [inputs]
+    if modes := _unlisted_modes(explorer, case):
+        turns = range(min(max(map(len, modes.values())), _MODES_TRIED))
+        candidates += [inputs | {v: x[at % len(x)] for v, x in modes.items()} for at in turns]
     if lengths := _empty_tiles(explorer, case):
         candidates.append(explorer.aim([t.gt(x, 0) for x in lengths], start=Model(used | inputs)))
     if counts := _wrapped(explorer, case):
