@@ -123,6 +123,7 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     checker = Checker(explored, reader)
     checker.check_all(_compilable(explored))
     pairs = Pairs(explorer, checker)
+    pairs.replace_unsent()
     pairs.leave_mistyped_to_host()
     avoidable = pairs.avoidable()
     leave_switched_to_host(checker)

@@ -66,6 +66,10 @@ class Checker:
         """What the host can send where the tensors have the variant's own data types."""
         return partial(self._can_send, variant, dict(variant.configuration.row))
 
+    def can_launch(self, variant: Variant) -> bool:
+        """Whether the host may send its key with its data types."""
+        return self.with_its_types(variant)(())
+
     def check(self, built: Assembled, effort: float) -> Outcome | None:
         if built.variant not in self.outcomes:
             fingerprint = built.fingerprint()

@@ -68,6 +68,18 @@ class Pairs:
     def _errors(self) -> set[Defect]:
         return {defect_of(f) for f in self._findings() if f.severity is Severity.ERROR}
 
+    def replace_unsent(self) -> None:
+        """A row that has a fault under a key which is never sent is checked under another key."""
+        checker = self._checker
+        self._allow_steps()
+        for variant, outcome in list(checker.outcomes.items()):
+            if outcome.unsent and not checker.can_launch(variant):
+                same = (x for x in checker.outcomes if x.configuration is variant.configuration)
+                if not any(map(checker.can_launch, same)):
+                    others = self._explorer.same_row(self._explored, variant)
+                    sent = filter(checker.can_launch, islice(others, _ROWS_ASKED))
+                    self._any_clean(sent, set(), 1.0)
+
     def leave_mistyped_to_host(self) -> None:
         """The tiling function may choose a mode by the data type, so that no launch has an error.
 
@@ -80,7 +92,7 @@ class Pairs:
                 continue
             showing = self._showing({defect})
             rows = self._explorer.same_choice(self._explored, showing[0])
-            sent = (row for row in islice(rows, _ROWS_ASKED) if checker.with_its_types(row)(()))
+            sent = (row for row in islice(rows, _ROWS_ASKED) if checker.can_launch(row))
             if self._any_clean(sent, {defect}) and self._is_mistyped(defect):
                 for outcome in checker.outcomes.values():
                     for finding in [f for f in outcome.findings if defect_of(f) == defect]:
@@ -166,7 +178,9 @@ class Pairs:
                 lost -= built.reach
         return not lost
 
-    def _any_clean(self, candidates: Iterator[Variant], defects: set[Defect]) -> bool:
+    def _any_clean(
+        self, candidates: Iterator[Variant], defects: set[Defect], effort: float = _EFFORT
+    ) -> bool:
         """Whether one of the first few lacks these defects. Listing them can be costly too."""
         spending = self._explorer.reader.budget
         for _ in range(_PARTNERS_TRIED):
@@ -174,7 +188,7 @@ class Pairs:
                 break
             built = self._explorer.build(self._explored, variant)
             if built and built.has_work and not built.refusal:
-                outcome = self._checker.check(built, _EFFORT)
+                outcome = self._checker.check(built, effort)
                 if outcome and _lacks(outcome, defects):
                     return True
         return False

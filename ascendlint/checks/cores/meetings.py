@@ -259,7 +259,11 @@ class Meetings:
                 judgement = evidence.judge(self.explorer, case, None)
             if judgement.is_unsent:
                 self.outcome.leave_unsent(finding)
-            if judgement.is_real and (self._is_doubtful(case) or self._counts_apart(fault)):
+            if judgement.is_real and self._can_overshoot(fault, case):
+                judgement = evidence.Judgement(None)
+            is_retry = any(x.position == finding.position for x in avoidable.values())
+            is_unsure = (is_retry and self.explorer.is_spent) or self._counts_apart(fault)
+            if judgement.is_real and (is_unsure or self._is_doubtful(case)):
                 doubtful = doubtful or finding
                 continue
             if judgement.is_real:
@@ -297,6 +301,15 @@ class Meetings:
         is_guessed = any(v.kind is Kind.COMPUTED and v in case.witness.used for v in read)
         is_cut = "budget" in case.witness.ends
         return is_guessed or is_cut or strain.is_strained(self.explorer, case)
+
+    def _can_overshoot(self, fault: Fault, case: Case) -> bool:
+        """Whether other inputs give the same work sets to spare, so the host may balance them."""
+        used, arms = case.use_of(case.witness), case.arms_of(case.witness)
+        return fault.rule == "core/deadlock" and any(
+            run.is_whole and run.arms.issuperset(arms) and case.use_of(run).covers(used)
+            for run in self.explorer.runs.values()
+            if all(x.rule not in _RULES[:2] for x in run.faults.values())
+        )
 
     def _counts_apart(self, fault: Fault) -> bool:
         """Whether each side counts its calls by fields of its own, which the host relates."""
@@ -349,7 +362,8 @@ class Meetings:
 
         rings = self.explorer.ring_sizes
         case = Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
-        return case._replace(shows_at_end=fault.rule == "core/left-set")
+        is_left = fault.rule == "core/left-set"
+        return case._replace(shows_at_end=is_left, culprits=(fault.at.statement,))
 
     def _finding(self, fault: Fault, run: Run) -> Finding:
         site, core = fault.at.statement.site, str(fault.at.core)

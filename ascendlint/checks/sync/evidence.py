@@ -26,6 +26,7 @@ from ascendlint.positions import Position
 
 MOST_VARIATIONS = 40
 FEWEST_VARIATIONS = 6  # With a spent budget, an error needs at least so many to have been tried.
+_FEWEST_SHOWING = 3  # Or so many runs that show it, and none that gets past it.
 
 
 class Judgement(NamedTuple):
@@ -91,7 +92,8 @@ def _judge_alone(explorer: Explorer, case: Case, program: p.Program | None) -> J
             continue
         varied = explorer.run(inputs, program, blocks if len(blocks) > 1 else ())
         if varied is None and explorer.is_spent:
-            if left and tried - untold < FEWEST_VARIATIONS:
+            is_enough = tried - untold >= FEWEST_VARIATIONS
+            if left and not is_enough and (untold or not _never_passes(explorer, case)):
                 return Judgement(None)
             break
         tried += 1
@@ -111,6 +113,13 @@ def _judge_alone(explorer: Explorer, case: Case, program: p.Program | None) -> J
     lost = [] if "loops" in left else [s for s in case.deciding if {(s, True), (s, False)} & left]
     lost = lost if all(is_switch(explorer, s) for s in lost) else []
     return Judgement(bool(left), tuple(bounds), tuple(s.site.position for s in lost))
+
+
+def _never_passes(explorer: Explorer, case: Case) -> bool:
+    """Whether several runs got to its place, and each of them has it."""
+    telling = (run for run in explorer.runs.values() if run.is_whole or not case.shows_at_end)
+    runs = [run for run in telling if run.executed.issuperset(case.culprits)]
+    return len(runs) >= _FEWEST_SHOWING and not any(map(case.is_clean, runs))
 
 
 def _stops_unexplained(run: Run) -> bool:

@@ -17,7 +17,7 @@ from ascendlint.checks.sync.questions import Pair
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
-from ascendlint.events.rewrite import stride, variable_set, variables
+from ascendlint.events.rewrite import stride, variable_set, variables, walk
 from ascendlint.findings import Severity
 
 RESCHEDULED_STEPS = 40_000
@@ -109,6 +109,7 @@ class RaceInquiry(Inquiry):
         own = evidence.enclosing(about, [first.statement, second.statement])
         steps = range(race.first.number, race.second.number)
         between = [s for step, s in run.skips[race.second.core] if step in steps]
+        between += _left_at_once(first, second, between, run)
         exclusive = _may_exclude(first, second)
         # If another read of the same result comes first instead, nothing has been avoided.
         alike = {pair} | {
@@ -155,6 +156,16 @@ class RaceInquiry(Inquiry):
         return case._replace(
             is_clean=is_clean, varied=None, more=spread, spread=spread, persists=persists
         )
+
+
+def _left_at_once(
+    first: Access, second: Access, skipped: list[p.If | p.Loop], run: Run
+) -> list[p.Loop]:
+    """The loops between them whose order comes with a second trip, which a table did not give."""
+    tested = variables(*(s.condition for s in skipped))
+    loops = (s for s in first.loops if s not in second.loops and s.index in tested)
+    once = (s for s in loops if run.trips[s][1] == 1)
+    return [s for s in once if any(x.op is n.SELECT for x in walk([s.condition]))]
 
 
 def _strides(race: Race, run: Run) -> tuple[n.Term, ...]:

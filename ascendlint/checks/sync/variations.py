@@ -60,7 +60,9 @@ class Variations:
         for bound in case.avoided_by:
             if (found := explorer.aim([bound], start=model, keeps=())) is not None:
                 yield found, bound
-        yield from ((inputs | longer, None) for longer in self._longer_tiles())
+        longer_tiles = ((inputs | longer, None) for longer in self._longer_tiles())
+        if case.long_loops:  # A tiny tile is the likeliest reason.
+            yield from longer_tiles
         yield from ((shorter, None) for shorter in self.shorter())
         yield from ((inputs | agreed, None) for agreed in self._agreements())
         for v in variables(*case.spread):
@@ -71,6 +73,7 @@ class Variations:
                 yield inputs | {v: nearest(v, 2)}, t.le(v, 4)
         yield from self._other_ways()
         yield from ((inputs | aligned, None) for aligned in self._aligned())
+        yield from longer_tiles
         yield from ((inputs | rounder, None) for rounder in self._rounder())
         taken = sorted({model(v) for v in free} - {0}, reverse=True)[:3]
         fields = [v for v in free if v.kind is not Kind.CORE_COUNT]
