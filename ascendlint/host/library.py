@@ -11,7 +11,7 @@ from ascendlint.host.outside import Outside, is_raw_data
 from ascendlint.host.signatures import Tensor
 from ascendlint.positions import Site
 from ascendlint.specialise import conversions, objects, types
-from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood
+from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood, Written
 from ascendlint.specialise.types import IntType, Type
 from ascendlint.specialise.values import Cell, Int, Object, Pointer, Raw, Stored, Unknown, Value
 
@@ -73,7 +73,7 @@ class HostLibrary:
             return None
         if qualified_class.startswith("gert::"):
             return Native(_unknown)
-        return Native(lambda call: self.outside.call(call.name, call.operands))
+        return Native(lambda call: self.outside.call(Written(call.name), call.operands))
 
     def load(self, machine: Machine, site: Site, source: Stored) -> Value:
         return Unknown("a null pointer is read", source.type)

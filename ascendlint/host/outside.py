@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ascendlint.events.nodes import Kind
 from ascendlint.specialise import initialisers, objects, types
 from ascendlint.specialise.evaluator import Evaluator
-from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.native import NotUnderstood, Written
 from ascendlint.specialise.scopes import Closure, IndexedScope, Scope
 from ascendlint.specialise.types import ClassType, IntType, PointerType, Type
 from ascendlint.specialise.values import (
@@ -57,9 +57,9 @@ class Outside:
         self._dispatch = dispatch
         self._kept: dict[Value, None] = {}
 
-    def call(self, written: str, operands: Sequence[Value]) -> Value:
-        """The name of an unknown object's method starts with a dot. Only those keep pointers."""
-        m, name, is_method = self.m, written.removeprefix("."), written.startswith(".")
+    def call(self, callee: Written, operands: Sequence[Value]) -> Value:
+        """Only a method keeps the pointers that it is given."""
+        m, name, is_method = self.m, callee.name, callee.is_method
         if name == "DoTilingImpl" and (status := self._dispatch()) is not None:
             return status
         if is_method and name in _LOOKS:

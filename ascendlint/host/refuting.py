@@ -47,12 +47,23 @@ class Settling(Substitution):
         if node.op is n.NOT:
             return t.negate(self.within(node.args[0]))
         changed = super().rewrite(node)
+        if isinstance(changed, Node) and changed.op is n.DIV:
+            return self._cancelled(changed)
         if isinstance(changed, Node) and changed.op is n.EQ:
             offset, parts = t.linear(changed.args[0])
             for part, factor in parts.items() if len(parts) == 1 else ():
                 if part.op is n.ITE and abs(factor) == 1:
                     return self._is(part, -offset * factor)
         return changed
+
+    def _cancelled(self, quotient: Node) -> Term:
+        """Hosts get the size of an element by dividing the bytes by their count."""
+        total, count = quotient.args
+        offset, parts = t.linear(total)
+        if offset or list(parts) != [count]:
+            return quotient
+        is_empty = t.eq(count, 0)
+        return t.ite(self._facts.get(is_empty, is_empty), 0, parts[count])
 
     def _is(self, term: Term, value: int) -> Term:
         if not isinstance(term, Node) or term.op is not n.ITE or not _has_constant(term):

@@ -24,7 +24,7 @@ from ascendlint.specialise import (
     typenames,
     types,
 )
-from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.native import NotUnderstood, Written
 from ascendlint.specialise.overloads import Chosen
 from ascendlint.specialise.scopes import (
     DESTRUCTOR,
@@ -57,6 +57,7 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
+_NAMELESS: Final = Written()
 DEEPEST_CALL: Final = 300
 DEEPEST_UNDECIDED_RECURSION: Final = (
     4  # Calls of a function by itself under conditions that are open.
@@ -119,7 +120,7 @@ def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
     if this and (isinstance(entity, Functions) or classes.unknown_base(m, this.type)):
         arguments.append(this)  # It may be a method.
     written = callee.parts[-1].name if isinstance(callee, s.Name) else ""
-    return unknown_call(m, entity, arguments, written)
+    return unknown_call(m, entity, arguments, Written(written))
 
 
 def _construct(m: Evaluator, type: Type, arguments: list[Value], node: s.Call) -> Value:
@@ -214,7 +215,7 @@ def _method(
         owner = initialisers.copied(m, owner.type, owner, owner.name)
     if not isinstance(owner, Object):
         reason = getattr(owner, "reason", "") or f"`{written}` is called on an unknown object"
-        return unknown_call(m, Unknown(reason, types.VOID), arguments, "." + written)
+        return unknown_call(m, Unknown(reason, types.VOID), arguments, Written(written, True))
     try:
         found = member_named(m, owner.type, name, scope)
     except (lookup.NotDeclared, lookup.NoMember) as error:
@@ -355,7 +356,7 @@ def _remembered(m: Evaluator, chosen: Chosen, arguments: Sequence[Value]) -> Val
 
 
 def unknown_call(
-    m: Evaluator, callee: Value, arguments: Sequence[Value], written: str = ""
+    m: Evaluator, callee: Value, arguments: Sequence[Value], written: Written = _NAMELESS
 ) -> Value:
     lost = next((x for x in arguments if isinstance(x.type.bare, UnknownType)), None)
     if isinstance(callee, Unknown):
@@ -373,11 +374,12 @@ def unknown_call(
     return skipped(m, reason, arguments, written)
 
 
-def skipped(m: Evaluator, reason: str, arguments: Sequence[Value], written: str = "") -> Value:
+def skipped(
+    m: Evaluator, reason: str, arguments: Sequence[Value], written: Written = _NAMELESS
+) -> Value:
     """Stand in for a call that is not run: what it may have set is no longer known."""
     if m.outside is not None:
-        result: Value = m.outside.call(written, arguments)
-        return result
+        return m.outside.call(written, arguments)
     m.gap(reason, arguments)
     for value in arguments:
         held = value.value if isinstance(value, Cell) else value

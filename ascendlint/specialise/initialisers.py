@@ -165,7 +165,8 @@ def copied(
 ) -> Value:
     """`T name = value`: new storage, or for a reference what it refers to."""
     bare = type.bare
-    if isinstance(type, ReferenceType):
+    is_container = m.outside and isinstance(value, Braced) and isinstance(bare, UnknownType)
+    if isinstance(type, ReferenceType) and not is_container:
         return _referred(m, bare, value, name)
     if bare is types.AUTO or isinstance(bare, UnknownType):
         if isinstance(value, Braced) and len(value.items) == 1 and bare is types.AUTO:

@@ -6,7 +6,7 @@ Python code that reads the arguments and emits events.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ascendlint.events.nodes import Kind, Term, Var
@@ -14,7 +14,7 @@ from ascendlint.events.program import Body, Buffer, Queue, Statement
 from ascendlint.events.target import Target
 from ascendlint.positions import Site
 from ascendlint.records import record
-from ascendlint.specialise.types import Type
+from ascendlint.specialise.types import PointerType, Type
 from ascendlint.specialise.values import Array, Cell, Object, Stored, Value
 
 
@@ -132,6 +132,23 @@ class Native(NamedTuple):
 
     run: Callable[[Call], Value | None]
     accepts: Callable[[Call], bool] | None = None
+
+
+class Written(NamedTuple):
+    """How a call that is not run was spelt."""
+
+    name: str = ""
+    is_method: bool = False  # Of an object that is not known.
+
+
+class Surroundings(Protocol):
+    """Stands in for whatever a tiling function uses that is not understood."""
+
+    def call(self, callee: Written, operands: Sequence[Value]) -> Value: ...
+    def passed_over(self, touched: Sequence[Value]) -> None: ...
+    def keep(self, values: Iterable[Value]) -> None: ...
+    def start_unknown(self, made: Value) -> None: ...
+    def raw_data_as(self, target: Value, type: PointerType) -> Value | None: ...
 
 
 class Library(Protocol):

@@ -12,6 +12,7 @@ from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.regions import Place
 from ascendlint.events.target import Target
 from ascendlint.positions import NOWHERE, Position, Site
+from ascendlint.specialise.native import Surroundings
 from ascendlint.specialise.types import Type
 from ascendlint.specialise.values import Cell, Object, Raw, Value
 
@@ -84,8 +85,7 @@ class State:
         self.is_constant = False  # In a template argument or a global's initialiser.
         self.is_unevaluated = False  # In `decltype` or `sizeof`.
         self.host: Any = None  # Set while host code is searched for launches.
-        # Set while a tiling function runs: it stands in for whatever is not understood.
-        self.outside: Any = None
+        self.outside: Surroundings | None = None  # Set while a tiling function runs.
 
     def site(self, position: Position | None = None) -> Site:
         frame = self.frame

@@ -334,3 +334,17 @@ def test_a_recursion_changes_only_what_it_is_given(errors, body, is_sent):
     {{ if (a == 777) {{ {body} }} return b ? Common(b, a % b{passed}) : a; }}"""
     host = f"{GET} plan->mode = 1; plan->tiles = Common(size, size / 3 + 5{passed});"
     assert errors(BY_MODE, host, before) == ["flag/never-set"] * is_sent
+
+
+@pytest.mark.parametrize(("width", "is_sent"), [(4, False), (32, True)])
+def test_an_elements_size_is_the_bytes_over_their_count(errors, width, is_sent):
+    kernel = f"{READ} Move<half>(x, 16); if (plan.tiles % 8) Hang();"
+    host = f"""{GET} if (size == 0) return ge::GRAPH_FAILED;
+    int64_t blocks = Ops::Base::GetUbSize(context) / 96, bytes = size * {width};
+    plan->tiles = blocks * 32 / (bytes / size);"""
+    assert errors(kernel, host) == ["flag/never-set"] * is_sent
+
+
+def test_a_list_may_be_passed_as_a_container(errors):
+    before = "int64_t First(const std::vector<int64_t>& all) { return all[0]; }"
+    assert errors(BY_MODE, f"{GET} plan->mode = 1; plan->tiles = First({{size, 2}});", before) == []

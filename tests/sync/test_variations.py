@@ -3,9 +3,16 @@
 import pytest
 from sync_kernels import BUFFER, kernel_of, rules
 
-from ascendlint.checks import sync
+from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
+from ascendlint.checks.sync import strain
+from ascendlint.checks.sync.case import Case
+from ascendlint.checks.sync.search import Explorer
+from ascendlint.checks.sync.variations import Variations
+from ascendlint.events import terms
+from ascendlint.events.program import If, Loop
 from ascendlint.settings import Settings
+from ascendlint.solver import Model
 
 COPY = "DataCopy(ub, src, 8); PipeBarrier<PIPE_ALL>();"
 
@@ -30,14 +37,98 @@ def test_a_loop_that_numbers_its_buffers_may_be_kept_short(outcome_of, count, se
     assert [x for rule, x in rules(outcome) if rule == "flag/never-set"] == [severity]
 
 
-@pytest.mark.parametrize(("extra", "is_error"), [(0, False), (1, True)])
-def test_counts_that_agree_for_a_size_in_whole_units(outcome_of, extra, is_error):
-    outcome = outcome_of(f"""uint32_t padded = (n + 47) / 48 * 48;
-    for (uint32_t i = 0; i < (padded + 4) / 5 + {extra}; ++i) {{
-        if (i < (n + 4) / 5) {{ SET(MTE2_V, 0); }}
-        WAIT(MTE2_V, 0); {COPY}
+SIDES = """if ASCEND_IS_AIC { for (uint32_t i = 0; i < %s; ++i) CrossCoreSetFlag<2, PIPE_FIX>(1); }
+if ASCEND_IS_AIV { for (uint32_t i = 0; i < %s; ++i) CrossCoreWaitFlag(1); }"""
+TILES = "(n + m - 1) / m"
+
+
+@pytest.fixture
+def between_cores(tmp_path):
+    def between_cores(sets, waits):
+        kernel = kernel_of(tmp_path, SIDES % (sets, waits), "MIX_AIC_1_2")
+        cores.check(kernel, Settings(), outcome := Outcome())
+        return rules(outcome)
+
+    return between_cores
+
+
+def test_counts_that_agree_for_a_size_in_whole_units(between_cores):
+    padded = "((n + 47) / 48 * 48 + m - 1) / m"
+    assert ("core/deadlock", "error") not in between_cores(TILES, padded)
+    assert between_cores(TILES, f"{padded} + 1") == [("core/deadlock", "error")]
+
+
+@pytest.mark.parametrize(("count", "severity"), [(TILES, "warning"), ("20", "error")])
+def test_a_backlog_that_longer_tiles_avoid_is_a_warning(between_cores, count, severity):
+    assert between_cores(count, count) == [("core/backlog", severity)]
+
+
+@pytest.mark.parametrize(("source", "severity"), [("ub", "warning"), ("src", "error")])
+def test_a_fault_on_data_that_the_kernel_computed_is_a_warning(outcome_of, source, severity):
+    body = f"{COPY} if (int({source}.GetValue(0)) > 0) {{ {COPY} WAIT(MTE2_V, 0); }}"
+    assert rules(outcome_of(body)) == [("flag/never-set", severity)]
+
+
+@pytest.mark.parametrize(
+    ("third", "is_strained"), [("", True), ("if (m != 0 && m != 1) %s", False)]
+)
+def test_a_mode_that_no_arm_is_meant_for_strains_a_witness(tmp_path, third, is_strained):
+    body = f"if (m == 0) {{ {COPY} }} if (m == 1) {{ {COPY} }} " + third.replace(
+        "%s", f"{{{COPY}}}"
+    )
+    explorer = Explorer(kernel_of(tmp_path, BUFFER + body))
+    branches = explorer.surveys[0].of_kind(If)
+    for mode, expected in ((1, False), (2, is_strained)):
+        run = explorer.run(dict.fromkeys(explorer.choice(Model()), mode))
+        assert strain.is_strained(explorer, Case(run, bool, branches, bool)) == expected
+
+
+@pytest.mark.parametrize(("test", "is_error"), [("i != 0", False), ("i + 1 < counts[j]", True)])
+def test_order_that_comes_with_a_second_trip_which_a_table_may_give(outcome_of, test, is_error):
+    outcome = outcome_of(f"""struct Plan {{ uint32_t counts[4]; }};
+    GET_TILING_DATA_WITH_STRUCT(Plan, plan, x); auto counts = plan.counts;
+    for (uint32_t j = 0; j < m; ++j) {{
+        for (uint32_t i = 0; i < counts[j]; ++i) {{
+            Duplicate(ub, 1.0f, 8);
+            if ({test}) {{ PipeBarrier<PIPE_V>(); }}
+        }}
+        Abs(ub[64], ub, 8); PipeBarrier<PIPE_V>();
     }}""")
-    assert (("flag/never-set", "error") in rules(outcome)) == is_error
+    assert (("race/missing-barrier", "error") in rules(outcome)) == is_error
+
+
+@pytest.mark.parametrize(("auto_sync", "severity"), [(True, "warning"), (False, "error")])
+def test_auto_sync_may_cover_an_element_read_in_a_vector_scope(tmp_path, auto_sync, severity):
+    body = """ub(0) = 1.0f; __ubuf__ float* to = (__ubuf__ float*)ub[64].GetPhyAddr();
+    __VEC_SCOPE__ {
+        Reg::RegTensor<float> r; Reg::MaskReg all = Reg::CreateMask<float>();
+        Reg::Duplicate(r, float(ub(0)), all); Reg::StoreAlign(to, r, all);
+    }"""
+    kernel = kernel_of(tmp_path, BUFFER + body, arch="3510", auto_sync=auto_sync)
+    sync.check(kernel, Settings(), outcome := Outcome())
+    assert rules(outcome) == [("race/read-after-write", severity)]
+
+
+def test_a_run_that_lost_a_part_by_the_way_is_mended(tmp_path):
+    body = f"for (uint32_t i = 0; i < n; ++i) {{ {COPY} }} if (m == 1) {{ {COPY} }}"
+    explorer = Explorer(kernel_of(tmp_path, BUFFER + body))
+    inputs = {v.name: v for v in explorer.choice(Model())}
+    n, m = inputs["n"], inputs["m"]
+    about = explorer.surveys[0]
+    case = Case(explorer.run({n: 2, m: 1}), bool, about.of_kind(Loop, If), bool)
+    variations = Variations(explorer, case._replace(culprits=(about.all_accesses[0].whole,)))
+    variations.note_clean(explorer.run({n: 50, m: 70}))
+    tried = [(x.get(n), x.get(m)) for x, _ in variations.all()]
+    assert {(50, 1), (2, 70)} <= set(tried)
+
+
+def test_what_avoided_a_fault_before_is_tried_first(tmp_path):
+    explorer = Explorer(kernel_of(tmp_path, BUFFER + f"if (m > 40) {{ {COPY} }}"))
+    (m,) = (v for v in explorer.choice(Model()) if v.name == "m")
+    case = Case(explorer.run({m: 1}), bool, explorer.surveys[0].of_kind(If), bool)
+    bound = terms.ge(m, 900)
+    inputs, first = next(Variations(explorer, case._replace(avoided_by=(bound,))).all())
+    assert inputs[m] >= 900 and first is bound
 
 
 @pytest.mark.parametrize(

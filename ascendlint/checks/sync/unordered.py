@@ -17,7 +17,7 @@ from ascendlint.checks.sync.questions import Pair
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
-from ascendlint.events.rewrite import stride, variable_set, variables, walk
+from ascendlint.events.rewrite import stride, variable_set, variables
 from ascendlint.findings import Severity
 
 RESCHEDULED_STEPS = 40_000
@@ -161,11 +161,10 @@ class RaceInquiry(Inquiry):
 def _left_at_once(
     first: Access, second: Access, skipped: list[p.If | p.Loop], run: Run
 ) -> list[p.Loop]:
-    """The loops between them whose order comes with a second trip, which a table did not give."""
+    """The loops in which order comes with a second trip, which the run did not always make."""
     tested = variables(*(s.condition for s in skipped))
     loops = (s for s in first.loops if s not in second.loops and s.index in tested)
-    once = (s for s in loops if run.trips[s][1] == 1)
-    return [s for s in once if any(x.op is n.SELECT for x in walk([s.condition]))]
+    return [s for s in loops if run.trips[s][0] == 1]
 
 
 def _strides(race: Race, run: Run) -> tuple[n.Term, ...]:
