@@ -73,12 +73,13 @@ def _starved(explorer: Explorer, case: Case) -> list[p.Loop]:
 def _unlisted_modes(explorer: Explorer, case: Case) -> dict[Var, list[int]]:
     """Inputs with a value that no test names and no arm is meant for, each with the named values.
 
-    Tests for 0 in one place and for 1 in another disagree about 2, which no host sends.
+    Tests for 0 in one place and for 1 in another disagree about 2, which no host sends. Zero
+    needs no name, since it often means "none".
     """
     found = {}
     for v in case.free(explorer.view):
         named = explorer.modes.get(v, ())
-        if len(named) > 1 and case.witness.used[v] not in named:
+        if len(named) > 1 and case.witness.used[v] not in (0, *named):
             arms = ((s, arm) for s, arm in case.witness.arms if isinstance(s, p.If))
             own = (x for x in arms if v in variable_set(x[0].condition))
             if all(_is_taken_by(explorer, *arm, v, named) for arm in own):
