@@ -23,6 +23,7 @@ CHIPS = {
 }
 _MOST_ROWS = 4096
 DEFINES_OPERATOR = re.compile(r"class\s+(\w+)\s*(?:final\s*)?:\s*public\s+(?:\w+::)*OpDef\b")
+_BLANK_CONFIG = re.compile(r'\bOpAICoreConfig\s+(\w+)\s*(?:;|\(\s*")')
 _CALL = re.compile(
     r"(?:(\w+)(?:\s*\(\s*\))?\s*(?:\.|->)\s*)?"
     r"\b(Input|Output|ParamType|DataType(?:List)?|Format(?:List)?|Follow|AddConfig|ExtendCfgInfo)\s*\("
@@ -125,7 +126,7 @@ def find_operator(files: Files, unit: str) -> Operator | None:
 
 def _read_definition(operator: Operator, text: str, start: int, end: int) -> None:
     configs = {"": operator.common, "this": operator.common, "AICore": operator.common}
-    tensor = _Tensor(False)
+    tensor, added = _Tensor(False), set[str]()
     for call in _CALL.finditer(text, start, end):
         arguments, _ = scan.arguments_at(text, call.end() - 1)
         if not arguments:
@@ -150,13 +151,16 @@ def _read_definition(operator: Operator, text: str, start: int, end: int) -> Non
             tensor.follows = first
         elif method == "AddConfig":
             config = configs.setdefault(arguments[1], _Config()) if arguments[1:] else _Config()
-            operator.is_plain &= first != arguments[0] and all(map(str.isidentifier, arguments[1:]))
+            added.update(arguments[1:])
+            operator.is_plain &= first != arguments[0]
             operator.chips[first.lower()] = _Config(dict(config.tensors), config.kernel_file)
         elif first == "opFile.value" and arguments[1:]:
             statement = text[text.rfind(";", 0, call.start()) + 1 : call.start() + len(call[0])]
             head = scan.IDENTIFIER.search(statement.rpartition("{")[2])
             config = configs.setdefault(head[0] if head else owner, _Config())
             config.kernel_file = arguments[1].strip('"')
+    filled = {name for name, x in configs.items() if x.tensors and x is not operator.common}
+    operator.is_plain &= filled <= added <= set(_BLANK_CONFIG.findall(text))
 
 
 def _list_of(expression: str, text: str, before: int, depth: int = 0) -> list[str] | None:

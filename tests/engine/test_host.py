@@ -277,6 +277,7 @@ def test_host_code_that_cannot_be_followed_excuses_nothing(errors, before):
 KEY_BY_TYPE = (
     "context->SetTilingKey(context->GetInputDesc(%d)->GetDataType() == ge::DT_BF16 ? 2 : 1);"
 )
+ADD_C = 'this->AICore().AddConfig("ascend310p", c);'
 SECOND = 'this->Input("y").ParamType(%s).DataType({ge::DT_FLOAT16});'
 
 
@@ -287,6 +288,9 @@ SECOND = 'this->Input("y").ParamType(%s).DataType({ge::DT_FLOAT16});'
         (0, "ge::DT_FLOAT16, ge::DT_BF16", "", True),
         (0, "ge::DT_FLOAT16, ge::DT_NOT_YET_KNOWN", "", True),
         (0, "ge::DT_FLOAT16", 'this->AICore().AddConfig("ascend310p", Made());', True),
+        (0, "ge::DT_FLOAT16", f"OpAICoreConfig c; {ADD_C}", False),
+        (0, "ge::DT_FLOAT16", f"OpAICoreConfig c = Made(); {ADD_C}", True),
+        (0, "ge::DT_FLOAT16", f'OpAICoreConfig c; auto& d = c; d.Input("x"); {ADD_C}', True),
         (1, "ge::DT_FLOAT16", SECOND % "REQUIRED", False),
         (1, "ge::DT_FLOAT16", SECOND % "OPTIONAL", True),  # Without it, the next one moves up.
         (1, "ge::DT_FLOAT16", "", True),
@@ -348,3 +352,11 @@ def test_an_elements_size_is_the_bytes_over_their_count(errors, width, is_sent):
 def test_a_list_may_be_passed_as_a_container(errors):
     before = "int64_t First(const std::vector<int64_t>& all) { return all[0]; }"
     assert errors(BY_MODE, f"{GET} plan->mode = 1; plan->tiles = First({{size, 2}});", before) == []
+
+
+def test_a_row_that_met_only_an_unsent_key_is_checked_under_a_sent_one(errors):
+    kernel = """Move<DTYPE_X>(x, 16);
+    if (TILING_KEY_IS(1) || TILING_KEY_IS(2)) { if constexpr (sizeof(DTYPE_X) == 4) Hang(); }"""
+    for key in (1, 2):
+        host = f"context->SetTilingKey({key});"
+        assert errors(kernel, host, dtypes="ge::DT_FLOAT16, ge::DT_FLOAT") == ["flag/never-set"]

@@ -141,3 +141,8 @@ def test_a_race_that_a_dump_hides_is_a_warning(outcome_of, dump, severity):
     assert rules(outcome) == [("race/read-after-write", severity)]
     (finding,) = outcome.findings
     assert any("while dumps are on" in x.message for x in finding.related) == bool(dump)
+
+
+def test_a_ring_with_no_way_back_is_an_error_however_late_it_shows(outcome_of):
+    body = f"for (uint32_t i = 0; i < {TILES}; ++i) {{ RELAY(ub[i % 4 * 64], i); }}"
+    assert rules(outcome_of(body)) == [("race/write-after-read", "error")]

@@ -362,6 +362,8 @@ class Meetings:
 
         rings = self.explorer.ring_sizes
         case = Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
+        if fault.rule == "core/backlog":
+            case = case._replace(kept_short=tuple(s for s in deciding if isinstance(s, p.Loop)))
         is_left = fault.rule == "core/left-set"
         return case._replace(shows_at_end=is_left, culprits=(fault.at.statement,))
 

@@ -68,7 +68,8 @@ class Case(NamedTuple):
     culprits: tuple[p.Statement, ...] = ()  # Without any one of them there is no such fault.
     shows_at_end: bool = False  # Something is left over, so no run that was cut short has it.
     avoided_by: tuple[Term, ...] = ()  # Bounds that avoided it around another witness.
-    numbering: tuple[p.Loop, ...] = ()  # Loops whose index, not reduced, is in the id at fault.
+    # Loops that the host must keep short, as each trip takes an id or adds to a backlog.
+    kept_short: tuple[p.Loop, ...] = ()
 
     @property
     def movable(self) -> list[p.If | p.Loop]:
@@ -81,8 +82,7 @@ class Case(NamedTuple):
         return [s for s in trips if is_symbolic(s) and trips[s] > self.enough_trips(s)]
 
     def enough_trips(self, loop: p.Loop) -> int:
-        """A loop that takes a new id in each trip is meant to be as short as a list of buffers."""
-        return 2 if loop in self.numbering else FEW_TRIPS
+        return 2 if loop in self.kept_short else FEW_TRIPS
 
     def free(self, view: Survey) -> list[Var]:
         """The unstated inputs that the witness read, and that the fault could depend on."""

@@ -40,7 +40,9 @@ class Judgement(NamedTuple):
         """How long a loop gets is the host's choice, so a fault that needs that is a warning."""
         if self.needs_long is None:
             return replace(finding, switches=self.switches)
-        loop = Related(self.needs_long.site.position, "it needs more trips of this loop than a few")
+        loop = Related(
+            self.needs_long.site.position, "there is no such fault if this loop is short"
+        )
         return replace(finding, severity=Severity.WARNING, related=(*finding.related, loop))
 
 
@@ -128,8 +130,8 @@ def _stops_unexplained(run: Run) -> bool:
 
 
 def _too_long(explorer: Explorer, case: Case) -> p.Loop | None:
-    """A loop that got long, if a clean run repeats it, and uses the others as the witness did."""
-    used, long = case.use_of(case.witness), case.long_loops
+    """A loop to be kept short, if a clean run repeats it and uses the others as before."""
+    used, long = case.use_of(case.witness), [s for s in case.long_loops if s in case.kept_short]
     wanted = used._replace(trips=used.trips | {s: case.enough_trips(s) for s in long})
     for run in explorer.runs.values() if long else ():
         if case.is_absent_from(run, explorer.view) and (use := case.use_of(run)).covers(wanted):

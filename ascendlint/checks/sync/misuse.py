@@ -152,7 +152,7 @@ class FaultInquiry(Inquiry):
         return case._replace(
             needs_end=fault.rule != UNSET,
             shows_at_end=fault.rule in _LEFT_OVER,
-            numbering=_numbering(about, fault),
+            kept_short=_numbering(about, fault),
             culprits=tuple(x.statement for x in calls_at_fault if x),
             lengths=tuple(size for size, users in buffers.items() if users & run.executed),
             buffer_counts=shaping.difference(sizing) if is_too_many else frozenset(),
