@@ -361,7 +361,7 @@ class Meetings:
             return bool(holds & (holding.WORK | holding.CROSS))
 
         rings = self.explorer.ring_sizes
-        case = Case(run, is_clean, list(deciding), counts, ring_sizes=rings)
+        case = Case(run, is_clean, list(deciding), counts, ring_sizes=rings, needs_agreement=True)
         if fault.rule == "core/backlog":
             case = case._replace(kept_short=tuple(s for s in deciding if isinstance(s, p.Loop)))
         is_left = fault.rule == "core/left-set"

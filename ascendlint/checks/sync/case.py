@@ -70,6 +70,8 @@ class Case(NamedTuple):
     avoided_by: tuple[Term, ...] = ()  # Bounds that avoided it around another witness.
     # Loops that the host must keep short, as each trip takes an id or adds to a backlog.
     kept_short: tuple[p.Loop, ...] = ()
+    # Two cores' counts, or two tensors' extents, must agree. A few runs seldom hit on how.
+    needs_agreement: bool = False
 
     @property
     def movable(self) -> list[p.If | p.Loop]:

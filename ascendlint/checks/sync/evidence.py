@@ -118,7 +118,9 @@ def _judge_alone(explorer: Explorer, case: Case, program: p.Program | None) -> J
 
 
 def _never_passes(explorer: Explorer, case: Case) -> bool:
-    """Whether several runs got to its place, and each of them has it."""
+    """Whether several runs got to its place, each of them has it, and so few can tell."""
+    if case.needs_agreement or case.is_retry:
+        return False
     telling = (run for run in explorer.runs.values() if run.is_whole or not case.shows_at_end)
     runs = [run for run in telling if run.executed.issuperset(case.culprits)]
     return len(runs) >= _FEWEST_SHOWING and not any(map(case.is_clean, runs))

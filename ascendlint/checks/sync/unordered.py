@@ -130,7 +130,8 @@ class RaceInquiry(Inquiry):
         searched = self._searched(first, second)
         varied = deciding if exclusive or searched else list(dict.fromkeys(between))
         case = Case(run, is_clean, deciding, counts, searched, varied, needs_end=False)
-        return case._replace(culprits=(second.whole, first.whole))
+        is_local = _reads_back(race) and first.region.place.memory != "GM"
+        return case._replace(culprits=(second.whole, first.whole), needs_agreement=not is_local)
 
     def _searched(self, first: Access, second: Access) -> tuple[n.Var, ...]:
         """The inputs that pick the trips in which the later one runs, if a table is among them."""
