@@ -23,7 +23,7 @@ import measure
 import scaling
 
 HERE = Path(__file__).resolve().parent
-EDITED_UNITS = 11
+EDITED_UNITS = 41
 FLOOR_SAMPLES = 60
 
 

@@ -21,6 +21,7 @@ Job = tuple[str, Settings]
 Answer = FileReport | Problem
 JOBS_PER_WORKER = 200  # Then it is replaced, which returns its memory.
 TICK_SECONDS = 0.25
+IDLE_SECONDS = 2.0  # Without a new job, after which a worker tidies up.
 
 
 class WorkerDied(Exception):
@@ -87,6 +88,8 @@ def _serve(connection: Connection) -> None:
     import multiprocessing
     import threading
 
+    from ascendlint.engine import runtime
+
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -99,6 +102,8 @@ def _serve(connection: Connection) -> None:
         while True:
             function, arguments = connection.recv()
             connection.send(function(*arguments))
+            if not connection.poll(IDLE_SECONDS):
+                runtime.use_pause()
 
 
 def analyse_all(

@@ -13,6 +13,7 @@ T = TypeVar("T")
 _FRAMES = 30_000
 _STACK_BYTES = 512 << 20  # Reserved, not touched.
 _OBJECTS_PER_COLLECTION = 6_000_000  # An analysis makes many objects and drops few.
+_OBJECTS_WHILE_IDLE = 500_000
 _CHUNK_WORDS = (1 << 19) + 1  # Just over a power of two, to which it is rounded up.
 _one_at_a_time = threading.RLock()  # Terms are interned in one table per process.
 
@@ -23,11 +24,14 @@ class _Collector:
     def __init__(self) -> None:
         self.unvisited = 0
 
-    @contextmanager
-    def resting(self) -> Iterator[None]:
-        if self.unvisited > _OBJECTS_PER_COLLECTION:
+    def collect_above(self, objects: int) -> None:
+        if self.unvisited > objects:
             gc.collect()
             self.unvisited = 0
+
+    @contextmanager
+    def resting(self) -> Iterator[None]:
+        self.collect_above(_OBJECTS_PER_COLLECTION)
         thresholds = gc.get_threshold()
         gc.set_threshold(_OBJECTS_PER_COLLECTION, 100, 100)
         try:
@@ -75,3 +79,8 @@ def run_deep(work: Callable[[], T]) -> T:
     if errors:
         raise errors[0]
     return results[0]
+
+
+def use_pause() -> None:
+    """Free what earlier analyses left, so that a later one does not stall for seconds on it."""
+    run_deep(lambda: _collector.collect_above(_OBJECTS_WHILE_IDLE))

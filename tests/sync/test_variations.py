@@ -5,7 +5,7 @@ from sync_kernels import BUFFER, kernel_of, rules
 
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.sync import strain
+from ascendlint.checks.sync import evidence, strain
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.variations import Variations
@@ -146,3 +146,36 @@ def test_a_race_that_a_dump_hides_is_a_warning(outcome_of, dump, severity):
 def test_a_ring_with_no_way_back_is_an_error_however_late_it_shows(outcome_of):
     body = f"for (uint32_t i = 0; i < {TILES}; ++i) {{ RELAY(ub[i % 4 * 64], i); }}"
     assert rules(outcome_of(body)) == [("race/write-after-read", "error")]
+
+
+@pytest.mark.parametrize(
+    ("more", "is_real"),
+    [({}, True), ({"needs_agreement": True}, None), ({"is_retry": True}, None)],
+)
+def test_what_three_runs_tell_when_the_budget_is_spent(tmp_path, monkeypatch, more, is_real):
+    body = f"for (uint32_t i = 0; i < n; ++i) {{ {COPY} }}"
+    explorer = Explorer(kernel_of(tmp_path, BUFFER + body))
+    (n,) = (v for v in explorer.choice(Model()) if v.name == "n")
+    witness, *_ = (explorer.run({n: trips}) for trips in (2, 3, 4))
+    monkeypatch.setattr(Explorer, "is_spent", True)
+    about = explorer.surveys[0]
+    places = (about.all_accesses[0].whole,)
+    case = Case(witness, lambda run: False, about.of_kind(Loop), bool, culprits=places, **more)
+    assert evidence.judge(explorer, case, None).is_real is is_real
+
+
+@pytest.mark.parametrize(
+    ("body", "needs_agreement"),
+    [
+        ("Duplicate(ub, 1.0f, 16); Abs(ub[64], ub, 8);", False),
+        ("Duplicate(ub, 1.0f, 16); Abs(ub[64], ub[8], 8);", True),
+        ("DataCopy(dst, ub, 8); DataCopy(ub[64], dst, 8);", True),
+    ],
+)
+def test_only_a_result_that_is_read_back_on_chip_needs_no_agreement(
+    outcome_of, monkeypatch, body, needs_agreement
+):
+    cases, judge = [], evidence.judge
+    monkeypatch.setattr(evidence, "judge", lambda *given: cases.append(given[1]) or judge(*given))
+    assert [severity for _, severity in rules(outcome_of(body))] == ["error"]
+    assert [case.needs_agreement for case in cases] == [needs_agreement]
