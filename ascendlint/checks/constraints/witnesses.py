@@ -113,7 +113,7 @@ class Violation:
         if not self.is_replayable:
             return None
         asked = [*self.conditions, *more]
-        plain = [*map(ideal, asked), *(no_wrap(x) for c in asked for x in wraps(c))]
+        plain = [ideal(c) for c in asked] + [no_wrap(x) for c in asked for x in wraps(c)]
         inputs = [v for v in variables(*asked) if v.kind in INPUT_KINDS and not v.is_real]
         natural = [t.ge(v, 0) for v in inputs if "[]" not in v.name]
         natural += [t.ge(x.args[1], 1) for x in walk(plain) if x.op is DIV or x.op is MOD]

@@ -24,7 +24,7 @@ class Side(NamedTuple):
 
     def changed(self, change: Substitution) -> Side:
         dims = tuple((change(times), change(pitch)) for times, pitch in self.dims)
-        parts = map(change, self[1:7])
+        parts = list(map(change, self[1:7]))
         return Side(self.memory, *parts, dims, tuple(map(change, self.path)))  # type: ignore
 
     @property
