@@ -54,8 +54,6 @@ def run() -> NoReturn:
     """`main` as a whole process. Freeing each object on the way out would take a tenth longer."""
     gc.set_threshold(_OBJECTS_AT_START)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin as it loads.
-    with suppress(ImportError):  # Only the compiled build has it.
-        import_module("ascendlint.arenas").use_huge_pages()
     status = main()
     with suppress(OSError, ValueError):
         sys.stdout.flush()

@@ -52,7 +52,7 @@ class Kind(Enum):
 
 FIELD_KINDS: Final = (Kind.INPUT, Kind.ARGUMENT)  # Tiling fields and scalar arguments.
 LAUNCH_KINDS: Final = (*FIELD_KINDS, Kind.CORE_COUNT)  # Chosen by the host, once.
-_SIGNATURE_BITS: Final = 61  # More would not fit the compiled build's small integers.
+_SIGNATURE_BITS: Final = 61
 
 
 class Node:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 from ascendlint.positions import Position
-from ascendlint.records import record, trait
+from ascendlint.records import record
 
 T = TypeVar("T")
 
@@ -32,19 +32,16 @@ class Lazy(Generic[T]):
         return self._value
 
 
-@trait
 class Node:
     __slots__ = ()
 
 
-@trait
 class Expr(Node):
     """An expression or a type."""
 
     __slots__ = ()
 
 
-@trait
 class Stmt(Node):
     """A statement or a declaration."""
 

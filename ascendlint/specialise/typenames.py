@@ -45,7 +45,7 @@ def meaning(m: Evaluator, name: s.Name, scope: Scope) -> Any:
 
 def _open(m: Evaluator) -> None:
     if m.open_types >= DEEPEST_TYPE:
-        raise RecursionError  # Compiled code would not raise it.
+        raise RecursionError
     m.open_types += 1
 
 

@@ -91,7 +91,7 @@ def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
     for name in ("ascendlint", "models", "rules"):
         shutil.copytree(ROOT / name, folder / name)
-    for name in ("pyproject.toml", "hatch_build.py", "README.md", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     commit_all(folder)
     return folder

@@ -1,4 +1,4 @@
-"""Floats that a loop carries pass through every check, in the compiled build too."""
+"""Floats that a loop carries pass through every check."""
 
 import pytest
 from sync_kernels import BUFFER, FRAME
