@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 from ascendlint.positions import Position
 
 FAMILIES = (
     "race", "flag", "queue", "core", "copy", "mem", "vf", "api",
-    "pad", "reduce", "mx", "perf", "style",
+    "launch", "pad", "reduce", "mx", "perf", "style",
 )  # fmt: skip
 OPT_IN_FAMILIES = ("perf", "style")
 
@@ -58,6 +59,7 @@ class Finding:
     repairs: tuple[tuple[Insertion, ...], ...] = ()  # Candidates, best first; none is verified.
     cause: tuple[object, ...] = ()  # Findings with the same cause are shown as one.
     switches: tuple[Position, ...] = ()  # The branches by which the host could turn it off.
+    launch: dict[str, Any] | None = None  # A case of a tiling file that reproduces it.
 
     @property
     def family(self) -> str:
@@ -131,6 +133,8 @@ class UnitReport:
     variants: list[str] = field(default_factory=list)  # Those that were analysed.
     variants_total: int = 1
     inputs_replayed: int = 0
+    launches: int = 0  # Those that its own host computed, and the machine ran.
+    no_launch: str = ""  # Why there were none.
     notes: list[str] = field(default_factory=list)  # Shown in the summary: subsets, lemmas.
 
 

@@ -15,6 +15,8 @@ class Settings:
     includes: tuple[str, ...] = ()
     defines: tuple[tuple[str, str], ...] = ()
     tiling: str | None = None  # The path of a tiling file.
+    shapes: tuple[str, ...] = ()  # One stated call: each `NAME=[TYPE:]DIMS` of `--shape`,
+    attrs: tuple[str, ...] = ()  # and each `NAME=VALUE` of `--attr`.
     models: tuple[str, ...] = ()  # The paths of the user's own model files.
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()

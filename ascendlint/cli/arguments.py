@@ -64,7 +64,15 @@ def _build_flags(parser: Parser) -> None:
     )
     add("-I", dest="includes", action="append", metavar="DIR", help="look for headers here")
     add("-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="define a macro")
-    add("--tiling", metavar="FILE", help="the tiling values that the host sends, as JSON")
+    add("--tiling", metavar="FILE", help="calls, or the tiling values that the host sends, as JSON")
+    add(
+        "--shape",
+        dest="shapes",
+        action="append",
+        metavar="NAME=[TYPE:]DIMS",
+        help="call the operator with this tensor, such as x=float16:30,8205",
+    )
+    add("--attr", dest="attrs", action="append", metavar="NAME=VALUE", help="and this attribute")
     add("--model", dest="models", action="append", metavar="FILE", help="your own API table")
     files = parser.add_argument_group("configuration").add_mutually_exclusive_group()
     files.add_argument("--config", metavar="FILE", help="use this, not the nearest ascendlint.toml")
@@ -155,6 +163,24 @@ def _report_flags(parser: Parser) -> None:
     _output_flag(parser, "the page to write (default: FILE's name with .html, in this folder)")
 
 
+def _tiling_flags(parser: Parser) -> None:
+    parser.add_argument("path", metavar="PATH", help="a kernel file, or an operator's folder")
+    _build_flags(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    _output_flag(parser)
+
+
+def _run_flags(parser: Parser) -> None:
+    _tiling_flags(parser)
+    add = parser.add_argument_group("data").add_argument
+    add("--input", dest="inputs", action="append", metavar="NAME=FILE.npy", help="an input's data")
+    add("--seed", type=int, default=0, help="for the inputs that are not given (default: 0)")
+    add("--save", metavar="DIR", help="write each output as DIR/NAME.npy")
+    add("--reference", metavar="FILE.py[:FUNCTION]", help="run this Python, and compare with it")
+    add("--rtol", type=float, help="the relative tolerance (default: by the output's type)")
+    add("--atol", type=float, help="the absolute tolerance (default: by the output's type)")
+
+
 def _rule_book_flags(parser: Parser) -> None:
     parser.add_argument("name", nargs="?", metavar="ID", help="a rule or a family (default: all)")
     parser.add_argument("--format", choices=("text", "json"), default="text")
@@ -180,6 +206,12 @@ COMMANDS = {
         "check, and follow the data at length: padding, reductions, matmul",
         "ascendlint.cli.check:check",
         _check_flags,
+    ),
+    "tiling": Command(
+        "print the launches that the host computes", "ascendlint.cli.tiling:tiling", _tiling_flags
+    ),
+    "run": Command(
+        "execute an operator on NumPy arrays", "ascendlint.cli.execute:execute", _run_flags
     ),
     "rule": Command(
         "list the rules, or explain one", "ascendlint.cli.rules:rule", _rule_book_flags
@@ -242,6 +274,8 @@ def options_of(arguments: argparse.Namespace) -> Options:
         includes=tuple(given("includes") or ()),
         defines=tuple(map(split_define, given("defines") or ())),
         tiling=given("tiling"),
+        shapes=tuple(given("shapes") or ()),
+        attrs=tuple(given("attrs") or ()),
         models=tuple(given("models") or ()),
         select=tuple(given("select") or ()),
         ignore=tuple(given("ignore") or ()),

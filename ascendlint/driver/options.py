@@ -35,6 +35,8 @@ class Options:
     fail_on: str | None = None
     require_complete: bool | None = None
     require_proved: bool | None = None
+    shapes: tuple[str, ...] = ()
+    attrs: tuple[str, ...] = ()
 
     def checked(self, folder: str) -> Options:
         """These options with their names verified and their paths taken from `folder`."""
@@ -87,6 +89,8 @@ class Options:
             either(self.fail_on, lower.fail_on),
             either(self.require_complete, lower.require_complete),
             either(self.require_proved, lower.require_proved),
+            self.shapes or lower.shapes,
+            self.attrs or lower.attrs,
         )
 
     def settings(self, *, deep: bool = False, overlay: Mapping[str, str] | None = None) -> Settings:
@@ -96,6 +100,8 @@ class Options:
             includes=self.includes,
             defines=self.defines,
             tiling=self.tiling,
+            shapes=self.shapes,
+            attrs=self.attrs,
             models=self.models,
             select=self.select,
             ignore=self.ignore,

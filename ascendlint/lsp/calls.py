@@ -17,7 +17,7 @@ from ascendlint.output.language import Translator
 from ascendlint.positions import Position
 
 if TYPE_CHECKING:
-    from ascendlint.checks.replay.tracing import Trace
+    from ascendlint.machine.tracing import Trace
 
 MOST_VARIANTS = 8
 MOST_READINGS = 3  # Of one call, which templates and loops can give several meanings.
@@ -34,8 +34,8 @@ class Call(NamedTuple):
 def calls_in(
     setup: Setup, path: str, files: Sequence[str], overlay: Mapping[str, str]
 ) -> list[Call]:
-    from ascendlint.checks.replay.tracing import call_name
     from ascendlint.engine import kernels_of
+    from ascendlint.machine.tracing import call_name
 
     say = Translator(setup.language)
     readings: dict[Position, dict[str, None]] = {}
@@ -143,7 +143,7 @@ def _end(s: p.Statement, core: str) -> tuple[bool, object, object] | None:
 
 
 def _replays(kernel: p.Kernel) -> Iterator[Trace]:
-    from ascendlint.checks.replay import trace
     from ascendlint.checks.sync.search import sample_inputs
+    from ascendlint.machine import trace
 
     return (trace(kernel, inputs) for inputs in sample_inputs(kernel, REPLAYS))

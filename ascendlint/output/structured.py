@@ -59,6 +59,7 @@ def _finding(finding: Finding) -> Json:
         "help": finding.help,
         "notes": finding.notes,
         "variant": finding.variant,
+        "launch": finding.launch,
     }
     return {
         "rule": finding.rule,
@@ -96,5 +97,7 @@ def _unit(unit: UnitReport, view: View) -> Json:
         "variants": unit.variants,
         "variants_total": unit.variants_total,
         "inputs_replayed": unit.inputs_replayed,
+        "launches": unit.launches,
+        **({"no_launch": say(unit.no_launch)} if unit.no_launch else {}),
         "notes": list(map(say, unit.notes)),
     }

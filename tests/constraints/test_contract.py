@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from ascendlint.checks.contract import contract_of, render
-from ascendlint.checks.replay import Interpreter
 from ascendlint.engine import kernels_of
 from ascendlint.events.program import Check, Operation
+from ascendlint.machine import Interpreter
 from ascendlint.settings import Settings
 
 ROWS = """

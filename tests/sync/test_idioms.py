@@ -6,9 +6,9 @@ from sync_kernels import BUFFER, FRAME, QUEUE, kernel_of, rules
 from ascendlint import engine
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.replay import trace
 from ascendlint.checks.sync.questions import Examiner
 from ascendlint.events.rewrite import variables
+from ascendlint.machine import trace
 from ascendlint.settings import Settings
 from ascendlint.solver import Model
 

@@ -5,13 +5,13 @@ from sync_kernels import BUFFER, QUEUE, kernel_of, rules
 
 from ascendlint.checks import constraints, cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.replay.survey import survey_of
 from ascendlint.checks.sync import questions, strain
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.wandering import roomier
 from ascendlint.events.program import WaitFlag
+from ascendlint.machine.survey import survey_of
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 

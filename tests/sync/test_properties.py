@@ -8,12 +8,12 @@ from sync_programs import Generator
 
 from ascendlint.checks import sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.replay import replay
-from ascendlint.checks.replay.channels import cores_of
-from ascendlint.checks.replay.survey import survey_of
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.questions import Examiner, subject
 from ascendlint.events import terms
+from ascendlint.machine import replay
+from ascendlint.machine.channels import cores_of
+from ascendlint.machine.survey import survey_of
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 

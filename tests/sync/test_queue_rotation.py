@@ -6,11 +6,11 @@ from itertools import product
 import pytest
 
 from ascendlint import engine
-from ascendlint.checks.replay import replay
-from ascendlint.checks.replay.channels import cores_of
-from ascendlint.checks.replay.survey import survey_of
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.questions import Examiner, subject
+from ascendlint.machine import replay
+from ascendlint.machine.channels import cores_of
+from ascendlint.machine.survey import survey_of
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 

@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.outcome import Outcome, is_on_launch, related_places, witness_of
-from ascendlint.checks.replay import channels
-from ascendlint.checks.replay.channels import IDS
-from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
@@ -18,6 +15,9 @@ from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.rewrite import ideal, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
+from ascendlint.machine import channels
+from ascendlint.machine.channels import IDS
+from ascendlint.machine.survey import Survey
 from ascendlint.positions import Site
 from ascendlint.solver import conjuncts
 

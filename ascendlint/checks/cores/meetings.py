@@ -7,10 +7,6 @@ from collections.abc import Iterator
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.cores.pairing import Pairing, prove_pairing
 from ascendlint.checks.outcome import Outcome, related_places
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.channels import BACKLOG, IDS
-from ascendlint.checks.replay.run import Fault, Run
-from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence, strain
 from ascendlint.checks.sync.case import Case, conditions
 from ascendlint.checks.sync.search import Choice, Explorer
@@ -22,6 +18,10 @@ from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
+from ascendlint.machine import survey as holding
+from ascendlint.machine.channels import BACKLOG, IDS
+from ascendlint.machine.run import Fault, Run
+from ascendlint.machine.survey import Survey
 from ascendlint.positions import Site
 
 _OWN_KINDS = (Kind.CORE_INDEX, Kind.SUB_CORE, Kind.COMPUTED, Kind.UNKNOWN, Kind.RESULT)

@@ -11,17 +11,17 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ascendlint.checks.replay import channels
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.channels import BACKLOG, IDS
-from ascendlint.checks.replay.ledger import Event, Ledger, State, Stuck
-from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync.prover import Prover
 from ascendlint.checks.sync.tracking import Tracking, plain
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Term
 from ascendlint.events.rewrite import Substitution
 from ascendlint.events.traverse import map_terms, statements
+from ascendlint.machine import channels
+from ascendlint.machine import survey as holding
+from ascendlint.machine.channels import BACKLOG, IDS
+from ascendlint.machine.ledger import Event, Ledger, State, Stuck
+from ascendlint.machine.survey import Survey
 from ascendlint.solver import Solver
 
 STEPS = 15_000

@@ -8,10 +8,6 @@ from itertools import combinations_with_replacement
 from ascendlint.checks.constraints.scopes import DATA_KINDS
 from ascendlint.checks.cores.meetings import blocks_for, with_cores
 from ascendlint.checks.outcome import Outcome, related_places
-from ascendlint.checks.replay import channels
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.run import Race, Run
-from ascendlint.checks.replay.survey import Access, Survey, choices
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.confirm import Confirmer
@@ -26,6 +22,10 @@ from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation, Severity
+from ascendlint.machine import channels
+from ascendlint.machine import survey as holding
+from ascendlint.machine.run import Race, Run
+from ascendlint.machine.survey import Access, Survey, choices
 
 MOST_PAIRS = 60
 MOST_GOALS = 6

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeGuard
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, Survey
-from ascendlint.checks.replay.run import Run
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Term, Var
 from ascendlint.events.rewrite import variables
+from ascendlint.machine.run import Run
 
 FEW_TRIPS = 3  # Enough to use a double buffer again.
 _TRIPS = (0, 1, 2, FEW_TRIPS, 5, 17)

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping
 
-from ascendlint.checks.replay.interpreter import Interpreter
-from ascendlint.checks.replay.run import Moment, Race, Run
-from ascendlint.checks.replay.survey import Access, Survey, survey_of
 from ascendlint.checks.sync.overlap import MOST_UNROLLED, Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.sides import Side, apart_cases
 from ascendlint.checks.sync.tracking import plain, ring_size
@@ -14,6 +11,9 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
 from ascendlint.events.rewrite import stride, variable_set, variables, walk
+from ascendlint.machine.interpreter import Interpreter
+from ascendlint.machine.run import Moment, Race, Run
+from ascendlint.machine.survey import Access, Survey, survey_of
 from ascendlint.solver.models import Model
 
 _FIXED_KINDS = (*LAUNCH_KINDS, Kind.CORE_INDEX)  # The inputs of a run give their values.

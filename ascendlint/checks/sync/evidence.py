@@ -11,8 +11,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ascendlint.checks.replay.run import Run
-from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync.case import Case, is_symbolic
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.tracking import idle_arm
@@ -22,6 +20,8 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS, LE, Term
 from ascendlint.events.rewrite import variables, walk
 from ascendlint.findings import Finding, Related, Severity
+from ascendlint.machine.run import Run
+from ascendlint.machine.survey import Survey
 from ascendlint.positions import Position
 
 MOST_VARIATIONS = 40

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 
 from ascendlint.checks.outcome import related_places
-from ascendlint.checks.replay.survey import Survey, choices
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
 from ascendlint.events.rewrite import variables
 from ascendlint.findings import Finding, Severity
+from ascendlint.machine.survey import Survey, choices
 from ascendlint.positions import Site
 
 

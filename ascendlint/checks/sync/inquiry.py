@@ -7,9 +7,6 @@ from itertools import chain
 from typing import TypeVar
 
 from ascendlint.checks.outcome import Outcome, is_on_launch, related_places
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.run import Fault, Race, Run
-from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence, races, strain
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
@@ -24,6 +21,9 @@ from ascendlint.events.nodes import LAUNCH_KINDS, Term
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Finding, Obligation
+from ascendlint.machine import survey as holding
+from ascendlint.machine.run import Fault, Race, Run
+from ascendlint.machine.survey import Survey
 from ascendlint.solver.models import Model
 
 _WANDERING_RUNS = 8

@@ -5,10 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.ledger import Key
-from ascendlint.checks.replay.run import Fault, Run
-from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync import evidence
 from ascendlint.checks.sync.case import Case, conditions
 from ascendlint.checks.sync.inquiry import Inquiry
@@ -21,6 +17,10 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Node
 from ascendlint.events.rewrite import variable_set, variables
 from ascendlint.findings import Related, Severity
+from ascendlint.machine import survey as holding
+from ascendlint.machine.ledger import Key
+from ascendlint.machine.run import Fault, Run
+from ascendlint.machine.survey import Survey
 
 # Of several faults of one event or queue, the first of these is the nearest to the cause.
 _CAUSES = ("flag/id-range", "flag/never-set", "flag/set-twice", "queue/foreign-tensor")

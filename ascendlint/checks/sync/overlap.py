@@ -7,7 +7,6 @@ from enum import Enum
 from typing import Any, Final, NamedTuple
 
 from ascendlint.checks.constraints.scopes import DATA_KINDS, INPUT_KINDS, survey
-from ascendlint.checks.replay.survey import Access, Survey, choices
 from ascendlint.checks.sync.pending import ANY_AGE, Instance
 from ascendlint.checks.sync.sides import Side, after, apart_cases, twin
 from ascendlint.checks.sync.tracking import plain
@@ -29,6 +28,7 @@ from ascendlint.events.nodes import (
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 from ascendlint.events.spelling import spell
+from ascendlint.machine.survey import Access, Survey, choices
 from ascendlint.solver import Solver, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.outlines import outline

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, Final
 
-from ascendlint.checks.replay import hazards
-from ascendlint.checks.replay.ledger import Key
-from ascendlint.checks.replay.survey import Access, choices
 from ascendlint.checks.sync.rotation import Turning, turned_key
 from ascendlint.checks.sync.tracking import plain
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import Substitution, variable_set
+from ascendlint.machine import hazards
+from ascendlint.machine.ledger import Key
+from ascendlint.machine.survey import Access, choices
 
 ANY_AGE: Final = -1
 

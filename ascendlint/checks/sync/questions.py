@@ -6,9 +6,6 @@ from collections.abc import Iterable
 from dataclasses import field
 from functools import cached_property
 
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.ledger import Key
-from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.prover import Prover
 from ascendlint.checks.sync.tracking import LOCAL, Grain, Tracking, idle_arm, listed_modes, plain
@@ -17,6 +14,9 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.rewrite import substitute, variable_set
+from ascendlint.machine import survey as holding
+from ascendlint.machine.ledger import Key
+from ascendlint.machine.survey import Access, Survey
 from ascendlint.records import record
 from ascendlint.solver import Solver
 

@@ -6,15 +6,15 @@ import os
 from collections.abc import Sequence
 
 from ascendlint.checks.outcome import related_places
-from ascendlint.checks.replay import order
-from ascendlint.checks.replay.order import LANE, Touch
-from ascendlint.checks.replay.run import Moment, Race, Run
-from ascendlint.checks.replay.survey import Access, Guard, Survey, choices
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Node
 from ascendlint.events.rewrite import variable_set
 from ascendlint.findings import Finding, Insertion, Severity
+from ascendlint.machine import order
+from ascendlint.machine.order import LANE, Touch
+from ascendlint.machine.run import Moment, Race, Run
+from ascendlint.machine.survey import Access, Guard, Survey, choices
 from ascendlint.positions import Position
 
 MOST_COVERED = 4  # How many further accesses that lack the same edge are named.

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Final
 
-from ascendlint.checks.replay.ledger import Key, Ring
-from ascendlint.checks.replay.survey import Survey, choices
 from ascendlint.events import program as p
 from ascendlint.events.nodes import ITE, Node, Term, Var
 from ascendlint.events.rewrite import variable_set, walk
+from ascendlint.machine.ledger import Key, Ring
+from ascendlint.machine.survey import Survey, choices
 
 MOST_TURNING: Final = 4  # A queue with more slots keeps their numbers.
 

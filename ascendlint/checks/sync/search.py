@@ -8,12 +8,6 @@ from typing import Any
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
 from ascendlint.checks.outcome import is_on_launch
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.channels import cores_of
-from ascendlint.checks.replay.interpreter import LONG_LOOP
-from ascendlint.checks.replay.run import Run, replay
-from ascendlint.checks.replay.survey import Survey, survey_of
-from ascendlint.checks.replay.tracing import witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import (
@@ -38,6 +32,12 @@ from ascendlint.events.rewrite import (
     variables,
     walk,
 )
+from ascendlint.machine import survey as holding
+from ascendlint.machine.channels import cores_of
+from ascendlint.machine.interpreter import LONG_LOOP
+from ascendlint.machine.run import Run, replay
+from ascendlint.machine.survey import Survey, survey_of
+from ascendlint.machine.tracing import witness_of
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.search import Search

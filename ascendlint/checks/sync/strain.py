@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ascendlint.checks.outcome import is_on_launch
-from ascendlint.checks.replay.run import Run
 from ascendlint.checks.sync.case import Case, conditions, is_symbolic
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Term, Var
 from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
+from ascendlint.machine.run import Run
 from ascendlint.solver.models import Model, nearest
 
 _MODES_TRIED = 4

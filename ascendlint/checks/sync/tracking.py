@@ -14,14 +14,14 @@ from math import lcm
 from typing import Any, Final, NamedTuple
 
 from ascendlint.checks.constraints.scopes import DATA_KINDS
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.rotation import Turning
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
+from ascendlint.machine import survey as holding
+from ascendlint.machine.survey import Access, Survey
 
 LARGEST_RING: Final = 16
 MOST_PEELED: Final = 4

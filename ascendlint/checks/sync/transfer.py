@@ -6,10 +6,6 @@ from collections.abc import Iterator
 from dataclasses import field
 from typing import Final
 
-from ascendlint.checks.replay import ledger as book
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.ledger import Key, Ledger, Stuck
-from ascendlint.checks.replay.survey import MARKER_DRAINS, Access, Survey
 from ascendlint.checks.sync.facts import Decider, Facts
 from ascendlint.checks.sync.pending import Instance, Instances, Unseen
 from ascendlint.checks.sync.rotation import turned_ring
@@ -19,6 +15,10 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.rewrite import variable_set
+from ascendlint.machine import ledger as book
+from ascendlint.machine import survey as holding
+from ascendlint.machine.ledger import Key, Ledger, Stuck
+from ascendlint.machine.survey import MARKER_DRAINS, Access, Survey
 from ascendlint.records import record
 from ascendlint.solver import Solver
 

@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.run import Race, Run, races_with_edge
-from ascendlint.checks.replay.survey import Access
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.confirm import Confirmer
@@ -19,6 +16,9 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS
 from ascendlint.events.rewrite import stride, variable_set, variables
 from ascendlint.findings import Severity
+from ascendlint.machine import survey as holding
+from ascendlint.machine.run import Race, Run, races_with_edge
+from ascendlint.machine.survey import Access
 
 RESCHEDULED_STEPS = 40_000
 

@@ -7,12 +7,12 @@ is no argument where the operator's own host never uses that part.
 from __future__ import annotations
 
 from ascendlint.checks.constraints.sent import Sent
-from ascendlint.checks.replay.run import Run
 from ascendlint.checks.sync.case import Case, Use, rounded
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
+from ascendlint.machine.run import Run
 from ascendlint.solver.models import Model
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ascendlint.checks.outcome import Outcome, related_places
-from ascendlint.checks.replay.survey import Survey
 from ascendlint.checks.sync.evidence import is_switch
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.wording import witness
@@ -11,6 +10,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.rewrite import ideal
 from ascendlint.findings import Finding, Obligation, Severity
+from ascendlint.machine.survey import Survey
 
 RULE = "queue/not-initialised"
 _HELP = "call InitBuffer for its buffer, or assign the tensor, on every path that uses it"

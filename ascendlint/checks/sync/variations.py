@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ascendlint.checks.replay.run import Run
 from ascendlint.checks.sync.case import FEW_TRIPS, Case, conditions, is_symbolic
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import DIV, FIELD_KINDS, ITE, LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import variable_set, variables, walk
+from ascendlint.machine.run import Run
 from ascendlint.solver.models import Model, nearest
 
 ROUND_SIZE = 128  # The unit in which hosts tend to choose sizes.

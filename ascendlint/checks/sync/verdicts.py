@@ -7,8 +7,6 @@ from dataclasses import replace
 from itertools import islice
 
 from ascendlint.checks.outcome import related_places
-from ascendlint.checks.replay.run import Run
-from ascendlint.checks.replay.survey import Access
 from ascendlint.checks.sync import races
 from ascendlint.checks.sync.ids import check_ids
 from ascendlint.checks.sync.misuse import FaultInquiry
@@ -21,6 +19,8 @@ from ascendlint.checks.sync.wording import WARNINGS
 from ascendlint.events import program as p
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Obligation
+from ascendlint.machine.run import Run
+from ascendlint.machine.survey import Access
 from ascendlint.positions import Position
 
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}

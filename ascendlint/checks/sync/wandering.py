@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from random import Random
 
-from ascendlint.checks.replay.run import Run
-from ascendlint.checks.replay.survey import Access, Survey
 from ascendlint.checks.sync.overlap import ROOMY
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.variations import ROUND_SIZE
 from ascendlint.events import program as p
 from ascendlint.events.nodes import FIELD_KINDS, Kind, Var
 from ascendlint.events.rewrite import variable_set, variables
+from ascendlint.machine.run import Run
+from ascendlint.machine.survey import Access, Survey
 from ascendlint.solver.models import nearest
 
 _PATIENCE = 40  # Runs in a row that go nowhere new.

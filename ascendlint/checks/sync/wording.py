@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ascendlint.checks.outcome import related_places, witness_of
-from ascendlint.checks.replay.run import Fault, Moment, Run
-from ascendlint.checks.replay.tracing import call_name
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
 from ascendlint.findings import Finding, Severity
+from ascendlint.machine.run import Fault, Moment, Run
+from ascendlint.machine.tracing import call_name
 
 WARNINGS = frozenset(
     ("flag/queue-collision", "flag/bad-release", "queue/use-after-free", "queue/never-dequeued")

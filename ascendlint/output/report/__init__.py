@@ -11,11 +11,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from string import Template
 
-from ascendlint.checks.replay import trace
 from ascendlint.checks.sync.search import sample_inputs
 from ascendlint.errors import InputError
 from ascendlint.events.program import Kernel
 from ascendlint.findings import Finding, Related
+from ascendlint.machine import trace
 from ascendlint.output import View
 from ascendlint.output.prose import footnotes, witness_text
 from ascendlint.output.report.drawing import Files, drawing, marked_events

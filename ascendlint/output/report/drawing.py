@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ascendlint.checks.replay.tracing import Trace, TraceEvent
 from ascendlint.driver.texts import shown_path
 from ascendlint.events import program as p
 from ascendlint.findings import Finding
+from ascendlint.machine.tracing import Trace, TraceEvent
 from ascendlint.output import View
 from ascendlint.output.prose import printable, witness_text
 from ascendlint.output.report.folding import fold

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ascendlint.checks.replay.tracing import Bytes, Trace, TraceEvent
+from ascendlint.machine.tracing import Bytes, Trace, TraceEvent
 from ascendlint.output.report.layout import ALL, SCALAR
 from ascendlint.positions import Site
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import field
 from typing import Any, Final, NamedTuple
 
-from ascendlint.checks.replay import channels, hazards, order
-from ascendlint.checks.replay.channels import BACKLOG, CoreId
-from ascendlint.checks.replay.interpreter import STEPS, Found, Interpreter, Iterations
-from ascendlint.checks.replay.ledger import Key
-from ascendlint.checks.replay.order import LANE, Schedule, Step, Token, Touch
-from ascendlint.checks.replay.spans import Span, shared_bytes, span_of
-from ascendlint.checks.replay.survey import Access, Survey
-from ascendlint.checks.replay.values import Inputs
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Var
 from ascendlint.events.terms import FAR
+from ascendlint.machine import channels, hazards, order
+from ascendlint.machine.channels import BACKLOG, CoreId
+from ascendlint.machine.interpreter import STEPS, Found, Interpreter, Iterations
+from ascendlint.machine.ledger import Key
+from ascendlint.machine.order import LANE, Schedule, Step, Token, Touch
+from ascendlint.machine.spans import Span, shared_bytes, span_of
+from ascendlint.machine.survey import Access, Survey
+from ascendlint.machine.values import Inputs
 from ascendlint.records import record
 
 _NODES_PER_STEP: Final = 12

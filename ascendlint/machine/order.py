@@ -12,10 +12,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
-from ascendlint.checks.replay.interpreter import Iterations
-from ascendlint.checks.replay.spans import Span
-from ascendlint.checks.replay.survey import Access
 from ascendlint.events import program as p
+from ascendlint.machine.interpreter import Iterations
+from ascendlint.machine.spans import Span
+from ascendlint.machine.survey import Access
 
 PIPES: Final = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 LANE: Final = {name: lane for lane, name in enumerate(PIPES)}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from ascendlint.checks.replay.survey import Access
 from ascendlint.events import program as p
+from ascendlint.machine.survey import Access
 
 SMALL_PRODUCT: Final = 10  # Mmads of fewer result fractals than this overlap in the M pipe.
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from ascendlint.checks.replay.values import Values
 from ascendlint.events.regions import Region
+from ascendlint.machine.values import Values
 
 MOST_RUNS: Final = 2048  # Of a strided span, only so many runs are compared.
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from ascendlint.checks.replay import survey as holding
-from ascendlint.checks.replay.ledger import Key, Ledger, Sink, State, Stuck
-from ascendlint.checks.replay.spans import Span, span_of
-from ascendlint.checks.replay.survey import MARKER_DRAINS, survey_of
-from ascendlint.checks.replay.values import Inputs, Values, given
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.terms import FAR
+from ascendlint.machine import survey as holding
+from ascendlint.machine.ledger import Key, Ledger, Sink, State, Stuck
+from ascendlint.machine.spans import Span, span_of
+from ascendlint.machine.survey import MARKER_DRAINS, survey_of
+from ascendlint.machine.values import Inputs, Values, given
 from ascendlint.solver.models import nearest
 
 STEPS: Final = 20_000

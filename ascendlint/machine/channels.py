@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Final, NamedTuple
 
-from ascendlint.checks.replay.order import Channel
-from ascendlint.checks.replay.survey import survey_of
 from ascendlint.events import program as p
+from ascendlint.machine.order import Channel
+from ascendlint.machine.survey import survey_of
 
 IDS: Final = 16
 BACKLOG: Final = 15

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple
 
-from ascendlint.checks.replay import order
-from ascendlint.checks.replay.channels import CoreId, cores_of
-from ascendlint.checks.replay.order import PIPES, Step
-from ascendlint.checks.replay.run import Run, replay
-from ascendlint.checks.replay.values import Inputs
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
+from ascendlint.machine import order
+from ascendlint.machine.channels import CoreId, cores_of
+from ascendlint.machine.order import PIPES, Step
+from ascendlint.machine.run import Run, replay
+from ascendlint.machine.values import Inputs
 from ascendlint.positions import Site
 
 Bytes = tuple[str, int, int, str]  # The memory, the first byte, past the last, and the operand.
