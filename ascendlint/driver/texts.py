@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from ascendlint.errors import InputError
-from ascendlint.frontend.decoding import read_file
+from ascendlint.frontend.decoding import text_or_empty
 from ascendlint.positions import Position
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -89,10 +89,7 @@ class Texts:
 
     def __getitem__(self, path: str) -> Source:
         if path not in self._sources:
-            try:
-                self._sources[path] = Source(path, read_file(path).clean)
-            except InputError:
-                self._sources[path] = Source(path, "")
+            self._sources[path] = Source(path, text_or_empty(path))
         return self._sources[path]
 
 

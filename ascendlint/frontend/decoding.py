@@ -6,21 +6,16 @@ import codecs
 import os
 import re
 import stat
+from itertools import chain
 from typing import NamedTuple
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import limits
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_STRAY = re.compile("[\ud800-\udfff]")
+_BYTE_ENCODINGS = ("utf_8", "gb18030", "cp437")  # Where several fit, the first is meant.
+_WIDE_ENCODINGS = ("utf_16", "utf_32", "utf_16_le", "utf_16_be")  # ASCII has zero bytes in these.
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_SAMPLE = 8192
+_STRAY = re.compile("[\ud800-\udfff]")
 
 
 class Decoded(NamedTuple):
@@ -36,7 +31,7 @@ class Decoded(NamedTuple):
         return clean(self.text)
 
     def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding, _handler(self.encoding))
+        return self.mark + text.encode(self.encoding, "surrogateescape")
 
 
 def clean(text: str) -> str:
@@ -65,47 +60,41 @@ def check_size(size: int, path: str) -> None:
 
 
 def read_file(path: str | os.PathLike[str]) -> Decoded:
+    """Any file of the user's. One that is missing, binary or too large raises `InputError`."""
     return decode(read_bytes(os.fspath(path)), os.fspath(path))
+
+
+def text_or_empty(path: str) -> str:
+    """A file's clean text, for a search that passes over what it cannot read."""
+    try:
+        return read_file(path).clean
+    except InputError:
+        return ""
 
 
 def decode(data: bytes, path: str = "the input") -> Decoded:
     """Decode UTF-8, UTF-16, UTF-32 or GBK, keeping stray bytes. Binary data is refused."""
-    mark, encoding = next((m for m in _MARKS if data.startswith(m[0])), (b"", ""))
-    body = data[len(mark) :]
-    encoding = encoding or _wide_encoding(body) or _narrow_encoding(body)
-    try:
-        text = body.decode(encoding, _handler(encoding))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is binary, or {encoding} text that was cut short") from None
-    sample = text[:_SAMPLE].rstrip("\0") or text[:_SAMPLE]
-    controls = len(_CONTROL.findall(sample))
-    if controls > 2 and controls * 50 > len(sample):
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        data,
+        cp_isolation=[*_BYTE_ENCODINGS, *(_WIDE_ENCODINGS if b"\0" in data else ())],
+        steps=1,
+        chunk_size=256,
+        threshold=2.5,  # The default is for prose, and rejects code that is mostly punctuation.
+        preemptive_behaviour=False,  # A comment that says `coding: ascii` decides nothing.
+        enable_fallback=False,
+    )
+    fitting = [name for match in matches for name in match.could_be_from_charset]
+    encoding = next(chain((name for name in _BYTE_ENCODINGS if name in fitting), fitting), "cp437")
+    if encoding == "cp437":  # Any bytes fit it. Such a file is UTF-8 with stray bytes.
+        encoding = "utf_8"
+    elif encoding in ("utf_16", "utf_32"):  # Writing it back takes the byte order.
+        encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
+    encoding = encoding.replace("_", "-")
+    text = data.decode(encoding, "surrogateescape")
+    start = text[:1024].rstrip("\0") or text[:1024]
+    if len(_CONTROL.findall(start)) > max(2, len(start) // 50):
         raise InputError(f"{path} is a binary file, not source code")
-    return Decoded(text, encoding, mark)
-
-
-def _handler(encoding: str) -> str:
-    return "surrogatepass" if encoding.endswith(("-le", "-be")) else "surrogateescape"
-
-
-def _wide_encoding(data: bytes) -> str:
-    """UTF-16 without a mark: source code is mostly ASCII, so every other byte is zero."""
-    sample = data[:_SAMPLE]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) * 5 < len(sample) or min(even, odd) * 8 >= max(even, odd):
-        return ""
-    return "utf-16-le" if odd > even else "utf-16-be"
-
-
-def _narrow_encoding(data: bytes) -> str:
-    """UTF-8, unless most of what is not ASCII only makes sense as GBK."""
-    if data.isascii():
-        return "utf-8"
-    text = data.decode("utf-8", "surrogateescape")
-    stray = len(_STRAY.findall(text))
-    sound = len(text) - len(text.encode("ascii", "ignore")) - stray
-    if stray <= sound:
-        return "utf-8"
-    chinese = data.decode("gb18030", "surrogateescape")
-    keeps_bytes = chinese.encode("gb18030", "surrogateescape") == data
-    return "gb18030" if keeps_bytes and len(_STRAY.findall(chinese)) * 2 < stray else "utf-8"
+    mark = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
+    return Decoded(text.removeprefix("\ufeff"), encoding, mark)

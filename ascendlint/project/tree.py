@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ascendlint.errors import InputError
-from ascendlint.frontend.decoding import clean, decode
+from ascendlint.frontend.decoding import text_or_empty
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".tpp")
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".asc")
@@ -18,6 +16,11 @@ UNSEARCHED = frozenset(
     {"test", "tests", "docs", "build", "build_out", "node_modules", "__pycache__", "site-packages"}
 )
 _ANYWHERE = "/**/"
+
+
+def read_text(path: str) -> str:
+    """A NUL stands for a file that has bytes and no text."""
+    return text_or_empty(path) or "\0" * (os.path.isfile(path) and os.path.getsize(path) > 4)
 
 
 class Listing(NamedTuple):
@@ -169,23 +172,10 @@ class Files:
         """A file's text, good enough to match patterns in; empty if it cannot be read."""
         if path not in self._texts:
             self.probed.add(path)
-            self._texts[path] = self.overlay[path] if path in self.overlay else read_text(path)
+            unsaved = self.overlay.get(path)
+            self._texts[path] = text_or_empty(path) if unsaved is None else unsaved
         return self._texts[path]
 
     def show(self, path: str) -> str:
         """A path as the facts name it."""
         return os.path.relpath(path, self.root) if is_below(path, self.root) else path
-
-
-def read_text(path: str) -> str:
-    try:
-        if not os.path.isfile(path):
-            return ""
-        with open(path, "rb") as file:
-            data = file.read()
-    except OSError:
-        return ""
-    if b"\0" in data:  # UTF-16 or wider, or else binary.
-        with suppress(InputError):
-            return decode(data).clean
-    return clean(data.decode("utf-8-sig", errors="replace"))

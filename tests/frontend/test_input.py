@@ -23,6 +23,13 @@ FORMS = {
     "utf-16-be without a mark": SOURCE.encode("utf-16-be"),
     "utf-32": SOURCE.encode("utf-32"),
     "stray bytes": SOURCE.encode().replace(b"// ", b"// \xff\xa9 "),
+    "stray bytes after a mark": codecs.BOM_UTF8 + SOURCE.encode().replace(b"// ", b"// \xff "),
+    "utf-16-be": codecs.BOM_UTF16_BE + SOURCE.encode("utf-16-be"),
+    "utf-16-le without a mark": SOURCE.encode("utf-16-le"),
+    "latin-1": SOURCE.replace("向量乗", "© José")
+    .replace("说明", "éé")
+    .encode("latin-1")
+    .replace(b"\xe9\xe9", b"\xe9 "),
     "no final newline": SOURCE.rstrip().encode(),
     "wide spaces": SOURCE.replace("int b", "int\u3000b\u00a0").encode(),
     "end-of-file mark": SOURCE.encode() + b"\x1a",
