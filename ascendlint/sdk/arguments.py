@@ -17,6 +17,7 @@ from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import rules
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
 from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
+from ascendlint.sdk.recording import recorded
 from ascendlint.sdk.tables import INNER, WAITS, Row
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, NotUnderstood
@@ -282,7 +283,7 @@ class Arguments:
         written = tuple(region for region in writes if region.width != 0 or not region.dims)
         if not self.runs_here(pipe, read + written):
             return False
-        params["called"] = self.call.name
+        params.update(self.recorded(), called=self.call.name)
         self.hidden(self.row.get("before", ()))
         fields, requires = tuple(self.fields.values()), tuple(self.requires)
         self.machine.emit(
@@ -291,6 +292,13 @@ class Arguments:
         self.fields, self.requires = {}, []
         self.hidden(self.row.get("after", ()))
         return True
+
+    def recorded(self) -> dict[str, Any]:
+        try:
+            structs = self.structs()
+        except NotUnderstood:  # The model did not need them, so the call is no gap.
+            structs = []
+        return recorded(self.call, self.form, structs)
 
     def hidden(self, steps: Iterable[str]) -> None:
         """Each step is an edge, "V>S", or a barrier, "V"."""

@@ -144,3 +144,27 @@ def test_a_cast_trait_that_is_not_declared_is_a_gap(events):
         Reg::StoreAlign((__ubuf__ float*)a.GetPhyAddr(), wide, all); }"""
     assert not events(body % "fromAnotherHeader", arch="3510", gaps=True).broken
     assert not events(body % "layoutZMrgZ", arch="3510").broken
+
+
+def test_arguments_and_template_settings_are_recorded(events):
+    found = events("""
+        LocalTensor<half> h = c.ReinterpretCast<half>();
+        Cast<half, float>(h, a, RoundMode::CAST_ODD, 64);
+        uint32_t to[2] = {4, 8}, from[2] = {4, 1};
+        Broadcast<float, 2, 1>(b, a, to, from);
+        Sum(b, a, SumParams{2, 16, 13});""")
+    cast, broadcast, total = (found.of(Operation)[i].params for i in range(3))
+    assert (cast["args"], cast["template"]) == (
+        {"mode": "CAST_ODD", "count": 64},
+        ("half", "float"),
+    )
+    assert broadcast["args"] == {"dstShape": (4, 8), "srcShape": (4, 1)}
+    assert broadcast["template"] == ("float", 2, 1)
+    assert total["args"] == {"outter": 2, "inner": 16, "n": 13}
+
+
+def test_a_mask_with_holes_reaches_the_calls_that_follow(events):
+    found = events("""
+        SetVectorMask<float>(0, 0x55);
+        Abs<float, false>(b, a, MASK_PLACEHOLDER, 1, {1, 1, 8, 8});""")
+    assert found.last.params["maskBits"] == (0x55, 0)

@@ -119,7 +119,7 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
     written = None
     if a.has("mask") and sets_mask:
         active, has_holes, written = _written_mask(a)
-        modes.keep_mask(machine, active, has_holes)
+        modes.keep_bits(machine, *written) if written else modes.keep_mask(machine, active, False)
     else:
         active, has_holes = modes.get(machine, "mask"), modes.get(machine, "maskHoles") != 0
 
@@ -138,7 +138,10 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
         if a.row.get("most_repeats"):
             help = "split the call into several"
             a.within(rules.REPEAT, "repeatTime", repeats, 0, a.row.get("most_repeats"), help=help)
-        run(Lanes(full, terms.minimum(active, full), repeats, not has_holes, True, written))
+        words = written
+        if words is None and modes.get(machine, "maskHoles") == 1:
+            words = (modes.get(machine, "maskLow"), modes.get(machine, "maskHigh"))
+        run(Lanes(full, terms.minimum(active, full), repeats, not has_holes, True, words))
         return VOID
 
     counts = terms.truth(modes.get(machine, "maskCount"))

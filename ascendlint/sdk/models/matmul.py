@@ -6,15 +6,18 @@ On a vector core it is a client: the cube core does the work while the scalar pi
 
 from __future__ import annotations
 
+from typing import Any
+
 from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import operands
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import system
 from ascendlint.sdk.models.access import global_area
 from ascendlint.sdk.operands import Operand, pointee
+from ascendlint.sdk.recording import members
 from ascendlint.specialise import types
 from ascendlint.specialise.types import ClassType
-from ascendlint.specialise.values import Int, Object, Text, Value
+from ascendlint.specialise.values import VOID, Int, Object, Text, Value
 
 _CLASS = "AscendC::MatmulImpl"
 _POLICIES = [
@@ -41,7 +44,44 @@ def register(a: Arguments) -> Value:
             isinstance(x, Object) and x.base(_CLASS) is not None for x in map(pointee, rest)
         )
         a.mark("MatmulObject", count=count)
+    given = [x for x in map(pointee, rest) if isinstance(x, Object)]
+    for owner, following in zip(given, [*given[1:], None], strict=True):
+        if (matmul := owner.base(_CLASS)) is not None:
+            has_tiling = following is not None and following.base(_CLASS) is None
+            args = dict(members(a.machine, following)) if following and has_tiling else {}
+            a.mark("Matmul", call="Init", object=_number(a, matmul), args=args, template=())
     return Int(int(a.machine.core == ("aiv" if is_cube_only else "aic")), types.BOOL)
+
+
+def _number(a: Arguments, matmul: Object) -> int:
+    """Objects are numbered in the order in which they are first used."""
+    if matmul.notes is None:
+        matmul.notes = {}
+    if "number" not in matmul.notes:
+        counter = a.machine.state("Matmul objects", operands.wide(0))
+        assert isinstance(counter.value, Int) and isinstance(counter.value.term, int)
+        counter.value = operands.wide(
+            counter.value.term + 1
+        )  # Branches and loops must not undo it.
+        matmul.notes["number"] = counter.value.term
+    number: int = matmul.notes["number"]
+    return number
+
+
+def _operand_types(a: Arguments) -> dict[str, Any]:
+    """For A, B, C and Bias: the element type, position, format, and whether it can transpose."""
+    found: dict[str, Any] = {}
+    for role, type in zip(("A", "B", "C", "Bias"), a.this.type.arguments, strict=False):
+        element, *rest = (a.machine.find_in(type, n) for n in ("T", "pos", "format", "isTrans"))
+        values = [a.machine.load(x) if isinstance(x, Value) else VOID for x in rest]
+        named = [operands.enum_name(x) or getattr(x, "term", None) for x in values]
+        found[role] = (getattr(element, "name", None), *named)
+    return found
+
+
+def note(a: Arguments, **more: Any) -> None:
+    """Mark the call, so that an executor or a check can follow the object's state."""
+    a.mark("Matmul", call=a.call.name, object=_number(a, a.this), **a.recorded(), **more)
 
 
 def _inputs(a: Arguments) -> dict[object, Operand]:
@@ -53,8 +93,10 @@ def _inputs(a: Arguments) -> dict[object, Operand]:
 
 def remember(a: Arguments) -> None:
     if not a.is_memory("tensor"):
+        note(a)
         return
     tensor = a.tensor("tensor")._replace(role=a.call.name.removeprefix("Set"))
+    note(a, tensor=tensor.rest(a.machine))
     place = tensor.place
     if place.memory == "GM" and isinstance(place.buffer, int) and place.slot == 0:
         _inputs(a)[place.buffer] = tensor._replace(place=Place("GM", place.buffer))
@@ -63,7 +105,8 @@ def remember(a: Arguments) -> None:
 
 
 def _emit(a: Arguments, pipe: str, reads: list[Region], writes: list[Region]) -> None:
-    a.emit("summary", "S" if a.machine.core == "aiv" else pipe, reads, writes, {"opaque": 1})
+    params = {"opaque": 1, "object": _number(a, a.this), "types": _operand_types(a)}
+    a.emit("summary", "S" if a.machine.core == "aiv" else pipe, reads, writes, params)
 
 
 def _runs_users_code(a: Arguments) -> bool:

@@ -73,6 +73,15 @@ def keep_mask(machine: Machine, lanes: Term, has_holes: bool) -> None:
     put(machine, "maskHoles", int(has_holes))
 
 
+def keep_bits(machine: Machine, low: Term, high: Term) -> None:
+    """Keep a mask that is given bit by bit. The words themselves matter only if it has holes."""
+    lanes, has_holes = lanes_of_bits(low, high)
+    keep_mask(machine, lanes, has_holes)
+    if has_holes:
+        put(machine, "maskLow", low)
+        put(machine, "maskHigh", high)
+
+
 def restore_mask(a: Arguments) -> None:
     """On some chips a call with a count works by the mask, and leaves it normal and full."""
     if a.facts("vector").get("count_form_resets_mask"):
@@ -88,7 +97,7 @@ def set_vector_mask(a: Arguments) -> None:
         keep_mask(a.machine, total, False)
     else:
         total = a.integer("low")
-        keep_mask(a.machine, *lanes_of_bits(total, a.integer("high")))
+        keep_bits(a.machine, total, a.integer("high"))
     put(a.machine, "maskTotal", 0 if bounds(total)[0] >= 1 << 32 else total)
     a.mark("SetVectorMask")
 

@@ -8,7 +8,7 @@ from ascendlint.events.program import Assume
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.models.access import global_area
-from ascendlint.sdk.operands import place_of, whole_variable, wide
+from ascendlint.sdk.operands import place_of, tensor_part, whole_variable, wide
 from ascendlint.specialise import types, views
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.types import FloatType, IntType, Type, UnknownType
@@ -34,6 +34,12 @@ def nothing(a: Arguments) -> None:
 
 def marker(a: Arguments) -> None:
     a.mark()
+
+
+def setting(a: Arguments) -> None:
+    """A call such as `SetDeqScale`, which changes only the numbers that later calls compute."""
+    places = tuple(place_of(x.field("at_")) for x in map(tensor_part, a.call.arguments) if x)
+    a.mark(places=places, **a.recorded())
 
 
 def result_type(a: Arguments) -> Type:
