@@ -60,6 +60,7 @@ class Finding:
     cause: tuple[object, ...] = ()  # Findings with the same cause are shown as one.
     switches: tuple[Position, ...] = ()  # The branches by which the host could turn it off.
     launch: dict[str, Any] | None = None  # A case of a tiling file that reproduces it.
+    entries: tuple[str, ...] = ()  # The names of its file's kernel entries that show it.
 
     @property
     def family(self) -> str:
@@ -136,6 +137,7 @@ class UnitReport:
     launches: int = 0  # Those that its own host computed, and the machine ran.
     no_launch: str = ""  # Why there were none.
     notes: list[str] = field(default_factory=list)  # Shown in the summary: subsets, lemmas.
+    position: Position | None = None  # Of the entry's name.
 
 
 @dataclass
