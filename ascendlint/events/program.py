@@ -289,6 +289,19 @@ class Queue(NamedTuple):
     position: Position
 
 
+# Nested arrays of tiling data at unknown indices share one index, with rows this far apart. The
+# variable's name then has `[_]` for the inner array: `table[1048578][_]` is `table[1][2]`.
+TABLE_ROW = 1 << 20
+
+
+class TilingField(NamedTuple):
+    """Where a scalar of the tiling struct lies in the tiling data."""
+
+    offset: int
+    code: str  # For the `struct` module.
+    arrays: tuple[tuple[int, int], ...] = ()  # The length and pitch of each array around it.
+
+
 @record
 class Program:
     """What one kind of core does in one variant of a kernel."""
@@ -304,6 +317,9 @@ class Program:
     # All that the tiling struct declares, if it was found, and the scalar arguments.
     tiling_fields: tuple[str, ...] = ()
     rejected: Position | None = None  # A `static_assert` that fails: this variant is never built.
+    tiling_layout: Mapping[str, TilingField] = field(
+        default_factory=dict
+    )  # By "shape[]", "mm.baseM".
 
     @property
     def has_work(self) -> bool:

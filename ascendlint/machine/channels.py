@@ -71,3 +71,8 @@ def barrier(cores: list[CoreId], me: int, statement: p.SyncAll) -> Channel:
     members = [i for i, core in enumerate(cores) if not vector_only or core.kind == cores[me].kind]
     name = ("all", vector_only, statement.is_software)
     return Channel(name, tuple(members), tuple((i, *name) for i in members))
+
+
+def takes_part(core: CoreId, statement: p.SyncAll) -> bool:
+    """A cube core passes straight through a barrier of the vector cores."""
+    return core.kind != "aic" or not (statement.vector_only or statement.is_software)

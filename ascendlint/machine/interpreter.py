@@ -13,8 +13,9 @@ from ascendlint.events.terms import FAR
 from ascendlint.machine import survey as holding
 from ascendlint.machine.ledger import Key, Ledger, Sink, State, Stuck
 from ascendlint.machine.spans import Span, span_of
+from ascendlint.machine.strides import pinned
 from ascendlint.machine.survey import MARKER_DRAINS, survey_of
-from ascendlint.machine.values import Inputs, Values, given
+from ascendlint.machine.values import Inputs, Undetermined, Values, given
 from ascendlint.solver.models import nearest
 
 STEPS: Final = 20_000
@@ -40,8 +41,8 @@ class Silent:
     def fault(self, rule: str, key: Key) -> None: ...
 
 
-class _End(Exception):
-    pass
+class End(Exception):
+    """The run stops, for the reason that `Interpreter.ended` will give."""
 
 
 class Interpreter:
@@ -66,6 +67,7 @@ class Interpreter:
         load: Callable[[p.Operation, Span], Any] | None = None,
         sink: Sink | None = None,
         found: Found | None = None,
+        forwards: bool = True,
     ) -> None:
         self.kernel = kernel
         self.program = program
@@ -75,6 +77,7 @@ class Interpreter:
         self.shorten = shorten  # Skip the middle of long loops that hold no synchronisation.
         self.is_hasty = is_hasty  # Give up in a loop that the inputs happen to make long.
         self.load = load
+        self.forwards = forwards  # If not, the caller gives each scalar load its value.
         self.values = Values(self._read)
         self.used: dict[Var, Any] = {}  # The inputs that the run has read.
         self.loops: Iterations = ()
@@ -131,7 +134,7 @@ class Interpreter:
             self.ended = "finished"
         except Stuck:
             self.ended = "stuck"
-        except _End as end:
+        except End as end:
             self.ended = end.args[0]
 
     def _body(self, body: p.Body) -> Any:
@@ -140,45 +143,50 @@ class Interpreter:
         for s in body:
             self.steps += 1
             if self.steps > self.budget:
-                raise _End("budget")
+                raise End("budget")
             label = None
-            if isinstance(s, (p.If, p.Loop)) and not survey.is_known(s.condition):
-                self._skip(s)
-            elif isinstance(s, p.If):
-                taken = bool(values[s.condition])
-                self.arms.add((s, taken))
-                if survey.arm_holds[s, not taken] & holding.SYNC or (
-                    survey.arm_holds[s, taken] & holding.EXIT
-                ):
-                    self.on_skip(s)
-                if arm := s.then if taken else s.otherwise:
-                    label = yield from self._body(arm)
-            elif isinstance(s, p.Loop):
-                label = yield from self._loop(s)
-            elif isinstance(s, p.Block):
-                label = yield from self._body(s.body)
-                label = None if label == s.label else label
-            elif isinstance(s, p.Exit):
-                return s.label
-            elif isinstance(s, p.VectorFunction):
-                self.statement = s
-                yield s
-                yield from self._body(s.body)
-            else:
-                self.statement = s
-                self._event(s)
-                yield s
+            try:
+                if isinstance(s, (p.If, p.Loop)) and not survey.is_known(s.condition):
+                    label = self._skip(s)
+                elif isinstance(s, p.If):
+                    taken = bool(values[s.condition])
+                    self.arms.add((s, taken))
+                    if survey.arm_holds[s, not taken] & holding.SYNC or (
+                        survey.arm_holds[s, taken] & holding.EXIT
+                    ):
+                        self.on_skip(s)
+                    if arm := s.then if taken else s.otherwise:
+                        label = yield from self._body(arm)
+                elif isinstance(s, p.Loop):
+                    label = yield from self._loop(s)
+                elif isinstance(s, p.Block):
+                    label = yield from self._body(s.body)
+                    label = None if label == s.label else label
+                elif isinstance(s, p.Exit):
+                    return s.label
+                elif isinstance(s, p.VectorFunction):
+                    self.statement = s
+                    yield s
+                    yield from self._body(s.body)
+                else:
+                    self.statement = s
+                    self._event(s)
+                    yield s
+            except Undetermined as cause:
+                label = self._skip(s, cause)
             if label is not None:
                 return label
         return None
 
-    def _skip(self, s: p.Statement) -> None:
+    def _skip(self, s: p.Statement, cause: Undetermined | None = None) -> int | None:
+        """Pass over a statement whose way is not known. Returns a label, as `_body` does."""
         holds = self.survey.holds[s]
         if holds & (holding.EXIT | holding.CROSS | holding.ASSUME):
-            raise _End("unknown")
+            raise End("unknown")
         if holds & holding.SYNC:
             self.statement = s
             self.ledger.forget(self.state)
+        return None
 
     def _loop(self, loop: p.Loop) -> Any:
         values, outer = self.values, self.loops
@@ -190,9 +198,9 @@ class Interpreter:
         while values[loop.condition]:
             self.steps += 1
             if self.steps > self.budget:
-                raise _End("budget")
+                raise End("budget")
             if self.is_hasty and self._is_endless(loop, index):
-                raise _End("budget")
+                raise End("budget")
             if index == KEPT_TRIPS and self.shorten:
                 index = self._skip_middle(loop, index)
             counter = values[loop.counter[1]] if loop.counter else index
@@ -258,7 +266,9 @@ class Interpreter:
         if isinstance(s, p.Operation):
             for event in self.survey.inserted.get(s, ()):
                 ledger.edge(event)
-            if s.result is not None or self._memory or (s.pipe == "S" and s.writes):
+            if self.forwards and (
+                s.result is not None or self._memory or (s.pipe == "S" and s.writes)
+            ):
                 self._forward(s)
         elif isinstance(s, p.QueueOp):
             self._queue(s)
@@ -266,17 +276,17 @@ class Interpreter:
             if not self.survey.is_known(s.id):
                 ledger.forget(state)
             elif isinstance(s, p.MutexOp):
-                ledger.mutex(state, s, values[s.id])
+                ledger.mutex(state, s, pinned(values[s.id]))
             else:
                 change = ledger.set_flag if isinstance(s, p.SetFlag) else ledger.wait_flag
-                change(state, (s.source, s.destination), values[s.id])
+                change(state, (s.source, s.destination), pinned(values[s.id]))
         elif isinstance(s, p.Barrier):
             if s.pipe != "S":
                 self.sink.drain(s.pipe)
         elif isinstance(s, p.Edge):
             ledger.edge((s.source, s.destination))
         elif isinstance(s, p.IdOp):
-            id = ledger.pool(state, s, values[s.id]) if self.survey.is_known(s.id) else None
+            id = ledger.pool(state, s, pinned(values[s.id])) if self.survey.is_known(s.id) else None
             if s.result is not None:
                 values.assign(s.result, id)
         elif isinstance(s, p.PipeOp):
@@ -288,7 +298,7 @@ class Interpreter:
                 self.sink.drain(MARKER_DRAINS[s.name])
         elif isinstance(s, p.Assume):
             if self.survey.is_known(s.condition) and not values[s.condition]:
-                raise _End("excluded")
+                raise End("excluded")
         elif isinstance(s, p.NotModelled):
             self._memory.clear()
             if self.survey.holds[s]:
@@ -308,9 +318,9 @@ class Interpreter:
     def _queue(self, s: p.QueueOp) -> None:
         values, ledger, state, tensor = self.values, self.ledger, self.state, s.tensor
         if not self.survey.is_known(s.slots, *((tensor.buffer, tensor.slot) if tensor else ())):
-            raise _End("unknown")
-        where = (values[tensor.buffer], values[tensor.slot]) if tensor else ()
-        slot = ledger.queue(state, s, values[s.slots], *where)
+            raise End("unknown")
+        where = (pinned(values[tensor.buffer]), pinned(values[tensor.slot])) if tensor else ()
+        slot = ledger.queue(state, s, pinned(values[s.slots]), *where)
         if s.result is not None:
             values.assign(s.result, slot)
 

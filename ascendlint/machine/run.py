@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import field
+from functools import partial
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Node, Var
+from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.terms import FAR
 from ascendlint.machine import channels, hazards, order
 from ascendlint.machine.channels import BACKLOG, CoreId
 from ascendlint.machine.interpreter import STEPS, Found, Interpreter, Iterations
 from ascendlint.machine.ledger import Key
 from ascendlint.machine.order import LANE, Schedule, Step, Token, Touch
-from ascendlint.machine.spans import Span, shared_bytes, span_of
+from ascendlint.machine.spans import Span, shared_bytes
+from ascendlint.machine.strides import pinned
+from ascendlint.machine.striding import StridingInterpreter
 from ascendlint.machine.survey import Access, Survey
 from ascendlint.machine.values import Inputs
 from ascendlint.records import record
 
 _NODES_PER_STEP: Final = 12
+_MARGIN: Final = 3  # Iterations around a stride: enough to come back to either of two buffers.
+Start = Callable[..., Interpreter]  # Makes the interpreter of one core.
 
 
 class Moment(NamedTuple):
@@ -95,7 +101,7 @@ class _Recorder:
     """Turns one core's events into steps."""
 
     def __init__(
-        self, run: Run, kernel: p.Kernel, program: p.Program, me: int, budget: int
+        self, run: Run, kernel: p.Kernel, program: p.Program, me: int, start: Start
     ) -> None:
         self.run, self.kernel, self.me, self.core = run, kernel, me, run.cores[me]
         self.steps: list[Step] = []
@@ -105,17 +111,8 @@ class _Recorder:
         self.latest: dict[Key, Moment] = {}
         self.freed: dict[tuple[int, int], Moment] = {}
         self.has_gap = False
-        self.interpreter = Interpreter(
-            kernel,
-            program,
-            run.inputs,
-            block=self.core.block,
-            sub_core=self.core.sub_core,
-            budget=budget,
-            shorten=True,
-            is_hasty=run.is_hasty,
-            sink=self,
-            found=run.found,
+        self.interpreter = start(
+            program, block=self.core.block, sub_core=self.core.sub_core, sink=self
         )
         skips = run.skips.setdefault(self.core, [])
         self.interpreter.on_skip = lambda s: skips.append((len(self.steps), s))
@@ -190,9 +187,9 @@ class _Recorder:
                 if s.action in ("alloc", "enque", "deque"):
                     self.latest["queue", s.queue] = moment
                 elif s.action == "free" and s.tensor is not None:
-                    self.freed[s.queue, it.values[s.tensor.slot]] = moment
+                    self.freed[s.queue, pinned(it.values[s.tensor.slot])] = moment
             elif isinstance(s, p.MutexOp):
-                self.latest["mutex", it.values[s.id]] = self.moment()
+                self.latest["mutex", pinned(it.values[s.id])] = self.moment()
             elif isinstance(s, p.CrossFlag):
                 self._cross_flag(s)
             elif isinstance(s, p.SyncAll):
@@ -204,7 +201,7 @@ class _Recorder:
         for access in accesses:
             if access.sure is None or not access.is_known:
                 continue
-            if (span := span_of(access.sure, it.values)) is None:
+            if (span := it.span(access.sure)) is None:
                 continue
             if span.memory == "GM":
                 if span.buffer < 0:
@@ -215,10 +212,7 @@ class _Recorder:
                 space = (self.me, span.memory, span.buffer, span.slot)
             else:
                 space = (self.me, span.memory)
-            excuse = access.excuse
-            excused = (
-                it.values[excuse] if isinstance(excuse, int) or self.survey.is_known(excuse) else 1
-            )
+            excused = self._flag(access.excuse)
             touches.append(Touch(access, span, space, excused, sequence))
             self.run.touched.add(access)
             if self.freed and span.buffer >= 0:
@@ -228,16 +222,19 @@ class _Recorder:
                     key = ("queue", queue)
                     self.run.add(Fault("queue/use-after-free", key, self.moment(), freed))
         first = accesses[0]
-        flag = first.unit_flag
-        if first.pipe == "FIX" and (not self.survey.is_known(flag) or it.values[flag]):
+        if first.pipe == "FIX" and self._flag(first.unit_flag):
             it.ledger.edge(("M", "FIX"))
         if touches:
             self.step(order.ACCESS, first.pipe, touches)
 
+    def _flag(self, term: Term) -> int:
+        """Whether a setting is on. One that is not known may be."""
+        return int(not self.survey.is_known(term) or bool(self.interpreter.values.get_or(term, 1)))
+
     def _cross_flag(self, s: p.CrossFlag) -> None:
-        if not self.survey.is_known(s.id):
-            self.has_gap = True
-        id = self.interpreter.values[s.id]
+        id = pinned(self.interpreter.values.get_or(s.id, None))
+        if id is None or not self.survey.is_known(s.id):
+            self.has_gap, id = True, id or 0
         self.run.cross_ids.setdefault(s, set()).add(id)
         pipe = s.pipe
         if not channels.has_pipe(self.kernel, self.core.kind, pipe):
@@ -251,7 +248,7 @@ class _Recorder:
 
     def _sync_all(self, s: p.SyncAll) -> None:
         self.drain("ALL")
-        if self.core.kind != "aic" or not (s.vector_only or s.is_software):
+        if channels.takes_part(self.core, s):
             channel = channels.barrier(self.run.cores, self.me, s)
             self.step(order.SEND, "S", channel)
             self.step(order.RECEIVE, "S", (self.me, *channel.name))
@@ -266,9 +263,32 @@ def replay(
 ) -> Run:
     """Run these cores together."""
     run = Run(inputs, [core for core, _ in cores], is_hasty)
+    options: dict[str, Any] = {
+        "budget": budget,
+        "shorten": True,
+        "is_hasty": is_hasty,
+        "found": run.found,
+    }
+    return _replayed(kernel, run, cores, partial(Interpreter, kernel, inputs=inputs, **options))
+
+
+def replay_launch(
+    kernel: p.Kernel,
+    known: Callable[[Var], Any],
+    cores: list[tuple[CoreId, p.Program]],
+    budget: int = STEPS,
+) -> Run:
+    """Run these cores of a launch together. What depends on data is passed over."""
+    start = partial(StridingInterpreter, kernel, known=known, budget=budget, margin=_MARGIN)
+    return _replayed(kernel, Run({}, [core for core, _ in cores]), cores, start)
+
+
+def _replayed(
+    kernel: p.Kernel, run: Run, cores: list[tuple[CoreId, p.Program]], start: Start
+) -> Run:
     recorders = []
     for me, (_, program) in enumerate(cores):
-        recorder = _Recorder(run, kernel, program, me, budget)
+        recorder = _Recorder(run, kernel, program, me, start)
         recorder.record()
         recorders.append(recorder)
         it = recorder.interpreter

@@ -130,6 +130,7 @@ class Survey:
         self.numbered = self._numbered_events(kernel.target.flag_ids)
         self.inserted = self._compiler_events() if kernel.auto_sync else {}
         self._has_sub_core: bool | None = None
+        self._defined_in: dict[p.Statement, list[Var]] = {}
 
     @property
     def has_sub_core(self) -> bool:
@@ -144,6 +145,21 @@ class Survey:
     def extent(self, s: p.Statement) -> range:
         """The places of this statement and of those inside it."""
         return range(self.order[s], self.end[s] + 1)
+
+    def defined_in(self, s: p.Statement) -> list[Var]:
+        """The variables that get their values from this statement, or from one inside it."""
+        if s not in self._defined_in:
+            inside = self.extent(s)
+            self._defined_in[s] = [v for v, at in self.defined.items() if self.order[at] in inside]
+        return self._defined_in[s]
+
+    def farthest_exit(self, s: p.Statement) -> p.Block | p.Loop | None:
+        """The outermost block or loop around a statement that it can jump out of."""
+        if not self.holds[s] & EXIT:
+            return None
+        labels = {x.label for x in self.of_kind(p.Exit) if self.order[x] in self.extent(s)}
+        around = (x for x in self.of_kind(p.Block, p.Loop) if self.order[s] in self.extent(x)[1:])
+        return next((x for x in around if x.label in labels), None)
 
     def of_kind(self, *kinds: type) -> list[Any]:
         found = [statement for kind in kinds for statement in self.by_kind.get(kind, ())]

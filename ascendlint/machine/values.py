@@ -28,6 +28,10 @@ def given(inputs: Inputs, variable: Var) -> Any:
     return value
 
 
+class Undetermined(Exception):
+    """A term's value depends on data, or on an input that was not given."""
+
+
 class _Users:
     """For each variable that can change, the terms with it that any run has computed."""
 
@@ -56,9 +60,20 @@ class Values(dict[Any, Any]):
 
     def assign(self, variable: Var, value: Any) -> None:
         if self.get(variable) != value:
+            self.forget(variable)
             self[variable] = value
-            if users := self._users.of.get(variable):
-                deque(map(self.pop, users, repeat(None)), 0)  # The fastest loop that there is.
+
+    def forget(self, variable: Var) -> None:
+        """Drop its value, and those of the terms that have it."""
+        self.pop(variable, None)
+        if users := self._users.of.get(variable):
+            deque(map(self.pop, users, repeat(None)), 0)  # The fastest loop that there is.
+
+    def get_or(self, term: Any, default: Any) -> Any:
+        try:
+            return self[term]
+        except Undetermined:
+            return default
 
     def __missing__(self, node: Any) -> Any:
         if not isinstance(node, Node):
@@ -113,6 +128,9 @@ class Values(dict[Any, Any]):
                 if bool(self[argument]) is decisive:
                     return int(decisive)
             return int(not decisive)
-        if op is n.FUNC:
-            return functions.compute(node.data, [self[x] for x in args])
-        return self[rebuild(node, [self[x] for x in args])]
+        return self._apply(node, [self[x] for x in args])
+
+    def _apply(self, node: Node, operands: list[Any]) -> Any:
+        if node.op is n.FUNC:
+            return functions.compute(node.data, operands)
+        return self[rebuild(node, operands)]

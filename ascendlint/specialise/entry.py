@@ -78,6 +78,7 @@ def specialise(unit: Translation, entry: Entry, instance: Instance) -> p.Program
         steps=m.steps,
         tiling_fields=tuple(m.tiling_fields),
         rejected=m.rejected,
+        tiling_layout=tiling.layout(m),
     )
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from ascendlint.events import nodes, terms
 from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.program import TABLE_ROW, TilingField
 from ascendlint.events.regions import Place
 from ascendlint.specialise import classes, initialisers, objects, pointers, types, views
 from ascendlint.specialise.native import NotUnderstood
@@ -22,7 +26,10 @@ from ascendlint.specialise.values import Address, Array, Float, Int, Object, Ope
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_ROW: Final = 1 << 20  # Nested arrays at unknown indices share one index, with rows this far apart.
+_ROOT: Final = re.compile(r"(?:at(\d+)\.)?")  # The prefix of a struct at a known offset.
+_ROOTS: Final = "tiling structs"
+_INTEGER_CODES: Final = {1: "b", 2: "h", 4: "i", 8: "q"}
+_FLOAT_CODES: Final = {4: "f", 8: "d"}
 
 
 class Table(NamedTuple):
@@ -65,6 +72,8 @@ def record(
     """An object whose fields are inputs named `prefix` + their path."""
     if classes.unknown_base(m, type):
         return OpenField(prefix.rstrip("."), index)
+    if index is None and (start := _ROOT.fullmatch(prefix)):
+        m.cells.setdefault(_ROOTS, {})[prefix, type] = int(start[1] or 0)
     made = objects.shell(m, type, name)
     for part in objects.parts(made):
         part.origin = prefix if index is None else None
@@ -79,7 +88,7 @@ def record(
 
 def _indexed(path: str, outer: Term | None, index: Term) -> tuple[str, Term | None]:
     if outer is not None:
-        return path + "[_]", terms.add(terms.mul(outer, _ROW), index)
+        return path + "[_]", terms.add(terms.mul(outer, TABLE_ROW), index)
     return path + "[]", index
 
 
@@ -134,3 +143,35 @@ def at_offset(m: Evaluator, type: Type, offset: Term) -> Value | None:
         if not offset:
             m.cells.setdefault("tiling", found)
     return found
+
+
+def layout(m: Evaluator) -> dict[str, TilingField]:
+    """Where each field lies, but for names that two structs of the kernel place differently."""
+    places: dict[str, set[TilingField]] = {}
+    for (prefix, type), start in m.cells.get(_ROOTS, {}).items():
+        with suppress(NotUnderstood):
+            for path, field in _scalars(m, type, prefix[:-1], TilingField(start, "")):
+                places.setdefault(path, set()).add(field)
+    return {path: found.pop() for path, found in places.items() if len(found) == 1}
+
+
+def _scalars(
+    m: Evaluator, type: Type, path: str, at: TilingField
+) -> Iterator[tuple[str, TilingField]]:
+    type = type.bare
+    if isinstance(type, ClassType):
+        shape = classes.measured(m, type)
+        members = {member.name: member.type for member in shape.members if not member.bits}
+        for name, offset in shape.offsets.items():
+            inner = at._replace(offset=at.offset + offset)
+            if not isinstance(name, str):
+                yield from _scalars(m, name, path, inner)
+            elif name in members:
+                yield from _scalars(m, members[name], f"{path}.{name}" if path else name, inner)
+    elif isinstance(type, ArrayType):
+        array = (type.length or 0, classes.size_of(m, type.element))
+        yield from _scalars(m, type.element, path + "[]", at._replace(arrays=(*at.arrays, array)))
+    elif isinstance(type, IntType) and (code := _INTEGER_CODES.get(classes.size_of(m, type))):
+        yield path, at._replace(code=code if type.lo < 0 else code.upper())
+    elif isinstance(type, FloatType) and (code := _FLOAT_CODES.get(classes.size_of(m, type))):
+        yield path, at._replace(code=code)

@@ -1,0 +1,97 @@
+"""The values that a launch gives to a kernel's input variables."""
+
+from __future__ import annotations
+
+import re
+import struct
+from typing import Any
+
+from ascendlint.events.nodes import Kind, Var
+from ascendlint.events.program import TABLE_ROW, Kernel, TilingField
+from ascendlint.launches import Launch, Tensor
+
+_INDEX = re.compile(r"\[(-?\d+|_)\]")
+
+
+class LaunchInputs:
+    """Call it with a variable. It gives None for one whose value no finding may rest on.
+
+    A tiling field is read from the tiling's bytes, where the kernel's struct places it, as on the
+    device. One whose struct was not found goes by its name. With `takes_invented`, the fields that
+    the host model made up have their values too.
+    """
+
+    def __init__(self, kernel: Kernel, launch: Launch, takes_invented: bool = False) -> None:
+        self._launch = launch
+        self._layout: dict[str, TilingField] = {}
+        for program in kernel.programs:
+            self._layout |= program.tiling_layout
+        self._names = {offset: name for name, offset in launch.offsets.items()}
+        self._invented = frozenset() if takes_invented else launch.invented
+        operands = (*launch.call.inputs, *launch.call.outputs)
+        self._absent = {
+            f"{buffer.name}_is_null"
+            for buffer in kernel.programs[0].buffers
+            if 0 <= buffer.parameter < len(operands) and operands[buffer.parameter] is None
+        }
+        self._values: dict[Var, Any] = {}
+
+    def __call__(self, variable: Var) -> Any:
+        if variable not in self._values:
+            self._values[variable] = self._find(variable)
+        return self._values[variable]
+
+    def get(self, key: Var | str) -> Any:
+        """As the `inputs` of an `Interpreter`."""
+        return self(key) if isinstance(key, Var) else None
+
+    def host_name(self, variable: Var) -> str:
+        """What the host calls the field that the variable reads."""
+        if variable.kind is Kind.CORE_COUNT:
+            return "blocks"
+        name, field = self._locate(variable.name)
+        return self._names.get(field.offset, name) if field else name
+
+    def _find(self, variable: Var) -> Any:
+        launch = self._launch
+        if self.host_name(variable) in self._invented:
+            return None
+        if variable.kind is Kind.CORE_COUNT:
+            return launch.blocks
+        if variable.is_null_test:
+            return None if launch.entry else int(variable.name in self._absent)
+        name, field = self._locate(variable.name)
+        if field is None or not launch.data or variable.kind is not Kind.INPUT:
+            return launch.fields.get(name)
+        if not 0 <= field.offset <= len(launch.data) - struct.calcsize(field.code):
+            return None
+        if launch.entry and field.offset not in self._names:
+            return None  # A `main` may leave parts of its tiling unknown.
+        return struct.unpack_from("<" + field.code, launch.data, field.offset)[0]
+
+    def _locate(self, name: str) -> tuple[str, TilingField | None]:
+        """The name with one index for each array, and where that element lies."""
+        indices: list[int] = []
+        texts = _INDEX.findall(name)
+        for place, text in enumerate(texts):
+            if text == "_":  # The index that it shares is split from the innermost array outward.
+                shared = next(at for at in range(place, -1, -1) if texts[at] != "_")
+                indices[shared : shared + 1] = divmod(indices[shared], TABLE_ROW)
+            else:
+                indices.append(int(text))
+        pattern = _INDEX.sub("[]", name)
+        name = pattern.replace("[]", "[{}]").format(*indices) if "[]" not in name else name
+        field = self._layout.get(pattern)
+        if field is None or len(indices) != len(field.arrays):
+            return name, None
+        moved = sum(index * pitch for index, (_, pitch) in zip(indices, field.arrays, strict=True))
+        return name, TilingField(field.offset + moved, field.code)
+
+
+def bytes_in(tensor: Tensor, element_bits: int) -> int | None:
+    if tensor.shape is None or any(size < 0 for size in tensor.shape):
+        return None
+    bits = element_bits
+    for size in tensor.shape:
+        bits *= size
+    return -(-bits // 8)
