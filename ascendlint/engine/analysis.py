@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
+from dataclasses import replace
 
 from ascendlint.engine import stated
-from ascendlint.engine.assembly import Assembled, missing_headers
+from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.budget import Budget
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.configurations import configurations
 from ascendlint.engine.exploration import Explored, Explorer
+from ascendlint.engine.gaps import missing_headers, with_nearest_names
 from ascendlint.engine.merging import merge, one_per_cause, one_per_defect
 from ascendlint.engine.pairs import Pairs
 from ascendlint.engine.reading import Reader
@@ -19,12 +20,11 @@ from ascendlint.events import terms
 from ascendlint.events.program import Kernel
 from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
 from ascendlint.positions import Position
-from ascendlint.project.discover import defines_entry, launching_file
+from ascendlint.project.discover import launching_file
+from ascendlint.project.includes import is_toolkit_header
+from ascendlint.project.outline import defines_entry, may_be_kernel
 from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.settings import Settings
-
-_HOST_HEADERS = ("acl/", "graph/", "gtest/", "register/op_")
-_DEVICE_CODE = re.compile(r"\bGM_ADDR\b[^;{}]*\)\s*\{")
 
 
 def _budget(settings: Settings) -> Budget:
@@ -84,6 +84,32 @@ def kernels(path: str, settings: Settings) -> list[Kernel]:
 
 
 def analyse(path: str, settings: Settings) -> FileReport:
+    """The report on a file, for each target that it is built for."""
+    report, others = _analyse_target(path, settings)
+    if others and (settings.tiling or settings.shapes):
+        for unit in report.units:  # Stated values hold for one chip.
+            unit.notes.append(f"it is also built for {', '.join(others)}; choose with --arch")
+        return report
+    findings = [report.findings]
+    for arch in others:
+        more, _ = _analyse_target(path, replace(settings, arch=arch))
+        findings.append([_on_target(finding, arch) for finding in more.findings])
+        report.units += more.units
+        report.faults += more.faults
+        # Its first fact would say that the user chose the target.
+        report.facts += [f"on {arch}: {x}" for x in more.facts[1:] if x not in report.facts]
+        report.sources = sorted({*report.sources, *more.sources})
+        report.probed = sorted({*report.probed, *more.probed} - {*report.sources})
+    report.findings = sorted(one_per_defect(findings), key=_place)
+    return report
+
+
+def _on_target(finding: Finding, arch: str) -> Finding:
+    return replace(finding, variant=", ".join(filter(None, (f"--arch {arch}", finding.variant))))
+
+
+def _analyse_target(path: str, settings: Settings) -> tuple[FileReport, list[str]]:
+    """The report for one target, and the other targets that the file is built for."""
     explorer = _explore(path, settings)
     reader = explorer.reader
     report = FileReport(os.path.abspath(path))
@@ -107,7 +133,7 @@ def analyse(path: str, settings: Settings) -> FileReport:
     report.sources = sorted(reader.sources)
     given = [os.path.abspath(p) for p in (settings.tiling, *settings.models) if p]
     report.probed = sorted({*reader.files.probed, *given} - reader.sources.keys())
-    return report
+    return report, reader.build.other_targets
 
 
 def _place(finding: Finding) -> tuple[object, ...]:
@@ -148,11 +174,19 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
         gaps.append(Gap(place, f'{reason}; give them as "template" in a --tiling file'))
 
     has_work = any(built.has_work for built in variants)
-    missing = list(dict.fromkeys(gap for built in variants for gap in built.missing))
-    if gaps or not has_work:
-        gaps = missing + gaps  # They are the likeliest cause.
-    elif missing:
-        unit.notes += [f"{gap.reason} (the kernel uses nothing from it)" for gap in missing[:1]]
+    missing = [header for built in variants for header in built.missing]
+    if not variants:
+        missing = list(
+            reader.read(explorer.configurations[0].defines, reader.main_core).unit.missing
+        )
+    if has_work and not gaps:
+        # A header of the project's may hold anything, such as a macro that switches a wait off.
+        # The toolkit's only declare things, and the kernel has used none of those.
+        missing = [header for header in missing if not is_toolkit_header(header.name)]
+    gaps = missing_headers(missing) + with_nearest_names(reader, gaps)  # The likeliest cause first.
+    if chips := ", ".join(reader.build.unknown_chips):
+        reason = f"it is built for {chips}, which ascendlint has no model of"
+        gaps.append(Gap(place, f"{reason}; name the target to check with --arch"))
     if not gaps and not has_work:
         unit.notes.append("it touches no memory on this target")
     unit.gaps = list(dict.fromkeys(gaps))
@@ -167,13 +201,11 @@ def _without_entry(explorer: Explorer) -> UnitReport | None:
     """A file that looks like a kernel and yields no entry must not pass for host code."""
     reader = explorer.reader
     source = reader.read(explorer.configurations[0].defines, reader.main_core).unit
-    gaps = missing_headers(source) + [Gap(e.position, e.message) for e in source.errors]
+    lost = [header for header in source.missing if not is_toolkit_header(header.name)]
+    gaps = [Gap(e.position, e.message) for e in source.errors] + missing_headers(lost)
     code = reader.code(reader.path)
-    includes_sdk = any(name.startswith("kernel_operator") for name in source.skipped)
     absent = (*source.skipped, *(missing.name for missing in source.missing))
-    is_host = any(name.startswith(_HOST_HEADERS) for name in absent)  # It may share the kernel's.
-    may_be_kernel = not is_host and (includes_sdk or _DEVICE_CODE.search(code))
-    if not defines_entry(code) and not (gaps and may_be_kernel):
+    if not defines_entry(code) and not (gaps and may_be_kernel(reader.path, code, absent)):
         return None
     unit = _new_unit(reader, os.path.splitext(os.path.basename(reader.path))[0])
     text = reader.sources[reader.path]

@@ -26,7 +26,7 @@ from ascendlint.events.program import (
 )
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.findings import Gap
-from ascendlint.frontend import SourceUnit, parse_expression
+from ascendlint.frontend import Missing, SourceUnit, parse_expression
 from ascendlint.positions import Position
 from ascendlint.project.selections import integer
 from ascendlint.project.tiling_file import Case
@@ -56,7 +56,7 @@ class Assembled:
     gaps: list[Gap]
     keys: list[int]  # Those that it tests for.
     refusal: Gap | None = None  # The compiler would reject this variant.
-    missing: list[Gap] = field(default_factory=list)  # Headers that were not found.
+    missing: list[Missing] = field(default_factory=list)  # Headers that were not found.
     reach: frozenset[Position] = frozenset()  # Where its events stand.
     widths: frozenset[tuple[Position, int]] = frozenset()  # The element sizes written at each.
     size: int = 0
@@ -263,21 +263,15 @@ def _constant(reader: Reader, reading: Reading, entry: EntryId, name: str) -> in
     return value.term if isinstance(value, Int) and isinstance(value.term, int) else None
 
 
-def missing_headers(unit: SourceUnit) -> list[Gap]:
-    return [
-        Gap(missing.position, f"the header `{missing.name}` was not found; add its folder with -I")
-        for missing in unit.missing
-    ]
-
-
 def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit], has_rows: bool) -> None:
     gaps = [gap for program in assembled.kernel.programs for gap in program.gaps]
     for program in assembled.kernel.programs:
         if program.rejected:
             assembled.refusal = Gap(program.rejected, "a `static_assert` fails")
             gaps.append(assembled.refusal)
+    malformed = []  # What the compiler would say comes first: it explains the other gaps.
     for unit in units:
-        assembled.missing += missing_headers(unit)
+        assembled.missing += unit.missing
         for name, position in unit.undefined.items():
             # Where an input is absent its macros are too, but here nobody knows which are.
             if name.startswith("ORIG_DTYPE_") and not has_rows:
@@ -286,11 +280,11 @@ def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit], has_rows: bool)
         for problem in unit.errors:
             if problem.kind == "error":
                 assembled.refusal = Gap(problem.position, problem.message)
-            gaps.append(Gap(problem.position, problem.message))
+            malformed.append(Gap(problem.position, problem.message))
     if assumed := assembled.variant.configuration.assumed:
         reason = (
             f"nothing defines `{assumed[0]}`, so half and float were tried; "
             f"give it with -D{assumed[0]}=TYPE"
         )
         gaps.append(Gap(assembled.kernel.position, reason))
-    assembled.gaps = list(dict.fromkeys(gaps))
+    assembled.gaps = list(dict.fromkeys(malformed + gaps))

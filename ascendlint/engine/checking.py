@@ -28,32 +28,36 @@ class Checker:
         self._by_program: dict[Hashable, Outcome] = {}
 
     def check_all(self, variants: list[Assembled]) -> None:
-        """Stated cases and new code come first, then new element sizes, then new keys or types."""
+        """Stated cases and new code come first, then every other key and selection.
+
+        The budget must last for those. New element sizes and data types get what is left.
+        """
         spending = self._budget
         leading = _showing_all(variants, lambda built: built.reach | {built.case.name})
         rest = [built for built in variants if built not in leading]
         wider = _showing_all(leading + rest, lambda built: built.widths)
         wanted = self.explored.essential | {built.variant for built in wider}
         rest.sort(key=lambda built: (built not in wider, built.variant not in wanted))
-        for done, built in enumerate(leading):
-            if done and spending.spent > spending.limit(self.explored.has_gaps):
-                self.is_starved = True
-                break
-            self.check(built, spending.effort(len(leading) - done))
+        self._check_each(leading)
+        # A stable sort, so that a key is checked with data types for which it does something.
+        working_first = sorted(leading + rest, key=lambda built: not built.counts)
+        choices = _showing_all(working_first, lambda built: built.variant.choice())
+        if not self.explored.is_starved:
+            self._check_each([built for built in choices if built.variant not in self.outcomes])
         for built in rest:
             limit = spending.usual if built.variant in wanted else spending.ample
-            if self._may_show_more(built):
-                limit = spending.limit(self.explored.has_gaps)
-                self.is_starved |= spending.spent >= limit
             if spending.spent < limit or built.fingerprint() in self._by_program:
                 self.check(built, spending.effort(2))
 
-    def _may_show_more(self, built: Assembled) -> bool:
-        """A fault that the host never brings about under one key may happen under this one."""
-        unsent = {place for outcome in self.outcomes.values() for _, place in outcome.unsent}
-        if unsent.isdisjoint(built.reach):
-            return False
-        return all(x.choice_description != built.variant.choice_description for x in self.outcomes)
+    def _check_each(self, variants: list[Assembled]) -> None:
+        """Check variants without which the kernel is not complete."""
+        spending = self._budget
+        limit = spending.limit(self.explored.has_gaps)
+        for done, built in enumerate(variants):
+            if self.outcomes and spending.spent > limit:
+                self.is_starved = True
+                break
+            self.check(built, spending.effort(len(variants) - done))
 
     def _can_send(self, variant: Variant, defines: Row, conditions: Sequence[Term]) -> bool:
         """The host is not read until a fault makes it matter."""

@@ -62,7 +62,8 @@ def _for_case(reader: Reader, case: Case, name_case: bool) -> Iterable[Configura
         others = {**build.definitions[0], **rows[0], **defines, **given}
         tested.update(reader.preprocess(others, reader.main_core).tested)
     source = "\n".join(reader.sources.values())
-    used = set(_ROW_MACRO.findall(source)) | unit.identifiers | _linked(reader, probe.selections)
+    linked = _linked(reader, probe.selections)
+    used = set(_ROW_MACRO.findall(source)) | unit.identifiers | linked
     if used & {"DTYPE_", "ORIG_DTYPE_", "FORMAT_"}:  # Names are pasted together.
         used |= rows[0].keys()
     _check_dtype_names(reader, case, used)
@@ -86,6 +87,8 @@ def _for_case(reader: Reader, case: Case, name_case: bool) -> Iterable[Configura
             features: set[Hashable] = {("case", case.name), ("switch", *switch.items())}
             features |= {("macro", *item) for item in row.items()}
             features.add(("arms", *(item for item in row.items() if item[0] in tested)))
+            # Some selections exist only for one mixture of the tensors' types.
+            features.add(("selections", *(item for item in row.items() if item[0] in linked)))
             yield Configuration(
                 defines,
                 case,

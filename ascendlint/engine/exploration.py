@@ -1,9 +1,10 @@
 """Chooses which variants of a file's entries to build.
 
-Variants multiply: keys by data types by template arguments by build switches. Three passes go
+Variants multiply: keys by data types by template arguments by build switches. Four passes go
 over them. The first takes a variant if it has a key, type, argument or switch that none before it
-had; the second if it has a new pair of those; the third takes the rest. Each pass has less claim
-on the budget than the one before.
+had, and the second takes each selection of template arguments that is left. A kernel is `partial`
+unless both finish. The third takes a variant with a new pair of features, and the fourth takes the
+rest, each with less claim on the budget than the one before.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from ascendlint.records import record
 
 Features = Callable[[Variant], frozenset[Hashable]]
 _BARREN_RUN = 6  # So many variants in a row that reach no new code end the last pass.
+_SAMPLE = 6  # So many variants tell what each of the others will cost to build.
 
 
 @record
@@ -66,6 +68,11 @@ class Explored:
         self.gaps.append(Gap(self.entry.position, f"internal fault: {error!r}"))
         self.faults.append(traceback.format_exc(limit=-30))
 
+    def ways_not_built(self) -> int:
+        """How many known instantiations have no variant yet."""
+        ways = {way for ways in self.instantiations.values() for way in ways}
+        return len(ways - {variant.instantiation for variant in self.built})
+
     def total(self) -> int:
         """How many variants there are, counting those not looked at like those that were."""
         if self.is_exhausted or not self.keys:
@@ -89,6 +96,8 @@ class Explorer:
         self._diagonal()
         if not self._sweep(Variant.single_features, self._may_spend, True):
             return
+        if not self._sweep(Variant.choice, self._may_spend_on_choices(), True):
+            return
         self._barren = 2
 
         def fruitful(limit: int) -> bool:
@@ -107,6 +116,24 @@ class Explorer:
         spending = self.reader.budget
         has_gaps = any(explored.has_gaps for explored in self.entries.values())
         return spending.spent < spending.limit(has_gaps) * share
+
+    def _may_spend_on_choices(self) -> Callable[[], bool]:
+        """Whether to build one more selection. If they cannot all fit, the usual budget holds."""
+        spending = self.reader.budget
+        spent_before, built_before = spending.spent, self._built_count()
+        left = sum(explored.ways_not_built() for explored in self.entries.values())
+
+        def go_on() -> bool:
+            done = self._built_count() - built_before
+            if done < _SAMPLE or spending.spent < spending.usual:
+                return self._may_spend()
+            expected = spent_before + (spending.spent - spent_before) * left // done
+            return self._may_spend() and expected < spending.most
+
+        return go_on
+
+    def _built_count(self) -> int:
+        return sum(len(explored.built) for explored in self.entries.values())
 
     def _diagonal(self) -> None:
         """Give each further row a key or selection of its own, so that one variant shows both."""
@@ -136,7 +163,7 @@ class Explorer:
             if essential and opened and configuration.features <= opened:
                 continue
             opened |= configuration.features
-            if configuration not in self._entries_in and self._has_built and not go_on():
+            if configuration not in self._entries_in and self._built_count() and not go_on():
                 return self._stop(essential)
             for explored in self._open(configuration):
                 known = seen.setdefault(explored.entry, set())
@@ -145,10 +172,6 @@ class Explorer:
                     if not self._visit(explored, keyless, features, known, go_on, essential):
                         return self._stop(essential)
         return True
-
-    @property
-    def _has_built(self) -> bool:
-        return any(explored.built for explored in self.entries.values())
 
     def _stop(self, essential: bool) -> bool:
         for explored in self.entries.values():

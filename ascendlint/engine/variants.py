@@ -65,6 +65,10 @@ class Variant(NamedTuple):
     def single_features(self) -> frozenset[Hashable]:
         return self.configuration.features | self.instantiation.features | {("key", self.key)}
 
+    def choice(self) -> frozenset[Hashable]:
+        """The binary that the host picks: the template arguments together with the tiling key."""
+        return frozenset([(self.instantiation, self.key)])
+
     def paired_features(self) -> frozenset[Hashable]:
         choices = [*self.instantiation.features, ("key", self.key)]
         pairs: set[Hashable] = {(a, b) for a in choices for b in self.configuration.features}
@@ -143,10 +147,8 @@ def _selected(
         texts_by_place = {at: argument(selection.values[at], p.type is None) for at, p in pairs}
         shown = {names_declared[at]: text for at, text in texts_by_place.items() if at in varying}
         features: set[Hashable] = {("argument", *item) for item in shown.items()}
-        asked: tuple[int | None, ...] = ()  # A selection that stands for others matches any key.
-        if len(chosen) <= _SELECTIONS_ALL_WANTED:
+        if len(chosen) <= _FEW_SELECTIONS:
             features.add(("selection", *shown.values()))
-            asked = selections.numbers(selection)
         instantiation = Instantiation(
             ", ".join(f"{name}={text}" for name, text in shown.items()),
             tuple(map(parse_expression, texts_by_place.values())),
@@ -154,13 +156,13 @@ def _selected(
             selection.task_type,
             selection.tiling_type,
             is_selected=True,
-            numbers=asked,
+            numbers=selections.numbers(selection),
         )
         found[instantiation] = instantiation.features
     return covering_first(list(found), list(found.values()))
 
 
-_SELECTIONS_ALL_WANTED = 12  # With more, each value of each argument is wanted, not each mixture.
+_FEW_SELECTIONS = 12  # Up to so many, each selection is also paired with each data type.
 
 
 def _in_row(

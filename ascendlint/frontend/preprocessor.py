@@ -87,7 +87,7 @@ class Preprocessor:
         source = self.files.get(path)
         if source is None:
             source = self.files[path] = sources.load(path, self.overlay)
-            self.problems += source.problems
+            self.problems += _merge_markers(source) + source.problems
         if self._once and _identity(source) in self._once:
             return
         self._depth += 1
@@ -262,6 +262,18 @@ class Preprocessor:
 
     def _complain(self, message: str, directive: Directive) -> None:
         self.problems.append(Problem("syntax", message, directive.position))
+
+
+def _merge_markers(source: Source) -> list[Problem]:
+    """The lines that begin a conflict, as git leaves them after a merge."""
+    if "\n<<<<<<<" not in source.code:
+        return []
+    return [
+        Problem(
+            "syntax", "this is an unresolved merge conflict", source.position(found.start() + 1)
+        )
+        for found in re.finditer("\n<<<<<<<", source.code)
+    ]
 
 
 def _identity(source: Source) -> str:

@@ -34,6 +34,10 @@ _ARCH_IN_PATH = {
     "3002": re.compile(r"310b"),
 }
 _ARCH_IN_CMAKE = re.compile(r"(?i)dav-(2201|3510|2002|3002)\b|\b(ascend(?:910b|910_9|950|310[pb]))")
+_CHIP_LIST = re.compile(
+    r"(?i)\bset\s*\(\s*(?:CMAKE_ASC_ARCHITECTURES|ASCEND_COMPUTE_UNIT)\s((?:(?!CACHE)[^)])*)"
+)
+_CHIP_NAME = re.compile(r"[a-z]+\d\w*")  # As opposed to a variable that holds one.
 _ARCH_IN_COMMENT = re.compile(r"\A// arch: *(2201|3510|2002|3002)\b")
 _ONLY_ON_3510 = re.compile(r"__simd_vf__|__simt_vf__|__VEC_SCOPE__|\b(MicroAPI|Reg)::|simt_api/")
 
@@ -48,6 +52,8 @@ class Build:
     definitions: list[dict[str, str]]
     rows: list[Row]
     facts: list[str]
+    other_targets: list[str] = field(default_factory=list)  # It is built for these as well.
+    unknown_chips: list[str] = field(default_factory=list)  # And for these, which have no model.
     other_definitions: Callable[[str], list[dict[str, str]]] = field(default=lambda source: [])
 
 
@@ -56,11 +62,16 @@ def find_build(files: Files, unit: str, settings: Settings) -> Build:
     operator = find_operator(files, unit)
     command = compile_command(files, unit)
     lists = _cmake_files(files, unit, operator)
-    arch, origin = settings.arch, "as given"
-    if arch is None:
-        arch, origin = _find_arch(files, unit, operator, command, lists)
-    build = Build(arch, True, operator, list(settings.includes), [], [], [])
-    build.facts.append(f"target {arch}, {origin}")
+    targets, origin = [settings.arch or ""], "as given"
+    if settings.arch is None:
+        targets, origin = _find_targets(files, unit, operator, command, lists)
+    arch, *others = [target for target in targets if target in CHIPS] or [DEFAULT_ARCH]
+    build = Build(settings.arch or arch, True, operator, list(settings.includes), [], [], [])
+    build.other_targets = others
+    build.unknown_chips = [chip for chip in targets if chip not in CHIPS and not settings.arch]
+    also = f" (it is also built for {', '.join(others)})" if others else ""
+    build.facts.append(f"target {build.arch}, {origin}{also}")
+    arch = build.arch
 
     found: list[tuple[Flags, str]] = []
     if command:
@@ -69,9 +80,9 @@ def find_build(files: Files, unit: str, settings: Settings) -> Build:
         found += _operator_flags(files, unit, operator, arch, lists)
     elif lists:
         knobs = _Knobs(files, unit, arch, lists)
-        default, *others = knobs.usual()
+        default, *alternatives = knobs.usual()
         found.append((default, lists[-1]))
-        build.definitions = [flags.defines for flags in others]
+        build.definitions = [flags.defines for flags in alternatives]
         build.other_definitions = knobs.compared_in
 
     defines: dict[str, str] = {}
@@ -120,27 +131,39 @@ def _arch_of_chip(chip: str) -> str | None:
     return next((arch for arch, chips in CHIPS.items() if chip.startswith(chips)), None)
 
 
-def _find_arch(
+def _find_targets(
     files: Files,
     unit: str,
     operator: Operator | None,
     command: tuple[Flags, str] | None,
     lists: list[str],
-) -> tuple[str, str]:
+) -> tuple[list[str], str]:
+    """What a file is built for, and who says so. A chip with no model keeps its own name."""
     if stated := _stated_arch(files, unit, command):
-        return stated
+        return [stated[0]], stated[1]
     if named := _arch_in_path(files.show(unit)):
-        return named, "from the file's path"
+        return [named], "from the file's path"
     if operator and (targets := _operator_targets(files, unit, operator)):
-        also = f" (it is also built for {', '.join(targets[1:])})" if targets[1:] else ""
-        return targets[0], f"from {files.show(operator.definition or operator.host)}{also}"
+        return targets, f"from {files.show(operator.definition or operator.host)}"
     for path in reversed(lists):
-        text = re.sub(r"#[^\n]*", "", files.text(path))
-        if match := _ARCH_IN_CMAKE.search(text):
-            return match[1] or _arch_of_chip(match[2]) or DEFAULT_ARCH, f"from {files.show(path)}"
+        if targets := _cmake_targets(files.text(path)):
+            return targets, f"from {files.show(path)}"
     if _ONLY_ON_3510.search(scan.without_comments(files.text(unit))):
-        return "3510", "from the calls that the file makes"
-    return DEFAULT_ARCH, "the default"
+        return ["3510"], "from the calls that the file makes"
+    return [DEFAULT_ARCH], "the default"
+
+
+def _cmake_targets(text: str) -> list[str]:
+    """The first chip that a CMake file names, or the whole list that `set` gives the build."""
+    text = re.sub(r"#[^\n]*", "", text)
+    first = _ARCH_IN_CMAKE.search(text)
+    if first is None:
+        return []
+    named = [first]
+    for values in _CHIP_LIST.finditer(text):
+        if values.start(1) <= first.start() < values.end(1):
+            named = list(_ARCH_IN_CMAKE.finditer(values[1]))
+    return list(dict.fromkeys(m[1] or _arch_of_chip(m[2]) or DEFAULT_ARCH for m in named))
 
 
 def _stated_arch(
@@ -171,7 +194,8 @@ def is_built_for(files: Files, unit: str, arch: str) -> bool:
     if _arch_in_path(files.show(unit)):
         return path_suits(files.show(unit), arch)
     operator = find_operator(files, unit)
-    return arch in ((_operator_targets(files, unit, operator) if operator else None) or [arch])
+    targets = _operator_targets(files, unit, operator) if operator else []
+    return arch in targets or CHIPS.keys().isdisjoint(targets)
 
 
 def _operator_targets(files: Files, unit: str, operator: Operator) -> list[str]:
@@ -184,7 +208,13 @@ def _operator_targets(files: Files, unit: str, operator: Operator) -> list[str]:
     siblings = (os.path.join(folder, f"{stem}_apt{suffix}"), os.path.join(folder, "arch35", name))
     if len(targets) > 1 and any(map(files.exists, siblings)):
         targets = [arch for arch in targets if arch != "3510"]
-    return targets
+    unknown = (
+        chip
+        for chip, config in operator.chips.items()
+        if _CHIP_NAME.fullmatch(chip) and not _arch_of_chip(chip)
+        if os.path.basename(config.kernel_file or operator.common.kernel_file or stem) == stem
+    )
+    return [*targets, *unknown]
 
 
 def _operator_flags(

@@ -7,11 +7,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from ascendlint.errors import InputError
+from ascendlint.frontend import decoding
 from ascendlint.project import scan, tree
 from ascendlint.project.includes import Resolver
+from ascendlint.project.outline import Outline, entry_macros, is_host_header, may_be_kernel
 from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
 from ascendlint.records import record
 
@@ -21,14 +23,7 @@ MOST_BYTES_FOR_A_HEADER = 512 << 10  # Beyond the first two kernels.
 
 TargetOf = Callable[[str], str | None]  # The target that the user chose for a file, if any.
 
-_SNIFFED = 1024
 _SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
-_DEFINITION = r"[^;{}#]{0,400}?(?:##[^;{}#]{0,200}?){0,8}\([^;{}]{0,8000}\)[\s\\]*\{"
-_ENTRY = re.compile(r"__global__" + _DEFINITION)
-_MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)(?:\\\r?\n|[^\n])*")
-_SHOUTED = re.compile(
-    r'\n[ \t]*(?:\[\[.*\]\] *|template *<.*> *|extern "C" *)?([A-Z][A-Z0-9_]{3,})\b'
-)
 
 
 @record
@@ -38,22 +33,6 @@ class Sources:
     excluded: int = 0
     headers: dict[str, list[str]] = field(default_factory=dict)  # The files that stand for each.
     notes: list[str] = field(default_factory=list)  # What the user should be told.
-
-
-class _Outline(NamedTuple):
-    """What one file's text says, under any `#if`."""
-
-    includes: list[tuple[str, bool]]
-    defines_entry: bool
-    entry_macros: frozenset[str]  # Macros that it defines and that expand to `__global__`.
-    leading_macros: frozenset[str]  # Macros that its lines start with.
-    on_device: bool
-    size: int
-
-
-def defines_entry(code: str) -> bool:
-    """Whether text without comments spells out the definition of a kernel entry."""
-    return "__global__" in code and bool(_ENTRY.search(_MACRO.sub("", code)))
 
 
 def launching_file(files: Files, path: str) -> str | None:
@@ -66,19 +45,8 @@ def launching_file(files: Files, path: str) -> str | None:
     return None
 
 
-def _outline(text: str) -> _Outline:
-    # A binary or half-typed file may have been a kernel: the analysis says what is wrong with it.
-    entry, macros = "\0" in text[:_SNIFFED], frozenset[str]()
-    if "__global__" in text:
-        code = scan.without_comments(text)
-        macros = frozenset(m[1] for m in _MACRO.finditer(code) if "__global__" in m[0][8:])
-        macros -= {"__global__"}
-        last = code[code.rfind("__global__") :]
-        is_cut = last.startswith("__global__") and not macros and not re.search("[;{#]", last)
-        entry = entry or is_cut or defines_entry(code)
-    leading = frozenset(_SHOUTED.findall("\n" + text))
-    on_device = "__aicore__" in text or "AscendC" in text
-    return _Outline(scan.includes_in(text), entry, macros, leading, on_device, len(text))
+def _is_on_device(outline: Outline) -> bool:
+    return "__aicore__" in outline.text or "AscendC" in outline.text
 
 
 class _Graph:
@@ -88,12 +56,19 @@ class _Graph:
         self._includes = includes
         self._overlay = overlay
         self._resolvers: dict[str, Resolver] = {}
+        self.unreadable: set[str] = set()  # Of the files whose outline was asked for.
         self.outline = cache(self._read)
         self.included = cache(self._included)
         self.defines_kernel = cache(self._defines_kernel)
 
-    def _read(self, path: str) -> _Outline:
-        return _outline(self._overlay[path] if path in self._overlay else tree.read_text(path))
+    def _read(self, path: str) -> Outline:
+        if path in self._overlay:
+            return Outline(self._overlay[path])
+        try:
+            return Outline(decoding.read_file(path).clean)
+        except InputError:
+            self.unreadable.add(path)
+            return Outline("")
 
     def resolve(self, name: str, including: str, angled: bool) -> str | None:
         from ascendlint.sdk import is_sdk_header
@@ -122,27 +97,39 @@ class _Graph:
         outline = self.outline(path)
         if outline.defines_entry:
             return True
-        return bool(outline.leading_macros) and any(
-            self.outline(other).entry_macros & outline.leading_macros
-            for other in self.closure(path)
-        )
+        macros = entry_macros([self.outline(other) for other in self.closure(path)])
+        return bool(macros) and not macros.isdisjoint(outline.words)
 
-    def holds_kernel(self, path: str) -> bool:
-        """Whether compiling the file yields an entry that no other source file has."""
-        if self.defines_kernel(path):
+    def may_hold_kernel(self, source: str) -> bool:
+        """False only if analysing the source would find no kernel, and no sign of a lost one."""
+        own = self.outline(source)
+        if own.defines_entry or source in self.unreadable:
             return True
-        closure = self.closure(path)[1:]
-        if any(other.endswith(SOURCE_SUFFIXES) and self.defines_kernel(other) for other in closure):
+        outlines = [self.outline(path) for path in self.closure(source)]
+        macros = entry_macros(outlines)
+        if any(x.defines_entry or (macros and macros & x.words) for x in outlines):
+            return True
+        # What is left needs the preprocessor: a `-D`, a pasted word, or a header not yet seen.
+        if own.has_computed_include:
+            return True
+        names = [name for outline in outlines[1:] for name, _ in outline.includes]
+        always = own.unconditional_includes()
+        names += [name for name, _ in own.includes if name in always or not is_host_header(name)]
+        return may_be_kernel(source, own.code, names)
+
+    def only_wraps(self, source: str, kernels: set[str]) -> bool:
+        """Whether a source includes one of these and adds nothing to it, as a unit test does."""
+        if kernels.isdisjoint(self.closure(source)[1:]) or self.defines_kernel(source):
             return False
-        return any(self.defines_kernel(other) for other in closure)
+        own = self.outline(source)
+        return not own.macros or any(is_host_header(name) for name, _ in own.includes)
 
     def includers(self, headers: Iterable[str], root: str) -> list[str]:
         """The files of a project that include one of these, directly or not."""
         by_name: dict[str, list[tuple[str, str, bool]]] = {}
         for folder, names in tree.walk(root):
             for path in (os.path.join(folder, n) for n in names if n.endswith(_SUFFIXES)):
-                text = self._overlay[path] if path in self._overlay else tree.read_text(path)
-                for name, angled in scan.includes_in(text):
+                for name, angled in self.outline(path).includes:
                     by_name.setdefault(name.rpartition("/")[2], []).append((name, path, angled))
         pending = list(headers)
         seen: dict[str, None] = {}
@@ -174,7 +161,7 @@ _Ignores = tuple[tuple[str, Any], ...]
 def _with_gitignore(ignores: _Ignores, folder: str) -> _Ignores:
     if ".gitignore" not in tree.listing(folder).files:
         return ignores
-    lines = tree.read_text(os.path.join(folder, ".gitignore")).splitlines()
+    lines = decoding.text_or_empty(os.path.join(folder, ".gitignore")).splitlines()
     return (*ignores, (folder.rstrip(os.sep) + os.sep, _patterns(lines)))
 
 
@@ -227,14 +214,18 @@ class _Search:
         graph = self._graph
         paths = [path for path in _files_in(folder) if self.allows(path)]
         sources = [path for path in paths if path.endswith(SOURCE_SUFFIXES)]
-        # An unreadable file is kept, so that the analysis reports it.
-        kernels = [p for p in sources if graph.holds_kernel(p) or not os.access(p, os.R_OK)]
+        defining = {path for path in sources if graph.defines_kernel(path)}
+        kernels = [p for p in sources if graph.may_hold_kernel(p)]
+        kernels = [path for path in kernels if not graph.only_wraps(path, defining)]
+        # A source without an entry that another includes is a part of that one.
+        parts = {path for kernel in kernels for path in graph.closure(kernel)[1:]} - defining
+        kernels = [path for path in kernels if path not in parts] or kernels
         reached = {path for kernel in kernels for path in graph.closure(kernel)}
         headers = [p for p in paths if p.endswith(HEADER_SUFFIXES) and p not in reached]
         kernels += [path for path in headers if graph.defines_kernel(path)]
         self.chosen.update(kernels)
         self.skipped.update(path for path in sources if path not in reached)
-        on_device = [path for path in headers if graph.outline(path).on_device]
+        on_device = [path for path in headers if _is_on_device(graph.outline(path))]
         if on_device and not kernels:
             self._add_includers(folder, on_device)
 
@@ -245,21 +236,23 @@ class _Search:
             self.chosen.add(header)
             return
         self.skipped.add(header)
-        if self._graph.outline(header).on_device:
+        if _is_on_device(self._graph.outline(header)):
             name = os.path.basename(header)
             self.result.notes.append(f"no kernel includes {name}, so it was not checked")
 
     def _add_includers(self, named: str, headers: list[str]) -> bool:
         graph = self._graph
         found = [p for p in graph.includers(headers, tree.find_root(named)) if self.allows(p)]
-        kernels = [p for p in found if p.endswith(SOURCE_SUFFIXES) and graph.holds_kernel(p)]
+        kernels = [p for p in found if p.endswith(SOURCE_SUFFIXES) and graph.may_hold_kernel(p)]
+        defining = {path for path in kernels if graph.defines_kernel(path)}
+        kernels = [path for path in kernels if not graph.only_wraps(path, defining)]
         kernels = kernels or [p for p in found if graph.defines_kernel(p)]
         kernels = self._for_their_targets(named, kernels)
         kernels.sort(key=lambda path: (-tree.shared_depth(path, named), path))
         taken: list[str] = []
         size = 0
         for kernel in kernels[:MOST_KERNELS_FOR_A_HEADER]:
-            size += sum(graph.outline(path).size for path in graph.closure(kernel))
+            size += sum(len(graph.outline(path).text) for path in graph.closure(kernel))
             if len(taken) >= 2 and size > MOST_BYTES_FOR_A_HEADER:
                 break
             taken.append(kernel)

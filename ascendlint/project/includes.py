@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
 
 from ascendlint.project.tree import Files, ancestors, is_below, searchable, shared_depth
+from ascendlint.resources import MODELS, parse_toml
 
 # Names that the compiler would find by itself, so that no search should bind them to a namesake.
 _ON_THE_COMPILERS_PATH = re.compile(
@@ -16,6 +19,22 @@ _ON_THE_COMPILERS_PATH = re.compile(
 )
 _KERNEL_FOLDER = "op_kernel"
 _SHALLOW = 2  # Levels of folders below the root.
+
+
+@cache
+def _toolkit_headers() -> list[str]:
+    listed = parse_toml((MODELS / "toolkit_headers.toml").read_text(encoding="utf-8"))
+    patterns: list[str] = listed["patterns"]
+    for folder, stems in listed["folders"].items():
+        patterns += [
+            f"{folder}/{stem}{end}" for stem in stems.split() for end in (".h", "_utils.h")
+        ]
+    return patterns
+
+
+def is_toolkit_header(name: str) -> bool:
+    """Whether the toolkit or the build supplies a header, which no checkout is expected to have."""
+    return any(fnmatchcase(name, pattern) for pattern in _toolkit_headers())
 
 
 class Resolver:
@@ -65,7 +84,7 @@ class Resolver:
         for folder in ancestors(os.path.dirname(path)):
             if os.path.basename(folder) in ("include", "impl", "interface"):
                 beside = os.path.join(os.path.dirname(folder), "include", "kernel_operator.h")
-                if os.path.isfile(beside) and not is_below(self._unit, folder):
+                if self._files.exists(beside) and not is_below(self._unit, folder):
                     return True
         return False
 

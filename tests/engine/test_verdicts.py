@@ -146,11 +146,6 @@ def test_a_gap_beside_work_is_partial(operator):
     assert operator.entry("Move<half>(x, 64); Mystery(x);").unit().status is Status.PARTIAL
 
 
-def test_a_missing_header_that_nothing_needs_is_a_note(operator):
-    unit = operator.entry("Move<half>(x, 64);", '#include "host_only.h"').unit()
-    assert unit.status is Status.COMPLETE and "host_only.h" in unit.notes[0]
-
-
 def test_an_entry_that_is_compiled_out_does_not_pass(operator):
     operator.source("#if __NPU_ARCH__ == 3510\n__global__ __aicore__ void k(GM_ADDR x) {}\n#endif")
     assert operator.unit(arch="2201").status is Status.FAILED

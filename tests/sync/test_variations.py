@@ -131,14 +131,12 @@ def test_what_avoided_a_fault_before_is_tried_first(tmp_path):
     assert inputs[m] >= 900 and first is bound
 
 
-@pytest.mark.parametrize(
-    ("dump", "severity"), [("DumpTensor(ub, 0, 8);", "warning"), ("", "error")]
-)
-def test_a_race_that_a_dump_hides_is_a_warning(outcome_of, dump, severity):
+@pytest.mark.parametrize("dump", ["DumpTensor(ub, 0, 8);", ""])
+def test_a_race_that_a_dump_hides_is_still_an_error(outcome_of, dump):
     outcome = outcome_of(
         f"DataCopy(ub, src, 8); {dump} DataCopy(dst, ub, 8); DumpTensor(ub, 1, 8);"
     )
-    assert rules(outcome) == [("race/read-after-write", severity)]
+    assert rules(outcome) == [("race/read-after-write", "error")]
     (finding,) = outcome.findings
     assert any("while dumps are on" in x.message for x in finding.related) == bool(dump)
 

@@ -122,8 +122,6 @@ def _severity(kernel: p.Kernel, race: Race, run: Run) -> Severity:
     if "SimtLaunch" in (first.name, second.name):
         return Severity.WARNING  # Which bytes it touches is a guess.
     about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
-    if _dump_between(about, race, run):
-        return Severity.WARNING  # It shows only in a build without dumps.
     if _refills(about, first, second):
         return Severity.WARNING  # Either order gives the same bytes.
     if first.is_write and second.is_write and memory != "GM":
