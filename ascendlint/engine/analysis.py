@@ -22,7 +22,7 @@ from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
 from ascendlint.positions import Position
 from ascendlint.project.discover import launching_file
 from ascendlint.project.includes import is_toolkit_header
-from ascendlint.project.outline import defines_entry, may_be_kernel
+from ascendlint.project.outline import Outline, may_be_kernel
 from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.settings import Settings
 
@@ -155,13 +155,14 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     leave_switched_to_host(checker)
     unit = _new_unit(reader, explored.entry.name)
     findings = merge(unit, checker.outcomes, avoidable, reader.settings)
+    findings = [replace(finding, entries=(unit.kernel,)) for finding in findings]
 
     variants = _compilable(explored)
     refused = len(explored.built) - len(variants)
     unit.variants = [variant.description for variant in checker.outcomes if variant.description]
     unit.variants_total = explored.total() - refused
     gaps = [*explored.gaps, *(gap for built in variants for gap in built.gaps)]
-    place = explored.entry.position
+    place = unit.position = explored.entry.position
     counts = f"{len(checker.outcomes)} of {unit.variants_total} variants"
     if explored.is_starved or checker.is_starved:
         gaps.append(Gap(place, f"the budget ran out after {counts}; choose some with --tiling"))
@@ -203,12 +204,13 @@ def _without_entry(explorer: Explorer) -> UnitReport | None:
     source = reader.read(explorer.configurations[0].defines, reader.main_core).unit
     lost = [header for header in source.missing if not is_toolkit_header(header.name)]
     gaps = [Gap(e.position, e.message) for e in source.errors] + missing_headers(lost)
-    code = reader.code(reader.path)
-    absent = (*source.skipped, *(missing.name for missing in source.missing))
-    if not defines_entry(code) and not (gaps and may_be_kernel(reader.path, code, absent)):
+    outlines = {path: Outline(text) for path, text in source.sources.items()}
+    is_kernel = outlines[reader.path].defines_entry
+    if not is_kernel and not (gaps and may_be_kernel(reader.path, outlines)):
         return None
     unit = _new_unit(reader, os.path.splitext(os.path.basename(reader.path))[0])
     text = reader.sources[reader.path]
     place = Position(reader.path, text.count("\n", 0, max(text.find("__global__"), 0)) + 1, 1)
+    unit.position = place
     unit.gaps = [*gaps, Gap(place, f"no kernel entry is compiled for target {reader.build.arch}")]
     return unit

@@ -21,14 +21,24 @@ def _weight(findings: list[Finding]) -> tuple[bool, bool]:
 def one_per_defect(groups: Iterable[Iterable[Finding]]) -> list[Finding]:
     """For each rule and place, the findings of the first group that makes the strongest case."""
     best: dict[Defect, list[Finding]] = {}
+    alike: dict[Defect, list[Finding]] = {}
     for group in groups:
         here: dict[Defect, list[Finding]] = {}
         for finding in group:
             here.setdefault(defect_of(finding), []).append(finding)
         for defect, findings in here.items():
+            alike.setdefault(defect, []).extend(findings)
             if defect not in best or _weight(findings) > _weight(best[defect]):
                 best[defect] = findings
-    return [finding for findings in best.values() for finding in findings]
+    return [
+        replace(finding, entries=_entries(alike[defect]))
+        for defect, findings in best.items()
+        for finding in findings
+    ]
+
+
+def _entries(findings: list[Finding]) -> tuple[str, ...]:
+    return tuple(sorted({entry for finding in findings for entry in finding.entries}))
 
 
 def one_per_cause(findings: list[Finding]) -> list[Finding]:
@@ -50,6 +60,7 @@ def _joined(group: list[Finding]) -> Finding:
     return replace(
         first,
         related=(*first.related, *others),
+        entries=_entries(group),
         repairs=tuple(tuple(dict.fromkeys(chain(*together))) for together in repairs),
     )
 

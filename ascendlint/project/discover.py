@@ -13,7 +13,7 @@ from ascendlint.errors import InputError
 from ascendlint.frontend import decoding
 from ascendlint.project import scan, tree
 from ascendlint.project.includes import Resolver
-from ascendlint.project.outline import Outline, entry_macros, is_host_header, may_be_kernel
+from ascendlint.project.outline import Outline, entry_macros, may_be_kernel
 from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
 from ascendlint.records import record
 
@@ -55,7 +55,8 @@ class _Graph:
     def __init__(self, includes: Sequence[str], overlay: Mapping[str, str]) -> None:
         self._includes = includes
         self._overlay = overlay
-        self._resolvers: dict[str, Resolver] = {}
+        self._resolvers: dict[str, Resolver] = {}  # By the including file's folder.
+        self._by_root: dict[str, Resolver] = {}
         self.unreadable: set[str] = set()  # Of the files whose outline was asked for.
         self.outline = cache(self._read)
         self.included = cache(self._included)
@@ -75,8 +76,11 @@ class _Graph:
 
         folder = os.path.dirname(including)
         if folder not in self._resolvers:
-            files = Files(tree.find_root(folder), self._overlay)
-            self._resolvers[folder] = Resolver(files, including, self._includes, is_sdk_header)
+            root = tree.find_root(folder)
+            if root not in self._by_root:
+                files = Files(root, self._overlay)
+                self._by_root[root] = Resolver(files, including, self._includes, is_sdk_header)
+            self._resolvers[folder] = self._by_root[root].for_unit(including)
         return self._resolvers[folder](name, including, angled)
 
     def _included(self, path: str) -> list[str]:
@@ -105,24 +109,19 @@ class _Graph:
         own = self.outline(source)
         if own.defines_entry or source in self.unreadable:
             return True
-        outlines = [self.outline(path) for path in self.closure(source)]
-        macros = entry_macros(outlines)
-        if any(x.defines_entry or (macros and macros & x.words) for x in outlines):
+        outlines = {path: self.outline(path) for path in self.closure(source)}
+        macros = entry_macros(list(outlines.values()))
+        if any(x.defines_entry or (macros and macros & x.words) for x in outlines.values()):
             return True
         # What is left needs the preprocessor: a `-D`, a pasted word, or a header not yet seen.
-        if own.has_computed_include:
-            return True
-        names = [name for outline in outlines[1:] for name, _ in outline.includes]
-        always = own.unconditional_includes()
-        names += [name for name, _ in own.includes if name in always or not is_host_header(name)]
-        return may_be_kernel(source, own.code, names)
+        return own.has_computed_include or may_be_kernel(source, outlines)
 
     def only_wraps(self, source: str, kernels: set[str]) -> bool:
         """Whether a source includes one of these and adds nothing to it, as a unit test does."""
         if kernels.isdisjoint(self.closure(source)[1:]) or self.defines_kernel(source):
             return False
         own = self.outline(source)
-        return not own.macros or any(is_host_header(name) for name, _ in own.includes)
+        return not own.macros or own.is_host_code
 
     def includers(self, headers: Iterable[str], root: str) -> list[str]:
         """The files of a project that include one of these, directly or not."""
@@ -210,9 +209,9 @@ class _Search:
             return False
         return True
 
-    def add_folder(self, folder: str) -> None:
+    def add_folder(self, folder: str, among: Callable[[str], bool]) -> None:
         graph = self._graph
-        paths = [path for path in _files_in(folder) if self.allows(path)]
+        paths = [path for path in _files_in(folder) if among(path) and self.allows(path)]
         sources = [path for path in paths if path.endswith(SOURCE_SUFFIXES)]
         defining = {path for path in sources if graph.defines_kernel(path)}
         kernels = [p for p in sources if graph.may_hold_kernel(p)]
@@ -291,14 +290,18 @@ def find_sources(
     includes: Sequence[str] = (),
     overlay: Mapping[str, str] | None = None,
     target_of: TargetOf = lambda path: None,
+    among: Callable[[str], bool] = lambda path: True,
 ) -> Sources:
-    """The files to analyse for these files and folders, as absolute paths."""
+    """The files to analyse for these files and folders, as absolute paths.
+
+    In a folder, only the files for which `among` holds are considered.
+    """
     overlay = overlay or {}
     search = _Search(exclude, _Graph(includes, overlay), target_of)
     for given in paths:
         path = os.path.abspath(given)
         if os.path.isdir(path):
-            search.add_folder(path)
+            search.add_folder(path, among)
         elif path not in overlay and not os.path.isfile(path):
             cause = "not a regular file" if os.path.exists(path) else "no such file or folder"
             raise InputError(f"{given}: {cause}")

@@ -49,6 +49,13 @@ class Resolver:
         self._is_sdk = is_sdk
         self._known: dict[tuple[str, str, bool], str | None] = {}
         self.guessed: dict[str, str] = {}  # What no include folder led to, by the name as written.
+        self._shallow_matches: dict[tuple[str, ...], list[str]] = {}
+
+    def for_unit(self, unit: str) -> Resolver:
+        """The resolver for another unit of the project, which reuses the searches near the root."""
+        other = Resolver(self._files, unit, self._folders, self._is_sdk)
+        other._shallow_matches = self._shallow_matches
+        return other
 
     def __call__(self, name: str, including: str, angled: bool) -> str | None:
         key = (name, os.path.dirname(including), angled)
@@ -135,9 +142,14 @@ class Resolver:
         It counts only if no deeper one could be preferred for lying beside the unit or among
         device code.
         """
-        level = [self._files.root]
-        if shared_depth(start, self._unit) <= shared_depth(start, level[0]):
+        if shared_depth(start, self._unit) <= shared_depth(start, self._files.root):
             return []
+        if (key := tuple(suffixes)) not in self._shallow_matches:
+            self._shallow_matches[key] = self._in_top_folders(suffixes)
+        return self._shallow_matches[key]
+
+    def _in_top_folders(self, suffixes: Sequence[str]) -> list[str]:
+        level = [self._files.root]
         for _ in range(_SHALLOW):
             level = [x for folder in level for x in searchable(folder, self._files.listing(folder))]
             paths = (os.path.join(folder, suffix) for folder in level for suffix in suffixes)

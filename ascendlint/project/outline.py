@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cached_property
 
 from ascendlint.project import scan
+from ascendlint.project.tree import is_below
 
 ENTRY_WORD = "__global__"
 _HOST_HEADERS = ("acl/", "graph/", "gtest/", "register/op_")
@@ -29,24 +30,6 @@ _CONDITIONAL = re.compile(r"#[ \t]*(if|endif)")
 def defines_entry(code: str) -> bool:
     """Whether text without comments spells out the definition of a kernel entry."""
     return ENTRY_WORD in code and bool(_DEFINITION.search(_STRING.sub("", _MACRO.sub("", code))))
-
-
-def is_host_header(name: str) -> bool:
-    return name.startswith(_HOST_HEADERS)
-
-
-def may_be_kernel(path: str, code: str, outside_headers: Iterable[str]) -> bool:
-    """Whether a source is for the device's compiler, given the SDK or missing headers it reads."""
-    if path.endswith(_DEVICE_SUFFIXES) or ("<<<" in code and _LAUNCH.search(code)):
-        return True
-    names = list(outside_headers)
-    if any(map(is_host_header, names)):
-        return False  # Host code may share the kernel's headers and types.
-    return (
-        any(name.startswith("kernel_operator") for name in names)
-        or os.path.basename(os.path.dirname(path)) == "op_kernel"
-        or bool(_DEVICE_CODE.search(code))
-    )
 
 
 class Outline:
@@ -85,14 +68,40 @@ class Outline:
         """Whether a macro names a header, as in `#include KERNEL_HEADER`."""
         return bool(_COMPUTED_INCLUDE.search(self.text) and _COMPUTED_INCLUDE.search(self.code))
 
-    def unconditional_includes(self) -> set[str]:
-        """The names that it includes outside every `#if`."""
+    @property
+    def includes_sdk(self) -> bool:
+        return any(name.startswith("kernel_operator") for name, _ in self.includes)
+
+    @property
+    def is_host_code(self) -> bool:
+        """Whether it includes a header of the host's, outside every `#if`."""
+        if not any(name.startswith(_HOST_HEADERS) for name, _ in self.includes):
+            return False
         pieces = _CONDITIONAL.split(self.code)
         outside, depth = [pieces[0]], 0
         for directive, after in zip(pieces[1::2], pieces[2::2], strict=True):
             depth += 1 if directive == "if" else -1
             outside += [after] * (depth <= 0)
-        return {name for piece in outside for name, _ in scan.includes_in(piece)}
+        return any(name.startswith(_HOST_HEADERS) for name, _ in scan.includes_in("".join(outside)))
+
+
+def may_be_kernel(path: str, outlines: Mapping[str, Outline]) -> bool:
+    """Whether a source is written for the device's compiler. `outlines` has it and its headers."""
+    own = outlines[path]
+    if path.endswith(_DEVICE_SUFFIXES) or ("<<<" in own.text and _LAUNCH.search(own.code)):
+        return True
+    if own.is_host_code:
+        return False  # It may share the kernel's headers and types.
+    folder, name = os.path.split(path)
+    operator, role = os.path.split(folder)
+    if own.includes_sdk or (role == "op_kernel" and name.startswith(os.path.basename(operator))):
+        return True
+    if ("__aicore__" in own.text or "GM_ADDR" in own.text) and _DEVICE_CODE.search(own.code):
+        return True
+    beside = [outline for other, outline in outlines.items() if is_below(other, folder)]
+    included = (name for outline in beside for name, _ in outline.includes)
+    is_host = any(name.startswith(_HOST_HEADERS) for name in included)
+    return not is_host and any(outline.includes_sdk for outline in beside)
 
 
 def entry_macros(outlines: list[Outline]) -> set[str]:

@@ -121,3 +121,9 @@ def test_a_chip_without_a_model_is_a_gap_unless_the_user_names_the_target(operat
     operator.dtypes("DT_FLOAT16", more=SECOND_CHIP % "kirinx90").entry(WORK)
     assert "kirinx90" in operator.unit().gaps[0].reason
     assert operator.unit(arch="2201").status is Status.COMPLETE
+
+
+def test_a_finding_names_each_entry_that_shows_it(operator):
+    entries = (f"__global__ __aicore__ void {name}() {{ Hang(); }}" for name in ("b", "a"))
+    (finding,) = operator.source("\n".join(entries)).analyse().findings
+    assert finding.entries == ("a", "b")
