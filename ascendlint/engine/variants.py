@@ -29,6 +29,7 @@ class Instantiation:
     is_launched: bool = False  # By a `<<<>>>` in the file.
     is_selected: bool = False  # By the host's tiling key.
     numbers: tuple[int | None, ...] = field(default=(), compare=False)  # What the host asks for.
+    selection: Selection | None = field(default=None, compare=False)  # From `ASCENDC_TPL_SEL`.
 
     def arguments_in(self, reading: Reading, entry: Entry, target: Target) -> tuple[Any, ...]:
         """A launch's arguments are types of one translation, and each core has its own."""
@@ -157,6 +158,7 @@ def _selected(
             selection.tiling_type,
             is_selected=True,
             numbers=selections.numbers(selection),
+            selection=selection,
         )
         found[instantiation] = instantiation.features
     return covering_first(list(found), list(found.values()))
