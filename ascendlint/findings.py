@@ -66,6 +66,12 @@ class Finding:
     def family(self) -> str:
         return self.rule.partition("/")[0]
 
+    @property
+    def defect(self) -> tuple[object, ...]:
+        """Equal for the findings by which several kernels show one fault in a shared header."""
+        ends = tuple(related.position for related in self.related if not related.is_call)
+        return self.rule, self.severity, self.position, ends[:1]
+
 
 @dataclass(frozen=True)
 class Gap:

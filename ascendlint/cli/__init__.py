@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import io
 import os
@@ -17,10 +18,14 @@ from ascendlint.output.language import Translator
 from ascendlint.output.prose import printable
 
 INTERRUPTED = 130
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 _OBJECTS_AT_START = 200_000  # The imports alone make so many, and none is garbage.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.stdout is None:
+        complain("cannot write the output: standard output is closed", Translator())
+        return 2
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -40,8 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(say("Interrupted."), file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:  # The reader has left, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
     except Exception as error:
+        if isinstance(error, OSError) and _is_from_writing(error):
+            _discard_output()
+            complain(say(f"cannot write the output: {error.strerror}"), say)
+            return 2
         if arguments.verbose or os.environ.get("ASCENDLINT_DEBUG"):
             import traceback
 
@@ -50,17 +59,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 2
 
 
+def _is_from_writing(error: OSError) -> bool:
+    """An error with a file of ours names the file. One with standard output names none."""
+    return error.filename is None and error.errno in _UNWRITABLE
+
+
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def run() -> NoReturn:
     """`main` as a whole process. Freeing each object on the way out would take a tenth longer."""
     gc.set_threshold(_OBJECTS_AT_START)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin as it loads.
     status = main()
-    with suppress(OSError, ValueError):
-        sys.stdout.flush()
-        sys.stderr.flush()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
     os._exit(status)
 
 
 def complain(message: str, say: Translator) -> None:
     text = "\n  ".join(map(printable, message.split("\n")))
-    print(f"ascendlint: {say('error')}: {text}", file=sys.stderr)
+    with suppress(OSError):  # The exit status still says it.
+        print(f"ascendlint: {say('error')}: {text}", file=sys.stderr)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from functools import partial
 
 from ascendlint.cli import complain
 from ascendlint.cli.arguments import configuration_of
@@ -13,12 +14,13 @@ from ascendlint.driver.pool import available_cores
 from ascendlint.driver.run import Request, conclude, gather, is_settled, run
 from ascendlint.driver.texts import Texts, shown_path, write_atomically
 from ascendlint.errors import InputError
+from ascendlint.frontend.decoding import text_or_empty
 from ascendlint.output import TERMINAL_FORMATS, View, writer_for
 from ascendlint.output.language import Translator
 from ascendlint.output.prose import counted
 from ascendlint.output.terminal import plain, progress_bar, show
 from ascendlint.output.text import text_lines
-from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from ascendlint.project.tree import CODE_SUFFIXES
 from ascendlint.results import Results
 
 
@@ -76,11 +78,16 @@ def check(arguments: Namespace) -> int:
     return results.exit_status
 
 
-def require_output_path(path: str | None) -> None:
-    """Refuse a bad `--output` before the work is done."""
+def require_output_path(path: str | None, own_mark: str = "") -> None:
+    """Refuse a bad `--output` before the work is done.
+
+    A source file is replaced only if it starts with `own_mark`, as the command's own output does.
+    """
     if path is None:
         return
-    if path.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) and os.path.exists(path):
+    is_source = any(name.endswith(CODE_SUFFIXES) for name in (path, os.path.realpath(path)))
+    is_ours = own_mark and text_or_empty(path).startswith(own_mark)
+    if is_source and os.path.isfile(path) and os.path.getsize(path) and not is_ours:
         raise InputError(f"--output would overwrite the source file {path}")
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
@@ -132,14 +139,11 @@ def _write_baseline(request: Request, path: str, say: Translator) -> int:
     is_new = not os.path.isfile(path) or os.path.getsize(path) == 0
     baseline = Baseline(path) if is_new else load_baseline(path)
     with progress_bar(say("Checking")) as progress:
-        results = conclude(request, gather(request, progress), None)
-    recorded = {name for name, *_ in (*baseline.findings, *baseline.failed)}
-    files = {os.path.normpath(os.path.join(baseline.folder, name)) for name in recorded}
-    settled = {file for file in filter(os.path.isfile, files) if is_settled(request, results, file)}
-    baseline.record(results, Texts(), settled)
+        results = conclude(request, gather(request, progress), {})
+    baseline.record(results, Texts(), partial(is_settled, request, results))
     baseline.save()
     findings = counted(baseline.findings.total(), "finding")
-    failed = counted(len(baseline.failed), "kernel")
-    print(say(f"{shown_path(path)} accepts {findings}, and {failed} that could not be checked."))
+    kernels = counted(len(baseline.failed | {owner for owner, *_ in baseline.gaps}), "kernel")
+    print(say(f"{shown_path(path)} accepts {findings}, and {kernels} not wholly checked."))
     report_problems(results, say, verbose=False)
     return 2 if results.problems else 0

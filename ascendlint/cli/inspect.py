@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from ascendlint.cli.arguments import configuration_of
 from ascendlint.cli.check import emit, report_problems, require_output_path
 from ascendlint.driver.run import Request, run
+from ascendlint.driver.selection import kernel_files
 from ascendlint.driver.texts import shown_path
 from ascendlint.engine import kernels_of
 from ascendlint.errors import InputError
@@ -17,6 +18,8 @@ from ascendlint.events.printer import format_kernel
 from ascendlint.events.program import Kernel
 from ascendlint.output import View
 from ascendlint.output.language import Translator
+
+_CONTRACT_MARK = "// Written by `ascendlint contract`."
 
 
 def events(arguments: Namespace) -> int:
@@ -29,7 +32,7 @@ def events(arguments: Namespace) -> int:
 def contract(arguments: Namespace) -> int:
     from ascendlint.checks.contract import contract_of, render
 
-    request = _request(arguments)
+    request = _request(arguments, _CONTRACT_MARK if arguments.format == "cpp" else "")
     contracts = [
         contract_of(kernel, request.settings_for(kernel.position.path))
         for kernel in _chosen_kernels(request, arguments)
@@ -55,8 +58,8 @@ def report(arguments: Namespace) -> int:
     return 2 if results.problems else 0
 
 
-def _request(arguments: Namespace) -> Request:
-    require_output_path(arguments.output)
+def _request(arguments: Namespace, own_mark: str = "") -> Request:
+    require_output_path(arguments.output, own_mark)
     return Request(
         tuple(arguments.paths),
         configuration_of(arguments),
@@ -68,7 +71,7 @@ def _request(arguments: Namespace) -> Request:
 def _chosen_kernels(request: Request, arguments: Namespace) -> Iterator[Kernel]:
     """Each variant asked for. A kernel is valid until the next file is read."""
     passed_over, any_chosen = [], False
-    for path in request.sources(request.paths).files:
+    for path in kernel_files(request):
         for kernel in kernels_of(path, request.settings_for(path)):
             if (
                 arguments.kernel in (None, kernel.name)

@@ -1,8 +1,8 @@
 """Keeps each file's report, with a fingerprint of everything that decided it.
 
-An entry is named for the file and its settings, and is used only if the tool and every file that
-the analysis read or looked for are unchanged. Entries are replaced atomically and carry a
-checksum, so concurrent runs and damaged files cost time and nothing else.
+An entry is named for the file, its project's root and its settings. It is used only if the tool and
+every file that the analysis read or looked for are unchanged. Entries are replaced atomically and
+carry a checksum, so concurrent runs and damaged files cost time and nothing else.
 """
 
 from __future__ import annotations
@@ -19,11 +19,12 @@ from pathlib import Path
 from typing import Any
 
 from ascendlint import findings
+from ascendlint.driver.inputs import recorded_inputs
 from ascendlint.driver.texts import write_atomically
 from ascendlint.errors import InputError
 from ascendlint.findings import FileReport
 from ascendlint.positions import Position
-from ascendlint.project.tree import fingerprint
+from ascendlint.project.tree import find_root, fingerprint
 from ascendlint.resources import MODELS
 from ascendlint.settings import Settings
 
@@ -75,10 +76,8 @@ class Cache:
         return report if isinstance(report, FileReport) else None
 
     def store(self, path: str, settings: Settings, report: FileReport) -> None:
-        names = [path, *report.sources, *report.probed, *settings.models]
-        names += filter(None, [settings.tiling])
         with suppress(OSError, InputError):  # A cache that cannot be written is no cache.
-            inputs = {name: self._fingerprint(name) for name in names}
+            inputs = {name: self._fingerprint(name) for name in recorded_inputs(report, settings)}
             if any(map(self._touched, inputs)):
                 return
             buffer = io.BytesIO()
@@ -95,7 +94,8 @@ class Cache:
                     os.unlink(entry)
 
     def _entry(self, path: str, settings: Settings) -> str:
-        return os.path.join(self._folder, _digest(ascii((path, settings)).encode()))
+        key = ascii((path, find_root(path), settings))
+        return os.path.join(self._folder, _digest(key.encode()))
 
     def _touched(self, name: str) -> bool:
         """Whether a file was saved during this run, so that the report may be of its old text."""

@@ -1,8 +1,9 @@
 """`--fix` and `--diff`: tries the repairs that findings suggest, and keeps those that check out.
 
 A repair is kept if, in every kernel that reads an edited file, checking the edited text again
-removes the finding and adds no finding and no gap. One race can hide the next, so a repair that
-uncovers another finding is completed with that finding's repairs, to a small depth.
+removes the finding and adds no finding and no gap, and the event program is the old one plus
+synchronisation. One race can hide the next, so a repair that uncovers another finding is completed
+with that finding's repairs, to a small depth.
 """
 
 from __future__ import annotations
@@ -14,15 +15,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from ascendlint.driver.edits import Edit, apply_edits, edits_for
+from ascendlint.driver.edits import Edit, apply_edits, edits_for, macros_in
+from ascendlint.driver.equivalence import program_digests
 from ascendlint.driver.pool import analyse_all
 from ascendlint.driver.run import Progress, Request
+from ascendlint.driver.selection import readers_of
 from ascendlint.driver.texts import Source, shown_path, write_atomically
 from ascendlint.errors import InputError
 from ascendlint.findings import FileReport, Finding, Insertion
 from ascendlint.frontend.decoding import Decoded, clean, read_bytes, read_file
-from ascendlint.project.tree import find_root, is_below
+from ascendlint.positions import Position
+from ascendlint.project.tree import find_root, is_below, is_marked
 from ascendlint.results import Results
+from ascendlint.settings import Settings
 
 MOST_UNCOVERED = 3  # Further repairs made to complete one.
 MOST_TRIALS = 10  # Checks of edited text for one finding.
@@ -100,6 +105,10 @@ class _Repairer:
         self.original = cache(self._read)
         self._unedited = cache(lambda path: _Edited(Source(path, self.original(path).text)))
         self._readers = cache(self._find_readers)
+        self._real = cache(os.path.realpath)
+        self._names = {self._real(path): path for path in request.overlay}
+        self._macros = cache(self._find_macros)
+        self._original_digests = cache(lambda kernel: self._digests(kernel, {}))
         # A repair must not break a rule that the user has turned off, either.
         usable = {r.path: r for r in reports if not request.settings_for(r.path).ignore}
         self.draft = _Draft({}, usable)
@@ -108,7 +117,7 @@ class _Repairer:
         place = finding.position
         file = self._file(place.path, draft)
         offset = file.original_offset(file.source.offset(place.line, place.column))
-        return finding.rule, place.path, offset
+        return finding.rule, self._name(place.path), offset
 
     def repair(self, target: Identity) -> None:
         """Advance the draft by a repair of this finding, if one checks out."""
@@ -127,10 +136,10 @@ class _Repairer:
             if trial is None or self._is_less_understood(trial):
                 continue
             left = self._outstanding(target, trial)
-            if not left:
+            if not left and self._is_same_program(trial):
                 return trial
             has_moved = self._other_ends(step, trial) != self._other_ends(step, draft)
-            if depth and has_moved and all(finding.repairs for finding in left):
+            if left and depth and has_moved and all(finding.repairs for finding in left):
                 following = self.identity(left[0], trial)
                 if completed := self._search(target, following, trial, depth - 1):
                     return completed
@@ -164,15 +173,18 @@ class _Repairer:
     def _try(self, candidate: Sequence[Insertion], draft: _Draft) -> _Draft | None:
         files = dict(draft.files)
         kernels: list[str] = []
-        for path in dict.fromkeys(insertion.position.path for insertion in candidate):
+        for path in dict.fromkeys(self._name(insertion.position.path) for insertion in candidate):
+            if not self._may_edit(path) or not self._include(self._readers(path)):
+                return None
             file = self._file(path, draft)
-            edits = edits_for(file.source, [i for i in candidate if i.position.path == path])
-            if edits is None or not self._may_edit(path):
+            here = [i for i in candidate if self._name(i.position.path) == path]
+            edits = edits_for(file.source, here, self._macros(path))
+            if edits is None:
                 return None
             files[path] = file.edited(edits)
             kernels += self._readers(path)
         self._trials -= 1
-        if self._trials < 0 or not self._include(kernels):
+        if self._trials < 0:
             return None
         reports = self._analyse(kernels, files)
         if reports is None:
@@ -189,6 +201,28 @@ class _Repairer:
             if (old := self.draft.reports[path]) is not report
         )
 
+    def _is_same_program(self, trial: _Draft) -> bool:
+        edited = [path for path, file in trial.files.items() if self.draft.files.get(path) != file]
+        return all(
+            self._digests(kernel, trial.files) == self._original_digests(kernel)
+            for kernel in dict.fromkeys(x for path in edited for x in self._readers(path))
+        )
+
+    def _digests(self, kernel: str, files: Mapping[str, _Edited]) -> frozenset[str]:
+        def is_inserted(place: Position) -> bool:
+            file = files.get(self._name(place.path))
+            return bool(file and file.original_offset(file.source.offset(*place[1:3])) < 0)
+
+        return program_digests(kernel, self._settings(kernel, files), is_inserted)
+
+    def _settings(self, kernel: str, files: Mapping[str, _Edited]) -> Settings:
+        """A kernel's settings, with each edited text under every name by which it was read."""
+        read = (path for report in self.draft.reports.values() for path in report.sources)
+        edited = {path: files.get(self._name(path)) for path in {kernel, *files, *read}}
+        overlay = {path: clean(file.source.text) for path, file in edited.items() if file}
+        settings = self._request.settings_for(kernel)
+        return replace(settings, ignore=(), overlay={**self._request.overlay, **overlay})
+
     def _include(self, kernels: Iterable[str]) -> bool:
         """Make sure that the draft has reports on these kernels, to compare trials with."""
         missing = [kernel for kernel in kernels if kernel not in self.draft.reports]
@@ -199,28 +233,44 @@ class _Repairer:
     def _analyse(
         self, kernels: Iterable[str], files: Mapping[str, _Edited]
     ) -> dict[str, FileReport] | None:
-        request = self._request
-        overlay = {**request.overlay, **{p: clean(file.source.text) for p, file in files.items()}}
-        jobs = [
-            (path, replace(request.settings_for(path), ignore=(), overlay=overlay))
-            for path in dict.fromkeys(kernels)
-        ]
-        answers = [answer for _, answer in analyse_all(jobs, request.jobs)]
+        jobs = [(path, self._settings(path, files)) for path in dict.fromkeys(kernels)]
+        answers = [answer for _, answer in analyse_all(jobs, self._request.jobs)]
         sound = {a.path: a for a in answers if isinstance(a, FileReport) and not a.faults}
         return dict(sorted(sound.items())) if len(sound) == len(jobs) else None
 
     def _find_readers(self, path: str) -> list[str]:
-        known = [r.path for r in self._reports if path == r.path or path in r.sources]
-        return sorted({*known, *self._request.kernels_for([path])})
+        known = [r.path for r in self._reports if path in map(self._name, (r.path, *r.sources))]
+        return sorted({*known, *readers_of(self._request, path)})
+
+    def _find_macros(self, path: str) -> set[str]:
+        """The names that may be macros in a file: its kernels' sources or settings define them."""
+        reports = [self.draft.reports[kernel] for kernel in self._readers(path)]
+        given = {x for r in reports for x, _ in self._request.settings_for(r.path).defines}
+        sources = {path, *(source for report in reports for source in report.sources)}
+        defined = macros_in(self._unedited(source).source for source in sources)
+        return defined | {name.partition("(")[0] for name in given}
 
     def _may_edit(self, path: str) -> bool:
-        """Only the project's own files: not a library on the include path, nor what is excluded."""
-        roots = {find_root(given) for given in self._request.paths}
-        inside = any(is_below(path, root) for root in (*roots, os.getcwd()))
-        return inside and not self._request.configuration.excludes(path)
+        """Only the project's own files: not a library on the include path, nor what is excluded.
+
+        A link is judged by the file that it leads to.
+        """
+        real, excludes = self._real(path), self._request.configuration.excludes
+        for root in {find_root(given) for given in self._request.paths}:
+            # With nothing to mark the project's root, the working folder may be it.
+            here = [] if is_marked(root) or real != path else [os.getcwd()]
+            for top in (root, *here):
+                if is_below(real, self._real(top)):
+                    target = os.path.join(top, os.path.relpath(real, self._real(top)))
+                    return not excludes(path) and not excludes(target)
+        return False
+
+    def _name(self, path: str) -> str:
+        """One name for a file, however many links lead to it."""
+        return self._names.setdefault(self._real(path), path)
 
     def _file(self, path: str, draft: _Draft) -> _Edited:
-        return draft.files.get(path) or self._unedited(path)
+        return draft.files.get(self._name(path)) or self._unedited(self._name(path))
 
     def _read(self, path: str) -> Decoded:
         overlay = self._request.overlay

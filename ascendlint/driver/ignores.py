@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from ascendlint.driver.texts import Source, Texts
-from ascendlint.findings import FileReport, Finding, Obligation, Severity, Status
+from ascendlint.findings import FileReport, Finding, Gap, Obligation, Severity, Status, UnitReport
 from ascendlint.positions import Position
+from ascendlint.results import PARTLY_ANALYSED
 from ascendlint.rulebook import closest_name, known_names
 
 _KINDS = ("assume", "reduce", "matmul", "ignore")
@@ -34,9 +35,10 @@ class Ignores:
     """The comments in the sources of some reports."""
 
     def __init__(self, reports: Iterable[FileReport], texts: Texts) -> None:
+        self._texts = texts
         self._readers: dict[str, list[FileReport]] = {}
         for report in reports:
-            for path in dict.fromkeys([report.path, *report.sources] if report.units else []):
+            for path in dict.fromkeys(_commentable(report)):
                 self._readers.setdefault(path, []).append(report)
         self._by_line: dict[tuple[str, int], list[Ignore]] = {}
         self._misspelt: list[Finding] = []
@@ -52,11 +54,31 @@ class Ignores:
         """Whether a comment stands at this finding, in its macro, or at a call that leads to it."""
         places = [found.position, found.position.spelled]
         places += [related.position for related in found.related if related.is_call]
+        return self._use(found.rule, filter(None, places))
+
+    def accept_gap(self, gap: Gap) -> bool:
+        return self._use(PARTLY_ANALYSED, filter(None, (gap.position, gap.position.spelled)))
+
+    def accept_entry(self, unit: UnitReport) -> bool:
+        """Whether a comment at the entry's signature accepts all the gaps of a kernel."""
+        if unit.position is None:
+            return False
+        source, name = self._texts[unit.position.path], unit.position
+        offset = source.offset(name.line, name.column)
+        before = source.position(max(source.code.rfind(mark, 0, offset) for mark in ";{}") + 1)
+        lines = range(min(before.line + (before.column > 1), name.line), name.line + 1)
+        return self._use(PARTLY_ANALYSED, (name._replace(line=line) for line in lines))
+
+    def readers(self, path: str) -> list[str]:
+        """The kernel files for which this file's comments were read."""
+        return [report.path for report in self._readers[path]]
+
+    def _use(self, rule: str, places: Iterable[Position]) -> bool:
         matching = {
             ignore
-            for place in filter(None, places)
+            for place in places
             for ignore in self._by_line.get((place.path, place.line), ())
-            if ignore.names(found.rule)
+            if ignore.names(rule)
         }
         self._used |= matching
         return bool(matching)
@@ -78,6 +100,16 @@ class Ignores:
         """Unused, and not because a gap may hide its finding."""
         units = (unit for report in self._readers[ignore.position.path] for unit in report.units)
         return ignore not in self._used and all(unit.status is Status.COMPLETE for unit in units)
+
+
+def _commentable(report: FileReport) -> Iterator[str]:
+    """A kernel's sources, and any other file, such as its host, in which it has a finding."""
+    if report.units:
+        yield from (report.path, *report.sources)
+        for finding in report.findings:
+            yield finding.position.path
+            yield from (related.position.path for related in finding.related if related.is_call)
+        yield from (gap.position.path for unit in report.units for gap in unit.gaps)
 
 
 def _fault(ignore: Ignore) -> str:

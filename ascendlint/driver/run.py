@@ -4,158 +4,159 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 
-from ascendlint.driver.baseline import Baseline, load_baseline
-from ascendlint.driver.config import Configuration
+from ascendlint.driver.baseline import Baseline, Excuses, load_baseline
 from ascendlint.driver.ignores import Ignores
-from ascendlint.driver.options import Options
+from ascendlint.driver.inputs import Touched
 from ascendlint.driver.pool import Answer, Job, analyse_all
+from ascendlint.driver.request import Request
+from ascendlint.driver.selection import add_readers, depends_on, readers_of, select
 from ascendlint.driver.texts import Texts
-from ascendlint.findings import FileReport, Finding, Severity
+from ascendlint.findings import FileReport, Finding, Severity, Status, UnitReport
 from ascendlint.project import tree
-from ascendlint.project.discover import Sources, find_sources
-from ascendlint.results import Problem, Results
-from ascendlint.settings import Settings
+from ascendlint.results import PARTLY_ANALYSED, Problem, Results
+
+if TYPE_CHECKING:
+    from ascendlint.driver.cache import Cache
+
+__all__ = ["Progress", "Request", "conclude", "gather", "is_settled", "run"]
 
 Progress = Callable[[int, int], None]  # Files done, and files in all.
 
 
-@dataclass(frozen=True)
-class Request:
-    paths: tuple[str, ...]
-    configuration: Configuration
-    deep: bool = False
-    jobs: int = 1
-    cache: bool = False
-    cache_folder: str | None = None
-    shard: tuple[int, int] = (1, 1)
-    changed: str | None = None
-    overlay: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def folder(self) -> str:
-        """The innermost folder that holds every path."""
-        try:
-            common = os.path.commonpath([os.path.abspath(path) for path in self.paths])
-        except ValueError:  # No paths, or several drives.
-            return os.getcwd()
-        return common if os.path.isdir(common) else os.path.dirname(common)
-
-    @property
-    def options(self) -> Options:
-        """The options that hold for the run as a whole."""
-        return self.configuration.options_for(self.folder)
-
-    def settings_for(self, path: str) -> Settings:
-        return self.configuration.options_for(path).settings(deep=self.deep, overlay=self.overlay)
-
-    def sources(self, paths: Sequence[str]) -> Sources:
-        return find_sources(
-            paths,
-            includes=self.options.includes,
-            overlay=self.overlay,
-            target_of=lambda path: self.settings_for(path).arch,
-        )
-
-    def kernels_for(self, paths: Sequence[str]) -> list[str]:
-        """The files to analyse for the sake of these paths."""
-        return [path for path in self.sources(paths).files if not self.configuration.excludes(path)]
-
-
 def run(request: Request, progress: Progress = lambda done, total: None) -> Results:
-    baseline = request.options.baseline
-    accepted = load_baseline(baseline) if baseline else None
-    return conclude(request, gather(request, progress), accepted)
+    load = cache(load_baseline)
+    if request.options.baseline:  # A bad one is refused before the work is done.
+        load(request.options.baseline)
+    results = gather(request, progress)
+    stored = {r.path: request.gate_options(r.path).baseline for r in results.reports}
+    return conclude(request, results, {path: load(file) for path, file in stored.items() if file})
 
 
 def gather(request: Request, progress: Progress = lambda done, total: None) -> Results:
     """Results that hold the reports, and as yet no findings."""
     if not request.overlay:  # An editor knows when files come and go, and says so itself.
         tree.forget()
-    cache = None
+    store = None
     if request.cache and not request.overlay:
         from ascendlint.driver.cache import Cache
 
-        cache = Cache(request.cache_folder)
-    results = Results(gate=request.options.gate())
-    jobs = [(path, request.settings_for(path)) for path in _choose_files(request, results)]
-    _check_tiling_files(jobs)
+        store = Cache(request.cache_folder)
+    selection = select(request)
     answers: dict[str, Answer] = {}
-    for path, settings in jobs:
-        if cache and (report := cache.load(path, settings)):
-            answers[path] = report
-            progress(len(answers), len(jobs))
-    results.cached = len(answers)
-    rest = [job for job in jobs if job[0] not in answers]
-    for job, answer in analyse_all(rest, request.jobs, lambda: progress(len(answers), len(jobs))):
-        answers[job[0]] = answer
-        if cache and isinstance(answer, FileReport) and not answer.faults:
-            cache.store(*job, answer)
-        progress(len(answers), len(jobs))
-    if cache and rest:
-        cache.prune()
-    for path, _ in jobs:
+    cached: set[str] = set()
+
+    def analyse(files: Iterable[str]) -> None:
+        jobs = [(path, request.settings_for(path)) for path in files if path not in answers]
+        for answer, is_cached in _answers(jobs, request.jobs, store, progress):
+            if isinstance(answer, Problem) or selection.keeps(request, answer):
+                answers[answer.path] = answer
+                cached.update([answer.path] * is_cached)
+
+    def is_read(path: str) -> bool:
+        touched = Touched([path])
+        reports = (x for x in answers.values() if isinstance(x, FileReport) and x.units)
+        return any(depends_on(request, report, touched) for report in reports)
+
+    analyse(selection.files)
+    # A named source that turns out to hold no kernel may be part of one, or its host.
+    named = [path for path in map(os.path.abspath, request.paths) if _is_part(answers.get(path))]
+    analyse(add_readers(request, selection, named, answers))
+    unread = [path for path in selection.shared if not is_read(path)]
+    analyse(selection.alone(request, unread))
+
+    results = Results(gate=request.options.gate(), notes=selection.notes, cached=len(cached))
+    results.skipped, results.excluded = selection.skipped, len(selection.excluded)
+    for path in sorted(answers):
         _add(results, answers[path])
+        results.gates[path] = request.gate_options(path).gate()
     return results
 
 
-def conclude(request: Request, gathered: Results, baseline: Baseline | None) -> Results:
-    """Merge the reports' findings, then apply comments, chosen severities and the baseline."""
+def _is_part(answer: Answer | None) -> bool:
+    return isinstance(answer, FileReport) and all(u.status is Status.FAILED for u in answer.units)
+
+
+def _answers(
+    jobs: Sequence[Job], processes: int, store: Cache | None, progress: Progress
+) -> list[tuple[Answer, bool]]:
+    """Each job's answer, and whether it came from the cache."""
+    _check_tiling_files(jobs)
+    answers: list[tuple[Answer, bool]] = []
+    rest = []
+    for job in jobs:
+        if store and (report := store.load(*job)):
+            answers.append((report, True))
+            progress(len(answers), len(jobs))
+        else:
+            rest.append(job)
+    for job, answer in analyse_all(rest, processes, lambda: progress(len(answers), len(jobs))):
+        answers.append((answer, False))
+        if store and isinstance(answer, FileReport) and not answer.faults:
+            store.store(*job, answer)
+        progress(len(answers), len(jobs))
+    if store and rest:
+        store.prune()
+    return answers
+
+
+def conclude(request: Request, gathered: Results, baselines: Mapping[str, Baseline]) -> Results:
+    """Apply comments, chosen severities and each kernel file's baseline, and merge what is left."""
     texts = Texts(request.overlay)
-    ignores = Ignores(gathered.reports, texts)
-    merged = _merge(gathered.reports)
-    findings = [finding for finding in merged if not ignores.silence(finding)]
-    results = replace(gathered, ignored=len(merged) - len(findings))
-    for unit in results.units:
-        for obligation in unit.obligations:  # Their comments are for runs with --strict.
-            ignores.silence(obligation)
+    ignores, excuses = Ignores(gathered.reports, texts), Excuses(texts)
+    results = replace(gathered, accepted=set(), accepted_gaps=set(), blocking=set(), by_kernel={})
+    everything = {report.path: report.findings for report in gathered.reports}
+    for report in gathered.reports:
+        results.by_kernel[report.path] = [f for f in report.findings if not ignores.silence(f)]
+        for unit in report.units:
+            for obligation in unit.obligations:  # Their comments are for runs with --strict.
+                ignores.silence(obligation)
+            _accept_gaps(request, results, unit, ignores)
+            if baseline := baselines.get(report.path):
+                baseline.accept_unit(results, unit, texts)
+    results.ignored = len(_merge(everything)) - len(_merge(results.by_kernel))
 
     def was_checked(path: str, name: str) -> bool:
         settings = request.settings_for(path)
         enabled = settings.enables(name) if "/" in name else settings.wants(name)
         return enabled and is_settled(request, results, path)
 
-    findings += [
-        complaint
-        for complaint in ignores.complaints(was_checked)
-        if request.settings_for(complaint.position.path).enables(complaint.rule)
-    ]
-    results.findings = sorted((_regrade(request, found) for found in findings), key=_order)
-    if baseline:
-        baseline.apply(results, texts)
+    for complaint in ignores.complaints(was_checked):
+        if request.settings_for(complaint.position.path).enables(complaint.rule):
+            for kernel in ignores.readers(complaint.position.path):
+                results.by_kernel[kernel].append(complaint)
+    new = {
+        kernel: excuses.unexcused(baselines.get(kernel), kernel, findings)
+        for kernel, findings in results.by_kernel.items()
+    }
+    for kernel, findings in new.items():
+        if results.gate_of(kernel).fail_on_warning:
+            results.blocking.update((finding.rule, finding.position) for finding in findings)
+    results.findings = sorted((_regrade(request, found) for found in _merge(new)), key=_order)
+    results.baselined = len(_merge(results.by_kernel)) - len(results.findings)
     return results
+
+
+def _accept_gaps(request: Request, results: Results, unit: UnitReport, ignores: Ignores) -> None:
+    """Note which gaps of a partial kernel the settings or the comments accept."""
+    if unit.status is not Status.PARTIAL:
+        return
+    options = request.configuration.options_for(unit.path)
+    is_mild = options.level(PARTLY_ANALYSED) == "warning"
+    is_accepted = ignores.accept_entry(unit) or not options.settings().enables(PARTLY_ANALYSED)
+    if is_accepted or (is_mild and not results.gate_of(unit.path).fail_on_warning):
+        results.accepted.add((unit.path, unit.kernel))
+    for gap in filter(ignores.accept_gap, unit.gaps):
+        results.accepted_gaps.add((unit.path, unit.kernel, gap))
 
 
 def is_settled(request: Request, results: Results, path: str) -> bool:
     """Whether every kernel that uses this file was analysed, so that all its findings are in."""
-    sources, analysed = request.sources([path]), {report.path for report in results.reports}
-    unseen = [file for file in sources.files if file not in analysed]
-    abridged = bool(sources.files and sources.notes)
-    return not abridged and all(map(request.configuration.excludes, unseen))
-
-
-def _choose_files(request: Request, results: Results) -> list[str]:
-    configuration = request.configuration
-    paths = [os.path.abspath(path) for path in request.paths]
-    dropped = {path for path in paths if os.path.isfile(path) and configuration.excludes(path)}
-    wanted = [
-        given for given, path in zip(request.paths, paths, strict=True) if path not in dropped
-    ]
-    files: list[str] = []
-    if wanted:
-        sources = request.sources(wanted)
-        dropped.update(filter(configuration.excludes, sources.files))
-        files = [path for path in sources.files if path not in dropped]
-        results.skipped, results.notes = sources.skipped, sources.notes
-    results.excluded = len(dropped)
-    if request.changed is not None:
-        from ascendlint.driver.changed import affected, changed_files
-
-        changed = changed_files(request.changed, request.folder)
-        files = affected(files, changed, request.options.includes)
-    index, count = request.shard
-    return files[index - 1 :: count]
+    analysed = {report.path for report in results.reports}
+    return path in analysed or analysed.issuperset(readers_of(request, path))
 
 
 def _check_tiling_files(jobs: Iterable[Job]) -> None:
@@ -178,15 +179,13 @@ def _add(results: Results, answer: Answer) -> None:
         results.problems.append(Problem(answer.path, f"internal fault: {summary}", trace))
 
 
-def _merge(reports: Iterable[FileReport]) -> list[Finding]:
+def _merge(by_kernel: Mapping[str, list[Finding]]) -> list[Finding]:
     """Every finding, but only once where several files show the same defect in a header."""
     merged: dict[object, list[Finding]] = {}
-    for report in reports:
+    for findings in by_kernel.values():
         own: dict[object, list[Finding]] = {}
-        for finding in report.findings:
-            ends = tuple(related.position for related in finding.related if not related.is_call)
-            key = finding.rule, finding.severity, finding.position, ends[:1]
-            own.setdefault(key, []).append(finding)
+        for finding in findings:
+            own.setdefault(finding.defect, []).append(finding)
         for place, group in own.items():
             merged.setdefault(place, group)
     return [finding for group in merged.values() for finding in group]

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ascendlint.driver.config import Configuration
+from ascendlint.driver.inputs import Touched
 from ascendlint.driver.options import Options
 from ascendlint.driver.run import Request, run
 from ascendlint.driver.texts import Source, Texts
@@ -46,8 +47,8 @@ class Diagnosis:
     diagnostics: dict[str, list[Json]] = field(default_factory=dict)
 
     def reads(self, path: str) -> bool:
-        reports = self.results.reports
-        return path in self.kernels or any(path in r.sources or path in r.probed for r in reports)
+        touched, reports = Touched([path]), self.results.reports
+        return path in self.kernels or any(touched.any_of([*r.sources, *r.probed]) for r in reports)
 
 
 def diagnose(
@@ -57,8 +58,8 @@ def diagnose(
     try:
         if kernels is None:
             tree.forget()
-            kernels = setup.request([path], overlay).kernels_for([path])
-        results = run(setup.request(kernels, overlay))
+        results = run(setup.request(kernels or [path], overlay))
+        kernels = [report.path for report in results.reports if report.units]
     except InputError as error:
         results = Results(problems=[Problem(path, str(error))])
     return Diagnosis(kernels or [], results, diagnostics_by_path(results, setup.view(overlay)))

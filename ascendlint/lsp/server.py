@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import os
+import sys
 import time
 from collections.abc import Generator
 from contextlib import suppress
@@ -85,7 +86,8 @@ class Session:
         for method, options, handler in features:
             self._server.feature(method, options)(_as_function(handler))
         try:
-            self._server.start_io()
+            # pygls closes the stream that it is given, and the command still needs its own.
+            self._server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
         finally:
             self._checker.stop()
             self._answerer.stop()
@@ -135,7 +137,7 @@ class Session:
         """Drop the work in progress, and check what the changed file can affect."""
         for path in self._texts:
             known = self._diagnoses.get(path)
-            if path == changed or (known and known.reads(changed)):
+            if path == changed or (changed and known and known.reads(changed)):
                 self._stale.setdefault(path, False)
         self._calls.clear()
         # A check that the next keystroke would abort costs the worker its parsed headers. So one

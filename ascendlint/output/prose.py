@@ -14,6 +14,7 @@ from ascendlint.positions import Position
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_HEADED = re.compile(r"([^\W\d][\w ]{0,23})(?:: |：)(.+)")
 
 
 def printable(text: str) -> str:
@@ -33,10 +34,24 @@ def witness_text(witness: dict[str, int]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in witness.items())
 
 
+def _heading_and_text(note: str) -> tuple[str, str] | None:
+    """The parts of a note such as `the host sends: 48 blocks`."""
+    found = _HEADED.fullmatch(note)
+    return (found[1], found[2]) if found else None
+
+
+def plain_notes(finding: Finding) -> list[str]:
+    """The notes that `footnotes` leaves out: those without a heading, such as pictures."""
+    return [note for note in finding.notes if not _heading_and_text(note)]
+
+
 def footnotes(finding: Finding, say: Translator) -> Iterator[tuple[str, str]]:
     """The headed lines that close a translated finding."""
+    said = [note for note in map(_heading_and_text, finding.notes) if note]
     if finding.witness:
-        yield say("happens with"), witness_text(finding.witness)
+        has_call = any(heading == say("happens with") for heading, _ in said)
+        said.append((say("values" if has_call else "happens with"), witness_text(finding.witness)))
+    yield from said
     if finding.variant:
         yield say("variant"), finding.variant
     if finding.help:

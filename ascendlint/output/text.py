@@ -10,7 +10,7 @@ from itertools import groupby
 from ascendlint.driver.texts import shown_path
 from ascendlint.findings import Finding, Severity, Status, UnitReport
 from ascendlint.output import View
-from ascendlint.output.prose import counted, footnotes, location
+from ascendlint.output.prose import counted, footnotes, location, plain_notes
 from ascendlint.output.terminal import Line
 from ascendlint.positions import Position
 from ascendlint.results import Results
@@ -68,7 +68,7 @@ def _in_full(finding: Finding, view: View) -> Iterator[Line]:
             path = related.position.path
             yield [(arrow, _FRAME), (location(related.position), "")]
         yield from _snippet(related.position, ("-", _FRAME), related.message, margin, view)
-    for note in finding.notes:
+    for note in plain_notes(finding):
         for line in note.splitlines():
             yield [(" " * margin + " | ", _FRAME), (line, "")]
     for heading, text in footnotes(finding, view.say):
@@ -141,6 +141,8 @@ def _notes(results: Results, view: View) -> list[Line]:
     for report in results.reports:
         if view.verbose:
             lines += [note(fact, shown_path(report.path)) for fact in report.facts]
+            unlaunched = [unit for unit in report.units if unit.no_launch and not unit.launches]
+            lines += [note(f"no launch: {unit.no_launch}", unit.kernel) for unit in unlaunched]
         lines += [note(text, unit.kernel) for unit in report.units for text in unit.notes]
     return lines if view.verbose or "notes" in view.show else _abridged(lines, "--verbose", view)
 
@@ -174,6 +176,8 @@ def summary(results: Results, view: View) -> Line:
         (len(units), f"{totals.undecided} undecided"),
         (len(units), f"{totals.host} left to the host"),
     )
+    launches = sum(unit.launches for unit in units)
+    details += sentence((launches, f"{launches} launch{'es' * (launches != 1)} run"))
     if totals.undecided and (inputs := sum(unit.inputs_replayed for unit in units)):
         details += sentence((inputs, f"Checked on {counted(inputs, 'input')}"))
     details += sentence(
@@ -189,7 +193,9 @@ def summary(results: Results, view: View) -> Line:
         return [(say("No kernels checked") + stop, "bold"), (details, "")]
     head = say(f"{counted(len(units), 'kernel')} ({_targets(units)})")
     style = "bold red" if results.exit_status else "bold yellow" if warnings else "bold green"
-    return [(f"{head}: ", ""), (verdict or say("no findings") + stop, style), (details, "")]
+    if not verdict and not any(map(results.blocks, results.shortfalls())):
+        verdict = say("no findings") + stop
+    return [(f"{head}: ", ""), (verdict, style), (details, "")]
 
 
 def _targets(units: list[UnitReport]) -> str:

@@ -11,11 +11,13 @@ from ascendlint.frontend.decoding import text_or_empty
 
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".tpp")
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".asc")
+CODE_SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
 # Never searched for a header: tests hold stand-ins for the real ones, and builds stale copies.
 UNSEARCHED = frozenset(
     {"test", "tests", "docs", "build", "build_out", "node_modules", "__pycache__", "site-packages"}
 )
-_ANYWHERE = "/**/"
+ANYWHERE = "/**/"  # `FOLDER/**/NAME` records a search by name.
+_ROOT_MARKERS = (".git", "ascendlint.toml")
 
 
 def read_text(path: str) -> str:
@@ -98,9 +100,14 @@ def find_root(path: str) -> str:
     return _root_of(path if os.path.isdir(path) else os.path.dirname(path))
 
 
+def is_marked(root: str) -> bool:
+    """Whether a root is known to be one, and not just the best guess."""
+    return any(os.path.exists(os.path.join(root, marker)) for marker in _ROOT_MARKERS)
+
+
 @cache
 def _root_of(folder: str) -> str:
-    for marker in (".git", "ascendlint.toml"):
+    for marker in _ROOT_MARKERS:
         for parent in ancestors(folder):
             if os.path.exists(os.path.join(parent, marker)):
                 return parent
@@ -121,15 +128,17 @@ def forget() -> None:
 
 def fingerprint(path: str) -> str:
     """A digest of an entry of `FileReport.probed`, which changes when its answer would."""
-    folder, anywhere, name = path.rpartition(_ANYWHERE)
+    folder, anywhere, name = path.rpartition(ANYWHERE)
     try:
         if anywhere:
             data = os.fsencode("\0".join(files_named(folder, name)))
         elif os.path.isdir(path):
-            data = os.fsencode("\0".join(sorted(os.listdir(path))))
+            data = ascii(listing(path)).encode()
         elif os.path.isfile(path):
             with open(path, "rb") as file:
                 data = file.read()
+            if os.path.islink(path):  # `#pragma once` tells two copies from two links to one.
+                data += os.fsencode(os.path.realpath(path))
         else:
             return "absent"
     except OSError:
@@ -165,7 +174,7 @@ class Files:
         return found
 
     def named(self, folder: str, name: str) -> list[str]:
-        self.probed.add(folder + _ANYWHERE + name)
+        self.probed.add(folder + ANYWHERE + name)
         return files_named(folder, name)
 
     def text(self, path: str) -> str:

@@ -21,6 +21,8 @@ from samples import (
 import ascendlint
 from ascendlint.output import terminal
 
+ACCEPT = ["--ignore", "lint/partly-analysed"]
+
 
 def test_clean_kernel_passes(write, cli):
     write("k.cpp", CLEAN)
@@ -83,11 +85,12 @@ def test_defect_in_a_shared_header_is_one_finding(write, cli):
     ("text", "flags", "status", "said"),
     [
         (FAILED, [], 1, "lint/not-analysed"),
-        (PARTIAL, [], 0, "`twice` was checked only in part"),
-        (PARTIAL, ["--fail-on", "warning"], 0, "1 checked only in part"),
-        (PARTIAL, ["--require-complete"], 1, "error[lint/partly-analysed]"),
-        (PARTIAL, ["--require-proved"], 1, "error[lint/partly-analysed]"),
-        (PARTIAL, ["--show", "gaps"], 0, "gap in `twice`"),
+        (PARTIAL, [], 1, "error[lint/partly-analysed]"),
+        (PARTIAL, ACCEPT, 0, "note: `twice` was checked only in part"),
+        (PARTIAL, [*ACCEPT, "--fail-on", "warning"], 0, "1 checked only in part"),
+        (PARTIAL, [*ACCEPT, "--require-complete"], 1, "error[lint/partly-analysed]"),
+        (PARTIAL, [*ACCEPT, "--require-proved"], 1, "error[lint/partly-analysed]"),
+        (PARTIAL, ["--show", "gaps"], 1, "gap in `twice`"),
         (CLEAN, ["--require-complete", "--require-proved"], 0, "0 undecided"),
         (RACY, ["--ignore", "race"], 0, "no findings"),
         (RACY, ["--ignore", "race", "--select", RACE], 1, RACE),

@@ -80,7 +80,7 @@ def test_pre_commit_checks_the_kernels_of_a_staged_header(project, write, tmp_pa
         return call(sys.executable, "-m", "pre_commit", "run", "--verbose", env=environment)
 
     host = stage_and_run("one/op_host/tiling.cpp", HOST + "// Changed.\n")
-    assert host.returncode == 0 and "1 file without device code skipped" in host.stdout
+    assert host.returncode == 0 and "1 kernel " in host.stdout
     header = stage_and_run("one/op_kernel/twice.h", RACY_HEADER)
     assert header.returncode == 1 and RACE in header.stdout and "1 kernel " in header.stdout
 

@@ -86,12 +86,12 @@ def test_rewriting_a_baseline_keeps_what_the_run_did_not_cover(write, cli, tmp_p
     write("a.cpp", CLEAN)
     cli("a.cpp", "--write-baseline", "known.json")
     baseline = json.loads((tmp_path / "known.json").read_text())
-    assert baseline["version"] == 1
+    assert baseline["version"] == 2
     assert [row["path"] for row in baseline["findings"]] == ["b.h"]
 
 
 @pytest.mark.parametrize("flag", ["--baseline", "--write-baseline"])
-@pytest.mark.parametrize("text", ["notes", "[]", '{"name": 1}', '{"version": 2}'])
+@pytest.mark.parametrize("text", ["notes", "[]", '{"name": 1}', '{"version": 3}'])
 def test_what_is_not_a_baseline_is_refused_and_kept(write, cli, flag, text):
     write("k.cpp", RACY)
     file = write("other.json", text)

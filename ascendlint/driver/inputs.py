@@ -1,0 +1,158 @@
+"""The inputs of a kernel file: every path that decided its report.
+
+The analysis records them as `FileReport.sources` and `FileReport.probed`. The cache, `--changed`
+and named headers all go by that record. To avoid analysing a whole repository just to learn it,
+`possible_inputs` gives a cheap superset, and a kernel is analysed only if that is touched.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+
+from ascendlint.findings import FileReport
+from ascendlint.project import scan, tree
+from ascendlint.project.tree import CODE_SUFFIXES, SOURCE_SUFFIXES, Files
+from ascendlint.settings import Settings
+
+HOST_FOLDER = "op_host"
+BUILD_SUFFIXES = ("CMakeLists.txt", ".cmake", ".toml", ".json", ".ini", ".csv")
+# `#include NAME` and `__has_include(...)`: only the preprocessor knows which file they mean.
+_COMPUTED_INCLUDE = re.compile(r'#\s*(?:include_next|import|include(?!\s*["<]))\b|__has_include')
+_REGISTERED = re.compile(r'(?:BEGIN_TILING_DATA_DEF|TILING_TEMPLATE\w*)\s*\(\s*"?(\w+)')
+_SPLIT_INCLUDE = re.compile(r"#\s*(?:/\*.*?\*/|\\\n)\s*include")
+
+
+def recorded_inputs(report: FileReport, settings: Settings) -> list[str]:
+    """What the analysis read or looked for, in the notation of `tree.fingerprint`."""
+    given = filter(None, (settings.tiling, *settings.models))
+    return [report.path, *report.sources, *report.probed, *given]
+
+
+def has_computed_include(text: str) -> bool:
+    """Whether a text may include a file that `scan.includes_in` does not list."""
+    if not (_COMPUTED_INCLUDE.search(text) or _SPLIT_INCLUDE.search(text)):
+        return False
+    code = scan.without_comments(text)
+    return bool(_COMPUTED_INCLUDE.search(code) or _SPLIT_INCLUDE.search(text))
+
+
+def registered_names(path: str, text: str) -> set[str]:
+    """The tiling structs and operators by whose name, with no include, a host file is found."""
+    return set(_REGISTERED.findall(text)) if operator_of(path, HOST_FOLDER) else set()
+
+
+def operator_of(path: str, part: str) -> str:
+    """The folder that holds the `op_host` or `op_kernel` folder around a path; "" if none does."""
+    return path.rpartition(f"{os.sep}{part}{os.sep}")[0]
+
+
+class Touched:
+    """Files that were changed or named. A folder, such as a submodule, stands for all it holds."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.paths = sorted(paths)
+        self._real = cache(os.path.realpath)
+        self._spellings = {name for path in self.paths for name in (path, self._real(path))}
+        self._by_name: dict[str, list[str]] = {}
+        self._shortened: set[str] = set()  # Folders that have lost an input.
+        for path in self._spellings:
+            self._by_name.setdefault(os.path.basename(path), []).append(path)
+            if path.endswith(CODE_SUFFIXES + BUILD_SUFFIXES) and not os.path.lexists(path):
+                self._shortened.add(next(filter(os.path.isdir, tree.ancestors(path)), ""))
+        self._folders = [path for path in self._spellings if os.path.isdir(path)]
+        self._is_inside = cache(self._find_inside)
+        self.touches = cache(self._touches)
+
+    def any_of(self, inputs: Iterable[str]) -> bool:
+        return any(map(self.touches, inputs))
+
+    def any_below(self, folder: str) -> bool:
+        folders = (folder, self._real(folder))
+        return any(tree.is_below(path, top) for path in self._spellings for top in folders)
+
+    def _touches(self, entry: str) -> bool:
+        folder, anywhere, name = entry.rpartition(tree.ANYWHERE)
+        if anywhere:
+            found = tree.files_named(folder, name) if self._folders else ()
+            named = self._by_name.get(name, ())
+            return any(tree.is_below(path, folder) for path in named) or self.any_of(found)
+        folder, name = os.path.split(entry)
+        real = (
+            self._real(entry) if os.path.islink(entry) else os.path.join(self._real(folder), name)
+        )
+        return entry in self._shortened or self._is_inside(entry) or self._is_inside(real)
+
+    def _find_inside(self, path: str) -> bool:
+        parent = os.path.dirname(path)
+        return path in self._spellings or (parent != path and self._is_inside(parent))
+
+
+class Survey:
+    """Tells, without analysing a kernel, whether its analysis could read a touched file.
+
+    It finds the build and resolves includes as the analysis does, but follows every arm of every
+    `#if`, and takes in all of the operator's host.
+    """
+
+    def __init__(self, touched: Touched, overlay: Mapping[str, str]) -> None:
+        self._touched = touched
+        self._overlay = overlay
+        self._texts = Files("", overlay)
+        self._includes = cache(lambda path: scan.includes_in(self._texts.text(path)))
+        self._is_computed = cache(lambda path: has_computed_include(self._texts.text(path)))
+        code = [path for path in touched.paths if path.endswith(CODE_SUFFIXES)]
+        self._names = {name for p in code for name in registered_names(p, self._texts.text(p))}
+        self._mentions = cache(lambda path: any(n in self._texts.text(path) for n in self._names))
+        self._may_be_included = any(not p.endswith((*BUILD_SUFFIXES, ".md")) for p in touched.paths)
+
+    def may_read(self, kernel: str, settings: Settings) -> bool:
+        from ascendlint.project.build import find_build
+        from ascendlint.project.includes import Resolver
+        from ascendlint.sdk import is_sdk_header
+
+        if self._touched.any_of(recorded_inputs(FileReport(kernel), settings)):
+            return True
+        files = Files(tree.find_root(kernel), self._overlay)
+        build = find_build(files, kernel, settings)
+        if build.operator and self._is_beside_kernels(build.operator.folder):
+            return True
+        others = getattr(build, "other_targets", [])
+        builds = [build, *(find_build(files, kernel, replace(settings, arch=x)) for x in others)]
+        first = [kernel, *self._launchers(files, kernel)]
+        if build.operator:
+            first += files.below(build.operator.host, CODE_SUFFIXES)
+        for folders in dict.fromkeys(tuple(each.includes) for each in builds):
+            resolve = Resolver(files, kernel, folders, is_sdk_header)
+            seen, pending = set(first), list(first)
+            while pending:
+                path = pending.pop()
+                if self._mentions(path) or (self._may_be_included and self._is_computed(path)):
+                    return True
+                found = {resolve(name, path, angled) for name, angled in self._includes(path)}
+                fresh = [header for header in found if header and header not in seen]
+                seen.update(fresh)
+                pending += fresh
+            files.probed |= seen
+        return self._touched.any_of(files.probed)
+
+    def _is_beside_kernels(self, operator: str) -> bool:
+        """Whether an operator's host, tests or examples were touched."""
+        kernels = os.path.join(operator, "op_kernel")
+        return self._touched.any_below(os.path.join(operator, HOST_FOLDER)) or any(
+            tree.is_below(path, operator) and not tree.is_below(path, kernels)
+            for path in self._touched.paths
+            if path.endswith((*CODE_SUFFIXES, ".csv"))
+        )
+
+    def _launchers(self, files: Files, kernel: str) -> Iterator[str]:
+        """The sources beside a kernel that may launch it: those that include it, and host code."""
+        folder, name = os.path.split(kernel)
+        for other in files.listing(folder).files:
+            if other.endswith(SOURCE_SUFFIXES):
+                text = self._texts.text(os.path.join(folder, other))
+                if f'"{name}"' in text or "__aicore__" not in text and "__global__" not in text:
+                    yield os.path.join(folder, other)
