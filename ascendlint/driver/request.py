@@ -49,6 +49,6 @@ class Request:
     def sources(
         self, paths: Sequence[str], among: Callable[[str], bool] = lambda path: True
     ) -> Sources:
-        found = find_sources(paths, includes=self.options.includes, overlay=self.overlay)
-        found.files = list(filter(among, found.files))
-        return found
+        return find_sources(
+            paths, includes=self.options.includes, overlay=self.overlay, among=among
+        )

@@ -62,9 +62,11 @@ def gather(request: Request, progress: Progress = lambda done, total: None) -> R
         return any(depends_on(request, report, touched) for report in reports)
 
     analyse(selection.files)
-    # A named source that turns out to hold no kernel may be part of one, or its host.
-    named = [path for path in map(os.path.abspath, request.paths) if _is_part(answers.get(path))]
-    analyse(add_readers(request, selection, named, answers))
+    # A source that turns out to hold no kernel may be part of one, or its host.
+    parts = [path for path, answer in answers.items() if _is_part(answer)]
+    if len(parts) < len(answers):  # Then a folder stands for its own kernels only.
+        parts = sorted({*parts} & {*map(os.path.abspath, request.paths)})
+    analyse(add_readers(request, selection, parts, answers))
     unread = [path for path in selection.shared if not is_read(path)]
     analyse(selection.alone(request, unread))
 
@@ -76,7 +78,7 @@ def gather(request: Request, progress: Progress = lambda done, total: None) -> R
     return results
 
 
-def _is_part(answer: Answer | None) -> bool:
+def _is_part(answer: Answer) -> bool:
     return isinstance(answer, FileReport) and all(u.status is Status.FAILED for u in answer.units)
 
 

@@ -20,11 +20,6 @@ ANYWHERE = "/**/"  # `FOLDER/**/NAME` records a search by name.
 _ROOT_MARKERS = (".git", "ascendlint.toml")
 
 
-def read_text(path: str) -> str:
-    """A NUL stands for a file that has bytes and no text."""
-    return text_or_empty(path) or "\0" * (os.path.isfile(path) and os.path.getsize(path) > 4)
-
-
 class Listing(NamedTuple):
     folders: tuple[str, ...]
     files: tuple[str, ...]

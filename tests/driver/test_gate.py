@@ -1,4 +1,4 @@
-"""What passes the gate: accepted gaps, each kernel's baseline entries, and each folder's settings."""
+"""What passes the gate: accepted gaps, baseline entries, and the settings of each folder."""
 
 import json
 import os

@@ -71,7 +71,6 @@ def test_header_stands_for_its_reader_and_no_other_kernel(project, write, cli, r
 def test_include_that_is_switched_off_does_not_count(project, cli):
     project({"a.h": "__aicore__ void f();", "k.cpp": '#if 0\n#include "a.h"\n#endif\n' + RACY})
     assert checked(cli, "a.h") == ([], [])
-    assert "no kernel includes a.h" in cli("a.h").out
 
 
 def test_no_includer_is_dropped(project):

@@ -1,6 +1,8 @@
 """The server as an editor meets it, through a real client over stdio."""
 
 import asyncio
+import json
+import subprocess
 import sys
 import time
 
@@ -10,7 +12,8 @@ from lsprotocol import types as lsp
 from pytest_lsp import ClientServerConfig, LanguageClient
 from samples import CLEAN, COMPUTE, HEADER, LOAD_LINE, RACE, RACE_LINE, RACY, RACY_HEADER, including
 
-from ascendlint.lsp import server
+from ascendlint.driver.options import Options
+from ascendlint.lsp import jobs, server
 from ascendlint.lsp.runner import Runner
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -116,6 +119,26 @@ async def test_faulty_configuration_is_a_diagnostic(client, write):
     write("ascendlint.toml", "arhc = 1\n")
     [problem] = await Document(client, write("k.cpp", ""), CLEAN).diagnostics()
     assert "unknown key `arhc`" in problem.message
+
+
+async def test_host_file_is_checked_through_its_kernels(write):
+    kernel = write("twice/op_kernel/twice.cpp", RACY)
+    host = str(write("twice/op_host/tiling.cpp", ""))
+    setup = jobs.Setup(Options(), None, True, "en")
+    diagnosis = jobs.diagnose(setup, host, None, {host: "// Unsaved.\n"})
+    assert diagnosis.kernels == [str(kernel)]
+    assert [found["code"] for found in diagnosis.diagnostics[str(kernel)]] == [RACE]
+
+
+@pytest.mark.parametrize(("requests", "status"), [(["shutdown"], 0), ([], 1)])
+async def test_exit_status_says_whether_it_was_shut_down(requests, status):
+    messages = [{"id": 0, "method": "initialize", "params": {"capabilities": {}}}]
+    messages += [*({"id": 1, "method": name} for name in requests), {"method": "exit"}]
+    bodies = [json.dumps({"jsonrpc": "2.0", **message}) for message in messages]
+    text = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    command = [sys.executable, "-m", "ascendlint", "lsp"]
+    done = subprocess.run(command, input=text.encode(), capture_output=True, timeout=PATIENCE)
+    assert (done.returncode, done.stderr) == (status, b"")
 
 
 async def test_cancelled_job_does_not_hold_up_the_next():

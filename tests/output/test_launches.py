@@ -1,0 +1,27 @@
+"""How launches are shown."""
+
+from ascendlint.findings import FileReport, Finding, Severity, Status, UnitReport
+from ascendlint.output import View
+from ascendlint.output.prose import explanation
+from ascendlint.output.terminal import plain
+from ascendlint.output.text import text_lines
+from ascendlint.positions import Position
+from ascendlint.results import Results
+
+
+def shown(findings=(), verbose=False, **unit):
+    report = FileReport("k.cpp", [UnitReport("k.cpp", "k", "2201", Status.COMPLETE, **unit)])
+    return plain(text_lines(Results(list(findings), [report]), View(verbose=verbose)))
+
+
+def test_summary_counts_launches_and_verbose_says_why_there_were_none():
+    assert "12 launches run." in shown(launches=12)
+    assert "launch" not in shown(no_launch="it has no host")
+    assert "k: no launch: it has no host" in shown(verbose=True, no_launch="it has no host")
+
+
+def test_headed_notes_close_a_finding_in_every_format():
+    notes = ("..##..", "happens with: x = float[3, 8]", "again: ascendlint op --shape x=float:3,8")
+    finding = Finding("mem/bounds", Severity.ERROR, "m", Position("k.cpp", 1, 1), notes=notes)
+    assert f"   | {notes[0]}\n   = {notes[1]}\n   = {notes[2]}\n" in shown([finding])
+    assert explanation(finding, View().say).split("\n") == ["m", *notes[1:]]
