@@ -14,12 +14,11 @@ from ascendlint.project import cmake, scan
 from ascendlint.project.dtypes import Row
 from ascendlint.project.flags import Flags, compile_command, read_flags
 from ascendlint.project.operators import CHIPS, Operator, dtype_rows, find_operator
-from ascendlint.project.tree import Files, ancestors
+from ascendlint.project.tree import Files
 from ascendlint.records import record
 from ascendlint.settings import Settings
 
 DEFAULT_ARCH = "2201"
-_LISTS = "CMakeLists.txt"
 _OPERATOR_TABLE = os.path.join("scripts", "kernel", "binary_config", "ascendc_config.json")
 _OPTIONS_SCRIPT = os.path.join("cmake", "gen_ops_info.cmake")
 _MODE_WITHOUT_OPTIONS = re.compile(
@@ -112,18 +111,12 @@ def spell(defines: Mapping[str, str]) -> str:
 
 def _cmake_files(files: Files, unit: str, operator: Operator | None) -> list[str]:
     """The CMake files that bear on a unit, outermost first."""
-    if operator:
-        folders = [operator.folder, operator.host, os.path.join(operator.folder, "op_kernel")]
-        folders.append(os.path.dirname(unit))
-        paths = dict.fromkeys(os.path.join(folder, _LISTS) for folder in folders)
-        return [path for path in paths if files.exists(path)]
-    found: list[str] = []
-    for folder in ancestors(os.path.dirname(unit), files.root):
-        if files.exists(path := os.path.join(folder, _LISTS)):
-            found.insert(0, path)
-            if re.search(r"(?im)^\s*project\s*\(", files.text(path)):
-                break
-    return found
+    if not operator:
+        return cmake.lists_above(files, os.path.dirname(unit))
+    folders = [operator.folder, operator.host, os.path.join(operator.folder, "op_kernel")]
+    folders.append(os.path.dirname(unit))
+    paths = dict.fromkeys(os.path.join(folder, cmake.LISTS) for folder in folders)
+    return [path for path in paths if files.exists(path)]
 
 
 def _arch_of_chip(chip: str) -> str | None:
@@ -225,9 +218,15 @@ def _operator_flags(
         return []
     chips = CHIPS.get(arch, ())
     names = {"all", scan.squashed(operator.name or os.path.basename(operator.folder))}
+    chain = cmake.lists_above(files, os.path.dirname(unit))
+    top = os.path.dirname(chain[0]) if chain else ""
+    parents = [path for path in chain if path not in lists]
+    # Running a repository's top files takes time, and most have nothing to say about kernels.
+    telling = [x for x in parents if any(word in files.text(x) for word in cmake.OPERATOR_COMMANDS)]
+    in_a_target = any(os.path.basename(unit) in files.text(path) for path in parents)
     found = []
-    for path in reversed(lists):
-        outcome = cmake.run(files, [path], arch, every_arm=True)
+    for path in reversed(telling + lists):
+        outcome = cmake.run(files, [path], arch, every_arm=True, top=top)
         words: list[str] = []
         for call in outcome.operators:
             owner = call.get("OP_NAME") or call[""][-1:] or ["all"]
@@ -238,9 +237,18 @@ def _operator_flags(
                 continue
             words += call.get("OPTIONS", ())
             words += [f"--cce-auto-sync={value.lower()}" for value in call.get("AUTO_SYNC", ())]
-        if any(unit in target.sources for target in outcome.targets.values()):
-            words += cmake.run(files, [path], arch).flags_for(unit)[0]
+        if outcome.compiles(unit) and path not in chain:
+            words += cmake.run(files, [*parents, path], arch).flags_for(unit)[0]
+        in_a_target |= outcome.compiles(unit)
         found.append((read_flags(words, os.path.dirname(path)), path))
+    # CMake's own options reach the file if CMake compiles it, and not the operator build's scripts.
+    if chain and (in_a_target or not operator.definition):
+        outcome = cmake.run(files, chain, arch)
+        flags = read_flags(outcome.flags_for(unit)[0], os.path.dirname(chain[-1]))
+        if outcome.compiles(unit):
+            found.append((flags, chain[-1]))
+        elif not operator.definition:  # The others may be meant for the host's compiler.
+            found.append((Flags(auto_sync=flags.auto_sync), chain[-1]))
     table = os.path.join(files.root, _OPERATOR_TABLE)
     if operator.name and files.exists(table):
         found.append((read_flags(_table_words(files.text(table), operator.name, chips)), table))

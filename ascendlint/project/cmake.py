@@ -10,13 +10,17 @@ import fnmatch
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 
 from ascendlint.project.cmake_syntax import Command, Word, holds, is_true, parse
 from ascendlint.project.operators import CHIPS
-from ascendlint.project.tree import Files
+from ascendlint.project.tree import Files, ancestors
 from ascendlint.records import record
 
+LISTS = "CMakeLists.txt"
+_PROJECT = re.compile(r"(?im)^\s*project\s*\(")
+_SUBDIRECTORY = re.compile(r'(?im)^\s*add_subdirectory\s*\(\s*"?(?:\$\{\w+_DIR\}/)?([^\s")]+)')
+_FLAG_VARIABLES = ("CMAKE_CXX_FLAGS", "CMAKE_CCE_FLAGS", "CMAKE_ASC_FLAGS")
 _MOST_COMMANDS = 20_000
 _MOST_DEPTH = 24
 _LONGEST_VALUE = 1 << 16
@@ -24,7 +28,7 @@ _REFERENCE = re.compile(r"\$(ENV)?\{([^${}]*)\}")
 _GENERATOR = re.compile(r"\$<([^<>]*)>")
 _ARCH_VALUE = re.compile(r"(dav-)?(2201|3510|2002|3002)")
 _SCOPES = ("PRIVATE", "PUBLIC", "INTERFACE", "SYSTEM", "BEFORE", "AFTER")
-_OPERATOR_COMMANDS = frozenset(
+OPERATOR_COMMANDS = frozenset(
     {"add_kernel_sources", "add_ops_compile_options", "npu_op_kernel_options"}
 )
 _OPERATOR_KEYWORDS = frozenset(
@@ -41,25 +45,32 @@ _FLAG_PREFIXES = {
 
 @record
 class Target:
+    folder: str  # Of the `CMakeLists.txt` that first names it.
     sources: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
 
 
 @record
 class Outcome:
-    flags: list[str] = field(default_factory=list)  # For everything in the folder.
+    # For everything in each folder, with what it inherits. The innermost folder is the last.
+    flags: dict[str, list[str]] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
     operators: list[dict[str, list[str]]] = field(default_factory=list)  # Keyword arguments.
     knobs: dict[str, str | None] = field(default_factory=dict)  # What `cmake -D` may set.
     rejected: bool = False  # It stopped with a fatal error.
 
+    def compiles(self, path: str) -> bool:
+        return any(path in target.sources for target in self.targets.values())
+
     def flags_for(self, path: str) -> list[list[str]]:
-        """The flags of each target that compiles the file, or else those that all targets share."""
-        targets = [target for target in self.targets.values() if path in target.sources]
-        if targets:
-            return [self.flags + target.flags for target in targets]
-        lists = [target.flags for target in self.targets.values() if target.flags] or [[]]
-        return [self.flags + [flag for flag in lists[0] if all(flag in other for other in lists)]]
+        """The flags of each target that compiles the file, or else those its folder's share."""
+        targets = self.targets.values()
+        if self.compiles(path):
+            return [self.flags[x.folder] + x.flags for x in targets if path in x.sources]
+        folder = next(reversed(self.flags))
+        lists = [x.flags for x in targets if x.flags and x.folder == folder] or [[]]
+        shared = [flag for flag in lists[0] if all(flag in other for other in lists)]
+        return [self.flags[folder] + shared]
 
 
 class _Return(Exception):
@@ -85,10 +96,36 @@ class _Run:
         self.depth = 0
         self.unsure = 0  # How many enclosing conditions could not be decided.
         self.folder = ""
+        self.waiting: list[str] = []  # The folders on the way down to the file, not yet entered.
+        self.innermost = Outcome()  # The knobs and the rejection of the last of them.
+
+    def subdirectory(self, folder: str) -> None:
+        """Run a folder's `CMakeLists.txt` on a copy of its parent's variables and options."""
+        del self.waiting[: self.waiting.index(folder) + 1]
+        outcome, parent, is_innermost = self.outcome, self.folder, not self.waiting
+        outcome.flags[folder] = list(outcome.flags.get(parent, ()))
+        outcome.rejected, outcome.knobs = False, {}
+        position = self.unsure, self.depth
+        self.unsure = self.depth = 0  # The file is built, so the conditions on the way there hold.
+        self.outer.append(self.variables)
+        self.variables = self.variables | {"CMAKE_CURRENT_SOURCE_DIR": folder}
+        self.folder, self.left = folder, _MOST_COMMANDS
+        self.file(os.path.join(folder, LISTS))
+        if is_innermost:
+            self.innermost = Outcome(knobs=dict(outcome.knobs), rejected=outcome.rejected)
+        elif self.waiting:  # It is added in some way that was not followed.
+            self.subdirectory(self.waiting[0])
+        outcome.flags[folder][:0] = " ".join(
+            self.variables.get(x, "") for x in _FLAG_VARIABLES
+        ).split()
+        self.variables, self.folder = self.outer.pop(), parent
+        self.unsure, self.depth = position
 
     def file(self, path: str) -> None:
+        before = self.variables.get("CMAKE_CURRENT_LIST_DIR", "")
         self.variables["CMAKE_CURRENT_LIST_DIR"] = os.path.dirname(path)
         self.returning(parse(self.files.text(path)))
+        self.variables["CMAKE_CURRENT_LIST_DIR"] = before
 
     def returning(self, commands: list[Command]) -> None:
         unsure = self.unsure
@@ -135,7 +172,7 @@ class _Run:
             raise _Return
         if not words and name not in self.functions:
             return
-        if name in _OPERATOR_COMMANDS:
+        if name in OPERATOR_COMMANDS:
             self.outcome.operators.append(_keyword_arguments(words))
         elif name in self.functions:
             self.call(self.functions[name], words)
@@ -143,6 +180,9 @@ class _Run:
             self.loop(command, words)
         elif name == "message":
             self.outcome.rejected |= words[0] == "FATAL_ERROR" and not self.unsure
+        elif name == "add_subdirectory":
+            if self.path(words[0]) in self.waiting:
+                self.subdirectory(self.path(words[0]))
         elif name == "include":
             path = self.path(words[0])
             if path.endswith(".cmake") and self.files.exists(path):
@@ -204,8 +244,12 @@ class _Run:
                 self.set(variable, [rest[1] if rest[1:] else "OFF", "CACHE", "BOOL"])
             case "unset", [variable, *_]:
                 variables.pop(variable, None)
-            case "project", _:
-                variables["PROJECT_SOURCE_DIR"] = self.folder
+            case "project", [project, *_]:
+                variables["PROJECT_SOURCE_DIR"] = variables[f"{project}_SOURCE_DIR"] = self.folder
+            case "string", ["APPEND", variable, *texts]:
+                variables[variable] = (variables.get(variable, "") + "".join(texts))[
+                    :_LONGEST_VALUE
+                ]
             case "list", ["APPEND", variable, *values]:
                 variables[variable] = ";".join(self.items(variable) + values)
             case "list", ["FIND", variable, item, result]:
@@ -252,15 +296,15 @@ class _Run:
     def target_command(self, name: str, words: list[str]) -> None:
         targets = self.outcome.targets
         if name.endswith(("add_executable", "add_library", "ascendc_library", "target_sources")):
-            sources = targets.setdefault(words[0], Target()).sources
+            sources = targets.setdefault(words[0], Target(self.folder)).sources
             sources += [self.path(word) for word in words[1:]]
             return
         owner, _, kind = name.partition("_") if name != "include_directories" else ("add", "", name)
         if kind not in _FLAG_PREFIXES or owner not in ("add", "target", "ascendc"):
             return
-        flags = self.outcome.flags
+        flags = self.outcome.flags[self.folder]
         if owner != "add":
-            flags, words = targets.setdefault(words[0], Target()).flags, words[1:]
+            flags, words = targets.setdefault(words[0], Target(self.folder)).flags, words[1:]
         prefix = _FLAG_PREFIXES[kind]
         for word in _generated(";".join(word for word in words if word not in _SCOPES)):
             if prefix == "-I":
@@ -314,19 +358,33 @@ def run(
     arch: str,
     given: Mapping[str, str] | None = None,
     every_arm: bool = False,
+    top: str = "",
 ) -> Outcome:
     """Run these `CMakeLists.txt` files, outermost first, as if with `cmake -D` for `given`.
 
     With `every_arm`, both arms of a condition count unless it tests the chip: an operator's file
-    is full of switches that only its repository's build script sets.
+    is full of switches that only its repository's build script sets. `top` is the top folder of
+    the build, if the first file is not there.
     """
     state = _Run(files, arch, given or {}, every_arm)
-    for path in paths:
-        state.folder = os.path.dirname(path)
-        state.variables["CMAKE_CURRENT_SOURCE_DIR"] = state.folder
-        state.variables.setdefault("CMAKE_SOURCE_DIR", state.folder)
-        state.outcome.rejected = False
-        state.outcome.knobs.clear()
-        state.outcome.targets.clear()
-        state.file(path)
-    return state.outcome
+    state.waiting = [os.path.dirname(path) for path in paths]
+    state.variables["CMAKE_SOURCE_DIR"] = top or state.waiting[0]
+    state.subdirectory(state.waiting[0])
+    return replace(state.outcome, knobs=state.innermost.knobs, rejected=state.innermost.rejected)
+
+
+def lists_above(files: Files, folder: str) -> list[str]:
+    """The `CMakeLists.txt` files from the top of the build down to a folder.
+
+    The top is the nearest that calls `project`, unless the one above it adds it by name.
+    """
+    found: list[str] = []
+    for parent in ancestors(folder, files.root):
+        if files.exists(path := os.path.join(parent, LISTS)):
+            if found and _PROJECT.search(files.text(found[0])):
+                added = _SUBDIRECTORY.findall(files.text(path))
+                inner = os.path.dirname(found[0])
+                if all(os.path.normpath(os.path.join(parent, name)) != inner for name in added):
+                    break
+            found.insert(0, path)
+    return found

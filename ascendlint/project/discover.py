@@ -14,24 +14,14 @@ from ascendlint.frontend import decoding
 from ascendlint.project import scan, tree
 from ascendlint.project.includes import Resolver
 from ascendlint.project.outline import Outline, entry_macros, may_be_kernel
-from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
+from ascendlint.project.tree import CODE_SUFFIXES, HEADER_SUFFIXES, SOURCE_SUFFIXES, Files
 from ascendlint.records import record
-
-# A header that half of a repository includes stands for its nearest kernels only.
-MOST_KERNELS_FOR_A_HEADER = 32
-MOST_BYTES_FOR_A_HEADER = 512 << 10  # Beyond the first two kernels.
-
-TargetOf = Callable[[str], str | None]  # The target that the user chose for a file, if any.
-
-_SUFFIXES = HEADER_SUFFIXES + SOURCE_SUFFIXES
 
 
 @record
 class Sources:
     files: list[str] = field(default_factory=list)
     skipped: int = 0  # Source files without device code.
-    excluded: int = 0
-    headers: dict[str, list[str]] = field(default_factory=dict)  # The files that stand for each.
     notes: list[str] = field(default_factory=list)  # What the user should be told.
 
 
@@ -43,10 +33,6 @@ def launching_file(files: Files, path: str) -> str | None:
         if "<<<" in text and (name, False) in scan.includes_in(text):
             return other
     return None
-
-
-def _is_on_device(outline: Outline) -> bool:
-    return "__aicore__" in outline.text or "AscendC" in outline.text
 
 
 class _Graph:
@@ -123,23 +109,6 @@ class _Graph:
         own = self.outline(source)
         return not own.macros or own.is_host_code
 
-    def includers(self, headers: Iterable[str], root: str) -> list[str]:
-        """The files of a project that include one of these, directly or not."""
-        by_name: dict[str, list[tuple[str, str, bool]]] = {}
-        for folder, names in tree.walk(root):
-            for path in (os.path.join(folder, n) for n in names if n.endswith(_SUFFIXES)):
-                for name, angled in self.outline(path).includes:
-                    by_name.setdefault(name.rpartition("/")[2], []).append((name, path, angled))
-        pending = list(headers)
-        seen: dict[str, None] = {}
-        while pending:
-            header = pending.pop()
-            for name, path, angled in by_name.get(os.path.basename(header), ()):
-                if path not in seen and self.resolve(name, path, angled) == header:
-                    seen[path] = None
-                    pending.append(path)
-        return list(seen)
-
 
 def _patterns(lines: Iterable[str]) -> Any:
     import pathspec
@@ -186,141 +155,58 @@ def _files_in(folder: str) -> Iterator[str]:
             raise InputError(f"cannot read the folder {current}")
         ignores = _with_gitignore(ignores, current)
         folders, names = tree.listing(current)
-        paths = (os.path.join(current, name) for name in names if name.endswith(_SUFFIXES))
+        paths = (os.path.join(current, name) for name in names if name.endswith(CODE_SUFFIXES))
         yield from (path for path in paths if not _is_ignored(ignores, path))
         for path in (os.path.join(current, name) for name in folders if name[0] != "."):
             if not _is_ignored(ignores, path + os.sep):
                 pending.append((path, ignores))
 
 
-class _Search:
-    def __init__(self, exclude: Sequence[str], graph: _Graph, target_of: TargetOf) -> None:
-        self._target_of = target_of
-        self._exclude = _patterns(exclude) if exclude else None
-        self._graph = graph
-        self.chosen: set[str] = set()
-        self.skipped: set[str] = set()
-        self.excluded: set[str] = set()
-        self.result = Sources()
-
-    def allows(self, path: str) -> bool:
-        if self._exclude and self._exclude.match_file(os.path.relpath(path, tree.find_root(path))):
-            self.excluded.add(path)
-            return False
-        return True
-
-    def add_folder(self, folder: str, among: Callable[[str], bool]) -> None:
-        graph = self._graph
-        paths = [path for path in _files_in(folder) if among(path) and self.allows(path)]
-        sources = [path for path in paths if path.endswith(SOURCE_SUFFIXES)]
-        defining = {path for path in sources if graph.defines_kernel(path)}
-        kernels = [p for p in sources if graph.may_hold_kernel(p)]
-        kernels = [path for path in kernels if not graph.only_wraps(path, defining)]
-        # A source without an entry that another includes is a part of that one.
-        parts = {path for kernel in kernels for path in graph.closure(kernel)[1:]} - defining
-        kernels = [path for path in kernels if path not in parts] or kernels
-        reached = {path for kernel in kernels for path in graph.closure(kernel)}
-        headers = [p for p in paths if p.endswith(HEADER_SUFFIXES) and p not in reached]
-        kernels += [path for path in headers if graph.defines_kernel(path)]
-        self.chosen.update(kernels)
-        self.skipped.update(path for path in sources if path not in reached)
-        on_device = [path for path in headers if _is_on_device(graph.outline(path))]
-        if on_device and not kernels:
-            self._add_includers(folder, on_device)
-
-    def add_header(self, header: str) -> None:
-        if self._add_includers(header, [header]):
-            return
-        if self._graph.defines_kernel(header) or not os.access(header, os.R_OK):
-            self.chosen.add(header)
-            return
-        self.skipped.add(header)
-        if _is_on_device(self._graph.outline(header)):
-            name = os.path.basename(header)
-            self.result.notes.append(f"no kernel includes {name}, so it was not checked")
-
-    def _add_includers(self, named: str, headers: list[str]) -> bool:
-        graph = self._graph
-        found = [p for p in graph.includers(headers, tree.find_root(named)) if self.allows(p)]
-        kernels = [p for p in found if p.endswith(SOURCE_SUFFIXES) and graph.may_hold_kernel(p)]
-        defining = {path for path in kernels if graph.defines_kernel(path)}
-        kernels = [path for path in kernels if not graph.only_wraps(path, defining)]
-        kernels = kernels or [p for p in found if graph.defines_kernel(p)]
-        kernels = self._for_their_targets(named, kernels)
-        kernels.sort(key=lambda path: (-tree.shared_depth(path, named), path))
-        taken: list[str] = []
-        size = 0
-        for kernel in kernels[:MOST_KERNELS_FOR_A_HEADER]:
-            size += sum(len(graph.outline(path).text) for path in graph.closure(kernel))
-            if len(taken) >= 2 and size > MOST_BYTES_FOR_A_HEADER:
-                break
-            taken.append(kernel)
-        if len(taken) < len(kernels):
-            self.result.notes.append(
-                f"{len(kernels)} kernels include {os.path.basename(named)}; the nearest "
-                f"{len(taken)} were checked. Name their folders to check them all"
-            )
-        if taken:
-            self.result.headers[named] = sorted(taken)
-        self.chosen.update(taken)
-        return bool(taken)
-
-    def _for_their_targets(self, named: str, kernels: list[str]) -> list[str]:
-        """Without those that are never built for the chosen target, unless that is all of them."""
-        targets = {path: arch for path in kernels if (arch := self._target_of(path))}
-        if not targets:
-            return kernels
-        from ascendlint.project.build import is_built_for
-
-        files = Files(tree.find_root(named))
-        others = {path for path, arch in targets.items() if not is_built_for(files, path, arch)}
-        if not others or len(others) == len(kernels):
-            return kernels
-        self.result.notes.append(
-            f"of the kernels that include {os.path.basename(named)}, {len(others)} "
-            "built only for other targets were not checked"
-        )
-        return [path for path in kernels if path not in others]
+def _kernels_among(graph: _Graph, paths: list[str]) -> list[str]:
+    """The sources that may hold a kernel, and the headers with an entry that none of them reads."""
+    sources = [path for path in paths if path.endswith(SOURCE_SUFFIXES)]
+    kernels = [path for path in sources if graph.may_hold_kernel(path)]
+    defining = {path for path in kernels if graph.defines_kernel(path)}
+    kernels = [path for path in kernels if not graph.only_wraps(path, defining)]
+    included = {path for kernel in kernels for path in graph.closure(kernel)[1:]}
+    # A source without an entry of its own is a part of the one that includes it.
+    kernels = [path for path in kernels if path in defining or path not in included] or kernels
+    headers = (path for path in paths if path.endswith(HEADER_SUFFIXES) and path not in included)
+    return kernels + [path for path in headers if graph.defines_kernel(path)]
 
 
 def find_sources(
     paths: Sequence[str],
     *,
-    exclude: Sequence[str] = (),
     includes: Sequence[str] = (),
     overlay: Mapping[str, str] | None = None,
-    target_of: TargetOf = lambda path: None,
     among: Callable[[str], bool] = lambda path: True,
 ) -> Sources:
     """The files to analyse for these files and folders, as absolute paths.
 
-    In a folder, only the files for which `among` holds are considered.
+    In a folder, only the files for which `among` holds are considered. A header counts only if it
+    defines an entry.
     """
     overlay = overlay or {}
-    search = _Search(exclude, _Graph(includes, overlay), target_of)
+    graph = _Graph(includes, overlay)
+    chosen: set[str] = set()
+    skipped: set[str] = set()
+    notes = []
     for given in paths:
         path = os.path.abspath(given)
         if os.path.isdir(path):
-            search.add_folder(path, among)
+            below = list(filter(among, _files_in(path)))
+            kernels = _kernels_among(graph, below)
+            chosen.update(kernels)
+            read = {other for kernel in kernels for other in graph.closure(kernel)}
+            skipped.update(x for x in below if x.endswith(SOURCE_SUFFIXES) and x not in read)
         elif path not in overlay and not os.path.isfile(path):
             cause = "not a regular file" if os.path.exists(path) else "no such file or folder"
             raise InputError(f"{given}: {cause}")
-        elif not search.allows(path):
-            continue
-        elif path.endswith(HEADER_SUFFIXES):
-            search.add_header(path)
+        elif path.endswith(HEADER_SUFFIXES) and not graph.defines_kernel(path):
+            (chosen if path in graph.unreadable else skipped).add(path)
+            if any(word in graph.outline(path).text for word in ("__aicore__", "AscendC")):
+                notes.append(f"no kernel includes {os.path.basename(path)}, so it was not checked")
         else:
-            search.chosen.add(path)
-    result = search.result
-    result.files = sorted(search.chosen)
-    result.skipped = len(search.skipped - search.chosen)
-    result.excluded = len(search.excluded)
-    return result
-
-
-def kernels_reading(
-    files: Iterable[str], kernels: Iterable[str], includes: Sequence[str] = ()
-) -> list[str]:
-    """Those of `kernels` that are one of these files or include one, directly or not."""
-    graph, wanted = _Graph(includes, {}), set(files)
-    return [kernel for kernel in kernels if not wanted.isdisjoint(graph.closure(kernel))]
+            chosen.add(path)
+    return Sources(sorted(chosen), len(skipped - chosen), notes)

@@ -186,3 +186,51 @@ def test_broken_build_files_leave_the_defaults(build, text):
 )
 def test_the_target_from_a_path_or_the_text(build, unit, text, arch):
     assert build({unit: text}, unit).arch == arch
+
+
+KERNEL_FILE = "scale/op_kernel/scale.cpp"
+LIBRARY = "add_library(k op_kernel/scale.cpp)\n"
+
+
+@pytest.mark.parametrize("definition", [{}, {"scale/op_host/scale_def.cpp": DEFINITION}])
+@pytest.mark.parametrize(
+    ("top", "is_on"),
+    [
+        ("add_compile_options(--cce-auto-sync=off)\nadd_subdirectory(scale)", False),
+        ("add_subdirectory(scale)\nadd_compile_options(--cce-auto-sync=off)", True),
+        ("add_subdirectory(scale)\ntarget_compile_options(k PRIVATE --cce-auto-sync=off)", False),
+        ('string(APPEND CMAKE_ASC_FLAGS " --cce-auto-sync=off")\nadd_subdirectory(scale)', False),
+        ("add_ops_compile_options(ALL OPTIONS --cce-auto-sync=off)", False),
+    ],
+)
+def test_a_parents_options_hold(build, definition, top, is_on):
+    lists = {"CMakeLists.txt": f"project(ops)\n{top}", "scale/CMakeLists.txt": LIBRARY}
+    assert build({**definition, **lists}, KERNEL_FILE).auto_sync == is_on
+
+
+@pytest.mark.parametrize("unit", ["op/op_kernel/k.cpp", "op/src/k.cpp"])
+@pytest.mark.parametrize(
+    ("top", "inner", "folder"),
+    [
+        ("add_subdirectory(op)", "", "inc"),
+        ("add_subdirectory(op)", "project(op)", "inc"),
+        ("", "project(op)", "op/inc"),
+    ],
+)
+def test_the_source_folder_is_the_top_of_the_build(build, tmp_path, unit, top, inner, folder):
+    inner += f"\nadd_library(k {unit[3:]})\ninclude_directories(${{CMAKE_SOURCE_DIR}}/inc)"
+    lists = {"CMakeLists.txt": f"project(ops)\n{top}", "op/CMakeLists.txt": inner}
+    assert build(lists, unit).includes == [str(tmp_path / folder)]
+
+
+@pytest.mark.parametrize(
+    ("line", "others"),
+    [
+        ('set(CMAKE_ASC_ARCHITECTURES "dav-2201;dav-3510")', ["3510"]),
+        ("set(ASCEND_COMPUTE_UNIT ascend910b ascend910_93 ascend310p)", ["2002"]),
+        ('set(CMAKE_ASC_ARCHITECTURES dav-2201 CACHE STRING "dav-2201 or dav-3510")', []),
+    ],
+)
+def test_cmake_may_list_several_targets(build, line, others):
+    found = build({"CMakeLists.txt": line}, "k.asc")
+    assert (found.arch, found.other_targets) == ("2201", others)

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from ascendlint.errors import InputError
-from ascendlint.project import discover, tree
+from ascendlint.project import tree
 from ascendlint.project.discover import find_sources
 
 KERNEL = 'extern "C" __global__ __aicore__ void k(GM_ADDR x) {}\n'
@@ -55,38 +55,12 @@ def test_gitignore_applies_to_folders_but_not_to_named_files(project):
     assert found(root, "src/k.gen.cpp", "out") == ["out/k.cpp", "src/k.gen.cpp"]
 
 
-def test_excludes_apply_to_named_files_too(project):
-    root = project({"old/k.cpp": KERNEL, "new/k.cpp": KERNEL})
-    assert found(root, ".", "old/k.cpp", exclude=["old/"]) == ["new/k.cpp"]
-
-
-def test_a_header_stands_for_the_kernels_that_include_it(project):
-    root = project(
-        {
-            "util/deep.h": "__aicore__ void f() {}",
-            "util/near.h": '#include "deep.h"',
-            "a/k.cpp": '#include "util/near.h"\n' + KERNEL,
-            "b/deep.h": "",
-            "b/k.cpp": '#include "deep.h"\n' + KERNEL,
-        }
-    )
-    assert found(root, "util/deep.h") == found(root, "util") == ["a/k.cpp"]
-
-
 def test_a_header_that_no_kernel_includes(project):
     root = project({"entry.h": KERNEL, "helper.h": "__aicore__ void f() {}"})
     assert found(root, "entry.h") == found(root, ".") == ["entry.h"]
     sources = find_sources([str(root / "helper.h")])
     assert (sources.files, sources.skipped) == ([], 1)
     assert "no kernel includes helper.h" in sources.notes[0]
-
-
-def test_a_widely_included_header_stands_for_the_nearest_and_says_so(project, monkeypatch):
-    monkeypatch.setattr(discover, "MOST_KERNELS_FOR_A_HEADER", 1)
-    user = '#include "z/shared.h"\n' + KERNEL
-    root = project({"z/shared.h": "", "a/k.cpp": user, "z/k.cpp": user})
-    assert found(root, "z/shared.h") == ["z/k.cpp"]
-    assert "2 kernels include shared.h" in find_sources([str(root / "z/shared.h")]).notes[0]
 
 
 def test_a_link_to_a_parent_does_not_loop(project):
@@ -106,27 +80,41 @@ def test_the_root_without_git_is_the_outermost_cmake_project(tmp_path):
     assert tree.find_root(str(tmp_path / "p/q/k.cpp")) == str(tmp_path / "p")
 
 
-def test_a_header_stands_for_the_kernels_that_are_built_for_the_chosen_target(project):
-    user = '#include "../../shared.h"\n' + KERNEL
-    definition = 'class New : public OpDef { New() { this->AICore().AddConfig("ascend950"); } };'
-    root = project(
-        {
-            "shared.h": "",
-            "plain/op_kernel/plain.cpp": user,
-            "plain/op_kernel/plain_apt.cpp": user + '#include "own.h"\n',
-            "plain/op_kernel/own.h": "",
-            "new/op_kernel/new.cpp": user,
-            "new/op_host/new_def.cpp": definition,
-        }
-    )
-    older = {"target_of": lambda path: "2201"}
-    assert len(found(root, "shared.h")) == 3
-    assert found(root, "shared.h", **older) == ["plain/op_kernel/plain.cpp"]
-    assert "2 built only for other" in find_sources([str(root / "shared.h")], **older).notes[0]
-    assert found(root, "plain/op_kernel/own.h", **older) == ["plain/op_kernel/plain_apt.cpp"]
+GLOBAL = 'extern "C" __global__ __aicore__'
+SDK = '#include "kernel_operator.h"\n'
 
 
-def test_a_target_on_a_kernels_first_line_outranks_its_path(project):
-    user = '#include "shared.h"\n' + KERNEL
-    root = project({"shared.h": "", "a.cpp": user, "b_apt.cpp": "// arch: 2201\n" + user})
-    assert found(root, "shared.h", target_of=lambda path: "2201") == ["a.cpp", "b_apt.cpp"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"#ifdef A\n{GLOBAL} void k(int a)\n#else\n{GLOBAL} void k()\n#endif\n{{}}",
+        f"{GLOBAL} auto k() noexcept -> void {{}}",
+        f"{GLOBAL} void k(GM_ADDR x {{}}",
+        f"#define entry {GLOBAL}\n#define op(n) entry void n\nop(k)() {{}}",
+        f'#include "acl/acl.h"\n#define entry {GLOBAL}\nentry void k() {{}}',
+        "ENTRY_FROM_THE_COMMAND_LINE void k(GM_ADDR x) {}",
+        '#define NAME "k.h"\n#include NAME',
+        f'{SDK}#include "lost.h"',
+        f'#ifdef TEST\n#include "gtest/gtest.h"\n#endif\n{SDK}#include "lost.h"',
+    ],
+)
+def test_a_scan_keeps_whatever_may_be_a_kernel(project, text):
+    assert found(project({"k.cpp": text}), ".") == ["k.cpp"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '#include "lost.h"\nint main() {}',
+        '#include "../op_kernel/types.h"\n#include "lost.h"\nvoid Tiling() {}',
+        f'#include "gtest/gtest.h"\n{SDK}{GLOBAL} void k(GM_ADDR x);\nvoid Test() {{}}',
+        'void Generate() { Write("__global__ void k() {"); }',
+    ],
+)
+def test_a_scan_passes_over_host_code(project, text):
+    assert found(project({"op_host/h.cpp": text, "op_kernel/types.h": SDK}), ".") == []
+
+
+def test_a_source_that_compiles_a_kernel_with_other_macros_is_one_too(project):
+    root = project({"k.cpp": KERNEL, "fast.cpp": '#define FAST 1\n#include "k.cpp"'})
+    assert found(root, ".") == ["fast.cpp", "k.cpp"]
