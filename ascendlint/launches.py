@@ -16,6 +16,24 @@ from ascendlint.positions import Position
 Number: TypeAlias = int | float
 Attribute: TypeAlias = "bool | int | float | str | tuple[Attribute, ...] | None"
 
+_BY_BITS = {
+    1: "UINT1",
+    2: "INT2 UINT2",
+    4: "INT4 FLOAT4_E2M1 FLOAT4_E1M2",
+    6: "FLOAT6_E3M2 FLOAT6_E2M3",
+    8: "INT8 UINT8 BOOL QINT8 QUINT8 HIFLOAT8 FLOAT8_E5M2 FLOAT8_E4M3FN FLOAT8_E8M0",
+    16: "FLOAT16 BF16 INT16 UINT16 QINT16 QUINT16",
+    32: "FLOAT INT32 UINT32 QINT32 COMPLEX32",
+    64: "DOUBLE INT64 UINT64 COMPLEX64 RESOURCE VARIANT",
+    128: "COMPLEX128",
+}
+BITS = {"DT_" + name: bits for bits, names in _BY_BITS.items() for name in names.split()}
+
+
+def element_bits(dtype: str) -> int:
+    """16 for "DT_FLOAT16", and 0 for a type with no fixed size."""
+    return BITS.get(dtype, 0)
+
 
 class Tensor(NamedTuple):
     shape: tuple[int, ...] | None  # As it is stored. None for an output whose shape is not known.
@@ -35,6 +53,7 @@ class Platform(NamedTuple):
 
     cores: int | None = None  # Vector cores.
     ub: int | None = None
+    cube_cores: int | None = None  # By default, in the chip's ratio to `cores`.
 
 
 class Origin(Enum):
@@ -105,6 +124,7 @@ class HostFault(NamedTuple):
     rule: str
     message: str
     position: Position
+    field: str = ""  # The tiling field that a value was cut short for.
 
 
 @dataclass

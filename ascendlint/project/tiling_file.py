@@ -9,9 +9,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ascendlint.errors import InputError
+from ascendlint.frontend.decoding import read_file
 from ascendlint.project.dtypes import DTYPES, dtype_named
 
 VERSION = 1
+_CALL_PARTS = ("inputs", "outputs", "attrs", "platform")
 _PARTS = ("name", "key", "cores", "dtypes", "defines", "template", "fields")
 Bounds = tuple[int | None, int | None]
 
@@ -28,6 +30,7 @@ class Case:
     fields: Mapping[str, Bounds] = field(default_factory=dict)  # "shape[1]", "matmul.baseM".
     reals: tuple[str, ...] = ()  # Floating-point fields: their names are checked, nothing else.
     template: tuple[str, ...] | None = None  # The arguments of a templated entry, as C++.
+    call: dict[str, Any] | None = None  # Its parts, if it is a call for the host to tile.
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -39,11 +42,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def load_cases(path: str) -> tuple[Case, ...]:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            data = json.load(file, object_pairs_hook=_without_repeats)
-        return _cases(data)
-    except OSError as error:
-        raise InputError(f"cannot read the tiling file {path}: {error.strerror}") from None
+        return _cases(json.loads(read_file(path).clean, object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     except RecursionError:
@@ -60,7 +59,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _table(value: Any, what: str, allowed: tuple[str, ...] = ()) -> dict[str, Any]:
+def table(value: Any, what: str, allowed: tuple[str, ...] = ()) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError(f"{what} must be an object")
     for name in value:
@@ -71,7 +70,7 @@ def _table(value: Any, what: str, allowed: tuple[str, ...] = ()) -> dict[str, An
 
 
 def _cases(data: Any) -> tuple[Case, ...]:
-    top = _table(data, "a tiling file", ("version", "cases"))
+    top = table(data, "a tiling file", ("version", "cases"))
     if top.get("version", VERSION) != VERSION:
         raise ValueError(f"version {top['version']!r} is not supported; this is version {VERSION}")
     cases = top.get("cases", [{}])
@@ -86,7 +85,7 @@ def _cases(data: Any) -> tuple[Case, ...]:
     return tuple(found.values())
 
 
-def _whole(value: Any, what: str, least: int | None = None) -> int | None:
+def whole(value: Any, what: str, least: int | None = None) -> int | None:
     if value is None:
         return None
     if not isinstance(value, int) or isinstance(value, bool):
@@ -97,25 +96,29 @@ def _whole(value: Any, what: str, least: int | None = None) -> int | None:
 
 
 def _case(data: Any, what: str) -> Case:
-    parts = _table(data, what, _PARTS)
+    parts = table(data, what, _PARTS + _CALL_PARTS)
+    if call := {name: parts[name] for name in _CALL_PARTS if name in parts}:
+        if other := next((x for x in _PARTS[1:] if x in parts), None):
+            raise ValueError(f"{what} gives a call, so the host chooses its `{other}`")
+        return Case(str(parts.get("name", what)), call=call)
     dtypes = {}
-    for name, value in _table(parts.get("dtypes", {}), f"`dtypes` of {what}").items():
+    for name, value in table(parts.get("dtypes", {}), f"`dtypes` of {what}").items():
         dtype = dtype_named(str(value))
         if dtype is None:
             hint = suggestion(str(value), DTYPES.values())
             raise ValueError(f"{what}: `{value}` is not a data type{hint}")
         dtypes[re.sub(r"^(ORIG_)?DTYPE_", "", name.upper())] = dtype
     defines = {}
-    for name, value in _table(parts.get("defines", {}), f"`defines` of {what}").items():
+    for name, value in table(parts.get("defines", {}), f"`defines` of {what}").items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name) or not isinstance(value, str | int | float):
             raise ValueError(f"{what}: `{name}` must name a macro and give it a number or text")
         defines[name] = str(int(value) if isinstance(value, bool) else value)
     fields: dict[str, Bounds] = {}
     reals: list[str] = []
-    for name, value in _table(parts.get("fields", {}), f"`fields` of {what}").items():
+    for name, value in table(parts.get("fields", {}), f"`fields` of {what}").items():
         _add_field(fields, reals, name, value, what)
-    key = _whole(parts.get("key"), f"`key` of {what}", 0)
-    cores = _whole(parts.get("cores"), f"`cores` of {what}", 1)
+    key = whole(parts.get("key"), f"`key` of {what}", 0)
+    cores = whole(parts.get("cores"), f"`cores` of {what}", 1)
     template = parts.get("template")
     if template is not None:
         if not isinstance(template, list) or any(isinstance(a, list | dict) for a in template):
@@ -138,9 +141,9 @@ def _add_field(
             _add_field(fields, reals, f"{name}.{member}", item, what)
         return
     if isinstance(value, dict):
-        _table(value, f"the range of `{name}` in {what}", ("min", "max"))
-        low = _whole(value.get("min"), f"`min` of `{name}` in {what}")
-        high = _whole(value.get("max"), f"`max` of `{name}` in {what}")
+        table(value, f"the range of `{name}` in {what}", ("min", "max"))
+        low = whole(value.get("min"), f"`min` of `{name}` in {what}")
+        high = whole(value.get("max"), f"`max` of `{name}` in {what}")
         if low is not None and high is not None and low > high:
             raise ValueError(f"{what}: no value of `{name}` is at least {low} and at most {high}")
         bounds = low, high

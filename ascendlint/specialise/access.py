@@ -155,6 +155,8 @@ def element(m: Evaluator, array: Array, index: Term) -> Value:
     if isinstance(index, int):
         found = array.items.get(index)
         if found is None:
+            if m.concrete is not None and not 0 <= index < (length or 0):
+                return m.concrete.out_of_range(array, index)
             found = array.items[index] = _new_element(m, array, index, is_input)
         return found
     if is_input and _is_pristine(m, array):
@@ -222,6 +224,8 @@ def field(m: Evaluator, owner: Value, found: Field) -> Value:
         if value is None:
             return Unknown(f"`{found.name}` is used before it is constructed", types.INT64)
         shape = found.owner.layout
+        if shape.is_union and m.concrete and not all(x.type.bits for x in shape.members):
+            raise NotUnderstood("a union of arrays or structures is not modelled")
         if shape.is_union and isinstance(value, Cell):
             widest = max(part.fields.values(), key=lambda x: x.type.bits)
             return value if widest is value else View(widest, 0, value.type)

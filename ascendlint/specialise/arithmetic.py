@@ -92,7 +92,12 @@ def _on_integers(m: Evaluator, operator: str, a: Int, b: Int) -> Value:
 
 def _on_reals(m: Evaluator, operator: str, a: Int | Float, b: Int | Float) -> Value:
     type = common_type(a.type, b.type)
-    x, y = (v.term if isinstance(v, Float) else functions.apply("float", v.term) for v in (a, b))
+    x, y = (
+        v.term
+        if isinstance(v, Float)
+        else conversions.real(functions.apply("float", v.term), type).term
+        for v in (a, b)
+    )
     if operator in (">", ">="):
         operator, x, y = operator.replace(">", "<"), y, x
     if operator == "!=":
@@ -100,7 +105,7 @@ def _on_reals(m: Evaluator, operator: str, a: Int | Float, b: Int | Float) -> Va
     if operator not in _REAL:
         raise NotUnderstood(f"`{operator}` is applied to a floating-point value")
     result = functions.apply(_REAL[operator], x, y)
-    return Int(result, types.BOOL) if operator in COMPARISONS else Float(result, type)
+    return Int(result, types.BOOL) if operator in COMPARISONS else conversions.real(result, type)
 
 
 def _definite(m: Evaluator, value: Value) -> Value:

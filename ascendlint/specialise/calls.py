@@ -127,6 +127,8 @@ def _construct(m: Evaluator, type: Type, arguments: list[Value], node: s.Call) -
     bare = type.bare
     if isinstance(bare, UnknownType) and len(arguments) > 1:
         return unknown_call(m, Unknown(bare.name, bare), arguments)
+    if node.braced and initialisers.listed_type(m, bare, arguments):
+        return conversions.convert(m, Braced(arguments), bare)
     if not isinstance(bare, ClassType):
         if len(arguments) == 1 and not isinstance(bare, types.ArrayType):
             return conversions.cast(m, arguments[0], type)
@@ -207,6 +209,8 @@ def _method(
         return VOID
     if isinstance(owner, OpenField) and written.startswith("get_") and not arguments:
         return m.member(owner, written[4:])
+    if isinstance(owner, Stored) and m.concrete is not None:
+        owner = m.concrete.absent(owner)
     if isinstance(owner, Stored) and isinstance(owner.type.bare, ClassType):
         if not owner.place.memory:
             return unknown_call(
@@ -242,10 +246,11 @@ def call_value(
     def one(value: Value) -> Value:
         result = None
         if isinstance(value, Closure):
-            result = try_call(m, value.functions, value.this, arguments, syntax)
+            is_method = value.type is types.FUNCTION
+            result = try_call(m, value.functions, value.this, arguments, syntax, is_method)
         elif isinstance(value, Functions):
             result = try_call(m, value, m.frame.this, arguments, syntax)
-        elif isinstance(value, Pointer) and value.target is None:
+        elif isinstance(value, Pointer) and value.target is None and not m.concrete:
             result = VOID  # A callback that was never set: whatever guards the call rules it out.
         elif isinstance(value, Object):
             result = operator(m, "()", [value, *arguments], syntax)
@@ -318,7 +323,7 @@ def try_call(
             return result
     if chosen is None or "default" in chosen.declaration.specifiers:
         return None
-    if "constexpr" in chosen.declaration.specifiers and chosen.owner is None:
+    if "constexpr" in chosen.declaration.specifiers and chosen.owner is None and not m.concrete:
         return _temporary(m, _remembered(m, chosen, arguments))
     return _temporary(m, invoke(m, chosen, this, arguments))
 
@@ -393,7 +398,7 @@ def skipped(
     return Unknown(reason, types.unknown_type(reason))
 
 
-def _bind(m: Evaluator, chosen: Chosen, arguments: Sequence[Value], scope: Scope) -> None:
+def bind(m: Evaluator, chosen: Chosen, arguments: Sequence[Value], scope: Scope) -> None:
     assert chosen.definition is not None
     parameters = chosen.definition.signature.get().parameters
     declared = chosen.declaration.signature.get().parameters
@@ -421,6 +426,8 @@ def invoke(
     arguments: Sequence[Value],
     is_constructor: bool = False,
 ) -> Value:
+    if m.concrete is not None:
+        return m.concrete.invoke(chosen, this, arguments, is_constructor)
     node = chosen.definition or chosen.declaration
     name = node.name.parts[-1].name if node.name.parts else "lambda"
     result = overloads.result_type(m, node, chosen.scope, arguments)
@@ -460,7 +467,7 @@ def invoke(
     lengths.append(len(m.path))
     try:
         scope = Scope(chosen.scope)
-        _bind(m, chosen, arguments, scope)
+        bind(m, chosen, arguments, scope)
         body = node.body.get()
         if is_constructor:
             assert this is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ctypes import c_float
 from typing import TYPE_CHECKING
 
 from ascendlint.events import functions, nodes, terms
@@ -63,6 +64,13 @@ def zero(type: Type) -> Value:
     return Float(0.0, type) if isinstance(type, FloatType) else Pointer(None, type)
 
 
+def real(term: nodes.Real, type: FloatType) -> Float:
+    """A constant `float` is rounded to its 24 bits."""
+    if type is types.FLOAT and isinstance(term, float):
+        term = c_float(term).value
+    return Float(term, type)
+
+
 def wrap(m: Evaluator, term: Term, type: IntType, is_conversion: bool) -> Term:
     result = terms.wrap(term, type.bits, type.signed, is_conversion)
     if result is not term and not isinstance(result, int):
@@ -78,6 +86,8 @@ def _to_integer(m: Evaluator, value: Int, type: IntType, explicit: bool) -> Int:
         return Int(wrap(m, term, type, True), type)
     if type.lo <= term <= type.hi:
         return Int(term, type)
+    if m.concrete is not None:
+        return m.concrete.narrowed(value, type, explicit)
     if type.bits <= 16 and not explicit and not -(1 << type.bits - 1) <= term < 1 << type.bits:
         message = f"{{value}} does not fit in {type.bits} bits"
         requirement = p.Requirement("mem/narrowing", 0, message, term, "", not m.frame.is_prelude)
@@ -97,7 +107,7 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
         if isinstance(type, IntType):
             return _to_integer(m, value, type, explicit)
         if isinstance(type, FloatType):
-            return Float(functions.apply("float", value.term), type)
+            return real(functions.apply("float", value.term), type)
     if isinstance(value, Choice):
         if isinstance(value.then, Object):
             return flow.each(m, value, lambda one: scalar(m, one, type, explicit))
@@ -115,9 +125,11 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
         return pointers.cast(m, value, type)
     if isinstance(value, Float):
         if isinstance(type, FloatType):
-            return Float(value.term, type)
+            return real(value.term, type)
         if type is types.BOOL:
             return Int(terms.negate(functions.apply("feq", value.term, 0.0)), types.BOOL)
+        if isinstance(type, IntType) and m.concrete is not None:
+            return m.concrete.truncated(value, type)
         if isinstance(type, IntType):
             whole = functions.apply("int", value.term)
             return Int(terms.wrap(whole, type.bits, type.signed), type)

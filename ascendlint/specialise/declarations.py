@@ -35,6 +35,7 @@ from ascendlint.specialise.scopes import (
     declared_names,
     flattened,
     owner_name,
+    root_of,
 )
 from ascendlint.specialise.state import Frame
 from ascendlint.specialise.types import ClassType, EnumType, IntType, UnknownType
@@ -55,13 +56,22 @@ def defined_outside(m: Evaluator, scope: IndexedScope, name: str) -> list[Declar
                 found.append(Declared(node, home))
             elif owner_name(node) == owner and written in declared_names(node):
                 assert isinstance(node, (s.Function, s.Variable, s.Class))
-                if _qualifier(m, node.name, home) in (scope.qualified, None):
+                is_own = _qualifier(m, node.name, home) in (scope.qualified, None)
+                if is_own and (m.concrete is None or _is_same_class(m, scope, node.name, home)):
                     found.append(Declared(node, home))
     return found
 
 
+def _is_same_class(m: Evaluator, scope: IndexedScope, name: s.Name, home: Scope) -> bool:
+    """Two source files may each have a class of their own under one name."""
+    if not isinstance(scope, ClassScope) or scope.type.template or root_of(scope) is root_of(home):
+        return True
+    owner = s.Name(name.parts[:-1], name.position, name.rooted)
+    return typenames.meaning(m, owner, home) is scope.type
+
+
 def _qualifier(m: Evaluator, name: s.Name, home: Scope) -> str | None:
-    found = m.unit.root if name.rooted else lookup.unqualified(m, home, name.parts[0].name)
+    found = root_of(home) if name.rooted else lookup.unqualified(m, home, name.parts[0].name)
     rest = name.parts[0 if name.rooted else 1 : -1]
     for index, part in enumerate(rest):
         if not isinstance(found, Namespace):
@@ -124,12 +134,15 @@ def _non_function(
     if s.Variable in kinds:
         return _variable(m, scope, name, kinds[s.Variable])
     if s.Class in kinds:
-        return declare_class(
+        made = declare_class(
             kinds[s.Class] + _outside(m, scope, name, s.Class), scope.qualify(name)
         )
+        return made if m.concrete is None else m.concrete.one_class(made, scope)
     if s.Enum in kinds:
         node = max((node for node, _ in kinds[s.Enum]), key=lambda node: len(node.item_names))
         enum = scope.enums.get(node) or declare_enum(m, node, scope)
+        if m.concrete is not None:
+            enum = m.concrete.one_enum(enum, scope)
         return enum if node.name == name else enum.scope.names.get(name)
     if s.Alias in kinds:
         return declare_alias(m, kinds[s.Alias][0].node, scope)
@@ -161,6 +174,8 @@ def _variable(m: Evaluator, scope: IndexedScope, name: str, found: list[Declared
     for node, home in found + _outside(m, scope, name, s.Variable):
         if node.value is not None or node.arguments is not None:
             return Global(node, home)
+    if m.concrete is not None and (isinstance(scope, ClassScope) or "extern" in first.specifiers):
+        return m.concrete.linked_variable(first, scope, name)
     return Global(first, scope)
 
 
@@ -255,6 +270,8 @@ def global_value(m: Evaluator, variable: Global) -> Value:
     finally:
         variable.is_pending = False
     initialisers.backdate(value, 0)
+    if m.concrete is not None:
+        value = m.concrete.started(node, value)
     if initialisers.is_constant(node, declared) or isinstance(declared, UnknownType):
         value = value.value if isinstance(value, Cell) else value
         if len(m.made) == made:

@@ -53,6 +53,7 @@ class Evaluator(State):
 
     def __init__(self, unit: Translation, target: Target, core: str, budget: int) -> None:
         super().__init__(unit, target, core, budget)
+        self.handlers = expressions.HANDLERS
         self.auto_sync = True
         self.tiling_key: int | None = None
         self.keys_tested: dict[int, None] = {}

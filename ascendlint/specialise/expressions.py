@@ -50,7 +50,6 @@ from ascendlint.specialise.values import (
     Braced,
     Cell,
     Choice,
-    Float,
     Int,
     Object,
     OpenField,
@@ -69,7 +68,7 @@ ONE: Final = Int(1, types.INT32)
 
 
 def evaluate(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
-    return _HANDLERS.get(type(node), _not_a_value)(m, node, scope)
+    return m.handlers.get(type(node), _not_a_value)(m, node, scope)
 
 
 def evaluate_all(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Value]:
@@ -79,7 +78,7 @@ def evaluate_all(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Va
             scopes = typenames.pack_scopes(m, node.pattern, scope)
             found += [evaluate(m, node.pattern, inner) for inner in scopes]
         else:
-            found.append(_HANDLERS.get(type(node), _not_a_value)(m, node, scope))
+            found.append(m.handlers.get(type(node), _not_a_value)(m, node, scope))
     return found
 
 
@@ -156,7 +155,7 @@ def _integer(m: Evaluator, node: s.Integer, scope: Scope) -> Value:
 
 
 def _real(m: Evaluator, node: s.Real, scope: Scope) -> Value:
-    return Float(node.value, types.FLOAT if node.type == "float" else types.DOUBLE)
+    return conversions.real(node.value, types.FLOAT if node.type == "float" else types.DOUBLE)
 
 
 def _this(m: Evaluator, node: s.This, scope: Scope) -> Value:
@@ -178,7 +177,7 @@ def _unary(m: Evaluator, node: s.Unary, scope: Scope) -> Value:
         owner = evaluate(m, node.operand.owner, scope)
         if isinstance(owner, Array):
             return pointers.moved(m, owner, m.integer(evaluate(m, node.operand.index, scope)))
-        return pointers.address_of(m, _index_of(m, node.operand, owner, scope))
+        return pointers.address_of(m, index_of(m, node.operand, owner, scope))
     value = evaluate(m, node.operand, scope)
     if operator == "&":
         return pointers.address_of(m, value)
@@ -320,7 +319,7 @@ def _member(m: Evaluator, node: s.Member, scope: Scope) -> Value:
     return access.field(m, owner, found) if isinstance(found, Field) else denoted(m, found)
 
 
-def _index_of(m: Evaluator, node: s.Index, owner: Value, scope: Scope) -> Value:
+def index_of(m: Evaluator, node: s.Index, owner: Value, scope: Scope) -> Value:
     position = evaluate(m, node.index, scope)
     m.at = node.position
     if isinstance(owner.type, ClassType) and not isinstance(owner, Unknown):
@@ -332,7 +331,7 @@ def _index_of(m: Evaluator, node: s.Index, owner: Value, scope: Scope) -> Value:
 
 
 def _index(m: Evaluator, node: s.Index, scope: Scope) -> Value:
-    return _index_of(m, node, evaluate(m, node.owner, scope), scope)
+    return index_of(m, node, evaluate(m, node.owner, scope), scope)
 
 
 def _cast(m: Evaluator, node: s.Cast, scope: Scope) -> Value:
@@ -408,7 +407,8 @@ def _lambda(m: Evaluator, node: s.Lambda, scope: Scope) -> Value:
             while current is not None and not isinstance(current, IndexedScope):
                 for local, value in current.names.items():
                     wanted = name in ("", local) and local not in shared
-                    if wanted and isinstance(value, Cell) and local not in captured.names:
+                    is_copied = isinstance(value, (Cell, Object, Array) if m.concrete else Cell)
+                    if wanted and is_copied and local not in captured.names:
                         captured.names[local] = objects.clone(m, value, local)
                 current = current.parent
     functions = Functions("lambda", (Declared(node.function, captured),))
@@ -423,7 +423,7 @@ def _new(m: Evaluator, node: s.New, scope: Scope) -> Value:
         if target.type is made.type:
             objects.copy_into(m, target, made)
             made = target
-    return pointers.address_of(m, made)
+    return pointers.decay(made) if isinstance(made, Array) else pointers.address_of(m, made)
 
 
 def _statement_value(m: Evaluator, node: s.StatementValue, scope: Scope) -> Value:
@@ -436,7 +436,7 @@ def _statement_value(m: Evaluator, node: s.StatementValue, scope: Scope) -> Valu
     return VOID
 
 
-_HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], Value]]] = {
+HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], Value]]] = {
     s.Name: _name,
     s.Integer: _integer,
     s.Real: _real,

@@ -57,6 +57,8 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
+INITIALIZER_LIST: Final = "std::initializer_list"
+ITEMS: Final = "__items"  # The member in which a standard container keeps its elements.
 LONGEST_OBJECT_ARRAY: Final = 256  # Past this, elements are made when they are first used.
 
 
@@ -251,10 +253,27 @@ def holds_objects(value: Value) -> bool:
     return isinstance(value, Object)
 
 
+def listed_type(m: Evaluator, type: Type, items: Sequence[Value]) -> Type | None:
+    """The `T` if these braces make the class from a `std::initializer_list<T>`. Hosts only."""
+    if m.concrete is None or not items or not isinstance(type, ClassType):
+        return None
+    if len(items) == 1 and items[0].type is type:
+        return None
+    element = m.concrete.list_element(type)
+    fits = element and all(overloads.rank(m, item, element) is not None for item in items)
+    return element if fits else None
+
+
 def _from_braces(
     m: Evaluator, type: ClassType, braces: Braced, name: str, owner: str, syntax: Sequence[Any]
 ) -> Value:
     items = braces.items
+    if element := listed_type(m, type, items):
+        listed = objects.shell(m, m.find(INITIALIZER_LIST, [element]), name)
+        classes.layout(m, listed.type)
+        storage = listed.fields[ITEMS] = Array(types.array_of(element, None), ITEMS, m.clock)
+        storage.items = {i: copied(m, element, x, "element") for i, x in enumerate(items)}
+        return listed if listed.type is type else objects.construct(m, type, [listed], name)
     if len(items) == 1 and not braces.names and items[0].type is type:
         return _object(m, type, items[0], name, owner)
     return objects.construct(m, type, items, name, zeroed=True, labels=braces.names, syntax=syntax)

@@ -13,8 +13,10 @@ from ascendlint.specialise.scopes import (
     Functions,
     Global,
     IndexedScope,
+    MemberScope,
     Namespace,
     Scope,
+    root_of,
 )
 from ascendlint.specialise.types import ClassType, EnumType, Type, UnknownType
 from ascendlint.specialise.values import Value
@@ -161,6 +163,10 @@ def unqualified(m: Evaluator, scope: Scope | None, name: str, skip_classes: bool
                 return scope.names[name]
             if scope.usings:
                 extra += scope.usings
+            elif type(scope) is MemberScope and not skip_classes:
+                found = in_class(m, scope.members, name)
+                if found is not None:
+                    return found
         elif type(scope) is ClassScope:
             if (scope.bases or name not in scope.absent) and not skip_classes:
                 found = scope.visible.get(name, _ABSENT)
@@ -210,7 +216,7 @@ def resolve(m: Evaluator, name: s.Name, scope: Scope) -> Any:
     if name.root is not None:
         found = typenames.type_of(m, name.root, scope)
     elif name.rooted:
-        found = m.unit.root
+        found = root_of(scope)
     else:
         first = parts[0]
         found = unqualified(m, scope, first.name)

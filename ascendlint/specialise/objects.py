@@ -316,6 +316,9 @@ def cells(m: Evaluator, value: Value) -> list[Cell]:
 
 
 def copy_into(m: Evaluator, target: Value, source: Value) -> None:
+    if m.concrete is not None and type(target) is type(source):
+        m.concrete.copy_into(target, source)
+        return
     if isinstance(source, Choice):
         source = clone(m, source, "")
     for mine, theirs in paired_cells(m, target, source):

@@ -11,6 +11,7 @@ from ascendlint.specialise import (
     conversions,
     declarations,
     deduction,
+    initialisers,
     lookup,
     objects,
     templates,
@@ -26,10 +27,12 @@ from ascendlint.specialise.scopes import (
     Declared,
     Functions,
     IndexedScope,
+    MemberScope,
     Namespace,
     Pack,
     Scope,
     flattened,
+    root_of,
 )
 from ascendlint.specialise.types import (
     ArrayType,
@@ -173,6 +176,10 @@ def _rank_braces(m: Evaluator, value: Braced, wanted: Type) -> int | None:
     if isinstance(wanted, ClassType):
         if len(value.items) == 1 and classes.derives(m, value.items[0].type.bare, wanted):
             return BY_USER
+        if initialisers.listed_type(m, wanted, value.items):
+            return CONVERTED if wanted.qualified == initialisers.INITIALIZER_LIST else BY_USER
+        if wanted.qualified == initialisers.INITIALIZER_LIST and value.items:
+            return None
         constructors = classes.special(m, wanted, CONSTRUCTOR)
         if constructors is None or constructors.natives or value.names or not value.items:
             return BY_USER
@@ -279,6 +286,9 @@ def _deduce_from(solver: deduction.Deduction, pattern: s.Expr, value: Value) -> 
         if isinstance(inner, s.ArrayOf) and value.items:
             element = types.array_of(value.items[0].type.bare, len(value.items))
             solver.match(inner, element, True)
+        elif isinstance(inner, s.Name) and inner.parts[-1].name == "initializer_list":
+            for written, item in zip(inner.parts[-1].arguments or (), value.items, strict=False):
+                solver.match(written, decayed(item.type.bare), True)
         return True
     actual: Type = value.type.bare
     if isinstance(pattern, s.ReferenceTo):
@@ -376,11 +386,20 @@ def _defined(m: Evaluator, functions: Functions, chosen: Chosen) -> Chosen:
     ]
     if isinstance(home, IndexedScope):
         others += declarations.defined_outside(m, home, functions.name)
+    best = with_definition(m, chosen, home, others)
+    if best.definition is None and m.concrete is not None:
+        return m.concrete.linked(best, home, functions.name)
+    return best
+
+
+def with_definition(m: Evaluator, chosen: Chosen, home: Scope, others: list[Declared]) -> Chosen:
+    """The function with whichever of `others` defines it, or as it is."""
     best = chosen
     for other in others:
         if isinstance(other.node, s.Unreadable):
             if best.definition is None:
-                raise NotUnderstood(f"`{functions.name}` could not be read: {other.node.reason}")
+                name = chosen.declaration.name.parts[-1].name
+                raise NotUnderstood(f"`{name}` could not be read: {other.node.reason}")
         elif isinstance(other.node, s.Function) and other.node.body is not None:
             is_special = () in other.node.templates
             if is_special or best.definition is None:
@@ -399,10 +418,10 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
     if len(node.signature.get().parameters) != len(declared.signature.get().parameters):
         return None
     heads = list(node.templates)
-    scope = home
+    scope = home if root_of(home) is root_of(other.scope) else seen_from(home, other.scope)
     if isinstance(home, ClassScope) and other.scope is not home:
         # Its namespace may use others that the class's does not, and rename the parameters.
-        scope = Scope(home)
+        scope = Scope(scope)
         scope.usings = (other.scope,) if isinstance(other.scope, Namespace) else ()
         owners = [x.type for x in _enclosing(home) if isinstance(x, ClassScope)]
         for part in node.name.parts[:-1]:
@@ -444,6 +463,18 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
     ):
         result_type(m, node, scope, ())
     return scope
+
+
+def seen_from(home: Scope, place: Scope) -> Scope:
+    """A class's or namespace's scope, for a definition in another source file."""
+    if isinstance(home, Namespace):
+        found = root_of(place)
+        for name in filter(None, home.qualified.split("::")):
+            found = found.children.get(name, found)
+        return found
+    assert home.parent is not None
+    outer = seen_from(home.parent, place)
+    return MemberScope(outer, home) if isinstance(home, ClassScope) else Scope(outer, home.names)
 
 
 def _same_form(m: Evaluator, owner: ClassType, part: s.Part, head: s.Template) -> bool:

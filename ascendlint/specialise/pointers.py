@@ -167,8 +167,9 @@ def cast(m: Evaluator, value: Value, type: PointerType) -> Value:
         assert isinstance(seen, Value)
         return seen
     if isinstance(target, Raw):
-        found = views.locate(m, target.target, index or 0, wanted)
-        if isinstance(wanted, ClassType) and isinstance(found, Object):
+        is_class = isinstance(wanted, ClassType)
+        found = views.locate(m, target.target, index or 0, wanted) if is_class else None
+        if isinstance(found, Object):
             return Pointer(found, type)
         return Pointer(target, type, index)
     current = (
@@ -192,6 +193,10 @@ def moved(m: Evaluator, value: Value, count: Term) -> Value:
     value = decay(value)
     if isinstance(value, Address):
         return Address(value.place.moved(terms.mul(count, _step(m, value.type))), value.type)
+    if isinstance(value, Text) and m.concrete is not None and isinstance(count, int):
+        if not 0 <= count <= len(value.text):
+            raise NotUnderstood("a pointer leaves its string")
+        return Text(value.text[count:])
     if count == 0 or isinstance(value, (Text, Unknown)):
         return value
     if isinstance(value, Pointer):
@@ -220,6 +225,8 @@ def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
                 present = is_set(m, side)
                 return Int(present if operator == "!=" else terms.negate(present), types.BOOL)
     if isinstance(a, Pointer) and isinstance(b, Pointer):
+        if a.target is not b.target and m.concrete and None not in (a.index, b.index):
+            raise NotUnderstood("positions in two different arrays are compared")
         if a.target is not b.target:
             return Int(int(operator == "!="), types.BOOL)
         x, y = a.index or 0, b.index or 0
@@ -230,7 +237,8 @@ def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
     else:
         raise NotUnderstood(f"`{operator}` is applied to `{a.type.name}` and `{b.type.name}`")
     result = arithmetic.binary(m, operator, Int(x, types.INT64), Int(y, types.INT64))
-    if operator == "-" and isinstance(result, Int) and isinstance(a, Address):
+    counts_bytes = isinstance(a, Address) or isinstance(getattr(a, "target", None), Raw)
+    if operator == "-" and isinstance(result, Int) and counts_bytes:
         return Int(terms.div(result.term, _step(m, a.type)), types.INT64)
     return result
 
@@ -263,6 +271,8 @@ def dereference(m: Evaluator, value: Value, name: str = "") -> Value:
         return Unknown(reason, wanted)
     if isinstance(value, (Functions, Closure)):
         return value
+    if isinstance(value, Text) and m.concrete is not None and value.text[:1].isascii():
+        return Int(ord(value.text[:1] or "\0"), types.CHAR)
     if isinstance(value, Text):
         return Unknown("a string is read", types.CHAR)
     raise NotUnderstood(f"`{value.type.name}` is used as a pointer")

@@ -82,6 +82,24 @@ class ClassScope(IndexedScope):
         self.is_prelude = other.is_prelude
 
 
+class MemberScope(Scope):
+    """A class's members, in front of the names of another source file than the class's own."""
+
+    __slots__ = ("members",)
+
+    def __init__(self, parent: Scope, members: ClassScope) -> None:
+        super().__init__(parent)
+        self.members = members
+
+
+def root_of(scope: Scope) -> Namespace:
+    """The global namespace of the source file that the scope is in."""
+    while scope.parent is not None:
+        scope = scope.parent
+    assert isinstance(scope, Namespace)
+    return scope
+
+
 class Declared(NamedTuple):
     """A declaration, with the scope that it stands in."""
 

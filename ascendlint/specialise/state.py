@@ -17,6 +17,7 @@ from ascendlint.specialise.types import Type
 from ascendlint.specialise.values import Cell, Object, Raw, Value
 
 if TYPE_CHECKING:
+    from ascendlint.specialise.concrete import Concrete
     from ascendlint.specialise.flow import Exitable
     from ascendlint.specialise.translation import Translation
 
@@ -30,7 +31,9 @@ class OutOfSteps(Exception):
 class Frame:
     """One call in progress."""
 
-    __slots__ = ("cleanups", "depth", "exits", "is_prelude", "name", "result", "site", "this")
+    __slots__ = (
+        "cleanups", "depth", "exits", "instance", "is_prelude", "name", "result", "site", "this",
+    )  # fmt: skip
 
     def __init__(
         self, name: str, site: Site | None, this: Object | None, depth: int, is_prelude: bool
@@ -41,6 +44,7 @@ class Frame:
         self.depth = depth
         self.is_prelude = is_prelude
         self.result: Type | None = None  # None if it is deduced.
+        self.instance: object = None  # Tells the instances of a function template apart.
         self.exits: list[Exitable] = []
         self.cleanups: list[Value] = []  # Live objects that have a destructor.
 
@@ -85,6 +89,7 @@ class State:
         self.is_constant = False  # In a template argument or a global's initialiser.
         self.is_unevaluated = False  # In `decltype` or `sizeof`.
         self.host: Any = None  # Set while host code is searched for launches.
+        self.concrete: Concrete | None = None  # Itself, if every value is a known one.
         self.outside: Surroundings | None = None  # Set while a tiling function runs.
 
     def site(self, position: Position | None = None) -> Site:

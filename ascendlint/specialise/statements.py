@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 def run(m: Evaluator, node: s.Stmt, scope: Scope) -> bool:
     m.steps += 1
     try:
-        return _HANDLERS[type(node)](m, node, scope)
+        return HANDLERS[type(node)](m, node, scope)
     except NotUnderstood as error:
         m.gap(str(error))
         return True
@@ -296,7 +296,7 @@ def _unreadable(m: Evaluator, node: s.Unreadable, scope: Scope) -> bool:
     raise NotUnderstood(node.reason)
 
 
-_HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], bool]]] = {
+HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], bool]]] = {
     s.Block: _block,
     s.Evaluate: _evaluate,
     s.If: _if,

@@ -77,6 +77,12 @@ class Translation:
         self.is_finding_namespace = False
         self.nesting = 0
 
+    def add_file(self, declarations: Iterable[s.Stmt]) -> Namespace:
+        """Index a source file that is compiled apart, and give its own global namespace."""
+        root = Namespace(None, "")
+        self._index(declarations, root)
+        return root
+
     def _index(self, declarations: Iterable[s.Stmt], namespace: Namespace) -> None:
         above: list[s.Assume] = []
         for node in declarations:

@@ -212,6 +212,21 @@ class Raw(Value):
         self.target = target
 
 
+class Memory(Value):
+    """Bytes that have no type until they are used, such as the buffer for a host's tiling data."""
+
+    __slots__ = ()
+    type = types.VOID
+
+    def part(self, offset: int, type: Type) -> Value:
+        """The variable of that type at that offset."""
+        raise NotImplementedError
+
+    def load(self, offset: int, type: Type) -> Value:
+        """The scalar that the bytes there would be. Their type does not change."""
+        raise NotImplementedError
+
+
 class View(Value):
     """What lies at a byte offset in a variable, read as `type`."""
 

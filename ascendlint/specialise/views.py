@@ -14,6 +14,7 @@ from ascendlint.specialise.values import (
     Cell,
     Float,
     Int,
+    Memory,
     Object,
     Stored,
     Unknown,
@@ -47,6 +48,8 @@ def as_class(m: Evaluator, value: Object, type: ClassType) -> Value:
 
 def locate(m: Evaluator, target: Value, offset: Term, type: Type) -> Value | None:
     """The part of a variable that starts at this offset and has the size of this type."""
+    if isinstance(target, Memory) and isinstance(offset, int):
+        return target.part(offset, type)
     if offset == 0 and target.type.bare is type:
         return target
     if isinstance(target, Array):
@@ -78,6 +81,10 @@ def reinterpreted(m: Evaluator, value: Value, type: Type) -> Value:
 
 
 def load(m: Evaluator, view: View) -> Value:
+    if isinstance(view.target, Memory) and isinstance(view.offset, int) and view.type.bits:
+        return view.target.load(view.offset, view.type)
+    if m.concrete is not None and view.type.bits and isinstance(view.offset, int):
+        return m.concrete.reinterpreted(view.target, view.offset, view.type)
     found = locate(m, view.target, view.offset, view.type)
     if found is not None:
         return reinterpreted(m, m.load(found), view.type)

@@ -294,7 +294,7 @@ template <class A, class B> constexpr pair<A, B> make_pair(A a, B b) { return pa
 
 // For host code, from whose vectors a launch may take its element type. To a tiling function's
 // reader a vector must stay unknown.
-#ifndef __ASCENDLINT_IS_3510
+#if !defined(__ASCENDLINT_IS_3510) && !defined(__ASCENDLINT_HOST)
 template <class T> struct vector {
     using value_type = T;
     template <class... Ts> vector(const Ts&...) {}

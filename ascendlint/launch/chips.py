@@ -1,0 +1,51 @@
+"""The figures that the platform calls return, from `models/chips.toml`."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+import tomllib
+
+from ascendlint.launches import Platform
+from ascendlint.resources import MODELS
+
+
+class Chip(NamedTuple):
+    arch: str
+    short_name: str
+    soc_version: int
+    core_counts: tuple[int, ...]  # The vector cores that it is sold with, the default first.
+    cores: int
+    ub: int
+    l1: int
+    l2: int
+    workspace: int  # The system's share.
+    vectors_per_cube: int = 1
+    stated_cube_cores: int | None = None
+    reserved: int = 0  # What `ub` and `l1` lack of the whole memories.
+    register: int = 0
+    separate_vector_cores: int = 0
+
+    @property
+    def cube_cores(self) -> int:
+        return self.stated_cube_cores or max(self.cores // self.vectors_per_cube, 1)
+
+    def on(self, platform: Platform) -> Chip:
+        """With the figures that a call states."""
+        ub = platform.ub or self.ub
+        return self._replace(
+            cores=platform.cores or self.cores,
+            stated_cube_cores=platform.cube_cores,
+            ub=ub,
+            reserved=self.reserved if ub == self.ub else 0,
+        )
+
+
+@cache
+def chip_of(arch: str) -> Chip | None:
+    figures = tomllib.loads((MODELS / "chips.toml").read_text(encoding="utf-8")).get(arch)
+    if figures is None:
+        return None
+    counts = tuple(figures.pop("core_counts"))
+    return Chip(arch, core_counts=counts, cores=counts[0], **figures)

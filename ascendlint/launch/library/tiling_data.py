@@ -1,0 +1,103 @@
+"""The classes that `BEGIN_TILING_DATA_DEF` declares, and the buffer that tiling data goes into."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ascendlint.launch.library.table import native
+from ascendlint.specialise import classes, pointers
+from ascendlint.specialise.concrete import Concrete, memory
+from ascendlint.specialise.native import Call, NotUnderstood
+from ascendlint.specialise.values import Array, Cell, Object, Pointer, Raw, Value, unset
+
+CAPACITY = 1 << 16  # The build derives the real one from the kernel's structure, so it always fits.
+PAST_CAPACITY = "launch/tiling-capacity"
+
+
+def _buffer_at(pointer: Value) -> tuple[memory.Buffer, int] | None:
+    match pointer:
+        case Pointer(target=Raw(target=memory.Buffer() as buffer), index=int(offset)):
+            return buffer, offset
+    return None
+
+
+def has_room(m: Concrete, to: Value, room: int, count: int) -> bool:
+    """A checked copy that does not fit copies nothing, which is a fault if it is of the tiling."""
+    if count > room and _buffer_at(to) and room < CAPACITY // 2:
+        m.note_fault(PAST_CAPACITY, f"{count} bytes of tiling data do not fit in {room}")
+    return count <= room
+
+
+@native("gert::TilingData::GetData")
+def _data(m: Concrete, this: Object) -> Pointer:
+    buffer: memory.Buffer = m.given[memory.Buffer]
+    return buffer.pointer()
+
+
+@native("gert::TilingData::GetCapacity")
+def _capacity(m: Concrete, this: Object) -> int:
+    return CAPACITY
+
+
+@native("optiling::TilingDef::GetDataSize")
+def _size(m: Concrete, this: Object) -> int:
+    return m.size_of(classes.most_derived(this).type)
+
+
+@native("optiling::TilingDef::SaveToBuffer")
+def _save(m: Concrete, this: Object, to: Value, room: int) -> None:
+    if has_room(m, to, room, size := _size(m, this)):
+        memory.copy(m, to, pointers.address_of(m, classes.most_derived(this)), size)
+
+
+@native("optiling::TilingDef::SetDataPtr")
+def _move(m: Concrete, this: Object, to: Value) -> None:
+    """From now on, the fields lie in the buffer."""
+    if (found := _buffer_at(to)) is None:
+        raise NotUnderstood("tiling data is kept outside the context's buffer")
+    buffer, start = found
+    for offset, name, cell in memory.scalars(m, classes.most_derived(this), start):
+        if buffer.cells.get(offset) is not cell:
+            name = f"at{start}.{name}" if start else name
+            m.write(cell, buffer.cell(offset, cell.type, name).value)
+            buffer.place(offset, name, cell)
+
+
+def _field(call: Call) -> tuple[Concrete, Value]:
+    m = call.machine
+    assert isinstance(m, Concrete) and call.this is not None
+    return m, m.member(classes.most_derived(call.this), call.name[4:])
+
+
+def _get(call: Call) -> Value:
+    m, field = _field(call)
+    value = pointers.decay(m.load(field))
+    m.trace.read_invented |= value in m.trace.invented
+    return value
+
+
+def _set(call: Call) -> None:
+    m, field = _field(call)
+    (given,) = call.arguments
+    if isinstance(field, Cell):
+        return m.stamp(field, given)
+    source = pointers.decay(given)
+    if not isinstance(field, Array) or not isinstance(source, Pointer):
+        raise NotUnderstood(f"`{call.name}` is given no array")
+    array, start = source.target, source.index
+    for index in range(field.type.length or 0):
+        target = m.element(field, index)
+        assert isinstance(target, Cell)
+        if isinstance(array, Array) and isinstance(start, int):
+            # The whole field is copied even from a shorter array, and the rest holds anything.
+            is_there = start + index < (array.type.length or len(array.items))
+            m.stamp(target, m.element(array, start + index) if is_there else unset(target.type))
+        else:
+            m.stamp(target, m.index(source, index))
+    return None
+
+
+def accessor(qualified_class: str, name: str) -> Callable[[Call], Value | None] | None:
+    if qualified_class != "optiling::TilingDef":
+        return None
+    return {"get_": _get, "set_": _set}.get(name[:4])

@@ -1,0 +1,150 @@
+"""An operator's host sources, each read as the compiler would: apart, and only when needed."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from ascendlint.frontend import read_unit
+from ascendlint.frontend import syntax as s
+from ascendlint.launch import library
+from ascendlint.project.build import path_suits
+from ascendlint.project.operators import Operator
+from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors
+from ascendlint.resources import MODELS
+from ascendlint.specialise import Translation
+from ascendlint.specialise.concrete.expressions import LOGGING
+from ascendlint.specialise.scopes import (
+    CONSTRUCTOR,
+    ClassScope,
+    Declared,
+    IndexedScope,
+    Namespace,
+    flattened,
+)
+
+Resolve = Callable[[str, str, bool], "str | None"]
+
+_PRELUDE = (
+    *(str(MODELS / "prelude" / name) for name in ("std.h", "tiling.h")),
+    *library.STANDARD,
+    *library.FRAMEWORK,
+)
+# Headers of the framework and of opbase, for which the prelude stands in.
+_MODELLED = re.compile(
+    r"(?:op_common/)?(?:op_host/)?(?:util/(?:math_util|platform_util|shape_util|const_util)"
+    r"|log/(?:log|error_code)|tiling_base_util|infershape_(?:elewise|broadcast)_util)\.h"
+    r"|(?:platform|base|toolchain|external|exe_graph|graph|register|mmpa)/.*|a?slog\.h|alog_pub\.h"
+)
+_MACRO_CALL = re.compile(r"\b([A-Z_]{5,})\s*\(")
+_INCLUDE_FOLDERS = ("inc", "include", "pkg_inc")
+
+
+class Sources:
+    def __init__(self, files: Files, operator: Operator, arch: str, resolve: Resolve) -> None:
+        self.files = files
+        self.translation = Translation((), library.HostLibrary())
+        self._operator = operator
+        self._arch = arch
+        self._resolve = resolve
+        self._roots: dict[str, Namespace] = {}
+        self.own = self._suiting(operator.host)
+
+    def _suiting(self, folder: str) -> list[str]:
+        """The sources for this generation of chips, those whose path names it first."""
+        paths = {x: os.path.relpath(x, folder) for x in self.files.below(folder, SOURCE_SUFFIXES)}
+        suiting = [x for x, name in paths.items() if path_suits(name, self._arch)]
+        other = "2201" if self._arch == "3510" else "3510"
+        suiting = [x for x in suiting if "op_api" not in paths[x]]
+        return sorted(suiting, key=lambda path: path_suits(paths[path], other))
+
+    def matching(self, pattern: str, paths: Iterable[str]) -> Iterator[str]:
+        search = re.compile(pattern, re.MULTILINE).search
+        return (path for path in paths if search(self.files.text(path)))
+
+    def of_neighbours(self) -> Iterator[str]:
+        """The host sources of the operators beside this one, which share code with it."""
+        category = os.path.dirname(self._operator.folder)
+        is_in_project = self._operator.folder != self.files.root
+        for name in self.files.listing(category).folders if is_in_project else ():
+            host = os.path.join(category, name, "op_host")
+            yield from self._suiting(host) if host != self._operator.host else ()
+
+    def read(self, path: str) -> Namespace:
+        """The file's own global namespace."""
+        if path not in self._roots:
+            called = set(_MACRO_CALL.findall(self.files.text(path)))
+            silenced = {f"{x}(...)": "void()" for x in sorted(called) if LOGGING.fullmatch(x)}
+            unit = read_unit(
+                path,
+                prelude=_PRELUDE,
+                defines=library.prelude_defines() | silenced,
+                resolve=self._header,
+                overlay=self.files.overlay,
+            )
+            self.files.probed.update(unit.sources)
+            root = self.translation.add_file(unit.declarations)
+            if not self._roots:
+                self.translation.root = root
+            self._roots[path] = root
+        return self._roots[path]
+
+    def _header(self, name: str, including: str, angled: bool) -> str | None:
+        beside = os.path.normpath(os.path.join(os.path.dirname(including), name))
+        if _MODELLED.fullmatch(name) and (
+            f"op_common{os.sep}" in beside or not self.files.exists(beside)
+        ):
+            return ""
+        # opbase's headers are named both with and without their top folder.
+        return self._resolve(name.removeprefix("op_common/"), including, angled)
+
+    def _near(self, header: str) -> Iterator[str]:
+        """The sources that may go with a header: in its `op_host`, or in `src` beside its `inc`."""
+        folder = os.path.dirname(header)
+        for parent in ancestors(folder):
+            if os.path.basename(parent) in _INCLUDE_FOLDERS:
+                yield from self._suiting(os.path.join(os.path.dirname(parent), "src"))
+            if os.path.basename(parent) in ("op_host", *_INCLUDE_FOLDERS):
+                yield from self._suiting(parent)
+                return
+        names = self.files.listing(folder).files
+        yield from (os.path.join(folder, x) for x in names if x.endswith(SOURCE_SUFFIXES))
+
+    def definitions(self, scope: IndexedScope, name: str, header: str) -> Iterator[list[Declared]]:
+        owner = scope.qualified.rpartition("::")[2]
+        written = re.escape({CONSTRUCTOR: owner, "~": "~" + owner}.get(name, name))
+        is_member = isinstance(scope, ClassScope)
+        if is_member:
+            pattern = rf"{owner}\s*(?:<[^;(){{}}]*>)?\s*::\s*{written}(?!\w)"
+        else:
+            pattern = rf"{written}\s*(?:\([^;{{}}]*\{{|[=\[{{])"
+        stem = os.path.splitext(os.path.basename(header))[0]
+        near = sorted(self._near(header), key=lambda x: not os.path.basename(x).startswith(stem))
+        places = (near, self.own) if is_member else (near, self.own, self.of_neighbours())
+        for path in (x for paths in places for x in self.matching(pattern, paths)):
+            root = self.read(path)
+            yield [] if is_member else _external(root, scope.qualified, name)
+
+
+def _external(root: Namespace, qualified: str, name: str) -> list[Declared]:
+    home: Namespace | None = root
+    for part in filter(None, qualified.split("::")):
+        home = home and home.children.get(part)
+    return [
+        Declared(node, home)
+        for node in (flattened(home.declared.get(name, ())) if home else ())
+        if home and "static" not in getattr(node, "specifiers", ())
+    ]
+
+
+def variables(
+    namespace: Namespace, is_wanted: Callable[[str, s.Stmt], bool]
+) -> Iterator[tuple[s.Variable | s.Unreadable, Namespace]]:
+    """The variables of a source file, outside functions and classes."""
+    for name, nodes in namespace.declared.items():
+        for node in flattened(x for x in nodes if is_wanted(name, x)):
+            if isinstance(node, (s.Variable, s.Unreadable)):
+                yield node, namespace
+    for inner in namespace.children.values():
+        yield from variables(inner, is_wanted)

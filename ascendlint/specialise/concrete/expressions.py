@@ -1,0 +1,213 @@
+"""The expressions that a concrete run evaluates in its own way: to watch them, or to be exact."""
+
+from __future__ import annotations
+
+import operator as python
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, Final
+
+from ascendlint.events import terms
+from ascendlint.frontend import syntax as s
+from ascendlint.specialise import arithmetic, calls, conversions, lookup, pointers, types
+from ascendlint.specialise import expressions as shared
+from ascendlint.specialise.concrete import statements
+from ascendlint.specialise.concrete.trace import DIVISION_BY_ZERO
+from ascendlint.specialise.expressions import evaluate
+from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.scopes import Scope
+from ascendlint.specialise.types import ClassType, EnumType, FloatType, IntType, Type
+from ascendlint.specialise.values import (
+    FALSE,
+    TRUE,
+    VOID,
+    Cell,
+    Int,
+    Object,
+    Unknown,
+    Value,
+    unset,
+)
+
+if TYPE_CHECKING:
+    from ascendlint.specialise.concrete.evaluator import Concrete
+
+# A macro of a header that was not found, which only logs: `OP_LOGE`, but not `OP_LOGE_IF`.
+LOGGING: Final = re.compile(r"(?=[A-Z_]*(?:LOG[DIWE_]|REPORT))(?!\w*(?:_IF|CHECK))[A-Z_]+")
+_NUMBERS: Final = (IntType, FloatType)
+_COMPARE: Final[dict[str, Callable[[int, int], bool]]] = {
+    "<": python.lt,
+    "<=": python.le,
+    ">": python.gt,
+    ">=": python.ge,
+    "==": python.eq,
+    "!=": python.ne,
+}
+
+
+def _quotient(x: int, y: int) -> int:
+    return x // y if (x < 0) == (y < 0) else -(-x // y)
+
+
+_COMPUTE: Final[dict[str, Callable[[int, int], int]]] = {
+    "+": python.add,
+    "-": python.sub,
+    "*": python.mul,
+    "/": _quotient,
+    "%": lambda x, y: x - _quotient(x, y) * y,
+    "&": python.and_,
+    "|": python.or_,
+    "^": python.xor,
+    "<<": python.lshift,
+    ">>": python.rshift,
+}
+_common_type: Final = cache(arithmetic.common_type)
+
+
+def _on_integers(m: Concrete, operator: str, a: Any, b: Any) -> Value:
+    x, y = a.term, b.term
+    if operator in ("<<", ">>"):
+        type = arithmetic.promoted(a.type)
+        if not 0 <= y < type.bits:
+            return Unknown(f"a value of {type.bits} bits is shifted by {y}", type)
+    else:
+        type = _common_type(a.type, b.type)
+        if not type.signed:
+            x, y = x & type.hi, y & type.hi
+    if (compare := _COMPARE.get(operator)) is not None:
+        if not (m.frame.is_prelude or m.is_constant):
+            m.trace.comparisons[m.at] = (x, y)
+        return TRUE if compare(x, y) else FALSE
+    if not y and operator in "/%":
+        if m.is_unevaluated:
+            return unset(type)
+        m.fault(DIVISION_BY_ZERO, f"the host divides {x} by zero")
+    result = _COMPUTE[operator](x, y)
+    if not type.lo <= result <= type.hi:
+        result = terms.wrapped(result, type.bits, type.signed)
+    return Int(result, type)
+
+
+def _apply(m: Concrete, operator: str, left: Value, right: Value) -> Value:
+    a = left.value if type(left) is Cell else left
+    b = right.value if type(right) is Cell else right
+    if type(a) is Int and type(b) is Int:
+        if operator in _COMPARE or not (type(a.type) is EnumType and a.type.scoped):
+            return _on_integers(m, operator, a, b)
+    elif not (isinstance(a.type, ClassType) or isinstance(b.type, ClassType)):
+        a, b = m.load(a), m.load(b)
+        if isinstance(a, Int) and isinstance(b, Int):
+            return _on_integers(m, operator, a, b)
+        lost = a if isinstance(a, Unknown) else b if isinstance(b, Unknown) else None
+        if lost is not None:  # It may never be used, or only be logged.
+            if operator in _COMPARE:
+                return Unknown(lost.reason, types.BOOL)
+            is_number = isinstance(a.type, _NUMBERS) and isinstance(b.type, _NUMBERS)
+            return Unknown(lost.reason, _common_type(a.type, b.type) if is_number else lost.type)
+    return shared.apply_binary(m, operator, left, right)
+
+
+def _binary(m: Concrete, node: s.Binary, scope: Scope) -> Value:
+    operator = node.operator
+    if operator in ("&&", "||"):
+        if m.is_unevaluated:
+            return unset(types.BOOL)
+        holds = statements.truth(m, node.left, scope)
+        if holds == (operator == "&&"):
+            holds = statements.truth(m, node.right, scope)
+        return TRUE if holds else FALSE
+    if operator in (",", ".*"):
+        return shared.HANDLERS[s.Binary](m, node, scope)
+    left = evaluate(m, node.left, scope)
+    if type(left) is Cell and type(left.value) is Int:
+        left = left.value
+    right = evaluate(m, node.right, scope)
+    m.at = node.position
+    return _apply(m, operator, left, right)
+
+
+def _assign(m: Concrete, node: s.Assign, scope: Scope) -> Value:
+    value = evaluate(m, node.value, scope)
+    if type(value) is Cell and type(value.value) is Int:
+        value = value.value
+    target = evaluate(m, node.target, scope)
+    m.at = node.position
+    if isinstance(target, Object):
+        result = calls.operator(m, node.operator + "=", [target, value])
+        if result is not None:
+            return result
+    if node.operator:
+        value = _apply(m, node.operator, target, value)
+        value = conversions.convert(m, value, target.type, explicit=True)
+    if isinstance(target, Cell):
+        m.stamp(target, value)
+    else:
+        m.assign(target, value)
+    return target
+
+
+def _unary(m: Concrete, node: s.Unary, scope: Scope) -> Value:
+    if node.operator == "&" and isinstance(node.operand, s.Index):
+        owner = evaluate(m, node.operand.owner, scope)
+        if isinstance(owner, Cell) and pointers.is_pointer(owner.value):
+            elements: Value | None = owner.value
+        else:
+            is_keyed = "map" in getattr(owner.type, "qualified", "")
+            elements = None if is_keyed else statements.storage(owner)
+        if elements is None:
+            return pointers.address_of(m, shared.index_of(m, node.operand, owner, scope))
+        return pointers.moved(m, elements, m.integer(evaluate(m, node.operand.index, scope)))
+    return shared.HANDLERS[s.Unary](m, node, scope)
+
+
+def _type_of(m: Concrete, node: s.Expr, scope: Scope) -> Type:
+    key = (node, m.frame.instance)
+    found: Type | None = m.known.get(key)
+    if found is None:
+        with m.aside(unevaluated=True):
+            found = m.known[key] = evaluate(m, node, scope).type.bare
+    return found
+
+
+def _conditional(m: Concrete, node: s.Conditional, scope: Scope) -> Value:
+    """The arm that is not taken still has a say in the type: `c ? 1 : 0.5` is a `double`."""
+    holds = m.is_unevaluated or statements.decide(m, node.condition, scope, node.position)
+    taken, other = (node.then, node.otherwise) if holds else (node.otherwise, node.then)
+    value = evaluate(m, taken, scope)
+    if isinstance(value.type, _NUMBERS):
+        second = _type_of(m, other, scope)
+        if second is not value.type and isinstance(second, _NUMBERS):
+            return conversions.scalar(m, value, _common_type(value.type, second))
+    return value
+
+
+def _member(m: Concrete, node: s.Member, scope: Scope) -> Value:
+    found = shared.HANDLERS[s.Member](m, node, scope)
+    if m.trace.invented and isinstance(found, Cell) and found.value in m.trace.invented:
+        m.trace.read_invented = True
+    return found
+
+
+def _call(m: Concrete, node: s.Call, scope: Scope) -> Value:
+    name = node.callee.plain if type(node.callee) is s.Name else ""
+    if name.isupper() and LOGGING.fullmatch(name) and lookup.unqualified(m, scope, name) is None:
+        return VOID
+    return calls.call(m, node, scope)
+
+
+def _launch(m: Concrete, node: s.Launch, scope: Scope) -> Value:
+    raise NotUnderstood("a kernel is launched from a tiling function")
+
+
+HANDLERS: Final[dict[type, Callable[[Any, Any, Scope], Value]]] = {
+    **shared.HANDLERS,
+    s.Binary: _binary,
+    s.Assign: _assign,
+    s.Unary: _unary,
+    s.Conditional: _conditional,
+    s.Member: _member,
+    s.Call: _call,
+    s.Launch: _launch,
+    s.StatementValue: lambda m, node, scope: statements.statement_value(m, node, scope),
+}
