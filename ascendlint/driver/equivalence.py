@@ -27,7 +27,9 @@ def program_digests(
 
     def digest(kernel: p.Kernel) -> str:
         parts = [(x.core, x.body, x.buffers, x.queues) for x in kernel.programs]
-        return _Digest(is_inserted).of((kernel.name, kernel.variant, kernel.task_type, parts))
+        return _Digest(is_inserted).of(
+            (kernel.name, kernel.target.arch, kernel.variant, kernel.task_type, parts)
+        )
 
     kernels = kernels_of(path, settings)
     return runtime.run_deep(lambda: frozenset(map(digest, kernels)))

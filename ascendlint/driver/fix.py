@@ -213,7 +213,10 @@ class _Repairer:
             file = files.get(self._name(place.path))
             return bool(file and file.original_offset(file.source.offset(*place[1:3])) < 0)
 
-        return program_digests(kernel, self._settings(kernel, files), is_inserted)
+        settings = self._settings(kernel, files)
+        targets = {unit.arch for unit in self.draft.reports[kernel].units}
+        builds = [replace(settings, arch=arch) for arch in sorted(targets)]
+        return frozenset().union(*(program_digests(kernel, x, is_inserted) for x in builds))
 
     def _settings(self, kernel: str, files: Mapping[str, _Edited]) -> Settings:
         """A kernel's settings, with each edited text under every name by which it was read."""

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from ascendlint.findings import FileReport
 from ascendlint.project import scan, tree
@@ -20,10 +21,11 @@ from ascendlint.settings import Settings
 
 HOST_FOLDER = "op_host"
 BUILD_SUFFIXES = ("CMakeLists.txt", ".cmake", ".toml", ".json", ".ini", ".csv")
-# `#include NAME` and `__has_include(...)`: only the preprocessor knows which file they mean.
-_COMPUTED_INCLUDE = re.compile(r'#\s*(?:include_next|import|include(?!\s*["<]))\b|__has_include')
+_GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
+_NAME = r'(?:(["<])([^">\n]+)[">])?'  # Absent where a macro gives the name.
+_INCLUDE = re.compile(rf"#{_GAP}(?:include_next|include|import)\b{_GAP}{_NAME}")
+_HAS_INCLUDE = re.compile(rf"__has_include\w*\s*\(\s*{_NAME}")
 _REGISTERED = re.compile(r'(?:BEGIN_TILING_DATA_DEF|TILING_TEMPLATE\w*)\s*\(\s*"?(\w+)')
-_SPLIT_INCLUDE = re.compile(r"#\s*(?:/\*.*?\*/|\\\n)\s*include")
 
 
 def recorded_inputs(report: FileReport, settings: Settings) -> list[str]:
@@ -32,12 +34,19 @@ def recorded_inputs(report: FileReport, settings: Settings) -> list[str]:
     return [report.path, *report.sources, *report.probed, *given]
 
 
-def has_computed_include(text: str) -> bool:
-    """Whether a text may include a file that `scan.includes_in` does not list."""
-    if not (_COMPUTED_INCLUDE.search(text) or _SPLIT_INCLUDE.search(text)):
-        return False
-    code = scan.without_comments(text)
-    return bool(_COMPUTED_INCLUDE.search(code) or _SPLIT_INCLUDE.search(text))
+class Includes(NamedTuple):
+    """The files that a text includes or tests for, under any `#if`."""
+
+    names: list[tuple[str, bool]]  # Each with whether it is in angle brackets.
+    is_computed: bool  # A macro names another, as in `#include HEADER`, which could be any file.
+
+
+def includes_of(text: str) -> Includes:
+    found = _INCLUDE.findall(text) + _HAS_INCLUDE.findall(text)
+    if ("", "") in found:  # Most often these are words in a comment.
+        code = scan.without_comments(text)
+        found = _INCLUDE.findall(code) + _HAS_INCLUDE.findall(code)
+    return Includes([(name, mark == "<") for mark, name in found if name], ("", "") in found)
 
 
 def registered_names(path: str, text: str) -> set[str]:
@@ -55,7 +64,7 @@ class Touched:
 
     def __init__(self, paths: Iterable[str]) -> None:
         self.paths = sorted(paths)
-        self._real = cache(os.path.realpath)
+        self._real = cache(self._find_real)
         self._spellings = {name for path in self.paths for name in (path, self._real(path))}
         self._by_name: dict[str, list[str]] = {}
         self._shortened: set[str] = set()  # Folders that have lost an input.
@@ -80,11 +89,15 @@ class Touched:
             found = tree.files_named(folder, name) if self._folders else ()
             named = self._by_name.get(name, ())
             return any(tree.is_below(path, folder) for path in named) or self.any_of(found)
-        folder, name = os.path.split(entry)
-        real = (
-            self._real(entry) if os.path.islink(entry) else os.path.join(self._real(folder), name)
-        )
-        return entry in self._shortened or self._is_inside(entry) or self._is_inside(real)
+        is_touched = self._is_inside(entry) or self._is_inside(self._real(entry))
+        return is_touched or entry in self._shortened
+
+    def _find_real(self, path: str) -> str:
+        """As `os.path.realpath`, but the thousands of paths of a run share their folders' work."""
+        folder, name = os.path.split(path)
+        if not name or os.path.islink(path):
+            return os.path.realpath(path)
+        return os.path.join(self._real(folder), name)
 
     def _find_inside(self, path: str) -> bool:
         parent = os.path.dirname(path)
@@ -102,8 +115,7 @@ class Survey:
         self._touched = touched
         self._overlay = overlay
         self._texts = Files("", overlay)
-        self._includes = cache(lambda path: scan.includes_in(self._texts.text(path)))
-        self._is_computed = cache(lambda path: has_computed_include(self._texts.text(path)))
+        self._includes = cache(lambda path: includes_of(self._texts.text(path)))
         code = [path for path in touched.paths if path.endswith(CODE_SUFFIXES)]
         self._names = {name for p in code for name in registered_names(p, self._texts.text(p))}
         self._mentions = cache(lambda path: any(n in self._texts.text(path) for n in self._names))
@@ -120,7 +132,7 @@ class Survey:
         build = find_build(files, kernel, settings)
         if build.operator and self._is_beside_kernels(build.operator.folder):
             return True
-        others = getattr(build, "other_targets", [])
+        others = build.other_targets
         builds = [build, *(find_build(files, kernel, replace(settings, arch=x)) for x in others)]
         first = [kernel, *self._launchers(files, kernel)]
         if build.operator:
@@ -130,9 +142,10 @@ class Survey:
             seen, pending = set(first), list(first)
             while pending:
                 path = pending.pop()
-                if self._mentions(path) or (self._may_be_included and self._is_computed(path)):
+                names, is_computed = self._includes(path)
+                if self._mentions(path) or (is_computed and self._may_be_included):
                     return True
-                found = {resolve(name, path, angled) for name, angled in self._includes(path)}
+                found = {resolve(name, path, angled) for name, angled in names}
                 fresh = [header for header in found if header and header not in seen]
                 seen.update(fresh)
                 pending += fresh

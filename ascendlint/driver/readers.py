@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from ascendlint.driver.inputs import (
     BUILD_SUFFIXES,
     HOST_FOLDER,
-    has_computed_include,
+    includes_of,
     operator_of,
     registered_names,
 )
@@ -64,7 +64,7 @@ def suspects(
     includable = [path for path in code if path not in hosts]
     reached = {*code, *(_includers(includable, folders, texts) if includable else ())}
     homes = {_home(path) for path in paths if path.endswith(BUILD_SUFFIXES)}
-    homes |= {operator_of(p, part) for p in reached for part in (HOST_FOLDER, "tests", "examples")}
+    homes.update(map(_operator_around, reached))
     prefixes = tuple(home.rstrip(os.sep) + os.sep for home in homes if home)
     launching = {os.path.dirname(path) for path in reached if path.endswith(SOURCE_SUFFIXES)}
     served = {scan.squashed(n) for path in hosts for n in registered_names(path, texts.text(path))}
@@ -82,8 +82,14 @@ def _home(build_file: str) -> str:
     """The folder whose kernels a build file can bear on. A script or a model may bear on any."""
     if not build_file.endswith(("CMakeLists.txt", ".csv")):
         return os.path.abspath(os.sep)
-    around = (operator_of(build_file, part) for part in (HOST_FOLDER, "tests"))
-    return next(filter(None, around), os.path.dirname(build_file))
+    return _operator_around(build_file) or os.path.dirname(build_file)
+
+
+def _operator_around(path: str) -> str:
+    """The folder of the operator to whose host, tests or examples a file belongs; "" if none."""
+    around = (operator_of(path, part) for part in ("tests", "examples"))
+    operators = (x for x in around if x and HOST_FOLDER in tree.listing(x).folders)
+    return next(operators, "") or operator_of(path, HOST_FOLDER)
 
 
 def _includers(paths: Sequence[str], folders: Sequence[str], texts: Files) -> set[str]:
@@ -101,9 +107,10 @@ def _includers(paths: Sequence[str], folders: Sequence[str], texts: Files) -> se
     while unread:  # A file with another suffix is read once something includes it.
         for path in by_name.pop(unread.pop(), ()):
             text = texts.text(path)
-            if has_computed_include(text) or any(name in text for name in registered):
+            names, is_computed = includes_of(text)
+            if is_computed or any(name in text for name in registered):
                 pending.append(path)
-            for written, _ in scan.includes_in(text):
+            for written, _ in names:
                 unread.append(name := os.path.basename(written.replace("\\", "/")))
                 includers.setdefault(name, []).append(path)
     reached: set[str] = set()
