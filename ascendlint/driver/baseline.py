@@ -18,6 +18,7 @@ from ascendlint.records import record
 from ascendlint.results import Results
 
 VERSION = 2
+LARGEST = 256 << 20  # Bytes. That of a large repository outgrows the limit for a source file.
 Key = tuple[str, str, str]  # Path, rule, and the line's code without comments or spaces.
 
 
@@ -160,7 +161,7 @@ def load_baseline(path: str) -> Baseline:
         raise InputError(f"the baseline {shown} does not exist; --write-baseline makes one")
     baseline = Baseline(path)
     try:
-        document = json.loads(read_file(path).clean)
+        document = json.loads(read_file(path, LARGEST).clean)
         if not isinstance(document, dict):
             raise ValueError("it is not a JSON object")
         if (version := document["version"]) not in (1, VERSION):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -83,7 +84,7 @@ def _load(path: str) -> ConfigFile | None:
             tools = table.get("tool")
             table = tools.get("ascendlint") if isinstance(tools, dict) else None
         return None if table is None else _interpret(path, _table("tool.ascendlint", table))
-    except (ValueError, InputError) as error:
+    except (ValueError, RecursionError, re.error, InputError) as error:
         raise InputError(f"{relative_to(path, os.getcwd())}: {error}") from None
 
 
@@ -144,13 +145,15 @@ def _table(key: str, value: object) -> dict[str, Any]:
 def _string(key: str, value: object) -> str:
     if not isinstance(value, str):
         raise InputError(f"`{key}` must be a string")
+    if "\0" in value:
+        raise InputError(f"`{key}` holds a null character")
     return value
 
 
 def _strings(key: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise InputError(f"`{key}` must be a list of strings")
-    return tuple(value)
+    return tuple(_string(key, item) for item in value)
 
 
 def _switch(key: str, value: object) -> bool:
@@ -184,6 +187,8 @@ _PER_PATH: dict[str, Callable[[str, object], Any]] = {
     "includes": _strings,
     "defines": _defines,
     "tiling": _string,
+    "shapes": _strings,
+    "attrs": _strings,
     "models": _strings,
     "select": _strings,
     "ignore": _strings,

@@ -59,6 +59,25 @@ def operator_of(path: str, part: str) -> str:
     return path.rpartition(f"{os.sep}{part}{os.sep}")[0]
 
 
+def library_of(path: str) -> str:
+    """The folder whose host sources define what a header there declares.
+
+    It is the `op_host` around the file, or the `src` that it is in or that is beside its `inc`.
+    """
+    for folder in tree.ancestors(os.path.dirname(path), tree.find_root(path)):
+        parent, name = os.path.split(folder)
+        if name == HOST_FOLDER:
+            return folder
+        if name in ("src", "inc", "include", "pkg_inc"):
+            return os.path.join(parent, "src")
+    return os.path.dirname(path)
+
+
+def is_host_source(path: str, text: str) -> bool:
+    is_on_device = "__aicore__" in text or "__global__" in text or operator_of(path, "op_kernel")
+    return path.endswith(SOURCE_SUFFIXES) and not is_on_device
+
+
 class Touched:
     """Files that were changed or named. A folder, such as a submodule, stands for all it holds."""
 
@@ -108,7 +127,7 @@ class Survey:
     """Tells, without analysing a kernel, whether its analysis could read a touched file.
 
     It finds the build and resolves includes as the analysis does, but follows every arm of every
-    `#if`, and takes in all of the operator's host.
+    `#if`, and takes in all of the operator's host, with the sources that its headers lead to.
     """
 
     def __init__(self, touched: Touched, overlay: Mapping[str, str]) -> None:
@@ -116,6 +135,8 @@ class Survey:
         self._overlay = overlay
         self._texts = Files("", overlay)
         self._includes = cache(lambda path: includes_of(self._texts.text(path)))
+        self._linked = cache(self._find_linked)
+        self._library = cache(lambda folder: self._texts.below(folder, SOURCE_SUFFIXES))
         code = [path for path in touched.paths if path.endswith(CODE_SUFFIXES)]
         self._names = {name for p in code for name in registered_names(p, self._texts.text(p))}
         self._mentions = cache(lambda path: any(n in self._texts.text(path) for n in self._names))
@@ -146,11 +167,23 @@ class Survey:
                 if self._mentions(path) or (is_computed and self._may_be_included):
                     return True
                 found = {resolve(name, path, angled) for name, angled in names}
+                found.update(self._linked(path) if build.operator else ())
                 fresh = [header for header in found if header and header not in seen]
                 seen.update(fresh)
                 pending += fresh
             files.probed |= seen
         return self._touched.any_of(files.probed)
+
+    def _find_linked(self, header: str) -> list[str]:
+        """The host sources that include a header of their own library, and so may define it."""
+        if header.endswith(SOURCE_SUFFIXES) or operator_of(header, "op_kernel"):
+            return []
+        name = os.path.basename(header)
+        return [
+            source
+            for source in self._library(library_of(header))
+            if name in (text := self._texts.text(source)) and is_host_source(source, text)
+        ]
 
     def _is_beside_kernels(self, operator: str) -> bool:
         """Whether an operator's host, tests or examples were touched."""
@@ -166,6 +199,6 @@ class Survey:
         folder, name = os.path.split(kernel)
         for other in files.listing(folder).files:
             if other.endswith(SOURCE_SUFFIXES):
-                text = self._texts.text(os.path.join(folder, other))
-                if f'"{name}"' in text or "__aicore__" not in text and "__global__" not in text:
-                    yield os.path.join(folder, other)
+                text = self._texts.text(path := os.path.join(folder, other))
+                if f'"{name}"' in text or is_host_source(path, text):
+                    yield path

@@ -74,12 +74,14 @@ class Options:
         def either(mine: T | None, theirs: T | None) -> T | None:
             return theirs if mine is None else mine
 
+        # A tiling file and `shapes` both state the call, so the layer that has either wins whole.
+        call = self if self.tiling or self.shapes else lower
         return Options(
             either(self.arch, lower.arch),
             either(self.auto_sync, lower.auto_sync),
             self.includes + lower.includes,
             tuple(dict(lower.defines + self.defines).items()),
-            either(self.tiling, lower.tiling),
+            call.tiling,
             lower.models + self.models,
             _unless(lower.select, self.ignore) + self.select,
             _unless(lower.ignore, self.select) + self.ignore,
@@ -89,8 +91,8 @@ class Options:
             either(self.fail_on, lower.fail_on),
             either(self.require_complete, lower.require_complete),
             either(self.require_proved, lower.require_proved),
-            self.shapes or lower.shapes,
-            self.attrs or lower.attrs,
+            call.shapes,
+            self.attrs or call.attrs,
         )
 
     def settings(self, *, deep: bool = False, overlay: Mapping[str, str] | None = None) -> Settings:

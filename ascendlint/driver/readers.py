@@ -13,6 +13,8 @@ from ascendlint.driver.inputs import (
     BUILD_SUFFIXES,
     HOST_FOLDER,
     includes_of,
+    is_host_source,
+    library_of,
     operator_of,
     registered_names,
 )
@@ -20,6 +22,7 @@ from ascendlint.project import scan, tree
 from ascendlint.project.tree import CODE_SUFFIXES, SOURCE_SUFFIXES, Files
 
 _NEVER_CODE = ("node_modules", "__pycache__", "site-packages")
+_NEVER_HOST = (*_NEVER_CODE, "op_kernel", "op_api", "op_graph", "tests", "examples", "docs")
 
 
 def project_roots(paths: Iterable[str]) -> list[str]:
@@ -41,13 +44,13 @@ def project_roots(paths: Iterable[str]) -> list[str]:
     return sorted(x for x in roots if not any(x != y and tree.is_below(x, y) for y in roots))
 
 
-def files_below(folder: str) -> Iterator[str]:
+def files_below(folder: str, left_out: Sequence[str] = _NEVER_CODE) -> Iterator[str]:
     pending = [folder]
     while pending:
         current = pending.pop()
         folders, names = tree.listing(current)
         yield from (os.path.join(current, name) for name in names)
-        entered = (name for name in folders if name[0] != "." and name not in _NEVER_CODE)
+        entered = (name for name in folders if name[0] != "." and name not in left_out)
         pending += (os.path.join(current, name) for name in entered)
 
 
@@ -61,8 +64,9 @@ def suspects(
     texts = Files("", overlay)
     code = [path for path in paths if not path.endswith(BUILD_SUFFIXES)]
     hosts = [p for p in code if p.endswith(SOURCE_SUFFIXES) and operator_of(p, HOST_FOLDER)]
-    includable = [path for path in code if path not in hosts]
-    reached = {*code, *(_includers(includable, folders, texts) if includable else ())}
+    left_out = _NEVER_HOST if hosts == code else _NEVER_CODE
+    files = {path for folder in folders if code for path in files_below(folder, left_out)}
+    reached = _includers(code, files, texts)
     homes = {_home(path) for path in paths if path.endswith(BUILD_SUFFIXES)}
     homes.update(map(_operator_around, reached))
     prefixes = tuple(home.rstrip(os.sep) + os.sep for home in homes if home)
@@ -92,11 +96,11 @@ def _operator_around(path: str) -> str:
     return next(operators, "") or operator_of(path, HOST_FOLDER)
 
 
-def _includers(paths: Sequence[str], folders: Sequence[str], texts: Files) -> set[str]:
-    """The files that include a namesake of one of these, directly or not."""
+def _includers(paths: Sequence[str], files: Iterable[str], texts: Files) -> set[str]:
+    """`paths`, and the files that include a namesake of one or are linked with one, and so on."""
     by_name: dict[str, list[str]] = {}
     links: dict[str, list[str]] = {}
-    for path in {path for folder in folders for path in files_below(folder)}:
+    for path in files:
         by_name.setdefault(os.path.basename(path), []).append(path)
         if os.path.islink(path):
             links.setdefault(os.path.realpath(path), []).append(path)
@@ -104,19 +108,27 @@ def _includers(paths: Sequence[str], folders: Sequence[str], texts: Files) -> se
     includers: dict[str, list[str]] = {}
     pending = list(paths)
     unread = [name for name in by_name if name.endswith(CODE_SUFFIXES)]
-    while unread:  # A file with another suffix is read once something includes it.
-        for path in by_name.pop(unread.pop(), ()):
+    queued = set(unread)
+    included: dict[str, list[str]] = {}
+    while unread:
+        for path in by_name.get(unread.pop(), ()):
             text = texts.text(path)
-            names, is_computed = includes_of(text)
+            written, is_computed = includes_of(text)
             if is_computed or any(name in text for name in registered):
                 pending.append(path)
-            for written, _ in names:
-                unread.append(name := os.path.basename(written.replace("\\", "/")))
+            included[path] = [name.replace("\\", "/").rpartition("/")[2] for name, _ in written]
+            for name in included[path]:
                 includers.setdefault(name, []).append(path)
+                if name not in queued:  # A file with any suffix counts once something includes it.
+                    queued.add(name)
+                    unread.append(name)
     reached: set[str] = set()
     while pending:
         if (path := pending.pop()) not in reached:
             reached.add(path)
             real = os.path.realpath(path)
             pending += [real, *links.get(real, ()), *includers.get(os.path.basename(path), ())]
+            if path in included and is_host_source(path, texts.text(path)):
+                headers = (header for name in included[path] for header in by_name.get(name, ()))
+                pending += (x for x in headers if library_of(x) == library_of(path))
     return reached

@@ -138,7 +138,7 @@ def conclude(request: Request, gathered: Results, baselines: Mapping[str, Baseli
         if results.gate_of(kernel).fail_on_warning:
             results.blocking.update((finding.rule, finding.position) for finding in findings)
     results.findings = sorted((_regrade(request, found) for found in _merge(new)), key=_order)
-    results.baselined = len(_merge(results.by_kernel)) - len(results.findings)
+    results.baselined = max(0, len(_merge(results.by_kernel)) - len(results.findings))
     return results
 
 

@@ -40,7 +40,7 @@ def clean(text: str) -> str:
     return text if text.isascii() else _STRAY.sub("\ufffd", text)
 
 
-def read_bytes(path: str) -> bytes:
+def read_bytes(path: str, limit: int | None = None) -> bytes:
     try:
         mode = os.stat(path).st_mode
         if not stat.S_ISREG(mode):
@@ -48,20 +48,21 @@ def read_bytes(path: str) -> bytes:
             raise InputError(f"cannot read {path}: it is {kind}")
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
-            check_size(size, path)
+            check_size(size, path, limit)
             return file.read()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
 
 
-def check_size(size: int, path: str) -> None:
-    if size > limits.FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+def check_size(size: int, path: str, limit: int | None = None) -> None:
+    limit = limit or limits.FILE_BYTES
+    if size > limit:
+        raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB")
 
 
-def read_file(path: str | os.PathLike[str]) -> Decoded:
+def read_file(path: str | os.PathLike[str], limit: int | None = None) -> Decoded:
     """Any file of the user's. One that is missing, binary or too large raises `InputError`."""
-    return decode(read_bytes(os.fspath(path)), os.fspath(path))
+    return decode(read_bytes(os.fspath(path), limit), os.fspath(path))
 
 
 def text_or_empty(path: str) -> str:

@@ -73,3 +73,23 @@ def test_faulty_configuration_is_refused(write, cli, text, cause):
     status, out, err = cli("k.cpp")
     assert (status, out) == (2, "")
     assert "ascendlint.toml: " in err and cause in err
+
+
+def test_layer_that_states_a_call_replaces_the_one_below():
+    shapes = Options(shapes=("x=8",), attrs=("axis=0",))
+    by_file = Options(tiling="t.json").over(shapes)
+    assert (by_file.tiling, by_file.shapes, by_file.attrs) == ("t.json", (), ())
+    by_shapes = shapes.over(Options(tiling="t.json"))
+    assert (by_shapes.tiling, by_shapes.shapes) == (None, ("x=8",))
+    assert Options(attrs=("axis=1",)).over(shapes).settings().attrs == ("axis=1",)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['includes = ["a\\u0000"]', 'exclude = ["[z-a]"]', "arch = " + "[" * 50_000],
+    ids=range(3),
+)
+def test_malformed_value_is_bad_input(write, cli, text):
+    write("ascendlint.toml", text)
+    status, _, err = cli()
+    assert status == 2 and "ascendlint.toml: " in err and "internal" not in err

@@ -71,6 +71,7 @@ def test_header_stands_for_its_reader_and_no_other_kernel(project, write, cli, r
 def test_include_that_is_switched_off_does_not_count(project, cli):
     project({"a.h": "__aicore__ void f();", "k.cpp": '#if 0\n#include "a.h"\n#endif\n' + RACY})
     assert checked(cli, "a.h") == ([], [])
+    assert "no kernel includes a.h" in cli("a.h").out
 
 
 def test_no_includer_is_dropped(project):
@@ -114,6 +115,16 @@ def test_header_that_only_the_host_includes_is_surveyed(project):
     project({"common/util.h": "", "a/op_host/t.cpp": '#include "common/util.h"\n'})
     project({"a/op_kernel/a.cpp": CLEAN, "b/op_kernel/b.cpp": CLEAN})
     assert readers("common/util.h") == ["a/op_kernel/a.cpp"]
+
+
+@pytest.mark.parametrize(
+    ("header", "source"),
+    [("b/op_host/util.h", "b/op_host/util.cpp"), ("common/inc/util.h", "common/src/util.cpp")],
+)
+def test_source_that_defines_a_hosts_header_is_surveyed(project, header, source):
+    project({header: "", source: '#include "util.h"', "a/op_host/t.cpp": f'#include "{header}"'})
+    project({"a/op_kernel/a.cpp": CLEAN, "c/op_kernel/c.cpp": CLEAN, "c/op_host/t.cpp": HOST})
+    assert readers(source) == ["a/op_kernel/a.cpp"]
 
 
 def test_submodule_counts_when_it_is_edited_bumped_or_named(project, write, cli):
