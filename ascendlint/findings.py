@@ -60,6 +60,7 @@ class Finding:
     cause: tuple[object, ...] = ()  # Findings with the same cause are shown as one.
     switches: tuple[Position, ...] = ()  # The branches by which the host could turn it off.
     launch: dict[str, Any] | None = None  # A case of a tiling file that reproduces it.
+    command: tuple[str, ...] = ()  # The arguments that show it again, with absolute paths.
     entries: tuple[str, ...] = ()  # The names of its file's kernel entries that show it.
 
     @property

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from collections.abc import Iterator
 
 from ascendlint.driver.texts import shown_path
@@ -56,6 +58,18 @@ def footnotes(finding: Finding, say: Translator) -> Iterator[tuple[str, str]]:
         yield say("variant"), finding.variant
     if finding.help:
         yield say("help"), finding.help
+    if finding.command:
+        yield say("again"), command_line(finding)
+
+
+def command_line(finding: Finding) -> str:
+    """The shell command that shows a finding again, from the working folder."""
+
+    def shown(word: str) -> str:
+        path = shown_path(word) if os.path.isabs(word) else ""
+        return f"./{path}" if path.startswith("-") else path or word
+
+    return shlex.join(["ascendlint", *map(shown, finding.command)])
 
 
 def explanation(finding: Finding, say: Translator, *, places: bool = True) -> str:

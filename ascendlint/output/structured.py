@@ -9,6 +9,7 @@ from typing import Any
 from ascendlint.driver.texts import shown_path
 from ascendlint.findings import Finding, Severity, UnitReport
 from ascendlint.output import View
+from ascendlint.output.prose import command_line
 from ascendlint.positions import Position
 from ascendlint.results import Results
 from ascendlint.version import __version__
@@ -60,6 +61,7 @@ def _finding(finding: Finding) -> Json:
         "notes": finding.notes,
         "variant": finding.variant,
         "launch": finding.launch,
+        "again": finding.command and command_line(finding),
     }
     return {
         "rule": finding.rule,

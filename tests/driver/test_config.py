@@ -1,6 +1,8 @@
 import pytest
 from samples import CLEAN, FAILED, RACE, RACY, RACY_HEADER, including
 
+from ascendlint.driver.options import Options
+
 
 def test_overrides_apply_by_path_and_the_command_line_wins(write, cli):
     write(
