@@ -26,6 +26,14 @@ FAMILY: Final = "register"
 VECTOR_BYTES: Final = 256
 BLOCK_BYTES: Final = 32
 UNTRACKED: Final = -1  # The id of one half of a double-width register.
+_C_ROUNDINGS: Final = {"rn": "RINT", "rna": "ROUND", "rd": "FLOOR", "ru": "CEIL", "rz": "TRUNC"}
+_C_ROUNDINGS.update(ro="ODD", rh="HYBRID")
+
+
+def c_rounding(name: str) -> str:
+    """The rounding mode that a cast of the C API spells in its name: `asc_float2half_rn`."""
+    named = [_C_ROUNDINGS[word] for word in name.split("_") if word in _C_ROUNDINGS]
+    return f"CAST_{named[0] if named else 'NONE'}"
 
 
 class Register(NamedTuple):

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from ascendlint.checks.data import numbers
-from ascendlint.checks.data.graph import Graph
-from ascendlint.checks.data.memory import cells_of, lanes_of
 from ascendlint.errors import InputError
 from ascendlint.findings import Severity
+from ascendlint.lanes import numbers
+from ascendlint.lanes.cells import cells_of, lanes_of
+from ascendlint.lanes.graph import Graph
 from ascendlint.positions import NOWHERE, Site
 
 SOME = "uint32_t count = 61; MaskReg some = UpdateMask<float>(count); LoadAlign(a, p);"
@@ -103,7 +103,7 @@ def test_partial_sums_may_pass_through_the_scalar_unit(lint):
 def test_a_branch_on_data_is_not_verified(lint):
     body = "load(61); if (in.GetValue(0) > 0) { ReduceSum(out, in, tmp, 64); } store(1);"
     assert lint.body(body, deep=True) == []
-    assert lint.says("not verified: a branch") and not lint.says("verified for all")
+    assert lint.says("`x` steers a branch") and not lint.says("verified for all")
 
 
 def test_data_through_simt_is_not_verified(lint):

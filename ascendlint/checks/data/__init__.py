@@ -1,26 +1,24 @@
 """Executes a kernel on concrete tilings and symbolic data: the families `pad`, `reduce` and `mx`.
 
-`walk` runs the event program, and each cell of memory holds a node of the provenance `graph`.
+`lanes` runs the event program, and each cell of memory holds a node of the provenance graph.
 `properties`, `products` and `contracts` then judge what reached the outputs. A clean run holds
 for all data on that tiling. `lemmas` proves what it can for all shapes.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from ascendlint.checks.constraints.scopes import Survey, survey
 from ascendlint.checks.data import progress, triage
 from ascendlint.checks.data.annotations import contracts_of
-from ascendlint.checks.outcome import Outcome, related_places, witness_of
+from ascendlint.checks.data.verdict import Trial
+from ascendlint.checks.outcome import Outcome, witness_of
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.program import Kernel
-from ascendlint.findings import Finding, Severity
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
-
-if TYPE_CHECKING:
-    from ascendlint.checks.data.trial import Trial
 
 _BUDGET, _DEEP_BUDGET = 400_000, 200_000_000
 _SOLVER_BUDGET, _DEEP_SOLVER_BUDGET = 150_000, 10_000_000
@@ -28,12 +26,37 @@ _TILINGS, _DEEP_TILINGS = 4, 24
 _MOST_UNSTATED = 8  # With more free inputs, a guess is hardly ever a tiling that the host sends.
 _INDEPENDENT = 2  # So few inputs have no relation that the chosen tilings could all have missed.
 _UNSTATED = "the tiling is not stated; give it with --tiling or `assume`"
+_DOUBT = "the host may never send this tiling; state its relations with `assume`"
+
+
+def subject(kernel: Kernel) -> str:
+    """The family that has most to say about a kernel, or "" if no launch is worth judging."""
+    return triage.subject(survey(kernel)) or ("reduce" if kernel.contracts else "")
+
+
+def judge_launch(
+    kernel: Kernel,
+    inputs: Callable[[Var], Any],
+    blocks: int,
+    extents: Mapping[int, int],
+    budget: int,
+    contents: Mapping[int, bytes] | None = None,
+) -> Trial:
+    """Execute one launch on symbolic data.
+
+    `extents` gives each tensor's real bytes and `contents` each constant input, by its place among
+    the entry's parameters. `inputs` gives None for a field that is not known.
+    """
+    from ascendlint.checks.data.trial import Setup, attempt
+
+    setup = Setup(kernel, inputs, budget, blocks, extents, contents or {})
+    return attempt(setup, contracts_of(kernel))
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     contracts = contracts_of(kernel)
     view = survey(kernel)
-    family = triage.subject(view) or ("reduce" if contracts else "")
+    family = subject(kernel)
     free = [v for v in view.variables if _is_free(view, v)]
     if not (
         family or settings.deep or (len(free) <= _INDEPENDENT and triage.may_leave_holes(view))
@@ -44,7 +67,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         outcome.give_up(family, kernel.position, _UNSTATED)
         return
     from ascendlint.checks.data import clearing, lemmas, tilings
-    from ascendlint.checks.data.trial import try_tiling
+    from ascendlint.checks.data.trial import Setup, attempt
 
     effort = 1.0 if settings.deep else 0.1 if is_guess else outcome.effort
     budget = _DEEP_BUDGET if settings.deep else int(_BUDGET * effort * (5 if contracts else 1))
@@ -55,7 +78,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     for tiling in tilings.choose(view, promises, most, solver):
         if progress.listener is not None:
             progress.listener(kernel.name, len(trials), most)
-        trials.append(trial := try_tiling(kernel, tiling, contracts, budget))
+        trials.append(trial := attempt(Setup(kernel, tiling, budget), contracts))
         outcome.steps += trial.steps
         budget -= 0 if settings.deep else trial.steps
         if budget <= 0 or (trial.fault and not _guessed(view, trial)):
@@ -96,7 +119,7 @@ def _conclude(
         alike = [t for t in failed if t.fault and t.fault[:2] == trial.fault[:2]]
         is_inherent = len(guessed) <= _INDEPENDENT and len(alike) == len(trials) > 1
         if not guessed or settings.deep or is_inherent:
-            outcome.report(_finding(trial, bool(guessed)))
+            outcome.report(trial.fault.finding(witness_of(trial.inputs), _DOUBT * bool(guessed)))
         else:
             values = ", ".join(f"{name} = {x}" for name, x in witness_of(trial.inputs).items())
             reason = f"{trial.fault.message}, if the host can send {values}"
@@ -118,20 +141,3 @@ def _conclude(
         outcome.give_up(family or "pad", position, reason)
         if settings.deep:
             outcome.notes.append(f"not verified{variant}: {reason}")
-
-
-def _finding(trial: Trial, is_guessed: bool) -> Finding:
-    fault = trial.fault
-    assert fault is not None
-    doubt = ("the host may never send this tiling; state its relations with `assume`",)
-    return Finding(
-        fault.rule,
-        Severity.ERROR if fault.is_certain and not is_guessed else Severity.WARNING,
-        fault.message,
-        fault.site.position,
-        fault.label,
-        related_places(fault.site, *fault.others),
-        witness_of(trial.inputs),
-        fault.help,
-        fault.picture + doubt * is_guessed,
-    )

@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ascendlint.checks.data.algebra import FOLDS, REDUCTIONS
 from ascendlint.checks.data.annotations import Contract, Matmul, Reduction
 from ascendlint.checks.data.folds import Edges, Links, joined
-from ascendlint.checks.data.graph import ABSENT, DATA, OPAQUE, Graph, nodes_of
-from ascendlint.checks.data.memory import Stop, Tensor
-from ascendlint.checks.data.numbers import Lanes
 from ascendlint.checks.data.products import chain
-from ascendlint.checks.data.results import Fault, Results, elements
+from ascendlint.checks.data.results import Results, elements
+from ascendlint.checks.data.verdict import Fault
+from ascendlint.lanes.errors import Stop
+from ascendlint.lanes.graph import ABSENT, DATA, OPAQUE, Graph, nodes_of
+from ascendlint.lanes.memory import Tensor
+from ascendlint.lanes.numbers import Lanes
+from ascendlint.lanes.provenance import FOLDS
+from ascendlint.lanes.reductions import OPERATORS
 from ascendlint.positions import Site
 
 _NONE, _MANY = -1, -2
@@ -32,7 +35,7 @@ def check(results: Results, contract: Contract, value: Callable[[Any], int]) -> 
     """Raises `Stop` if the computation has a form that the contract cannot be held against."""
     if not results.run.has_all_cores:
         raise Stop("a contract needs all cores to be executed; state their number")
-    if any(tensor.is_opaque for tensor in results.run.tensors.values()):
+    if any(tensor.opaque_call for tensor in results.run.tensors.values()):
         raise Stop("the contract depends on a call that is not executed")
     here = Site(contract.position)
     try:
@@ -58,7 +61,7 @@ def _outputs(results: Results, name: str, count: int) -> tuple[Tensor, Lanes]:
     """The node of each element."""
     tensor = _tensor(results, name)
     results.run.spend(count // 10)
-    tensor.reach(count * tensor.element_size)
+    tensor.reach(0, count * tensor.element_size)
     addresses = np.arange(count) * tensor.element_size
     if len(absent := addresses[tensor.writer[addresses] == 0]):
         raise _Broken(tensor.stores[-1], f"the kernel never writes {elements(tensor, absent)}")
@@ -98,7 +101,7 @@ def _reduction(results: Results, contract: Reduction, value: Callable[[Any], int
     output, nodes = _outputs(results, contract.output, prod(kept))
     source = _tensor(results, contract.source)
     origins = _origins(results.graph, source)
-    op = REDUCTIONS[contract.op]
+    op = OPERATORS[contract.op]
     atoms = _atoms(results, contract, nodes, origins, output)
     owner = np.broadcast_to(np.arange(prod(kept)).reshape(kept), shape).ravel()
     found = origins[atoms.child]
@@ -128,7 +131,7 @@ def _atoms(
     """Strips the steps above each output's fold, and flattens it to single input elements."""
     graph = results.graph
     links = results.folds.links if results.folds else Links(graph)
-    allowed = {REDUCTIONS[contract.op], *{"any": ("add",), "all": ("mul",)}.get(contract.op, ())}
+    allowed = {OPERATORS[contract.op], *{"any": ("add",), "all": ("mul",)}.get(contract.op, ())}
     is_own = np.array([False, *(op in allowed for op in FOLDS)])[links.fold]
     edges = Edges(np.arange(len(nodes)), nodes, nodes)
     parts = []
@@ -167,11 +170,11 @@ def _atoms(
 def _matmul(results: Results, contract: Matmul, value: Callable[[Any], int]) -> None:
     graph = results.graph
     m, n, k = map(value, (contract.m, contract.n, contract.k))
-    if min(m, n, k) <= 0 or not results.run.products:
-        raise Stop("a `matmul` contract is checked only for MmadMx")
+    if min(m, n, k) <= 0 or not results.products:
+        raise Stop("the run did no work: no output depends on an input")
     output, nodes = _outputs(results, contract.output, m * n)
     results.run.spend(m * n * 10)
-    per_byte = 2 if results.run.products[0].is_fp4 else 1
+    per_byte = 2 if results.products[0].has_pairs else 1
     known: dict[int, tuple[set[int], tuple[int, ...]]] = {}
 
     def line(node: int, side: int) -> tuple[set[int], tuple[int, ...]]:
@@ -203,10 +206,11 @@ def _matmul(results: Results, contract: Matmul, value: Callable[[Any], int]) -> 
 def _line(
     results: Results, contract: Matmul, node: int, side: int, lines: int, k: int, per_byte: int
 ) -> tuple[set[int], tuple[int, ...]]:
-    """The matrix lines that a line in L0 comes from, and the k (in bytes) of each of its bytes."""
+    """The matrix lines that a line in L0 comes from, and the k of each of its lanes."""
     graph = results.graph
-    width = next(p for p in results.run.products if node in p.lines[side]).operands[side].shape[1]
+    width = next(p for p in results.products if node in p.lines[side]).operands[side].shape[1]
     found, ks = set(), []
+    size = _tensor(results, contract.sources[side]).element_size
     results.run.spend(5 * width)
     for lane in graph.children(node)[:width].tolist():
         source = results.source_of(lane) if lane > ABSENT else None
@@ -216,10 +220,12 @@ def _line(
         if source[0].name != contract.sources[side]:
             line, at = -1, -1
         elif contract.k_is_inner[side]:
-            line, at = divmod(source[1], -(-k // per_byte))
+            line, at = divmod(source[1] // size, -(-k // per_byte))
         else:
-            at, line = divmod(source[1], -(-lines // per_byte))
-            line = line * per_byte + (graph.batch_of(lane).op == "high nibbles")
+            at, line = divmod(source[1] // size, -(-lines // per_byte))
+            line = line * per_byte + any(
+                graph.batch_of(step).op == "field 1" for step in graph.descend(lane, DATA)
+            )
             at //= per_byte
         found.add(line)
         ks.append(at)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascendlint.checks.data.algebra import FOLDS
-from ascendlint.checks.data.graph import DATA, Graph, nodes_of
-from ascendlint.checks.data.numbers import Flags, Lanes
+from ascendlint.lanes.graph import DATA, Graph, nodes_of
+from ascendlint.lanes.numbers import Flags, Lanes
+from ascendlint.lanes.provenance import FOLDS
 
 _MANY = 8
 

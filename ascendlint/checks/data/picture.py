@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ascendlint.checks.data.graph import ABSENT, DIRTY, Graph
-from ascendlint.checks.data.numbers import Flags, Lanes
+from ascendlint.lanes.graph import ABSENT, DIRTY, Graph
+from ascendlint.lanes.numbers import Flags, Lanes
 
 _COLUMNS = 64
 _ROWS = 6

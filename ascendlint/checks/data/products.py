@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ascendlint.checks.data.graph import DATA, DIRTY, OPAQUE, Graph
-from ascendlint.checks.data.numbers import ZERO, Flags, Lanes
 from ascendlint.checks.data.picture import draw
-from ascendlint.checks.data.results import Fault, Results
-from ascendlint.checks.data.state import Product
+from ascendlint.checks.data.results import Results
+from ascendlint.checks.data.verdict import Fault
+from ascendlint.lanes.graph import DATA, DIRTY, OPAQUE, Graph
+from ascendlint.lanes.numbers import ZERO, Flags, Lanes
+from ascendlint.lanes.provenance import Product
 
 _HELP = (
     "zero both operands from the end of K to the next multiple of 64; "
@@ -18,7 +19,7 @@ _HELP = (
 
 def k_tail(results: Results) -> Fault | None:
     """At each k, the lines that reach an output are all data or all zero, in both operands."""
-    for product in results.run.products:
+    for product in (x for x in results.products if x.is_scaled):
         a, b = (
             x[results.live[lines]] for x, lines in zip(product.operands, product.lines, strict=True)
         )
@@ -35,7 +36,7 @@ def _tail_of(results: Results, product: Product, operands: tuple[Lanes, Lanes]) 
     for side in (0, 1):
         dirty = (flags[side] & DIRTY != 0).any(axis=0)
         if dirty.any():
-            is_certain = not (product.is_fp4 and zero[1 - side][dirty].all())
+            is_certain = not (product.has_pairs and zero[1 - side][dirty].all())
             return _fault(results, product, side, dirty, "garbage", is_certain)
     for side in (0, 1):
         lanes = operands[side]
@@ -52,7 +53,7 @@ def _fault(
     results: Results, product: Product, side: int, bad: Flags, what: str, is_certain: bool = False
 ) -> Fault:
     graph, lanes, lines = results.graph, product.operands[side], product.lines[side]
-    scale = 2 if product.is_fp4 else 1
+    scale = 2 if product.has_pairs else 1
     ks = np.flatnonzero(bad)
     span = f"{ks[0] * scale}..{(ks[-1] + 1) * scale - 1}"
     line = int(lines[results.live[lines]][0])
@@ -85,6 +86,8 @@ def pairs_once(results: Results) -> Fault | None:
     """No pair of elements is multiplied twice along one accumulation."""
     graph = results.graph
     absorbed: set[int] = set()
+    if not any(product.is_scaled for product in results.products):
+        return None  # A plain product needs no padding along K, which is what gets repeated.
     for batch in reversed(graph.batches):
         live = results.live[batch.nodes] if batch.op == "product" else None
         if live is None or not live.any() or batch.start in absorbed:
@@ -93,9 +96,7 @@ def pairs_once(results: Results) -> Fault | None:
         steps = {}  # A whole step that is repeated is taken to be meant.
         for row, column in chain(graph, node):
             a, b = graph.children(row), graph.children(column)
-            product = next(
-                p for p in results.run.products if p.lines[0][0] <= row <= p.lines[0][-1]
-            )
+            product = next(p for p in results.products if p.lines[0][0] <= row <= p.lines[0][-1])
             absorbed.add(int(product.lines[1][-1]) + 1)
             width = product.operands[0].shape[1]
             is_data = (graph.flags(a[:width]) & graph.flags(b[:width]) & DATA) != 0

@@ -6,14 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascendlint.checks.data import numbers
-from ascendlint.checks.data.algebra import FOLDS
-from ascendlint.checks.data.graph import ABSENT, DATA, DIRTY, SIGNED, Batch, Leaf, nodes_of
-from ascendlint.checks.data.memory import Tensor, Watcher
-from ascendlint.checks.data.numbers import Flags, Lanes
 from ascendlint.checks.data.picture import draw, tile_of
 from ascendlint.checks.data.results import (
-    Fault,
     Results,
     Stored,
     declared,
@@ -21,7 +15,13 @@ from ascendlint.checks.data.results import (
     elements,
     merged,
 )
+from ascendlint.checks.data.verdict import Fault
 from ascendlint.events.registers import BLOCK_BYTES
+from ascendlint.lanes import formats, numbers
+from ascendlint.lanes.graph import ABSENT, DATA, DIRTY, SIGNED, Batch, Leaf, nodes_of
+from ascendlint.lanes.memory import Tensor, Watcher
+from ascendlint.lanes.numbers import Flags, Lanes
+from ascendlint.lanes.provenance import FOLDS
 from ascendlint.positions import Site
 
 _NOUNS = {"add": "sum", "mul": "product", "max": "maximum", "min": "minimum"}
@@ -36,7 +36,7 @@ def defined(results: Results) -> Fault | None:
     for stored in results.outputs:
         flags = results.graph.flags(stored.nodes)
         dirty = flags & DIRTY != 0
-        if stored.tensor.declared:
+        if merged(stored.tensor):
             dirty &= declared(stored.tensor, stored.addresses)
         if (mixed := dirty & (flags & DATA != 0)).any():
             return _garbage(results, stored, int(mixed.argmax()), int(mixed.sum()))
@@ -90,7 +90,7 @@ def neutral(results: Results) -> Fault | None:
     padded = {b.site for b, rows in graph.operations() if b.op in FOLDS and rows.min() < 0}
     data: dict[tuple[Site, int], int] = {}
     for batch, rows in graph.operations():
-        if batch.site not in padded or batch.op not in FOLDS or not numbers.is_number(batch.dtype):
+        if batch.site not in padded or batch.op not in FOLDS or not formats.is_number(batch.dtype):
             continue
         nodes = np.flatnonzero(takes_part[batch.nodes])
         for column, lanes in enumerate([rows[nodes]] if batch.is_horizontal else rows[nodes].T):
@@ -133,6 +133,8 @@ def once(results: Results) -> Fault | None:
     for root in np.unique(folds.repeats.root)[:_FEW].tolist():
         edges = folds.edges.where(folds.edges.root == root)
         twice = np.unique(folds.repeats.child[folds.repeats.root == root])
+        if fault := _shifted_padding(results, twice):
+            return fault
         sources = [s for node in twice[:256].tolist() if (s := results.source_of(node))]
         if not sources or _is_broadcast(results, edges.child, twice, sources[0][0]):
             continue
@@ -166,6 +168,30 @@ def once(results: Results) -> Fault | None:
     return None
 
 
+def _shifted_padding(results: Results, twice: Lanes) -> Fault | None:
+    """Padding that has passed through an element-wise step, such as `exp(0 - max)`.
+
+    Each padded lane then holds the same value, but no element of the input is repeated.
+    """
+    graph = results.graph
+    for node in graph.descend(int(twice[0]), DATA):
+        batch = graph.batch_of(node)
+        if batch.children is None or batch.is_horizontal:
+            return None
+        for column, lane in zip(batch.children.T, graph.children(node).tolist(), strict=True):
+            if lane < 0 and formats.is_number(batch.dtype) and (graph.flags(column) & DATA).any():
+                value = numbers.decode(np.array([lane]), batch.dtype)[0].item()
+                assert results.folds is not None
+                edges = results.folds.edges
+                parent = int(edges.parent[edges.child == twice[0]][0])
+                fault = _wrong_identity(results, graph.batch_of(parent), parent, twice[0], value)
+                label = f"the padded lanes no longer hold {value:g} when this reads them"
+                others = ((batch.site, "the padding is changed here"),)
+                picture = draw(graph, column[None], column[None] == lane, f"{value:g}")
+                return fault._replace(label=label, others=others, picture=picture)
+    return None
+
+
 def _is_broadcast(results: Results, children: Lanes, twice: Lanes, tensor: Tensor) -> bool:
     """Whether the repeated value is all that its tensor gives this fold, as a bias is."""
     assert results.folds is not None
@@ -181,13 +207,19 @@ def _is_broadcast(results: Results, children: Lanes, twice: Lanes, tensor: Tenso
 def complete(results: Results, replay: Replay) -> Fault | None:
     """Every element of an input that is reduced or multiplied reaches an output."""
     run, graph = results.run, results.graph
-    if not run.has_all_cores or results.is_opaque or not (results.has_reduction or run.products):
+    if (
+        not run.has_all_cores
+        or results.is_opaque
+        or not (results.has_reduction or results.products)
+    ):
         return None
-    gathered = [lines[results.live[lines]] for product in run.products for lines in product.lines]
+    gathered = [
+        lines[results.live[lines]] for product in results.products for lines in product.lines
+    ]
     if results.folds is not None:
         gathered.append(np.flatnonzero(results.folds.is_reduction))
     feeds = graph.reached_from(gathered)
-    more = [*run.algebra.absorbed, *(s.nodes for s in results.stored if s.tensor.is_scratch)]
+    more = [*results.domain.absorbed, *(s.nodes for s in results.stored if s.tensor.is_scratch)]
     used = results.live | graph.reached_from(more) if more else results.live
     loads: dict[Tensor, list[Batch]] = {}
     for batch in graph.batches:
@@ -212,6 +244,8 @@ def _left_out(
     missing = np.zeros(-(-(high - low) // size), np.bool_)
     for start, end in extents:
         missing[(start - low) // size : (end - low) // size] = True
+    if tensor.extent is not None:  # An operator may well leave parts of a real tensor unread.
+        missing &= np.isin(np.arange(len(missing)) * size + low, addresses)
     missing[(kept[(kept >= low) & (kept < high)] - low) // size] = False
     if not missing.any():
         return None

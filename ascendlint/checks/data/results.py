@@ -7,23 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascendlint.checks.constraints.scopes import survey
 from ascendlint.checks.data.folds import Folds
-from ascendlint.checks.data.graph import DATA, OPAQUE
-from ascendlint.checks.data.memory import Tensor
-from ascendlint.checks.data.numbers import Flags, Lanes
-from ascendlint.checks.data.state import Run
+from ascendlint.events.program import Operation
+from ascendlint.lanes.graph import DATA, OPAQUE
+from ascendlint.lanes.memory import Tensor
+from ascendlint.lanes.numbers import Flags, Lanes
+from ascendlint.lanes.provenance import FOLDS, Provenance
+from ascendlint.lanes.state import Run
 from ascendlint.positions import Site
-
-
-class Fault(NamedTuple):
-    rule: str
-    site: Site
-    message: str
-    label: str = ""
-    others: tuple[tuple[Site, str], ...] = ()
-    help: str = ""
-    picture: tuple[str, ...] = ()
-    is_certain: bool = False  # True if it is wrong whatever the kernel is meant to compute.
 
 
 class Stored(NamedTuple):
@@ -53,7 +45,7 @@ def elements(tensor: Tensor, addresses: Lanes, most: int = 3) -> str:
 
 
 def declared(tensor: Tensor, addresses: Lanes) -> Flags:
-    """Which addresses lie in an extent that `SetGlobalBuffer` gave."""
+    """Which addresses lie in one of its extents."""
     inside = np.zeros(len(addresses), np.bool_)
     for low, high in merged(tensor):
         inside |= (low <= addresses) & (addresses < high)
@@ -61,6 +53,9 @@ def declared(tensor: Tensor, addresses: Lanes) -> Flags:
 
 
 def merged(tensor: Tensor) -> list[tuple[int, int]]:
+    """The tensor's real extent, or else those that `SetGlobalBuffer` gave."""
+    if tensor.extent is not None:
+        return [(0, tensor.extent)]
     found: list[tuple[int, int]] = []
     for low, high in sorted(tensor.declared):
         if found and low <= found[-1][1]:
@@ -74,8 +69,10 @@ class Results:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.graph = run.graph
+        assert isinstance(run.domain, Provenance)
+        self.domain, self.products = run.domain, run.domain.products
         self.stored = [_stored(t) for t in run.tensors.values() if len(t.stores) > 1]
-        self.outputs = [s for s in self.stored if not (s.tensor.is_scratch or s.tensor.is_opaque)]
+        self.outputs = [s for s in self.stored if not (s.tensor.is_scratch or s.tensor.opaque_call)]
         self.roots = np.concatenate([np.zeros(0, np.int64), *(s.nodes for s in self.outputs)])
 
     @cached_property
@@ -85,8 +82,6 @@ class Results:
     @cached_property
     def folds(self) -> Folds | None:
         """None if nothing was added, multiplied or compared often enough to be a reduction."""
-        from ascendlint.checks.data.algebra import FOLDS
-
         batches = [batch for batch in self.graph.batches if batch.op in FOLDS]
         if len(batches) < 3 and not any(batch.is_horizontal for batch in batches):
             return None
@@ -95,6 +90,15 @@ class Results:
     @property
     def has_reduction(self) -> bool:
         return self.folds is not None and bool(self.folds.is_reduction.any())
+
+    @property
+    def did_work(self) -> bool:
+        """False if no tile was computed, as when a loop over the inputs has no trips."""
+        if self.run.unmodelled or (self.graph.flags(self.roots) & DATA).any():
+            return True
+        statements = survey(self.run.kernel).scopes
+        regions = (r for s in statements if isinstance(s, Operation) for r in s.reads)
+        return bool(self.outputs) and not any(r.place.memory == "GM" for r in regions)
 
     @property
     def is_opaque(self) -> bool:

@@ -32,10 +32,10 @@ def may_leave_holes(view: Survey) -> bool:
     """False for the usual element-wise kernel, in which each step reads what one before wrote."""
     operations = [s for s in view.scopes if isinstance(s, Operation)]
     stores = [s for s in operations if s.params.get("route") == "UB>GM"]
-    if not stores or any(s.family in ("summary", "cube") for s in operations):
-        return False
-    if any(s.family == FAMILY for s in operations):
+    if any(_needs_lanes(s) for s in operations):
         return True
+    if not stores or any(s.family == "summary" for s in operations):
+        return False
     written: dict[tuple[Term, Term], list[tuple[object, Term]]] = {}
     for s in operations:
         for region in (r for r in s.reads if r.place.memory == "UB" and r.exact):
@@ -49,6 +49,13 @@ def may_leave_holes(view: Survey) -> bool:
             key = (region.place.buffer, region.place.offset)
             written.setdefault(key, []).append(_extent(s, region))
     return any(_may_fall_short(view, store) for store in stores)
+
+
+def _needs_lanes(operation: Operation) -> bool:
+    """Whether its regions alone cannot show that what it reads was written."""
+    if operation.family == FAMILY or operation.name in ("Gather", "Scatter", "Mmad"):
+        return True
+    return any(r.exact and r.role in ("tmp", "stack") for r in operation.writes)
 
 
 def _extent(operation: Operation, region: Region) -> tuple[object, Term]:

@@ -1,8 +1,8 @@
-"""One tiling: execute it, and check the result."""
+"""One launch or tiling: execute it on symbolic data, and judge the result."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,64 +11,136 @@ import numpy as np
 from ascendlint.checks.constraints.scopes import survey
 from ascendlint.checks.data import contracts, products, properties
 from ascendlint.checks.data.annotations import Contract
-from ascendlint.checks.data.memory import Stop, Watcher
-from ascendlint.checks.data.results import Fault, Results
-from ascendlint.checks.data.state import Run
-from ascendlint.checks.data.walk import execute
+from ascendlint.checks.data.results import Results
+from ascendlint.checks.data.verdict import Fault, Trial
 from ascendlint.events.nodes import Var
 from ascendlint.events.program import Kernel
+from ascendlint.lanes.errors import BadOffset, DependsOnData, Stop
+from ascendlint.lanes.execution import execute
+from ascendlint.lanes.graph import DATA, DIRTY, OPAQUE
+from ascendlint.lanes.memory import Tensor, Watcher
+from ascendlint.lanes.provenance import Provenance
+from ascendlint.lanes.state import Run, TensorKey
+from ascendlint.machine.values import Values
 from ascendlint.positions import Site
-from ascendlint.solver.models import Model
 
 _PROBE_BUDGET = 20_000
 
 
 @dataclass
-class Trial:
-    inputs: dict[Var, Any]
-    steps: int = 0
-    fault: Fault | None = None
-    obstacle: str = ""  # Why nothing is claimed, if there is no fault.
-    site: Site | None = None
-    families: list[str] = field(default_factory=list)  # Those with something to check.
+class Setup:
+    """What a run starts from."""
+
+    kernel: Kernel
+    inputs: Callable[[Var], Any]
+    budget: int
+    blocks: int | None = None  # None if no launch gives it.
+    extents: Mapping[int, int] = field(default_factory=dict)  # Bytes, by the entry's parameter.
+    contents: Mapping[int, bytes] = field(default_factory=dict)  # Of the constant inputs.
+    # What steers a branch or an address, and so holds sample values in place of symbols.
+    sampled: dict[TensorKey, str] = field(default_factory=dict)
+
+    def get(self, key: Var | str) -> Any:
+        """As the `inputs` of an interpreter. A guessed tiling has no floating-point fields."""
+        is_known = isinstance(key, Var) and not (key.is_real and self.blocks is None)
+        return self.inputs(key) if is_known else None  # type: ignore[arg-type]
+
+    def start(self, budget: int) -> Run:
+        run = Run(self.kernel, self, Provenance(), budget)  # type: ignore[arg-type]
+        run.sampled = self.sampled.keys()
+        for index, buffer in enumerate(self.kernel.programs[0].buffers):
+            if buffer.kind == "argument" and buffer.parameter in self.extents:
+                tensor = run.tensors[index, 0] = Tensor(buffer.name)
+                if buffer.parameter in self.contents:
+                    tensor.fill(np.frombuffer(self.contents[buffer.parameter], np.uint8))
+                tensor.extent = self.extents[buffer.parameter]
+        return run
 
 
-def try_tiling(kernel: Kernel, tiling: Model, stated: Sequence[Contract], budget: int) -> Trial:
-    run = Run(kernel, tiling, budget)
-    trial = Trial(run.inputs)
-    try:
-        blocks = _blocks(run, tiling)
-        execute(run, blocks)
+def attempt(setup: Setup, stated: Sequence[Contract]) -> Trial:
+    """If data turns out to steer the kernel, give that tensor sample values and start again."""
+    trial = Trial()
+    while True:
+        run = setup.start(setup.budget - trial.steps)
+        trial.inputs = run.used
+        try:
+            _execute_and_judge(setup, run, trial, stated)
+        except DependsOnData as stop:
+            if _sample(setup, run, stop):
+                continue
+            trial.obstacle, trial.site = _steered_by(run, stop.node), stop.site
+        except BadOffset as stop:
+            assert stop.site is not None
+            trial.fault = Fault(stop.rule, stop.site, str(stop), help=stop.help, is_certain=True)
+        except Stop as stop:
+            trial.obstacle, trial.site = str(stop), stop.site
+        finally:
+            trial.steps += run.steps
+        if setup.sampled:  # Sample values may break what the caller promises of the data.
+            names = ", ".join(f"`{name}`" for name in dict.fromkeys(setup.sampled.values()))
+            found = f"; with them, {trial.fault.message}" if trial.fault else ""
+            trial.fault, trial.families = None, []
+            trial.obstacle = trial.obstacle or (
+                f"{names} steers a branch or an address, so only sample values were tried{found}"
+            )
+        return trial
 
-        def replay(watcher: Watcher) -> None:
-            again = Run(kernel, tiling, budget)
-            again.watcher = watcher
-            execute(again, blocks)
 
-        run.budget *= 2
-        with np.errstate(all="ignore"):
-            _judge(trial, Results(run), stated, tiling, replay)
-    except Stop as stop:
-        trial.obstacle, trial.site = str(stop), stop.site
-    trial.steps = run.steps
-    return trial
+def _sample(setup: Setup, run: Run, stop: DependsOnData) -> bool:
+    if run.graph.flags(np.array(stop.node)) & (DATA | DIRTY | OPAQUE) != DATA:
+        return False
+    tensor = run.graph.batch_of(run.graph.descend(stop.node, DATA)[-1]).detail[0]
+    key = next(key for key, other in run.tensors.items() if other is tensor)
+    is_new = key not in setup.sampled
+    setup.sampled[key] = tensor.name
+    return is_new
 
 
-def _blocks(run: Run, tiling: Model) -> range:
-    """Those that work. If the launch alone decides that, only the first is run."""
-    kernel, view = run.kernel, survey(run.kernel)
+def _steered_by(run: Run, node: int) -> str:
+    return f"a branch, count or address depends on {run.graph.cause(node)}"
+
+
+def _execute_and_judge(setup: Setup, run: Run, trial: Trial, stated: Sequence[Contract]) -> None:
+    blocks = range(setup.blocks) if setup.blocks else _working_blocks(setup, run)
+    execute(run, blocks, True, lambda done: done > 1 or run.steps * len(blocks) <= run.budget)
+
+    def replay(watcher: Watcher) -> None:
+        again = setup.start(run.budget)
+        again.watcher = watcher
+        execute(again, blocks, True)
+
+    run.budget *= 2
+    with np.errstate(all="ignore"):
+        results = Results(run)
+        trial.fault = products.k_tail(results) or properties.defined(results)
+        if not (trial.fault or setup.sampled):
+            _judge(trial, results, stated, replay, setup)
+
+
+def _sizes(setup: Setup) -> Callable[[Any], int]:
+    def read(variable: Var) -> Any:
+        if (value := setup.inputs(variable)) is None:
+            raise Stop(f"the value of `{variable.name}` is not known")
+        return value
+
+    return Values(read).__getitem__
+
+
+def _working_blocks(setup: Setup, run: Run) -> range:
+    """If the launch alone decides which blocks work, only the first is run."""
+    kernel, view = setup.kernel, survey(setup.kernel)
     if view.core_index is None:
         return range(1)
     assert view.core_count is not None
     if kernel.cores is not None or view.core_count in view.variables:
-        run.inputs[view.core_count] = tiling(view.core_count)
-        return range(tiling(view.core_count))
+        run.used[view.core_count] = setup.inputs(view.core_count)
+        return range(run.used[view.core_count])
 
     def is_idle(block: int) -> bool:
-        probe = Run(kernel, tiling, _PROBE_BUDGET)
+        probe = setup.start(_PROBE_BUDGET)
         probe.is_probe = True
         try:
-            execute(probe, range(block, block + 1))
+            execute(probe, range(block, block + 1), True)
         except Stop:
             return False
         return True
@@ -84,19 +156,16 @@ def _judge(
     trial: Trial,
     results: Results,
     stated: Sequence[Contract],
-    tiling: Model,
     replay: properties.Replay,
+    setup: Setup,
 ) -> None:
     """Later faults mostly follow from an earlier one, so only the first is kept."""
     run = results.run
-    trial.fault = products.k_tail(results) or properties.defined(results)
-    if trial.fault:
-        return
-    if not results.outputs and not run.unmodelled:
-        raise Stop("nothing is stored")
+    if not results.did_work:
+        raise Stop("the run did no work: no output depends on an input")
     for contract in stated:
         try:
-            trial.fault = trial.fault or contracts.check(results, contract, tiling)
+            trial.fault = trial.fault or contracts.check(results, contract, _sizes(setup))
         except Stop as stop:
             trial.obstacle, trial.site = str(stop), Site(contract.position)
     trial.fault = (
@@ -105,15 +174,19 @@ def _judge(
         or properties.once(results)
         or products.pairs_once(results)
         or (None if stated and not trial.obstacle else properties.complete(results, replay))
-        or properties.written(results)
+        or (None if setup.blocks else properties.written(results))
     )
-    trial.families = ["pad", *["reduce"] * results.has_reduction, *["mx"] * bool(run.products)]
+    is_scaled = any(product.is_scaled for product in results.products)
+    has_sums = results.has_reduction or (bool(results.products) and not is_scaled)
+    trial.families = ["pad", *["reduce"] * has_sums, *["mx"] * is_scaled]
     if trial.obstacle:
         return
     if run.unmodelled:
         name, trial.site = next(iter(run.unmodelled.items()))
         trial.obstacle = f"the data passes through `{name}`, which is not executed"
-    elif not run.has_all_cores and len(trial.families) > 1:
+    elif not run.has_all_cores and (len(trial.families) > 1 or setup.blocks):
         trial.obstacle = "only the first core was executed; state the number of cores"
+        if setup.blocks:
+            trial.obstacle = "the shapes are too large for the budget"
     elif results.folds is not None and not results.folds.is_whole:
         trial.obstacle = "running totals were checked only step by step"

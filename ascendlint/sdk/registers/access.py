@@ -188,7 +188,7 @@ def _unaligned(call: Instruction) -> None:
         if call.settings.get("PostLiteral") != "POST_MODE_NORMAL":
             access.advance(length)
     elif is_store and "U" in call.shape:  # The length is the hardware's: a count, or a loop's step.
-        access.params["dist"] = "COUNTED"
+        access.params["dist"] = "STEPPED" if "A" in call.shape else "SQUEEZED"
         return access.emit(name, True, access.rest_of_allocation(), access.size, exact=False)
     width = terms.minimum(length, whole) if is_store else whole
     return access.emit(name, is_store, width, access.size)

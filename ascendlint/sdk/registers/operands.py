@@ -94,6 +94,8 @@ class Instruction:
                 kind = given.type.name.rpartition("::")[2]
                 key = kind + "2" if kind == "MemType" and kind in self.settings else kind
                 self.settings[key] = given.type.name_of(given.term)
+            elif self.spelling.name == "MaskGenWithRegTensor" and isinstance(given.term, int):
+                self.settings["offset"] = given.term
         elif isinstance(given, Object):
             if given.type.qualified.endswith("::RegTrait"):
                 self.settings["count"] = _trait_count(self.machine, given)

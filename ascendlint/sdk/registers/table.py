@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+from ascendlint.events.registers import c_rounding
 from ascendlint.resources import MODELS, parse_toml
 
 _C_ACCESS = re.compile(r"asc_(load|store)align_?(.*)")
@@ -47,5 +48,8 @@ def lookup(name: str, in_c: bool) -> Spelling | None:
         settings = {"layout": layout, "PostLiteral": mode}
         return Spelling(access[1].title() + "Align", {}, settings, True) if layout else None
     if cast := _C_CAST.fullmatch(name):
-        return Spelling("Cast", {}, {"RegLayout": _LAYOUTS[cast[1]]}, True)
+        words = name.split("_")
+        settings = {"RegLayout": _LAYOUTS[cast[1]], "RoundMode": c_rounding(name)}
+        settings["SatMode"] = "SAT" if "sat" in words else "NO_SAT"
+        return Spelling("Cast", {}, settings, True)
     return None

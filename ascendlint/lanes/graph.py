@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascendlint.checks.data import numbers
-from ascendlint.checks.data.numbers import Flags, Lanes
+from ascendlint.lanes import formats, numbers
+from ascendlint.lanes.numbers import Flags, Lanes
 from ascendlint.positions import NOWHERE, Site
 
 UNWRITTEN = 0  # What memory holds at first.
@@ -117,7 +117,7 @@ class Graph:
             arms = below[:, 1:]
             below[:, 1:] = np.where(arms & DIRTY, arms & (255 - DIRTY) | OPAQUE, arms)
         flags = np.bitwise_or.reduce(below, axis=1)
-        if batch.is_horizontal and batch.op in ("max", "min", "index"):
+        if batch.is_horizontal and batch.op in ("max", "min", "argmax", "argmin"):
             flags &= np.where(
                 (below & (DATA | DIRTY) == DATA).any(axis=1), 255 - FILLER, 255
             ).astype(np.uint8)
@@ -127,7 +127,7 @@ class Graph:
 
     @staticmethod
     def _scales_up(batch: Batch) -> bool:
-        if batch.op not in ("scale", "offset") or not numbers.is_number(batch.dtype):
+        if batch.op not in ("scale", "offset") or not formats.is_number(batch.dtype):
             return False
         assert batch.children is not None
         by = batch.children[:1, 1]
@@ -176,6 +176,13 @@ class Graph:
                 break
             path.append(int(marked[0]))
         return path
+
+    def cause(self, node: int) -> str:
+        """Why the node's value is not known, as a noun."""
+        flags = int(self.flags(np.array(node)))
+        wanted = flags & OPAQUE or flags & DIRTY or flags & DATA or SIGNED
+        detail = self.batch_of(self.descend(node, wanted)[-1]).detail
+        return detail.what if isinstance(detail, Leaf) else "the data"
 
 
 def nodes_of(lanes: Lanes) -> Lanes:

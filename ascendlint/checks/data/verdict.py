@@ -1,0 +1,48 @@
+"""What came of executing a kernel once. This module does not load NumPy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ascendlint.checks.outcome import related_places
+from ascendlint.events.nodes import Var
+from ascendlint.findings import Finding, Severity
+from ascendlint.positions import Site
+
+
+class Fault(NamedTuple):
+    rule: str
+    site: Site
+    message: str
+    label: str = ""
+    others: tuple[tuple[Site, str], ...] = ()
+    help: str = ""
+    picture: tuple[str, ...] = ()
+    is_certain: bool = False  # True if it is wrong whatever the kernel is meant to compute.
+
+    def finding(self, witness: dict[str, int], doubt: str = "") -> Finding:
+        """`doubt` says why the run may not be a real one, and makes it a warning."""
+        return Finding(
+            self.rule,
+            Severity.ERROR if self.is_certain and not doubt else Severity.WARNING,
+            self.message,
+            self.site.position,
+            self.label,
+            related_places(self.site, *self.others),
+            witness,
+            self.help,
+            self.picture + (doubt,) * bool(doubt),
+        )
+
+
+@dataclass
+class Trial:
+    """With neither a fault nor an obstacle, the rules of `families` hold for all data."""
+
+    inputs: dict[Var, Any] = field(default_factory=dict)  # Those that the run read.
+    steps: int = 0
+    fault: Fault | None = None
+    obstacle: str = ""  # Why nothing is claimed, if there is no fault.
+    site: Site | None = None  # Of the obstacle.
+    families: list[str] = field(default_factory=list)  # Those with something to check.
