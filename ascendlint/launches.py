@@ -91,6 +91,7 @@ class Port(NamedTuple):
     is_constant: bool = False  # `ValueDepend`: the host reads its elements.
     is_prefilled: bool = False  # `InitValue`: the runtime fills it before the launch.
     is_sized_by_data: bool = False  # `OutputShapeDependOnCompute`.
+    initial: Number | None = None  # What `InitValue` gives, if that is one number for every type.
 
 
 class AttributePort(NamedTuple):
@@ -157,7 +158,7 @@ class Launch:
 
     # What guides the search for other calls.
     arms: frozenset[tuple[Position, bool]] = frozenset()  # The branches that the host took.
-    # The two sides of each integer comparison that it made, as they last were.
+    # The two sides of each integer comparison that it made, as they last were, in that order.
     comparisons: Mapping[Position, tuple[int, int]] = field(default_factory=dict)
     reads_absent_dimension: bool = False  # It asked for a dimension past a tensor's rank.
     steps: int = 0

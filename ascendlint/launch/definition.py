@@ -46,8 +46,17 @@ def signature_of(
 def _port(name: str, calls: dict[str, list[Any]], is_constant: bool) -> Port:
     presence = Presence.__members__.get(calls.get("ParamType", [""])[0], Presence.REQUIRED)
     is_constant |= calls.get("ValueDepend", ["IGNORE"])[0] != "IGNORE"
+    given = calls.get("InitValue", [None])[0]
+    initial = (
+        given[1] if isinstance(given, tuple) and len(given) == 2 else given
+    )  # `{type, value}`.
     return Port(
-        name, presence, is_constant, "InitValue" in calls, "OutputShapeDependOnCompute" in calls
+        name,
+        presence,
+        is_constant,
+        "InitValue" in calls,
+        "OutputShapeDependOnCompute" in calls,
+        initial if isinstance(initial, int | float) else None,
     )
 
 

@@ -27,10 +27,15 @@ class _Refused(Exception):
     """One of the host's functions returned a failure."""
 
 
+def _sent(x: Launch) -> tuple[object, ...]:
+    return x.call, x.status, x.key, x.blocks, x.workspace, x.schedule_mode, x.data
+
+
 class OperatorHost:
     def __init__(self, registered: Registered) -> None:
         self._registered = registered
         self._m = registered.m
+        self._was_unordered = False
         self.signature = registered.signature
         self.core_counts = registered.chip.core_counts
         self.system_workspace = registered.chip.workspace
@@ -39,13 +44,22 @@ class OperatorHost:
         self.position = places[-1] if places else self.signature.position or NOWHERE
 
     def launch(self, call: Call) -> Launch:
-        m = self._m
+        """C++ leaves the order of an unordered container open, so both ways have to agree."""
+        launch = self._launch(call, False)
+        if self._was_unordered and _sent(launch) != _sent(self._launch(call, True)):
+            reason = "the tiling depends on the order of an unordered container"
+            return Launch(launch.call, Acceptance.UNKNOWN, reason, self.position)
+        return launch
+
+    def _launch(self, call: Call, is_backwards: bool) -> Launch:
+        m, self._was_unordered = self._m, False
         chip = m.given[Chip] = self._registered.chip.on(call.platform)
         launch = Launch(self._completed(call, chip), Acceptance.OK)
         for step in (self._infer, self._tile):
             if step == self._infer and not self._lacks_outputs(launch.call):
                 continue
             with m.run(STEPS) as trace:
+                trace.is_backwards = is_backwards
                 try:
                     step(launch)
                 except _Refused as refusal:
@@ -67,6 +81,7 @@ class OperatorHost:
                     launch.status, launch.position = Acceptance.UNKNOWN, self.position
                     launch.reason = f"the host uses C++ in a way that is not modelled ({error!r})"
                 add_trace(launch, trace)
+                self._was_unordered |= trace.was_unordered
             if step == self._infer and launch.status is Acceptance.UNKNOWN:
                 launch = Launch(launch.call, Acceptance.OK)  # The outputs' shapes stay unknown.
             if launch.status is not Acceptance.OK:

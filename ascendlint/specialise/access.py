@@ -221,6 +221,11 @@ def field(m: Evaluator, owner: Value, found: Field) -> Value:
         if part is None:
             raise NotUnderstood(f"`{found.name}` is used without an object")
         value = part.fields.get(found.name)
+        if value is None and m.concrete is not None:  # A base may be given a reference to it.
+            kind = next(
+                x.type for x in classes.layout(m, part.type).members if x.name == found.name
+            )
+            value = part.fields[found.name] = objects.blank(m, kind, found.name)
         if value is None:
             return Unknown(f"`{found.name}` is used before it is constructed", types.INT64)
         shape = found.owner.layout

@@ -44,6 +44,7 @@ from ascendlint.specialise.values import (
     Braced,
     Cell,
     Choice,
+    Int,
     Object,
     OpenField,
     Stored,
@@ -124,6 +125,10 @@ def deduced_class(m: Evaluator, template: ClassTemplate, given: Sequence[Value])
     if len(given) == 1 and getattr(given[0].type, "template", None) is template:
         copy: ClassType = given[0].type
         return copy
+    if template.qualified == "std::array" and given:
+        length = Int(len(given), types.UINT64)
+        made: ClassType = templates.instantiate(m, template, [given[0].type.bare, length])
+        return made
     return overloads.class_from_arguments(m, template, given)
 
 
@@ -270,12 +275,19 @@ def _from_braces(
     items = braces.items
     if element := listed_type(m, type, items):
         listed = objects.shell(m, m.find(INITIALIZER_LIST, [element]), name)
-        classes.layout(m, listed.type)
-        storage = listed.fields[ITEMS] = Array(types.array_of(element, None), ITEMS, m.clock)
+        for part in objects.parts(listed):
+            classes.layout(m, part.type)
+        storage = listed.bases[0].fields[ITEMS] = Array(
+            types.array_of(element, None), ITEMS, m.clock
+        )
         storage.items = {i: copied(m, element, x, "element") for i, x in enumerate(items)}
         return listed if listed.type is type else objects.construct(m, type, [listed], name)
     if len(items) == 1 and not braces.names and items[0].type is type:
         return _object(m, type, items[0], name, owner)
+    constructors = classes.special(m, type, CONSTRUCTOR) if m.concrete and items else None
+    if constructors and not overloads.choose(m, constructors, items):
+        is_argument = overloads.choose(m, constructors, [braces])  # As in `Shape({2, 3})`.
+        items = [braces] if is_argument else items
     return objects.construct(m, type, items, name, zeroed=True, labels=braces.names, syntax=syntax)
 
 

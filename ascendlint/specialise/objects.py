@@ -178,7 +178,12 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
     frame = m.frame
     this, at = frame.this, m.at
     for name, type, node, _ in shape.members:
-        if name not in given and (literal := shape.literals.get(name)) is not None:
+        early = fields.get(name) if m.concrete and not isinstance(type, ReferenceType) else None
+        if (
+            name not in given
+            and early is None
+            and (literal := shape.literals.get(name)) is not None
+        ):
             assert isinstance(literal, Value)
             fields[name] = m.new_cell(literal, type, name, made.name)
             continue
@@ -200,7 +205,10 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
             value = m.new_cell(Unknown(str(error), type.bare), type.bare, name)
         finally:
             frame.this, m.at = this, at
-        fields[name] = value
+        if early is None:
+            fields[name] = value
+        else:
+            copy_into(m, early, value)
 
 
 def _is_fixed(node: s.Expr, value: Value) -> bool:

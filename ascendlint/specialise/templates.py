@@ -59,6 +59,8 @@ def spelled(argument: Any) -> str:
 
 def applied(m: Evaluator, entity: Any, part: s.Part, scope: Scope) -> Any:
     """`entity<arguments>`."""
+    if isinstance(entity, ClassTemplate) and entity.qualified == "std::function":
+        return instantiate(m, entity, [types.FUNCTION])  # All function types are one.
     given = typenames.arguments(m, part.arguments or (), scope)
     if isinstance(entity, Functions):
         return entity.given(tuple(given))

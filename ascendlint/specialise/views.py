@@ -97,6 +97,9 @@ def load(m: Evaluator, view: View) -> Value:
 
 def store(m: Evaluator, view: View, value: Value) -> None:
     target = view.target
+    if m.concrete is not None and not isinstance(target, Memory):
+        m.concrete.overwrite(view, value)
+        return
     if isinstance(target, Object):
         # A structure that is copied word by word is copied whole, at its first word.
         if isinstance(value, Stored) and value.place.buffer == m.tiling_buffer:

@@ -9,6 +9,7 @@ from ascendlint.launch.library import (  # noqa: F401 - each adds to `NATIVES`.
     containers,
     context,
     helpers,
+    matmul,
     platform,
     recording,
     strings,
@@ -27,7 +28,10 @@ __all__ = ["FRAMEWORK", "NATIVES", "STANDARD", "HostLibrary", "prelude_defines"]
 
 _FOLDER = MODELS / "prelude" / "host"
 # Each group needs those before it, and `std.h` and `tiling.h` of the kernels' prelude.
-STANDARD = tuple(str(_FOLDER / x) for x in ("containers.h", "library.h", "platform.h", "graph.h"))
+STANDARD = tuple(
+    str(_FOLDER / x)
+    for x in ("containers.h", "library.h", "platform.h", "graph.h", "sizes.h", "matmul.h")
+)
 FRAMEWORK = tuple(str(_FOLDER / x) for x in ("framework.h", "opbase.h"))
 
 

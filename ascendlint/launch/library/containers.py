@@ -148,13 +148,16 @@ def _erase(m: Concrete, this: Object, first: Value, last: Value) -> Pointer:
 
 
 class _ByOperator:
-    """A key of the user's own class, ordered by its `operator<`."""
+    """A key of the user's own class, compared by its operators."""
 
     def __init__(self, m: Concrete, value: Object) -> None:
         self.m, self.value = m, value
 
     def __lt__(self, other: _ByOperator) -> bool:
         return bool(self.m.integer(expressions.apply_binary(self.m, "<", self.value, other.value)))
+
+    def __eq__(self, other: Any) -> bool:
+        return bool(self.m.integer(expressions.apply_binary(self.m, "==", self.value, other.value)))
 
 
 def _key(m: Concrete, value: Value) -> Any:
@@ -193,6 +196,10 @@ def _search(m: Concrete, this: Object, key: Value) -> tuple[int, bool]:
     """Where the key is or would be, and whether it is there."""
     keyed, wanted = _keyed(this), _key(m, key)
     items = _array(keyed).items
+    if _order(keyed) == "std::__unordered":
+        same = (i for i, x in items.items() if _key(m, _key_of(keyed, x)) == wanted)
+        index = next(same, len(items))
+        return index, index < len(items)
     is_falling = _order(keyed) == "std::greater"
 
     def is_reached(index: int) -> bool:

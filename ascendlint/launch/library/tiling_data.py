@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ascendlint.launch.library.table import native
-from ascendlint.specialise import classes, pointers
+from ascendlint.specialise import classes, objects, pointers
 from ascendlint.specialise.concrete import Concrete, memory
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.values import Array, Cell, Object, Pointer, Raw, Value, unset
@@ -46,6 +46,8 @@ def _size(m: Concrete, this: Object) -> int:
 
 @native("optiling::TilingDef::SaveToBuffer")
 def _save(m: Concrete, this: Object, to: Value, room: int) -> None:
+    if any(isinstance(x, Object) and x.notes for x in classes.most_derived(this).fields.values()):
+        raise NotUnderstood("tiling data is saved after a part of it was assigned as a whole")
     if has_room(m, to, room, size := _size(m, this)):
         memory.copy(m, to, pointers.address_of(m, classes.most_derived(this)), size)
 
@@ -97,7 +99,21 @@ def _set(call: Call) -> None:
     return None
 
 
+def _share(call: Call) -> Value:
+    """Assignment copies the pointer to the bytes, so a later `set_` shows in both objects."""
+    m, (source,) = call.machine, call.arguments
+    assert isinstance(m, Concrete) and call.this is not None
+    whole = classes.most_derived(call.this)
+    if not isinstance(source, Object) or source.type is not whole.type:
+        raise NotUnderstood("tiling data is assigned from another type")
+    for mine, theirs in zip(objects.parts(whole), objects.parts(source), strict=True):
+        m.changing(mine.fields, mine.born)
+        mine.fields.update(theirs.fields)
+    whole.notes = {"is_shared": True}
+    return whole
+
+
 def accessor(qualified_class: str, name: str) -> Callable[[Call], Value | None] | None:
     if qualified_class != "optiling::TilingDef":
         return None
-    return {"get_": _get, "set_": _set}.get(name[:4])
+    return _share if name == "operator=" else {"get_": _get, "set_": _set}.get(name[:4])

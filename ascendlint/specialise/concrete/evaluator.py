@@ -20,6 +20,7 @@ from ascendlint.specialise import (
     declarations,
     objects,
     overloads,
+    pointers,
     typenames,
 )
 from ascendlint.specialise.concrete import calls, expressions, memory, statements
@@ -51,6 +52,7 @@ from ascendlint.specialise.values import (
     Stored,
     Unknown,
     Value,
+    View,
     unset,
 )
 
@@ -211,6 +213,10 @@ class Concrete(Evaluator):
         if isinstance(whole, Array) and whole.name == GIVEN and offset >= self.size_of(whole.type):
             return self.load(self.out_of_range(whole, len(whole.items)))
         return memory.decoded(memory.read(self, whole, offset, self.size_of(type)), type)
+
+    def overwrite(self, view: View, value: Value) -> None:
+        source = pointers.address_of(self, conversions.convert(self, value, view.type))
+        memory.copy(self, pointers.address_of(self, view), source, self.size_of(view.type))
 
     def number(self, value: Value) -> int:
         term = self.integer(value)

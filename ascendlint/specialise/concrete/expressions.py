@@ -77,6 +77,7 @@ def _on_integers(m: Concrete, operator: str, a: Any, b: Any) -> Value:
             x, y = x & type.hi, y & type.hi
     if (compare := _COMPARE.get(operator)) is not None:
         if not (m.frame.is_prelude or m.is_constant):
+            m.trace.comparisons.pop(m.at, None)  # They stay in the order of their last use.
             m.trace.comparisons[m.at] = (x, y)
         return TRUE if compare(x, y) else FALSE
     if not y and operator in "/%":

@@ -184,6 +184,10 @@ def _elements(m: Concrete, whole: Value) -> Iterator[Value]:
         yield from whole.items
     elif isinstance(whole, Array) and whole.type.length is not None:
         yield from (m.element(whole, index) for index in range(whole.type.length))
+    elif isinstance(whole, Object) and whole.type.qualified.startswith("std::unordered_"):
+        items = [*array.items.values()] if (array := storage(whole)) else []
+        m.trace.was_unordered |= len(items) > 1
+        yield from reversed(items) if m.trace.is_backwards else items
     elif isinstance(whole, Object):
         first, last = (
             calls.try_call(m, m.find_in(whole.type, name), whole, (), ())

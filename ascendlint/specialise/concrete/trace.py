@@ -44,6 +44,8 @@ class Trace:
     cuts: dict[Value, Cut] = field(default_factory=dict)
     invented: set[Value] = field(default_factory=set)  # Our own choices, in place of a library's.
     read_invented: bool = False
+    is_backwards: bool = False  # The way in which loops go through unordered containers,
+    was_unordered: bool = False  # and whether one did.
     reads_absent: bool = False  # It read past the dimensions or elements that the call gave.
     strays: list[tuple[Cell, Value]] = field(default_factory=list)  # Out of range, as first seen.
     stopped: tuple[str, Position] | None = None  # Why and where it was not understood.

@@ -149,6 +149,7 @@ template <class... A, class... B> bool operator==(const tuple<A...>& a, const tu
     if constexpr (sizeof...(A) == 0) return true;
     else return a.head == b.head && a.tail == b.tail;
 }
+template <class... A, class... B> bool operator!=(const tuple<A...>& a, const tuple<B...>& b) { return !(a == b); }
 template <class... A, class... B> bool operator<(const tuple<A...>& a, const tuple<B...>& b)
 {
     if constexpr (sizeof...(A) == 0) return false;
@@ -266,7 +267,7 @@ template <class T, class U> unique_ptr<T> dynamic_pointer_cast(const unique_ptr<
 template <class Signature> struct function {
     void (*held)() = nullptr;
     function() {}
-    template <class F> function(F given) : held(given) {}
+    template <class F, class = enable_if_t<!is_same_v<F, function>>> function(F given) : held(given) {}
     template <class... A> auto operator()(A&&... given) const { return held(given...); }
     explicit operator bool() const { return held != nullptr; }
     bool operator==(nullptr_t) const { return held == nullptr; }

@@ -230,7 +230,7 @@ namespace ops {
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC, VIRTUAL };
 enum class FollowType { ALL, DTYPE, FORMAT, SHAPE };
 enum class DependScope { ALL, TILING };
-enum class InitValueType { INIT_VALUE_UINT64_T };
+enum class ScalarType { UINT64, INT64, UINT32, INT32, UINT16, INT16, UINT8, INT8, FLOAT32, FLOAT16 };
 struct OpParamDef {};
 struct OpAttrDef {};
 struct OpMC2Def {};
