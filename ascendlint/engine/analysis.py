@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import stated
 from ascendlint.engine.assembly import Assembled
-from ascendlint.engine.budget import Budget
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.configurations import configurations
 from ascendlint.engine.exploration import Explored, Explorer
@@ -23,12 +23,7 @@ from ascendlint.positions import Position
 from ascendlint.project.discover import launching_file
 from ascendlint.project.includes import is_toolkit_header
 from ascendlint.project.outline import Outline, may_be_kernel
-from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.settings import Settings
-
-
-def _budget(settings: Settings) -> Budget:
-    return Budget.large() if settings.deep or settings.tiling else Budget()
 
 
 def _explore(path: str, settings: Settings) -> Explorer:
@@ -44,12 +39,11 @@ def _explore(path: str, settings: Settings) -> Explorer:
 
 def _explore_alone(path: str, settings: Settings) -> Explorer:
     terms.reset()
-    cases = load_cases(settings.tiling) if settings.tiling else (Case(),)
-    reader = Reader(os.path.abspath(path), settings, _budget(settings))
-    explorer = Explorer(reader, configurations(reader, cases))
+    reader = Reader(os.path.abspath(path), settings)
+    explorer = Explorer(reader, configurations(reader, reader.cases))
     explorer.explore()
-    if settings.tiling:
-        stated.validate(explorer, cases)
+    if reader.states_tilings:
+        stated.validate(explorer, reader.cases)
     return explorer
 
 
@@ -154,14 +148,15 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     avoidable = pairs.avoidable()
     leave_switched_to_host(checker)
     unit = _new_unit(reader, explored.entry.name)
-    findings = merge(unit, checker.outcomes, avoidable, reader.settings)
+    launched, not_launched = _launch(explorer, explored, checker, unit)
+    findings = merge(unit, checker.outcomes, launched, avoidable, reader.settings)
     findings = [replace(finding, entries=(unit.kernel,)) for finding in findings]
 
     variants = _compilable(explored)
     refused = len(explored.built) - len(variants)
     unit.variants = [variant.description for variant in checker.outcomes if variant.description]
     unit.variants_total = explored.total() - refused
-    gaps = [*explored.gaps, *(gap for built in variants for gap in built.gaps)]
+    gaps = [*explored.gaps, *(gap for built in variants for gap in built.gaps), *not_launched]
     place = unit.position = explored.entry.position
     counts = f"{len(checker.outcomes)} of {unit.variants_total} variants"
     if explored.is_starved or checker.is_starved:
@@ -196,6 +191,24 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     elif has_work and checker.outcomes and not explored.faults:
         unit.status = Status.PARTIAL
     return unit, findings
+
+
+def _launch(
+    explorer: Explorer, explored: Explored, checker: Checker, unit: UnitReport
+) -> tuple[Outcome, list[Gap]]:
+    """What the entry's launches show, and a gap for each stated call that could not be run."""
+    reader = explorer.reader
+    if reader.build.operator is None and not reader.states_calls:
+        unit.no_launch = "no host of this kernel was found"
+        return Outcome(), []
+    from ascendlint.engine.launching import Launcher
+
+    launcher = Launcher(explorer)
+    try:
+        return launcher.check(explored, checker.outcomes, unit), launcher.gaps
+    except Exception as error:
+        explored.fault(error)
+        return Outcome(), []
 
 
 def _without_entry(explorer: Explorer) -> UnitReport | None:

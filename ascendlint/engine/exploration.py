@@ -142,7 +142,7 @@ class Explorer:
             if configuration.features <= opened or not self._may_spend(0.5):
                 break
             opened |= configuration.features
-            for explored in self._open(configuration):
+            for explored in self.open(configuration):
                 if (ways := explored.instantiations[configuration]) and not explored.is_hopeless:
                     keyless = Variant(explored.entry, configuration, ways[turn % len(ways)])
                     if keys := self._keys(explored, keyless):
@@ -165,7 +165,7 @@ class Explorer:
             opened |= configuration.features
             if configuration not in self._entries_in and self._built_count() and not go_on():
                 return self._stop(essential)
-            for explored in self._open(configuration):
+            for explored in self.open(configuration):
                 known = seen.setdefault(explored.entry, set())
                 for instantiation in explored.instantiations[configuration]:
                     keyless = Variant(explored.entry, configuration, instantiation)
@@ -211,7 +211,8 @@ class Explorer:
         self._other_key(explored, keyless)
         return True
 
-    def _open(self, configuration: Configuration) -> list[Explored]:
+    def open(self, configuration: Configuration) -> list[Explored]:
+        """The entries that the file has under these definitions, with their instantiations."""
         if configuration not in self._entries_in:
             reader = self.reader
             reading = reader.read(configuration.defines, reader.main_core)
@@ -231,7 +232,7 @@ class Explorer:
                     explored.fault(error)
         return self._entries_in[configuration]
 
-    def _assemble(self, explored: Explored, variant: Variant) -> Assembled | None:
+    def assemble(self, explored: Explored, variant: Variant) -> Assembled | None:
         try:
             return assemble(self.reader, variant)
         except Exception as error:
@@ -242,7 +243,7 @@ class Explorer:
         """The keys that a run tests for when none matches; `[None]` if it tests for none."""
         if keyless not in explored.keys:
             explored.keys[keyless] = []
-            if found := self._assemble(explored, keyless):
+            if found := self.assemble(explored, keyless):
                 self._keyless[keyless] = found
                 stated = keyless.configuration.case.key
                 keys: list[int | None] = [*found.keys] or [None]
@@ -264,7 +265,7 @@ class Explorer:
         if stated in found.keys:
             return
         for key in found.keys[:2] if stated is not None else ():  # To tell what is common to all.
-            if other := self._assemble(explored, keyless._replace(key=key)):
+            if other := self.assemble(explored, keyless._replace(key=key)):
                 explored.reach |= other.reach
         known_gaps = {gap for built in explored.built.values() for gap in built.gaps}
         if not found.reach <= explored.reach or set(found.gaps) - known_gaps:
@@ -277,7 +278,7 @@ class Explorer:
     def build(self, explored: Explored, variant: Variant) -> Assembled | None:
         if variant not in explored.built:
             found = self._keyless.pop(variant, None) if variant.key is None else None
-            if found := found or self._assemble(explored, variant):
+            if found := found or self.assemble(explored, variant):
                 self._keep(explored, found)
                 keys = explored.keys.get(variant._replace(key=None), [])
                 if variant.configuration.case.key is None and variant.key is not None:
@@ -294,7 +295,7 @@ class Explorer:
         for configuration in self.configurations:
             mine = variant.configuration
             if configuration.case is mine.case and configuration.row != mine.row:
-                self._open(configuration)
+                self.open(configuration)
                 for way in explored.instantiations.get(configuration, ()):
                     keyless = Variant(variant.entry, configuration, way)
                     if way == variant.instantiation and variant.key in self._keys(

@@ -68,6 +68,7 @@ def _joined(group: list[Finding]) -> Finding:
 def merge(
     unit: UnitReport,
     outcomes: Mapping[Variant, Outcome],
+    launched: Outcome,
     avoidable: set[Defect],
     settings: Settings,
 ) -> list[Finding]:
@@ -81,12 +82,13 @@ def merge(
             distinct.setdefault(id(outcome), (variant, outcome))
 
     # What shows only in a pair that the host is told not to send is no further defect.
-    findings = one_per_defect(
-        (replace(f, variant=f.variant or variant.description) for f in outcome.findings)
+    by_variant = [
+        [replace(f, variant=f.variant or variant.description) for f in outcome.findings]
         for variant, outcome in distinct.values()
-    )
+    ]
+    findings = one_per_defect([launched.findings, *by_variant])  # A real call explains it best.
     findings = [finding for finding in findings if settings.enables(finding.rule)]
-    kept = [outcome for _, outcome in distinct.values()]
+    kept = [*(outcome for _, outcome in distinct.values()), launched]
     obligations = (*(o for outcome in kept for o in outcome.obligations), *excluded)
     unique = {(o.rule, o.condition, o.position): o for o in reversed(obligations)}
     unit.obligations = [o for o in reversed(unique.values()) if settings.enables(o.rule)]

@@ -19,6 +19,7 @@ from ascendlint.project import scan
 from ascendlint.project.build import find_build
 from ascendlint.project.includes import Resolver
 from ascendlint.project.selections import Selections, integer, read_selections
+from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.project.tiling_types import HostTiling
 from ascendlint.project.tree import Files, find_root
 from ascendlint.settings import Settings
@@ -70,15 +71,20 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, path: str, settings: Settings, spending: Budget) -> None:
+    def __init__(self, path: str, settings: Settings) -> None:
         self.path = path
         self.settings = settings
-        self.budget = spending
         self.files = Files(find_root(path), settings.overlay)
         self.build = find_build(self.files, path, settings)
         self.target = sdk.load_target(self.build.arch)
         self.library = sdk.load_library(self.build.arch, settings.models)
-        self.resolve = Resolver(self.files, path, self.build.includes, sdk.is_sdk_header)
+        self.resolve = self.new_resolver()
+        cases = load_cases(settings.tiling) if settings.tiling else ()
+        # The cases that state a tiling. Those that state a call go through the host instead.
+        self.cases = tuple(case for case in cases if case.call is None) or (Case(),)
+        self.states_tilings = any(case.call is None for case in cases)
+        self.states_calls = bool(settings.shapes or settings.attrs) or any(x.call for x in cases)
+        self.budget = Budget.large() if settings.deep or self.states_tilings else Budget()
         self.main_core = "aiv" if self.target.is_split else "mix"
         self.sources: dict[str, str] = {}
         self.facts: dict[str, None] = dict.fromkeys(self.build.facts)
@@ -88,6 +94,9 @@ class Reader:
         self._readings: dict[object, Reading] = {}
         self._structs: dict[object, tuple[Stmt, ...]] = {}
         self._code: dict[str, str] = {}
+
+    def new_resolver(self) -> Resolver:
+        return Resolver(self.files, self.path, self.build.includes, sdk.is_sdk_header)
 
     def code(self, path: str) -> str:
         """The text of a source that has been read, without its comments."""
@@ -142,7 +151,7 @@ class Reader:
     @property
     def has_host(self) -> bool:
         """Whether an operator's tiling function says what is sent, and no tiling file does."""
-        return bool(self.build.operator and self.build.operator.name) and not self.settings.tiling
+        return bool(self.build.operator and self.build.operator.name) and not self.states_tilings
 
     @cached_property
     def sending(self) -> Sending | None:
@@ -151,8 +160,7 @@ class Reader:
 
         operator = self.build.operator
         assert operator is not None
-        resolve = Resolver(self.files, self.path, self.build.includes, sdk.is_sdk_header)
-        if sending := read_sending(self.files, operator, self.target, resolve):
+        if sending := read_sending(self.files, operator, self.target, self.new_resolver()):
             self.facts[f"what the host sends, from {self.files.show(sending.path)}"] = None
         return sending
 

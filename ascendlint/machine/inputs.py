@@ -8,7 +8,7 @@ from typing import Any
 
 from ascendlint.events.nodes import Kind, Var
 from ascendlint.events.program import TABLE_ROW, Kernel, TilingField
-from ascendlint.launches import Launch, Tensor
+from ascendlint.launches import Launch
 
 _INDEX = re.compile(r"\[(-?\d+|_)\]")
 
@@ -45,7 +45,11 @@ class LaunchInputs:
         """As the `inputs` of an `Interpreter`."""
         return self(key) if isinstance(key, Var) else None
 
-    def host_name(self, variable: Var) -> str:
+    def by_host_name(self) -> dict[str, Var]:
+        """The variables that have been asked for, by what the host calls them."""
+        return {self._host_name(variable): variable for variable in self._values}
+
+    def _host_name(self, variable: Var) -> str:
         """What the host calls the field that the variable reads."""
         if variable.kind is Kind.CORE_COUNT:
             return "blocks"
@@ -54,19 +58,18 @@ class LaunchInputs:
 
     def _find(self, variable: Var) -> Any:
         launch = self._launch
-        if self.host_name(variable) in self._invented:
+        if self._host_name(variable) in self._invented:
             return None
         if variable.kind is Kind.CORE_COUNT:
             return launch.blocks
         if variable.is_null_test:
-            return None if launch.entry else int(variable.name in self._absent)
+            is_absent = int(variable.name in self._absent)
+            return launch.fields.get(variable.name) if launch.entry else is_absent
         name, field = self._locate(variable.name)
         if field is None or not launch.data or variable.kind is not Kind.INPUT:
             return launch.fields.get(name)
         if not 0 <= field.offset <= len(launch.data) - struct.calcsize(field.code):
             return None
-        if launch.entry and field.offset not in self._names:
-            return None  # A `main` may leave parts of its tiling unknown.
         return struct.unpack_from("<" + field.code, launch.data, field.offset)[0]
 
     def _locate(self, name: str) -> tuple[str, TilingField | None]:
@@ -86,12 +89,3 @@ class LaunchInputs:
             return name, None
         moved = sum(index * pitch for index, (_, pitch) in zip(indices, field.arrays, strict=True))
         return name, TilingField(field.offset + moved, field.code)
-
-
-def bytes_in(tensor: Tensor, element_bits: int) -> int | None:
-    if tensor.shape is None or any(size < 0 for size in tensor.shape):
-        return None
-    bits = element_bits
-    for size in tensor.shape:
-        bits *= size
-    return -(-bits // 8)

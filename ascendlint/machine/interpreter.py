@@ -91,6 +91,7 @@ class Interpreter:
         self.sink: Sink = sink or Silent()
         self.ledger = Ledger(kernel, program, self.survey.numbered, self.sink)
         self.state: State = {}
+        self.block = block
         self._core = {Kind.CORE_INDEX: block, Kind.SUB_CORE: sub_core}
         self._memory: dict[tuple[str, int, int], dict[int, tuple[int, Any]]] = {}
         self._drains = True

@@ -184,9 +184,11 @@ class StridingInterpreter(Interpreter):
         self.steps += 1
         if self.steps > self.budget:
             raise End("budget")
-        if not values[loop.condition]:
-            return _OVER
         index = values[loop.index]
+        if not values[loop.condition]:
+            if first(index) > 1:
+                self.arms.add((loop, False))  # For a loop, this stands for a second iteration.
+            return _OVER
         counter = values.get_or(loop.counter[1], index) if loop.counter else index
         self.loops = (*outer, (loop, first(index), first(counter)))
         self.arms.add((loop, True))

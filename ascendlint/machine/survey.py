@@ -130,6 +130,7 @@ class Survey:
         self.numbered = self._numbered_events(kernel.target.flag_ids)
         self.inserted = self._compiler_events() if kernel.auto_sync else {}
         self._has_sub_core: bool | None = None
+        self.plans: dict[p.Statement, Any] = {}  # What a sweep checks at each; it fills this.
         self._defined_in: dict[p.Statement, list[Var]] = {}
 
     @property

@@ -18,10 +18,10 @@ from ascendlint.checks.constraints.scopes import Scope, survey
 from ascendlint.checks.constraints.verdicts import Detail, Judge
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.nodes import Node, Term
-from ascendlint.events.program import Check, If, Kernel, Loop, Operation, Statement
+from ascendlint.events.program import Check, If, Kernel, Loop, Operation, Program, Statement
 from ascendlint.settings import Settings
 
-__all__ = ["Judge", "check"]
+__all__ = ["Judge", "check", "goals_of"]
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
@@ -35,7 +35,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     covered: set[tuple[Node, Term, Scope]] = set()
     totals = Totals(kernel.target)
     for statement, scope in known.scopes.items():
-        goals = list(_goals(statement, scope, kernel))
+        goals = list(goals_of(statement, scope.program, kernel))
         for goal in goals:
             if not totals.takes(statement, scope, goal):
                 judge.add(statement, goal)
@@ -49,16 +49,14 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     judge.finish()
 
 
-def _goals(statement: Statement, scope: Scope, kernel: Kernel) -> Iterator[Goal]:
+def goals_of(statement: Statement, program: Program, kernel: Kernel) -> Iterator[Goal]:
     if isinstance(statement, (Operation, Check)):
         yield from map(goal_of, statement.requires)
     if isinstance(statement, Operation):
         for regions, is_write in ((statement.writes, True), (statement.reads, False)):
             for region in regions:
-                yield from access_goals(
-                    statement.name, region, is_write, scope.program, kernel.target
-                )
-        yield from overlap_goals(statement, scope.program)
+                yield from access_goals(statement.name, region, is_write, program, kernel.target)
+        yield from overlap_goals(statement, program)
 
 
 def _overflows(statement: Statement, goals: list[Goal]) -> Iterator[wraps.Overflow]:

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS
 from ascendlint.checks.cores.pairing import Pairing, prove_pairing
+from ascendlint.checks.cores.wording import fault_finding
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.sync import evidence, strain
 from ascendlint.checks.sync.case import Case, conditions
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.checks.sync.variations import Variations
-from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.events.spelling import spell
-from ascendlint.findings import Finding, Obligation, Severity
+from ascendlint.findings import Finding, Obligation
 from ascendlint.machine import survey as holding
 from ascendlint.machine.channels import BACKLOG, IDS
 from ascendlint.machine.run import Fault, Run
@@ -368,44 +368,7 @@ class Meetings:
         return case._replace(shows_at_end=is_left, culprits=(fault.at.statement,))
 
     def _finding(self, fault: Fault, run: Run) -> Finding:
-        site, core = fault.at.statement.site, str(fault.at.core)
-        id = fault.key[-1]
-        other = ""
-        if fault.rule == "core/divergent-barrier":
-            message = "some cores skip this SyncAll, and the others wait for ever"
-            label, other = f"{core} waits here", "{} waits here"
-            help = "let every core call SyncAll equally often, idle ones too"
-        elif fault.rule == "core/deadlock":
-            message = f"a wait for cross-core flag {id} never ends"
-            label, other = f"{core} waits here, after {fault.sets} sets", "{} waits here"
-            help = "set the flag once for each wait; in mode 2 both vector cores must set it"
-        elif fault.rule == "core/backlog":
-            message = (
-                f"cross-core flag {id} can be set more than {BACKLOG} times ahead of its waits"
-            )
-            label, other = f"{core} sets it here", "{} may not have got this far"
-            help = f"wait for a flag in the other direction at least every {BACKLOG} sets"
-        else:
-            message = f"cross-core flag {id} is still set when the kernel returns"
-            label, other = f"{core} sets it here", "{} waits for it here for the last time"
-            help = "wait for it once more before the kernel returns, or skip the last set"
-        others = []
-        if fault.other is not None:
-            others.append(
-                (fault.other.statement.site, when(other.format(fault.other.core), fault.other))
-            )
-        others += self._leavers(fault, run)
-        related = related_places(site, *others)
-        return Finding(
-            fault.rule,
-            Severity.ERROR,
-            message,
-            site.position,
-            when(label, fault.at),
-            related,
-            witness(run),
-            help,
-        )
+        return fault_finding(fault, run, self._leavers(fault, run))
 
     def _leavers(self, fault: Fault, run: Run) -> list[tuple[Site, str]]:
         """The branches on the way to a barrier that the cores took differently."""

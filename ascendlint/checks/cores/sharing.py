@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 
 from ascendlint.checks.constraints.scopes import DATA_KINDS
 from ascendlint.checks.cores.meetings import blocks_for, with_cores
+from ascendlint.checks.cores.wording import race_finding
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.case import Case
@@ -15,13 +16,12 @@ from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict, describe
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.sides import Side, after, apart_cases, twin
 from ascendlint.checks.sync.tracking import Tracking
-from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
-from ascendlint.findings import Finding, Obligation, Severity
+from ascendlint.findings import Obligation
 from ascendlint.machine import channels
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run
@@ -43,7 +43,7 @@ class Sharing:
         self.overlaps = overlaps
         self.outcome = outcome
         self.has_flags = any(
-            about.of_kind(p.CrossFlag) or _polls(about) for about in explorer.surveys
+            about.of_kind(p.CrossFlag) or polls(about) for about in explorer.surveys
         )
         self.sub_core = next((v for v in self.view.variables if v.kind is Kind.SUB_CORE), None)
         self.verdicts: dict[Pair, tuple[Operand, Operand, Verdict]] = {}
@@ -64,7 +64,7 @@ class Sharing:
             self.verdicts[frozenset((a[1], b[1]))] = (a, b, self._judge(a, b))
         if len(pairs) > MOST_PAIRS:
             self.outcome.give_up(RULE, position, "there are too many pairs of accesses to compare")
-        if may_replay and not any(map(_polls, self.explorer.surveys)):
+        if may_replay and not any(map(polls, self.explorer.surveys)):
             self._replay()
         self._count()
 
@@ -251,9 +251,9 @@ class Sharing:
                 judgement = self._judgement(race, run)
                 if judgement.is_real:
                     self.reported |= {pair, race.second_touch.space}
-                    self.outcome.report(self._finding(race, run))
+                    self.outcome.report(race_finding(race, run))
                 elif judgement.is_unsent:
-                    self.outcome.leave_unsent(self._finding(race, run))
+                    self.outcome.leave_unsent(race_finding(race, run))
 
     def _switch(self, race: Race) -> Term | None:
         """The condition of a way through the kernel that the host may keep for a single block."""
@@ -291,36 +291,6 @@ class Sharing:
         case = Case(run, is_clean, list(dict.fromkeys(deciding)), counts)
         return evidence.judge(self.explorer, case, None)
 
-    def _finding(self, race: Race, run: Run) -> Finding:
-        first, second = race.first_touch.access, race.second_touch.access
-        site = second.statement.site
-        name = races.operand(self.explorer.survey_of(second.statement), second, first)
-        both = first.is_write and second.is_write
-        if both:
-            message = f"two cores write the same bytes of `{name}`, in no order"
-        else:
-            message = f"one core reads bytes of `{name}` that another writes, in no order"
-        if self.has_flags and not both:
-            writer, reader = (first, second) if first.is_write else (second, first)
-            help = (
-                f"set a cross-core flag on {writer.pipe} after the write and wait for it on "
-                f"{reader.pipe} before the read; before the next write, do the reverse"
-            )
-        else:
-            help = "give each core its own range, or put SyncAll between the two"
-        is_weak = races.rests_on_computed(*first.guards, *second.guards)
-        other = f"{race.first.core}: {races.touch_label(race.first_touch, race.first)}"
-        return Finding(
-            RULE,
-            Severity.WARNING if is_weak else Severity.ERROR,
-            message,
-            site.position,
-            f"{race.second.core}: {races.touch_label(race.second_touch, race.second)}",
-            related_places(site, (first.statement.site, other)),
-            witness(run),
-            help,
-        )
-
     def _count(self) -> None:
         said: set[object] = set()
         for pair, ((_, first), (other, second), verdict) in self.verdicts.items():
@@ -347,7 +317,7 @@ class Sharing:
                 said.add((name, verdict.meeting is Meeting.HOST))
 
 
-def _polls(about: Survey) -> bool:
+def polls(about: Survey) -> bool:
     """Whether it may wait for another core by reading memory, which replay cannot follow."""
     if any(s.name in ("IBSet", "IBWait") for s in about.of_kind(p.Marker)):
         return True

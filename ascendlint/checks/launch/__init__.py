@@ -1,0 +1,88 @@
+"""The checks of one launch, on which every input of the kernel has a value.
+
+`sweep` runs all blocks and holds each statement to its conditions and each tensor to its extent.
+`ordering` replays a few blocks for races and hangs. `agreement` compares what the host asked for
+with what the kernel needs. Whether a fault of extent is the operator's or its caller's is decided
+by the search, which can compare launches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from ascendlint.checks.launch import agreement
+from ascendlint.checks.launch.coverage import coverage
+from ascendlint.checks.launch.sweep import Sweep
+from ascendlint.checks.launch.tensors import Role, usages
+from ascendlint.events.program import Kernel
+from ascendlint.findings import Finding
+from ascendlint.launches import Launch, Signature
+from ascendlint.machine.inputs import LaunchInputs
+
+
+class Misfit(Enum):
+    """How a kernel's accesses differ from a tensor's extent."""
+
+    OVERRUN = "overrun"
+    SPILL = "spill"  # A write past the tensor that stays within its allocation.
+    UNWRITTEN = "unwritten"
+    UNREAD = "unread"
+
+
+class ExtentFault(NamedTuple):
+    kind: Misfit
+    tensor: str
+    finding: Finding
+
+
+@dataclass(eq=False)
+class Trial:
+    """One launch, and what running it showed."""
+
+    launch: Launch
+    sweep: Sweep | None = None  # None if the kernel was not run.
+    obstacle: str = ""  # Why not, though the host accepted the call.
+    faults: list[Finding] = field(default_factory=list)  # No tensor's extent enters these.
+    extent_faults: list[ExtentFault] = field(default_factory=list)
+    whole: set[str] = field(default_factory=set)  # The tensors that are read or written whole.
+
+    @property
+    def stays_inside(self) -> bool:
+        is_run = self.sweep is not None and self.sweep.is_whole
+        return is_run and all(x.kind is not Misfit.OVERRUN for x in self.extent_faults)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.faults, *(x.finding for x in self.extent_faults)]
+
+    @property
+    def features(self) -> frozenset[Hashable]:
+        """The ways that it takes through the host and the kernel."""
+        arms = self.sweep.arms if self.sweep else ()
+        return frozenset((*self.launch.arms, *arms, ("key", self.launch.key)))
+
+
+def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budget: int) -> Trial:
+    tensors = usages(kernel, launch, signature)
+    sweep = Sweep(kernel, LaunchInputs(kernel, launch), launch.blocks or 0, tensors)
+    sweep.run(budget)
+    trial = Trial(launch, sweep, faults=list(sweep.findings.values()))
+    if sweep.barrier is not None:
+        trial.faults += agreement.barrier_faults(kernel, launch, sweep.barrier)
+    for usage in tensors.values():
+        if finding := usage.overrun or usage.spill:
+            if usage.role in (Role.WORKSPACE, Role.POINTER):
+                trial.faults.append(finding)
+            else:
+                kind = Misfit.OVERRUN if usage.overrun else Misfit.SPILL
+                trial.extent_faults.append(ExtentFault(kind, usage.name, finding))
+        covered = sweep.is_whole and coverage(usage)
+        if isinstance(covered, Finding):
+            kind = Misfit.UNWRITTEN if usage.role is Role.OUTPUT else Misfit.UNREAD
+            trial.extent_faults.append(ExtentFault(kind, usage.name, covered))
+        elif covered:
+            trial.whole.add(usage.name)
+    return trial

@@ -1,0 +1,38 @@
+"""Outputs that a launch leaves partly unwritten, and inputs that it leaves partly unread."""
+
+from __future__ import annotations
+
+from ascendlint.checks.launch.tensors import Role, Usage
+from ascendlint.checks.outcome import call_stack
+from ascendlint.findings import Finding, Severity
+from ascendlint.launches import element_bits
+from ascendlint.machine.footprints import TooIntricate
+
+
+def coverage(usage: Usage) -> Finding | bool:
+    """The first element that is left out; else True if none is, and False if that is not known.
+
+    A tensor that is never touched is taken to be switched off, as by an attribute.
+    """
+    site, tensor = usage.last_site, usage.tensor
+    if not usage.is_tracked or site is None or tensor is None:
+        return False
+    try:
+        hole = usage.footprint.first_hole(usage.size)
+    except TooIntricate:
+        return False
+    if hole is None:
+        return True
+    element, indices = hole * 8 // element_bits(tensor.dtype), []
+    for size in reversed(tensor.shape or ()):
+        element, index = divmod(element, size)
+        indices.append(index)
+    name = f"{usage.name}[{', '.join(map(str, reversed(indices)))}]"
+    if usage.role is Role.OUTPUT:
+        rule, message = "launch/unwritten-output", f"no core writes `{name}`"
+        label = "the other elements are written here"
+    else:
+        rule, message = "launch/unread-input", f"no core reads `{name}`"
+        label = "the other elements are read here"
+    help = "check that the blocks and their tiles add up to the whole tensor, tails included"
+    return Finding(rule, Severity.ERROR, message, site.position, label, call_stack(site), {}, help)

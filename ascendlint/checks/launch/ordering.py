@@ -1,0 +1,54 @@
+"""Races and hangs on a launch, from a replay of a few of its blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Final
+
+from ascendlint.checks.cores import wording as between_cores
+from ascendlint.checks.cores.sharing import polls
+from ascendlint.checks.launch.sweep import Sweep
+from ascendlint.checks.sync.races import race_finding
+from ascendlint.checks.sync.wording import fault_finding
+from ascendlint.events.program import Kernel
+from ascendlint.findings import Finding
+from ascendlint.machine import channels
+from ascendlint.machine.run import Race, Run, replay_launch
+
+_PER_STEP: Final = 25  # The work of a replayed statement, in the units of the engine's budget.
+
+
+def ordering_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
+    """The findings, and the work that they took.
+
+    The blocks are the first, its neighbour, and one that the sweep found to differ.
+    """
+    kernel = sweep.kernel
+    odd = sweep.unlike_blocks[-1] if sweep.suspect_block is None else sweep.suspect_block
+    blocks = tuple(sorted({0, odd or min(1, sweep.blocks - 1)}))
+    cores = channels.cores_of(kernel, blocks)
+    run = replay_launch(kernel, sweep.inputs, cores, budget // (_PER_STEP * len(cores)))
+    return list(_findings(kernel, run)), _PER_STEP * run.work
+
+
+def _findings(kernel: Kernel, run: Run) -> Iterator[Finding]:
+    """A misused flag or queue explains any race after it, so it is reported alone."""
+    for fault in run.faults.values():
+        if fault.rule.startswith("core/"):
+            yield between_cores.fault_finding(fault, run)
+        else:
+            program = run.surveys[run.cores.index(fault.at.core)].program
+            yield fault_finding(kernel, program, fault, run)
+        return
+    for race in run.races.values():
+        if race.first.core == race.second.core:
+            about = run.surveys[run.cores.index(race.second.core)]
+            yield race_finding(kernel, about, race, run, ())
+        elif not _is_repeated_store(race) and not any(map(polls, run.surveys)):
+            yield between_cores.race_finding(race, run)
+
+
+def _is_repeated_store(race: Race) -> bool:
+    """Cores that make the same write to the same bytes often write the same."""
+    first, second = race.first_touch, race.second_touch
+    return first.access is second.access and first.span.start == second.span.start

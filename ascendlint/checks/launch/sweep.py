@@ -1,0 +1,309 @@
+"""Runs every block of a launch, and checks each statement that it executes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Final
+
+from ascendlint.checks.constraints import goals_of, wraps
+from ascendlint.checks.constraints.goals import Goal, Nature, operand
+from ascendlint.checks.constraints.wording import message_of
+from ascendlint.checks.launch.tensors import Role, Usage
+from ascendlint.checks.outcome import call_stack, witness_of
+from ascendlint.events import program as p
+from ascendlint.events.nodes import LAUNCH_KINDS, Term, Var
+from ascendlint.events.regions import Region
+from ascendlint.events.rewrite import variable_set
+from ascendlint.findings import Finding, Related, Severity
+from ascendlint.machine import channels
+from ascendlint.machine.inputs import LaunchInputs
+from ascendlint.machine.interpreter import Silent
+from ascendlint.machine.ledger import Key
+from ascendlint.machine.spans import Span, span_of
+from ascendlint.machine.strides import Window, affine, first, pinned
+from ascendlint.machine.striding import StridingInterpreter
+from ascendlint.machine.survey import Survey, choices
+from ascendlint.machine.values import Undetermined
+from ascendlint.positions import Site
+
+# The work of a run, in the units of the engine's budget.
+_PER_STATEMENT: Final = 6
+_PER_TERM: Final = 3
+_PER_PLANNED: Final = 40
+
+Arm = tuple[p.Statement, bool]
+# What to check at a statement: its conditions, and its operands in GM with whether it writes them.
+_Plan = tuple[tuple[Goal, ...], tuple[tuple[Region, bool], ...]]
+
+
+class _Alarmed(Silent):
+    """Notes that a flag or a queue was misused. A replay of that block then says how."""
+
+    has_fault = False
+
+    def fault(self, rule: str, key: Key) -> None:
+        self.has_fault = True
+
+
+class Sweep:
+    def __init__(
+        self, kernel: p.Kernel, inputs: LaunchInputs, blocks: int, tensors: dict[int, Usage]
+    ) -> None:
+        self.kernel = kernel
+        self.inputs = inputs
+        self.blocks = blocks
+        self.tensors = tensors
+        self.findings: dict[object, Finding] = {}  # One for each rule, and for each buffer overrun.
+        self.arms: set[Arm] = set()
+        self.unlike_blocks: list[int] = []  # The first of each run of blocks that behave alike.
+        self.suspect_block: int | None = None  # One that misused a flag or a queue.
+        self.barrier: p.SyncAll | None = None
+        self.has_work = False
+        self.is_whole = True  # Every core ran to its end.
+        self.has_skipped = False  # Some statement depended on data.
+        self.steps = 0
+
+    def run(self, budget: int) -> None:
+        cores = channels.cores_of(self.kernel, (0,))
+        block = 0
+        while block < self.blocks:
+            if self.steps >= budget:
+                self.is_whole = False
+                return
+            window = Window(0, self.blocks - block)
+            for core, program in cores:
+                index = affine(block, [(window, 1)])
+                self._run_core(program, index, core.sub_core, budget - self.steps)
+            self.unlike_blocks.append(block)
+            block += window.count
+
+    def _run_core(self, program: p.Program, block: Any, sub_core: int, budget: int) -> None:
+        sink = _Alarmed()
+        it = StridingInterpreter(
+            self.kernel,
+            program,
+            self.inputs,
+            block=block,
+            sub_core=sub_core,
+            budget=max(budget // (4 * _PER_STATEMENT), 1),
+            sink=sink,
+            load=self._constant,
+        )
+        plans = it.survey.plans
+        for statement in it.run():
+            if (plan := plans.get(statement)) is None:
+                plan = plans[statement] = _plan(statement, program, self.kernel)
+                self.steps += _PER_PLANNED * (1 + len(plan[0]))
+            for goal in plan[0]:
+                self._hold(it, statement, goal)
+            for region, is_write in plan[1]:
+                self._touch(it, statement, region, is_write)
+            if isinstance(statement, p.SyncAll):
+                self.barrier = self.barrier or statement
+            elif isinstance(statement, p.NotModelled):
+                self._lose_track(self.tensors)
+        self.steps += _PER_STATEMENT * it.steps + _PER_TERM * it.values.computed
+        self.arms |= it.arms
+        self.is_whole &= it.ended == "finished"
+        if sink.has_fault and self.suspect_block is None:
+            self.suspect_block = first(block)
+        for skipped in it.skipped:
+            self._pass_over(it.survey, skipped)
+        self._conclude(it)
+
+    def _conclude(self, it: StridingInterpreter) -> None:
+        if (division := it.zero_division) is not None:
+            message = "the kernel divides by zero in what this statement needs"
+            self._report(it, division, "launch/division-by-zero", message, (), is_warning=True)
+        last = it.statement
+        if it.ended == "endless" and isinstance(last, p.Loop):
+            self._report(it, last, "mem/endless-loop", "this loop never ends", [last.condition])
+        elif it.ended == "excluded" and isinstance(last, p.Assume) and last.is_stated:
+            message = f"the host breaks the kernel's assumption `{last.text}`"
+            self._report(it, last, "launch/assumption", message, [last.condition])
+
+    def _constant(self, load: p.Operation, span: Span) -> Any:
+        """An element of an input whose values the call gives."""
+        usage = self.tensors.get(pinned(span.buffer)) if span.memory == "GM" else None
+        values = usage.tensor.value if usage and usage.tensor else None
+        if not usage or not values or span.width * len(values) != usage.size:
+            return None
+        index, rest = divmod(pinned(span.start), span.width)
+        value = values[index] if not rest and 0 <= index < len(values) else None
+        result = load.result
+        fits = isinstance(value, int) and result and not result.is_real
+        return value if fits and result and result.lo <= (value or 0) <= result.hi else None
+
+    # Conditions
+
+    def _hold(self, it: StridingInterpreter, statement: p.Statement, goal: Goal) -> None:
+        values = it.values
+        try:
+            if values[goal.condition] or not (values[goal.guard] and values[goal.matters]):
+                return
+        except Undetermined:
+            self.has_skipped = True
+            return
+        key = (goal.rule, goal.is_warning, goal.related if goal.rule == "mem/bounds" else ())
+        if key not in self.findings:
+            message = message_of(goal, lambda term: first(values.get_or(term, "?")))
+            self.findings[key] = self._finding(
+                it, goal.site or statement.site, goal.rule, message, [goal.condition],
+                goal.is_warning, goal.help, goal.related,
+            )  # fmt: skip
+
+    def _report(
+        self,
+        it: StridingInterpreter,
+        statement: p.Statement,
+        rule: str,
+        message: str,
+        causes: Iterable[Term],
+        is_warning: bool = False,
+    ) -> None:
+        finding = self._finding(it, statement.site, rule, message, causes, is_warning)
+        self.findings.setdefault(rule, finding)
+
+    def _finding(
+        self,
+        it: StridingInterpreter,
+        site: Site,
+        rule: str,
+        message: str,
+        causes: Iterable[Term],
+        is_warning: bool = False,
+        help: str = "",
+        related: tuple[Related, ...] = (),
+    ) -> Finding:
+        counters = [f"{loop.counter[0]} = {at}" for loop, _, at in it.loops if loop.counter][-3:]
+        when = ", ".join([f"block = {first(it.block)}"] * (self.blocks > 1) + counters)
+        return Finding(
+            rule,
+            Severity.WARNING if is_warning else Severity.ERROR,
+            message,
+            site.position,
+            f"when {when}" if when else "",
+            (*related, *call_stack(site)),
+            witness_of({v: it.used[v] for v in _inputs_behind(it, causes) if v in it.used}),
+            help,
+            cause=(rule, *related) if rule == "mem/bounds" and related else (),
+        )
+
+    # Tensors
+
+    def _touch(
+        self, it: StridingInterpreter, statement: p.Statement, region: Region, is_write: bool
+    ) -> None:
+        try:
+            span = span_of(region, it.values)
+        except Undetermined:
+            self.has_skipped = True
+            self._lose_track_of(region, is_write)
+            return
+        if span is None:
+            return
+        self.has_work = True
+        params = getattr(statement, "params", {})
+        usage = self.tensors.get(pinned(span.buffer))
+        if usage is None or not region.exact or params.get("opaque"):
+            self._lose_track_of(region, is_write, it.program)
+            return
+        if span.hi > usage.size or span.lo < 0:
+            self._outside(it, statement, region, span, usage, is_write)
+        if usage.is_tracked and is_write == (usage.role is Role.OUTPUT):
+            usage.is_tracked = not (is_write and it.values.get_or(params.get("atomic", 0), 1))
+            usage.footprint.add(span)
+            usage.last_site = statement.site
+
+    def _outside(
+        self,
+        it: StridingInterpreter,
+        statement: p.Statement,
+        region: Region,
+        span: Span,
+        usage: Usage,
+        is_write: bool,
+    ) -> None:
+        is_spill = span.lo >= 0 and span.hi <= usage.allocation and usage.size > 0
+        if usage.overrun or (is_spill and (usage.spill or not is_write)):
+            return
+        call, verb = getattr(statement, "name", ""), "writes" if is_write else "reads"
+        rule, help = "mem/global-extent", "move only the elements that the tensor has"
+        if span.lo < 0:
+            message = f"{call} {verb} `{usage.name}` at byte {first(span.lo)}, before its start"
+        elif usage.role is Role.WORKSPACE:
+            rule = "launch/workspace"
+            message = (
+                f"{call} {verb} {operand(region)} up to byte {first(span.hi)} of the workspace, "
+                f"but the host asks for {usage.size} bytes"
+            )
+            help = "the size must hold the system's share (`GetLibApiWorkSpaceSize`) and your own"
+        else:
+            message = (
+                f"{call} {verb} `{usage.name}` up to byte {first(span.hi)}, "
+                f"but it has {usage.size} bytes"
+            )
+        causes = [region.place.address, region.extent]
+        finding = self._finding(it, statement.site, rule, message, causes, is_spill, help)
+        if is_spill:
+            usage.spill = finding
+        else:
+            usage.overrun = finding
+
+    def _pass_over(self, about: Survey, skipped: p.Statement) -> None:
+        self.has_skipped = True
+        inside = about.extent(skipped)
+        for access in about.all_accesses:
+            if access.region.place.memory == "GM" and about.order[access.statement] in inside:
+                self.has_work = True
+                self._lose_track_of(access.region, access.is_write, about.program)
+        if any(about.order[gap] in inside for gap in about.of_kind(p.NotModelled)):
+            self._lose_track(self.tensors)
+
+    def _lose_track_of(
+        self, region: Region, is_write: bool, program: p.Program | None = None
+    ) -> None:
+        """An access that was not followed may touch any byte of the tensors that it can reach."""
+        reached = choices(region.place.buffer) or [-1]
+        buffers = (program or self.kernel.programs[0]).buffers
+        if any(not 0 <= at < len(buffers) or buffers[at].kind == "list" for at in reached):
+            reached = list(self.tensors)  # Its address was computed, or loaded from memory.
+        role = Role.OUTPUT if is_write else Role.INPUT
+        self._lose_track(
+            at for at in reached if at in self.tensors and self.tensors[at].role is role
+        )
+
+    def _lose_track(self, buffers: Iterable[int]) -> None:
+        for at in buffers:
+            self.tensors[at].is_tracked = False
+
+
+def _plan(statement: p.Statement, program: p.Program, kernel: p.Kernel) -> _Plan:
+    """The size that `SetGlobalBuffer` declares is left out, since the real one is known."""
+    goals = [x for x in goals_of(statement, program, kernel) if x.rule != "mem/global-extent"]
+    if not isinstance(statement, p.Operation):
+        return tuple(x for x in goals if x.condition != 1), ()
+    cut = (x for field in statement.fields for x in wraps.in_field(statement, field))
+    paths = {site.position.path for site in statement.site.stack()}
+    narrowings = [
+        x.goal(statement.site.position, paths) for x in cut if x.nature is Nature.NARROWING
+    ]
+    operands = [(x, False) for x in statement.reads] + [(x, True) for x in statement.writes]
+    return (
+        tuple(x for x in (*narrowings, *goals) if x.condition != 1),
+        tuple(x for x in operands if x[0].place.memory == "GM"),
+    )
+
+
+def _inputs_behind(it: StridingInterpreter, causes: Iterable[Term]) -> set[Var]:
+    """The inputs that these terms have, and those that decide the loop variables among them."""
+    seen: set[Var] = set()
+    waiting = list(causes)
+    while waiting:
+        for variable in variable_set(waiting.pop()) - seen:
+            seen.add(variable)
+            if isinstance(loop := it.survey.defined.get(variable), p.Loop):
+                carried = (c for c in loop.carried if c.variable is variable)
+                waiting += [loop.condition, *(x for c in carried for x in (c.first, c.next))]
+    tables = {v for v in it.used if v.element and v.element[0] in seen}
+    return {v for v in seen if v.kind in LAUNCH_KINDS} | tables

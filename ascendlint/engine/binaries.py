@@ -1,0 +1,119 @@
+"""Finds the variant of a kernel that a launch runs, as the runtime finds its binary."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable
+
+from ascendlint.engine.assembly import Assembled
+from ascendlint.engine.configurations import Configuration
+from ascendlint.engine.exploration import Explored, Explorer
+from ascendlint.engine.variants import Instantiation, Variant
+from ascendlint.launches import Launch, Signature, Tensor
+from ascendlint.project import scan
+from ascendlint.project.dtypes import DTYPES, tensor_macros
+from ascendlint.project.selections import integer
+
+
+class NoBinary(Exception):
+    """The launch cannot be run. If `is_certain`, no code is built for its key."""
+
+    def __init__(self, reason: str, is_certain: bool = False) -> None:
+        super().__init__(reason)
+        self.is_certain = is_certain
+
+
+class Binaries:
+    """Builds only the variants that are asked for, unless the explorer has them already."""
+
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer = explorer
+        self._found: dict[Hashable, Assembled | NoBinary] = {}
+
+    def operator_entry(self, name: str) -> Explored | None:
+        """The entry that the framework launches for the operator of this name."""
+        explorer = self._explorer
+        entries = explorer.open(explorer.configurations[0])
+        stem = os.path.splitext(os.path.basename(explorer.reader.path))[0]
+        named = [
+            x for x in entries if scan.squashed(x.entry.name) in map(scan.squashed, (name, stem))
+        ]
+        return (named or entries)[0] if len(named or entries) == 1 else None
+
+    def of_operator(self, explored: Explored, launch: Launch, signature: Signature) -> Assembled:
+        configuration = self._configuration(launch, signature)
+        key = (explored.entry, configuration, launch.key, launch.template_arguments)
+        if key not in self._found:
+            try:
+                way = self._selected(explored, configuration, launch)
+                keyless = Variant(explored.entry, configuration, way)
+                self._found[key] = self._keyed(explored, keyless, launch.key)
+            except NoBinary as missing:
+                self._found[key] = missing
+        if isinstance(found := self._found[key], NoBinary):
+            raise found
+        return found
+
+    def of_direct(self, explored: Explored, instantiation: str) -> Assembled:
+        """The variant that a `<<<>>>` names, in the build's first configuration."""
+        configuration = self._explorer.configurations[0]
+        self._explorer.open(configuration)
+        for way in explored.instantiations.get(configuration, ()):
+            if way.description == instantiation:
+                return self._built(explored, Variant(explored.entry, configuration, way))
+        raise NoBinary("the template arguments of the launch are not known")
+
+    def _configuration(self, launch: Launch, signature: Signature) -> Configuration:
+        """The first that has the call's data types, and if there is a choice, its formats."""
+        wanted: dict[str, str] = {}
+        call = launch.call
+        for ports, operands in ((signature.inputs, call.inputs), (signature.outputs, call.outputs)):
+            for port, operand in zip(ports, operands, strict=False):
+                tensor = operand[0] if isinstance(operand, list) and operand else operand
+                if isinstance(tensor, Tensor) and tensor.dtype in DTYPES:
+                    wanted |= tensor_macros(port.name, tensor.dtype, f"FORMAT_{tensor.format}")
+
+        def differing(configuration: Configuration) -> list[str]:
+            return [name for name, x in configuration.row if wanted.get(name, x) != x]
+
+        configurations = self._explorer.configurations
+        fitting = [x for x in configurations if all(n.startswith("FORMAT_") for n in differing(x))]
+        if not fitting:
+            raise NoBinary("no kernel is built for these data types")
+        return min(fitting, key=lambda x: len(differing(x)))
+
+    def _selected(
+        self, explored: Explored, configuration: Configuration, launch: Launch
+    ) -> Instantiation:
+        reader = self._explorer.reader
+        self._explorer.open(configuration)
+        ways = explored.instantiations.get(configuration, [])
+        if len(ways) == 1 and not ways[0].is_selected:
+            return ways[0]
+        reading = reader.read(configuration.defines, reader.main_core)
+        if not (selections := reading.selections):
+            raise NoBinary("the template arguments of the kernel are not known")
+        names = {
+            x.removeprefix("C_") for way in ways if way.selection for x in way.selection.values
+        }
+        texts = {name: integer(reading.unit.macro_text(name) or "") for name in names}
+        numbers = {name: number for name, number in texts.items() if number is not None}
+        keys = {way.selection and selections.key(way.selection, numbers): way for way in ways}
+        if launch.key in keys:
+            return keys[launch.key]
+        is_listed = None not in keys and len(ways) == selections.total
+        raise NoBinary(f"no selection has the tiling key {launch.key}", is_listed)
+
+    def _keyed(self, explored: Explored, keyless: Variant, key: int) -> Assembled:
+        if keyless in explored.built:  # It tests for no key.
+            return explored.built[keyless]
+        built = self._built(explored, keyless._replace(key=key))
+        if built.keys and key not in built.keys and not built.has_work:
+            raise NoBinary(f"the kernel does not test for the tiling key {key}", not built.gaps)
+        return built
+
+    def _built(self, explored: Explored, variant: Variant) -> Assembled:
+        built = explored.built.get(variant) or self._explorer.assemble(explored, variant)
+        if built is None or built.refusal:
+            raise NoBinary("the kernel cannot be built for this launch")
+        return built

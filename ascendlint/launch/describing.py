@@ -1,0 +1,71 @@
+"""Tells the user which call shows a finding, what the host made of it, and how to repeat it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ascendlint.checks.launch import Trial
+from ascendlint.findings import Finding, Related
+from ascendlint.launch.stated import as_case, as_flags, type_name
+from ascendlint.launches import Call, Operand, Origin, Signature
+
+_MOST_FIELDS = 6
+_MOST_LINES = 4  # Of the host, that are shown.
+
+
+def described(
+    finding: Finding, trial: Trial, signature: Signature | None, command: tuple[str, ...]
+) -> Finding:
+    """`command` checks the same file. With no signature, the launch is a program's own."""
+    launch = trial.launch
+    used = trial.sweep.inputs.by_host_name() if trial.sweep else {}
+    names = [name for name, x in used.items() if x.name in (finding.witness or ())]
+    fields = [name for name in names if name in launch.fields][:_MOST_FIELDS]
+    sent = [f"{name} = {launch.fields[name]}" for name in fields]
+    if launch.blocks is not None:
+        sent.insert(0, "1 block" if launch.blocks == 1 else f"{launch.blocks} blocks")
+    if launch.key:
+        sent.insert(1, f"key {launch.key}")
+    chosen = [*fields, "workspace" if finding.rule == "launch/workspace" else "blocks"]
+    lines = {launch.chosen_at[x]: x for x in chosen if x in launch.chosen_at}
+    lines.pop(finding.position, None)
+    related = [Related(at, f"the host sets `{name}` here") for at, name in lines.items()]
+    notes = [f"the host sends: {', '.join(sent)}"] if trial.sweep else []
+    finding = replace(finding, related=(*finding.related, *related[:_MOST_LINES]))
+    if signature is None or launch.entry:
+        call = call_text(launch.call, signature) if signature else launch.call.name
+        notes = [f"happens with: {call or '`main`'}", *notes]
+        return replace(finding, notes=(*finding.notes, *notes))
+    chip = f"on {signature.chip} with {launch.call.platform.cores} vector cores"
+    notes.insert(0, f"happens with: {call_text(launch.call, signature)}, {chip}")
+    if launch.call.origin is Origin.EXAMPLE:
+        notes.append(f"the call is from: {launch.call.name}")
+    case = as_case(launch.call, signature)
+    if (flags := as_flags(launch.call, signature)) is None:
+        flags = ["--tiling", "case.json"]
+        notes.append(f"case.json: {json.dumps({'version': 1, 'cases': [case]})}")
+    notes = [*finding.notes, *notes]
+    return replace(finding, notes=tuple(notes), launch=case, command=(*command, *flags))
+
+
+def call_text(call: Call, signature: Signature) -> str:
+    """`x = float[3, 8], axis = 1`: the inputs, and the attributes that are not the default."""
+    return ", ".join(_parts(call, signature))
+
+
+def _parts(call: Call, signature: Signature) -> Iterator[str]:
+    for port, operand in zip(signature.inputs, call.inputs, strict=False):
+        if operand is not None:
+            yield f"{port.name} = {_operand_text(operand)}"
+    for attribute, value in zip(signature.attrs, call.attrs, strict=False):
+        if value is not None and value != attribute.default:
+            yield f"{attribute.name} = {json.dumps(value)}"
+
+
+def _operand_text(operand: Operand) -> str:
+    if isinstance(operand, list) or operand is None:
+        return f"({', '.join(map(_operand_text, operand or ()))})"
+    text = f"{type_name(operand.dtype)}{list(operand.shape or ())}"
+    return text if operand.value is None else f"{text} holding {list(operand.value[:8])}"
