@@ -15,6 +15,7 @@ _CHECKS = (
     ("constraints", FAMILIES),
     ("sync", ("race", "flag", "queue")),
     ("cores", ("core",)),
+    ("endless", ("mem",)),
     ("vf", ("vf",)),
     ("advice", ("perf", "style")),
     ("data", ("pad", "reduce", "mx")),

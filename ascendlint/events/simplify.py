@@ -9,6 +9,7 @@ from typing import Any, Final
 from ascendlint.events import nodes, rewrite, terms
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.events.termination import endless_when
 from ascendlint.events.traverse import bodies, field_names, map_terms, nodes_in, statements
 
 MOST_VALUES: Final = 16  # A carried variable with no more values than this gets their range.
@@ -117,6 +118,8 @@ class _Liveness:
                 self.sources[statement.index] = (statement, ())
                 for variable, first, following in statement.carried:
                     self.sources[variable] = (statement, (first, following))
+                if endless_when(statement) != 0:  # It hangs the core, even with an empty body.
+                    self.pending.append(statement)
             elif not isinstance(statement, (p.If, p.Block)):
                 self.pending.append(statement)
             for inner in bodies(statement):
