@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events.target import Target
@@ -32,25 +32,38 @@ class Launch(NamedTuple):
     arguments: dict[str, int]  # The scalar arguments that are constant.
 
 
+def leading_to_launches(unit: Translation) -> tuple[list[Declared], set[str]]:
+    """The declarations that hold a `<<<>>>` or mention one that does, and the names in them."""
+    leading = [x for x in unit.deferred if x.node.launches]
+    names = {name for node, _ in leading for name in node.names}
+    rest = [
+        x
+        for x in unit.deferred
+        if leading and x.node.mentions and not x.node.launches and not x.node.is_entry
+    ]
+    while callers := [x for x in rest if not names.isdisjoint(x.node.mentions.get())]:
+        rest = [x for x in rest if x not in callers]
+        leading += callers
+        names.update(name for node, _ in callers for name in (*node.names, node.owner))
+        names.discard("")
+    return leading, names
+
+
+def plain_functions(declarations: Iterable[Declared]) -> list[Declared]:
+    """Those that can be run with no caller: they are neither templates nor methods."""
+    return [
+        Declared(node, home)
+        for deferred, home in declarations
+        for node in flattened((deferred,))
+        if isinstance(node, s.Function) and node.body and not node.templates and not deferred.owner
+    ]
+
+
 class _Host:
     def __init__(self, unit: Translation) -> None:
         self.found: dict[Any, dict[Any, Launch]] = {}
         self.entered: set[s.Function] = set()
-        self.leading: list[Declared] = [x for x in unit.deferred if x.node.launches]
-        self.names = {name for node, _ in self.leading for name in node.names}
-        rest = [
-            x
-            for x in unit.deferred
-            if self.leading and x.node.mentions and not x.node.launches and not x.node.is_entry
-        ]
-        grew = True
-        while grew:
-            callers = [x for x in rest if not self.names.isdisjoint(x.node.mentions.get())]
-            rest = [x for x in rest if x not in callers]
-            self.leading += callers
-            self.names.update(name for node, _ in callers for name in (*node.names, node.owner))
-            self.names.discard("")
-            grew = bool(callers)
+        self.leading, self.names = leading_to_launches(unit)
 
     def enters(
         self, node: s.Function, is_deduced: bool, arguments: Sequence[Value], owner: str
@@ -85,7 +98,7 @@ class _Host:
             parameters = definition.signature.get().parameters
             if len(defined) > 1 and len(parameters) != len(given):
                 continue
-            bound = _template_arguments(m, functions, Declared(definition, home), given)
+            bound = template_arguments(m, functions, Declared(definition, home), given)
             values = {
                 parameter.name: held.term
                 for parameter, value in zip(parameters, given, strict=False)
@@ -93,10 +106,14 @@ class _Host:
                 and isinstance(held.term, int)
             }
             if bound is not None:
-                description = ", ".join(map(templates.spelled, bound))
                 key = (tuple(map(templates.key_of, bound)), cores, tuple(values.items()))
                 launches = self.found.setdefault(definition, {})
-                launches.setdefault(key, Launch(bound, description, cores, values))
+                launches.setdefault(key, Launch(bound, described(bound), cores, values))
+
+
+def described(arguments: Sequence[Any]) -> str:
+    """Template arguments as text, which is the same in every translation of one file."""
+    return ", ".join(map(templates.spelled, arguments))
 
 
 def _evaluated(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
@@ -111,7 +128,7 @@ def _constant(m: Evaluator, node: s.Expr, scope: Scope) -> int | None:
     return value.term if isinstance(value, Int) and isinstance(value.term, int) else None
 
 
-def _template_arguments(
+def template_arguments(
     m: Evaluator, functions: Functions, declared: Declared, given: list[Value]
 ) -> tuple[Any, ...] | None:
     node, home = declared
@@ -139,12 +156,7 @@ def _unknown_argument(type: Type) -> Value:
 def find_launches(unit: Translation, target: Target | None) -> dict[Any, list[Launch]]:
     """The launches of each entry, by its definition."""
     host = _Host(unit)
-    roots = [
-        Declared(node, home)
-        for deferred, home in list(host.leading)[::-1]
-        for node in flattened((deferred,))
-        if isinstance(node, s.Function) and node.body and not node.templates and not deferred.owner
-    ]
+    roots = plain_functions(host.leading[::-1])
     roots.sort(key=lambda root: root.node.name.parts[-1].name != "main")
     for root in roots:
         if root.node in host.entered:

@@ -16,6 +16,7 @@ from typing import Any, Final
 from ascendlint.frontend import read_unit
 from ascendlint.frontend import syntax as s
 from ascendlint.launch.examples.binding import Inexact
+from ascendlint.launch.trees import children, last_name
 from ascendlint.records import record
 
 UNKNOWN: Final = object()
@@ -53,12 +54,6 @@ class _Returned(Exception):
 
 
 Names = dict[str, Variable]
-
-
-def last_name(node: s.Expr) -> str:
-    while isinstance(node, s.Qualified | s.ReferenceTo | s.PointerTo):
-        node = node.inner
-    return node.parts[-1].name if isinstance(node, s.Name) and node.parts else ""
 
 
 class Script:
@@ -203,8 +198,7 @@ class Script:
                 for item in node:
                     self._forget(item, names, is_changed)
             case s.Node():
-                for field in getattr(node, "__match_args__", ()):
-                    self._forget(getattr(node, field), names, is_changed)
+                self._forget(tuple(children(node)), names, is_changed)
 
     def _value(self, node: s.Expr, names: Names) -> object:
         self._steps += 1
