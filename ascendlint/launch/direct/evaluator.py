@@ -38,6 +38,7 @@ ENDINGS: Final = frozenset({THROW, _EXIT, "an exception is thrown", "an assertio
 # A loop that launches nothing is passed over whole once it exceeds either of these.
 _LOOP_STEPS: Final = 3000
 _PASSED_IN_LOOP: Final = 8
+_PASSING_STEPS: Final = 100  # What passing over one statement costs.
 
 _Handler = Callable[[Any, Any, Scope], bool]
 
@@ -152,15 +153,15 @@ class ProgramEvaluator(Concrete):
         if str(failure) in ENDINGS or not self._can_pass_over(node):
             raise failure
         self._pass_over(node, scope, str(failure))
-        return True
+        return not isinstance(node, s.Return)
 
     def _can_pass_over(self, node: s.Stmt) -> bool:
         if self._patience is not None:
             self._patience -= 1
             if self._patience < 0:
                 return False
-        if isinstance(node, s.Block) and not self._active:
-            return False
+        if isinstance(node, s.Return) and node.value is not None:
+            node = s.Evaluate(node.value)  # It returns a value that is not known.
         allowed = {"throw"} if self.trusts_checks else set()
         if self.trusts_checks and self.frame.name in self.sources.leading:
             allowed |= {"return", "goto"}
@@ -183,7 +184,10 @@ class ProgramEvaluator(Concrete):
         names = [node.name.parts[-1].name] if isinstance(node, s.Variable) else []
         for name in node.names if isinstance(node, s.Unpack) else names:
             scope.names[name] = self.new_cell(Unknown(reason, lost), lost, name)
+        if isinstance(node, s.Return):
+            self.jump, self.returned = "return", Unknown(reason, lost)
         self.trace.stopped = None
+        self.trace.steps += _PASSING_STEPS
 
     def _globals_of(self, function: str) -> Iterator[Value]:
         for name, home in self.sources.variables_of(function):

@@ -12,6 +12,7 @@ from ascendlint.events.target import Target
 from ascendlint.frontend import syntax as s
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.direct.commands import command_lines
+from ascendlint.launch.direct.effects import THROW
 from ascendlint.launch.direct.evaluator import ENDINGS, ProgramEvaluator
 from ascendlint.launch.direct.recording import DirectLaunch, record
 from ascendlint.launch.direct.sources import ProgramSources
@@ -84,6 +85,8 @@ class Runner:
                 failed.position = position or failed.position
                 if not isinstance(error, Fault) and failed.reason not in ENDINGS:
                     failed.status = Acceptance.UNKNOWN
+                elif failed.reason == THROW:
+                    failed.reason = "an exception is thrown"
             except _MISREAD as error:
                 if os.environ.get("ASCENDLINT_DEBUG"):
                     raise

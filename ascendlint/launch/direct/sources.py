@@ -122,7 +122,7 @@ class ProgramSources:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Declared]]:
-        """The declarations outside classes. A method defined there is under its class's name too."""
+        """The declarations outside classes. A method is under its class's name as well."""
         found: dict[str, list[Declared]] = {}
         for declared in self.translation.deferred:
             for name in filter(None, (*declared.node.names, declared.node.owner)):

@@ -31,7 +31,13 @@ inline size_t elementSize(ScalarType type)
     return type == kShort || type == kHalf || type == kBFloat16 ? 2 : 1;
 }
 
-using IntArrayRef = std::vector<int64_t>;
+struct IntArrayRef : std::vector<int64_t> {
+    IntArrayRef() {}
+    IntArrayRef(std::initializer_list<int64_t> given) { this->__take(given); }
+    IntArrayRef(const std::vector<int64_t>& given) { this->assign(given.begin(), given.end()); }
+    std::vector<int64_t> vec() const { return std::vector<int64_t>(this->begin(), this->end()); }
+    bool equals(const IntArrayRef& other) const { return *this == other; }
+};
 template <class T> using optional = std::optional<T>;
 using std::nullopt;
 enum class DeviceType { CPU, PrivateUse1 = 20 };
