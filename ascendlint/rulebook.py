@@ -12,7 +12,12 @@ from ascendlint.findings import FAMILIES, Severity
 from ascendlint.resources import RULES, parse_toml
 
 _FENCE = re.compile(r"^```(\w*)[ \t]*(\S*)[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL)
-_HEADINGS_ZH = {"Source": "出处", "Bad": "错误示例", "Good": "正确示例"}
+_HEADINGS_ZH = {
+    "Source": "出处",
+    "Bad": "错误示例",
+    "Good": "正确示例",
+    "Operator": "所属算子",
+}
 EXAMPLE_FILE = "kernel.cpp"
 
 
@@ -41,7 +46,7 @@ class Rule(NamedTuple):
 
     def example(self, section: str) -> dict[str, str]:
         """The files of the "Bad" or "Good" example, by name."""
-        blocks = _FENCE.findall(self.sections[section])
+        blocks = _FENCE.findall(f"{self.sections.get('Operator', '')}\n{self.sections[section]}")
         return {name or EXAMPLE_FILE: text for kind, name, text in blocks if name or kind == "cpp"}
 
 
@@ -84,6 +89,8 @@ def require_name(name: str) -> str:
 def load_rule(rule_id: str) -> Rule:
     _, front, body = (RULES / f"{rule_id}.md").read_text(encoding="utf-8").split("+++\n", 2)
     meta = parse_toml(front)
+    if (shared := (RULES / rule_id).with_name("OPERATOR")).is_file():  # The examples' context.
+        body += f"\n## Operator\n\n{shared.read_text(encoding='utf-8')}"
     pieces = re.split(r"^## +(.+?) *$", body, flags=re.MULTILINE)
     return Rule(
         rule_id,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ascendlint import checks
@@ -87,7 +88,8 @@ class Checker:
                     built.kernel.can_send = partial(self._can_send, built.variant, {})
                 terms_before = len(nodes.TABLE)
                 try:
-                    outcome = checks.check_kernel(built.kernel, self._reader.settings, effort)
+                    settings = replace(self._reader.settings, overlay=self._reader.sources)
+                    outcome = checks.check_kernel(built.kernel, settings, effort)
                 except Exception as error:
                     self.explored.fault(error)
                     return None

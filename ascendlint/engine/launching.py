@@ -40,7 +40,7 @@ class Allowance(NamedTuple):
     data: int  # For following the data through all launches.
 
 
-_USUAL = Allowance(1_500_000, 300_000, 500_000, 1_500_000)
+_USUAL = Allowance(1_500_000, 200_000, 500_000, 1_500_000)
 _AMPLE = Allowance(60_000_000, 10_000_000, 20_000_000, 200_000_000)  # For `verify`.
 _STATED = _AMPLE._replace(data=5_000_000)
 

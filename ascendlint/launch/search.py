@@ -133,9 +133,10 @@ class Search:
         waiting = deque(() if count else shapes.guesses(signature))
         while waiting and not self._plant(call := waiting.popleft()):
             launch = self._try(call).launch
-            if launch.status is Acceptance.REFUSED and launch.arms not in refusals:
+            is_refused = launch.status is Acceptance.REFUSED or launch.blocks == 0
+            if is_refused and launch.arms not in refusals:
                 refusals.add(launch.arms)
-                waiting.extendleft(shapes.repaired(launch))
+                waiting.extendleft(reversed([*shapes.repaired(launch)]))
             yield
 
     def _plant(self, call: Call) -> bool:

@@ -91,8 +91,10 @@ def _guessed(port: AttributePort) -> Attribute:
 
 
 def repaired(launch: Launch) -> Iterator[Call]:
-    """Calls that may get past the last tests that the host made before it refused this one."""
+    """Calls that may get past the host's last tests, or past a count that this one made zero."""
     call = launch.call._replace(outputs=())
+    if launch.faults or launch.blocks == 0:
+        yield from (resized(call, size, 128 * size) for size in dimensions(call))
     for sides in reversed([*launch.comparisons.values()][-_LAST_TESTS:]):
         for size, wanted in (sides, sides[::-1]):
             if size in dimensions(call) and wanted > 0 and wanted != size:

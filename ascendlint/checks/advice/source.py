@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 from ascendlint.checks.advice.advice import Advice
 from ascendlint.checks.constraints.scopes import Survey
@@ -67,10 +66,7 @@ class _Code:
 
     def __init__(self, path: str, overlay: Mapping[str, str]) -> None:
         self.path = path
-        try:
-            text = overlay.get(path) or Path(path).read_text("utf-8-sig", errors="replace")
-        except OSError:
-            text = ""
+        text = overlay.get(path, "")
         self.text = _NOT_CODE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
     def position(self, found: re.Match[str]) -> Position:

@@ -70,6 +70,8 @@ def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budg
     sweep = Sweep(kernel, LaunchInputs(kernel, launch), launch.blocks or 0, tensors)
     sweep.run(budget)
     trial = Trial(launch, sweep, faults=list(sweep.findings.values()))
+    if signature and (mismatch := agreement.wrong_parameters(kernel, signature)):
+        trial.faults.append(mismatch)
     if sweep.barrier is not None:
         trial.faults += agreement.barrier_faults(kernel, launch, sweep.barrier)
     for usage in tensors.values():

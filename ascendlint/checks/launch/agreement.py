@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ascendlint.checks.launch.tensors import expected_pointers, pointer_count
 from ascendlint.checks.outcome import call_stack
 from ascendlint.events.program import Kernel, SyncAll
 from ascendlint.findings import Finding, Related, Severity
-from ascendlint.launches import Launch
+from ascendlint.launches import Launch, Signature
 from ascendlint.positions import Position
 
 _BATCH_MODE = 1
@@ -38,6 +39,17 @@ def no_binary(launch: Launch, entry: Position) -> Finding:
         witness={},
         help="handle this key in the kernel, or refuse the call",
     )
+
+
+def wrong_parameters(kernel: Kernel, signature: Signature) -> Finding | None:
+    has, needs = pointer_count(kernel), expected_pointers(signature)
+    if has >= needs:
+        return None
+    message = f"`{kernel.name}` takes {has} pointers, but the framework passes {needs}"
+    places = [Related(at, "the operator is defined here") for at in [signature.position] if at]
+    help = "take each input and each output, then the workspace, then the tiling"
+    rule, related = "launch/parameters", tuple(places)
+    return Finding(rule, Severity.ERROR, message, kernel.position, "", related, {}, help)
 
 
 def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator[Finding]:
