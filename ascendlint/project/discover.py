@@ -104,10 +104,12 @@ class _Graph:
 
     def only_wraps(self, source: str, kernels: set[str]) -> bool:
         """Whether a source includes one of these and adds nothing to it, as a unit test does."""
-        if kernels.isdisjoint(self.closure(source)[1:]) or self.defines_kernel(source):
+        closure = self.closure(source)
+        wrapped = kernels.intersection(closure[1:])
+        if not wrapped or self.defines_kernel(source):
             return False
-        own = self.outline(source)
-        return not own.macros or own.is_host_code
+        own = set(closure).difference(*map(self.closure, wrapped))
+        return not self.outline(source).macros or any(self.outline(x).mentions_host for x in own)
 
 
 def _patterns(lines: Iterable[str]) -> Any:

@@ -73,9 +73,13 @@ class Outline:
         return any(name.startswith("kernel_operator") for name, _ in self.includes)
 
     @property
+    def mentions_host(self) -> bool:
+        return any(name.startswith(_HOST_HEADERS) for name, _ in self.includes)
+
+    @property
     def is_host_code(self) -> bool:
         """Whether it includes a header of the host's, outside every `#if`."""
-        if not any(name.startswith(_HOST_HEADERS) for name, _ in self.includes):
+        if not self.mentions_host:
             return False
         pieces = _CONDITIONAL.split(self.code)
         outside, depth = [pieces[0]], 0
@@ -99,8 +103,7 @@ def may_be_kernel(path: str, outlines: Mapping[str, Outline]) -> bool:
     if ("__aicore__" in own.text or "GM_ADDR" in own.text) and _DEVICE_CODE.search(own.code):
         return True
     beside = [outline for other, outline in outlines.items() if is_below(other, folder)]
-    included = (name for outline in beside for name, _ in outline.includes)
-    is_host = any(name.startswith(_HOST_HEADERS) for name in included)
+    is_host = any(outline.mentions_host for outline in beside)
     return not is_host and any(outline.includes_sdk for outline in beside)
 
 

@@ -118,3 +118,9 @@ def test_a_scan_passes_over_host_code(project, text):
 def test_a_source_that_compiles_a_kernel_with_other_macros_is_one_too(project):
     root = project({"k.cpp": KERNEL, "fast.cpp": '#define FAST 1\n#include "k.cpp"'})
     assert found(root, ".") == ["fast.cpp", "k.cpp"]
+
+
+def test_a_unit_test_that_defines_macros_for_a_kernel_is_not_one(project):
+    test = '#include "fixture.h"\n#define DTYPE_X half\n#include "k.cpp"'
+    root = project({"k.cpp": KERNEL, "fixture.h": "#include <gtest/gtest.h>", "test_k.cpp": test})
+    assert found(root, ".") == ["k.cpp"]
