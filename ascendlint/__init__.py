@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from ascendlint.errors import InputError
 from ascendlint.findings import Finding, Severity, Status, UnitReport
@@ -18,12 +19,18 @@ __all__ = [
     "Finding",
     "InputError",
     "Results",
+    "RunError",
     "Severity",
     "Status",
     "UnitReport",
     "__version__",
     "check",
+    "run",
 ]
+
+
+class RunError(Exception):
+    """`run` met a fault in the operator, or code that it does not execute."""
 
 
 def check(
@@ -61,3 +68,38 @@ def check(
     configuration = Configuration(options.checked(os.getcwd()))
     names = tuple(os.fspath(path) for path in paths)
     return run(Request(names, configuration, jobs=jobs, cache=cache))
+
+
+def run(
+    path: str | os.PathLike[str],
+    /,
+    *arrays: Any,
+    arch: str | None = None,
+    includes: Iterable[str | os.PathLike[str]] = (),
+    defines: Mapping[str, str] | None = None,
+    outputs: Mapping[str, tuple[Iterable[int], Any]] | None = None,
+    blocks: int | None = None,
+    **attrs: Any,
+) -> Any:
+    """Execute an operator on NumPy arrays, and return its output, or a tuple of them.
+
+    The inputs stand in the definition's order, with None for an absent one. `outputs` gives the
+    shape and type of any that the operator does not infer, and `blocks` is for a kernel with no
+    host. Raises `InputError` for a bad call, and `RunError` if an output is not computed.
+    """
+    from ascendlint.driver.config import Configuration
+    from ascendlint.driver.options import Options
+    from ascendlint.running import plans, python
+
+    options = Options(
+        arch=arch,
+        includes=tuple(os.fspath(folder) for folder in includes),
+        defines=tuple((defines or {}).items()),
+    )
+    file, settings = plans.kernel_file(os.fspath(path), Configuration(options.checked(os.getcwd())))
+    done = python.execution_of(
+        file, settings, python.wish_for(arrays, attrs, outputs or {}, blocks)
+    )
+    if done.problems:
+        raise RunError("\n".join(map(python.placed, done.problems)))
+    return python.results_of(done)

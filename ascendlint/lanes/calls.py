@@ -13,7 +13,7 @@ from ascendlint.events.regions import Region
 from ascendlint.events.registers import BLOCK_BYTES
 from ascendlint.lanes import formats
 from ascendlint.lanes.cells import Vector
-from ascendlint.lanes.errors import Stop, Unmodelled
+from ascendlint.lanes.errors import Illegal, Unmodelled
 from ascendlint.lanes.graph import GARBAGE, Leaf
 from ascendlint.lanes.memory import Span
 from ascendlint.lanes.numbers import Lanes
@@ -100,7 +100,7 @@ class Call:
         region = self.region(role)
         span = self.core.at(region)
         if span.start % max(region.alignment, 1) and self.core.value(region.is_empty) == 0:
-            raise Stop(f"the address of `{region.name}` is not a multiple of {region.alignment}")
+            raise Illegal(f"the address of `{region.name}` is not a multiple of {region.alignment}")
         return span
 
     def term(self, name: str) -> Any:

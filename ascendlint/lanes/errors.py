@@ -15,6 +15,10 @@ class Stop(Exception):
     site: Site | None = None
 
 
+class Illegal(Stop):
+    """The kernel does what would fault or hang on the device."""
+
+
 class OverBudget(Stop):
     def __init__(self) -> None:
         super().__init__("the shapes are too large for the budget")
@@ -28,7 +32,7 @@ class DependsOnData(Stop):
         self.node = node
 
 
-class BadOffset(Stop):
+class BadOffset(Illegal):
     """An offset of a gather or scatter is one that the hardware or the buffer does not allow."""
 
     def __init__(self, rule: str, message: str, help: str = "") -> None:

@@ -25,7 +25,7 @@ from ascendlint.lanes import (
     vectors,
 )
 from ascendlint.lanes.calls import Call, Meaning, operands_of
-from ascendlint.lanes.errors import Stop, Unmodelled
+from ascendlint.lanes.errors import Illegal, Stop, Unmodelled
 from ascendlint.lanes.state import Core, Run
 from ascendlint.machine import channels
 from ascendlint.machine.cores import Deadlock, run_together
@@ -134,8 +134,9 @@ def _marker(core: Core, marker: p.Marker) -> None:
 
 
 class _Executor:
-    def __init__(self, run: Run, is_symbolic: bool) -> None:
+    def __init__(self, run: Run, blocks: int, is_symbolic: bool) -> None:
         self.run = run
+        self.blocks = blocks
         self.is_symbolic = is_symbolic
         self.decoded: dict[p.Operation, Decoded] = {}
 
@@ -147,13 +148,16 @@ class _Executor:
             if program.has_work
         }
         interpreters = {id: core.interpreter for id, core in cores.items()}
+        latest = None
         try:
             for id, statement in run_together(interpreters):
                 run.domain.site = statement.site
                 self.step(cores[id], statement)
+                if run.progress and id is not latest:
+                    run.progress((latest := id).block, self.blocks)
         except Deadlock as deadlock:
             ended = [x.ended for x in interpreters.values() if x.ended in _ENDINGS]
-            raise Stop(_ENDINGS[ended[0]] if ended else str(deadlock)) from None
+            raise (Stop(_ENDINGS[ended[0]]) if ended else Illegal(str(deadlock))) from None
         finally:
             run.spaces.clear()
         for interpreter in interpreters.values():
@@ -204,7 +208,7 @@ def execute(
     Blocks that never meet run one after another, so that only one has on-chip memory at a time.
     `on_block` is then told how many are done, and may return False to leave out the rest.
     """
-    kernel, executor = run.kernel, _Executor(run, is_symbolic)
+    kernel, executor = run.kernel, _Executor(run, len(blocks), is_symbolic)
     meetings = [
         s for x in kernel.programs for s in survey_of(kernel, x).of_kind(p.SyncAll, p.CrossFlag)
     ]

@@ -177,11 +177,15 @@ class Graph:
             path.append(int(marked[0]))
         return path
 
-    def cause(self, node: int) -> str:
-        """Why the node's value is not known, as a noun."""
+    def origin(self, node: int) -> Batch:
+        """The leaf or the input that keeps the node's value from being known."""
         flags = int(self.flags(np.array(node)))
         wanted = flags & OPAQUE or flags & DIRTY or flags & DATA or SIGNED
-        detail = self.batch_of(self.descend(node, wanted)[-1]).detail
+        return self.batch_of(self.descend(node, wanted)[-1])
+
+    def cause(self, node: int) -> str:
+        """That origin, as a noun."""
+        detail = self.origin(node).detail
         return detail.what if isinstance(detail, Leaf) else "the data"
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascendlint.lanes.cells import RAMPS, Vector, cells_of
-from ascendlint.lanes.errors import Stop
+from ascendlint.lanes.errors import Illegal, Stop
 from ascendlint.lanes.formats import DTYPES, Array, is_float
 from ascendlint.lanes.graph import Graph
 from ascendlint.lanes.numbers import Lanes
@@ -30,7 +30,7 @@ class Space:
 
     def reach(self, low: int, end: int, is_write: bool = True) -> None:
         if low < 0 or end > (self.size if is_write else len(self.cells)):
-            raise Stop(f"an access lies outside {self.name}")
+            raise Illegal(f"an access lies outside {self.name}")
 
 
 class Tensor(Space):
@@ -70,7 +70,7 @@ class Tensor(Space):
 
     def reach(self, low: int, end: int, is_write: bool = True) -> None:
         if low < 0:
-            raise Stop(f"an access lies before the start of `{self.name}`")
+            raise Illegal(f"an access lies before the start of `{self.name}`")
         self.grow(end + 8, 0 if end > (self.extent or 0) else self.extent or 0)
         self.low, self.high = min(self.low, low), max(self.high, end)
 

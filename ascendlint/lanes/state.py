@@ -13,7 +13,7 @@ from ascendlint.events.regions import NO_SIZE, Place, Region
 from ascendlint.lanes import formats
 from ascendlint.lanes.cells import RAMPS, Vector
 from ascendlint.lanes.domain import Domain
-from ascendlint.lanes.errors import OverBudget, Stop
+from ascendlint.lanes.errors import Illegal, OverBudget, Stop
 from ascendlint.lanes.formats import Array
 from ascendlint.lanes.graph import OPAQUE, SIGNED, Leaf
 from ascendlint.lanes.memory import Space, Span, Tensor, Watcher
@@ -23,7 +23,7 @@ from ascendlint.machine.interpreter import End, Interpreter
 from ascendlint.machine.values import Inputs, Undetermined, given
 from ascendlint.positions import Site
 
-TensorKey = tuple[int, int]  # An index into `Program.buffers`, and the slot of a tensor list.
+TensorKey = tuple[str, int]  # The name of one of `Program.buffers`, and the slot of a tensor list.
 
 _BYTES_PER_STEP = 40
 _SCALE_MEMORY = 4096  # Beside each of L0A and L0B.
@@ -46,6 +46,7 @@ class Run:
         self.has_all_cores = True
         self.is_probe = False  # Only asks whether a block touches global memory.
         self.sampled: Container[TensorKey] = ()  # These get sample values in place of nodes.
+        self.progress: Callable[[int, int], None] | None = None  # Is told a block, and how many.
         self.watcher: Watcher | None = None
         # If this is a list, a call that breaks a requirement is noted in it and executed as the
         # hardware would. Otherwise it ends the run, as does a write past the end of a buffer.
@@ -137,11 +138,11 @@ class Core:
     def tensor(self, place: Place) -> Tensor:
         if self.run.is_probe:
             raise Stop("the block works")
-        key = (self.value(place.buffer), self.value(place.slot))
+        if not 0 <= (index := self.value(place.buffer)) < len(self.program.buffers):
+            raise Stop("an address in global memory is not known")
+        buffer = self.program.buffers[index]
+        key = (buffer.name, self.value(place.slot))
         if key not in self.run.tensors:
-            if not 0 <= key[0] < len(self.program.buffers):
-                raise Stop("an address in global memory is not known")
-            buffer = self.program.buffers[key[0]]
             made = Tensor(buffer.name, buffer.kind == "workspace", self.is_symbolic)
             self.run.tensors[key] = made
         self.run.tensors[key].is_sampled = key in self.run.sampled
@@ -166,7 +167,7 @@ class Core:
         dims = [(value(times), value(pitch)) for times, pitch in region.dims]
         span = self.at(region).shaped(value(region.width), *dims)
         if span.start % max(region.alignment, 1) and span.runs:
-            raise Stop(f"the address of `{region.name}` is not a multiple of {region.alignment}")
+            raise Illegal(f"the address of `{region.name}` is not a multiple of {region.alignment}")
         return span
 
     # Every access to memory goes through `load` and `store`, or through `gather` and `scatter`.

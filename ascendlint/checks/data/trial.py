@@ -48,9 +48,9 @@ class Setup:
     def start(self, budget: int) -> Run:
         run = Run(self.kernel, self, Provenance(), budget)  # type: ignore[arg-type]
         run.sampled = self.sampled.keys()
-        for index, buffer in enumerate(self.kernel.programs[0].buffers):
+        for buffer in self.kernel.programs[0].buffers:
             if buffer.kind == "argument" and buffer.parameter in self.extents:
-                tensor = run.tensors[index, 0] = Tensor(buffer.name)
+                tensor = run.tensors[buffer.name, 0] = Tensor(buffer.name)
                 if buffer.parameter in self.contents:
                     tensor.fill(np.frombuffer(self.contents[buffer.parameter], np.uint8))
                 tensor.extent = self.extents[buffer.parameter]
