@@ -174,6 +174,7 @@ def _run_flags(parser: Parser) -> None:
     _tiling_flags(parser)
     add = parser.add_argument_group("data").add_argument
     add("--input", dest="inputs", action="append", metavar="NAME=FILE.npy", help="an input's data")
+    add("--blocks", type=_positive, metavar="N", help="for a kernel with no host (default: 1)")
     add("--seed", type=int, default=0, help="for the inputs that are not given (default: 0)")
     add("--save", metavar="DIR", help="write each output as DIR/NAME.npy")
     add("--reference", metavar="FILE.py[:FUNCTION]", help="run this Python, and compare with it")

@@ -73,7 +73,7 @@ def size_of(tensor: Tensor, name: str) -> int:
 def load(path: str) -> Array:
     """The file is mapped, so that one which is too large is refused before it is read."""
     try:
-        array = np.lib.format.open_memmap(path, "r")  # type: ignore[no-untyped-call]
+        array = np.lib.format.open_memmap(path, "r")
     except OSError as error:
         raise InputError(f"cannot read {shown_path(path)}: {error.strerror or error}") from None
     except ValueError as error:

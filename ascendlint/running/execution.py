@@ -63,7 +63,7 @@ class _Inputs(LaunchInputs):
 
 
 def _key(slot: Slot) -> tuple[str, int]:
-    return slot.parameter, 0 if slot.index is None else slot.index + 1
+    return slot.parameter, 0 if slot.member is None else slot.member + 1
 
 
 def _start(plan: Plan, domain: Domain, budget: int) -> Run:
@@ -84,7 +84,7 @@ def _start(plan: Plan, domain: Domain, budget: int) -> Run:
         tensor.extent = arrays.size_of(slot.tensor, slot.name)
         run.tensors[_key(slot)] = tensor
     for _, slots in groupby((*plan.inputs, *plan.outputs), lambda slot: slot.parameter):
-        if (members := list(slots))[0].index is not None:
+        if (members := list(slots))[0].member is not None:
             _describe_list(run, members)
     spare = bare.parameters(plan.kernel)[len(plan.signature.inputs) + len(plan.signature.outputs) :]
     if plan.has_host and len(spare) >= 2:
@@ -194,7 +194,8 @@ def _overruns(run: Run, plan: Plan) -> list[Problem]:
         end = -(-(tensor.extent or 0) // 32) * 32 + 32
         past = np.flatnonzero(tensor.writer[end : tensor.high])
         if len(past) and (store := tensor.stores[tensor.writer[end + past[0]]]):
-            message = f"this writes {end + past[-1] + 1 - (tensor.extent or 0)} bytes past the end of `{tensor.name}`"
+            excess = end + past[-1] + 1 - (tensor.extent or 0)
+            message = f"this writes {excess} bytes past the end of `{tensor.name}`"
             found.append(Problem(FAULT, message, store.position))
     return list(dict.fromkeys(found))
 

@@ -52,12 +52,12 @@ class Slot(NamedTuple):
 
     port: Port
     parameter: str  # The entry's.
-    index: int | None  # Its place in a tensor list.
+    member: int | None  # Its place in a tensor list.
     tensor: Tensor
 
     @property
     def name(self) -> str:
-        return self.port.name if self.index is None else f"{self.port.name}.{self.index}"
+        return self.port.name if self.member is None else f"{self.port.name}.{self.member}"
 
 
 @dataclass
@@ -214,7 +214,7 @@ def _with_contents(call: Call, signature: Signature, wish: Wish) -> tuple[Call, 
                 contents[name] = arrays.contents(tensor, name, random)
             else:
                 arrays.size_of(tensor, name)
-                contents[name] = arrays.fitted(_listed(given)[slot.index or 0], tensor, name, name)
+                contents[name] = arrays.fitted(_listed(given)[slot.member or 0], tensor, name, name)
             is_given = given is not None or bool(tensor.data)
             if port.is_constant and is_given and contents[name].size <= _MOST_CONSTANTS:
                 tensor = tensor._replace(value=tuple(contents[name].ravel().tolist()))

@@ -56,7 +56,7 @@ def results_of(done: Execution) -> Any:
     """One array, or a tuple in the definition's order. A tensor list is a list."""
     found: dict[str, Any] = {}
     for slot in done.plan.outputs:
-        if slot.index is None:
+        if slot.member is None:
             found[slot.port.name] = done.outputs[slot.name]
         else:
             found.setdefault(slot.port.name, []).append(done.outputs[slot.name])

@@ -11,7 +11,7 @@ import os
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,7 @@ class Reference:
             if inspect.isfunction(x) and x.__module__ == "reference" and not name.startswith("_")
         }
         golden, spec = self.names.get("__golden__"), self.names.get("__spec__")
+        found: Sequence[Any]
         if self.name:
             found = [self.names.get(self.name)]
         elif isinstance(golden, dict) and isinstance(golden.get("kernel"), dict):
@@ -189,8 +190,8 @@ def difference(
     writer = tensor.writer[arrays.address_of(first, slot.tensor)]
     core, store = tensor.storing_cores[writer], tensor.stores[writer]
     message = (
-        f"`{element_name(slot, first)}` is {got[first]}, but the reference gives {expected[first]}; "
-        f"{len(got) - is_close.sum()} of {len(got)} elements differ"
+        f"`{element_name(slot, first)}` is {got[first]!s}, but the reference gives "
+        f"{expected[first]!s}; {len(got) - is_close.sum()} of {len(got)} elements differ"
     )
     if store is None:
         return Problem(DIFFERENCE, message)

@@ -13,7 +13,7 @@ from typing import Any
 from ascendlint.checks.constraints.scopes import Survey, survey
 from ascendlint.checks.data import progress, triage
 from ascendlint.checks.data.annotations import contracts_of
-from ascendlint.checks.data.verdict import Trial
+from ascendlint.checks.data.verdict import NO_WORK, Trial
 from ascendlint.checks.outcome import Outcome, witness_of
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.program import Kernel
@@ -25,6 +25,7 @@ _SOLVER_BUDGET, _DEEP_SOLVER_BUDGET = 150_000, 10_000_000
 _TILINGS, _DEEP_TILINGS = 4, 24
 _MOST_UNSTATED = 8  # With more free inputs, a guess is hardly ever a tiling that the host sends.
 _INDEPENDENT = 2  # So few inputs have no relation that the chosen tilings could all have missed.
+_NAMED = 3  # Tilings that a note spells out.
 _UNSTATED = "the tiling is not stated; give it with --tiling or `assume`"
 _DOUBT = "the host may never send this tiling; state its relations with `assume`"
 
@@ -106,10 +107,21 @@ def _guessed(view: Survey, trial: Trial) -> list[Var]:
     return [variable for variable in trial.inputs if _is_free(view, variable)]
 
 
+def _verified(clean: list[Trial], variant: str) -> str:
+    """Names the tilings, and the families of rules that hold on all of them."""
+    values = (witness_of(trial.inputs).items() for trial in clean)
+    named = list(dict.fromkeys(", ".join(f"{x} = {y}" for x, y in each) for each in values))
+    noun = "1 tiling" if len(named) == 1 else f"{len(named)} tilings"
+    families = ", ".join(x for x in clean[0].families if all(x in t.families for t in clean))
+    shown = "; ".join(named[:_NAMED]) + "; ..." * (len(named) > _NAMED)
+    return f"verified for all data on {noun}{variant}: {families}" + f" with {shown}" * bool(shown)
+
+
 def _conclude(
     kernel: Kernel, settings: Settings, outcome: Outcome, trials: list[Trial], family: str
 ) -> None:
     view = survey(kernel)
+    trials = [t for t in trials if t.obstacle != NO_WORK] or trials
     failed = sorted((t for t in trials if t.fault), key=lambda t: bool(_guessed(view, t)))
     clean = [t for t in trials if not (t.fault or t.obstacle)]
     if failed:
@@ -118,7 +130,10 @@ def _conclude(
         guessed = _guessed(view, trial)
         alike = [t for t in failed if t.fault and t.fault[:2] == trial.fault[:2]]
         is_inherent = len(guessed) <= _INDEPENDENT and len(alike) == len(trials) > 1
-        if not guessed or settings.deep or is_inherent:
+        # To avoid wrong padding, a host would have to make the kernel's own padding pointless.
+        fields = [v for v in guessed if v.kind is not Kind.CORE_COUNT]
+        is_own = trial.fault.rule == "pad/wrong-identity" and len(fields) <= _INDEPENDENT
+        if not guessed or settings.deep or is_inherent or is_own:
             outcome.report(trial.fault.finding(witness_of(trial.inputs), _DOUBT * bool(guessed)))
         else:
             values = ", ".join(f"{name} = {x}" for name, x in witness_of(trial.inputs).items())
@@ -132,9 +147,7 @@ def _conclude(
         for name in clean[0].families if is_only else ():
             outcome.proved(name)
         if settings.deep or (family and not is_only):
-            count = len({tuple(witness_of(trial.inputs).items()) for trial in clean})
-            noun = "1 tiling" if count == 1 else f"{count} tilings"
-            outcome.notes.append(f"verified for all data on {noun}{variant}")
+            outcome.notes.append(_verified(clean, variant))
     if (stopped or not trials) and (settings.deep or (family and not clean)):
         reason = stopped.obstacle if stopped else "no tiling that meets the conditions was found"
         position = stopped.site.position if stopped and stopped.site else kernel.position

@@ -171,7 +171,7 @@ def _matmul(results: Results, contract: Matmul, value: Callable[[Any], int]) -> 
     graph = results.graph
     m, n, k = map(value, (contract.m, contract.n, contract.k))
     if min(m, n, k) <= 0 or not results.products:
-        raise Stop("the run did no work: no output depends on an input")
+        raise Stop("the kernel makes no matrix product")
     output, nodes = _outputs(results, contract.output, m * n)
     results.run.spend(m * n * 10)
     per_byte = 2 if results.products[0].has_pairs else 1

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ascendlint.checks.data.folds import Edges
 from ascendlint.checks.data.picture import draw, tile_of
 from ascendlint.checks.data.results import (
     Results,
@@ -155,6 +156,9 @@ def once(results: Results) -> Fault | None:
         others = [(sources[0][2], "it is loaded here")]
         if first.site.position != second.site.position:
             others.append((first.site, "it was first counted here"))
+        refill = _refill_between(results, edges.where(same))
+        if refill is not None:
+            others.append((refill, "this shorter copy leaves the chunk before it in the buffer"))
         return Fault(
             "reduce/counted-twice",
             second.site,
@@ -164,7 +168,19 @@ def once(results: Results) -> Fault | None:
             "a reused buffer still holds the previous chunk unless it is cleared; "
             "a tree level must be absorbed once",
             draw(results.graph, tile, again, "counted again"),
+            refill is not None and tensor.extent is not None,
         )
+    return None
+
+
+def _refill_between(results: Results, uses: Edges) -> Site | None:
+    """The copy that loaded a repeated value, if it loaded the next chunk between the two uses."""
+    moments = uses.child if len(np.unique(uses.child)) > 1 else uses.parent
+    source = results.source_of(int(uses.child[0]))
+    for batch in results.graph.batches if source else ():
+        is_between = moments.min() < batch.start < moments.max()
+        if is_between and batch.op == "input" and (batch.detail[0], batch.site) == source[::2]:  # type: ignore[index]
+            return batch.site
     return None
 
 
@@ -269,6 +285,9 @@ def _left_out(
     width = int(gaps[0]) + 1 if len(gaps) and not batch.size % (gaps[0] + 1) else batch.size
     tile = np.arange(batch.start, batch.start + batch.size).reshape(-1, width)
     erased = _last_erasure(results, replay, node)
+    derived = graph.derived_from(node)
+    # To reduce an element of a real tensor, and then to drop the result, is never meant.
+    was_reduced = any(x.is_horizontal and derived[x.nodes].any() for x in graph.batches)
     return Fault(
         "reduce/left-out",
         batch.site,
@@ -277,6 +296,7 @@ def _left_out(
         ((erased, "its last copy is overwritten here"),) if erased else (),
         "a clear may start too early, or a partial result may be overwritten before it is absorbed",
         draw(graph, tile, ~used[tile], "lost"),
+        was_reduced and tensor.extent is not None,
     )
 
 

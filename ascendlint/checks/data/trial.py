@@ -12,7 +12,7 @@ from ascendlint.checks.constraints.scopes import survey
 from ascendlint.checks.data import contracts, products, properties
 from ascendlint.checks.data.annotations import Contract
 from ascendlint.checks.data.results import Results
-from ascendlint.checks.data.verdict import Fault, Trial
+from ascendlint.checks.data.verdict import NO_WORK, Fault, Trial
 from ascendlint.events.nodes import Var
 from ascendlint.events.program import Kernel
 from ascendlint.lanes.errors import BadOffset, DependsOnData, Stop
@@ -162,7 +162,7 @@ def _judge(
     """Later faults mostly follow from an earlier one, so only the first is kept."""
     run = results.run
     if not results.did_work:
-        raise Stop("the run did no work: no output depends on an input")
+        raise Stop(NO_WORK)
     for contract in stated:
         try:
             trial.fault = trial.fault or contracts.check(results, contract, _sizes(setup))

@@ -10,6 +10,8 @@ from ascendlint.events.nodes import Var
 from ascendlint.findings import Finding, Severity
 from ascendlint.positions import Site
 
+NO_WORK = "the run did no work: no output depends on an input"
+
 
 class Fault(NamedTuple):
     rule: str

@@ -15,7 +15,7 @@ from ascendlint.sdk.registers.operands import Instruction
 from ascendlint.sdk.registers.table import tables
 from ascendlint.specialise import types
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.values import Address, Cell, Pointer, Unknown
+from ascendlint.specialise.values import Address, Cell, Pointer, Unknown, View
 
 _DIST = re.compile(r"(?:DIST_)?(\w+?)(?:_B(\d+))?")
 
@@ -56,7 +56,7 @@ class _Access:
 
     def advance(self, by: Term) -> None:
         variable = self.call.call.operands[self.index]
-        if isinstance(variable, Cell) and by != 0 and not self.is_null:
+        if isinstance(variable, Cell | View) and by != 0 and not self.is_null:
             moved = Address(self.pointer.place.moved(by), self.pointer.type)
             self.call.machine.assign(variable, moved)
 

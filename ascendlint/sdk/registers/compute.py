@@ -7,7 +7,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Requirement
-from ascendlint.events.registers import VECTOR_BYTES, Mask, Register, RegisterOp
+from ascendlint.events.registers import UNTRACKED, VECTOR_BYTES, Mask, Register, RegisterOp
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
 
@@ -35,6 +35,10 @@ def instruction(call: Instruction) -> None:
             outputs.append(made)
         else:
             outputs.append(call.register(index))
+    if name in ("Interleave", "DeInterleave") and shape[0] == "R":
+        message = f"both results of {name} go to `{outputs[0]}`; they must be different registers"
+        is_same = outputs[0].id == outputs[1].id != UNTRACKED
+        call.require(Requirement("api/argument", int(not is_same), message))
     if row.get("updates"):
         inputs.append(outputs[0])
     if name in ("Cast", "MulsCast") and not call.spelling.in_c:

@@ -9,7 +9,7 @@ from ascendlint.events.registers import VECTOR_BYTES, Mask, RegisterOp
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
 from ascendlint.specialise import types
-from ascendlint.specialise.values import Cell, Int, Value
+from ascendlint.specialise.values import Cell, Int, Value, View
 
 
 def _step(call: Instruction) -> int:
@@ -27,7 +27,7 @@ def _update_mask(call: Instruction) -> Value:
     lanes = VECTOR_BYTES // step
     counter = call.call.operands[0]
     count = terms.wrap(call.integer(0), 32, False, True)
-    if isinstance(counter, Cell):
+    if isinstance(counter, Cell | View):
         left = terms.maximum(terms.sub(count, lanes), 0)
         call.machine.assign(counter, Int(left, types.UINT32))
     mask = Mask(-step, terms.mul(terms.minimum(count, lanes), step))
