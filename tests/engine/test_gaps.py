@@ -2,7 +2,7 @@
 
 import pytest
 
-from ascendlint.engine import analysis
+from ascendlint.engine import reading
 from ascendlint.engine.budget import Budget
 from ascendlint.findings import Status
 
@@ -69,7 +69,7 @@ def test_a_merge_conflict_counts_in_code_that_is_never_called(operator):
 
 @pytest.fixture
 def no_optional_budget(monkeypatch):
-    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0))
 
 
 def test_every_key_is_checked(operator, no_optional_budget):
