@@ -14,7 +14,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import WRAP, Node, Term
 from ascendlint.events.program import Barrier, Check, Edge, Field, Marker, Operation, Requirement
 from ascendlint.events.regions import Place, Region
-from ascendlint.sdk import rules
+from ascendlint.sdk import chips, rules
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
 from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
 from ascendlint.sdk.recording import recorded
@@ -49,9 +49,11 @@ class Arguments:
         self.row = row
         self.form = form
         self.written = call.name.removesuffix(WAITS if row.get("waits") else INNER)
-        self.name: str = row.get("operation") or row.current_names.get(self.written, self.written)
+        self.page = row.current_names.get(self.written, self.written)  # Its name in the manual.
+        self.name: str = row.get("operation") or self.page
         self.fields: dict[str, Field] = {}
         self.requires: list[Requirement] = []
+        self._are_types_checked = False
         self._structs: list[Object] | None = None
         self._tensors: dict[str, Operand] = {}
 
@@ -172,6 +174,10 @@ class Arguments:
             found = self._tensors[name] = self._operand(name)
         return found
 
+    def retype(self, name: str, element: Type) -> None:
+        """From now on, take a tensor to hold elements of another type."""
+        self._tensors[name] = self.tensor(name)._replace(element=element, bits=element.bits)
+
     def _operand(self, name: str) -> Operand:
         index = self.form.places[name]
         if (memory := self.row.get("addresses", {}).get(name)) and isinstance(
@@ -251,6 +257,10 @@ class Arguments:
             message = f"`{tensor.name}` is in {tensor.memory}, but {self.call.name} needs {wanted}"
             self.require(rules.WRONG_MEMORY, 0, message)
 
+    def check_types(self) -> None:
+        chips.require_types(self)
+        self._are_types_checked = True
+
     def alignment(self, tensor: Operand) -> int:
         memory = self.machine.target.memories.get(tensor.memory)
         return memory.alignment if memory else 1
@@ -283,6 +293,8 @@ class Arguments:
         written = tuple(region for region in writes if region.width != 0 or not region.dims)
         if not self.runs_here(pipe, read + written):
             return False
+        if self.row.get("subject") and not self._are_types_checked:
+            self.check_types()
         params.update(self.recorded(), called=self.call.name)
         self.hidden(self.row.get("before", ()))
         fields, requires = tuple(self.fields.values()), tuple(self.requires)

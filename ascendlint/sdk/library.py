@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
-from ascendlint.events.program import Check, Requirement
+from ascendlint.events.program import Check
 from ascendlint.positions import Site
-from ascendlint.sdk import rules, tables
+from ascendlint.sdk import chips, tables
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.forms import Form, fits
 from ascendlint.sdk.models import access, modes, structs
@@ -74,13 +74,7 @@ class _Overloads:
             return structs.refuse(call)
         assert self.last is not None
         (_, row, form), self.last = self.last, None
-        arch = call.machine.target.arch
-        usual = tables.only_targets().get(call.name) if row.get("namespace") == "AscendC" else None
-        if arch not in (targets := row.get("targets") or usual or [arch]):
-            others = ", ".join(targets)
-            message = f"{call.name} does not exist in this form on {arch}, only on {others}"
-            help = "if the kernel is built for another chip, name it with --arch"
-            missing = Requirement(rules.UNSUPPORTED, 0, message, help=help)
+        if missing := chips.unavailable(call.name, row, call.machine.target.arch):
             call.machine.emit(Check(call.site, call.name, (missing,)))
         result = row.run(arguments := Arguments(call, row, form))
         if row.get("waits") and call.name.endswith(tables.WAITS):

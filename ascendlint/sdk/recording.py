@@ -63,23 +63,22 @@ def recorded(call: Call, form: Form, structs: list[Object]) -> dict[str, Any]:
     """The `args` and `template` of an event. Arguments under a form's `...` are numbered."""
     machine = call.machine
     args: dict[str, Any] = dict(form.defaults)
-    found = list(structs)
+    found: list[Object] = []
     for index, value in enumerate(call.arguments):
         kind, name = form.parameters[index] if index < len(form.parameters) else ("", str(index))
         if kind in MEMORY_KINDS or kind == "ref" or is_memory(value):
             continue
         if isinstance(struct := pointee(value), Object):
-            found += [] if struct in found else [struct]
+            found.append(struct)
         elif (
             kind in INTEGER_KINDS and isinstance(value, Int) and _plain(machine, value) is not None
         ):
             args[name] = terms.wrap(value.term, *INTEGER_KINDS[kind], True)
         elif not kind[:1].isupper():  # A braced struct is among `structs`, with its type.
             args[name] = _plain(machine, value)
-    for struct in found:
+    for struct in (*found, *(braced for braced in structs if braced not in found)):
         if struct.type.qualified not in _ALREADY_READ:
-            for name, item in members(machine, struct):
-                args.setdefault(name, item)
+            args.update(members(machine, struct))  # Of two with one name, the later counts.
     template: list[Any] = []
     for argument in call.template_arguments:
         if isinstance(argument, Type):

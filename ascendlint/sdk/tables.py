@@ -92,18 +92,9 @@ def table(name: str) -> Table:
     data = read_data(name)
     made = Table()
     for written in data["call"]:
-        made.add(Row({**data.get("defaults", {}), **written}, data.get("tails", {})))
+        shared = data["like"][written["like"]] if "like" in written else {}
+        made.add(Row({**data.get("defaults", {}), **shared, **written}, data.get("tails", {})))
     return made
-
-
-@cache
-def only_targets() -> dict[str, list[str]]:
-    """The chips that have a call, for those calls that the others lack."""
-    found: dict[str, list[str]] = {}
-    for arch, names in read_data("availability").items():
-        for name in words(names):
-            found.setdefault(name, []).append(arch)
-    return found
 
 
 @cache

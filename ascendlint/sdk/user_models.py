@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ascendlint.errors import InputError
+from ascendlint.frontend.decoding import read_file
 from ascendlint.resources import parse_toml
 from ascendlint.sdk import formulas
 from ascendlint.sdk.forms import MEMORY_KINDS, Form
@@ -47,7 +48,7 @@ def read_model_file(path: str) -> Table:
             raise ValueError(f"it is larger than {_LARGEST >> 20} MiB")
         if not Path(path).is_file():
             raise ValueError("it is not a file")
-        return _table(parse_toml(Path(path).read_text(encoding="utf-8-sig")))
+        return _table(parse_toml(read_file(path).clean))
     except OSError as error:
         raise InputError(f"cannot read the model file {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

@@ -127,14 +127,16 @@ enum class TopKOrder { UNSET, LARGEST, SMALLEST };
 struct TopKConfig { TopKAlgo algo = TopKAlgo::MERGE_SORT; TopKOrder order = TopKOrder::UNSET; bool sorted = true; };
 struct TopKInfo { int32_t outter = 1, inner, n; };
 
-struct BroadcastTiling { uint32_t dstSize = 0, srcSize = 0; };
+struct BroadcastTiling { uint32_t dstSize = 0, srcSize = 0, rank = 0, oriDstShape[9], oriSrcShape[9]; bool padded = false; };
 template <class T, int fixedRank = -1, uint32_t* fixedDst = nullptr, uint32_t* fixedSrc = nullptr>
 inline void GetBroadcastTilingInfo(uint32_t rank, const uint32_t* dstShape, const uint32_t* srcShape, bool padded,
                                    BroadcastTiling& tiling)
 {
     tiling.dstSize = tiling.srcSize = 1;
+    tiling.rank = rank, tiling.padded = padded;
     for (uint32_t axis = 0; axis < rank; ++axis) {
         uint32_t unit = padded && axis + 1 == rank ? 32 / sizeof(T) : 1;
+        tiling.oriDstShape[axis] = dstShape[axis], tiling.oriSrcShape[axis] = srcShape[axis];
         tiling.dstSize *= (dstShape[axis] + unit - 1) / unit * unit;
         tiling.srcSize *= (srcShape[axis] + unit - 1) / unit * unit;
     }

@@ -173,6 +173,20 @@ template <class D, class S> void LoadRows_(const D& dst, const S& src)
     }
 }
 
+// The tensor API deduces the conversion from the two types, and from the kind of scale.
+template <class In, class Out> constexpr QuantMode_t QuantMode_(bool scaled, bool byTensor, RoundMode rounding)
+{
+    constexpr bool isHalf = __is_same(Out, half), isBrain = __is_same(Out, bfloat16_t);
+    if (!scaled) return isHalf ? F322F16 : isBrain ? F322BF16 : NoQuant;
+    QuantMode_t mode = QF322B8_PRE;
+    if constexpr (__is_same(In, int32_t)) mode = isHalf ? DEQF16 : isBrain ? QS322BF16_PRE : REQ8;
+    else if constexpr (isHalf || isBrain) mode = isHalf ? QF322F16_PRE : QF322BF16_PRE;
+    else if constexpr (__is_same(Out, float)) mode = QF322F32_PRE;
+    else if constexpr (__is_same(Out, fp8_e4m3fn_t)) mode = QF322FP8_PRE;
+    else if constexpr (__is_same(Out, hifloat8_t)) mode = rounding == RoundMode::HYBRID ? QF322HIF8_PRE_HYBRID : QF322HIF8_PRE;
+    return QuantMode_t(mode - byTensor);  // Each mode with a tensor of scales comes just before its twin.
+}
+
 template <class D, class S, class... Scale>
 void Drain_(const FixpipeTrait_& trait, const FixpipeParams& params, const D& dst, const S& src, const Scale&... scale)
 {
@@ -197,6 +211,8 @@ void Drain_(const FixpipeTrait_& trait, const FixpipeParams& params, const D& ds
     }
     using Out = Plain_<typename D::elementType>;
     using In = Plain_<typename S::elementType>;
+    plan.quantPre = QuantMode_<In, Out>(sizeof...(Scale) > 0, (IsAttrTensorV<Scale> || ...), trait.roundMode);
+    if constexpr (sizeof...(Scale) == 1 && !(IsAttrTensorV<Scale> || ...)) plan.deqScalar = (scale, ...);
     if constexpr ((IsAttrTensorV<Scale> || ...)) Fixpipe<Out, In, config>(Basic_(dst), Basic_(src), Basic_(scale)..., plan);
     else Fixpipe<Out, In, config>(Basic_(dst), Basic_(src), plan);
 }

@@ -28,7 +28,7 @@ def test_every_row_has_a_model_and_readable_forms(name):
 
 
 def test_constructors_set_members_that_the_prelude_declares():
-    prelude = "".join(path.read_text(encoding="utf-8") for path in (MODELS / "prelude").iterdir())
+    prelude = "".join(path.read_text(encoding="utf-8") for path in (MODELS / "prelude").glob("*.h"))
     for struct, orders in tables.constructors().items():
         body = re.search(rf"struct {struct} \{{.*?\}};\n(?! )", prelude, re.DOTALL)[0]
         assert {name for order in orders for name in order} <= set(re.findall(r"\w+", body))

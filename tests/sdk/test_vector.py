@@ -20,7 +20,11 @@ B, C = 10240, 20480
             "dst",
             [(0, 256)],
         ),
-        ("Cast(a.ReinterpretCast<int4b_t>(), b, RoundMode::CAST_RINT, 64);", "dst", [(0, 32)]),
+        (
+            "Cast(a.ReinterpretCast<int4b_t>(), b.ReinterpretCast<half>(), RoundMode{}, 64);",
+            "dst",
+            [(0, 32)],
+        ),
         ("Compare(a.ReinterpretCast<uint8_t>(), b, c, CMPMODE::LT, 128);", "dst", [(0, 16)]),
         ("Select(a, c, b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 128);", "sel", [(C, C + 16)]),
         ("Brcb(a, b, 2, {1, 8});", "dst", [(0, 512)]),
@@ -36,7 +40,7 @@ B, C = 10240, 20480
             [(B, B + 40), (B + 64, B + 104), (B + 128, B + 168)],
         ),
         (
-            "uint32_t d[] = {4, 8}, s[] = {4, 1}; BroadCast<float, 2, 1>(a, b, d, s);",
+            "uint32_t d[] = {4, 8}, s[] = {4, 1}; TPipe p; BroadCast<float, 2, 1>(a, b, d, s);",
             "dst",
             [(0, 128)],
         ),
@@ -46,8 +50,8 @@ B, C = 10240, 20480
             "dst",
             [(0, 28)],
         ),
-        ("Sigmoid(a, b);", "dst", [(0, 8192)]),
-        ("b.SetSize(8); Sigmoid(a, b);", "dst", [(0, 32)]),
+        ("TPipe pipe; Sigmoid(a, b);", "dst", [(0, 8192)]),
+        ("TPipe pipe; b.SetSize(8); Sigmoid(a, b);", "dst", [(0, 32)]),
     ],
 )
 def test_footprints(events, call, role, runs):

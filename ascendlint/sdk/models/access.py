@@ -8,7 +8,7 @@ from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Buffer, Operation, Requirement
 from ascendlint.events.regions import Place
 from ascendlint.positions import Site
-from ascendlint.sdk import rules
+from ascendlint.sdk import chips, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.operands import Operand, element_bits, number
 from ascendlint.specialise.native import Machine
@@ -77,7 +77,10 @@ def _pointed(a: Arguments) -> Stored:
 
 
 def atomic(a: Arguments) -> Value:
-    return _loaded(a.machine, a.site, "Atomic", _pointed(a), {"atomic": 1, "bypass": 1})
+    chips.require_type(a, _pointed(a).type)
+    a.check()
+    params = {"atomic": 1, "bypass": 1, "called": a.call.name, **a.recorded()}
+    return _loaded(a.machine, a.site, "Atomic", _pointed(a), params)
 
 
 def read_past_cache(a: Arguments) -> Value:

@@ -110,6 +110,9 @@ def _take(a: Arguments, memory: str, size: Term, name: str, from_top: bool = Fal
         message = f"with `{name}`, buffers take {{value}} bytes, more than their pool was given"
         a.require(rules.CAPACITY, terms.le(end, length), message, end, is_warning=True)
         return terms.add(start, used)
+    for index, buffer in enumerate(machine.buffers):
+        if buffer.kind == "stack" and memory == "UB":  # What was free now overlaps a buffer.
+            machine.buffers[index] = buffer._replace(arena=-1)
     key = "used TSCM" if from_top else f"used {memory}"
     start = modes.get(machine, key)
     end = terms.add(start, size)
@@ -241,14 +244,20 @@ def get(a: Arguments) -> Value:
     return made
 
 
+def free_ub(a: Arguments, name: str) -> Place:
+    """All of UB that the pipe has not given out. Until it gives out more, this is one buffer."""
+    machine, start = a.machine, modes.get(a.machine, "used UB")
+    arena = _arena(machine, "arena 0")
+    same = (i for i, x in enumerate(machine.buffers) if (x.kind, x.arena) == ("stack", arena))
+    index = next(same, None) if arena >= 0 else None
+    if index is None:
+        index = len(machine.buffers)
+        machine.buffers.append(Buffer(name, "UB", "stack", a.site.position, arena=arena))
+    return Place("UB", index, 0, start, terms.sub(a.facts("vector")["free_ub_end"], start))
+
+
 def pop_stack(a: Arguments) -> Value:
-    """It lends all of the memory that the pipe has not given out."""
-    machine = a.machine
-    memory = operands.memory_at(machine, a.enum("position", "VECCALC") or "VECCALC")
-    start = modes.get(machine, f"used {memory}")
-    size = terms.sub(machine.target.memories[memory].usable, start)
-    machine.buffers.append(Buffer(a.call.text(0), memory, "stack", a.site.position))
-    place = Place(memory, len(machine.buffers) - 1, 0, start, size)
+    machine, place = a.machine, free_ub(a, a.call.text(0))
     owner = _object(a.value("tensor"), operands.LOCAL, _BUFFER)
     machine.assign(owner.field("at_"), Address(place, RAW_POINTER))
     return TRUE

@@ -9,7 +9,7 @@ from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes
+from ascendlint.sdk.models import modes, scratch
 from ascendlint.sdk.operands import BLOCK, GLOBAL, Operand, pointee, tensor_part
 from ascendlint.specialise.values import VOID, Object
 
@@ -44,7 +44,9 @@ class Transfer:
         return "L1" if self.a.machine.core == "aic" else "UB"
 
     def side(self, end: Operand, width: Term, *dims: Dim, exact: bool = True) -> Region:
-        return end.region(width, *dims, alignment=self.a.alignment(end), exact=exact)
+        by_element = end.memory == "GM" and self.a.row.get("aligns_elements") and "UB" in self.route
+        alignment = end.element_bytes if by_element else self.a.alignment(end)
+        return end.region(width, *dims, alignment=alignment, exact=exact)
 
     def rest(self, end: Operand) -> Region:
         return end.rest(self.a.machine, self.a.alignment(end))
@@ -54,6 +56,9 @@ class Transfer:
         params["route"] = self.route
         if self.route.endswith("GM"):
             modes.with_atomic(a.machine, params)
+            modes.require_atomic_type(a, self.dst.element)
+        if params.get("form") in ("nd2nz", "dn2nz", "nz2nd", "nddma") or "loop" in params:
+            require_no_self_overlap(a, dst, params.get("atomic", 0))
         if self.route == "UB>L1" and a.machine.target.arch == "2201" and a.machine.core == "aiv":
             a.hidden(["V>MTE3"])  # It goes through GM, and the cube core brings it into L1.
         a.emit(family, self.pipe, (src,), (dst,), params)
@@ -65,6 +70,29 @@ class Transfer:
             src = src._replace(dims=src.dims + outer_src)
             dst = dst._replace(dims=dst.dims + outer_dst)
         self.emit(src, dst, params)
+
+
+def require_no_self_overlap(a: Arguments, dst: Region, atomic: Term) -> None:
+    """The hardware writes the runs of one transfer in any order, so they must not share bytes.
+
+    Two ways to do so are found: a pitch below the width of a run, and a pitch that ends inside a
+    row of adjacent runs, as when ND2NZ has a `dstNzC0Stride` below `nValue`.
+    """
+    if not dst.exact:
+        return
+    for index, (times, pitch) in enumerate(dst.dims):
+        reaches = [dst.width]
+        for other in (*dst.dims[:index], *dst.dims[index + 1 :]):
+            if other.pitch == dst.width:
+                reaches.append(terms.mul(other.times, other.pitch))
+        is_clear = terms.all_of([terms.ge(pitch, reach) for reach in reaches])
+        excuses = (dst.is_empty, terms.le(times, 1), terms.truth(atomic), terms.lt(pitch, 0))
+        message = (
+            f"{a.call.name} writes parts of `{dst.name}` only {{value}} bytes apart, "
+            "so they overwrite one another"
+        )
+        help = "make each destination stride at least as long as what it steps over"
+        a.require(rules.SELF_OVERLAP, terms.any_of((is_clear, *excuses)), message, pitch, help)
 
 
 def _bursts(count: Term, pitch: Term) -> tuple[Dim, ...]:
@@ -222,6 +250,8 @@ def from_nz(a: Arguments) -> None:
     p = a.integers("ndNum nValue dValue srcNdMatrixStride srcNStride dstDStride dstNdMatrixStride")
     size = copy.src.element_bytes
     a.within(rules.ND2NZ, "ndNum", p["ndNum"], 0, 4095, help=_SPLIT)
+    message = "`dValue` is {value}: the columns after the last multiple of 16 are not copied"
+    a.require(rules.ND2NZ, terms.eq(terms.mod(p["dValue"], 16), 0), message, p["dValue"], "", True)
     src = copy.side(
         copy.src,
         terms.mul(p["nValue"], 16 * size),
@@ -274,11 +304,21 @@ def roughly(a: Arguments) -> None:
 
 
 def fill_global(a: Arguments) -> None:
-    """It fills free UB on the vector pipe, and copies that out."""
+    """It fills free UB on the vector pipe, and copies that out.
+
+    Filling it again with the same value harms no copy that is under way, so that write is an event
+    only once the kernel has staged another value.
+    """
     if not a.runs_here("V"):
         return
     dst, count = a.tensor("dst"), a.integer("count")
-    params = {"value": a.number("value") or 0, "count": count}
-    a.emit(
-        "fill", "MTE3", (), (dst.region(dst.bytes(count)),), modes.with_atomic(a.machine, params)
-    )
+    value = a.number("value") or 0
+    staged = scratch.borrow(a, BLOCK).region(terms.ite(terms.gt(count, 0), dst.element_bytes, 0))
+    seen = modes.numbered(a.machine, "staged values")
+    seen.setdefault(value, len(seen))
+    if len(seen) > 1:
+        a.emit("summary", "V", (), (staged,), {"stages": 1})
+    a.hidden(["V>MTE3"])
+    params = modes.with_atomic(a.machine, {"value": value, "count": count})
+    a.emit("fill", "MTE3", (staged,), (dst.region(dst.bytes(count)),), params)
+    a.hidden(a.row.get("ends_with", ()))

@@ -10,13 +10,29 @@ from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
-from ascendlint.sdk.models.copies import Transfer
+from ascendlint.sdk.models.copies import Transfer, require_no_self_overlap
 from ascendlint.sdk.operands import BLOCK, Operand, pointee
 from ascendlint.specialise.values import VOID, Object
 
 FRACTAL = 512  # Bytes: sixteen rows of one block.
 _LAYOUTS = {"NZ": "NZ", "ROW_MAJOR": "ND", "COLUMN_MAJOR": "DN"}
 _MOST = 4095
+# The types that each `quantPre` converts between. A leading V takes the scales from a tensor.
+_CONVERSIONS = {
+    "NoQuant": "float>float int32_t>int32_t",
+    "F322F16": "float>half",
+    "F322BF16": "float>bfloat16_t",
+    "DEQF16": "int32_t>half",
+    "REQ8": "int32_t>int8_t int32_t>uint8_t",
+    "QF322B8_PRE": "float>int8_t float>uint8_t",
+    "QF322F16_PRE": "float>half",
+    "QF322BF16_PRE": "float>bfloat16_t",
+    "QF322F32_PRE": "float>float",
+    "QS322BF16_PRE": "int32_t>bfloat16_t",
+    "QF322FP8_PRE": "float>fp8_e4m3fn_t",
+    "QF322HIF8_PRE": "float>hifloat8_t",
+    "QF322HIF8_PRE_HYBRID": "float>hifloat8_t",
+}
 
 
 def _fractals(copy: Transfer, end: Operand, width: Term, *dims: Dim, at: Term = 0) -> Region:
@@ -44,6 +60,10 @@ def load_2d(a: Arguments) -> None:
     if a.integer("addrMode", 0) != 0:  # The source may be walked backwards.
         src = copy.rest(copy.src)
     p["transpose"] = p["ifTranspose"] = a.condition("ifTranspose")
+    if copy.src.bits != 16 and copy.src.is_tensor:
+        message = f"this form of {a.call.name} transposes 16-bit types only"
+        plain = terms.negate(p["transpose"])
+        a.require(rules.ELEMENT_TYPE, plain, message, 0, "use LoadDataWithTranspose", True)
     copy.emit(src, dst, {**p, "form": "2d"}, "cube")
 
 
@@ -57,6 +77,12 @@ def load_2d_v2(a: Arguments) -> None:
     src = _fractals(copy, copy.src, rows, Dim(columns, p["srcStride"]), at=start)
     transposes = a.condition("ifTranspose", int("transpose" in a.written))
     p["transpose"] = p["ifTranspose"] = transposes
+    name, unit = {4: ("mStep", 4), 8: ("mStep", 2), 32: ("kStep", 2)}.get(
+        copy.src.bits, ("mStep", 1)
+    )
+    is_square = terms.either(terms.negate(transposes), terms.eq(terms.mod(p[name], unit), 0))
+    message = f"`{name}` is {{value}}; to transpose this type it must be a multiple of {unit}"
+    a.require(rules.MATRIX_SIZE, is_square, message, p[name], is_warning=True)
     # Transposing turns sixteen rows of a block into a block's worth of rows of sixteen.
     per_block = 256 // copy.src.bits
     turned_rows = terms.ceil_div(terms.mul(columns, per_block), 16)
@@ -109,10 +135,32 @@ def _matrix(a: Arguments, tensor: Operand, rows: Term, depth: Term, exact: bool)
     return tensor.region(size, alignment=a.alignment(tensor), exact=exact)
 
 
+def _unit_flag(a: Arguments) -> Term:
+    """Only 2 and 3 switch the mechanism on."""
+    flag = a.integer("unitFlag", 0)
+    is_on = terms.both(terms.ge(flag, 2), terms.le(flag, 3))
+    message = f"`unitFlag` of {a.call.name} is {{value}}; it must be 0, 2 or 3"
+    a.require(rules.ARGUMENT, terms.either(terms.eq(flag, 0), is_on), message, flag)
+    return flag if terms.either(terms.eq(flag, 0), is_on) == 1 else terms.ite(is_on, flag, 0)
+
+
+def _require_product_types(a: Arguments, dst: Operand, left: Operand, right: Operand) -> None:
+    allowed = a.facts("cube").get("products", "").split()
+    found = f"{left.element.name}*{right.element.name}>{dst.element.name}"
+    is_mx = a.facts("registers") and found.startswith(("mx_", "fp4"))  # It is `MmadMx` then.
+    if allowed and a.name == "Mmad" and dst.is_tensor and not is_mx and found not in allowed:
+        message = (
+            f"Mmad cannot multiply {left.element.name} by {right.element.name} "
+            f"into {dst.element.name} on {a.machine.target.arch}"
+        )
+        a.require(rules.ELEMENT_TYPE, 0, message)
+
+
 def multiply(a: Arguments) -> None:
     dst, left, right = a.tensor("dst"), a.tensor("a"), a.tensor("b")
     for tensor, memory in ((dst, "L0C"), (left, "L0A"), (right, "L0B")):
         a.require_memory(tensor, memory)
+    _require_product_types(a, dst, left, right)
     p: dict[str, Any] = a.integers("m n k")
     for name, size in p.items():
         a.within(rules.MATRIX_SIZE, name, size, 0, _MOST)
@@ -130,7 +178,8 @@ def multiply(a: Arguments) -> None:
     first = first._replace(width=terms.ite(as_vector, left.bytes(k), first.width))
     reads = [first, _matrix(a, right, n, k, not a.row.get("sparse"))]
     area = terms.mul(terms.align_up(m, 16), dst.bytes(terms.align_up(n, 16)))
-    written = dst.region(terms.ite(terms.gt(k, 0), area, 0), alignment=a.alignment(dst))
+    fractal = 256 * dst.element_bytes if dst.is_tensor else a.alignment(dst)
+    written = dst.region(terms.ite(terms.gt(k, 0), area, 0), alignment=fractal)
     p["cmatrixInitVal"] = a.condition("cmatrixInitVal")
     from_bias = 1 if a.has("bias") else a.condition("cmatrixSource")
     p["init"] = terms.either(p["cmatrixInitVal"], from_bias)
@@ -141,7 +190,7 @@ def multiply(a: Arguments) -> None:
         reads.append(bias.region(terms.mul(n, 4), exact=bias.memory == "BT"))
     if p["init"] != 1:
         reads.append(written._replace(width=terms.ite(p["init"], 0, written.width), role="acc"))
-    a.emit("cube", "M", reads, (written,), {**p, "unitFlag": a.integer("unitFlag", 0)})
+    a.emit("cube", "M", reads, (written,), {**p, "unitFlag": _unit_flag(a)})
 
 
 def _layout(a: Arguments) -> str:
@@ -166,6 +215,29 @@ def _batches(a: Arguments, layout: str) -> tuple[Term, Term, Term]:
     is_kept = a.find("ndNum") is None
     rows = 1 if is_kept and a.facts("registers") else 16
     return terms.maximum(count, 1) if is_kept else count, terms.mul(source, rows), destination
+
+
+def _require_conversion(a: Arguments, src: Operand, dst: Operand, layout: str) -> None:
+    """`quantPre` is not deduced from the types, and nothing checks it in a release build."""
+    mode = a.enum("quantPre")
+    pairs = _CONVERSIONS.get(mode.removeprefix("V"))
+    if not (src.is_tensor and dst.is_tensor):
+        return
+    if pairs is not None and f"{src.element.name}>{dst.element.name}" not in pairs.split():
+        message = (
+            f"`quantPre` is {mode}, which does not turn {src.element.name} into {dst.element.name}"
+        )
+        a.require(rules.ELEMENT_TYPE, 0, message, help="set `quantPre` to match the two types")
+    splits = a.condition("isChannelSplit")
+    if layout == "NZ":
+        unit, columns = terms.ite(splits, 8, 16), a.integer("nSize")
+        message = "`nSize` is {value}; in the NZ format it must be a multiple of 16"
+        a.require(
+            rules.MATRIX_SIZE, terms.eq(terms.mod(columns, unit), 0), message, columns, "", True
+        )
+    if layout != "NZ" or dst.element.name != "float":
+        message = "`isChannelSplit` is only for a float result in the NZ format"
+        a.require(rules.ARGUMENT, terms.negate(splits), message, is_warning=True)
 
 
 def fixpipe(a: Arguments) -> None:
@@ -201,13 +273,17 @@ def fixpipe(a: Arguments) -> None:
         run, lines = (columns, rows) if layout == "ND" else (rows, columns)
         steps = (Dim(lines, dst.bytes(stride)), Dim(count, dst.bytes(dst_pitch)))
         written = copy.side(dst, dst.bytes(run), *steps)
-    p.update(unitFlag=a.integer("unitFlag", 0), route=copy.route)
+    p.update(unitFlag=_unit_flag(a), route=copy.route)
     if dst.memory == "UB":
         p.update(dualDstCtl=a.integer("dualDstCtl", 0), subBlockId=a.integer("subBlockId", 0))
         if p["dualDstCtl"] != 0:  # Each vector core gets half.
             written = copy.rest(dst)
     if dst.memory == "GM":
         modes.with_atomic(a.machine, p)
+        modes.require_atomic_type(a, dst.element)
+    _require_conversion(a, src, dst, layout)
+    if layout != "NZ" or a.structs():
+        require_no_self_overlap(a, written, p.get("atomic", 0))
     a.emit("cube", copy.pipe, reads, (written,), p)
 
 
@@ -220,7 +296,7 @@ def fixpipe_roughly(a: Arguments) -> None:
 
 def fill(a: Arguments) -> None:
     dst = a.tensor("dst")
-    a.require_memory(dst, "L1", "L0A", "L0B")
+    a.require_memory(dst, *a.facts("cube").get("fills", "L1 L0A L0B").split())
     p: dict[str, Any] = a.integers("repeatTimes blockNum dstGap")
     for name, value in p.items():
         a.within(rules.MATRIX_SIZE, name, value, 0, 32767)

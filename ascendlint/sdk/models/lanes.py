@@ -126,7 +126,8 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
     def as_counter() -> Value:
         if a.has("mask") and sets_mask:
             modes.put(machine, "maskTotal", written[0] if written else active)
-        run(Lanes(full, modes.get(machine, "maskTotal"), is_strided=True))
+        repeats = a.integer("repeatTime") if a.row.get("counts_each_repeat") else None
+        run(Lanes(full, modes.get(machine, "maskTotal"), repeats, is_strided=True))
         return VOID
 
     def as_mask() -> Value:
@@ -134,6 +135,10 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
             message = f"the mask is {{value}}, but one repeat of {a.call.name} has {full} elements"
             help = "the elements beyond them are not processed: use more repeats"
             a.require(rules.MASK, terms.le(active, full), message, active, help, True)
+        if written is not None and full <= 64 and isinstance(written[1], int):
+            message = f"the second word of the mask is not 0, but {a.call.name} has {full} elements"
+            help = "with elements of 32 bits or more, only `mask[0]` selects any"
+            a.require(rules.MASK, int(written[1] == 0), message, 0, help, True)
         repeats = a.integer("repeatTime")
         if a.row.get("most_repeats"):
             help = "split the call into several"

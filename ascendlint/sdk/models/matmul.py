@@ -11,7 +11,7 @@ from typing import Any
 from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import operands
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import system
+from ascendlint.sdk.models import modes, system
 from ascendlint.sdk.models.access import global_area
 from ascendlint.sdk.operands import Operand, pointee
 from ascendlint.sdk.recording import members
@@ -55,17 +55,8 @@ def register(a: Arguments) -> Value:
 
 def _number(a: Arguments, matmul: Object) -> int:
     """Objects are numbered in the order in which they are first used."""
-    if matmul.notes is None:
-        matmul.notes = {}
-    if "number" not in matmul.notes:
-        counter = a.machine.state("Matmul objects", operands.wide(0))
-        assert isinstance(counter.value, Int) and isinstance(counter.value.term, int)
-        counter.value = operands.wide(
-            counter.value.term + 1
-        )  # Branches and loops must not undo it.
-        matmul.notes["number"] = counter.value.term
-    number: int = matmul.notes["number"]
-    return number
+    numbers = modes.numbered(a.machine, "Matmul objects")
+    return numbers.setdefault(matmul, len(numbers) + 1)
 
 
 def _operand_types(a: Arguments) -> dict[str, Any]:

@@ -9,15 +9,17 @@ from ascendlint.events.nodes import Term, bounds
 from ascendlint.events.program import Marker
 from ascendlint.events.regions import Dim
 from ascendlint.positions import Site
-from ascendlint.sdk import rules
+from ascendlint.sdk import chips, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.operands import BLOCK, wide
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Machine
-from ascendlint.specialise.values import Float, Int
+from ascendlint.specialise.types import Type
+from ascendlint.specialise.values import Float, Int, Value
 
 ALL_LANES = 256
 ATOMIC_OPS = ("none", "add", "max", "min")
+ATOMIC_TYPES = ("", "int8_t", "int16_t", "int32_t", "half", "bfloat16_t", "float")
 _INITIAL = {"mask": ALL_LANES}
 _LOOP_SIZES = ("loop1Size", "loop2Size")
 _LOOP_PITCHES = ("loop1SrcStride", "loop1DstStride", "loop2SrcStride", "loop2DstStride")
@@ -32,6 +34,21 @@ def get(machine: Machine, key: str) -> Term:
 def put(machine: Machine, key: str, value: Term) -> None:
     if get(machine, key) != value:
         machine.assign(machine.state(key, wide(0)), wide(value))
+
+
+class _Numbering(Value):
+    __slots__ = ("numbers",)
+    type = types.VOID
+
+    def __init__(self) -> None:
+        self.numbers: dict[object, int] = {}
+
+
+def numbered(machine: Machine, kind: str) -> dict[object, int]:
+    """A table of the things of one kind that the kernel has used. No branch or loop undoes it."""
+    kept = machine.state(kind, _Numbering()).value
+    assert isinstance(kept, _Numbering)
+    return kept.numbers
 
 
 def finish(machine: Machine, site: Site) -> None:
@@ -116,7 +133,35 @@ def set_mask_mode(a: Arguments) -> None:
 def set_atomic(a: Arguments) -> None:
     op = a.row.get("op") or next(op for op in ATOMIC_OPS if f"_{op}" in a.written)
     put(a.machine, "atomic", ATOMIC_OPS.index(op))
-    a.mark("DisableDmaAtomic" if op == "none" else "SetAtomic", op=op)
+    type = "" if op == "none" else _keep_atomic_type(a)
+    a.mark("DisableDmaAtomic" if op == "none" else "SetAtomic", op=op, type=type)
+
+
+def set_atomic_type(a: Arguments) -> None:
+    a.mark(type=_keep_atomic_type(a))
+
+
+def _keep_atomic_type(a: Arguments) -> str:
+    """The state holds the type's place in `ATOMIC_TYPES`, or 0 if it is not known."""
+    named = [type.bare for type in a.call.template_arguments if isinstance(type, Type)]
+    name = named[0].name if named else ""
+    if named and a.machine.core != "aic":
+        chips.require_type(a, named[0])
+        a.check()
+    put(a.machine, "atomicType", ATOMIC_TYPES.index(name) if name in ATOMIC_TYPES else 0)
+    return name
+
+
+def require_atomic_type(a: Arguments, element: Type) -> None:
+    """Bytes may stand for elements of any type, so only wider elements are compared."""
+    if (is_on := get(a.machine, "atomic")) == 0 or element.name not in ATOMIC_TYPES[2:]:
+        return
+    for number, name in enumerate(ATOMIC_TYPES):
+        if name and name != element.name:
+            is_set = terms.both(terms.truth(is_on), terms.eq(get(a.machine, "atomicType"), number))
+            message = f"{a.call.name} moves {element.name}, but the atomic mode computes in {name}"
+            help = "name the type of the data in SetAtomicAdd, SetAtomicMax or SetAtomicMin"
+            a.require(rules.ATOMIC_TYPE, terms.negate(is_set), message, 0, help)
 
 
 def with_atomic(machine: Machine, params: dict[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ascendlint.events import terms
+from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes, vector
-from ascendlint.sdk.models.lanes import Lanes, strides, with_lanes
+from ascendlint.sdk.models import modes, scratch, vector
+from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.types import ClassType, FloatType
@@ -39,11 +40,18 @@ def whole(a: Arguments) -> None:
         params = {**lanes.params(), **_params(a, "all"), "index": a.condition("calIndex")}
         size = dst.bytes(terms.add(1, params["index"]))
         size = terms.ite(terms.gt(terms.mul(lanes.active, lanes.times), 0), size, 0)
-        writes = [dst.region(size, alignment=dst.element_bytes)]
+        has_index = params["index"] == 1 and on_scalar and lanes.times == 1
+        writes = [dst.region(size, alignment=dst.element_bytes * (1 + has_index))]
         sums_in_register = params["op"] == "sum" and a.has("count") and a.machine.core == "aiv"
         if not (sums_in_register and on_scalar):
             room = terms.add(terms.align_up(dst.bytes(terms.mul(lanes.times, 4)), BLOCK), 2 * BLOCK)
-            writes += [r._replace(width=terms.minimum(r.width, room)) for r in vector.scratch(a)]
+            for region in vector.temporaries(a):
+                aligned = region._replace(alignment=BLOCK if on_scalar else 1)
+                writes.append(aligned._replace(width=terms.minimum(region.width, room)))
+            if on_scalar and a.has("tmp"):  # The first round leaves a result for each repeat.
+                repeats = terms.div(lanes.active, lanes.full) if a.has("count") else lanes.times
+                each = 1 if params["op"] == "sum" else 2
+                scratch.require_size(a, a.tensor("tmp"), dst.bytes(terms.mul(repeats, each)))
         params["strides"] = {"src": strides(a, src, lanes)}
         vector.emit(a, lanes.regions(src, *params["strides"]["src"]), writes, params)
         if on_scalar and not _ends_on_vector(params, lanes):
@@ -113,11 +121,24 @@ def along_axis(a: Arguments) -> None:
         a.require(rules.ARGUMENT, aligned, message, is_warning=True)
     read = src.region(src.bytes(columns), Dim(rows, pitch), alignment=BLOCK)
     kept = rows if pattern == "AR" else columns
-    writes = [dst.region(dst.bytes(kept), alignment=dst.element_bytes), *vector.scratch(a)]
+    is_by_rows = pattern == "AR" or a.facts("registers")
+    writes = [dst.region(dst.bytes(kept), alignment=dst.element_bytes if is_by_rows else BLOCK)]
     reuse = a.switch(False)
     if reuse:
         writes.append(read._replace(exact=False))
     params = {**_params(a, "pattern"), "pattern": pattern, "shape": (rows, columns)}
     params.update(pitch=terms.div(pitch, src.element_bytes), innerPad=is_padded, reuse=int(reuse))
     modes.restore_mask(a)
-    vector.emit(a, [read], writes, params)
+    least = 0 if reuse or a.facts("registers") else _least_scratch(params, pitch)
+    ends = int(pattern == "RA" or params["op"] not in ("max", "min", "prod"))
+    vector.emit(a, [read], writes, params, least_scratch=least, last_barrier=ends)
+
+
+def _least_scratch(params: dict[str, Any], pitch: Term) -> Term:
+    """A lower bound on the bytes that a reduction along an axis keeps in its scratch."""
+    rows = params["shape"][0]
+    if params["pattern"] == "RA":  # The first round folds the rows onto the upper half or more.
+        return terms.mul(terms.div(rows, 2), pitch)
+    is_long = terms.gt(pitch, REPEAT_BYTES)  # Such rows are folded into one repeat each.
+    has_rounds = params["op"] in ("sum", "mean", "max", "min")
+    return terms.ite(is_long, terms.mul(rows, REPEAT_BYTES), 0) if has_rounds else 0

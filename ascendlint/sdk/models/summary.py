@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from ascendlint.events import terms
 from ascendlint.events.regions import Region
 from ascendlint.sdk import formulas, operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes, system
+from ascendlint.sdk.models import high_level, modes, system
 from ascendlint.sdk.operands import Operand
 from ascendlint.specialise.types import IntType, PointerType, QualifiedType
 from ascendlint.specialise.values import Address, Array, Cell, Choice, Object, Pointer, Value
@@ -31,7 +32,8 @@ def _region(a: Arguments, tensor: Operand) -> Region:
 
 def summarise(a: Arguments) -> Value | None:
     sides = []
-    for kinds in (("in", "inout"), ("out", "inout", "tmp")):
+    is_high_level = a.row.get("subject") == "high_level"
+    for kinds in (("in", "inout"), ("out", "inout", *(() if is_high_level else ("tmp",)))):
         tensors = [tensor for tensor in a.tensors(*kinds) if tensor.memory]
         if memory := a.row.get("memory"):
             for tensor in tensors:
@@ -41,15 +43,20 @@ def summarise(a: Arguments) -> Value | None:
             if (count := a.row.get("at_least", {}).get(tensor.role)) is not None:
                 sides[-1].append(tensor.region(tensor.bytes(formulas.evaluate(count, a))))
     for wanted in a.row.get("requires", ()):
-        holds = terms.truth(formulas.evaluate(wanted["condition"], a))
-        message = wanted["message"].replace("{", "(").replace("}", ")")
-        a.require(rules.ARGUMENT, holds, message)
-    params = {"opaque": 1} if a.row.get("opaque") else {}
+        if a.machine.target.arch in wanted.get("only_on", (a.machine.target.arch,)):
+            holds = terms.truth(formulas.evaluate(wanted["condition"], a))
+            message = wanted["message"].replace("{", "(").replace("}", ")")
+            a.require(rules.ARGUMENT, holds, message, is_warning=wanted.get("warning", False))
+    params: dict[str, Any] = {"opaque": 1} if a.row.get("opaque") else {}
+    if a.row.get("overlap") == "none":
+        params["overlap"] = "none"
     if any(region.place.memory == "GM" for region in sides[1]):
         modes.with_atomic(a.machine, params)
-    if "V" in a.row.get("after", ()):
+    if is_high_level or "V" in a.row.get("after", ()):
         modes.restore_mask(a)
-    if "pipe" in a.row.options:
+    if is_high_level:
+        high_level.emit(a, "summary", sides[0], sides[1], params)
+    elif "pipe" in a.row.options:
         a.emit(a.row.get("family", "summary"), a.row.options["pipe"], sides[0], sides[1], params)
     else:
         a.check()
@@ -92,4 +99,12 @@ def launch_threads(a: Arguments) -> None:
             target = address.type.target if isinstance(address.type, PointerType) else None
             if not (isinstance(target, QualifiedType) and target.const):
                 writes.append(reads[-1])
+    used = modes.get(a.machine, "used UB")
+    most = a.machine.target.memories["UB"].usable - a.facts("vector").get("simt_cache", 0)
+    message = (
+        f"buffers take {{value}} bytes of UB, but a SIMT launch needs all above {most} as its cache"
+    )
+    a.require(
+        rules.CAPACITY, terms.le(used, most), message, used, "use smaller tiles or fewer buffers"
+    )
     a.emit("summary", "V", reads, writes, {"simt": 1})

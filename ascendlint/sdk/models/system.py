@@ -39,6 +39,8 @@ def marker(a: Arguments) -> None:
 def setting(a: Arguments) -> None:
     """A call such as `SetDeqScale`, which changes only the numbers that later calls compute."""
     places = tuple(place_of(x.field("at_")) for x in map(tensor_part, a.call.arguments) if x)
+    if a.row.get("is_remembered"):
+        modes.put(a.machine, a.name, 1)
     a.mark(places=places, **a.recorded())
 
 

@@ -215,6 +215,10 @@ def physical_address(a: Arguments) -> Value:
 def get_size(a: Arguments) -> Value:
     tensor = _self(a)
     if _part(a).type.qualified == operands.GLOBAL:
+        if tensor.memory and tensor.place.size == NO_SIZE:
+            message = f"`{tensor.name}` has no size to return: SetGlobalBuffer was given none"
+            a.require(rules.ARGUMENT, 0, message, 0, "pass the element count to it", True)
+            a.check()
         declared = terms.maximum(tensor.place.size, 0)
         return Int(terms.div(terms.mul(declared, 8), tensor.bits), types.UINT64)
     size = tensor.length if a.name == "GetLength" else tensor.elements

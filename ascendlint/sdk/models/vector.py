@@ -7,9 +7,9 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Dim, Region
-from ascendlint.sdk import operands, rules
+from ascendlint.sdk import chips, operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes
+from ascendlint.sdk.models import high_level, modes, scratch
 from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK, Operand
 from ascendlint.specialise import types
@@ -19,18 +19,23 @@ _SORTED_BYTES = 8  # A score with its index.
 _TRANSPOSE_LIST = 16
 
 
-def emit(a: Arguments, reads: list[Region], writes: list[Region], params: dict[str, Any]) -> None:
+def emit(
+    a: Arguments, reads: list[Region], writes: list[Region], params: dict[str, Any], **more: Term
+) -> None:
     for region in reads + writes:
         if region.place.memory not in ("UB", ""):
             a.require_memory(Operand(region.place, types.VOID, 8, region.name), "UB")
     params.setdefault("kind", a.row.get("kind", "other"))
     params.setdefault("overlap", a.row.get("overlap", "any"))
-    a.emit("vector", "V", reads, writes, params)
+    if a.row.get("subject") == "high_level":
+        high_level.emit(a, "vector", reads, writes, params, **more)
+    else:
+        a.emit("vector", "V", reads, writes, params)
 
 
-def scratch(a: Arguments) -> list[Region]:
-    """Any part of a temporary may be written, and of a source that the call may reuse."""
-    found = [tensor.rest(a.machine) for tensor in a.tensors("tmp")]
+def temporaries(a: Arguments) -> list[Region]:
+    """Any part of a basic call's temporary may be written."""
+    found = [tensor.rest(a.machine, BLOCK) for tensor in a.tensors("tmp")]
     return [region for region in found if region.place.memory]
 
 
@@ -75,12 +80,18 @@ def _footprint(a: Arguments, lanes: Lanes, tensor: Operand, params: dict[str, An
         region = tensor.region(terms.ceil_div(reach, 8), alignment=BLOCK, exact=exact)
         return [region._replace(dtype="bit", element_bits=1)]
     if tensor.role in a.row.get("indexed", ()):
-        return [tensor.rest(a.machine, BLOCK if tensor.role == "dst" else 1)]
+        if a.has("base"):
+            message = f"the base of {a.call.name} is {{value}} bytes, which splits an element"
+            whole = terms.eq(terms.mod(base := a.integer("base"), tensor.element_bytes), 0)
+            a.require(rules.ALIGNMENT, whole, message, base, "the base counts bytes")
+        return [tensor.rest(a.machine, BLOCK)]
     if tensor.role != "dst" and _is_scalar_tensor(a, tensor):
         return [tensor.region(tensor.element_bytes)]
     if not lanes.is_strided:
         return lanes.regions(tensor)
     block, repeat = params.setdefault("strides", {})[tensor.role] = strides(a, tensor, lanes)
+    if most := a.row.get("most_repeat_stride"):
+        a.within(rules.REPEAT, f"{tensor.role}RepeatSize", repeat, 0, most)
     if tensor.role == "dst" and block == 0:
         _require_block_stride(a, terms.le(tensor.bytes(lanes.active), BLOCK))
     regions = lanes.regions(tensor, block, repeat)
@@ -98,7 +109,7 @@ def _elementwise(a: Arguments, lanes: Lanes) -> None:
         reads += writes
     if a.row.get("roughly"):
         writes = [region._replace(exact=False) for region in writes]
-    emit(a, reads, writes + scratch(a), params)
+    emit(a, reads, writes, params)
 
 
 def _widest(a: Arguments) -> int:
@@ -109,6 +120,42 @@ def _widest(a: Arguments) -> int:
 def elementwise(a: Arguments) -> None:
     if a.runs_here("V"):
         with_lanes(a, _widest(a), lambda lanes: _elementwise(a, lanes))
+
+
+def bitwise(a: Arguments) -> None:
+    """`And` and `Or`. Some chips have them for 16 bits only, and count wider types in halves."""
+    dst = a.tensor("dst")
+    if a.facts("vector").get("bitwise_counts_halves") and dst.bits == 32 and a.has("count"):
+        a.check_types()
+        count = a.integer("count")
+        if dst.is_tensor and (terms.mod(count, 2) != 0 or count == dst.elements):
+            message = (
+                f"{a.call.name} counts {dst.element.name} in 16-bit halves on this chip, "
+                "so it covers only half as many elements as its count"
+            )
+            help = "double the count, or reinterpret the tensors as int16_t"
+            a.require(rules.ARGUMENT, terms.le(count, 0), message, 0, help, True)
+        for role in ("dst", "src0", "src1"):
+            a.retype(role, types.INT16)
+    elementwise(a)
+
+
+def dequantise(a: Arguments) -> None:
+    """A conversion that multiplies by the scale of `SetDeqScale`."""
+    message = f"{a.call.name} multiplies by the scale of SetDeqScale, which has not been called"
+    a.require(rules.ARGUMENT, modes.get(a.machine, "SetDeqScale"), message, is_warning=True)
+    elementwise(a)
+
+
+def cast(a: Arguments) -> None:
+    chips.require_cast(a)
+    src, dst = a.tensor("src"), a.tensor("dst")
+    if 4 in (src.bits, dst.bits) and a.has("count"):
+        message = "Cast of {value} elements of 4 bits ends inside a byte: the count must be even"
+        is_even = terms.eq(terms.mod(count := a.integer("count"), 2), 0)
+        a.require(rules.ARGUMENT, is_even, message, count, is_warning=True)
+    is_scaled = (src.element, dst.element) == (types.INT32, types.HALF)
+    dequantise(a) if is_scaled and not a.facts("registers") else elementwise(a)
 
 
 def count_up(a: Arguments) -> None:
@@ -140,13 +187,14 @@ def count_up(a: Arguments) -> None:
 
 
 def select(a: Arguments) -> None:
-    if a.facts("vector").get("select_uses_reserve") and a.enum("mode") != "VSEL_CMPMASK_SPR":
-        used, usable = modes.get(a.machine, "used UB"), a.machine.target.memories["UB"].usable
-        message = (
-            f"{a.call.name} uses the top of UB as scratch, but buffers take {{value}} bytes; "
-            f"above {usable} is reserved"
-        )
-        a.require(rules.CAPACITY, terms.le(used, usable), message, used, is_warning=True)
+    if a.enum("mode") != "VSEL_CMPMASK_SPR":
+        scratch.require_reserve(a)
+    elif not a.machine.target.vector_in_order and a.runs_here("V"):
+        # The bits go into a register first, and the call's barrier comes only after that.
+        sel = a.tensor("sel")
+        a.emit("summary", "V", (sel.region(1, alignment=BLOCK),), (), {"loads_mask": 1})
+    if a.runs_here("V"):
+        a.hidden(["V"])
     elementwise(a)
     if a.has("count") and a.machine.core != "aic" and a.enum("mode") == "VSEL_CMPMASK_SPR":
         a.hidden(["V"])
@@ -166,6 +214,12 @@ def compare(a: Arguments) -> None:
             lanes = lanes._replace(active=lanes.full, exact=False)
         _elementwise(a, lanes)
 
+    mode, src = a.enum("mode"), a.tensors("in")[0]
+    if a.facts("vector").get("int32_compares_equal") and src.element is types.INT32:
+        message = (
+            f"{a.call.name} of int32_t tests equality on this chip, although its mode is {mode}"
+        )
+        a.require(rules.ELEMENT_TYPE, int(mode in ("", "EQ")), message, 0, "convert to float first")
     if a.runs_here("V"):
         with_lanes(a, _widest(a), run)
 
@@ -197,17 +251,25 @@ def gather_mask(a: Arguments) -> None:
     reads = [src.region(span, Dim(repeats, pitch), alignment=BLOCK, exact=False)]
     most = terms.mul(each, repeats)
     kept: Term | None = None
+    least: Term = 0
     if a.is_memory("pattern"):
         reads.append(a.tensor("pattern").rest(machine, BLOCK))
     elif isinstance(pattern := a.integer("pattern"), int):
-        most = terms.ceil_div(most, 1 if pattern == 7 else 2 if pattern <= 2 else 4)
+        a.within(rules.ARGUMENT, "src1Pattern", pattern, 1, 7)
+        step = 1 if pattern == 7 else 2 if pattern <= 2 else 4
+        least, most = terms.mul(terms.div(each, step), repeats), terms.ceil_div(most, step)
         kept = most if counts == 0 or pattern == 7 else None
+    # How many elements a pattern of the user's keeps is data, which no check follows.
     width = terms.minimum(dst.bytes(most), dst.rest(machine).width)
-    writes = [dst.region(width, alignment=BLOCK, exact=False)]
+    writes = [] if least == most else [dst.region(width, alignment=BLOCK, exact=False)]
+    if least != 0:
+        writes.append(dst.region(dst.bytes(least), alignment=BLOCK))
     reads.append(_first_element(reads[0], most))
-    if not a.is_memory("pattern"):
-        writes.append(_first_element(writes[0], most))
+    if counts == 0 and a.integer("src0BlockStride") == 1:
+        reads[-1] = reads[0]._replace(exact=True, over_read=a.is_memory("pattern"))
     emit(a, reads, writes, {"kind": "move"})
+    if a.facts("vector").get("gather_mask_waits") and a.has("kept"):
+        a.hidden(["V>S"])
     modes.put(machine, "maskCount", 0)
     if kept is None:
         some = machine.integer(machine.any_value("rsvdCnt", Kind.COMPUTED, types.UINT32))
@@ -222,6 +284,9 @@ def merge_sort(a: Arguments) -> None:
     valid, repeats = a.integer("validBit"), a.integer("repeatTimes")
     stops = a.condition("ifExhaustedSuspension", int(a.switch(False)))
     exact = stops == 0 and repeats == 1
+    is_prefix = terms.any_of([terms.eq(valid, bits) for bits in (3, 7, 15)])
+    message = f"`validBit` of {a.call.name} is {{value}}; it must be 3, 7 or 15"
+    a.require(rules.ARGUMENT, is_prefix, message, valid, is_warning=True)
     reads, total = [], []
     for index, length in enumerate(lengths):
         size = terms.ite(terms.bit_and(valid, 1 << index), terms.mul(length, _SORTED_BYTES), 0)
@@ -233,7 +298,9 @@ def merge_sort(a: Arguments) -> None:
         else:
             source = machine.member(sources, f"src{index + 1}")
         tensor = operands.operand(machine, source, a.call.text(1), f"src{index}")
-        reads.append(tensor.region(size, exact=exact) if repeats == 1 else tensor.rest(machine))
+        a.within(rules.ARGUMENT, f"elementLengths[{index}]", length, 0, 4095, terms.eq(size, 0))
+        whole = tensor.region(size, alignment=_SORTED_BYTES, exact=exact)
+        reads.append(whole if repeats == 1 else tensor.rest(machine, _SORTED_BYTES))
         total.append(size)
     written = dst.region(terms.mul(terms.total(total), repeats), alignment=BLOCK, exact=exact)
     if "sorted_bytes" not in a.facts("vector"):
@@ -250,7 +317,7 @@ def concat(a: Arguments) -> None:
     if "sorted_bytes" in a.facts("vector"):
         a.give("dst", a.value("src"))
         return
-    emit(a, [a.tensor("src").rest(a.machine)], scratch(a), {})
+    emit(a, [a.tensor("src").rest(a.machine)], temporaries(a), {})
     a.give("dst", a.value("tmp"))
 
 
@@ -265,7 +332,7 @@ def transpose_lists(a: Arguments) -> None:
     if not a.runs_here("V"):
         return
     repeats = a.integer("repeatTimes")
-    sides = []
+    sides, places = [], {}
     for role in ("src", "dst"):
         pitch = terms.mul(a.integer(f"{role}RepStride"), BLOCK)
         name = a.call.text(a.form.places[role])
@@ -274,6 +341,9 @@ def transpose_lists(a: Arguments) -> None:
             for index in range(_TRANSPOSE_LIST)
         ]
         first = tensors[0]
+        places[role] = tuple(tensor.place for tensor in tensors)
+        if role == "src" and first.is_tensor:
+            chips.require_type(a, first.element)
         step = terms.sub(tensors[1].place.address, first.place.address)
         evenly = all(
             tensor.place == first.place.moved(terms.mul(step, index))
@@ -290,4 +360,4 @@ def transpose_lists(a: Arguments) -> None:
         ]
         # Kernels point the rows that they do not need anywhere, so only the first is relied on.
         sides.append([*regions, _first_element(regions[0], repeats)])
-    emit(a, sides[0], sides[1], {"kind": "move"})
+    emit(a, sides[0], sides[1], {"kind": "move", **places})

@@ -1,0 +1,138 @@
+"""What each chip accepts: its calls, their element types, and `Cast`'s pairs and modes.
+
+The data is in `models/api/chips`. A breach is an error if the vendor's page and its source both
+rule it out, and a warning if only the page does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, Final
+
+from ascendlint.events.program import Requirement
+from ascendlint.sdk import rules
+from ascendlint.sdk.tables import Row, read_data
+from ascendlint.sdk.targets import ARCHES
+
+if TYPE_CHECKING:
+    from ascendlint.sdk.arguments import Arguments
+    from ascendlint.sdk.operands import Operand
+    from ascendlint.specialise.types import Type
+
+_DATA_ROLES: Final = ("src", "src0", "src1", "dst", "dst1")
+_CAST_HELP: Final = "convert in two steps, through float or half"
+
+
+class Chip:
+    def __init__(self, arch: str) -> None:
+        self.data = read_data(f"chips/{arch}")
+        self._lists: dict[str, frozenset[str]] = {}
+        self.types: dict[tuple[str, str], list[str]] = {
+            (subject, name): types.split()
+            for subject, groups in self.data["types"].items()
+            for types, names in groups.items()
+            for name in names.split()
+        }
+
+    def lists(self, key: str, name: str) -> bool:
+        """Whether the name is in one of the file's lists, such as `lacks`."""
+        if key not in self._lists:
+            self._lists[key] = frozenset(self.data.get(key, "").split())
+        return name in self._lists[key]
+
+    def measured(self, key: str, name: str, type: str) -> Any:
+        """An entry of `scratch` or `spoilt`, or None if the call has none for this element type."""
+        return self.data.get(key, {}).get(name, {}).get(type)
+
+
+@cache
+def chip(arch: str) -> Chip:
+    return Chip(arch)
+
+
+def unavailable(name: str, row: Row, arch: str) -> Requirement | None:
+    """What is wrong with using this form of a call on a chip, if anything is."""
+    targets = row.get("targets", ARCHES)
+    current = row.current_names.get(name, name)
+    is_listed = row.get("namespace") == "AscendC"
+    if arch not in targets or (is_listed and chip(arch).lists("lacks", current)):
+        others = ", ".join(x for x in targets if not chip(x).lists("lacks", current))
+        message = f"{name} does not exist in this form on {arch}, only on {others}"
+        help = "if the kernel is built for another chip, name it with --arch"
+        return Requirement(rules.UNSUPPORTED, 0, message, help=help)
+    is_scalar_utility = row.get("model", "").startswith("system.")  # These are plain C++.
+    if is_listed and not is_scalar_utility and chip(arch).lists("undocumented", current):
+        message = f"{name} compiles for {arch}, but its page says that it is not supported there"
+        return Requirement(rules.UNSUPPORTED, 0, message, is_warning=True)
+    return None
+
+
+def _is_among(type: Type, allowed: list[str]) -> bool:
+    """`b16` stands for any type of 16 bits. A struct, such as a complex number, is not judged."""
+    return not type.bits or type.name in allowed or f"b{type.bits}" in allowed
+
+
+def _listed(a: Arguments) -> tuple[list[str], bool]:
+    """The call's types on this chip, and whether its page alone says so."""
+    known, subject = chip(a.machine.target.arch), a.row.get("subject", "")
+    unasserted: Mapping[str, str] = known.data["unasserted"]
+    page = a.row.get("types_of", a.page)
+    return known.types.get((subject, page), []), page in unasserted.get(subject, "").split()
+
+
+def require_type(a: Arguments, type: Type) -> None:
+    allowed, is_warning = _listed(a)
+    if allowed and not _is_among(type, allowed):
+        message = f"{a.call.name} does not take {type.name} on {a.machine.target.arch}"
+        a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {', '.join(allowed)}", is_warning)
+
+
+def require_types(a: Arguments) -> None:
+    """Hold the call's data tensors to its list of types, or of pairs such as `half>float`."""
+    allowed, is_warning = _listed(a)
+    data = [a.tensor(role) for role in _DATA_ROLES if allowed and a.is_memory(role)]
+    if not data or not all(tensor.is_tensor and tensor.element.bits for tensor in data):
+        return
+    first, last = data[0], data[-1]
+    if ">" in allowed[0]:
+        if f"{first.element.name}>{last.element.name}" not in allowed:
+            pairs = ", ".join(pair.replace(">", " to ") for pair in allowed)
+            message = _no_conversion(a, first, last)
+            a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {pairs}", is_warning)
+        return
+    require_type(a, first.element)
+    is_uniform = a.row.get("kind") == "map" and a.page not in a.row.get("mixed_types", "").split()
+    for other in data[1:] if is_uniform else ():
+        if other.element.name != first.element.name:
+            message = (
+                f"{a.call.name} needs operands of one type, but `{first.name}` holds "
+                f"{first.element.name} and `{other.name}` holds {other.element.name}"
+            )
+            a.require(rules.ELEMENT_TYPE, 0, message, help="convert one of them with Cast")
+            return
+
+
+def _no_conversion(a: Arguments, src: Operand, dst: Operand) -> str:
+    arch = a.machine.target.arch
+    return f"{a.call.name} cannot turn {src.element.name} into {dst.element.name} on {arch}"
+
+
+def require_cast(a: Arguments) -> None:
+    """For a mode that a pair of types lacks, a release build issues no instruction at all."""
+    src, dst = a.tensor("src"), a.tensor("dst")
+    if not all(tensor.is_tensor and tensor.element.bits for tensor in (src, dst)):
+        return
+    data = chip(a.machine.target.arch).data
+    pair = f"{src.element.name}>{dst.element.name}".replace("int4x2_t", "int4b_t")
+    modes = data["cast"].get(pair, "").split()
+    mode, is_warning = a.enum("mode"), not data["cast_is_asserted"]
+    if not modes:
+        a.require(rules.CAST, 0, _no_conversion(a, src, dst), 0, _CAST_HELP, is_warning)
+    elif mode and mode.removeprefix("CAST_") not in modes:
+        message = (
+            f"Cast from {src.element.name} to {dst.element.name} has no mode {mode}, "
+            f"so `{dst.name}` is not written"
+        )
+        help = f"its modes are {', '.join(f'CAST_{name}' for name in modes)}"
+        a.require(rules.CAST, 0, message, 0, help, is_warning)
