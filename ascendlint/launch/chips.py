@@ -21,6 +21,7 @@ class Chip(NamedTuple):
     l1: int
     l2: int
     workspace: int  # The system's share.
+    settings: dict[str, str]  # Of the chip's platform file, by key.
     vectors_per_cube: int = 1
     stated_cube_cores: int | None = None
     reserved: int = 0  # What `ub` and `l1` lack of the whole memories.

@@ -32,6 +32,7 @@ FORMATS = _numbered(
 ELEMENT_CODES = {
     "DT_FLOAT": ("f", "float"),
     "DT_FLOAT16": ("e", "half"),
+    "DT_BF16": ("f", "uint16_t"),
     "DT_DOUBLE": ("d", "double"),
     "DT_BOOL": ("?", "bool"),
     **{f"DT_INT{8 << n}": (code, f"int{8 << n}_t") for n, code in enumerate("bhiq")},

@@ -71,6 +71,10 @@ class Sources:
             host = os.path.join(category, name, "op_host")
             yield from self._suiting(host) if host != self._operator.host else ()
 
+    @property
+    def paths_read(self) -> list[str]:
+        return list(self._roots)
+
     def read(self, path: str) -> Namespace:
         """The file's own global namespace."""
         if path not in self._roots:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from ascendlint.errors import InputError
@@ -103,7 +104,7 @@ class Registered:
         names = (f"__ascendlint_{job}_{self._name}", f"__ascendlint_implements_{self._name}")
         wanted = "Tiling" if job == "tiles" else "InferShape"
         macro = "(?:_OPTILING)?" if job == "tiles" else "(?:_INFERSHAPE)?"
-        by_own_macro = rf"^\s*(?!REGISTER_TILING_|OP_|IMPL_)[A-Z_]+\s*\(\s*{self._name}\s*[,)]"
+        by_own_macro = rf"^\s*(?!REGISTER_|OP_)[A-Z_]+\s*\(\s*{self._name}\s*[,)]"
         for path in self.sources.matching(
             rf"IMPL_OP{macro}\s*\(\s*{self._name}\s*\)|{by_own_macro}", paths
         ):
@@ -116,7 +117,7 @@ class Registered:
     def _fill_registries(self) -> None:
         sources = self.sources
         paths = list(sources.matching(_REGISTERS, sources.own))
-        if paths or any(sources.matching(r"DoTilingImpl", sources.own)):
+        if paths or any(sources.matching(r"DoTilingImpl", [*sources.own, *sources.paths_read])):
             paths += sources.matching(rf'{_REGISTERS}\s*"?{self._name}\b', sources.of_neighbours())
         for path in paths:
             for node, scope in variables(sources.read(path), _mentions_registry):
@@ -129,7 +130,8 @@ class Registered:
         calls = self._definition.calls
         hooks = {x: calls["Set" + x] for x in ("InferShape", "InferDataType") if "Set" + x in calls}
         try:
-            hooks = hooks or self._hooks("infers", self.sources.own)
+            paths = chain(self.sources.own, self.sources.of_neighbours())
+            hooks = hooks or self._hooks("infers", paths)
         except (NoHost, InputError):
             return None, None
         return hooks.get("InferShape", [None])[0], hooks.get("InferDataType", [None])[0]

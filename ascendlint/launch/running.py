@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
@@ -36,6 +37,7 @@ class OperatorHost:
         self._registered = registered
         self._m = registered.m
         self._was_unordered = False
+        self._why_shapeless = ""
         self.signature = registered.signature
         self.core_counts = registered.chip.core_counts
         self.system_workspace = registered.chip.workspace
@@ -53,11 +55,15 @@ class OperatorHost:
 
     def _launch(self, call: Call, is_backwards: bool) -> Launch:
         m, self._was_unordered = self._m, False
+        self._why_shapeless = "no `InferShape` gives it"
         chip = m.given[Chip] = self._registered.chip.on(call.platform)
         launch = Launch(self._completed(call, chip), Acceptance.OK)
-        for step in (self._infer, self._tile):
-            if step == self._infer and not self._lacks_outputs(launch.call):
-                continue
+        steps: list[Callable[[Launch], None]] = [self._tile]
+        if self._lacks_outputs(launch.call):
+            steps.insert(0, self._infer)
+        if self._has_open_types(call):
+            steps.insert(0, partial(self._infer_types, len(call.outputs)))
+        for step in steps:
             with m.run(STEPS) as trace:
                 trace.is_backwards = is_backwards
                 try:
@@ -82,7 +88,8 @@ class OperatorHost:
                     launch.reason = f"the host uses C++ in a way that is not modelled ({error!r})"
                 add_trace(launch, trace)
                 self._was_unordered |= trace.was_unordered
-            if step == self._infer and launch.status is Acceptance.UNKNOWN:
+            if step != self._tile and launch.status is Acceptance.UNKNOWN:
+                self._why_shapeless = f"in `InferShape`, {launch.reason}"
                 launch = Launch(launch.call, Acceptance.OK)  # The outputs' shapes stay unknown.
             if launch.status is not Acceptance.OK:
                 break
@@ -124,6 +131,27 @@ class OperatorHost:
         ]
         return iter(sorted(rows, key=lambda row: any(row[at][1] != x.format for at, x in given)))
 
+    def _has_open_types(self, call: Call) -> bool:
+        """Whether the inputs' types leave a choice for an output that the call does not give."""
+        first = len(self.signature.inputs) + len(call.outputs)
+        return len({tuple(x[0] for x in row[first:]) for row in self._rows_for(call.inputs)}) > 1
+
+    def _infer_types(self, given: int, launch: Launch) -> None:
+        m, call = self._m, launch.call
+        if (infer := self._registered.inference[1]) is None:
+            return
+        run = self._begin(call)
+        self._call(infer, "gert::InferDataTypeContext", "`InferDataType`")
+        outputs = list(call.outputs)
+        for at, place in list(enumerate(run.places[1]))[given:]:
+            cells = [cell(run.tensor(number), "__type") for number in place]
+            names = [m.find("ge::DataType").name_of(m.number(x)) for x in cells]
+            listed = {row[len(call.inputs) + at][0] for row in self._rows_for(call.inputs)}
+            if listed.issuperset(names):
+                typed = [run.tensors[x]._replace(dtype=y) for x, y in zip(place, names, strict=True)]
+                outputs[at] = typed if isinstance(outputs[at], list) else typed[0]
+        launch.call = call._replace(outputs=tuple(outputs))
+
     @staticmethod
     def _lacks_outputs(call: Call) -> bool:
         return any(x.shape is None for operand in call.outputs for x in tensors_of(operand))
@@ -136,7 +164,7 @@ class OperatorHost:
                 )
             if len(tensor.shape or ()) > MOST_DIMENSIONS:
                 raise NotUnderstood(f"a tensor has more than {MOST_DIMENSIONS} dimensions")
-        run = self._m.given[Invocation] = Invocation(self._m, self.signature, call)
+        run = self._m.given[Invocation] = Invocation(self._m, self.signature, call, self._why_shapeless)
         return run
 
     def _call(self, function: Value, context: str, what: str) -> Object:

@@ -21,6 +21,7 @@ from ascendlint.specialise import (
     types,
     views,
 )
+from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     CONSTRUCTOR,
     AliasTemplate,
@@ -193,6 +194,8 @@ def copied(
     if isinstance(bare, ClassType):
         return _object(m, bare, value, name, owner)
     if isinstance(bare, ArrayType):
+        if bare.element.bare is types.CHAR and isinstance(value, Braced) and len(value.items) == 1:
+            value = value.items[0] if isinstance(value.items[0], Text) else value
         if isinstance(value, Braced):
             return _array(m, bare, value.items, name, owner, True)
         if isinstance(value, Text):
@@ -239,6 +242,9 @@ def _object(m: Evaluator, type: ClassType, value: Value, name: str, owner: str) 
         return views.read_object(m, value, type, name)
     if isinstance(value, Unknown):
         made = objects.blank(m, type, name, owner)
+        is_lost = m.concrete is not None and value.reason and not m.is_unevaluated
+        if is_lost and any(cell.name == ITEMS + "[]" for cell in objects.cells(m, made)):
+            raise NotUnderstood(value.reason)  # The container would otherwise seem empty.
         objects.copy_into(m, made, value)
         return made
     source = value.type.bare
@@ -274,14 +280,15 @@ def _from_braces(
 ) -> Value:
     items = braces.items
     if element := listed_type(m, type, items):
-        listed = objects.shell(m, m.find(INITIALIZER_LIST, [element]), name)
+        is_list = type.qualified == INITIALIZER_LIST
+        listed = objects.shell(m, type if is_list else m.find(INITIALIZER_LIST, [element]), name)
         for part in objects.parts(listed):
             classes.layout(m, part.type)
         storage = listed.bases[0].fields[ITEMS] = Array(
             types.array_of(element, None), ITEMS, m.clock
         )
         storage.items = {i: copied(m, element, x, "element") for i, x in enumerate(items)}
-        return listed if listed.type is type else objects.construct(m, type, [listed], name)
+        return listed if is_list else objects.construct(m, type, [listed], name)
     if len(items) == 1 and not braces.names and items[0].type is type:
         return _object(m, type, items[0], name, owner)
     constructors = classes.special(m, type, CONSTRUCTOR) if m.concrete and items else None

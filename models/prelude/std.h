@@ -278,6 +278,12 @@ template <class Head, class... Tail> struct tuple<Head, Tail...> {
         tail = other.tail;
         return *this;
     }
+    template <class A, class B> constexpr tuple& operator=(const pair<A, B>& other)
+    {
+        head = other.first;
+        tail.head = other.second;
+        return *this;
+    }
 };
 template <class... Ts> tuple(Ts...) -> tuple<Ts...>;
 

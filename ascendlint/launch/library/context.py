@@ -32,7 +32,8 @@ def tensors_of(operand: Operand) -> list[Tensor]:
 class Invocation:
     """One call, as one run of host code sees it."""
 
-    def __init__(self, m: Concrete, signature: Signature, call: Call) -> None:
+    def __init__(self, m: Concrete, signature: Signature, call: Call, why_shapeless: str) -> None:
+        self._why_shapeless = why_shapeless
         self.m, self.signature, self.call = m, signature, call
         self.tensors: list[Tensor] = []
         # For the inputs and the outputs: the numbers of the tensors at each place.
@@ -65,7 +66,7 @@ class Invocation:
         rank, array = cell(shape, "__rank"), _dims(shape)
         if dims is None:
             assert array.rest is not None
-            reason = "the shape of an output is not given, and `InferShape` did not give it"
+            reason = f"the host reads the shape of an output, which is not given: {self._why_shapeless}"
             rank.value, array.rest.value = Unknown(reason, rank.type), Unknown(reason, types.INT64)
             return
         set_number(rank, len(dims))
@@ -190,6 +191,10 @@ def _packed(code: str, numbers: Sequence[Attribute]) -> bytes:
 
 
 def _start(m: Concrete, data: bytes, element: Type) -> Pointer:
+    if isinstance(element, ClassType) and not element.qualified.startswith(("std::", "gert::")):
+        buffer = memory.Buffer(m)  # Such as a class that holds the bits of a `half`.
+        memory.write(m, buffer.pointer(), data)
+        return Pointer(buffer.part(0, types.array_of(element, len(data) // m.size_of(element))), element, 0)
     if not element.bits:
         raise NotUnderstood(f"a value of the call is read as a `{element.name}`")
     return Pointer(memory.array_of(m, data, element, GIVEN), element, 0)
@@ -212,7 +217,11 @@ def _constant(m: Concrete, this: Object, like: Pointer) -> Value | None:
     assert isinstance(like.type, types.PointerType)
     wanted = like.type.target.bare
     wanted = types.BUILT_IN[type_name] if wanted is types.VOID else wanted
-    return _start(m, _packed(code, tensor.value), wanted)
+    data = _packed(code, tensor.value)
+    if tensor.dtype == "DT_BF16":  # The upper half of each `float`, rounded to even.
+        words = struct.unpack(f"<{len(tensor.value)}I", data)
+        data = _packed("H", [(x + 0x7FFF + (x >> 16 & 1)) >> 16 for x in words])
+    return _start(m, data, wanted)
 
 
 # Attributes

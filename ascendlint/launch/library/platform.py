@@ -7,9 +7,10 @@ from functools import partial
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.library import strings
 from ascendlint.launch.library.table import NATIVES, native
+from ascendlint.specialise import types
 from ascendlint.specialise.concrete import Concrete
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.values import Object, Value
+from ascendlint.specialise.values import Object, Unknown, Value
 
 _MEMORIES = ("L0A", "L0B", "L0C", "L1", "L2", "UB", "HBM", "FB", "BT")  # As `CoreMemType` has them.
 _FIGURES = {
@@ -40,8 +41,10 @@ for _method, _name in _FIGURES.items():
 
 
 @native("__chip_figure")
-def _named_figure(m: Concrete, name: Value) -> int:
-    return _figure(strings.known(m, name), m)
+def _named_figure(m: Concrete, name: Value) -> int | Value:
+    if hasattr(Chip, wanted := strings.known(m, name)):
+        return _figure(wanted, m)
+    return Unknown(f"the chip's {wanted} is not known", types.UINT64)
 
 
 @native("fe::PlatFormInfos::__memory")
@@ -59,5 +62,8 @@ def _memory(m: Concrete, this: Object, number: int, is_whole: int) -> int:
 
 @native("fe::PlatFormInfos::__setting")
 def _setting(m: Concrete, this: Object, label: Value, key: Value) -> str:
-    name = _SETTINGS.get((strings.known(m, label), strings.known(m, key)))
-    return str(getattr(m.given[Chip], name)) if name else strings.UNKNOWN
+    chip: Chip = m.given[Chip]
+    wanted = (strings.known(m, label), strings.known(m, key))
+    if wanted in _SETTINGS:
+        return str(getattr(chip, _SETTINGS[wanted]))
+    return chip.settings.get(wanted[1], strings.UNKNOWN)

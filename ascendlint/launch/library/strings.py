@@ -9,12 +9,12 @@ from __future__ import annotations
 import re
 
 from ascendlint.launch.library.table import cell, native
-from ascendlint.specialise import types
+from ascendlint.specialise import pointers, types
 from ascendlint.specialise.concrete import Concrete
 from ascendlint.specialise.concrete.calls import TEXT
 from ascendlint.specialise.concrete.trace import BAD_ACCESS
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.values import Float, Int, Object, Pointer, Text, Value
+from ascendlint.specialise.values import Float, Int, Object, Pointer, Text, Unknown, Value
 
 UNKNOWN = "\ufffd"
 _CHARACTERS = (types.CHAR, types.INT8, types.UINT8)
@@ -45,6 +45,11 @@ def _compared(a: str, b: str) -> int:
 @native("std::string::size", "strlen")
 def _size(m: Concrete, this: Value) -> int:
     return len(known(m, this).encode())
+
+
+@native("std::string::__is_set")
+def _is_set(m: Concrete, this: Object) -> bool:
+    return bool(text(m, this))
 
 
 @native("std::string::substr")
@@ -104,8 +109,19 @@ def _print(m: Concrete, this: Object, value: Value) -> Object:
     return _append(m, this, value)
 
 
-@native("atoi")
-def _leading_number(m: Concrete, given: Value) -> int:
+@native("std::__character::__set")
+def _set_character(m: Concrete, this: Object, character: int) -> None:
+    whole = pointers.dereference(m, this.fields["whole"])
+    assert isinstance(whole, Object)
+    old, index = known(m, whole), m.number(this.fields["index"])
+    new = old[:index] + chr(character & 0xFF) + old[index + 1 :] if old.isascii() else UNKNOWN
+    m.write(cell(whole, TEXT), Text(new))
+
+
+@native("atoi", "atol")
+def _leading_number(m: Concrete, given: Value) -> int | Value:
+    if UNKNOWN in text(m, given) and isinstance(given, Text):
+        return Unknown("the text of a string is not known", types.INT64)
     found = re.match(r"\s*[-+]?[0-9]{1,18}", known(m, given))
     return int(found[0]) if found else 0
 

@@ -195,8 +195,14 @@ def _elements(m: Concrete, whole: Value) -> Iterator[Value]:
             else None
             for name in ("begin", "end")
         )
-        if first is None or last is None or isinstance(first, Object):
+        if first is None or last is None:
             raise NotUnderstood(f"a loop over a `{whole.type.name}` is not modelled")
+        if isinstance(first, Object):
+            first.name = last.name = "iterator"  # type: ignore[attr-defined]
+            while m.number(shared_expressions.apply_binary(m, "!=", first, last)):
+                yield calls.operator(m, "*", [first]) or VOID
+                calls.operator(m, "++", [first])
+            return
         for index in range(m.number(shared_expressions.apply_binary(m, "-", last, first))):
             yield pointers.dereference(m, pointers.moved(m, first, index))
     else:

@@ -239,12 +239,13 @@ template <class T> T max(initializer_list<T> given) { return *max_element(given.
 
 // Smart pointers never free anything, and a run has one thread.
 
-template <class T> struct unique_ptr {
+template <class T, class Deleter = void> struct unique_ptr {
     using Element = remove_extent_t<T>;
     Element* held = nullptr;
     unique_ptr() {}
     unique_ptr(nullptr_t) {}
     explicit unique_ptr(Element* given) : held(given) {}
+    template <class Free> unique_ptr(Element* given, Free) : held(given) {}
     template <class U> unique_ptr(const unique_ptr<U>& other) : held(other.held) {}
     void reset(Element* given = nullptr) { held = given; }
     Element* release() { Element* was = held; held = nullptr; return was; }

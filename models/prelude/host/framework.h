@@ -27,7 +27,13 @@ struct Shape {
     bool operator!=(const Shape& other) const { return !(*this == other); }
 };
 
-using Stride = Shape;  // Every tensor of a call is contiguous, so none has one.
+// Every tensor of a call is contiguous, so none has one.
+struct Stride : Shape {
+    using Shape::Shape;
+    int64_t GetStride(size_t index) const { return __dims[index]; }
+    void SetStride(size_t index, int64_t stride) { SetDim(index, stride); }
+    void AppendStride(int64_t stride) { AppendDim(stride); }
+};
 
 struct StorageShape {
     Shape __origin, __stored;
@@ -169,6 +175,7 @@ struct TilingContext : ExtendedKernelContext {
     bool RequiredInputIsView(size_t) const { return false; }
     bool OptionalInputIsView(size_t) const { return false; }
     Stride* GetInputStride(size_t) const { return nullptr; }
+    bool DynamicInputIsView(size_t, size_t) const { return false; }
     bool OutputIsView(size_t) const { return false; }
     uint64_t GetTilingKey() const { return __key; }
     uint32_t GetBlockDim() const { return __blocks; }
@@ -191,6 +198,7 @@ struct TilingContext : ExtendedKernelContext {
 
 struct TilingParseContext : ExtendedKernelContext {
     fe::PlatFormInfos* GetPlatformInfo() const { return &fe::__platform; }
+    const char* GetCompiledJson() const { return "{}"; }
     template <class T> T* GetCompiledInfo() const { return (T*)__compile_info(); }
 };
 using KernelContext = TilingParseContext;

@@ -20,6 +20,8 @@ int strcmp(const char* a, const char* b);
 int strncmp(const char* a, const char* b, size_t count);
 int strcasecmp(const char* a, const char* b);
 int atoi(const char* text);
+long atol(const char* text);
+inline size_t strnlen(const char* text, size_t most) { return std::min(strlen(text), most); }
 int tolower(int character);
 int toupper(int character);
 inline int printf(...) { return 0; }
@@ -51,7 +53,7 @@ using std::abs;
 
 namespace std {
 
-using ::memcpy, ::memset, ::strlen, ::strcmp, ::strncmp, ::atoi, ::tolower, ::toupper, ::printf, ::fprintf, ::getenv;
+using ::memcpy, ::memset, ::strlen, ::strcmp, ::strncmp, ::atoi, ::atol, ::tolower, ::toupper, ::printf, ::fprintf, ::getenv;
 using ::lround, ::llround, ::isnan, ::isinf, ::isfinite, ::labs, ::llabs, ::float_t, ::double_t;
 template <class A, class B> auto gcd(A first, B second)
 {
@@ -62,6 +64,19 @@ template <class A, class B> auto gcd(A first, B second)
 template <class T> T __gcd(T a, T b) { return gcd(a, b); }
 template <class A, class B> common_type_t<A, B> lcm(A a, B b) { return a && b ? abs(a) / gcd(a, b) * abs(b) : 0; }
 
+// A place in a string, which is both an iterator and the character that it gives.
+struct __character {
+    string* whole;
+    size_t index;
+    void __set(char character);
+    operator char() const { return (*whole)[index]; }
+    void operator=(char character) { __set(character); }
+    __character operator*() const { return *this; }
+    __character& operator++() { ++index; return *this; }
+    bool operator==(const __character& other) const { return index == other.index; }
+    bool operator!=(const __character& other) const { return index != other.index; }
+};
+
 struct string {
     const char* __text = "";
     static constexpr size_t npos = SIZE_MAX;
@@ -70,10 +85,14 @@ struct string {
     string(const char* text) : __text(text) {}
     string(const char* text, size_t count) : __text(string(text).substr(0, count).__text) {}
     string(size_t count, char character) { while (count--) *this += character; }
+    string& operator=(char character) { return *this = string(1, character); }
+    __character begin() const { return {this, 0}; }
+    __character end() const { return {this, size()}; }
     const char* c_str() const { return __text; }
     const char* data() const { return __text; }
     const char* GetString() const { return __text; }
     size_t size() const;
+    bool __is_set() const;  // It is not empty, though its text may be unknown.
     size_t length() const { return size(); }
     bool empty() const { return size() == 0; }
     void clear() { __text = ""; }
@@ -102,6 +121,10 @@ inline bool operator==(const char* first, const string& second) { return second 
 inline bool operator!=(const char* first, const string& second) { return second != first; }
 template <class T> string to_string(const T& number);
 inline int stoi(const string& text) { return atoi(text.c_str()); }
+inline long stol(const string& text) { return atol(text.c_str()); }
+inline long stoll(const string& text) { return stol(text); }
+inline unsigned long stoul(const string& text) { return stol(text); }
+inline unsigned long stoull(const string& text) { return stol(text); }
 
 struct ostream {
     const char* __text = "";
@@ -121,3 +144,14 @@ inline __manipulator setprecision(int) { return {}; }
 inline __manipulator setfill(char) { return {}; }
 
 } // namespace std
+
+// The SDK's headers make these global.
+using std::map, std::pair, std::set, std::string, std::to_string, std::tuple, std::unordered_map, std::vector;
+using std::make_pair, std::make_shared, std::make_unique, std::shared_ptr, std::unique_ptr, std::min, std::max;
+
+// The compiled JSON that `TilingParse` may parse is not known, so nothing can be read from it.
+namespace nlohmann {
+struct json {
+    template <class T> static json parse(const T&) { return {}; }
+};
+}

@@ -15,7 +15,11 @@ struct PlatFormInfos {
     uint64_t __memory(int type, bool is_whole) const;
     void GetLocalMemSize(LocalMemType type, uint64_t& size) const { size = __memory(int(type), true); }
     std::string __setting(const std::string& label, const std::string& key) const;
-    bool GetPlatformRes(const std::string& label, const std::string& key, std::string& value) const { value = __setting(label, key); return true; }
+    bool GetPlatformRes(const std::string& label, const std::string& key, std::string& value) const 
+    {
+        value = __setting(label, key);
+        return value.__is_set();
+    }
     bool GetPlatformResWithLock(const std::string& label, const std::string& key, std::string& value) const { return GetPlatformRes(label, key, value); }
 };
 PlatFormInfos __platform;
@@ -44,6 +48,7 @@ struct PlatformAscendC {
     uint32_t GetResGroupBarrierWorkSpaceSize() const { return GetResCubeGroupWorkSpaceSize(); }
     SocVersion GetSocVersion() const;
     NpuArch GetCurNpuArch() const;
+    void GetCoreMemBw(CoreMemType, uint64_t& bandwidth) const { bandwidth = __chip_figure("bandwidth"); }
     void ReserveLocalMemory(ReservedSize size) { reserved = 8192 << int(size); }
     void GetCoreMemSize(CoreMemType type, uint64_t& size) const
     {

@@ -80,7 +80,7 @@ inline uint32_t GetSelectWithBytesMaskMinTmpSize(__Shape a, __Shape b, uint32_t 
 
 enum class SortType { RADIX_SORT, MERGE_SORT };
 struct SortConfig { SortType type = SortType::RADIX_SORT; bool isDescend = false, hasSrcIndex = false, hasDstIndex = false; };
-enum class ReducePattern { AR, RA };
+enum class ReducePattern { AR, RA, R };
 constexpr int32_t ONE_BLK_SIZE = 32, BLOCK_CUBE = 16;
 inline bool __sorts_proposals() { return __chip_figure("arch") != 2201 && !__has_registers(); }
 template <class P> uint32_t GetConcatTmpSize(const P&, uint32_t count, uint32_t size) { return __sorts_proposals() ? 8 * count * size : 0; }
