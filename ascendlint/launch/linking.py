@@ -37,6 +37,7 @@ _MODELLED = re.compile(
     r"|log/(?:log|error_code)|tiling_base_util|infershape_(?:elewise|broadcast)_util)\.h"
     r"|(?:platform|base|toolchain|external|exe_graph|graph|register|mmpa)/.*|a?slog\.h|alog_pub\.h"
 )
+_OF_OPBASE = re.compile(r"(?:util/(?:fp16|bfloat16|opbase_export)|infershape_reduce_util)\.h")
 _MACRO_CALL = re.compile(r"\b([A-Z_]{5,})\s*\(")
 _INCLUDE_FOLDERS = ("inc", "include", "pkg_inc")
 
@@ -48,11 +49,17 @@ class Sources:
         self._operator = operator
         self._arch = arch
         self._resolve = resolve
+        self._listed: dict[str, list[str]] = {}
         self._roots: dict[str, Namespace] = {}
         self.own = self._suiting(operator.host)
 
     def _suiting(self, folder: str) -> list[str]:
         """The sources for this generation of chips, those whose path names it first."""
+        if folder not in self._listed:
+            self._listed[folder] = self._list(folder)
+        return self._listed[folder]
+
+    def _list(self, folder: str) -> list[str]:
         paths = {x: os.path.relpath(x, folder) for x in self.files.below(folder, SOURCE_SUFFIXES)}
         suiting = [x for x, name in paths.items() if path_suits(name, self._arch)]
         other = "2201" if self._arch == "3510" else "3510"
@@ -100,8 +107,11 @@ class Sources:
             f"op_common{os.sep}" in beside or not self.files.exists(beside)
         ):
             return ""
-        # opbase's headers are named both with and without their top folder.
-        return self._resolve(name.removeprefix("op_common/"), including, angled)
+        # opbase's headers are named both with and without their top folders.
+        name = name.removeprefix("op_common/")
+        if _OF_OPBASE.fullmatch(name) and not self.files.exists(beside):
+            name = "op_host/" + name
+        return self._resolve(name, including, angled)
 
     def _near(self, header: str) -> Iterator[str]:
         """The sources that may go with a header: in its `op_host`, or in `src` beside its `inc`."""
@@ -109,23 +119,27 @@ class Sources:
         for parent in ancestors(folder):
             if os.path.basename(parent) in _INCLUDE_FOLDERS:
                 yield from self._suiting(os.path.join(os.path.dirname(parent), "src"))
-            if os.path.basename(parent) in ("op_host", *_INCLUDE_FOLDERS):
-                yield from self._suiting(parent)
                 return
+            if os.path.basename(parent) == "op_host":
+                yield from self._suiting(parent)
+            if parent == self.files.root:
+                break
         names = self.files.listing(folder).files
         yield from (os.path.join(folder, x) for x in names if x.endswith(SOURCE_SUFFIXES))
 
     def definitions(self, scope: IndexedScope, name: str, header: str) -> Iterator[list[Declared]]:
         owner = scope.qualified.rpartition("::")[2]
-        written = re.escape({CONSTRUCTOR: owner, "~": "~" + owner}.get(name, name))
+        word = "operator" if re.match(r"operator\W", name) else name
+        written = re.escape({CONSTRUCTOR: owner, "~": "~" + owner}.get(name, word))
         is_member = isinstance(scope, ClassScope)
         if is_member:
             pattern = rf"{owner}\s*(?:<[^;(){{}}]*>)?\s*::\s*{written}(?!\w)"
         else:
-            pattern = rf"{written}\s*(?:\([^;{{}}]*\{{|[=\[{{])"
+            pattern = rf"{written}[^\w\s(]*\s*(?:\([^;{{}}]*\{{|[=\[{{])"
         stem = os.path.splitext(os.path.basename(header))[0]
         near = sorted(self._near(header), key=lambda x: not os.path.basename(x).startswith(stem))
-        places = (near, self.own) if is_member else (near, self.own, self.of_neighbours())
+        for_other_chips = self.files.below(self._operator.host, SOURCE_SUFFIXES)
+        places = (near, self.own, for_other_chips, () if is_member else self.of_neighbours())
         for path in (x for paths in places for x in self.matching(pattern, paths)):
             root = self.read(path)
             yield [] if is_member else _external(root, scope.qualified, name)

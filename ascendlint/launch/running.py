@@ -148,7 +148,9 @@ class OperatorHost:
             names = [m.find("ge::DataType").name_of(m.number(x)) for x in cells]
             listed = {row[len(call.inputs) + at][0] for row in self._rows_for(call.inputs)}
             if listed.issuperset(names):
-                typed = [run.tensors[x]._replace(dtype=y) for x, y in zip(place, names, strict=True)]
+                typed = [
+                    run.tensors[x]._replace(dtype=y) for x, y in zip(place, names, strict=True)
+                ]
                 outputs[at] = typed if isinstance(outputs[at], list) else typed[0]
         launch.call = call._replace(outputs=tuple(outputs))
 
@@ -164,7 +166,9 @@ class OperatorHost:
                 )
             if len(tensor.shape or ()) > MOST_DIMENSIONS:
                 raise NotUnderstood(f"a tensor has more than {MOST_DIMENSIONS} dimensions")
-        run = self._m.given[Invocation] = Invocation(self._m, self.signature, call, self._why_shapeless)
+        run = self._m.given[Invocation] = Invocation(
+            self._m, self.signature, call, self._why_shapeless
+        )
         return run
 
     def _call(self, function: Value, context: str, what: str) -> Object:

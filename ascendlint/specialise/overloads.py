@@ -456,6 +456,11 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
     theirs = parameter_types(m, node, scope, len(chosen.parameters))
     if [x.bare for x in theirs] != [x.bare for x in chosen.parameters]:
         return None
+    is_conversion = node.name.parts[-1].name == "operator cast"
+    if is_conversion and result_type(m, node, scope, ()) is not result_type(
+        m, declared, chosen.scope, ()
+    ):
+        return None
     if (
         mine
         and node.signature.get().result is not None

@@ -41,6 +41,8 @@ def as_class(m: Evaluator, value: Object, type: ClassType) -> Value:
         view = Object(type, value.name, value.born)
         view.fields, view.bases, view.notes = value.fields, value.bases, value.notes
         return view
+    if m.concrete is not None and (reason := classes.unknown_base(m, value.type)):
+        return Unknown(reason, type)
     if isinstance(value.origin, str):
         return tiling.record(m, type, value.origin, value.name)
     return locate(m, value, 0, type) or Unknown(_REASON, type)

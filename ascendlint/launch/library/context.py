@@ -66,7 +66,9 @@ class Invocation:
         rank, array = cell(shape, "__rank"), _dims(shape)
         if dims is None:
             assert array.rest is not None
-            reason = f"the host reads the shape of an output, which is not given: {self._why_shapeless}"
+            reason = (
+                f"the host reads the shape of an output, which is not given: {self._why_shapeless}"
+            )
             rank.value, array.rest.value = Unknown(reason, rank.type), Unknown(reason, types.INT64)
             return
         set_number(rank, len(dims))
@@ -194,7 +196,9 @@ def _start(m: Concrete, data: bytes, element: Type) -> Pointer:
     if isinstance(element, ClassType) and not element.qualified.startswith(("std::", "gert::")):
         buffer = memory.Buffer(m)  # Such as a class that holds the bits of a `half`.
         memory.write(m, buffer.pointer(), data)
-        return Pointer(buffer.part(0, types.array_of(element, len(data) // m.size_of(element))), element, 0)
+        return Pointer(
+            buffer.part(0, types.array_of(element, len(data) // m.size_of(element))), element, 0
+        )
     if not element.bits:
         raise NotUnderstood(f"a value of the call is read as a `{element.name}`")
     return Pointer(memory.array_of(m, data, element, GIVEN), element, 0)

@@ -58,6 +58,7 @@ from ascendlint.specialise.values import (
 
 GIVEN: Final = "__given"  # The name of an array whose length the operator's caller chose.
 UNSET: Final = "a variable is read before it is set"
+_FORMULAS: Final = ("sizes.h", "matmul.h")  # A fault in our version of these may not be in theirs.
 _TEMPLATE_STEPS: Final = 3_000_000  # For instantiation and overloads, which later runs reuse.
 
 
@@ -136,6 +137,8 @@ class Concrete(Evaluator):
             return
         if self.trace.read_invented:
             raise NotUnderstood(f"with our own Matmul tiling, {message}")
+        if self.at.path.endswith(_FORMULAS) and self.unit.is_prelude(self.at):
+            raise NotUnderstood("a function of the SDK is given what it does not take")
         self.trace.faults.append(HostFault(rule, message, self.here()))
 
     def fault(self, rule: str, message: str) -> NoReturn:

@@ -176,6 +176,9 @@ struct TilingContext : ExtendedKernelContext {
     bool OptionalInputIsView(size_t) const { return false; }
     Stride* GetInputStride(size_t) const { return nullptr; }
     bool DynamicInputIsView(size_t, size_t) const { return false; }
+    Stride* GetDynamicInputStride(size_t, size_t) const { return nullptr; }
+    Stride* GetRequiredInputStride(size_t) const { return nullptr; }
+    Stride* GetOptionalInputStride(size_t) const { return nullptr; }
     bool OutputIsView(size_t) const { return false; }
     uint64_t GetTilingKey() const { return __key; }
     uint32_t GetBlockDim() const { return __blocks; }

@@ -42,6 +42,8 @@ struct TypeUtils {
 template <class A, class B, class R> bool MulOverflow(A a, B b, R& result) { result = R(__int128(a) * b); return result != __int128(a) * b; }
 template <class A, class B, class R> bool AddOverflow(A a, B b, R& result) { result = R(__int128(a) + b); return result != __int128(a) + b; }
 
+const std::vector<int64_t> UNKNOWN_SHAPE = {UNKNOWN_DIM}, UNKNOWN_RANK = {UNKNOWN_DIM_NUM};
+
 struct Shape {
     std::vector<int64_t> dims;
     Shape() {}
@@ -49,6 +51,7 @@ struct Shape {
     size_t GetDimNum() const { return dims.size(); }
     int64_t GetDim(size_t index) const { return index < dims.size() ? dims[index] : 0; }
     std::vector<int64_t> GetDims() const { return dims; }
+    graphStatus SetDim(size_t index, int64_t dim) { if (index >= dims.size()) return GRAPH_FAILED; dims[index] = dim; return GRAPH_SUCCESS; }
     int64_t GetShapeSize() const { return dims.empty() ? 0 : std::accumulate(dims.begin(), dims.end(), 1L, std::multiplies<>()); }
 };
 

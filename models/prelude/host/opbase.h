@@ -114,3 +114,9 @@ inline ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context)
 }
 
 } // namespace Ops::Base
+
+// It only warms a cache of the closed tiling library.
+namespace optiling {
+inline bool TilingPrepareForOpCache(gert::TilingContext*) { return true; }
+inline bool TilingPrepareForOpCache(gert::TilingParseContext*) { return true; }
+}

@@ -57,6 +57,14 @@ inline void GetAscendQuantMaxMinTmpSize(__Shape shape, uint32_t, uint32_t& most,
     least = 2 * __REPEAT;
     most = __up(std::max(__count(shape) * 2, least), 32);
 }
+inline void GetAscendAntiQuantMaxMinTmpSize(__Shape shape, __Shape scale, bool is_transposed, ge::DataType from, ge::DataType to, uint32_t& most, uint32_t& least)
+{
+    const uint32_t scales = __count(scale);
+    if (ge::__name_of(from).find("FLOAT4") != std::string::npos) most = least = is_transposed ? 2 * __up(scales, 32) : 0;
+    else if (ge::__name_of(to) == "DT_FLOAT16") most = least = 0;
+    else if (scales == 1) most = 4 * __count(shape), least = 1024;
+    else most = least = 4 * (is_transposed ? 80 * scales : 2 * scales + 64 * shape.dims[0]);
+}
 inline void GetPowerTmpBufferFactorSize(bool base_varies, bool exponent_varies, bool is_integer, uint32_t size, uint32_t& copies, uint32_t& extra)
 {
     const uint32_t more = !(base_varies && exponent_varies) + (__chip_figure("arch") == 2002);
@@ -102,6 +110,22 @@ template <class P> bool GetTopKMaxMinTmpSize(const P&, int32_t inner, int32_t ou
     if (__chip_figure("arch") == 2002) most = is_normal ? inner * (16 * size + 4) : inner * outer * 16 * size;
     else if (is_normal) most = inner * (16 + index);
     else most = inner * outer * (8 + index) + (__has_registers() ? 0 : 64 + (is_largest ? 0 : 4 * inner * outer));
+    least = most;
+    return true;
+}
+
+enum class TopKAlgo { RADIX_SELECT, MERGE_SORT };
+enum class TopKOrder { UNSET, LARGEST, SMALLEST };
+struct TopKConfig { TopKAlgo algo = TopKAlgo::MERGE_SORT; TopKOrder order = TopKOrder::UNSET; bool sorted = true; };
+inline bool GetTopKMaxMinTmpSize(int32_t inner, int32_t outer, int32_t k, bool reuses, bool has_indices, TopKMode mode, bool is_largest, ge::DataType type, const TopKConfig& config, uint32_t& most, uint32_t& least)
+{
+    const uint32_t size = ge::GetSizeByDataType(type);
+    const bool is_unsigned = ge::__name_of(type).find("UINT") != std::string::npos;
+    most = 0;
+    if (config.sorted) GetSortMaxMinTmpSize(ge::Shape({1, k}), type, ge::DataType(3), false, {SortType::RADIX_SORT, true, true, true}, most, least);
+    most += size * std::max(inner, size == 8 ? 256 : 0) + std::max(4 * inner, 512);
+    most += reuses || (is_unsigned && is_largest) ? 0 : size * inner;
+    most += has_indices ? 0 : 4 * inner * (mode == TopKMode::TOPK_NORMAL ? 1 : outer);
     least = most;
     return true;
 }
