@@ -131,7 +131,7 @@ class Effects:
             case s.Index():
                 self.add(node.owner, Use.ELEMENTS if use > Use.POINTEES else use)
                 self.add(node.index)
-            case s.Binary(operator="<<" | ">>") if self._is_stream(node):
+            case s.Binary(operator="<<" | ">>") if self.is_stream(node):
                 self.add(node.left, Use.ALL)
                 self.add(node.right, Use.ALL if node.operator == ">>" else Use.NOTHING)
             case s.Binary():
@@ -173,7 +173,7 @@ class Effects:
         elif isinstance(node, s.Member):
             self.add(node.owner, min(use, Use.POINTEES) if node.arrow else use)
 
-    def _is_stream(self, node: s.Expr) -> bool:
+    def is_stream(self, node: s.Expr) -> bool:
         while isinstance(node, s.Binary) and node.operator in ("<<", ">>"):
             node = node.left
         return (value := self._value(node)) is not None and not value.type.bits

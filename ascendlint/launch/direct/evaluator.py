@@ -67,7 +67,7 @@ class ProgramEvaluator(Concrete):
         natives = library.NATIVES | memory.NATIVES | own | {"__decimal": _decimal}
         super().__init__(sources.translation, target, natives, sources)
         self.sources = sources
-        self.trusts_checks = True  # Whether a check that is not understood is taken to pass.
+        self.is_program = True  # Else a check that is not understood is not taken to pass.
         self.missed: list[tuple[str, Position]] = []  # Why each launch was passed over, and where.
         self._active: list[s.Stmt] = []  # The user's statements that are running, outermost first.
         self._patience: int | None = None  # How many more may be passed over in the current loop.
@@ -75,6 +75,15 @@ class ProgramEvaluator(Concrete):
         self.statement_handlers = {
             kind: partial(self._statement, run) for kind, run in self.statement_handlers.items()
         }
+        self.handlers = {**self.handlers, s.Binary: partial(self._binary, self.handlers[s.Binary])}
+
+    def _binary(self, evaluate: Callable[..., Value], m: Any, node: s.Binary, scope: Scope) -> Value:
+        """An operator on an unknown value gives an unknown one, but `std::cin >> n` sets `n`."""
+        value = evaluate(self, node, scope)
+        is_unknown_shift = node.operator == ">>" and isinstance(value, Unknown)
+        if is_unknown_shift and Effects(self, scope, self._globals_of).is_stream(node):
+            raise NotUnderstood(getattr(value, "reason", ""))
+        return value
 
     def launch_sites(self, node: s.Node) -> int:
         """How many launches, and names of functions that lead to one, are written in it."""
@@ -162,8 +171,8 @@ class ProgramEvaluator(Concrete):
                 return False
         if isinstance(node, s.Return) and node.value is not None:
             node = s.Evaluate(node.value)  # It returns a value that is not known.
-        allowed = {"throw"} if self.trusts_checks else set()
-        if self.trusts_checks and self.frame.name in self.sources.leading:
+        allowed = {"throw"} if self.is_program else set()
+        if self.is_program and self.frame.name in self.sources.leading:
             allowed |= {"return", "goto"}
         return exits(node) <= allowed and not always_leaves(node)
 

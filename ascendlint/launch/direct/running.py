@@ -22,7 +22,7 @@ from ascendlint.launches import Acceptance, Call, Origin, Platform
 from ascendlint.specialise import calls, initialisers, overloads, types
 from ascendlint.specialise.concrete import Fault
 from ascendlint.specialise.scopes import Declared, Scope
-from ascendlint.specialise.values import VOID, Braced, Int, Text, Value
+from ascendlint.specialise.values import NULL, VOID, Braced, Int, Text, Value
 
 _STEPS: Final = 40_000
 _MOST_LAUNCHES: Final = 16
@@ -37,7 +37,7 @@ class _Finished(Exception):
 
 def _adds_nothing(later: DirectLaunch, earlier: DirectLaunch) -> bool:
     """A repeated launch may know fewer fields, since the kernel could have written to them."""
-    same = ("entry_position", "instantiation", "blocks", "extents", "local_memory")
+    same = ("reason", "entry_position", "instantiation", "blocks", "extents", "local_memory")
     return later.fields.items() <= earlier.fields.items() and all(
         getattr(later, name) == getattr(earlier, name) for name in same
     )
@@ -97,11 +97,13 @@ class Runner:
             replace(failed, status=Acceptance.UNKNOWN, reason=reason, position=position)
             for reason, position in dict.fromkeys(m.missed)
         ]
-        if failed.reason or not found:
+        if failed.status is Acceptance.UNKNOWN or not found:
             failed.reason = (
                 failed.reason or "the host returns without launching this file's kernels"
             )
             found.append(failed)
+        if m.is_program:  # It may only lack an argument or a variable of its environment.
+            trace.faults.clear()
         for launch in found:
             add_trace(launch, trace)
         return found
@@ -116,8 +118,11 @@ class Runner:
             islice(command_lines(self.sources.files, path), 4 * _MOST_COMMANDS)
         )
         runs = [self._with_command(main, words) for words in islice(commands, _MOST_COMMANDS)]
-        launching = [x for run in runs if run[0].status is Acceptance.OK for x in run]
-        if not runs and found[0].status is Acceptance.REFUSED and not found[0].faults:
+        launching: list[DirectLaunch] = []
+        for launch in (x for run in runs if run[0].status is Acceptance.OK for x in run):
+            if not any(_adds_nothing(launch, earlier) for earlier in launching):
+                launching.append(launch)
+        if not runs and found[0].status is Acceptance.REFUSED:
             found[0].reason = (
                 "`main` launches nothing when it has no arguments, "
                 "and no README or script beside it gives a command line"
@@ -126,9 +131,12 @@ class Runner:
 
     def _with_command(self, main: Declared, words: tuple[str, ...]) -> list[DirectLaunch]:
         def arguments() -> list[Value]:
-            texts = types.array_of(types.pointer_to(types.CHAR), len(words) + 1)
+            kinds = overloads.as_root(self.m, main).parameters
+            if len(kinds) < 2 or not isinstance(pointers := kinds[1].bare, types.PointerType):
+                return []
+            texts = types.array_of(pointers.target, len(words) + 1)
             argv = initialisers.copied(self.m, texts, Braced([*map(Text, words)]), "argv")
-            return [Int(len(words), types.INT32), argv][: len(main.node.signature.get().parameters)]
+            return [Int(len(words), types.INT32), argv, NULL][: len(kinds)]
 
-        self.m.trusts_checks = True
+        self.m.is_program = True
         return self.run(main, Call((), name=" ".join(words), origin=Origin.EXAMPLE), arguments)

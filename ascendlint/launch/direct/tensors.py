@@ -93,7 +93,7 @@ class TensorFunction:
 
     def launch(self, call: Call) -> DirectLaunch:
         """The first launch that the function makes."""
-        self._runner.m.trusts_checks = False
+        self._runner.m.is_program = False
         found = self._runner.run(self._function, call, lambda: self._arguments(call))
         return next((x for x in found if x.status is Acceptance.UNKNOWN), found[0])
 

@@ -108,6 +108,8 @@ inline Tensor zeros_like(const Tensor& other) { return empty_like(other); }
 
 namespace torch { using namespace at; }
 
+namespace torch_npu::utils { inline bool is_npu(const at::Tensor&) { return true; } }
+
 namespace c10_npu {
 struct NPUStream { aclrtStream stream(bool = true) const { return nullptr; } };
 inline NPUStream getCurrentNPUStream() { return {}; }
