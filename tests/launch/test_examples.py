@@ -137,6 +137,17 @@ def test_a_faked_context_is_followed_through_helpers_and_structs(calls):
     assert (call.outputs, call.attrs) == ((Tensor((4,), HALF),), (0.5, True))
 
 
+def test_a_parameterised_test_gives_a_call_for_each_value(calls):
+    suite = """struct Row { int rows; int columns = 8; };
+    class Suite : public testing::TestWithParam<Row> {};
+    static Row rows[] = {{1, 2}, {3}};
+    INSTANTIATE_TEST_SUITE_P(Listed, Suite, testing::ValuesIn(rows));
+    INSTANTIATE_TEST_SUITE_P(Written, Suite, testing::Values(Row{5, 6}));"""
+    test = described("{row.rows, row.columns}", before="const auto& row = GetParam();")
+    found = calls({UNIT_TEST: suite + test.replace("TEST_F", "TEST_P")})
+    assert [call.inputs[0].shape for call in found] == [(1, 2), (3, 8), (5, 6)]
+
+
 def test_the_surplus_of_a_flat_list_goes_to_the_one_tensor_list(calls):
     more = ", {{{3}, {3}}, ge::DT_FLOAT16, ge::FORMAT_ND}, {{{1}, {1}}, DT_FLOAT16, FORMAT_ND}"
     [call] = calls({UNIT_TEST: described("{2}", more).replace("RowSum", "Join")}, JOIN)

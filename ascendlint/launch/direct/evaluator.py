@@ -77,7 +77,9 @@ class ProgramEvaluator(Concrete):
         }
         self.handlers = {**self.handlers, s.Binary: partial(self._binary, self.handlers[s.Binary])}
 
-    def _binary(self, evaluate: Callable[..., Value], m: Any, node: s.Binary, scope: Scope) -> Value:
+    def _binary(
+        self, evaluate: Callable[..., Value], m: Any, node: s.Binary, scope: Scope
+    ) -> Value:
         """An operator on an unknown value gives an unknown one, but `std::cin >> n` sets `n`."""
         value = evaluate(self, node, scope)
         is_unknown_shift = node.operator == ">>" and isinstance(value, Unknown)

@@ -53,9 +53,11 @@ def _examples(
     with suppress(InputError):  # A test past the front end's limits gives no examples.
         script = harness(path, files.text(path), signature)
         for function in script.declarations(root):
-            if isinstance(function, s.Function):
+            if not isinstance(function, s.Function):
+                continue
+            for parameter in script.parameters(function):
                 script.found = []
-                script.run(function)
+                script.run(function, parameter)
                 yield from (x._replace(line=function.position.line) for x in script.found)
 
 
@@ -81,9 +83,9 @@ class _UnitTests(_Harness):
     _tiled: _Parameters | _Faker | None = None  # Its tiling ran, and no assertion has judged it.
     _operator: object = None
 
-    def run(self, function: s.Function) -> None:
+    def run(self, function: s.Function, parameter: object) -> None:
         self._tiled = self._operator = None
-        super().run(function)
+        super().run(function, parameter)
 
     def inlines(self, name: str) -> bool:
         return name != "SetConstInput"

@@ -15,7 +15,7 @@ from typing import Any, Final
 
 from ascendlint.frontend import read_unit
 from ascendlint.frontend import syntax as s
-from ascendlint.launch.examples.binding import Inexact
+from ascendlint.launch.examples.binding import Inexact, items_of
 from ascendlint.launch.trees import children, last_name
 from ascendlint.records import record
 
@@ -23,7 +23,13 @@ UNKNOWN: Final = object()
 _MOST_STEPS: Final = 20_000  # For one test.
 _MOST_ELEMENTS: Final = 4096
 TEST_CASE: Final = "GoogleTestCase"  # The name that each test's body gets.
-_MACROS: Final = dict.fromkeys(("TEST(suite, name)", "TEST_F(suite, name)"), f"void {TEST_CASE}()")
+_INSTANTIATIONS: Final = ("INSTANTIATE_TEST_SUITE_P", "INSTANTIATE_TEST_CASE_P")
+# A parameterised test gets its suite as a parameter, and the suite's values become a variable.
+_MACROS: Final = {
+    **dict.fromkeys(("TEST(suite, name)", "TEST_F(suite, name)"), f"void {TEST_CASE}()"),
+    "TEST_P(suite, name)": f"void {TEST_CASE}(suite& fixture)",
+    **{f"{x}(name, suite, ...)": "auto suite##__values = {__VA_ARGS__}" for x in _INSTANTIATIONS},
+}
 _ARITHMETIC: Final[dict[str, Callable[[Any, Any], object]]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -31,7 +37,8 @@ _ARITHMETIC: Final[dict[str, Callable[[Any, Any], object]]] = {
 }
 # Calls and methods that hand on their one value as it is.
 _WRAPPERS: Final = frozenset(
-    {"move", "string", "AscendString", "vector", "initializer_list", "Shape", "CreateFrom"}
+    ("move", "string", "AscendString", "vector", "initializer_list")
+    + ("Shape", "CreateFrom", "ValuesIn")
 )
 _VIEWS: Final = frozenset({"data", "c_str", "get"})
 _OBSERVERS: Final = frozenset({"size", "empty", "begin", "end"})
@@ -63,6 +70,7 @@ class Script:
         self._index(unit.declarations)
         self._globals: Names = {}
         self._steps = 0
+        self._parameter: object = UNKNOWN
 
     def _index(self, declarations: Iterable[s.Stmt]) -> None:
         for node in declarations:
@@ -76,8 +84,25 @@ class Script:
         for node in self._declared.get(name, ()):
             yield from node.declarations.get() if isinstance(node, s.Deferred) else (node,)
 
-    def run(self, function: s.Function) -> None:
-        self._steps, self._globals = 0, {}
+    def parameters(self, test: s.Function) -> Iterator[object]:
+        """What `GetParam` gives in each run of a test. One with no parameters runs once."""
+        given = test.signature.get().parameters
+        if last_name(test.name) != TEST_CASE or not given:
+            yield UNKNOWN
+            return
+        suite = last_name(given[0].type)
+        bases = [x for c in self.declarations(suite) if isinstance(c, s.Class) for x in c.bases]
+        types = [t for x in bases if isinstance(x, s.Name) for t in x.parts[-1].arguments or ()]
+        for node in self.declarations(suite + "__values") if len(types) == 1 else ():
+            self._steps = 0
+            with suppress(Inexact, RecursionError):
+                if isinstance(node, s.Variable) and node.value:
+                    generators = items_of(self._value(node.value, {}))
+                    values = items_of(generators[0] if generators else None)
+                    yield from [self._as_type(value, types[0]) for value in values]
+
+    def run(self, function: s.Function, parameter: object) -> None:
+        self._steps, self._globals, self._parameter = 0, {}, parameter
         with suppress(Inexact, RecursionError):
             self._inline(function, (), {})
 
@@ -267,6 +292,8 @@ class Script:
                 self._assign(node.arguments[-1], result.value, names)
                 return UNKNOWN
             return result
+        if name in ("GetParam", "Values"):
+            return tuple(arguments) if name == "Values" else self._parameter
         if owner and name in _VIEWS:
             return receiver
         if owner and name in _OBSERVERS:
