@@ -203,7 +203,7 @@ def test_the_platform_is_the_real_chips(launches):
     assert launch.blocks == launch.call.platform.cores > 1
 
 
-SIZED = "plain<<<1, 0, stream>>>(x, std::stoul(argv[1]) * atoi(argv[2]));"
+SIZED = "plain<<<1, 0, stream>>>(x, std::stoul(argv[1], nullptr) * std::atoll(argv[2]));"
 
 
 def test_arguments_come_from_a_plain_command_line_of_the_readme(launches):

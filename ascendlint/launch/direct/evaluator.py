@@ -63,8 +63,8 @@ def _repeats(node: s.Stmt) -> bool:
 
 class ProgramEvaluator(Concrete):
     def __init__(self, sources: ProgramSources, target: Target) -> None:
-        own = {"exit": _exit, "abort": _exit, "atoll": library.NATIVES["atoi"]}
-        natives = library.NATIVES | memory.NATIVES | own | {"__decimal": _decimal}
+        own = {"exit": _exit, "abort": _exit, "__decimal": _decimal}
+        natives = library.NATIVES | memory.NATIVES | own
         super().__init__(sources.translation, target, natives, sources)
         self.sources = sources
         self.is_program = True  # Else a check that is not understood is not taken to pass.

@@ -51,8 +51,7 @@ int system(const char* command);
 void* fopen(const char* path, const char* mode);
 size_t fread(void* to, size_t size, size_t count, void* file);
 size_t fwrite(const void* from, size_t size, size_t count, void* file);
-long atoll(const char* text);
-inline long atol(const char* text) { return atoll(text); }
+inline long atoll(const char* text) { return atol(text); }
 
 // Only whole decimal numbers are read. `end` is then the empty rest of the text.
 long __decimal(const char* text, int base);
@@ -66,13 +65,13 @@ template <class End> unsigned long strtoul(const char* text, End end, int base) 
 template <class End> unsigned long strtoull(const char* text, End end, int base) { return strtol(text, end, base); }
 
 namespace std {
-using ::malloc, ::free, ::exit, ::abort, ::system, ::atol, ::atoll, ::strtol, ::strtoll, ::strtoul, ::strtoull;
-inline long stol(const string& text, size_t* used = nullptr, int base = 10)
+using ::malloc, ::free, ::exit, ::abort, ::system, ::atoll, ::strtol, ::strtoll, ::strtoul, ::strtoull;
+inline long stol(const string& text, size_t* used, int base = 10)
 {
     if (used) *used = text.size();
     return __decimal(text.c_str(), base);
 }
-inline long stoll(const string& text, size_t* used = nullptr, int base = 10) { return stol(text, used, base); }
-inline unsigned long stoul(const string& text, size_t* used = nullptr, int base = 10) { return stol(text, used, base); }
-inline unsigned long stoull(const string& text, size_t* used = nullptr, int base = 10) { return stol(text, used, base); }
+inline long stoll(const string& text, size_t* used, int base = 10) { return stol(text, used, base); }
+inline unsigned long stoul(const string& text, size_t* used, int base = 10) { return stol(text, used, base); }
+inline unsigned long stoull(const string& text, size_t* used, int base = 10) { return stol(text, used, base); }
 } // namespace std
