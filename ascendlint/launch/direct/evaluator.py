@@ -63,7 +63,7 @@ def _repeats(node: s.Stmt) -> bool:
 
 class ProgramEvaluator(Concrete):
     def __init__(self, sources: ProgramSources, target: Target) -> None:
-        own = {"exit": _exit, "abort": _exit, "__decimal": _decimal}
+        own: dict[str, Callable[..., Any]] = {"exit": _exit, "abort": _exit, "__decimal": _decimal}
         natives = library.NATIVES | memory.NATIVES | own
         super().__init__(sources.translation, target, natives, sources)
         self.sources = sources
