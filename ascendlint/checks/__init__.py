@@ -16,6 +16,7 @@ _CHECKS = (
     ("sync", ("race", "flag", "queue")),
     ("cores", ("core",)),
     ("endless", ("mem",)),
+    ("state", ("race", "flag", "core", "mem", "pad")),
     ("vf", ("vf",)),
     ("advice", ("perf", "style")),
     ("data", ("pad", "reduce", "mx")),

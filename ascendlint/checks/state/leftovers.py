@@ -1,0 +1,111 @@
+"""Reads of memory that holds no value: L0C that nothing wrote, and a used scratch."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ascendlint.checks.state.observer import Fault, Observer
+from ascendlint.checks.state.unit_flags import fractals
+from ascendlint.events import program as p
+from ascendlint.machine.interpreter import Interpreter
+from ascendlint.machine.spans import Span
+from ascendlint.machine.survey import Survey
+
+
+class Accumulators(Observer):
+    """An `Mmad` that adds to L0C before anything has been put there."""
+
+    def __init__(self) -> None:
+        self._written: dict[Interpreter, set[int]] = defaultdict(set)
+        self._lost: set[Interpreter] = set()
+        self._found: dict[p.Statement, Fault] = {}
+
+    @staticmethod
+    def subjects(about: Survey) -> Sequence[p.Statement]:
+        return [s for s in about.of_kind(p.Operation) if any(r.role == "acc" for r in s.reads)]
+
+    def involved(self, about: Survey, fault: Fault) -> Sequence[p.Statement]:
+        return [s for s in about.of_kind(p.Operation) if s.pipe == "M"]
+
+    def see(self, core: Interpreter, statement: p.Statement) -> None:
+        if isinstance(statement, p.NotModelled) or "opaque" in getattr(statement, "params", ()):
+            self._lost.add(core)
+        if core in self._lost or not isinstance(statement, p.Operation):
+            return
+        for region in statement.reads:
+            if region.role == "acc" and fractals(core.span(region)) - self._written[core]:
+                message = f"Mmad adds to `{region.name}`, which nothing has written"
+                help = "set `cmatrixInitVal` on the first Mmad of each sum"
+                self._found.setdefault(
+                    statement, Fault("pad/accumulator", statement, message, help, True)
+                )
+        for region in statement.writes:
+            if region.place.memory == "L0C":
+                self._written[core] |= fractals(core.span(region))
+
+    def faults(self) -> Iterator[Fault]:
+        yield from self._found.values()
+
+
+def _covers(span: Span, address: int) -> bool:
+    is_near = span.lo <= address < span.hi
+    return is_near and any(start <= address < start + span.width for start in span.runs())
+
+
+class LentScratch(Observer):
+    """A value that is used after a call has had its memory as scratch.
+
+    Only the first byte of a scratch is sure to be overwritten, so that is the one that is followed.
+    """
+
+    def __init__(self) -> None:
+        self._spoilt: dict[Interpreter, dict[int, p.Operation]] = defaultdict(dict)
+        self._found: dict[p.Statement, Fault] = {}
+
+    @staticmethod
+    def subjects(about: Survey) -> Sequence[p.Statement]:
+        """The calls whose scratch is in a buffer that some other call takes data from."""
+        operations = about.of_kind(p.Operation)
+        lenders = [s for s in operations if s.params.get("scratch", 0) != 0]
+        read = {r.place.buffer for s in operations for r in s.reads} if lenders else set()
+        return [
+            s
+            for s in lenders
+            if any(
+                r.role == "stack" or (r.role == "tmp" and r.place.buffer in read) for r in s.writes
+            )
+        ]
+
+    def see(self, core: Interpreter, statement: p.Statement) -> None:
+        spoilt = self._spoilt[core]
+        if isinstance(statement, (p.NotModelled, p.CrossFlag, p.SyncAll)):
+            spoilt.clear()  # Code that is not followed, or the cube core, may write UB.
+        if not isinstance(statement, p.Operation):
+            return
+        for region in statement.reads if spoilt else ():
+            is_data = region.exact and not region.over_read and region.role != "stack"
+            if is_data and region.place.memory == "UB" and (span := core.span(region)):
+                for address, lender in spoilt.items():
+                    if span.start == address:
+                        self._found.setdefault(
+                            statement, _overwritten(statement, region.name, lender)
+                        )
+        spans = [(r, core.span(r)) for r in statement.writes if r.place.memory == "UB"]
+        is_lender = core.values[statement.params.get("scratch", 0)] > 0
+        for region, span in spans:
+            if span and is_lender and region.role in ("tmp", "stack"):
+                spoilt[span.start] = statement
+        for region, span in spans:
+            if span and not (is_lender and region.role in ("tmp", "stack")):
+                for address in [address for address in spoilt if _covers(span, address)]:
+                    del spoilt[address]
+
+    def faults(self) -> Iterator[Fault]:
+        yield from self._found.values()
+
+
+def _overwritten(reader: p.Operation, name: str, lender: p.Operation) -> Fault:
+    message = f"{reader.name} reads `{name}`, which {lender.name} has overwritten as its scratch"
+    help = "give the call a scratch that holds nothing that is still needed"
+    return Fault("mem/scratch", reader, message, help, True, (lender, "it is the scratch here"))

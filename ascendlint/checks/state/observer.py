@@ -1,0 +1,63 @@
+"""An observer follows one kind of hardware state while cores run, and says what went wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, NamedTuple
+
+from ascendlint.checks.outcome import related_places
+from ascendlint.events import program as p
+from ascendlint.findings import Finding, Severity
+from ascendlint.machine.interpreter import Interpreter
+from ascendlint.machine.survey import Survey
+
+
+class Fault(NamedTuple):
+    rule: str
+    statement: p.Statement
+    message: str
+    help: str
+    is_warning: bool = False
+    other: tuple[p.Statement, str] | None = None  # A second statement, and what it does.
+
+    def finding(self, witness: dict[str, int]) -> Finding:
+        site = self.statement.site
+        others = [(self.other[0].site, self.other[1])] if self.other else []
+        severity = Severity.WARNING if self.is_warning else Severity.ERROR
+        related = related_places(site, *others)
+        return Finding(
+            self.rule,
+            severity,
+            self.message,
+            site.position,
+            related=related,
+            witness=witness,
+            help=self.help,
+        )
+
+
+class Observer:
+    """Feed `see` every statement that each core runs, in that core's order, and then ask `faults`.
+
+    The cores may come one after another or in turn. No iteration may be skipped, but a run may stop
+    early: a fault that needs the whole run is reported only if the interpreter has finished.
+    """
+
+    # The rule under which a kernel counts as undecided if no run can settle it; "" for none.
+    rule: ClassVar[str] = ""
+    needs_two_cores: ClassVar[bool] = False
+
+    @staticmethod
+    def subjects(about: Survey) -> Sequence[p.Statement]:
+        """The statements of a program that call for this observer."""
+        raise NotImplementedError
+
+    def involved(self, about: Survey, fault: Fault) -> Sequence[p.Statement]:
+        """The statements whose addresses and conditions decide whether a fault happens."""
+        return [fault.statement, *(fault.other[:1] if fault.other else ())]
+
+    def see(self, core: Interpreter, statement: p.Statement) -> None:
+        raise NotImplementedError
+
+    def faults(self) -> Iterator[Fault]:
+        raise NotImplementedError
