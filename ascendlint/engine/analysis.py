@@ -197,10 +197,6 @@ def _launch(
     explorer: Explorer, explored: Explored, checker: Checker, unit: UnitReport
 ) -> tuple[Outcome, list[Gap]]:
     """What the entry's launches show, and a gap for each stated call that could not be run."""
-    reader = explorer.reader
-    if reader.build.operator is None and not reader.states_calls:
-        unit.no_launch = "no host of this kernel was found"
-        return Outcome(), []
     from ascendlint.engine.launching import Launcher
 
     launcher = Launcher(explorer)

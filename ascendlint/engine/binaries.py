@@ -54,12 +54,17 @@ class Binaries:
             raise found
         return found
 
-    def of_direct(self, explored: Explored, instantiation: str) -> Assembled:
+    def of_direct(self, explored: Explored, launch: Launch) -> Assembled:
         """The variant that a `<<<>>>` names, in the build's first configuration."""
+        from ascendlint.launch.direct import DirectLaunch
+
+        assert isinstance(launch, DirectLaunch)
+        if (launch.entry, launch.entry_position) != explored.entry:
+            raise NoBinary("the host launches another entry")
         configuration = self._explorer.configurations[0]
         self._explorer.open(configuration)
         for way in explored.instantiations.get(configuration, ()):
-            if way.description == instantiation:
+            if way.description == launch.instantiation:
                 return self._built(explored, Variant(explored.entry, configuration, way))
         raise NoBinary("the template arguments of the launch are not known")
 

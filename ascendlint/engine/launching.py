@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
 from ascendlint.checks import data
 from ascendlint.checks.launch import Trial, agreement, run_launch
-from ascendlint.checks.launch.ordering import ordering_faults
+from ascendlint.checks.launch.ordering import ordering_faults, protocol_faults
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
 from ascendlint.engine.assembly import Assembled
@@ -25,6 +25,7 @@ from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature
+from ascendlint.project.operators import Operator
 
 _ORDERING = ("race", "flag", "queue", "core")
 _DATA = ("pad", "reduce", "mx")
@@ -47,8 +48,19 @@ _STATED = _AMPLE._replace(data=5_000_000)
 
 class Host(Protocol):
     signature: Signature
+    core_counts: tuple[int, ...]
 
     def launch(self, call: Call) -> Launch: ...
+
+
+class _Program:
+    """A `main` as a host: it makes its own launches, and takes no call."""
+
+    signature = Signature("main", (), ())
+    core_counts: tuple[int, ...] = ()
+
+    def launch(self, call: Call) -> Launch:
+        return Launch(call, Acceptance.REFUSED)
 
 
 @dataclass(eq=False)
@@ -59,7 +71,6 @@ class _Subject:
     explored: Explored
     host: Host
     binary: Callable[[Launch], Assembled]
-    core_counts: tuple[int, ...]
     allowance: Allowance
     spent: int = 0
     variants: dict[Trial, Variant] = field(default_factory=dict)
@@ -67,6 +78,10 @@ class _Subject:
     @property
     def signature(self) -> Signature:
         return self.host.signature
+
+    @property
+    def core_counts(self) -> tuple[int, ...]:
+        return self.host.core_counts
 
     def has_budget(self, share: float = 1.0) -> bool:
         return self.spent < self.allowance.search * share
@@ -144,28 +159,61 @@ class Launcher:
 
     def _searches(self, explored: Explored, outcome: Outcome) -> Iterator[tuple[_Subject, Search]]:
         reader = self._reader
-        operator, resolve = reader.build.operator, reader.new_resolver()
         if reader.states_tilings and not reader.states_calls:
             raise NoHost("the tiling file states what the host sends")
-        if operator is None or not operator.name:
-            raise NoHost("no operator's definition was found beside the kernel")
+        if (operator := reader.build.operator) and operator.name:
+            yield self._search_operator(operator, explored, outcome)
+        else:
+            yield from self._search_direct(explored, outcome)
+
+    def _search(
+        self, explored: Explored, host: Host, binary: Callable[[Launch], Assembled]
+    ) -> tuple[_Subject, Search]:
+        subject = _Subject(self._explorer, explored, host, binary, self._allowance)
+        return subject, Search(subject, self._limit)
+
+    def _search_operator(
+        self, operator: Operator, explored: Explored, outcome: Outcome
+    ) -> tuple[_Subject, Search]:
+        reader, arch = self._reader, self._reader.build.arch
         if self._binaries.operator_entry(operator.name) is not explored:
             raise NoHost(f"the operator `{operator.name}` launches another entry")
         stem = os.path.splitext(os.path.basename(reader.path))[0]
-        if reader.build.arch not in (operator.targets(stem) or [reader.build.arch]):
+        if arch not in (operator.targets(stem) or [arch]):
             raise NoHost("the operator has another kernel file for this target")
-        host = read_host(reader.files, operator, reader.target, resolve)
+        host = read_host(reader.files, operator, reader.target, reader.new_resolver())
         binary = partial(self._binaries.of_operator, explored, signature=host.signature)
-        subject = _Subject(
-            self._explorer, explored, host, binary, host.core_counts, self._allowance
-        )
-        search = Search(subject, self._limit)
-        for call in stated_calls(reader.settings, host.signature):
-            self._account_for(search.check_stated(call), explored, outcome)
-        if not reader.states_calls:
-            arch = reader.build.arch
-            search.explore(example_calls(reader.files, operator, host.signature, arch))
-        yield subject, search
+        subject, search = self._search(explored, host, binary)
+        examples = example_calls(reader.files, operator, host.signature, arch)
+        self._try_calls(subject, search, examples, outcome)
+        return subject, search
+
+    def _search_direct(
+        self, explored: Explored, outcome: Outcome
+    ) -> Iterator[tuple[_Subject, Search]]:
+        """The hosts that launch with `<<<>>>`: a `main`, and functions over PyTorch's tensors."""
+        reader = self._reader
+        direct = reader.direct_hosts(self._explorer.configurations[0].defines)
+        if direct is None or (reader.states_calls and not direct.functions):
+            raise NoHost("no tiling function, `main` or PyTorch function launches this kernel")
+        binary = partial(self._binaries.of_direct, explored)
+        if not reader.states_calls and (launches := direct.program_launches()):
+            subject, search = self._search(explored, _Program(), binary)
+            for launch in launches:
+                search.check_program(launch)
+            yield subject, search
+        for function in direct.functions:
+            subject, search = self._search(explored, function, binary)
+            self._try_calls(subject, search, (), outcome)
+            yield subject, search
+
+    def _try_calls(
+        self, subject: _Subject, search: Search, examples: Iterable[Call], outcome: Outcome
+    ) -> None:
+        for call in stated_calls(self._reader.settings, subject.signature):
+            self._account_for(search.check_stated(call), subject.explored, outcome)
+        if not self._reader.states_calls:
+            search.explore(examples)
 
     def _account_for(self, trial: Trial, explored: Explored, outcome: Outcome) -> None:
         """A stated call that was not run to its end must not look as if it had passed."""
@@ -191,6 +239,9 @@ class Launcher:
             seen |= {*sweep.arms, None}
             findings, steps = ordering_faults(sweep, min(left, self._allowance.launch))
             left -= steps
+            if not sweep.has_skipped:
+                more, steps = protocol_faults(sweep, min(left, self._allowance.launch) // 2)
+                findings, left = findings + more, left - steps
             for finding in findings:
                 search.show(finding, trial)
 

@@ -27,6 +27,7 @@ from ascendlint.specialise import Entry, Translation
 
 if TYPE_CHECKING:
     from ascendlint.host import Sending
+    from ascendlint.launch.direct import DirectHosts
 
 KEY_MACRO = "TILING_KEY_VAR"
 _TYPE_MACRO = "__ASCENDLINT_TILING_TYPE"
@@ -93,6 +94,7 @@ class Reader:
 
         self._readings: dict[object, Reading] = {}
         self._structs: dict[object, tuple[Stmt, ...]] = {}
+        self._direct: list[DirectHosts | None] = []
         self._code: dict[str, str] = {}
 
     def new_resolver(self) -> Resolver:
@@ -163,6 +165,15 @@ class Reader:
         if sending := read_sending(self.files, operator, self.target, self.new_resolver()):
             self.facts[f"what the host sends, from {self.files.show(sending.path)}"] = None
         return sending
+
+    def direct_hosts(self, defines: Mapping[str, str]) -> DirectHosts | None:
+        """The code that launches this file's kernels with `<<<>>>`. It is read once."""
+        from ascendlint.launch.direct import read_direct
+
+        if not self._direct:
+            defines = {**sdk.predefined(self.build.arch, self.main_core), **defines}
+            self._direct = [read_direct(self.files, self.path, self.target, defines, self._header)]
+        return self._direct[0]
 
     def _type_for(self, unit: SourceUnit, key: int | None) -> str | None:
         if key is not None and "REGISTER_TILING_FOR_TILINGKEY" in unit.identifiers:

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, pairwise, zip_longest
+from itertools import islice, pairwise, takewhile, zip_longest
 from typing import NamedTuple, Protocol
 
 from ascendlint.checks.launch import ExtentFault, Misfit, Trial
@@ -31,7 +31,9 @@ Steps = Iterator[None]  # Pauses after each call that it tries, so that others g
 class Operator(Protocol):
     """What the search needs of a host and its kernel. Both calls spend the budget."""
 
-    core_counts: tuple[int, ...]  # With which the chip is sold, the usual one first.
+    @property
+    def core_counts(self) -> tuple[int, ...]:
+        """With which the chip is sold, the usual one first."""
 
     @property
     def signature(self) -> Signature: ...
@@ -85,6 +87,12 @@ class Search:
             self.show(finding, trial)
         return trial
 
+    def check_program(self, launch: Launch) -> None:
+        """A launch that a `main` makes is taken at its word too."""
+        trial = self._record(self.operator.run(launch))
+        for finding in trial.findings:
+            self.show(finding, trial)
+
     def explore(self, examples: Iterable[Call]) -> None:
         self._turns.append(self._seeds(examples))
         while self._turns and self.operator.has_budget(1.0 if self.trials else 2.0):
@@ -96,7 +104,8 @@ class Search:
         """Sound launches of few elements, for checks whose cost grows with the data."""
         for seed in [x for x in self._seeds_planted if not x.is_variation]:
             for size in shapes.dimensions(seed.call):
-                trials = map(self._try, shapes.long_and_narrow(seed.call, size))
+                calls = shapes.long_and_narrow(seed.call, size)
+                trials = map(self._try, takewhile(lambda _: self.operator.has_budget(1.5), calls))
                 yield from islice((x for x in trials if x.stays_inside), 1)
         by_size = sorted(self.trials, key=lambda trial: shapes.elements_in(trial.launch.call))
         yield from (trial for trial in by_size if trial.stays_inside)
@@ -116,12 +125,15 @@ class Search:
                 trial = Trial(launch)
             else:
                 trial = self.operator.run(launch)
-            self._tried[key] = trial
-            if trial.sweep:
-                self.trials.append(trial)
-            elif self.failure is None or _rank(trial) > _rank(self.failure):
-                self.failure = trial
+            self._tried[key] = self._record(trial)
         return self._tried[key]
+
+    def _record(self, trial: Trial) -> Trial:
+        if trial.sweep:
+            self.trials.append(trial)
+        elif self.failure is None or _rank(trial) > _rank(self.failure):
+            self.failure = trial
+        return trial
 
     def _seeds(self, examples: Iterable[Call]) -> Steps:
         """Examples that take a new way through either program, or else the first sound guess."""
@@ -147,12 +159,30 @@ class Search:
             call = call._replace(outputs=())
         elif not call.outputs and inferred.status is not Acceptance.OK:
             call = shapes.with_outputs_like_input(inferred.call)
+        if call.origin is Origin.SEARCHED:
+            if (fitted := self._fitted(call)) is None:
+                return False
+            call = fitted
         trial = self._try(call)
-        if trial.sweep or call.origin is Origin.EXAMPLE:
-            self._judge(call, trial, None)
+        self._judge(call, trial, None)
         if seed := self._seed_if_new(call, trial, False):
             self._turns.appendleft(self._variations(seed))
         return seed is not None
+
+    def _fitted(self, guess: Call) -> Call | None:
+        """The guess, or a trimmed one, if its tensors fit the kernel on some number of cores.
+
+        Otherwise it breaks a relation that the host takes on trust, and nothing follows from it.
+        """
+        for _ in range(2):
+            if not (trial := self._try(guess)).sweep:
+                return None
+            misfits = [x for x in trial.extent_faults if x.kind is not Misfit.SPILL]
+            if all(self._is_sound_on_other_cores(guess, trial, x) for x in misfits):
+                return guess
+            reached = {x.tensor: x.reached for x in misfits}
+            guess = shapes.trimmed(guess, self.operator.signature, reached)
+        return None
 
     def _seed_if_new(self, call: Call, trial: Trial, is_variation: bool) -> _Seed | None:
         if not trial.stays_inside or trial.features <= self._features:

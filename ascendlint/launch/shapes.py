@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from math import prod
 from typing import NamedTuple
@@ -99,6 +99,22 @@ def repaired(launch: Launch) -> Iterator[Call]:
         for size, wanted in (sides, sides[::-1]):
             if size in dimensions(call) and wanted > 0 and wanted != size:
                 yield resized(call, size, wanted)
+
+
+def trimmed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Call:
+    """A guess whose tensors keep only the trailing or leading axes that the kernel touched.
+
+    If `gamma` was guessed as [64, 1024] and 1,024 of its elements were read, it becomes [1024].
+    """
+    names = [port.name for port in (*signature.inputs, *signature.outputs)]
+
+    def trim(tensor: Tensor, at: int) -> Tensor:
+        shape = tensor.shape or ()
+        parts = (x for cut in range(len(shape)) for x in (shape[cut + 1 :], shape[: cut + 1]))
+        fitting = next((x for x in parts if prod(x) == reached.get(names[at])), None)
+        return tensor if fitting is None else tensor._replace(shape=fitting or (1,))
+
+    return _each_tensor(call, trim)
 
 
 def with_outputs_like_input(call: Call) -> Call:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import repeat
-from typing import Any, Final
+from typing import Any, Final, Protocol
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Kind, Node, Var
 from ascendlint.events.rewrite import rebuild, variable_set
 
-# Values by variable, or by its name. A table's name ("shape[]") stands for all of its elements.
-Inputs = Mapping[Any, Any]
+
+class Inputs(Protocol):
+    """Values by variable, or by its name. A table's name ("shape[]") stands for its elements."""
+
+    def get(self, key: Any, /) -> Any: ...
+
 
 _FIXED: Final = frozenset((*n.LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ascendlint.engine import analysis
+from ascendlint.engine import reading
 from ascendlint.engine.budget import Budget
 from ascendlint.findings import Status
 
@@ -122,7 +122,7 @@ MANY = "\n".join(f"if (TILING_KEY_IS({n})) {{ Move<DTYPE_X>(x, {32 * n}); }}" fo
 
 
 def test_a_subset_has_every_key_and_type_and_says_so(operator, monkeypatch):
-    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0))
     operator.dtypes("DT_FLOAT16", "DT_FLOAT", "DT_INT8")
     report = operator.entry(MANY + "\nif (TILING_KEY_IS(4)) { Hang(); }").analyse()
     (unit,) = report.units
@@ -131,7 +131,7 @@ def test_a_subset_has_every_key_and_type_and_says_so(operator, monkeypatch):
 
 
 def test_a_budget_that_ends_too_soon_is_a_gap(operator, monkeypatch):
-    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0, 0))
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0, 0))
     unit = operator.dtypes("DT_FLOAT16").entry(MANY).unit()
     assert unit.status is Status.PARTIAL and "budget ran out" in unit.gaps[0].reason
 

@@ -14,7 +14,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from ascendlint.checks.launch import agreement
-from ascendlint.checks.launch.coverage import coverage
+from ascendlint.checks.launch.coverage import Hole, coverage
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.launch.tensors import Role, usages
 from ascendlint.events.program import Kernel
@@ -36,6 +36,7 @@ class ExtentFault(NamedTuple):
     kind: Misfit
     tensor: str
     finding: Finding
+    reached: int = 0  # For a part that is left out: how many elements come before it.
 
 
 @dataclass(eq=False)
@@ -76,15 +77,15 @@ def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budg
         trial.faults += agreement.barrier_faults(kernel, launch, sweep.barrier)
     for usage in tensors.values():
         if finding := usage.overrun or usage.spill:
-            if usage.role in (Role.WORKSPACE, Role.POINTER):
+            if usage.role is Role.WORKSPACE:
                 trial.faults.append(finding)
             else:
                 kind = Misfit.OVERRUN if usage.overrun else Misfit.SPILL
                 trial.extent_faults.append(ExtentFault(kind, usage.name, finding))
         covered = sweep.is_whole and coverage(usage)
-        if isinstance(covered, Finding):
+        if isinstance(covered, Hole):
             kind = Misfit.UNWRITTEN if usage.role is Role.OUTPUT else Misfit.UNREAD
-            trial.extent_faults.append(ExtentFault(kind, usage.name, covered))
+            trial.extent_faults.append(ExtentFault(kind, usage.name, *covered))
         elif covered:
             trial.whole.add(usage.name)
     return trial

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ascendlint.checks.launch.tensors import Role, Usage
 from ascendlint.checks.outcome import call_stack
 from ascendlint.findings import Finding, Severity
@@ -9,7 +11,12 @@ from ascendlint.launches import element_bits
 from ascendlint.machine.footprints import TooIntricate
 
 
-def coverage(usage: Usage) -> Finding | bool:
+class Hole(NamedTuple):
+    finding: Finding
+    element: int
+
+
+def coverage(usage: Usage) -> Hole | bool:
     """The first element that is left out; else True if none is, and False if that is not known.
 
     A tensor that is never touched is taken to be switched off, as by an attribute.
@@ -23,7 +30,8 @@ def coverage(usage: Usage) -> Finding | bool:
         return False
     if hole is None:
         return True
-    element, indices = hole * 8 // element_bits(tensor.dtype), []
+    first = element = hole * 8 // element_bits(tensor.dtype)
+    indices = []
     for size in reversed(tensor.shape or ()):
         element, index = divmod(element, size)
         indices.append(index)
@@ -35,4 +43,7 @@ def coverage(usage: Usage) -> Finding | bool:
         rule, message = "launch/unread-input", f"no core reads `{name}`"
         label = "the other elements are read here"
     help = "check that the blocks and their tiles add up to the whole tensor, tails included"
-    return Finding(rule, Severity.ERROR, message, site.position, label, call_stack(site), {}, help)
+    related = call_stack(site)
+    return Hole(
+        Finding(rule, Severity.ERROR, message, site.position, label, related, {}, help), first
+    )

@@ -8,12 +8,15 @@ from typing import Final
 from ascendlint.checks.cores import wording as between_cores
 from ascendlint.checks.cores.sharing import polls
 from ascendlint.checks.launch.sweep import Sweep
+from ascendlint.checks.state import OBSERVERS
 from ascendlint.checks.sync.races import race_finding
 from ascendlint.checks.sync.wording import fault_finding
 from ascendlint.events.program import Kernel
 from ascendlint.findings import Finding
 from ascendlint.machine import channels
+from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.run import Race, Run, replay_launch
+from ascendlint.machine.survey import survey_of
 
 _PER_STEP: Final = 25  # The work of a replayed statement, in the units of the engine's budget.
 
@@ -29,6 +32,24 @@ def ordering_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
     cores = channels.cores_of(kernel, blocks)
     run = replay_launch(kernel, sweep.inputs, cores, budget // (_PER_STEP * len(cores)))
     return list(_findings(kernel, run)), _PER_STEP * run.work
+
+
+def protocol_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
+    """What the observers of hardware state see in the first steps of the first two blocks."""
+    kernel, findings, steps = sweep.kernel, list[Finding](), 0
+    for program in kernel.programs:
+        observers = [kind() for kind in OBSERVERS if kind.subjects(survey_of(kernel, program))]
+        blocks = 1 + any(x.needs_two_cores for x in observers) if observers else 0
+        for block in range(min(blocks, sweep.blocks)):
+            core = Interpreter(
+                kernel, program, sweep.inputs, block=block, sub_core=0, budget=budget // _PER_STEP
+            )
+            for statement in core.run():
+                for observer in observers:
+                    observer.see(core, statement)
+            steps += _PER_STEP * core.steps
+        findings += (fault.finding({}) for observer in observers for fault in observer.faults())
+    return findings, steps
 
 
 def _findings(kernel: Kernel, run: Run) -> Iterator[Finding]:

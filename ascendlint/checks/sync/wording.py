@@ -38,7 +38,9 @@ def fault_finding(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run) 
         others.append((fault.other.statement.site, when(other, fault.other)))
     return Finding(
         fault.rule,
-        Severity.WARNING if fault.rule in WARNINGS else Severity.ERROR,
+        Severity.WARNING
+        if fault.rule in WARNINGS or _is_of_scratch(program, fault)
+        else Severity.ERROR,
         message,
         site.position,
         when(label, fault.at),
@@ -46,6 +48,14 @@ def fault_finding(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run) 
         witness(run),
         help,
     )
+
+
+def _is_of_scratch(program: p.Program, fault: Fault) -> bool:
+    """A VECCALC queue that finds no id: its events guard no copy, and a release build goes on."""
+    call = fault.at.statement
+    if fault.rule != "queue/too-many-live" or not isinstance(call, p.QueueOp):
+        return False
+    return program.queues[call.queue].positions[1] == "VECCALC"
 
 
 def _flag_fault(kernel: p.Kernel, program: p.Program, fault: Fault) -> tuple[str, str, str, str]:
