@@ -197,6 +197,9 @@ def _launch(
     explorer: Explorer, explored: Explored, checker: Checker, unit: UnitReport
 ) -> tuple[Outcome, list[Gap]]:
     """What the entry's launches show, and a gap for each stated call that could not be run."""
+    if not explorer.reader.may_have_host(explored.entry.name):
+        unit.no_launch = "no tiling function, `main` or PyTorch function launches this kernel"
+        return Outcome(), []
     from ascendlint.engine.launching import Launcher
 
     launcher = Launcher(explorer)

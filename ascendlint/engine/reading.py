@@ -21,7 +21,7 @@ from ascendlint.project.includes import Resolver
 from ascendlint.project.selections import Selections, integer, read_selections
 from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.project.tiling_types import HostTiling
-from ascendlint.project.tree import Files, find_root
+from ascendlint.project.tree import SOURCE_SUFFIXES, Files, find_root
 from ascendlint.settings import Settings
 from ascendlint.specialise import Entry, Translation
 
@@ -165,6 +165,17 @@ class Reader:
         if sending := read_sending(self.files, operator, self.target, self.new_resolver()):
             self.facts[f"what the host sends, from {self.files.show(sending.path)}"] = None
         return sending
+
+    def may_have_host(self, entry: str) -> bool:
+        """A quick test, which spares a lone kernel the loading of all that runs hosts."""
+        if self.build.operator or self.states_calls:
+            return True
+        folder = os.path.dirname(self.path)
+        beside = (x for x in self.files.listing(folder).files if x.endswith(SOURCE_SUFFIXES))
+        others = (self.files.text(os.path.join(folder, name)) for name in beside)
+        return any("<<<" in text for text in self.sources.values()) or any(
+            "<<<" in text and entry in text for text in others
+        )
 
     def direct_hosts(self, defines: Mapping[str, str]) -> DirectHosts | None:
         """The code that launches this file's kernels with `<<<>>>`. It is read once."""

@@ -15,7 +15,7 @@ from ascendlint.machine.ledger import Key, Ledger, Sink, State, Stuck
 from ascendlint.machine.spans import Span, span_of
 from ascendlint.machine.strides import pinned
 from ascendlint.machine.survey import MARKER_DRAINS, survey_of
-from ascendlint.machine.values import Inputs, Undetermined, Values, given
+from ascendlint.machine.values import InputSource, Undetermined, Values, given
 from ascendlint.solver.models import nearest
 
 STEPS: Final = 20_000
@@ -57,7 +57,7 @@ class Interpreter:
         self,
         kernel: p.Kernel,
         program: p.Program,
-        inputs: Inputs,
+        inputs: InputSource,
         *,
         block: int | None = None,
         sub_core: int | None = None,

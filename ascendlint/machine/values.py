@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import repeat
 from typing import Any, Final, Protocol
 
@@ -12,9 +12,12 @@ from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Kind, Node, Var
 from ascendlint.events.rewrite import rebuild, variable_set
 
+# Values by variable, or by its name. A table's name ("shape[]") stands for all of its elements.
+Inputs = Mapping[Any, Any]
 
-class Inputs(Protocol):
-    """Values by variable, or by its name. A table's name ("shape[]") stands for its elements."""
+
+class InputSource(Protocol):
+    """`Inputs`, or anything else that answers as they do."""
 
     def get(self, key: Any, /) -> Any: ...
 
@@ -22,7 +25,7 @@ class Inputs(Protocol):
 _FIXED: Final = frozenset((*n.LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE))
 
 
-def given(inputs: Inputs, variable: Var) -> Any:
+def given(inputs: InputSource, variable: Var) -> Any:
     """What `inputs` says of the variable, or None."""
     value = inputs.get(variable)
     if value is None:
