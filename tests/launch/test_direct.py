@@ -107,6 +107,27 @@ def test_a_field_that_is_never_set_is_not_zero(launches):
     assert (known(launch), launch.data) == ({"rows": 3}, b"")
 
 
+def test_what_rests_on_our_own_matmul_tiling_is_invented(launches):
+    [launch] = launches("""using namespace matmul_tiling;
+        MultiCoreMatmulTiling api(*platform_ascendc::PlatformAscendCManager::GetInstance());
+        api.SetDim(2);
+        api.SetAType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT16);
+        api.SetBType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT16);
+        api.SetCType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT);
+        api.SetOrgShape(512, 256, 64);
+        api.SetShape(512, 256, 64);
+        optiling::TCubeTiling made;
+        api.GetTiling(made);
+        host = (uint8_t*)malloc(sizeof(TCubeTiling));
+        made.SaveToBuffer(host, made.GetDataSize());
+        uint32_t blocks = reinterpret_cast<TCubeTiling*>(host)->usedCoreNum;
+        aclrtMalloc((void**)&tiling, 256 * blocks, ACL_MEM_MALLOC_HUGE_FIRST);
+        aclrtMemcpy(tiling, 256, host, sizeof(TCubeTiling), ACL_MEMCPY_HOST_TO_DEVICE);
+        tiled<<<blocks, 0, stream>>>(x, tiling);""")
+    assert (launch.fields["M"], launch.extents) == (512, {0: 4096})
+    assert {"blocks", "baseM"} <= launch.invented
+
+
 HELPERS = """
 uint32_t shared = 5;
 void Choose() { if (Outside()) shared = 6; }

@@ -94,13 +94,14 @@ def _add_pointers(
             is_null = getattr(pointer, "target", None) is None
             launch.fields = {**launch.fields, f"{parameters[place][0]}_is_null": int(is_null)}
         allocation, offset = allocation_at(pointer) or (None, 0)
-        if allocation is None or allocation.size is None:
+        if allocation is None:
             continue
-        launch.extents = {**launch.extents, place: max(allocation.size - offset, 0)}
+        if allocation.size is not None:
+            launch.extents = {**launch.extents, place: max(allocation.size - offset, 0)}
         named = [x for x in memory.scalars(m, allocation) if x[1] != f"at{x[0]}"]
         if place == pointers[-1] and named and not offset:
             known = [x for x in named if isinstance(x[2].value, Int | Float)]
-            add_data(m, launch, known, min(allocation.size, allocation.extent))
+            add_data(m, launch, known, allocation.extent)
             if len(known) < len(allocation.cells):
                 launch.data = b""
 
