@@ -108,12 +108,12 @@ def test_a_field_that_is_never_set_is_not_zero(launches):
 
 
 def test_what_rests_on_our_own_matmul_tiling_is_invented(launches):
-    [launch] = launches("""using namespace matmul_tiling;
-        MultiCoreMatmulTiling api(*platform_ascendc::PlatformAscendCManager::GetInstance());
+    [launch] = launches("""namespace mt = matmul_tiling;
+        mt::MultiCoreMatmulTiling api(*platform_ascendc::PlatformAscendCManager::GetInstance());
         api.SetDim(2);
-        api.SetAType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT16);
-        api.SetBType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT16);
-        api.SetCType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT);
+        api.SetAType(mt::TPosition::GM, mt::CubeFormat::ND, mt::DataType::DT_FLOAT16);
+        api.SetBType(mt::TPosition::GM, mt::CubeFormat::ND, mt::DataType::DT_FLOAT16);
+        api.SetCType(mt::TPosition::GM, mt::CubeFormat::ND, mt::DataType::DT_FLOAT);
         api.SetOrgShape(512, 256, 64);
         api.SetShape(512, 256, 64);
         optiling::TCubeTiling made;
