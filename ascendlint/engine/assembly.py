@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from ascendlint.engine import budget
@@ -80,7 +80,9 @@ class Assembled:
         return programs, kernel.task_type, kernel.cores, tuple(kernel.stated.items())
 
 
-def assemble(reader: Reader, variant: Variant) -> Assembled:
+def assemble(reader: Reader, variant: Variant, most_blocks: int = 0) -> Assembled:
+    """The programs hold for as many blocks as the chip has cores, or for `most_blocks`."""
+    target = replace(reader.target, most_cores=most_blocks) if most_blocks else reader.target
     defines = variant.configuration.defines
     plain = reader.read(defines, reader.main_core)
     if variant.entry not in plain.entries:
@@ -98,7 +100,7 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
         reading = reader.read(defines, core)
         if entry := reading.entries.get(variant.entry):
             instance = Instance(
-                reader.target,
+                target,
                 core,
                 reader.build.auto_sync,
                 variant.instantiation.arguments_in(reading, entry, reader.target),
@@ -136,7 +138,7 @@ def assemble(reader: Reader, variant: Variant) -> Assembled:
     kernel = Kernel(
         variant.entry.name,
         variant.entry.position,
-        reader.target,
+        target,
         reader.build.auto_sync,
         task_type or _inferred_type(kept),
         variant.description,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable
 
+from ascendlint.checks.launch.agreement import MOST_BLOCKS
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.configurations import Configuration
 from ascendlint.engine.exploration import Explored, Explorer
@@ -29,6 +30,7 @@ class Binaries:
     def __init__(self, explorer: Explorer) -> None:
         self._explorer = explorer
         self._found: dict[Hashable, Assembled | NoBinary] = {}
+        self._assembled: dict[tuple[Variant, int], Assembled | None] = {}
 
     def operator_entry(self, name: str) -> Explored | None:
         """The entry that the framework launches for the operator of this name."""
@@ -52,7 +54,7 @@ class Binaries:
                 self._found[key] = missing
         if isinstance(found := self._found[key], NoBinary):
             raise found
-        return found
+        return self._for_blocks(explored, found, launch)
 
     def of_direct(self, explored: Explored, launch: Launch) -> Assembled:
         """The variant that a `<<<>>>` names, in the build's first configuration."""
@@ -65,7 +67,8 @@ class Binaries:
         self._explorer.open(configuration)
         for way in explored.instantiations.get(configuration, ()):
             if way.description == launch.instantiation:
-                return self._built(explored, Variant(explored.entry, configuration, way))
+                built = self._built(explored, Variant(explored.entry, configuration, way))
+                return self._for_blocks(explored, built, launch)
         raise NoBinary("the template arguments of the launch are not known")
 
     def _configuration(self, launch: Launch, signature: Signature) -> Configuration:
@@ -117,8 +120,18 @@ class Binaries:
             raise NoBinary(f"the kernel does not test for the tiling key {key}", not built.gaps)
         return built
 
-    def _built(self, explored: Explored, variant: Variant) -> Assembled:
-        built = explored.built.get(variant) or self._explorer.assemble(explored, variant)
+    def _for_blocks(self, explored: Explored, built: Assembled, launch: Launch) -> Assembled:
+        """Blocks beyond the chip's cores take turns. The usual program holds for too few."""
+        if (launch.blocks or 0) <= built.kernel.target.most_cores:
+            return built
+        return self._built(explored, built.variant, MOST_BLOCKS)
+
+    def _built(self, explored: Explored, variant: Variant, most_blocks: int = 0) -> Assembled:
+        if (variant, most_blocks) not in self._assembled:
+            known = None if most_blocks else explored.built.get(variant)
+            made = known or self._explorer.assemble(explored, variant, most_blocks)
+            self._assembled[variant, most_blocks] = made
+        built = self._assembled[variant, most_blocks]
         if built is None or built.refusal:
             raise NoBinary("the kernel cannot be built for this launch")
         return built

@@ -232,9 +232,11 @@ class Explorer:
                     explored.fault(error)
         return self._entries_in[configuration]
 
-    def assemble(self, explored: Explored, variant: Variant) -> Assembled | None:
+    def assemble(
+        self, explored: Explored, variant: Variant, most_blocks: int = 0
+    ) -> Assembled | None:
         try:
-            return assemble(self.reader, variant)
+            return assemble(self.reader, variant, most_blocks)
         except Exception as error:
             explored.fault(error)
             return None

@@ -105,8 +105,8 @@ class _Subject:
         reader, entry = self.explorer.reader, self.explored.entry.position
         if launch.blocks is None or {"blocks", "key"} & launch.invented:
             return Trial(launch, obstacle="the number of blocks or the key is not known")
-        if launch.blocks == 0:
-            return Trial(launch, faults=[agreement.no_blocks(launch, entry)])
+        if not 0 < launch.blocks <= agreement.MOST_BLOCKS:
+            return Trial(launch, faults=[agreement.wrong_block_count(launch, entry)])
         before = reader.budget.spent
         try:
             built = self.binary(launch)
@@ -115,8 +115,6 @@ class _Subject:
             return Trial(launch, obstacle=str(missing), faults=faults)
         finally:
             self.spent += (reader.budget.spent - before) // 2
-        if launch.blocks > reader.target.most_cores:
-            return Trial(launch, obstacle=f"{launch.blocks} blocks are more than can be followed")
         signature = None if launch.entry else self.signature
         trial = run_launch(built.kernel, launch, signature, self.allowance.launch)
         self.spent += trial.sweep.steps if trial.sweep else 0

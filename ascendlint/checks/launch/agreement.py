@@ -11,6 +11,7 @@ from ascendlint.findings import Finding, Related, Severity
 from ascendlint.launches import Launch, Signature
 from ascendlint.positions import Position
 
+MOST_BLOCKS = 65_535
 _BATCH_MODE = 1
 
 
@@ -18,14 +19,14 @@ def host_place(launch: Launch, chosen: str, otherwise: Position) -> Position:
     return launch.chosen_at.get(chosen, otherwise)
 
 
-def no_blocks(launch: Launch, entry: Position) -> Finding:
+def wrong_block_count(launch: Launch, entry: Position) -> Finding:
     return Finding(
         "launch/blocks",
         Severity.ERROR,
-        "the host accepts the call, and launches no block",
+        f"the host accepts the call, and launches {launch.blocks} blocks",
         host_place(launch, "blocks", entry),
         witness={},
-        help="launch at least one block, or refuse the call",
+        help=f"launch 1 to {MOST_BLOCKS} blocks, or refuse the call",
     )
 
 
