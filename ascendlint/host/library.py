@@ -13,7 +13,18 @@ from ascendlint.positions import Site
 from ascendlint.specialise import conversions, objects, types
 from ascendlint.specialise.native import Call, Machine, Native, NotUnderstood, Written
 from ascendlint.specialise.types import IntType, Type
-from ascendlint.specialise.values import Cell, Int, Object, Pointer, Raw, Stored, Unknown, Value
+from ascendlint.specialise.values import (
+    Cell,
+    Int,
+    Object,
+    OneOfTexts,
+    Pointer,
+    Raw,
+    Stored,
+    Text,
+    Unknown,
+    Value,
+)
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -21,6 +32,11 @@ if TYPE_CHECKING:
 _FRAMEWORK = ("gert::", "ge::", "platform_ascendc::")
 _MOST_DTYPES = 255
 _OLDER_VERSIONS = 15
+_NEWEST_CHIPS = frozenset({"ascend950", "ascend910_95", "ascend350"})
+_OLDER_CHIPS = frozenset(
+    ("ascend910", "ascend910b", "ascend910_93", "ascend310", "ascend310p", "ascend310b")
+    + ("kirinx90", "kirin9030")
+)
 _HARMLESS = re.compile(r"(?:[GS]et|Calc|InputIs)\w+|\w+String")
 
 
@@ -69,6 +85,8 @@ class HostLibrary:
         return Native(self._natives[qualified]) if qualified in self._natives else None
 
     def method(self, qualified_class: str, name: str) -> Native | None:
+        if qualified_class == "fe::PlatFormInfos" and name.startswith("GetPlatformRes"):
+            return Native(self._setting)
         if not qualified_class.startswith(_FRAMEWORK) or not _HARMLESS.fullmatch(name):
             return None
         if qualified_class.startswith("gert::"):
@@ -86,6 +104,15 @@ class HostLibrary:
 
     def finish(self, machine: Machine, site: Site) -> None:
         """Nothing is left to do when host code returns."""
+
+    def _setting(self, call: Call) -> Value:
+        """Of the platform's settings, only the chip's short name is known: by its generation."""
+        result = self.outside.call(Written(call.name), call.operands[2:])
+        match call.arguments[1:2], call.operands[2:]:
+            case [Text(text="Short_SoC_version")], [Cell() as name]:
+                names = _NEWEST_CHIPS if self.m.target.arch == "3510" else _OLDER_CHIPS
+                self.m.write(name, OneOfTexts("the chip's name is not known", name.type, names))
+        return result
 
     def _between(self, call: Call) -> Value:
         lowest, highest = map(self.m.integer, call.arguments)

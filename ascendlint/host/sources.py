@@ -17,6 +17,7 @@ from ascendlint.project.operators import DEFINES_OPERATOR, Operator
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files
 from ascendlint.resources import MODELS
 from ascendlint.specialise import Translation
+from ascendlint.specialise.concrete.expressions import LOGGING
 from ascendlint.specialise.native import Library
 from ascendlint.specialise.scopes import Declared, Namespace, flattened
 
@@ -30,7 +31,7 @@ _FRAMEWORK = re.compile(
     r"|(?:.*/)?(?:\w*(?:log|error|err)(?:_util|_def)?|tiling_(?:base_)?util|\w*_registry)\.h"
     r"|op_cache_tiling\.h|atvoss/.*"
 )
-_LOGGING = re.compile(r"\b(?=[A-Z_]*(?:LOG[DIWE_]|REPORT))(?!\w*(?:_IF|CHECK))([A-Z_]+)\s*\(")
+_LOGGING = re.compile(rf"\b({LOGGING.pattern})\s*\(")
 _REGISTERS = re.compile(r"\b(\w*REGISTER_\w*TILING_TEMPLATE\w*)\s*\(")
 _HOOK = r"\.\s*{}\s*(?:<[^()]*>\s*)?\(\s*&?([\w:]+)\s*[,)]"
 

@@ -10,7 +10,7 @@ from ascendlint.events.nodes import Kind, Node, Term
 from ascendlint.specialise import conversions, merging, pointers, types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.types import EnumType, FloatType, IntType
-from ascendlint.specialise.values import Choice, Float, Int, Unknown, Value
+from ascendlint.specialise.values import Choice, Float, Int, OneOfTexts, Text, Unknown, Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -128,6 +128,10 @@ def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
     if isinstance(b, Choice):
         then, otherwise = (binary(m, operator, a, x) for x in (b.then, b.otherwise))
         return merging.merge(m, b.condition, then, otherwise)
+    for name, text in ((a, b), (b, a)) if operator in ("==", "!=") else ():
+        is_compared = isinstance(name, OneOfTexts) and isinstance(text, Text)
+        if is_compared and text.text.lower() not in name.candidates:  # type: ignore[attr-defined]
+            return Int(int(operator == "!="), types.BOOL)
     if m.is_constant:
         for side in (a, b):
             if isinstance(side, Unknown) and side.reason:

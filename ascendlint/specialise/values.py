@@ -87,6 +87,16 @@ class Unknown(Value):
         self.type = type
 
 
+class OneOfTexts(Unknown):
+    """A string of which only the candidates are known, such as the name of the chip."""
+
+    __slots__ = ("candidates",)
+
+    def __init__(self, reason: str, type: Type, candidates: frozenset[str]) -> None:
+        super().__init__(reason, type)
+        self.candidates = candidates  # In lower case, which the code may have changed it to.
+
+
 class Choice(Value):
     """One of two values that cannot be merged into one. A native call never sees it."""
 

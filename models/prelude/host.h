@@ -92,6 +92,8 @@ struct TilingContext {
     uint64_t key = __ascendlint_any<uint64_t>();
     uint32_t blocks = __ascendlint_any<uint32_t>();
     TilingData data;
+    fe::PlatFormInfos platform;
+    fe::PlatFormInfos* GetPlatformInfo() { return &platform; }
     size_t workspaces[16];
     size_t* GetWorkspaceSizes(size_t) { return workspaces; }
     ge::graphStatus SetTilingKey(uint64_t value) { key = value; return ge::GRAPH_SUCCESS; }

@@ -28,7 +28,7 @@ from ascendlint.specialise.overloads import Chosen
 from ascendlint.specialise.scopes import IndexedScope, Scope
 from ascendlint.specialise.state import Frame
 from ascendlint.specialise.types import ClassType, FloatType, IntType, PointerType, Type
-from ascendlint.specialise.values import VOID, Cell, Float, Int, Object, Pointer, Text, Value
+from ascendlint.specialise.values import VOID, Cell, Float, Int, Object, Pointer, Text, Value, unset
 
 if TYPE_CHECKING:
     from ascendlint.specialise.concrete.evaluator import Concrete
@@ -44,6 +44,7 @@ class _Plan(NamedTuple):
     result: Type
     is_prelude: bool
     native: Callable[..., Any] | None
+    is_generic: bool  # It has `auto` parameters, so that its types differ from call to call.
 
 
 def _plan(m: Concrete, chosen: Chosen, arguments: Sequence[Value]) -> _Plan:
@@ -55,8 +56,10 @@ def _plan(m: Concrete, chosen: Chosen, arguments: Sequence[Value]) -> _Plan:
     qualified = home.qualify(name) if home else name
     is_prelude = m.unit.is_prelude(node.position)
     native = m.natives.get(qualified) if is_prelude and node.body is None else None
-    result = overloads.result_type(m, node, chosen.scope, arguments)
-    return _Plan(name if node.body else qualified, result, is_prelude, native)
+    kinds = [x.bare for x in chosen.parameters]  # For `-> decltype(parameter)`.
+    typed = [unset(x) if x.bits else y for x, y in zip(kinds, arguments, strict=False)]
+    result = overloads.result_type(m, node, chosen.scope, typed)
+    return _Plan(name if node.body else qualified, result, is_prelude, native, types.AUTO in kinds)
 
 
 def invoke(
@@ -88,7 +91,7 @@ def invoke(
         raise NotUnderstood(f"calls nest more than {DEEPEST_CALL} deep")
     site = caller.site if caller.is_prelude else Site(at)
     m.frame = frame = Frame(plan.name, site, this, caller.depth + 1, plan.is_prelude)
-    frame.result, frame.instance = plan.result, chosen.scope
+    frame.result, frame.instance = plan.result, frame if plan.is_generic else chosen.scope
     try:
         scope = Scope(chosen.scope)
         calls.bind(m, chosen, arguments, scope)

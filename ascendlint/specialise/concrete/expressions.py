@@ -163,7 +163,7 @@ def _unary(m: Concrete, node: s.Unary, scope: Scope) -> Value:
 
 
 def _type_of(m: Concrete, node: s.Expr, scope: Scope) -> Type:
-    key = (node, m.frame.instance)
+    key = (node, m.frame.instance, m.frame.this and m.frame.this.type)
     found: Type | None = m.known.get(key)
     if found is None:
         with m.aside(unevaluated=True):

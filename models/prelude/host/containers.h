@@ -119,6 +119,7 @@ template <class K, class E, class Order> struct __keyed : __elements<E> {
 };
 struct __unordered {};
 #define __ASCENDLINT_KEYED(name, Element, ...) name() {} \
+    explicit name(size_t buckets) {} \
     name(initializer_list<Element> given) { this->__take(given); } \
     template <class P> name(P first, P last) { this->insert(first, last); }
 template <class K, class Order = less<K>> struct set : __keyed<K, K, Order> { __ASCENDLINT_KEYED(set, K) };
