@@ -11,7 +11,7 @@ from ascendlint.frontend import syntax as s
 from ascendlint.launch import library
 from ascendlint.project.build import path_suits
 from ascendlint.project.operators import Operator
-from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors
+from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, is_below
 from ascendlint.resources import MODELS
 from ascendlint.specialise import Translation
 from ascendlint.specialise.concrete.expressions import LOGGING
@@ -51,6 +51,13 @@ class Sources:
         self._resolve = resolve
         self._listed: dict[str, list[str]] = {}
         self._roots: dict[str, Namespace] = {}
+        self._shared = [  # The operator repositories put these on every host's include path.
+            os.path.join(parent, "common", name)
+            for parent in ancestors(os.path.dirname(operator.folder), files.root)
+            for name in _INCLUDE_FOLDERS
+            if is_below(parent, files.root)
+            and name in files.listing(os.path.join(parent, "common")).folders
+        ]
         self.own = self._suiting(operator.host)
 
     def _suiting(self, folder: str) -> list[str]:
@@ -111,7 +118,9 @@ class Sources:
         name = name.removeprefix("op_common/")
         if _OF_OPBASE.fullmatch(name) and not self.files.exists(beside):
             name = "op_host/" + name
-        return self._resolve(name, including, angled)
+        shared = (os.path.join(folder, name) for folder in self._shared)
+        found = None if self.files.exists(beside) else next(filter(self.files.exists, shared), None)
+        return os.path.normpath(found) if found else self._resolve(name, including, angled)
 
     def _near(self, header: str) -> Iterator[str]:
         """The sources that may go with a header: in its `op_host`, or in `src` beside its `inc`."""

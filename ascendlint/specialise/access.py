@@ -202,7 +202,10 @@ def index(m: Evaluator, owner: Value, position: Term, name: str = "") -> Value:
     if isinstance(owner, Cell) and isinstance(owner.value, OpenField):
         owner = owner.value
     if isinstance(owner, Array):
-        return element(m, owner, position)
+        found = element(m, owner, position)
+        if m.concrete is not None and isinstance(found, Array) and isinstance(position, int):
+            m.concrete.trace.rows[found] = (owner, position)
+        return found
     if isinstance(owner, OpenField):
         return tiling.open_element(owner, position)
     if isinstance(owner, AnyElement) and isinstance(owner.type, ArrayType):

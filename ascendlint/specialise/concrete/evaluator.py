@@ -231,6 +231,10 @@ class Concrete(Evaluator):
         length = len(array.items) if array.name == ITEMS else array.type.length
         if length is None:
             raise NotUnderstood(f"the length of `{array.name}` is not known")
+        if array in self.trace.rows and length:  # Hosts walk a matrix through its first row.
+            outer, row = self.trace.rows[array]
+            if 0 <= row + index // length < (outer.type.length or 0):
+                return self.index(self.index(outer, row + index // length), index % length)
         what = "a container" if array.name in (ITEMS, GIVEN) else f"`{array.name}`"
         message = f"the host uses element {index} of {what}, which has {length}"
         if array.name == GIVEN:

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from ascendlint.launches import HostFault
 from ascendlint.positions import Position
-from ascendlint.specialise.values import Cell, Value
+from ascendlint.specialise.values import Array, Cell, Value
 
 DIVISION_BY_ZERO: Final = "launch/division-by-zero"
 BAD_ACCESS: Final = "launch/host-access"
@@ -48,5 +48,6 @@ class Trace:
     was_unordered: bool = False  # and whether one did.
     reads_absent: bool = False  # It read past the dimensions or elements that the call gave.
     strays: list[tuple[Cell, Value]] = field(default_factory=list)  # Out of range, as first seen.
+    rows: dict[Array, tuple[Array, int]] = field(default_factory=dict)  # Each one's outer array.
     stopped: tuple[str, Position] | None = None  # Why and where it was not understood.
     failed_at: Position | None = None  # The `return` where a failure status began.
