@@ -107,8 +107,9 @@ class Arguments:
 
             return wide(evaluate(self.row.options["computed"][name], self))
         member = self.row.get("members", {}).get(name, name)
-        for struct in self.structs():
-            if member in struct.fields:
+        configs = self.call.template_arguments if self.row.get("reads_config") else ()
+        for struct in (*self.structs(), *map(pointee, configs)):
+            if isinstance(struct, Object) and member in struct.fields:
                 return struct.fields[member]
         default = self.form.defaults.get(name, self.row.get("given", {}).get(name))
         return None if default is None else wide(int(default))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events.program import Requirement
 from ascendlint.sdk import rules
-from ascendlint.sdk.tables import Row, read_data
+from ascendlint.sdk.tables import WAITS, Row, read_data
 from ascendlint.sdk.targets import ARCHES
 
 if TYPE_CHECKING:
@@ -54,8 +54,9 @@ def chip(arch: str) -> Chip:
 def unavailable(name: str, row: Row, arch: str) -> Requirement | None:
     """What is wrong with using this form of a call on a chip, if anything is."""
     targets = row.get("targets", ARCHES)
-    current = row.current_names.get(name, name)
-    is_listed = row.get("namespace") == "AscendC"
+    is_c = name.startswith("asc_") and name != "asc_vf_call"
+    current = name.removesuffix(WAITS) if is_c else row.current_names.get(name, name)
+    is_listed = is_c or row.get("namespace") == "AscendC"
     if arch not in targets or (is_listed and chip(arch).lists("lacks", current)):
         others = ", ".join(x for x in targets if not chip(x).lists("lacks", current))
         message = f"{name} does not exist in this form on {arch}, only on {others}"

@@ -9,6 +9,7 @@ from typing import Any
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
+from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
 from ascendlint.specialise.native import NotUnderstood
@@ -79,6 +80,16 @@ def names_in(text: str) -> list[str]:
 
 def evaluate(text: str | int, arguments: Arguments) -> Term:
     return text if isinstance(text, int) else _term(parse(text), arguments)
+
+
+def require_all(a: Arguments) -> None:
+    """The row's `requires`. One with `only_on` holds for those chips, and `warning` softens one."""
+    arch = a.machine.target.arch
+    for wanted in a.row.options["requires"]:
+        if arch in wanted.get("only_on", (arch,)):
+            holds = terms.truth(evaluate(wanted["condition"], a))
+            message = wanted["message"].replace("{", "(").replace("}", ")")
+            a.require(rules.ARGUMENT, holds, message, is_warning=wanted.get("warning", False))
 
 
 def _value(node: Any, arguments: Arguments) -> Value:

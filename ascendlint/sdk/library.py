@@ -76,7 +76,12 @@ class _Overloads:
         (_, row, form), self.last = self.last, None
         if missing := chips.unavailable(call.name, row, call.machine.target.arch):
             call.machine.emit(Check(call.site, call.name, (missing,)))
-        result = row.run(arguments := Arguments(call, row, form))
+        arguments = Arguments(call, row, form)
+        if "requires" in row.options:
+            from ascendlint.sdk.formulas import require_all
+
+            require_all(arguments)
+        result = row.run(arguments)
         if row.get("waits") and call.name.endswith(tables.WAITS):
             arguments.hidden(["ALL"])
         return result

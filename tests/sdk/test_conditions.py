@@ -21,6 +21,7 @@ def breaches(found):
         ("Add(brain, brain, brain, 8);", ["api/element-type"], []),
         ("Exp(i, i, 8);", ["api/element-type"], ["api/element-type"]),
         ("Add(a, a, h, 8);", ["api/element-type"], ["api/element-type"]),
+        ("Select(a, bytes, b, 1, {1, 1, 1, 8, 8, 8});", [], []),
         ("Axpy(a, h, half(2), 8);", [], []),
         ("Axpy(h, a, 2.0f, 8);", ["api/element-type"], ["api/element-type"]),
         ("Compare(bytes, i, i, CMPMODE::EQ, 64);", [], []),

@@ -123,7 +123,16 @@ def _take(a: Arguments, memory: str, size: Term, name: str, from_top: bool = Fal
 
 
 def _count_buffers(a: Arguments, count: Term, name: str) -> None:
-    if _pool(a) is None:
+    if (pool := _pool(a)) is not None:
+        key, most = (
+            f"buffers of pool {_pool_number(a, pool)}",
+            a.machine.integer(pool.type.arguments[1]),
+        )
+        modes.put(a.machine, key, total := terms.add(modes.get(a.machine, key), count))
+        message = f"with `{name}`, the pool has {{value}} buffers; its type allows {most}"
+        help = "raise the second template argument of TBufPool"
+        a.require(rules.TOO_MANY_BUFFERS, terms.le(total, most), message, total, help, True)
+    else:
         total = terms.add(modes.get(a.machine, "used buffers"), count)
         modes.put(a.machine, "used buffers", total)
         most = a.facts("queues")["most_buffers"]
@@ -205,6 +214,7 @@ def init_pool(a: Arguments) -> Value:
     else:
         start = _take(a, _memory_of(machine, pool), length, a.call.text(0))
         modes.put(machine, key, modes.get(machine, f"arena {_pool_number(a, _pool(a))}"))
+    modes.put(machine, f"buffers of pool {_pool_number(a, pool)}", 0)
     for name, value in (("start_", start), ("next_", 0), ("length_", length)):
         machine.assign(pool.field(name), wide(value))
     a.check()
@@ -215,6 +225,7 @@ def reset_pool(a: Arguments) -> None:
     pool = _object(a.this, _POOL)
     number = _pool_number(a, pool)
     a.machine.assign(pool.field("next_"), wide(0))
+    modes.put(a.machine, f"buffers of pool {number}", 0)
     _new_arena(a.machine, f"arena {number}")
     owned = tuple(dict.fromkeys((pool.notes or {}).get("queues", ())))
     a.machine.emit(PipeOp(a.site, "reset", number, owned))

@@ -14,6 +14,7 @@ from ascendlint.sdk.operands import BLOCK, GLOBAL, Operand, pointee, tensor_part
 from ascendlint.specialise.values import VOID, Object
 
 _UNSET_PAD = 0xFFFF
+_MOST_SLICED_AXES = 8
 _SPLIT = "split the copy into several"
 
 
@@ -250,6 +251,8 @@ def from_nz(a: Arguments) -> None:
     p = a.integers("ndNum nValue dValue srcNdMatrixStride srcNStride dstDStride dstNdMatrixStride")
     size = copy.src.element_bytes
     a.within(rules.ND2NZ, "ndNum", p["ndNum"], 0, 4095, help=_SPLIT)
+    for name, most in (("nValue", 8192), ("dValue", 8192), ("srcNStride", 4096)):
+        a.within(rules.ND2NZ, name, p[name], 0, most)
     message = "`dValue` is {value}: the columns after the last multiple of 16 are not copied"
     a.require(rules.ND2NZ, terms.eq(terms.mod(p["dValue"], 16), 0), message, p["dValue"], "", True)
     src = copy.side(
@@ -294,7 +297,23 @@ def many_dimensions(a: Arguments) -> None:
     params = {"form": "nddma", "sizes": tuple(sizes), "constantValue": a.number("constantValue")}
     params.update(srcStrides=tuple(src_strides), dstStrides=tuple(dst_strides))
     params.update(leftPads=tuple(lefts), rightPads=tuple(rights))
-    copy.emit(copy.side(copy.src, size, *src_dims), copy.side(copy.dst, size, *dst_dims), params)
+    dst = copy.dst.region(size, *dst_dims, alignment=size)  # Its page asks for no more.
+    copy.emit(copy.side(copy.src, size, *src_dims), dst, params)
+
+
+def sliced(a: Arguments) -> None:
+    """A copy of slices. Its conditions are checked, but its footprint is not worked out."""
+    rank = a.constant("rank")
+    a.within(rules.ARGUMENT, "dimValue", rank, 1, _MOST_SLICED_AXES)
+    for axis in range(min(rank, _MOST_SLICED_AXES)):
+        lengths = []
+        for side in ("src", "dst"):
+            info = a.item(a.value(f"{side}Slices"), axis)
+            lengths.append(a.machine.integer(a.machine.member(info, "burstLen")))
+        is_right = terms.both(terms.eq(*lengths), terms.eq(lengths[0], 1) if axis else 1)
+        message = "`burstLen` must be equal in both slices, and 1 on every axis but the first"
+        a.require(rules.ARGUMENT, is_right, message, is_warning=True)
+    roughly(a)
 
 
 def roughly(a: Arguments) -> None:

@@ -173,6 +173,10 @@ def multiply(a: Arguments) -> None:
             is_mx = "fp8" in tensor.element.name or "fp4" in tensor.element.name
             message = f"MmadMx takes fp8 or fp4, but `{tensor.name}` holds {tensor.element.name}"
             a.require("mx/operand-type", int(is_mx), message, help="use Mmad")
+    if a.row.get("sparse"):
+        a.require(
+            rules.MATRIX_SIZE, terms.ne(m, 1), "MmadWithSparse cannot take `m` = 1", is_warning=True
+        )
     as_vector = terms.both(terms.eq(m, 1), terms.negate(a.condition("disableGemv")))
     first = _matrix(a, left, m, k, True)
     first = first._replace(width=terms.ite(as_vector, left.bytes(k), first.width))
@@ -276,6 +280,12 @@ def fixpipe(a: Arguments) -> None:
     p.update(unitFlag=_unit_flag(a), route=copy.route)
     if dst.memory == "UB":
         p.update(dualDstCtl=a.integer("dualDstCtl", 0), subBlockId=a.integer("subBlockId", 0))
+        for mode, name, unit in ((1, "mSize", 2), (2, "nSize", 32)):
+            is_even = terms.either(
+                terms.ne(p["dualDstCtl"], mode), terms.eq(terms.mod(p[name], unit), 0)
+            )
+            message = f"`{name}` is {{value}}; to split it between two cores it must be a multiple of {unit}"
+            a.require(rules.MATRIX_SIZE, is_even, message, p[name], is_warning=True)
         if p["dualDstCtl"] != 0:  # Each vector core gets half.
             written = copy.rest(dst)
     if dst.memory == "GM":

@@ -123,6 +123,10 @@ def along_axis(a: Arguments) -> None:
     kept = rows if pattern == "AR" else columns
     is_by_rows = pattern == "AR" or a.facts("registers")
     writes = [dst.region(dst.bytes(kept), alignment=dst.element_bytes if is_by_rows else BLOCK)]
+    if pattern == "AR" and "Prod" in a.name and not a.facts("registers"):
+        blocks = terms.mul(rows, BLOCK)  # It leaves a block for each row, and then packs them.
+        scratch.require_size(a, dst, blocks)
+        writes.append(dst.region(blocks, exact=False))
     reuse = a.switch(False)
     if reuse:
         writes.append(read._replace(exact=False))
@@ -130,7 +134,7 @@ def along_axis(a: Arguments) -> None:
     params.update(pitch=terms.div(pitch, src.element_bytes), innerPad=is_padded, reuse=int(reuse))
     modes.restore_mask(a)
     least = 0 if reuse or a.facts("registers") else _least_scratch(params, pitch)
-    ends = int(pattern == "RA" or params["op"] not in ("max", "min", "prod"))
+    ends = int(pattern == "RA" or params["op"] not in ("max", "min"))
     vector.emit(a, [read], writes, params, least_scratch=least, last_barrier=ends)
 
 

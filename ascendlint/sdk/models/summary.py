@@ -42,11 +42,6 @@ def summarise(a: Arguments) -> Value | None:
         for tensor in tensors:
             if (count := a.row.get("at_least", {}).get(tensor.role)) is not None:
                 sides[-1].append(tensor.region(tensor.bytes(formulas.evaluate(count, a))))
-    for wanted in a.row.get("requires", ()):
-        if a.machine.target.arch in wanted.get("only_on", (a.machine.target.arch,)):
-            holds = terms.truth(formulas.evaluate(wanted["condition"], a))
-            message = wanted["message"].replace("{", "(").replace("}", ")")
-            a.require(rules.ARGUMENT, holds, message, is_warning=wanted.get("warning", False))
     params: dict[str, Any] = {"opaque": 1} if a.row.get("opaque") else {}
     if a.row.get("overlap") == "none":
         params["overlap"] = "none"

@@ -41,6 +41,7 @@ def setting(a: Arguments) -> None:
     places = tuple(place_of(x.field("at_")) for x in map(tensor_part, a.call.arguments) if x)
     if a.row.get("is_remembered"):
         modes.put(a.machine, a.name, 1)
+    a.check()
     a.mark(places=places, **a.recorded())
 
 

@@ -100,6 +100,8 @@ def _footprint(a: Arguments, lanes: Lanes, tensor: Operand, params: dict[str, An
 
 def _elementwise(a: Arguments, lanes: Lanes) -> None:
     params = _params(a, lanes)
+    if a.row.get("widens_apart") and a.tensor("dst").bits > a.tensors("in")[0].bits:
+        params["overlap"] = "none"
     reads, writes = [], []
     for tensor in a.tensors("in"):
         reads += _footprint(a, lanes, tensor, params)
@@ -236,6 +238,18 @@ def broadcast_blocks(a: Arguments) -> None:
         _require_block_stride(a, terms.eq(p["repeatTime"], 0))
     read = src.region(src.bytes(terms.mul(p["repeatTime"], 8)), alignment=BLOCK)
     emit(a, [read._replace(over_read=True)], [dst.region(BLOCK, *steps, alignment=BLOCK)], {**p})
+
+
+def gather_blocks(a: Arguments) -> None:
+    """`Gatherb`: each repeat fetches eight blocks, at eight offsets from the source."""
+    offsets, repeats = a.tensor("offsets"), a.integer("repeatTime")
+    steps = (
+        Dim(8, terms.mul(terms.maximum(a.integer("dstBlkStride"), 1), BLOCK)),
+        Dim(repeats, terms.mul(a.integer("dstRepStride"), BLOCK)),
+    )
+    listed = offsets.region(offsets.bytes(terms.mul(repeats, 8)), alignment=BLOCK)
+    written = a.tensor("dst").region(BLOCK, *steps, alignment=BLOCK)
+    emit(a, [a.tensor("src").rest(a.machine, BLOCK), listed], [written], {})
 
 
 def gather_mask(a: Arguments) -> None:
