@@ -107,7 +107,7 @@ def summaries(folder: Path, arch: str, counts: Counter[str]) -> Iterator[str]:
         if not trace.fault:
             real[probe] = trace, implementations.least_scratch(kernel, trace)
         elif not trace.fault.startswith(("gap", "it divides")):  # The latter wants more scratch.
-            yield f"{arch} {probe.call} of {probe.type}: the vendor's code is refused: {trace.fault}"
+            yield f"{arch} {probe.call} of {probe.type}: our models refuse it: {trace.fault}"
     counts["probes that the evaluator cannot run"] += len(listed) - len(real)
     kernels = implementations.build(folder, list(real), arch, False)
     for (probe, (theirs, least)), kernel in zip(real.items(), kernels, strict=True):

@@ -284,7 +284,7 @@ def fixpipe(a: Arguments) -> None:
             is_even = terms.either(
                 terms.ne(p["dualDstCtl"], mode), terms.eq(terms.mod(p[name], unit), 0)
             )
-            message = f"`{name}` is {{value}}; to split it between two cores it must be a multiple of {unit}"
+            message = f"`{name}` is {{value}}; for two cores it must be a multiple of {unit}"
             a.require(rules.MATRIX_SIZE, is_even, message, p[name], is_warning=True)
         if p["dualDstCtl"] != 0:  # Each vector core gets half.
             written = copy.rest(dst)
