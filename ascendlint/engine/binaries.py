@@ -56,14 +56,15 @@ class Binaries:
             raise found
         return self._for_blocks(explored, found, launch)
 
-    def of_direct(self, explored: Explored, launch: Launch) -> Assembled:
-        """The variant that a `<<<>>>` names, in the build's first configuration."""
+    def of_direct(
+        self, explored: Explored, configuration: Configuration, launch: Launch
+    ) -> Assembled:
+        """The variant that a `<<<>>>` names."""
         from ascendlint.launch.direct import DirectLaunch
 
         assert isinstance(launch, DirectLaunch)
         if (launch.entry, launch.entry_position) != explored.entry:
             raise NoBinary("the host launches another entry")
-        configuration = self._explorer.configurations[0]
         self._explorer.open(configuration)
         for way in explored.instantiations.get(configuration, ()):
             if way.description == launch.instantiation:

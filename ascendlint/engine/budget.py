@@ -15,6 +15,7 @@ SOURCE_FILE = 300  # Preprocessing a file again, with other definitions.
 DECLARATION = 4  # Entering a declaration into a new translation.
 FULL_CHECK = 4_000_000  # What the checks of a large variant take at full effort.
 CALL = 3_000  # Putting a call through the host, beside its steps.
+PROGRAM = 150_000  # Reading and running a `main`.
 CANDIDATE = 30  # Considering a variant.
 
 STEPS_PER_PROGRAM = 350_000

@@ -103,7 +103,7 @@ class _Subject:
 
     def _run(self, launch: Launch) -> Trial:
         reader, entry = self.explorer.reader, self.explored.entry.position
-        if launch.blocks is None or {"blocks", "key"} & launch.invented:
+        if launch.blocks is None or "key" in launch.invented:
             return Trial(launch, obstacle="the number of blocks or the key is not known")
         if not 0 < launch.blocks <= agreement.MOST_BLOCKS:
             return Trial(launch, faults=[agreement.wrong_block_count(launch, entry)])
@@ -191,19 +191,27 @@ class Launcher:
     ) -> Iterator[tuple[_Subject, Search]]:
         """The hosts that launch with `<<<>>>`: a `main`, and functions over PyTorch's tensors."""
         reader = self._reader
-        direct = reader.direct_hosts(self._explorer.configurations[0].defines)
+        configurations = self._explorer.configurations
+        direct = reader.direct_hosts(configurations[0].defines)
         if direct is None or (reader.states_calls and not direct.functions):
             raise NoHost("no tiling function, `main` or PyTorch function launches this kernel")
-        binary = partial(self._binaries.of_direct, explored)
-        if not reader.states_calls and (launches := direct.program_launches()):
-            subject, search = self._search(explored, _Program(), binary)
-            for launch in launches:
-                search.check_program(launch)
-            yield subject, search
         for function in direct.functions:
+            binary = partial(self._binaries.of_direct, explored, configurations[0])
             subject, search = self._search(explored, function, binary)
             self._try_calls(subject, search, (), outcome)
             yield subject, search
+        spent = 0
+        for configuration in () if reader.states_calls else configurations:
+            if spent > self._allowance.search or not (
+                hosts := reader.direct_hosts(configuration.defines)
+            ):
+                break
+            binary = partial(self._binaries.of_direct, explored, configuration)
+            subject, search = self._search(explored, _Program(), binary)
+            for launch in hosts.program_launches():
+                search.check_program(launch)
+            yield subject, search
+            spent += subject.spent + budget.PROGRAM
 
     def _try_calls(
         self, subject: _Subject, search: Search, examples: Iterable[Call], outcome: Outcome

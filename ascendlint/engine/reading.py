@@ -94,7 +94,7 @@ class Reader:
 
         self._readings: dict[object, Reading] = {}
         self._structs: dict[object, tuple[Stmt, ...]] = {}
-        self._direct: list[DirectHosts | None] = []
+        self._direct: dict[object, DirectHosts | None] = {}
         self._code: dict[str, str] = {}
 
     def new_resolver(self) -> Resolver:
@@ -178,13 +178,15 @@ class Reader:
         )
 
     def direct_hosts(self, defines: Mapping[str, str]) -> DirectHosts | None:
-        """The code that launches this file's kernels with `<<<>>>`. It is read once."""
+        """The code that launches this file's kernels with `<<<>>>`."""
         from ascendlint.launch.direct import read_direct
 
-        if not self._direct:
+        if (key := frozenset(defines.items())) not in self._direct:
             defines = {**sdk.predefined(self.build.arch, self.main_core), **defines}
-            self._direct = [read_direct(self.files, self.path, self.target, defines, self._header)]
-        return self._direct[0]
+            self._direct[key] = read_direct(
+                self.files, self.path, self.target, defines, self._header
+            )
+        return self._direct[key]
 
     def _type_for(self, unit: SourceUnit, key: int | None) -> str | None:
         if key is not None and "REGISTER_TILING_FOR_TILINGKEY" in unit.identifiers:

@@ -68,12 +68,14 @@ class Trial:
 
 def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budget: int) -> Trial:
     tensors = usages(kernel, launch, signature)
-    sweep = Sweep(kernel, LaunchInputs(kernel, launch), launch.blocks or 0, tensors)
+    is_counted = "blocks" not in launch.invented  # If not, only the first is sure to exist.
+    blocks = (launch.blocks or 0) if is_counted else 1
+    sweep = Sweep(kernel, LaunchInputs(kernel, launch), blocks, tensors)
     sweep.run(budget)
     trial = Trial(launch, sweep, faults=list(sweep.findings.values()))
     if signature and (mismatch := agreement.wrong_parameters(kernel, signature)):
         trial.faults.append(mismatch)
-    if sweep.barrier is not None:
+    if sweep.barrier is not None and is_counted:
         trial.faults += agreement.barrier_faults(kernel, launch, sweep.barrier)
     for usage in tensors.values():
         if finding := usage.overrun or usage.spill:
@@ -82,7 +84,7 @@ def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budg
             else:
                 kind = Misfit.OVERRUN if usage.overrun else Misfit.SPILL
                 trial.extent_faults.append(ExtentFault(kind, usage.name, finding))
-        covered = sweep.is_whole and coverage(usage)
+        covered = sweep.is_whole and is_counted and coverage(usage)
         if isinstance(covered, Hole):
             kind = Misfit.UNWRITTEN if usage.role is Role.OUTPUT else Misfit.UNREAD
             trial.extent_faults.append(ExtentFault(kind, usage.name, *covered))
