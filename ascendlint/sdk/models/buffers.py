@@ -54,6 +54,12 @@ def _rewind(machine: Machine) -> None:
 
 
 def create_pipe(a: Arguments) -> None:
+    if a.name != "Init" and modes.get(a.machine, "pipe lives") == 1:
+        message = (
+            "a second TPipe is made while the first is alive, so both hand out the same memory"
+        )
+        a.require(rules.ARGUMENT, 0, message, 0, "call Destroy on the first", True)
+        a.check()
     _rewind(a.machine)
     modes.restore(a.machine)
     modes.put(a.machine, "has_pipe", 1)
@@ -102,6 +108,9 @@ def _take(a: Arguments, memory: str, size: Term, name: str, from_top: bool = Fal
     """Take bytes from the pipe or pool that was called, and say where they start."""
     machine, pool = a.machine, _pool(a)
     if pool is not None:
+        if (own := _memory_of(machine, pool)) != memory:
+            message = f"`{name}` is in {memory}, but its pool is in {own}"
+            a.require(rules.WRONG_MEMORY, 0, message, is_warning=True)
         start, used, length = (
             machine.integer(pool.field(n)) for n in ("start_", "next_", "length_")
         )
@@ -209,7 +218,10 @@ def init_pool(a: Arguments) -> Value:
     length = terms.align_up(a.integer("length"), BLOCK)
     key = f"arena {_pool_number(a, pool)}"
     if a.has("shared"):
-        start = machine.integer(_object(a.value("shared"), _POOL).field("start_"))
+        shared = _object(a.value("shared"), _POOL)
+        start, most = (machine.integer(shared.field(name)) for name in ("start_", "length_"))
+        message = f"`{a.call.text(0)}` takes {{value}} bytes, more than the pool that it shares"
+        a.require(rules.CAPACITY, terms.le(length, most), message, length, is_warning=True)
         _new_arena(machine, key)
     else:
         start = _take(a, _memory_of(machine, pool), length, a.call.text(0))
@@ -286,6 +298,16 @@ def absolute_tensor(a: Arguments) -> Value:
 
 
 def create_allocator(a: Arguments) -> None:
+    places = modes.numbered(a.machine, "allocators")
+    number = places.setdefault(a.site.position, len(places) + 1)
+    key = f"allocator of {operands.enum_name(a.this.type.arguments[0])}"
+    if isinstance(earlier := modes.get(a.machine, key), int) and earlier not in (0, number):
+        message = (
+            "this is a second LocalMemAllocator of one memory, so both hand out the same bytes"
+        )
+        a.require(rules.ARGUMENT, 0, message, is_warning=True)
+        a.check()
+    modes.put(a.machine, key, number)
     _new_arena(a.machine, "arena static")
     a.this.notes = {"arena": _arena(a.machine, "arena static")}
 

@@ -88,7 +88,7 @@ def of_high_level(
         require_reserve(a)
     given = [tensor for tensor in a.tensors("tmp") if tensor.memory]
     written = [tensor.rest(a.machine) for tensor in given]
-    _require_apart(a, data)
+    _require_result_apart(a, data)
     if a.has("tmp") and (tmp := a.tensor("tmp")).memory:
         require_size(a, tmp, least, is_measured)
         if least != 0:
@@ -126,6 +126,8 @@ def _meet(first: Region, second: Region, gap: Term) -> Term:
 
 def _is_spoilt(a: Arguments, first: Region, second: Region) -> bool | None:
     """Whether the vendor's code goes wrong if the two start at one address. None if not known."""
+    if any(kind == "either" and not a.is_memory(name) for kind, name in a.form.parameters):
+        return None  # That depends on the scalar: `Power(x, x, 2)` reads x again only for its sign.
     pairs = chip(a.machine.target.arch).measured("spoilt", *_key(a))
     roles = sorted(region.role.replace("src0", "src") for region in (first, second))
     return None if pairs is None else "~".join(roles) in pairs.split()
@@ -146,7 +148,12 @@ def _require_pair(a: Arguments, first: Region, second: Region, is_forbidden: boo
         a.require(rules.OVERLAP, terms.negate(clash), message, 0, _OWN_BUFFER, True)
 
 
-def _require_apart(a: Arguments, data: Sequence[Region]) -> None:
+def require_apart(a: Arguments, first: Region, second: Region) -> None:
+    """A warning for two operands that a basic call's page wants apart."""
+    _require_pair(a, first, second, True)
+
+
+def _require_result_apart(a: Arguments, data: Sequence[Region]) -> None:
     is_forbidden = chip(a.machine.target.arch).lists("apart", a.page)
     exact = sorted((region for region in data if region.exact), key=lambda region: region.role)
     for first, second in combinations(dict.fromkeys(exact), 2):

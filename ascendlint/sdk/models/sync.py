@@ -6,6 +6,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind
 from ascendlint.events.program import Barrier, CrossFlag, IdOp, MutexOp, SetFlag, SyncAll, WaitFlag
 from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import scratch
 from ascendlint.sdk.operands import BLOCK, enum_name, pointee
 from ascendlint.sdk.tables import words
 from ascendlint.specialise import types
@@ -109,7 +110,11 @@ def sync_all(a: Arguments) -> None:
         params["trigger"] = _pipe_of(a, config.field("triggerPipe"))
         params["wait"] = _pipe_of(a, config.field("waitPipe"))
     if a.has("gm"):
-        params["cores"] = a.integer("cores")
+        cores = params["cores"] = a.integer("cores")
+        if a.machine.core != "aic":  # Every core's counter is copied into it.
+            blocks = a.machine.core_count() if cores == 0 else cores
+            scratch.require_size(a, a.tensor("ub"), terms.mul(blocks, BLOCK))
+            a.check()
     a.machine.emit(SyncAll(a.site, vector_only, a.has("gm"), params))
 
 
@@ -118,8 +123,8 @@ def handshake(a: Arguments) -> None:
     if a.machine.core == "aic":
         return
     a.hidden(["ALL"])
-    scratch = a.tensor("ub").region(BLOCK, alignment=BLOCK, exact=False)
-    a.emit("summary", "MTE2", (), (scratch,), {})
+    polled = a.tensor("ub").region(BLOCK, alignment=BLOCK, exact=False)
+    a.emit("summary", "MTE2", (), (polled,), {})
     a.mark(a.name, **{name: a.integer(name) for name in ("block", "id") if a.has(name)})
     a.hidden(["ALL"])
 
