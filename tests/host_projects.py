@@ -71,9 +71,9 @@ class Project:
         operator = find_operator(self.files, self.kernel)
         return run_deep(lambda: read_host(self.files, operator, sdk.load_target(arch), resolve))
 
-    def launch(self, *inputs, arch="2201", **parts):
+    def launch(self, *inputs, arch="2201", steps=20_000, **parts):
         host = self.host(arch)
-        return run_deep(lambda: host.launch(Call(inputs or (floats(3, 8),), **parts)))
+        return run_deep(lambda: host.launch(Call(inputs or (floats(3, 8),), **parts), steps))
 
     def fields(self, *inputs, **parts):
         launch = self.launch(*inputs, **parts)

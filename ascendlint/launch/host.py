@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Host", "NoHost", "as_case", "as_flags", "read_host", "stated_calls"]
 
+STEPS = 300_000
+
 
 class NoHost(Exception):
     """The operator's definition or tiling function was not found, or could not be read."""
@@ -32,8 +34,11 @@ class Host(Protocol):
     core_counts: tuple[int, ...]  # The vector cores that the chip is sold with, the default first.
     system_workspace: int  # What `GetLibApiWorkSpaceSize` returns.
 
-    def launch(self, call: Call) -> Launch:
-        """It never raises for what the host does, and no call has an effect on a later one."""
+    def launch(self, call: Call, steps: int = STEPS) -> Launch:
+        """It never raises for what the host does, and no call has an effect on a later one.
+
+        A function that takes more than `steps` statements leaves the call `UNKNOWN`.
+        """
 
 
 def read_host(

@@ -64,9 +64,10 @@ class Registered:
             raise NoHost(f"no tiling function is registered for `{self._name}`", position)
         self.tiling: Value = found[0]
         self.parse: list[Value] = hooks.get("Parse", [])  # The function, and what makes its result.
-        listed = (
-            hooks.get(x, [()])[0] for x in ("TilingInputsDataDependency", "InputsDataDependency")
-        )
+        declaring = [hooks]
+        if any(sources.matching("InputsDataDependency", sources.own)):
+            declaring.append(self._inference_hooks)
+        listed = (y[0] for x in declaring for key, y in x.items() if key.endswith("DataDependency"))
         constants = {place for places in listed for place in places}
         self.signature = signature_of(self._name, definition, target.arch, constants, position)
         self._fill_registries()
@@ -125,16 +126,19 @@ class Registered:
                     self._initialise(node, scope)
 
     @cached_property
-    def inference(self) -> tuple[Value | None, Value | None]:
-        """The functions that give the outputs their shapes and their types."""
+    def _inference_hooks(self) -> dict[str, list[Any]]:
         calls = self._definition.calls
-        hooks = {x: calls["Set" + x] for x in ("InferShape", "InferDataType") if "Set" + x in calls}
+        if "SetInferShape" in calls:
+            return {key.removeprefix("Set"): given for key, given in calls.items()}
         try:
-            paths = chain(self.sources.own, self.sources.of_neighbours())
-            hooks = hooks or self._hooks("infers", paths)
+            return self._hooks("infers", chain(self.sources.own, self.sources.of_neighbours()))
         except (NoHost, InputError):
-            return None, None
-        return hooks.get("InferShape", [None])[0], hooks.get("InferDataType", [None])[0]
+            return {}
+
+    def inference(self, job: str) -> Value | None:
+        """The operator's "InferShape" or "InferDataType"."""
+        found: Value | None = self._inference_hooks.get(job, [None])[0]
+        return found
 
 
 def _mentions_registry(name: str, node: s.Stmt) -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
+from ascendlint.launch.host import STEPS
 from ascendlint.launch.library.context import MOST_DIMENSIONS, Invocation, dimensions, tensors_of
 from ascendlint.launch.library.table import cell, make, part
 from ascendlint.launch.library.tiling_data import CAPACITY
@@ -20,7 +21,6 @@ from ascendlint.specialise.concrete import Fault, memory
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.values import Array, Object, Value, unset
 
-STEPS = 300_000  # Statements, for each of the functions.
 _MISREAD = (AssertionError, AttributeError, IndexError, KeyError, TypeError, ValueError)
 
 
@@ -45,15 +45,15 @@ class OperatorHost:
         places = [x.node.position for x in getattr(tiling, "candidates", ())]
         self.position = places[-1] if places else self.signature.position or NOWHERE
 
-    def launch(self, call: Call) -> Launch:
+    def launch(self, call: Call, steps: int = STEPS) -> Launch:
         """C++ leaves the order of an unordered container open, so both ways have to agree."""
-        launch = self._launch(call, False)
-        if self._was_unordered and _sent(launch) != _sent(self._launch(call, True)):
+        launch = self._launch(call, steps, False)
+        if self._was_unordered and _sent(launch) != _sent(self._launch(call, steps, True)):
             reason = "the tiling depends on the order of an unordered container"
             return Launch(launch.call, Acceptance.UNKNOWN, reason, self.position)
         return launch
 
-    def _launch(self, call: Call, is_backwards: bool) -> Launch:
+    def _launch(self, call: Call, most_steps: int, is_backwards: bool) -> Launch:
         m, self._was_unordered = self._m, False
         self._why_shapeless = "no `InferShape` gives it"
         chip = m.given[Chip] = self._registered.chip.on(call.platform)
@@ -64,7 +64,7 @@ class OperatorHost:
         if self._has_open_types(call):
             steps.insert(0, partial(self._infer_types, len(call.outputs)))
         for step in steps:
-            with m.run(STEPS) as trace:
+            with m.run(most_steps) as trace:
                 trace.is_backwards = is_backwards
                 try:
                     step(launch)
@@ -73,7 +73,7 @@ class OperatorHost:
                     launch.position = trace.failed_at or self.position
                     if trace.read_invented:
                         launch.status = Acceptance.UNKNOWN
-                        launch.reason += ", with our own Matmul tiling"
+                        launch.reason += ", with values of our own choice"
                 except STOPS as error:
                     is_fault = isinstance(error, Fault) or (
                         trace.faults and self._used_stray(error)
@@ -138,7 +138,7 @@ class OperatorHost:
 
     def _infer_types(self, given: int, launch: Launch) -> None:
         m, call = self._m, launch.call
-        if (infer := self._registered.inference[1]) is None:
+        if (infer := self._registered.inference("InferDataType")) is None:
             return
         run = self._begin(call)
         self._call(infer, "gert::InferDataTypeContext", "`InferDataType`")
@@ -180,10 +180,11 @@ class OperatorHost:
 
     def _infer(self, launch: Launch) -> None:
         m, call = self._m, launch.call
-        infer_shape, _ = self._registered.inference
+        infer_shape = self._registered.inference("InferShape")
         if infer_shape is None:
             return
         run = self._begin(call)
+        run.needs_all_data = True
         shapes = {x: part(part(run.tensor(x), "__shape"), "__origin") for x in run.present[1]}
         for shape in shapes.values():
             m.assign(shape, make(m, "gert::Shape"))

@@ -224,6 +224,13 @@ def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
             ):
                 present = is_set(m, side)
                 return Int(present if operator == "!=" else terms.negate(present), types.BOOL)
+    if (
+        isinstance(a, Text)
+        and isinstance(b, Text)
+        and operator in ("==", "!=")
+        and a.text != b.text
+    ):
+        return Int(int(operator == "!="), types.BOOL)
     if isinstance(a, Pointer) and isinstance(b, Pointer):
         if a.target is not b.target and m.concrete and None not in (a.index, b.index):
             raise NotUnderstood("positions in two different arrays are compared")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import functions, terms
-from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.nodes import Kind, Term, Var
 from ascendlint.specialise import classes, conversions, objects, tiling, types
 from ascendlint.specialise.types import ArrayType, ClassType, FloatType, IntType, Type
 from ascendlint.specialise.values import (
@@ -94,6 +94,16 @@ def load(m: Evaluator, view: View) -> Value:
     if isinstance(whole, Int) and 0 < view.type.bits < whole.type.bits:
         shifted = Int(terms.shr(whole.term, terms.mul(view.offset, 8)), whole.type)
         return reinterpreted(m, shifted, view.type)
+    first = whole.term if isinstance(whole, Int) and whole.type.bits == 8 else None
+    if isinstance(first, Var) and first.element and view.type.bits and view.offset == 0:
+        # A wider value that the host has laid in a byte array of the tiling data.
+        table, start = first.element
+        parts = [
+            terms.wrap(terms.select(table, start + i), 8, False, True)
+            for i in range(view.type.bits // 8)
+        ]
+        word = terms.total(terms.mul(part, 1 << 8 * i) for i, part in enumerate(parts))
+        return reinterpreted(m, Int(word, types.UINT64), view.type)
     return m.any_value("bits", Kind.COMPUTED, view.type) if view.type.bits else view
 
 

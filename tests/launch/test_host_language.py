@@ -154,8 +154,7 @@ UNKNOWN = {
 
 
 @pytest.mark.parametrize("body", UNKNOWN)
-def test_what_is_not_known_is_not_guessed(project, body, monkeypatch):
-    monkeypatch.setattr("ascendlint.launch.running.STEPS", 5000)
+def test_what_is_not_known_is_not_guessed(project, body):
     launch = project.tiling(body).launch()
     assert launch.status is Acceptance.UNKNOWN and UNKNOWN[body] in launch.reason
     assert launch.position.path.endswith("scale_tiling.cpp") and not launch.faults

@@ -44,6 +44,7 @@ class Invocation:
                 self.tensors += tensors_of(operand)
                 places.append(range(start, len(self.tensors)))
         self.present = tuple([x for place in places for x in place] for places in self.places)
+        self.needs_all_data = False  # `InferShape` is also run when every input has its data.
         self.compile_info: Value | None = None
         self.template_arguments: dict[int, tuple[int, ...]] = {}  # By the key that they made.
         self._objects: dict[int, Object] = {}
@@ -211,7 +212,8 @@ def _constant(m: Concrete, this: Object, like: Pointer) -> Value | None:
     tensor = run.tensors[number]
     if tensor.value is None:
         ports = zip(run.signature.inputs, run.places[0], strict=False)
-        name = next((x.name for x, place in ports if number in place and x.is_constant), "")
+        wanted = (x for x, at in ports if number in at and (x.is_constant or run.needs_all_data))
+        name = next((x.name for x in wanted), "")
         if name and tensor.shape and math.prod(tensor.shape):
             raise NotUnderstood(f"the host reads the elements of `{name}`, which are not given")
         return None
@@ -270,7 +272,7 @@ def _attribute(m: Concrete, this: Object, index: int, like: Pointer) -> Value | 
     if isinstance(value, tuple) and isinstance(wanted, ClassType):
         if wanted.qualified.startswith("gert::"):
             return _list(m, wanted, kind.removeprefix("list_"), value)
-    elif kind in _ATTRIBUTE_CODES:
+    elif kind in _ATTRIBUTE_CODES and wanted.bits:
         return _start(m, _packed(_ATTRIBUTE_CODES[kind], [value]).ljust(8, b"\0"), wanted)
     reason = f"the attribute `{name}` is read as a `{wanted.name}`"
     return Pointer(Unknown(reason, wanted), like.type)

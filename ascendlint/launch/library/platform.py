@@ -30,6 +30,8 @@ _SETTINGS = {
     ("SoCInfo", "cube_core_cnt"): "cube_cores",
     ("SoCInfo", "vector_core_cnt"): "cores",
 }
+# Speeds by which hosts weigh one tiling against another. Any will do, but then the tiling is ours.
+_GUESSES = {"cube_freq": "1650", "ddr_rate": "31", "l2_rate": "100"}
 
 
 def _figure(name: str, m: Concrete, this: Object | None = None) -> int:
@@ -66,4 +68,7 @@ def _setting(m: Concrete, this: Object, label: Value, key: Value) -> str:
     wanted = (strings.known(m, label), strings.known(m, key))
     if wanted in _SETTINGS:
         return str(getattr(chip, _SETTINGS[wanted]))
+    if wanted[1] in _GUESSES:
+        m.trace.read_invented = True
+        return _GUESSES[wanted[1]]
     return chip.settings.get(wanted[1], strings.UNKNOWN)

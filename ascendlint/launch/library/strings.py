@@ -126,6 +126,16 @@ def _leading_number(m: Concrete, given: Value) -> int | Value:
     return int(found[0]) if found else 0
 
 
+@native("strtol")
+def _parse_number(m: Concrete, given: Value, end: Value, base: int) -> int:
+    whole = known(m, given)
+    if base != 10 or (found := re.match(r"\s*[-+]?[0-9]{1,18}(?![0-9])", whole)) is None:
+        raise NotUnderstood("`strtol` is modelled only for a decimal number")
+    if isinstance(end, Pointer) and end.target is not None:
+        m.assign(pointers.dereference(m, end), Text(whole[found.end() :]))
+    return int(found[0])
+
+
 @native("tolower")
 def _lower(m: Concrete, character: int) -> int:
     return character + 32 * (ord("A") <= character <= ord("Z"))

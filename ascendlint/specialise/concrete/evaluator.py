@@ -136,7 +136,7 @@ class Concrete(Evaluator):
         if self.is_unevaluated:
             return
         if self.trace.read_invented:
-            raise NotUnderstood(f"with our own Matmul tiling, {message}")
+            raise NotUnderstood(f"with values of our own choice, {message}")
         if self.at.path.endswith(_FORMULAS) and self.unit.is_prelude(self.at):
             raise NotUnderstood("a function of the SDK is given what it does not take")
         self.trace.faults.append(HostFault(rule, message, self.here()))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator as python
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
@@ -16,7 +16,7 @@ from ascendlint.specialise.concrete import statements
 from ascendlint.specialise.concrete.trace import DIVISION_BY_ZERO
 from ascendlint.specialise.expressions import evaluate
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.scopes import Scope
+from ascendlint.specialise.scopes import Field, Global, Scope
 from ascendlint.specialise.types import ClassType, EnumType, FloatType, IntType, Type
 from ascendlint.specialise.values import (
     FALSE,
@@ -148,7 +148,53 @@ def _assign(m: Concrete, node: s.Assign, scope: Scope) -> Value:
     return target
 
 
+def _name(m: Concrete, node: s.Name, scope: Scope) -> Value:
+    """A local is found in its block. Any other name means the same each time that it is reached."""
+    name, outer = node.plain, scope
+    while type(outer) is Scope and not outer.usings:
+        if name in outer.names:
+            found = outer.names[name]
+            return found if isinstance(found, Value) else shared.denoted(m, found)
+        assert outer.parent is not None
+        outer = outer.parent
+    found = m.known.get((node, outer))
+    if found is None:
+        value = shared.HANDLERS[s.Name](m, node, scope)
+        is_local = node.parts[0].name in _local_names(scope, outer)
+        is_plain = not node.root and all(x.arguments is None for x in node.parts)
+        is_block = type(outer) is Scope and type(outer.parent) is Scope  # With `using namespace`.
+        if is_plain and not (is_local or is_block or isinstance(value, Unknown)):
+            m.known[node, outer] = lookup.resolve(m, node, scope)
+        return value
+    if type(found) is Global and found.constant is not None:
+        return found.constant
+    if type(found) is Field and (this := m.frame.this) and this.type is found.owner:
+        held = this.fields.get(name)
+        if held is not None and not this.type.layout.is_union:
+            return held
+    return shared.denoted(m, found)
+
+
+def _local_names(scope: Scope | None, outer: Scope) -> Iterator[str]:
+    while scope is not None and scope is not outer:
+        yield from scope.names
+        scope = scope.parent
+
+
+@lru_cache(maxsize=1024)
+def _literal(value: int, type: str) -> Value:
+    return Int(value, types.BUILT_IN[type])  # type: ignore[arg-type]
+
+
 def _unary(m: Concrete, node: s.Unary, scope: Scope) -> Value:
+    if node.operator in ("++", "--") and type(node.operand) is s.Name:
+        counter = _name(m, node.operand, scope)
+        if type(counter) is Cell and type(before := counter.value) is Int:
+            after = before.term + (1 if node.operator == "++" else -1)  # type: ignore[operator]
+            if before.type.lo <= after <= before.type.hi:
+                m.at = node.position
+                m.stamp(counter, Int(after, before.type))
+                return before if node.postfix else counter
     if node.operator == "&" and isinstance(node.operand, s.Index):
         owner = evaluate(m, node.operand.owner, scope)
         if isinstance(owner, Cell) and pointers.is_pointer(owner.value):
@@ -203,6 +249,8 @@ def _launch(m: Concrete, node: s.Launch, scope: Scope) -> Value:
 
 HANDLERS: Final[dict[type, Callable[[Any, Any, Scope], Value]]] = {
     **shared.HANDLERS,
+    s.Name: _name,
+    s.Integer: lambda m, node, scope: _literal(node.value, node.type),
     s.Binary: _binary,
     s.Assign: _assign,
     s.Unary: _unary,

@@ -255,6 +255,24 @@ def _return(m: Concrete, node: s.Return, scope: Scope) -> bool:
     return False
 
 
+def _variable(m: Concrete, node: s.Variable, scope: Scope) -> bool:
+    """`int64_t x = value;` is most of host code, and needs none of the general case."""
+    key = (node, m.frame.instance, m.frame.this and m.frame.this.type)
+    declared = m.known.get(key)
+    if declared is None:
+        is_plain = node.value is not None and not node.specifiers and not m.is_constant
+        m.at = node.position
+        declared = m.known[key] = typenames.type_of(m, node.type, scope) if is_plain else types.AUTO
+    if type(declared) is not types.IntType or node.value is None:
+        return shared.HANDLERS[s.Variable](m, node, scope)
+    m.at = node.position
+    value, name = evaluate(m, node.value, scope), node.name.parts[-1].name
+    if type(value) is not Int or value.type is not declared:
+        value = conversions.scalar(m, value, declared)
+    scope.names[name] = Cell(value, declared, name, m.clock)
+    return True
+
+
 def _jump(m: Concrete, node: s.Jump, scope: Scope) -> bool:
     m.jump = ":" + node.label if node.kind == "goto" else node.kind
     return False
@@ -279,6 +297,7 @@ HANDLERS: Final[dict[type, Callable[[Concrete, Any, Scope], bool]]] = {
     s.Switch: _switch,
     s.Return: _return,
     s.Jump: _jump,
+    s.Variable: _variable,
     s.Assume: lambda m, node, scope: True,
     s.StaticAssert: lambda m, node, scope: True,
     s.Deferred: lambda m, node, scope: _sequence(m, flattened((node,)), scope),

@@ -115,6 +115,7 @@ template <class K, class E, class Order> struct __keyed : __elements<E> {
     void insert(initializer_list<E> given) { __take(given); }
     template <class P> void insert(P first, P last) { for (; first != last; ++first) __add(*first); }
     template <class... A> pair<E*, bool> emplace(A&&... given) { return insert(E(given...)); }
+    template <class... A> E* emplace_hint(const E*, A&&... given) { return emplace(given...).first; }
     size_t erase(const K& key);
 };
 struct __unordered {};

@@ -20,6 +20,9 @@ int strcmp(const char* a, const char* b);
 int strncmp(const char* a, const char* b, size_t count);
 int strcasecmp(const char* a, const char* b);
 int atoi(const char* text);
+long strtol(const char* text, char** end, int base);
+inline long strtoll(const char* text, char** end, int base) { return strtol(text, end, base); }
+int errno;
 long atol(const char* text);
 inline size_t strnlen(const char* text, size_t most) { return std::min(strlen(text), most); }
 int tolower(int character);
@@ -53,7 +56,7 @@ using std::abs;
 
 namespace std {
 
-using ::memcpy, ::memset, ::strlen, ::strcmp, ::strncmp, ::atoi, ::atol, ::tolower, ::toupper, ::printf, ::fprintf, ::getenv;
+using ::memcpy, ::memset, ::strlen, ::strcmp, ::strncmp, ::atoi, ::atol, ::strtol, ::strtoll, ::tolower, ::toupper, ::printf, ::fprintf, ::getenv;
 using ::lround, ::llround, ::isnan, ::isinf, ::isfinite, ::labs, ::llabs, ::float_t, ::double_t;
 template <class A, class B> auto gcd(A first, B second)
 {
