@@ -212,8 +212,8 @@ def _constant(m: Concrete, this: Object, like: Pointer) -> Value | None:
     tensor = run.tensors[number]
     if tensor.value is None:
         ports = zip(run.signature.inputs, run.places[0], strict=False)
-        wanted = (x for x, at in ports if number in at and (x.is_constant or run.needs_all_data))
-        name = next((x.name for x in wanted), "")
+        needed = (x for x, at in ports if number in at and (x.is_constant or run.needs_all_data))
+        name = next((x.name for x in needed), "")
         if name and tensor.shape and math.prod(tensor.shape):
             raise NotUnderstood(f"the host reads the elements of `{name}`, which are not given")
         return None
