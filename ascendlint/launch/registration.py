@@ -31,6 +31,7 @@ _STEPS = 200_000
 STOPS = (NotUnderstood, Fault, OutOfSteps, RecursionError, InputError)
 # A macro that adds a class to a registry: `REGISTER_TILING_TEMPLATE("Op", Class, priority)`.
 _REGISTERS = r"^\s*(?!REGISTER_TILING_DATA)\w*REGIST\w+\s*\("
+_USES_REGISTRY = r"DoTilingImpl|Registry\w*::|TILING_TEMPLATE"
 
 
 def why_stopped(m: Concrete, error: BaseException) -> tuple[str, Position | None]:
@@ -70,7 +71,9 @@ class Registered:
         listed = (y[0] for x in declaring for key, y in x.items() if key.endswith("DataDependency"))
         constants = {place for places in listed for place in places}
         self.signature = signature_of(self._name, definition, target.arch, constants, position)
-        self._fill_registries()
+        self._fill_registries(sources.matching(_REGISTERS, sources.own))
+        self._asked = False
+        self.ask_neighbours()
 
     def _initialise(self, node: s.Variable | s.Unreadable, scope: Scope) -> Value:
         m = self.m
@@ -115,15 +118,27 @@ class Registered:
                     return record_of(made).calls
         return {}
 
-    def _fill_registries(self) -> None:
-        sources = self.sources
-        paths = list(sources.matching(_REGISTERS, sources.own))
-        if paths or any(sources.matching(r"DoTilingImpl", [*sources.own, *sources.paths_read])):
-            paths += sources.matching(rf'{_REGISTERS}\s*"?{self._name}\b', sources.of_neighbours())
+    def _fill_registries(self, paths: Iterable[str]) -> None:
         for path in paths:
-            for node, scope in variables(sources.read(path), _mentions_registry):
+            for node, scope in variables(self.sources.read(path), _mentions_registry):
                 if node.position.path == path and node.position.spelled is not None:
                     self._initialise(node, scope)
+
+    def ask_neighbours(self) -> bool:
+        """Once some file that was read uses a registry, add what neighbours register for us.
+
+        True if there was any, so that an earlier run may have missed it. Raises `NoHost`.
+        """
+        sources = self.sources
+        if self._asked or not any(sources.matching(_USES_REGISTRY, sources.paths_read)):
+            return False
+        paths = [*sources.matching(rf'{_REGISTERS}\s*"?{self._name}\b', sources.of_neighbours())]
+        try:
+            self._fill_registries(paths)
+        except InputError as error:
+            raise NoHost(str(error)) from None
+        self._asked = True
+        return bool(paths)
 
     @cached_property
     def _inference_hooks(self) -> dict[str, list[Any]]:

@@ -8,7 +8,7 @@ from functools import partial
 
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
-from ascendlint.launch.host import STEPS
+from ascendlint.launch.host import STEPS, NoHost
 from ascendlint.launch.library.context import MOST_DIMENSIONS, Invocation, dimensions, tensors_of
 from ascendlint.launch.library.table import cell, make, part
 from ascendlint.launch.library.tiling_data import CAPACITY
@@ -48,6 +48,11 @@ class OperatorHost:
     def launch(self, call: Call, steps: int = STEPS) -> Launch:
         """C++ leaves the order of an unordered container open, so both ways have to agree."""
         launch = self._launch(call, steps, False)
+        try:
+            if self._registered.ask_neighbours():
+                launch = self._launch(call, steps, False)
+        except NoHost as error:
+            return Launch(launch.call, Acceptance.UNKNOWN, error.reason, error.position)
         if self._was_unordered and _sent(launch) != _sent(self._launch(call, steps, True)):
             reason = "the tiling depends on the order of an unordered container"
             return Launch(launch.call, Acceptance.UNKNOWN, reason, self.position)

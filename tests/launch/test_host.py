@@ -229,6 +229,11 @@ def test_a_registry_is_filled_by_this_operator_and_its_neighbours(project):
     project.tiling("t->a = Registry::DoTilingImpl(n);", '#include "op_host/ways.h"')
     assert [project.fields(floats(n))["a"] for n in (5, 50, 5000)] == [2, 1, 0]
 
+    # Here the registry is first seen during a call, in a neighbour's file.
+    project.write("op_host/any.cpp", "").tiling("t->a = Pick(n);", "int Pick(int64_t);")
+    pick = '#include "op_host/ways.h"\nint Pick(int64_t n) { return Registry::DoTilingImpl(n); }'
+    assert project.write("../other/op_host/pick.cpp", pick).fields(floats(5))["a"] == 2
+
 
 MATMUL = """using namespace matmul_tiling; struct Both { TCubeTiling cube; int before, after; };
     auto* both = context->GetTilingData<Both>(); both->before = 1;
