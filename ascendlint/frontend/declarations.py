@@ -380,10 +380,11 @@ class _Declaration:
         tokens.claim_assumptions(opening, close, opening)
         members = s.Lazy(lambda: splitting.split(tokens, opening + 1, close, own, opening))
         attributes = (*range(key, first), *range(close + 1, after))
+        bases = list(ambiguity.split(tokens, at + 1, opening, True))
         self.found.append(
             s.Class(
                 name,
-                tuple(_base(tokens, *r) for r in ambiguity.split(tokens, at + 1, opening, True)),
+                tuple(_base(tokens, *r) for r in bases),
                 members if defined else None,
                 name.position,
                 self.templates,
@@ -391,6 +392,7 @@ class _Declaration:
                 anonymous=not named and after == self.last and not self.specifiers.words,
                 alignment=_alignment(tokens, attributes),
                 packing=1 if any("packed" in texts[i] for i in attributes) else tokens.packing(key),
+                virtual=tuple("virtual" in texts[first:last] for first, last in bases),
             )
         )
         return after

@@ -498,6 +498,7 @@ class Class(Stmt):
     anonymous: bool = False
     alignment: Expr | None = None  # From `alignas`: a number or a type.
     packing: int = 0  # From `#pragma pack` or `packed`: the most that a member is aligned to.
+    virtual: tuple[bool, ...] = ()  # For each base, whether it is virtual.
 
 
 @record
