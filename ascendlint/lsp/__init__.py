@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 
 
@@ -10,5 +11,7 @@ def serve(arguments: Namespace) -> int:
     from ascendlint.lsp.jobs import Setup
     from ascendlint.lsp.server import Session
 
+    # Workers start as `python -c`, which would import modules from the user's project folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     setup = Setup(options_of(arguments), arguments.config, not arguments.no_config, arguments.lang)
     return Session(setup).run()

@@ -82,6 +82,22 @@ def repair(
     }
 
 
+def report(setup: Setup, paths: Sequence[str], overlay: Mapping[str, str]) -> Json:
+    """The page of `ascendlint report` as `html`, or else an `error` that says why there is none."""
+    from ascendlint.driver.choice import Choice
+    from ascendlint.output.report import report_page
+
+    view = setup.view(overlay)
+    try:
+        request = setup.request(paths, overlay)
+        results = run(request)
+        if results.problems:
+            raise InputError(results.problems[0].message)
+        return {"html": report_page(request, results, view, Choice(), {})}
+    except InputError as error:
+        return {"error": view.say(str(error))}
+
+
 def _text_edits(old: Source, new: str) -> list[Json]:
     def at(offset: int) -> Json:
         place = old.position(offset)

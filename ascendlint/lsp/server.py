@@ -34,6 +34,7 @@ from ascendlint.version import __version__
 
 T = TypeVar("T")
 PAUSE_SECONDS = 0.25  # In typing, before a check starts.
+REPORT = "ascendlint/report"  # Our own request. Its one parameter is a document's `uri`.
 _CONVERTER = get_converter()
 
 
@@ -82,6 +83,7 @@ class Session:
             (lsp.TEXT_DOCUMENT_DEFINITION, None, self._partners),
             (lsp.TEXT_DOCUMENT_REFERENCES, None, self._partners),
             (lsp.TEXT_DOCUMENT_CODE_ACTION, quick_fixes, self._actions),
+            (REPORT, None, self._report),
         ]
         for method, options, handler in features:
             self._server.feature(method, options)(_as_function(handler))
@@ -258,6 +260,17 @@ class Session:
             "edit": {"changes": {self._uri_of(path): found for path, found in edits.items()}},
         }
         return _typed(action, lsp.CodeAction)
+
+    async def _report(self, params: Any) -> Json:
+        path = _path_of(str(getattr(params, "uri", "")))
+        if not path:
+            return {"error": self._view().say("a report needs the `uri` of a file")}
+        diagnosis = await self._current_diagnosis(path)
+        paths = diagnosis.kernels if diagnosis and diagnosis.kernels else [path]
+        try:
+            return await self._answerer.call(jobs.report, self._setup, paths, self._overlay())
+        except WorkerDied as death:
+            return {"error": self._view().say(str(death))}
 
     async def _current_diagnosis(self, path: str) -> jobs.Diagnosis | None:
         while path in self._stale and self._checking and not self._checking.done():

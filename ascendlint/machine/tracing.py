@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from collections.abc import Callable
+from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Kind
+from ascendlint.events.nodes import Kind, Var
 from ascendlint.machine import order
 from ascendlint.machine.channels import CoreId, cores_of
 from ascendlint.machine.order import PIPES, Step
-from ascendlint.machine.run import Run, replay
+from ascendlint.machine.run import Run, replay, replay_launch
+from ascendlint.machine.survey import Survey
 from ascendlint.machine.values import Inputs
 from ascendlint.positions import Site
 
 Bytes = tuple[str, int, int, str]  # The memory, the first byte, past the last, and the operand.
+LEFT_OUT: Final = "iterations left out"  # The name of the event that stands for them.
 _QUEUE_CALLS: Final = {
     "alloc": "AllocTensor",
     "enque": "EnQue",
@@ -76,13 +79,26 @@ def trace(kernel: p.Kernel, inputs: Inputs | None = None, limit: int = 2000) -> 
     inputs = inputs or {}
     blocks = (inputs.get("block", 0),)
     run = replay(kernel, inputs, cores_of(kernel, blocks), budget=4 * limit)
+    return _trace_of(kernel, run, limit)
+
+
+def trace_launch(
+    kernel: p.Kernel, known: Callable[[Var], Any], blocks: tuple[int, ...], limit: int = 2000
+) -> Trace:
+    """Some blocks of a launch. Of a long loop, only the first and last iterations are listed."""
+    run = replay_launch(kernel, known, cores_of(kernel, blocks), budget=4 * limit)
+    return _trace_of(kernel, run, limit)
+
+
+def _trace_of(kernel: p.Kernel, run: Run, limit: int) -> Trace:
     events: list[TraceEvent] = []
     place: dict[tuple[CoreId, int], int] = {}
-    for core, steps in zip(run.cores, run.recorded, strict=False):
+    for core, steps, survey in zip(run.cores, run.recorded, run.surveys, strict=False):
         shown = [step for step in steps if _is_shown(step)]
         for step in shown[: max(limit // len(run.cores), 1)]:
             place[core, step.number] = len(events)
-            events.append(_event(core, step, len(run.cores) > 1))
+            event = _event(core, step, len(run.cores) > 1)
+            events.append(event._replace(name=LEFT_OUT) if _is_stride(step, survey) else event)
 
     pairs: list[tuple[Step, Step]] = []
     for steps in run.recorded:
@@ -125,6 +141,15 @@ def _is_shown(step: Step) -> bool:
     if isinstance(s, p.PipeOp):
         return step.kind == order.DRAIN_ALL
     return s is not None and not (isinstance(s, p.QueueOp) and s.action == "init")
+
+
+def _is_stride(step: Step, survey: Survey) -> bool:
+    """A stride drains every pipe between two iterations, outside the loop of its statement."""
+    if step.kind != order.DRAIN_ALL or step.statement is None:
+        return False
+    place = survey.order[step.statement]
+    around = [loop for loop in survey.of_kind(p.Loop) if place in survey.extent(loop)[1:]]
+    return len(around) > len(step.loops)
 
 
 def _event(core: CoreId, step: Step, among_several: bool) -> TraceEvent:

@@ -2,18 +2,21 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import time
 
+import halving
 import pytest
 import pytest_lsp
 from lsprotocol import types as lsp
 from pytest_lsp import ClientServerConfig, LanguageClient
 from samples import CLEAN, COMPUTE, HEADER, LOAD_LINE, RACE, RACE_LINE, RACY, RACY_HEADER, including
 
+from ascendlint.cli import main
 from ascendlint.driver.options import Options
-from ascendlint.lsp import jobs, server
+from ascendlint.lsp import calls, jobs, server
 from ascendlint.lsp.runner import Runner
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -65,6 +68,16 @@ class Document:
             await asyncio.wait_for(published, PATIENCE)
         return list(self.client.diagnostics[self.uri])
 
+    async def diagnostics_with(self, *rules):
+        """Waits until the document has diagnostics of just these rules."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            found = list(self.client.diagnostics.get(self.uri, ()))
+            if tuple(x.code for x in found) == rules:
+                return found
+            assert time.monotonic() < deadline, found
+            await asyncio.sleep(0.05)
+
 
 async def test_unsaved_text_is_checked_and_columns_are_utf16(client, write):
     typed = RACY.replace(COMPUTE, "/* 乘😀 */ " + COMPUTE.lstrip())
@@ -113,6 +126,91 @@ async def test_hover_and_the_way_from_a_set_to_its_wait(client, write):
         assert partner.range.start.line == document.at(end + "Flag<HardEvent::V_MTE3").line
     elsewhere = lsp.HoverParams(document.id, document.at("using"))
     assert await client.text_document_hover_async(elsewhere) is None
+
+
+async def hover_at(document, word):
+    params = lsp.HoverParams(document.id, document.at(word))
+    return (await document.client.text_document_hover_async(params)).contents.value
+
+
+async def test_hover_gives_the_numbers_of_a_launch_and_follows_the_unsaved_host(client, write):
+    kernel_path, host_path = halving.write_operator(write)
+    write("ascendlint.toml", 'tiling = "calls.json"\n')
+    write("calls.json", json.dumps({"version": 1, "cases": [{"inputs": [{"shape": [400]}]}]}))
+    kernel = Document(client, kernel_path, halving.KERNEL)
+    assert (await hover_at(kernel, "DataCopyPad(tile")).split("\n") == [
+        "**`DataCopyPad`** runs on MTE2",
+        "- reads `src` in GM: `400` bytes, from byte `0`",
+        "- writes `tile` in UB: `416` bytes, from byte `0`",  # Padded to 32 bytes.
+        "",
+        "Its first run with `x = float[400]`, in block 0 of 4",
+    ]
+    host = Document(client, host_path, halving.HOST.replace("(length + 3) / 4", "length / 2"))
+    assert await host.diagnostics() == []
+    text = await hover_at(kernel, "DataCopyPad(tile")
+    assert "`800` bytes" in text and text.endswith("block 0 of 2")
+    host.close()
+    kernel.close()
+
+
+async def test_hover_finds_a_launch_that_makes_a_rare_call(write):
+    path, _ = halving.write_operator(write)
+    tail = "        if (count < 256) { Adds(tile, tile, 0.0f, count); }\n        Muls("
+    overlay = {str(path): halving.KERNEL.replace("        Muls(", tail)}
+    setup = jobs.Setup(Options(), None, True, "zh")
+    found = calls.calls_in(setup, str(path), [str(path)], overlay)
+    [text] = [call.description for call in found if "Adds" in call.description]
+    assert 0 < int(re.search(r"`(\d+)` 字节", text)[1]) < 1024
+    assert "调用为 `x = float[" in text
+
+
+async def test_hover_without_a_host_leaves_long_formulas_out(client, write):
+    steps = "".join(f"    n = n % {x} == 1 ? n / {x} : n + rows;\n" for x in range(3, 9))
+    text = CLEAN.replace("GM_ADDR y)", "GM_ADDR y, uint32_t rows)").replace(
+        "(x, y)", "(x, y, rows)"
+    )
+    text = text.replace("    DataCopy(in, src,", f"uint32_t n = rows;\n{steps}DataCopy(in, src[n],")
+    text = text.replace("DataCopy(dst,", "DataCopy(dst[rows],")
+    document = Document(client, write("k.cpp", ""), text)
+    assert "- reads `src` in GM: `1024` bytes\n" in await hover_at(document, "DataCopy(in")
+    assert "rows * 4" in await hover_at(document, "DataCopy(dst")
+
+
+async def test_edit_to_an_unsaved_host_checks_its_launches(client, write):
+    kernel_path, host_path = halving.write_operator(write)
+    kernel, host = Document(client, kernel_path, halving.KERNEL), Document(client, host_path, "")
+    host.change(halving.DIVIDING_HOST)
+    [fault] = await host.diagnostics_with("launch/division-by-zero")
+    assert fault.severity == lsp.DiagnosticSeverity.Error
+    assert fault.range.start.line == host.at("length / 4096").line
+    host.change(halving.OVERRUNNING_HOST)
+    [overrun] = await kernel.diagnostics_with("mem/global-extent")
+    assert "happens with: x = float[" in overrun.message
+    assert host.uri in [other.location.uri for other in overrun.related_information]
+    host.close()
+    assert await kernel.diagnostics_with() == await host.diagnostics_with() == []
+
+
+async def test_report_request_draws_unsaved_text_or_says_why_not(client, write):
+    async def report(uri):
+        return await client.protocol.send_request_async(server.REPORT, {"uri": uri})
+
+    document = Document(client, write("k.cpp", CLEAN), RACY)
+    assert f"error[{RACE}]" in (await report(document.uri)).html
+    document.change("int main() {}")
+    assert "k.cpp" in (await report(document.uri)).error
+    assert "`uri`" in (await report("untitled:1")).error
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="PYTHONSAFEPATH is new in Python 3.11")
+async def test_workers_import_nothing_from_the_project(write, monkeypatch):
+    write("multiprocessing.py", "raise SystemExit(3)")
+    monkeypatch.setenv("PYTHONSAFEPATH", "")
+    monkeypatch.setattr(server.Session, "run", lambda self: 0)
+    assert main(["lsp"]) == 0
+    runner = Runner()
+    assert await asyncio.wait_for(runner.call(abs, -2), PATIENCE) == 2
+    runner.stop()
 
 
 async def test_faulty_configuration_is_a_diagnostic(client, write):

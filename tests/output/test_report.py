@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import halving
 import pytest
 from samples import CLEAN, LOAD_LINE, RACE, RACE_LINE, RACY, commented
 
@@ -30,6 +31,14 @@ def drawn(page):
     command = [BROWSER, *flags, "--dump-dom", page.as_uri()]
     dom = subprocess.run(command, capture_output=True, check=True, timeout=180).stdout.decode()
     return re.sub(r"(?s)<(script|style).*?</\1>", "", dom)
+
+
+def data_of(page):
+    return json.loads(re.search('id="data">(.*)</script>', page.read_text("utf-8"))[1])
+
+
+def work_of(run):
+    return [event for event in run["events"] if event["kind"] == "work"]
 
 
 @needs_browser
@@ -70,10 +79,60 @@ def test_repeats_share_a_box_until_a_wait_parts_them(write, cli, tmp_path):
     rows = "    for (int i = 0; i < 4; ++i) { DataCopy(in[i * 64], src[i * 64], 64); }\n"
     write("k.cpp", CLEAN.replace("    DataCopy(in, src, 256);\n", rows))
     cli("report", "k.cpp")
-    embedded = re.search('id="data">(.*)</script>', (tmp_path / "k.html").read_text("utf-8"))
-    work = [e for e in json.loads(embedded[1])["runs"][0]["events"] if e["kind"] == "work"]
+    work = work_of(data_of(tmp_path / "k.html")["runs"][0])
     assert [event["name"] for event in work] == ["DataCopy ×n", "Muls", "DataCopy"]
     assert work[0]["bytes"][1]["text"] == "writes `in`: UB 0..1024"
+
+
+def test_stated_call_is_drawn_with_both_ends_of_a_long_loop(write, cli, tmp_path):
+    kernel, _ = halving.write_operator(write)
+    assert cli("report", kernel, "--shape", "x=4000000004").status == 0
+    [run] = data_of(tmp_path / "halve.html")["runs"]
+    assert "x = float[4000000004], in block 0 of 4" in run["label"]
+    loads = [x["bytes"][0]["text"] for x in work_of(run)[::3]]
+    assert loads[0] == "reads `src`: GM 0..1024"
+    assert loads[-1] == "reads `src`: GM 4000000000..4000000004"
+    assert [x["kind"] for x in run["events"]].count("gap") == 1
+    assert "left out" in run["note"] and not any(x["stuck"] for x in run["events"])
+
+
+def test_operator_is_drawn_on_a_launch_with_no_call_stated(write, cli, tmp_path):
+    kernel, _ = halving.write_operator(write)
+    assert cli("report", kernel, "--lang", "zh").status == 0
+    [run] = data_of(tmp_path / "halve.html")["runs"]
+    assert re.match(r"主机侧对此调用的启动：x = float\[.*\]，block 0（共 4 个）", run["note"])
+
+
+def test_finding_is_drawn_in_the_block_and_iteration_that_fail(write, cli, tmp_path):
+    kernel, _ = halving.write_operator(write, halving.OVERRUNNING_HOST)
+    cli("report", kernel, "--shape", "x=1100")
+    data = data_of(tmp_path / "halve.html")
+    run = data["runs"][data["findings"][0]["run"]]
+    assert run["label"].startswith("mem/global-extent") and "block 1 of 4" in run["label"]
+    [marked] = run["marked"]
+    assert run["events"][marked]["bytes"][0]["text"] == "reads `src`: GM 4096..5120"
+
+
+def test_finding_in_a_launch_by_main_is_drawn_on_it(write, cli, tmp_path):
+    main = """int main() {
+        uint8_t *x, *y;
+        aclrtMalloc((void**)&x, 2048, ACL_MEM_MALLOC_HUGE_FIRST);
+        aclrtMalloc((void**)&y, 3072, ACL_MEM_MALLOC_HUGE_FIRST);
+        twice<<<3, nullptr, nullptr>>>(x, y);
+    }"""
+    write("k.asc", '#include "acl/acl.h"\n' + CLEAN + main)
+    cli("report", "k.asc")
+    failing, plain = data_of(tmp_path / "k.html")["runs"]
+    assert failing["label"].endswith("in block 2 of 3") and plain["label"].endswith("block 0 of 3")
+    [marked] = failing["marked"]
+    assert failing["events"][marked]["bytes"][0]["text"] == "reads `src`: GM 2048..3072"
+
+
+def test_call_that_the_host_refuses_is_not_drawn_as_another(write, cli, tmp_path):
+    kernel, _ = halving.write_operator(write)
+    status, _, err = cli("report", kernel, "--shape", "x=0")
+    assert status == 2 and "the host refuses the call" in err
+    assert not (tmp_path / "halve.html").exists()
 
 
 def test_only_synchronisation_orders_two_pipes():

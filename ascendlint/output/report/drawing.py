@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ascendlint.driver.texts import shown_path
 from ascendlint.events import program as p
 from ascendlint.findings import Finding
-from ascendlint.machine.tracing import Trace, TraceEvent
+from ascendlint.machine.tracing import LEFT_OUT, Trace, TraceEvent
 from ascendlint.output import View
 from ascendlint.output.prose import printable, witness_text
 from ascendlint.output.report.folding import fold
@@ -44,14 +44,26 @@ class Files:
 def marked_events(trace: Trace, finding: Finding) -> list[int]:
     """The events that show a finding: its race, or else one at each of its places."""
     ends = [finding.position, *(r.position for r in finding.related if not r.is_call)]
-    places = [event.site.position for event in trace.events]
+    places = [None if x.name == LEFT_OUT else x.site.position for x in trace.events]
     for first, second in trace.races:
         if {places[first], places[second]} == set(ends[:2]):
             return [second, first] if places[second] == finding.position else [first, second]
     if finding.position not in places:
         return []
+    if timed := [
+        index
+        for index, event in enumerate(trace.events)
+        if places[index] == finding.position and _has_counters(finding.label, event)
+    ]:
+        return timed[-1:]
     # What is left undone or is overrun shows at a statement's last execution more often than not.
     return [len(places) - 1 - places[::-1].index(end) for end in ends if end in places]
+
+
+def _has_counters(label: str, event: TraceEvent) -> bool:
+    """Whether a launch's label, such as `when block = 2, i = 7`, names the event's iteration."""
+    counters = witness_text(dict(event.loops[-3:]))
+    return bool(counters) and label.startswith("when ") and label.endswith(" " + counters)
 
 
 def drawing(
@@ -76,7 +88,8 @@ def drawing(
     answered = {target for _, target in trace.edges}
     events = []
     for index, event in enumerate(trace.events):
-        stuck = trace.complete and _is_explicit_wait(event.statement) and index not in answered
+        is_wait = kinds[index] == "wait" and _is_explicit_wait(event.statement)
+        stuck = trace.complete and is_wait and index not in answered
         remarks = [f"when {witness_text(dict(event.loops))}"] * bool(event.loops)
         if index in repeated:
             remarks = ["several executions in a row; the ranges cover them all"]
@@ -99,6 +112,8 @@ def drawing(
             }
         )
     is_race = tuple(marked) in trace.races or tuple(marked[::-1]) in trace.races
+    notes = ["Only a part of this run is drawn."] * (not trace.complete)
+    notes += ["A grey band stands for iterations that are left out."] * ("gap" in kinds)
     return {
         "lanes": [{"core": core, "pipe": pipe} for core, pipe in lanes],
         "events": events,
@@ -109,7 +124,7 @@ def drawing(
         "race": list(marked) if is_race else None,
         "clash": _clash(events[marked[0]], events[marked[1]]) if is_race else None,
         "spaces": [_space(kernel, trace, *space, view) for space in spaces],
-        "note": "" if trace.complete else view.say("Only a part of this run is drawn."),
+        "note": " ".join(map(view.say, notes)),
     }
 
 
@@ -130,6 +145,8 @@ def _kinds(trace: Trace) -> list[str]:
     targets = {target for _, target in trace.edges}
 
     def kind(index: int, event: TraceEvent) -> str:
+        if event.name == LEFT_OUT:
+            return "gap"
         if event.reads or event.writes:
             return "work"
         if event.pipe == ALL or isinstance(event.statement, p.Barrier):

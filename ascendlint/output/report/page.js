@@ -35,9 +35,10 @@ function shape(event) {
       svg("text", { x: x + w / 2, y: y + 4, "text-anchor": "middle" }, event.name),
     ];
   }
-  if (event.kind === "barrier") {
+  if (event.kind === "barrier" || event.kind === "gap") {
     const [top, bottom] = event.through ?? [event.lane, event.lane];
-    return [svg("rect", { x: x + w / 2 - 1, y: top * state.lane + 5, width: 2, height: (bottom - top + 1) * state.lane - 10 })];
+    const width = event.kind === "gap" ? w : 2;
+    return [svg("rect", { x: x + (w - width) / 2, y: top * state.lane + 5, width, height: (bottom - top + 1) * state.lane - 10 })];
   }
   return [svg("path", { d: `M${x} ${y}l${w / 2} -5.5l${w / 2} 5.5l${-w / 2} 5.5z` })];
 }
