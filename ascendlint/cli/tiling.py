@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import re
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,7 @@ from ascendlint.engine.runtime import run_deep
 from ascendlint.errors import InputError
 from ascendlint.launch.host import NoHost, as_case, read_host, stated_calls
 from ascendlint.launches import Acceptance, Launch, Number, Signature
+from ascendlint.output.language import Translator
 from ascendlint.output.prose import printable
 from ascendlint.positions import Position
 from ascendlint.project.build import find_build
@@ -33,11 +35,14 @@ def tiling(arguments: Namespace) -> int:
     paths = request.sources(request.paths).files
     if not paths:
         raise InputError(f"no kernel was found in {', '.join(request.paths)}")
+    if len({path.rpartition("op_kernel")[0] or os.path.dirname(path) for path in paths}) > 1:
+        raise InputError(f"{arguments.path} holds several operators; name one of them")
     launches = run_deep(lambda: launches_of(paths[0], request.settings_for(paths[0])))
     if arguments.format == "json":
         text = json.dumps({"version": 1, "launches": launches}, indent=2, ensure_ascii=False)
     else:
-        text = "\n\n".join("\n".join(map(printable, _lines(x))) for x in launches)
+        say = Translator(arguments.lang)
+        text = "\n\n".join("\n".join(map(printable, _lines(x, say))) for x in launches)
     emit(text + "\n", arguments.output)
     return int(any(x["status"] != "ok" or x.get("faults") for x in launches))
 
@@ -72,6 +77,8 @@ def _nested(fields: Mapping[str, Number]) -> dict[str, Any]:
         *steps, last = (int(x) if x.isdigit() else x for x in re.findall(r"\w+", name))
         holder = whole
         for step in steps:
+            if not isinstance(holder.get(step, {}), dict):
+                holder[step] = {"": holder[step]}  # A lone number, where a structure also starts.
             holder = holder.setdefault(step, {})
         holder[last] = value if math.isfinite(value) else str(value)
 
@@ -85,7 +92,8 @@ def _nested(fields: Mapping[str, Number]) -> dict[str, Any]:
 
 
 def _as_json(launch: Launch, signature: Signature) -> dict[str, Any]:
-    made: dict[str, Any] = {"name": launch.call.name, "status": launch.status.value}
+    made: dict[str, Any] = {"name": launch.call.name, "chip": signature.chip}
+    made["status"] = launch.status.value
     if launch.status is Acceptance.OK:
         made |= {
             "key": launch.key,
@@ -97,22 +105,21 @@ def _as_json(launch: Launch, signature: Signature) -> dict[str, Any]:
             "invented": sorted(launch.invented),
         }
     else:
-        place = f" ({_place(launch.position)})" if launch.position else ""
-        made["reason"] = launch.reason + place
+        made |= {"reason": launch.reason, "at": launch.position and _place(launch.position)}
     made["faults"] = [
         {"rule": x.rule, "message": x.message, "at": _place(x.position)} for x in launch.faults
     ]
     return made | {"call": as_case(launch.call, signature)}
 
 
-def _lines(launch: dict[str, Any]) -> Iterator[str]:
-    title = f"{launch['name']}: " if launch["name"] else ""
+def _lines(launch: dict[str, Any], say: Translator) -> Iterator[str]:
+    title = ", ".join(filter(None, (launch["name"], launch["chip"]))) + ": "
     if launch["status"] != "ok":
-        yield f"{title}{launch['status']}: {launch['reason']}"
+        yield f"{title}{launch['status']}: {say(launch['reason'])} ({launch['at']})"
     else:
         parts = (x for x in ("key", "blocks", "workspace") if launch[x] is not None)
         yield title + ", ".join(f"{x} = {launch[x]}" for x in parts)
         yield from (f"  {name} = {json.dumps(x)}" for name, x in launch["fields"].items())
         if launch["invented"]:
-            yield f"  not the vendor's own values: {', '.join(launch['invented'])}"
-    yield from (f"  {x['rule']}: {x['message']} ({x['at']})" for x in launch["faults"])
+            yield "  " + say(f"not the vendor's own values: {', '.join(launch['invented'])}")
+    yield from (f"  {x['rule']}: {say(x['message'])} ({x['at']})" for x in launch["faults"])

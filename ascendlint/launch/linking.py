@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from ascendlint.frontend import read_unit
 from ascendlint.frontend import syntax as s
 from ascendlint.launch import library
-from ascendlint.project.build import path_suits
+from ascendlint.project.build import _arch_in_path, path_suits
 from ascendlint.project.operators import Operator
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, is_below
 from ascendlint.resources import MODELS
@@ -61,7 +61,7 @@ class Sources:
         self.own = self._suiting(operator.host)
 
     def _suiting(self, folder: str) -> list[str]:
-        """The sources for this generation of chips, those whose path names it first."""
+        """The sources for this generation of chips, those whose path names this chip first."""
         if folder not in self._listed:
             self._listed[folder] = self._list(folder)
         return self._listed[folder]
@@ -69,9 +69,9 @@ class Sources:
     def _list(self, folder: str) -> list[str]:
         paths = {x: os.path.relpath(x, folder) for x in self.files.below(folder, SOURCE_SUFFIXES)}
         suiting = [x for x, name in paths.items() if path_suits(name, self._arch)]
-        other = "2201" if self._arch == "3510" else "3510"
+        ranks = {self._arch: 0, None: 1}
         suiting = [x for x in suiting if "op_api" not in paths[x]]
-        return sorted(suiting, key=lambda path: path_suits(paths[path], other))
+        return sorted(suiting, key=lambda path: ranks.get(_arch_in_path(paths[path]), 2))
 
     def matching(self, pattern: str, paths: Iterable[str]) -> Iterator[str]:
         search = re.compile(pattern, re.MULTILINE).search

@@ -259,6 +259,13 @@ def test_no_fault_rests_on_our_matmul_tiling(project):
     assert launch.status is Acceptance.UNKNOWN and not launch.faults
 
 
+def test_each_chip_takes_its_own_tiling_function(project):
+    for folder, key in (("arch20", 1), ("arch22", 2), ("arch35", 3)):
+        text = f"static uint32_t Tile(gert::TilingContext* c) {{ return c->SetTilingKey({key}); }}"
+        project.write(f"op_host/{folder}/t.cpp", text + "\nIMPL_OP_OPTILING(Scale).Tiling(Tile);")
+    assert [project.launch(arch=x).key for x in ("2002", "2201", "3510")] == [1, 2, 3]
+
+
 def test_a_host_that_cannot_be_read_says_why(project):
     with pytest.raises(NoHost, match="no tiling function is registered for `Scale`"):
         project.host()

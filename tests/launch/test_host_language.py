@@ -98,6 +98,11 @@ t->a = std::accumulate(v.rbegin(), v.rend(), 1L, std::multiplies<int64_t>());
 // tuples: 6
 int x, y; std::tie(x, y) = std::make_pair(2, 3); t->a = x * y;
 
+// the size of a string: 406
+const char NAME[] = "abc";
+// ---
+t->a = sizeof(NAME) * 100 + sizeof("hello");
+
 // streams: 1
 std::ostringstream s; s << "n=" << n; t->a = s.str() == "n=" + std::to_string(24);
 

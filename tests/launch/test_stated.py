@@ -1,6 +1,7 @@
 """Calls from flags and tiling files, and `ascendlint tiling`."""
 
 import json
+import shutil
 
 import pytest
 from host_projects import Project
@@ -9,6 +10,7 @@ from ascendlint.cli import main
 from ascendlint.errors import InputError
 from ascendlint.launch.host import as_case, as_flags, stated_calls
 from ascendlint.launches import AttributePort, Call, Platform, Port, Presence, Signature, Tensor
+from ascendlint.project import tree
 from ascendlint.settings import Settings
 
 SIGNATURE = Signature(
@@ -112,3 +114,8 @@ def test_the_command(tmp_path, capsys):
     assert "refused" in (text := capsys.readouterr().out) and "scale_tiling.cpp:5" in text
     assert main(["tiling", kernel]) == 2
     assert "--shape x=" in capsys.readouterr().err
+    (tmp_path / "other/op_kernel").mkdir(parents=True)
+    shutil.copy(kernel, tmp_path / "other/op_kernel")
+    tree.forget()
+    assert main(["tiling", str(tmp_path), "--shape", "x=3"]) == 2
+    assert "several operators" in capsys.readouterr().err

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import arithmetic, calls, conversions, lookup, pointers, types
+from ascendlint.specialise import arithmetic, calls, conversions, lookup, pointers, typenames, types
 from ascendlint.specialise import expressions as shared
 from ascendlint.specialise.concrete import statements
 from ascendlint.specialise.concrete.trace import DIVISION_BY_ZERO
@@ -25,6 +25,7 @@ from ascendlint.specialise.values import (
     Cell,
     Int,
     Object,
+    Text,
     Unknown,
     Value,
     unset,
@@ -243,6 +244,20 @@ def _call(m: Concrete, node: s.Call, scope: Scope) -> Value:
     return calls.call(m, node, scope)
 
 
+def _size_of(m: Concrete, node: s.SizeOf, scope: Scope) -> Value:
+    """A string literal, and a `char` array that holds one, are otherwise taken for pointers."""
+    operand = node.operand
+    text = operand.value if isinstance(operand, s.Text) else None
+    found = lookup.unqualified(m, scope, operand.plain) if isinstance(operand, s.Name) else None
+    if isinstance(found, Global) and isinstance(held := m.load(shared.denoted(m, found)), Text):
+        declared = typenames.type_of(m, found.node.type, found.scope)
+        if isinstance(declared, types.ArrayType):
+            return Int(declared.length or len(held.text.encode()) + 1, types.UINT64)
+    if text is not None and node.kind == "sizeof":
+        return Int(len(text.encode()) + 1, types.UINT64)
+    return shared.HANDLERS[s.SizeOf](m, node, scope)
+
+
 def _launch(m: Concrete, node: s.Launch, scope: Scope) -> Value:
     raise NotUnderstood("a kernel is launched from a tiling function")
 
@@ -257,6 +272,7 @@ HANDLERS: Final[dict[type, Callable[[Any, Any, Scope], Value]]] = {
     s.Conditional: _conditional,
     s.Member: _member,
     s.Call: _call,
+    s.SizeOf: _size_of,
     s.Launch: _launch,
     s.StatementValue: lambda m, node, scope: statements.statement_value(m, node, scope),
 }
