@@ -12,6 +12,7 @@ FAMILIES = (
     "race", "flag", "queue", "core", "copy", "mem", "vf", "api",
     "launch", "pad", "reduce", "mx", "perf", "style",
 )  # fmt: skip
+ORDERING_FAMILIES = ("race", "flag", "queue", "core")
 OPT_IN_FAMILIES = ("perf", "style")
 
 

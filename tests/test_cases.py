@@ -1,4 +1,7 @@
-"""Whole kernels: each is clean, stays clean under harmless edits, and shows each planted defect."""
+"""Whole kernels and operators: each is clean, and shows each planted defect.
+
+A kernel is `NAME.cpp` with `NAME.toml`, and an operator is a folder with `case.toml`.
+"""
 
 from pathlib import Path
 
@@ -10,40 +13,60 @@ CASES = Path(__file__).parent.parent / "fixtures" / "cases"
 NEEDS_A_WITNESS = ("race", "flag", "queue", "copy", "mem")
 
 
+def subjects():
+    """Each one's name, files and table."""
+    for path in sorted([*CASES.glob("*.toml"), *CASES.glob("*/case.toml")]):
+        table = parse_toml(path.read_text(encoding="utf-8"))
+        if "entry" in table:
+            sources = (x for x in path.parent.rglob("*") if x.suffix != ".toml" and x.is_file())
+            yield (
+                path.parent.name,
+                {x.relative_to(path.parent).as_posix(): x for x in sources},
+                table,
+            )
+        else:
+            source = path.with_suffix(".cpp")
+            arch = source.read_text(encoding="utf-8").split("\n", 1)[0].removeprefix("// arch:")
+            table |= {"entry": "kernel.cpp", "arch": arch.strip()}
+            yield path.stem, {"kernel.cpp": source}, table
+
+
 def cases(kind):
-    for kernel in sorted(CASES.glob("*.cpp")):
-        table = parse_toml(kernel.with_suffix(".toml").read_text(encoding="utf-8"))
+    for name, files, table in subjects():
         listed = table.get(kind, [])
         for case in [{"name": "clean"}, *listed] if kind == "harmless" else listed:
-            yield pytest.param(kernel, case, id=f"{kernel.stem}:{case['name']}")
+            case = {"entry": table["entry"], "arch": table["arch"], **case}
+            yield pytest.param(files, case, id=f"{name}:{case['name']}")
 
 
 @pytest.fixture
 def lint(write, cli):
-    def lint(kernel, case):
-        text = kernel.read_text(encoding="utf-8")
-        for old, new in case.get("edits", []):
-            assert text.count(old) == 1
-            text = text.replace(old, new)
-        arch = case.get("arch") or text.split("\n", 1)[0].removeprefix("// arch:").strip()
-        options = ["--arch", arch, "--format", "json", "--no-cache", *case.get("args", [])]
-        return cli(write("kernel.cpp", text), *options)
+    def lint(files, case):
+        texts = {name: path.read_text(encoding="utf-8") for name, path in files.items()}
+        for edit in case.get("edits", []):
+            name, old, new = edit if len(edit) == 3 else (case["entry"], *edit)
+            assert texts[name].count(old) == 1
+            texts[name] = texts[name].replace(old, new)
+        for name, text in texts.items():
+            write(name, text)
+        options = ["--arch", case["arch"], "--format", "json", "--no-cache", *case.get("args", [])]
+        return cli(case["entry"], *options)
 
     return lint
 
 
-@pytest.mark.parametrize(("kernel", "case"), list(cases("harmless")))
-def test_a_correct_kernel_is_complete_and_quiet(lint, kernel, case):
-    report = lint(kernel, case).json
+@pytest.mark.parametrize(("files", "case"), list(cases("harmless")))
+def test_a_correct_kernel_is_complete_and_quiet(lint, files, case):
+    report = lint(files, case).json
     assert report["findings"] == []
     assert {unit["status"] for unit in report["units"]} == {"complete"}
 
 
-@pytest.mark.parametrize(("kernel", "case"), list(cases("defect")))
-def test_a_planted_defect_is_reported(lint, kernel, case):
-    outcome = lint(kernel, case)
+@pytest.mark.parametrize(("files", "case"), list(cases("defect")))
+def test_a_planted_defect_is_reported(lint, files, case):
+    outcome = lint(files, case)
     hits = [x for x in outcome.json["findings"] if x["rule"].split("/")[0] in case["families"]]
     assert hits
-    if case["families"][0] in NEEDS_A_WITNESS and not case.get("warning"):
+    if case.get("error") or (case["families"][0] in NEEDS_A_WITNESS and not case.get("warning")):
         assert any(hit["severity"] == "error" and "witness" in hit for hit in hits)
         assert outcome.status == 1

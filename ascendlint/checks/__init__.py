@@ -6,7 +6,7 @@ from importlib import import_module
 
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.program import Kernel
-from ascendlint.findings import FAMILIES
+from ascendlint.findings import FAMILIES, ORDERING_FAMILIES
 from ascendlint.settings import Settings
 
 # Each package with the families that call for it; none is imported until it is wanted. The
@@ -17,6 +17,7 @@ _CHECKS = (
     ("cores", ("core",)),
     ("endless", ("mem",)),
     ("state", ("race", "flag", "core", "mem", "pad")),
+    ("manifest", (*ORDERING_FAMILIES, "copy", "mem")),
     ("vf", ("vf",)),
     ("advice", ("perf", "style")),
     ("data", ("pad", "reduce", "mx")),

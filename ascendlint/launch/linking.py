@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from ascendlint.frontend import read_unit
 from ascendlint.frontend import syntax as s
 from ascendlint.launch import library
-from ascendlint.project.build import _arch_in_path, path_suits
+from ascendlint.project.build import arch_in_path, path_suits
 from ascendlint.project.operators import Operator
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, is_below
 from ascendlint.resources import MODELS
@@ -71,7 +71,7 @@ class Sources:
         suiting = [x for x, name in paths.items() if path_suits(name, self._arch)]
         ranks = {self._arch: 0, None: 1}
         suiting = [x for x in suiting if "op_api" not in paths[x]]
-        return sorted(suiting, key=lambda path: ranks.get(_arch_in_path(paths[path]), 2))
+        return sorted(suiting, key=lambda path: ranks.get(arch_in_path(paths[path]), 2))
 
     def matching(self, pattern: str, paths: Iterable[str]) -> Iterator[str]:
         search = re.compile(pattern, re.MULTILINE).search

@@ -240,7 +240,9 @@ class StridingInterpreter(Interpreter):
                 window.count = 1
             elif window.count * period >= _FOR_EVER:
                 self.statement = loop
-                raise End("endless")
+                gaps = (self.survey.order[x] for x in self.survey.of_kind(p.NotModelled))
+                may_end = any(place in self.survey.extent(loop) for place in gaps)
+                raise End("unknown" if may_end else "endless")
             if window.period > 1:
                 periods.add(period * window.period)
             if self._margin and window.count > 1:

@@ -134,7 +134,7 @@ def _find_targets(
     """What a file is built for, and who says so. A chip with no model keeps its own name."""
     if stated := _stated_arch(files, unit, command):
         return [stated[0]], stated[1]
-    if named := _arch_in_path(files.show(unit)):
+    if named := arch_in_path(files.show(unit)):
         return [named], "from the file's path"
     if operator and (targets := _operator_targets(files, unit, operator)):
         return targets, f"from {files.show(operator.definition or operator.host)}"
@@ -168,14 +168,14 @@ def _stated_arch(
     return (comment[1], "from the file's first line") if comment else None
 
 
-def _arch_in_path(name: str) -> str | None:
+def arch_in_path(name: str) -> str | None:
     named = (arch for arch, pattern in _ARCH_IN_PATH.items() if pattern.search(name.lower()))
     return next(named, None)
 
 
 def path_suits(name: str, arch: str) -> bool:
     """False if the path names a chip of the other generation. The older ones often share code."""
-    named = _arch_in_path(name)
+    named = arch_in_path(name)
     return named is None or (named == "3510") == (arch == "3510")
 
 
@@ -184,7 +184,7 @@ def is_built_for(files: Files, unit: str, arch: str) -> bool:
     stated = _stated_arch(files, unit, compile_command(files, unit))
     if stated and stated[0] == arch:
         return True
-    if _arch_in_path(files.show(unit)):
+    if arch_in_path(files.show(unit)):
         return path_suits(files.show(unit), arch)
     operator = find_operator(files, unit)
     targets = _operator_targets(files, unit, operator) if operator else []

@@ -1,7 +1,7 @@
 import pytest
 
 from ascendlint import checks
-from ascendlint.engine import analysis
+from ascendlint.engine import reading
 from ascendlint.engine.budget import Budget
 from ascendlint.errors import InputError
 from ascendlint.findings import Severity, Status
@@ -61,7 +61,7 @@ def test_a_key_and_type_that_the_host_can_keep_apart_are_an_obligation(operator)
 
 
 def test_a_defect_that_only_a_tried_partner_shows_can_be_excused_too(operator, monkeypatch):
-    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0))
     operator.dtypes("DT_FLOAT16", "DT_INT64", "DT_FLOAT").entry(
         "if (TILING_KEY_IS(1)) { Move<DTYPE_X>(x, 8, 32); }\n"
         "else if (TILING_KEY_IS(2)) { Move<DTYPE_X>(x, 16); }"
@@ -179,7 +179,7 @@ def test_a_long_chain_of_calls_has_room(operator):
 
 
 def test_every_stated_case_is_checked_whatever_is_optional(tiled, monkeypatch):
-    monkeypatch.setattr(analysis, "_budget", lambda settings: Budget(0, 0))
+    monkeypatch.setattr(Budget, "large", lambda: Budget(0, 0))
     cases = [{"name": "same", "fields": {"inner.count": n, "shape[3]": 0}} for n in (1, 2, 3, 99)]
     assert [finding.variant for finding in tiled.analyse(*cases).findings] == ["key 1, same (4)"]
 

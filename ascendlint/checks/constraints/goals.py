@@ -7,9 +7,10 @@ from enum import Enum
 from typing import NamedTuple
 
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import MEMO, Term, bounds
+from ascendlint.events.nodes import MEMO, Kind, Term, bounds
 from ascendlint.events.program import Buffer, Operation, Program, Requirement
 from ascendlint.events.regions import NO_SIZE, Region
+from ascendlint.events.rewrite import ideal, variable_set
 from ascendlint.events.target import Target
 from ascendlint.events.traverse import statements
 from ascendlint.findings import Related
@@ -81,6 +82,13 @@ def _origin(region: Region, program: Program) -> tuple[Related, ...]:
     return (Related(buffer.position, f"`{buffer.name}` gets its size here"),)
 
 
+def _may_go_back(region: Region) -> bool:
+    """Whether an address that no input moves can be negative, as `x + block * n - 8` is."""
+    address = region.place.address
+    is_fixed = all(v.kind in (Kind.CORE_INDEX, Kind.LOOP) for v in variable_set(address))
+    return is_fixed and bounds(ideal(address))[0] < 0
+
+
 def access_goals(
     name: str, region: Region, is_write: bool, program: Program, target: Target
 ) -> Iterator[Goal]:
@@ -97,6 +105,15 @@ def access_goals(
     end = t.add(place.offset, region.extent)
     related = _origin(region, program)
     if place.memory == "GM":
+        if (buffer := _buffer(region, program)) and buffer.parameter >= 0 and _may_go_back(region):
+            yield Goal(
+                "mem/global-extent",
+                t.ge(place.address, 0),
+                f"{name} {verb} `{buffer.name}` at byte {{start}}, before its start",
+                (("start", place.address),),
+                is_warning=True,  # The caller may have passed a pointer into a larger tensor.
+                guard=is_used,
+            )
         if place.size not in (NO_SIZE, 0):  # `GetSize()` gives 0 where no size was declared.
             yield Goal(
                 "mem/global-extent",
@@ -135,7 +152,8 @@ def access_goals(
             guard=is_used,
             related=related,
         )
-    elif place.memory in target.memories:
+    is_allocated = place.size != NO_SIZE and not _is_static(region, program)
+    if place.memory in target.memories and not is_allocated:  # An allocator checks its own total.
         size = target.memories[place.memory].size
         yield Goal(
             "mem/capacity",

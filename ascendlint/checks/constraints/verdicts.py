@@ -76,6 +76,7 @@ class Judge:
         self.open: list[Case] = []
         self.baseline: dict[Clause, Site] = {}
         self._ranges: dict[Scope, Intervals] = {}
+        self._by_statement: dict[Statement, list[Case]] = {}
         self._submitted: set[tuple[object, ...]] = set()
         self._reported: set[tuple[object, ...]] = set()
 
@@ -98,6 +99,7 @@ class Judge:
         if key not in self._submitted:
             self._submitted.add(key)
             self.cases.append(Case(statement, scope, goal, passes))
+            self._by_statement.setdefault(statement, []).append(self.cases[-1])
 
     def finish(self) -> None:
         cases, self.cases = self.cases, []
@@ -254,6 +256,8 @@ class Judge:
             self.solver.budget += _RESERVE // 10
         elif not is_stated and (why := avoidance.why_not(None)) is None:
             return False
+        if why and self._is_out_of_reach(case):
+            return False
         violation = Violation(self.survey, case.scope, goal)
         witness = violation.find(self.solver)
         if witness is None:
@@ -266,6 +270,17 @@ class Judge:
             is_warning = goal.is_warning or violation.needs_data or why is ONLY_TINY
             self._report(case, violation, witness, is_warning, why)
         return why is not None
+
+    def _is_out_of_reach(self, case: Case) -> bool:
+        """Whether the statement cannot run within its buffers anyway, so that nothing is lost.
+
+        A general helper may have an arm for sizes that its caller's buffer could never hold.
+        """
+        if case.goal.rule == "mem/bounds":
+            return False
+        goals = (x.goal for x in self._by_statement[case.statement] if x.goal.rule == "mem/bounds")
+        fits = [ideal(t.either(t.negate(x.guard), x.condition)) for x in goals if not x.is_warning]
+        return bool(fits) and self.solver.solve([*case.facts, *fits]).possible is False
 
     def _wraps_on_given_inputs(self, case: Case, kept: list[Term], asked: list[Term]) -> bool:
         is_stated = any(map(self.survey.is_stated, variables(*kept)))

@@ -18,7 +18,7 @@ from ascendlint.checks.sync.sides import Side, after, apart_cases, twin
 from ascendlint.checks.sync.tracking import Tracking
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.events.nodes import FUNC, LAUNCH_KINDS, SUM, Kind, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Obligation
@@ -245,8 +245,8 @@ class Sharing:
                 )
             if verdict.meeting is Meeting.HOST:
                 self.verdicts[pair] = (*known[:2], verdict)
-            elif first is second and race.first_touch.span.start == race.second_touch.span.start:
-                continue  # Cores that make the same write to the same bytes often write the same.
+            elif is_repeated_store(race, run):
+                continue
             elif verdict.meeting is Meeting.ANYWAY:
                 judgement = self._judgement(race, run)
                 if judgement.is_real:
@@ -315,6 +315,52 @@ class Sharing:
                 self.outcome.give_up(RULE, site.position, reason)
             if verdict.meeting is not Meeting.NEVER:
                 said.add((name, verdict.meeting is Meeting.HOST))
+
+
+def is_repeated_store(race: Race, run: Run) -> bool:
+    """Whether two cores make the same write to the same bytes, and may well write the same."""
+    first, second = race.first_touch, race.second_touch
+    if first.access is not second.access or first.span.start != second.span.start:
+        return False
+    about = run.surveys[run.cores.index(race.second.core)]
+    return race.first.core.block == race.second.core.block or not _differs_by_core(
+        about, second.access.statement, set()
+    )
+
+
+def _differs_by_core(about: Survey, s: p.Statement, seen: set[p.Statement]) -> bool:
+    """Whether what a call writes comes from a number, or a part of a tensor, of the core's own.
+
+    It follows an operand back only to a buffer that one call alone writes.
+    """
+    if s in seen or not isinstance(s, p.Operation):
+        return False
+    seen.add(s)
+    scalars = (s.params.get(name, 0) for name in ("scalar", "value"))
+    addresses = (x.place.address for x in s.reads if x.place.memory == "GM")
+    if any(map(_grows_with_core, (*scalars, *addresses))):
+        return True
+    for region in (x for x in s.reads if x.place.memory != "GM"):
+        writers = {
+            x.statement
+            for x in about.all_accesses
+            if x.is_write and x.region.place[:2] == region.place[:2]
+        }
+        if len(writers) == 1 and _differs_by_core(about, writers.pop(), seen):
+            return True
+    return False
+
+
+def _grows_with_core(term: object) -> bool:
+    """Whether it is the block's index, or a sum in which only a multiple of that has the index."""
+    if not isinstance(term, Node):
+        return False
+    if isinstance(term, Var):
+        return term.kind is Kind.CORE_INDEX
+    if term.op is FUNC and term.data == "float":
+        return _grows_with_core(term.args[0])
+    own = [x for x in term.args if any(v.kind is Kind.CORE_INDEX for v in variable_set(x))]
+    return term.op is SUM and len(own) == 1 and isinstance(own[0], Var)
 
 
 def polls(about: Survey) -> bool:
