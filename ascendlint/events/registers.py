@@ -44,6 +44,7 @@ class Register(NamedTuple):
     dtype: str = ""
     size: int = 1  # Bytes in a lane.
     parts: int = 1  # 2 for a double-width register.
+    storage: tuple[int, ...] = ()  # A number for each hardware register that it occupies.
 
     def __str__(self) -> str:
         return self.name or f"r{self.id}"

@@ -141,6 +141,8 @@ class Call:
             low, high = (word % (1 << 64) for word in self.get("maskBits"))
             mask = (high << 64 | low) * (1 + (1 << 128)) & (1 << lanes) - 1
         else:
+            if self.name == "Copy":  # In counter mode, one of its repeats may be longer.
+                lanes = max(lanes, self.get("mask"))
             mask = (1 << min(max(self.get("mask"), 0), lanes)) - 1
         repeats = max(self.get("repeatTime"), 0)
         return Sweep(lanes, repeats * lanes, -1 if mask + 1 == 1 << lanes else mask)

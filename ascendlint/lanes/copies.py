@@ -173,7 +173,7 @@ def scalar(call: Call) -> None:
         op = call.params.get("called", "").removeprefix("Atomic")
         if op not in ("Add", "Max", "Min", "Exch"):
             raise Unmodelled
-        value = call.scalar("value", span.dtype)
+        value = call.scalar("1", span.dtype)
         core.write(span, value if op == "Exch" else call.domain.compute(op, old, value))
     if result is not None:
         core.scalars.receive(result, old)

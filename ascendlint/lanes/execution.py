@@ -67,6 +67,8 @@ def meaning_of(operation: p.Operation) -> Meaning:
     if family == "cube":
         named = {"Mmad": cube.multiply, "MmadMx": cube.multiply, "Fixpipe": cube.fixpipe}
         return named.get(name) or cube.LOADS.get(params.get("form", ""), _opaque)
+    if "loads_mask" in params or "stages" in params:
+        return _nothing
     if "object" in params:
         return matmul.method
     if params.get("kind") == "reduce":

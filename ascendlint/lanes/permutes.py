@@ -168,7 +168,8 @@ def _interleave(call: Call) -> None:
 def _broadcast(call: Call) -> None:
     is_tiled = "dstSize" in call.params["args"]
     rank = call.get("rank") if is_tiled else call.template(1)
-    wanted, given = (list(call.items(name, rank)) for name in ("dstShape", "srcShape"))
+    names = ("oriDstShape", "oriSrcShape") if is_tiled else ("dstShape", "srcShape")
+    wanted, given = (list(call.items(name, rank)) for name in names)
     if is_tiled and call.get("padded", 0):  # Rows that are not broadcast fill whole blocks.
         unit = BLOCK_BYTES // call.at("dst").size
         if given[-1] == wanted[-1]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from ascendlint.events.registers import (
     BLOCK_BYTES,
-    UNTRACKED,
     VECTOR_BYTES,
     Mask,
     Register,
@@ -38,22 +37,27 @@ def lanes_in(register: Register) -> int:
 
 
 def get(core: Core, register: Register) -> Vector:
-    held = core.registers.get(register.id)
-    if register.id == UNTRACKED:
+    dtype = type_of(register)
+    if not register.storage:
         raise Unmodelled
-    if held is None:
-        return Vector.filled(core.run.leaf(_NEVER_SET), lanes_in(register), type_of(register))
-    if held.dtype != register.dtype:
-        held = held.view(type_of(register))
-    if held.shape[0] != lanes_in(register):  # A double-width register is read as a single one.
-        raise Unmodelled
-    return held
+    parts = [
+        core.registers.get(at) or Vector.filled(core.run.leaf(_NEVER_SET), VECTOR_BYTES, "b8")
+        for at in register.storage
+    ]
+    if register.parts == 1:
+        return parts[0].view(dtype)
+    return interleave(*(x.view(formats.unsigned(register.size // 2)) for x in parts)).view(dtype)
 
 
 def put(core: Core, register: Register, lanes: Vector) -> None:
-    if register.id == UNTRACKED:
-        raise Stop("half of a double-width register is written")
-    core.registers[register.id] = lanes
+    """Of a double-width register, one part has the low half of each lane and one the high."""
+    if not register.storage:
+        raise Stop("a register is written whose type is not known")
+    if register.parts == 1:
+        core.registers[register.storage[0]] = lanes
+        return
+    halves = lanes.view(formats.unsigned(register.size // 2))
+    core.registers |= zip(register.storage, (halves[::2], halves[1::2]), strict=True)
 
 
 def obscure(core: Core, outputs: tuple[Any, ...], name: str) -> None:

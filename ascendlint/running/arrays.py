@@ -39,6 +39,10 @@ def has_type(dtype: str) -> bool:
     return dtype in _TYPES
 
 
+def numpy_name(dtype: str) -> str:
+    return _TYPES[dtype].name if dtype in _TYPES else type_name(dtype)
+
+
 def numpy_type(dtype: str, name: str) -> np.dtype[Any]:
     if dtype not in _TYPES:
         raise InputError(f"`{name}` is {type_name(dtype)}, which NumPy has no type for")

@@ -24,7 +24,7 @@ from ascendlint.events.program import Kernel
 from ascendlint.lanes.formats import Array
 from ascendlint.launch import stated
 from ascendlint.launch.examples import example_calls
-from ascendlint.launch.host import NoHost, read_host
+from ascendlint.launch.host import Host, NoHost, read_host
 from ascendlint.launches import Acceptance, Call, Launch, Operand, Port, Signature, Tensor
 from ascendlint.positions import Position
 from ascendlint.running import arrays, bare
@@ -32,6 +32,8 @@ from ascendlint.settings import Settings
 
 _MOST_CONSTANTS = 1 << 16  # Elements of an input that the host is shown.
 _MOST_EXAMPLES = 200
+_EXAMPLES_TRIED = 8
+_LARGEST_EXAMPLE = 1 << 22  # Elements.
 _EXAMPLE_ELEMENTS = 20_000  # An example of about this size spans several cores, and is quick.
 
 
@@ -113,9 +115,7 @@ def plans(path: str, settings: Settings, wish: Wish) -> Iterator[Plan]:
         calls = _calls(settings, signature, wish)
     else:
         examples = example_calls(reader.files, operator, signature, reader.build.arch)
-        ranked = sorted(islice(examples, _MOST_EXAMPLES), key=_awkwardness)
-        accepted = (x for x in ranked[:8] if host.launch(x).status is Acceptance.OK)
-        calls = [*islice(accepted, 1)] or ranked[:1]
+        calls = _example(host, sorted(islice(examples, _MOST_EXAMPLES), key=_awkwardness))
         if not calls or settings.attrs or wish.attrs:
             raise _no_call(signature)
     for call in calls:
@@ -132,11 +132,27 @@ def _tensors(operands: Sequence[Operand]) -> list[Tensor]:
     return [x for one in operands for x in (one if isinstance(one, list) else [one]) if x]
 
 
-def _awkwardness(call: Call) -> tuple[bool, float]:
+def _example(host: Host, ranked: list[Call]) -> list[Call]:
+    """The first that the host accepts. A host's own tests often make their outputs' shapes up."""
+    for call in ranked[:_EXAMPLES_TRIED]:
+        outputs = tuple(
+            x._replace(shape=None) if isinstance(x, Tensor) else x for x in call.outputs
+        )
+        for each in (call._replace(outputs=outputs), call):
+            launch = host.launch(each)
+            shapes = [x.shape for x in _tensors(launch.call.outputs)]
+            if launch.status is Acceptance.OK and None not in shapes:
+                return [each]
+    return ranked[:1]
+
+
+def _awkwardness(call: Call) -> tuple[bool, bool, float]:
+    """A row of a kernel's test table has run on a device, as a host test's call has not."""
     tensors = _tensors((*call.inputs, *call.outputs))
     sizes = [prod(x.shape) for x in tensors if x.shape is not None] or [0]
     is_odd = min(sizes) <= 0 or not all(arrays.has_type(x.dtype) for x in tensors)
-    return is_odd, abs(np.log(max(*sizes, 1) / _EXAMPLE_ELEMENTS))
+    is_odd |= max(sizes) > _LARGEST_EXAMPLE
+    return is_odd, ".csv:" not in call.name, abs(np.log(max(*sizes, 1) / _EXAMPLE_ELEMENTS))
 
 
 def _calls(settings: Settings, signature: Signature, wish: Wish) -> list[Call]:

@@ -7,11 +7,14 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import operator
 import os
 import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,6 +23,7 @@ from ascendlint.driver.texts import shown_path
 from ascendlint.errors import InputError
 from ascendlint.lanes.formats import Array
 from ascendlint.launches import Operand, Tensor
+from ascendlint.project.scan import squashed
 from ascendlint.running import arrays
 from ascendlint.running.execution import DIFFERENCE, Execution, Problem, element_name, lineage
 from ascendlint.running.plans import Plan, Slot
@@ -45,12 +49,12 @@ class Reference:
             raise InputError(f"the reference {path} does not exist")
         with self._guarded():
             self.names = runpy.run_path(self.path, run_name="reference")
-        self.function = self._find()
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
         """Its own folder can be imported from, and what it prints stays out of our output."""
         sys.path.insert(0, folder := os.path.dirname(self.path))
+        usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
             with contextlib.redirect_stdout(sys.stderr), np.errstate(all="ignore"):
                 yield
@@ -64,10 +68,11 @@ class Reference:
                 f"{shown_path(self.path)}{line}: the reference fails: {cause}"
             ) from None
         finally:
+            sys.dont_write_bytecode = usual
             with contextlib.suppress(ValueError):
                 sys.path.remove(folder)
 
-    def _find(self) -> Callable[..., Any]:
+    def _find(self, operator_name: str) -> Callable[..., Any]:
         """The one named, or that of the vendor's `__golden__` or `__spec__`, or the only one."""
         own = {
             name: x
@@ -79,7 +84,9 @@ class Reference:
         if self.name:
             found = [self.names.get(self.name)]
         elif isinstance(golden, dict) and isinstance(golden.get("kernel"), dict):
-            found = [self.names.get(str(name)) for name in set(golden["kernel"].values())]
+            table = {squashed(str(key)): str(name) for key, name in golden["kernel"].items()}
+            names = [table[key]] if (key := squashed(operator_name)) in table else {*table.values()}
+            found = [self.names[name] for name in names if name in self.names] or [*own.values()]
         elif isinstance(spec, dict):
             found = [getattr(self.names.get(str(x), x), "golden", None) for x in spec.values()][:1]
         else:
@@ -94,13 +101,14 @@ class Reference:
 
     def expected(self, plan: Plan) -> dict[str, Array]:
         """By the name of each output for which the function gives an array."""
+        function = self._find(plan.signature.name)
         inputs: list[Any] = []
         for port, operand in zip(plan.signature.inputs, plan.launch.call.inputs, strict=False):
             given = [plan.contents[x.name].copy() for x in plan.inputs if x.port == port]
             if operand is not None or plan.has_host:
                 inputs.append(given if isinstance(operand, list) else given[0] if given else None)
         with self._guarded():
-            result = _call(self.function, inputs, plan)
+            result = _call(function, inputs, plan)
             if isinstance(result, Mapping):
                 result = [
                     result.get(name) for name in dict.fromkeys(x.port.name for x in plan.outputs)
@@ -153,7 +161,7 @@ def _context(plan: Plan) -> dict[str, Any]:
         return [*map(part, operand)] if isinstance(operand, list) else operand and part(operand)
 
     parts: dict[str, Callable[[Tensor], Any]] = {
-        "dtypes": lambda x: arrays.numpy_type(x.dtype, "").name,
+        "dtypes": lambda x: arrays.numpy_name(x.dtype),
         "shapes": lambda x: x.shape,
         "ori_shapes": lambda x: x.origin_shape or x.shape,
         "formats": lambda x: x.format,
@@ -166,11 +174,17 @@ def _context(plan: Plan) -> dict[str, Any]:
     return found | {"testcase_name": call.name}
 
 
+def _is_merged(shape: tuple[int, ...], own: tuple[int, ...]) -> bool:
+    """Whether `shape` is `own` but for axes of 1 and neighbouring axes that are joined."""
+    edges, all_edges = ({1, *accumulate(x, operator.mul)} for x in (shape, own))
+    return prod(shape) == prod(own) and edges <= all_edges
+
+
 def difference(
     done: Execution, slot: Slot, expected: Array, rtol: float | None, atol: float | None
 ) -> Problem | None:
     got = done.outputs[slot.name]
-    if np.squeeze(expected).shape != np.squeeze(got).shape and expected.shape != (got.size,):
+    if not _is_merged(expected.shape, got.shape):
         shapes = f"{list(got.shape)}, but the reference gives {list(expected.shape)}"
         return Problem(DIFFERENCE, f"`{slot.name}` has the shape {shapes}")
     got, expected = got.reshape(-1), expected.reshape(-1)

@@ -119,7 +119,7 @@ constexpr RegTrait RegTraitNumOne = {1};
 constexpr RegTrait RegTraitNumTwo = {2};
 
 // A register is storage, so copying one is an instruction. It gets its id when it is first used.
-struct RegisterPart { int id_ = -1; };
+struct RegisterPart { int id_ = -1; int storage_ = 0; };
 template <typename T, const RegTrait& regTrait = RegTraitNumOne>
 struct RegTensor {
     using ActualT = T;

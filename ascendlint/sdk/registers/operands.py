@@ -6,13 +6,14 @@ from typing import Any
 
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Check, Requirement
-from ascendlint.events.registers import Mask, Register
+from ascendlint.events.registers import UNTRACKED, Mask, Register
 from ascendlint.sdk.registers.table import Spelling
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, NotUnderstood
 from ascendlint.specialise.types import EnumType, Type
 from ascendlint.specialise.values import (
     Address,
+    Array,
     Cell,
     Float,
     Int,
@@ -41,11 +42,20 @@ class Books(Value):
         self.in_function = False
         self.last_id = 0
         self.types: dict[str, Type] = {}
+        self.parts: dict[int, tuple[int, ...]] = {}  # `Register.storage`, by a register's id.
         self._counters: dict[object, int] = {}
 
     def new_id(self) -> int:
         self.last_id += 1
         return self.last_id
+
+    def storage_of(self, part: Value) -> int:
+        cell = part.fields["storage_"] if isinstance(part, Object) else None
+        assert isinstance(cell, Cell) and isinstance(cell.value, Int)
+        if cell.value.term == 0:
+            cell.value = Int(self.new_id(), types.INT32)
+        assert isinstance(cell.value.term, int)
+        return cell.value.term
 
     def number(self, counter: object) -> int:
         return self._counters.setdefault(counter, len(self._counters))
@@ -148,7 +158,22 @@ class Instruction:
             return Register(number, name)
         element = arguments[0].bare
         count = _trait_count(self.machine, arguments[1])
-        return Register(number, name, element.name, self.size_of(element), count)
+        storage = self._storage(index, number)[:count]
+        return Register(number, name, element.name, self.size_of(element), count, storage)
+
+    def _storage(self, index: int, number: int) -> tuple[int, ...]:
+        """`x.reg[0]` and `x.reg[1]` are the hardware registers that `x` consists of."""
+        state, owner = books(self.machine), self.arguments[index]
+        assert isinstance(owner, Object)
+        if number == UNTRACKED:
+            return (state.storage_of(owner),)
+        if number not in state.parts:
+            array = owner.fields["reg"]
+            assert isinstance(array, Array)
+            state.parts[number] = tuple(
+                state.storage_of(self.machine.element(array, at)) for at in (0, 1)
+            )
+        return state.parts[number]
 
     def mask(self, index: int) -> Mask:
         return Mask(self._term(index, "id_"), self._term(index, "end_"), self.call.text(index))
