@@ -14,6 +14,7 @@ import json
 import os
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -78,9 +79,10 @@ def main() -> None:
     for golden, unit in operators(top).items():
         name = golden.parents[2].name
         if not arguments.only or name in arguments.only:
+            start = time.process_time()
             kind, message = outcome(top, golden, unit)
             counts[kind] += 1
-            print(f"{name}\t{kind}\t{message}", flush=True)
+            print(f"{name}\t{time.process_time() - start:.1f} s\t{kind}\t{message}", flush=True)
     print(corpus.table([["Result", "Operators"], *counts.most_common(), ["all", counts.total()]]))
 
 

@@ -162,13 +162,14 @@ def fill(call: Call) -> None:
 
 def scalar(call: Call) -> None:
     result, core = call.operation.result, call.core
-    span = call.at("src" if call.name == "GetValue" else "dst")
+    region = call.region("src" if call.name == "GetValue" else "dst")
+    span = core.at(region, core.value(region.width))
+    if span.width != span.size:
+        raise Unmodelled
     if call.name == "SetValue":
-        if core.value(call.region("dst").width) != span.size:
-            raise Unmodelled
-        core.write(span, call.scalar("value", span.dtype))
+        core.store(span, call.scalar("value", span.dtype).cells[0])
         return
-    old = core.read(span, 1)
+    old = Vector(core.load(span)[None], span.dtype)
     if call.name == "Atomic":
         op = call.params.get("called", "").removeprefix("Atomic")
         if op not in ("Add", "Max", "Min", "Exch"):

@@ -11,6 +11,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Var
 from ascendlint.events.regions import Region
 from ascendlint.events.registers import RegisterOp
+from ascendlint.events.threads import Threads
 from ascendlint.lanes import (
     copies,
     cube,
@@ -22,6 +23,7 @@ from ascendlint.lanes import (
     register_access,
     registers,
     sorting,
+    threads,
     vectors,
 )
 from ascendlint.lanes.calls import Call, Meaning, operands_of
@@ -64,6 +66,8 @@ def meaning_of(operation: p.Operation) -> Meaning:
         return copies.FORMS.get(params.get("form", ""), _opaque)
     if family in ("fill", "scalar"):
         return copies.fill if family == "fill" else copies.scalar
+    if family == "math":
+        return threads.math
     if family == "cube":
         named = {"Mmad": cube.multiply, "MmadMx": cube.multiply, "Fixpipe": cube.fixpipe}
         return named.get(name) or cube.LOADS.get(params.get("form", ""), _opaque)
@@ -141,6 +145,7 @@ class _Executor:
         self.blocks = blocks
         self.is_symbolic = is_symbolic
         self.decoded: dict[p.Operation, Decoded] = {}
+        self.launchers: dict[Threads, threads.Launcher] = {}
 
     def together(self, blocks: Sequence[int]) -> None:
         run = self.run
@@ -153,7 +158,6 @@ class _Executor:
         latest = None
         try:
             for id, statement in run_together(interpreters):
-                run.domain.site = statement.site
                 self.step(cores[id], statement)
                 if run.progress and id is not latest:
                     run.progress((latest := id).block, self.blocks)
@@ -170,6 +174,7 @@ class _Executor:
                 raise Stop(_ENDINGS[interpreter.ended])
 
     def step(self, core: Core, s: p.Statement) -> None:
+        self.run.domain.site = s.site
         self.run.spend(_STEPS_PER_STATEMENT)
         if isinstance(s, RegisterOp):
             self.run.steps += _STEPS_PER_OPERATION // 2
@@ -184,6 +189,10 @@ class _Executor:
             _choose(core, s.result)
         elif isinstance(s, p.Marker):
             _marker(core, s)
+        elif isinstance(s, Threads):
+            if s not in self.launchers:
+                self.launchers[s] = threads.Launcher(s, core)
+            self.launchers[s].run(core, self.step)
         elif isinstance(s, p.NotModelled):
             raise Stop(f"some of the code was not understood: {s.reason}")
 

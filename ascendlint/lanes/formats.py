@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -51,6 +52,7 @@ def is_number(dtype: str) -> bool:
     return dtype in _FLOATS or dtype in _INTEGERS
 
 
+@cache
 def storage(dtype: str, size: int) -> str:
     """The type that lanes of `size` bytes are held in: `dtype` itself, if it is in `DTYPES`."""
     if dtype in DTYPES and DTYPES[dtype].itemsize == size:

@@ -71,7 +71,8 @@ class Tensor(Space):
     def reach(self, low: int, end: int, is_write: bool = True) -> None:
         if low < 0:
             raise Illegal(f"an access lies before the start of `{self.name}`")
-        self.grow(end + 8, 0 if end > (self.extent or 0) else self.extent or 0)
+        if end + 8 > len(self.cells):
+            self.grow(end + 8, 0 if end > (self.extent or 0) else self.extent or 0)
         self.low, self.high = min(self.low, low), max(self.high, end)
 
     def name_inputs(self, fresh: Lanes, dtype: str, graph: Graph, site: Site) -> None:
@@ -110,7 +111,9 @@ class Span(NamedTuple):
 
     @property
     def runs(self) -> int:
-        return prod([max(times, 0) for times, _ in self.dims]) if self.width > 0 else 0
+        if self.width <= 0 or not self.dims:
+            return int(self.width > 0)
+        return prod([max(times, 0) for times, _ in self.dims])
 
     @property
     def bounds(self) -> tuple[int, int]:

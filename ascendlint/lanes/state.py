@@ -71,7 +71,7 @@ class Run:
         return self.leaf(Leaf(OPAQUE | SIGNED, f"the result of `{name}`, which is not executed"))
 
 
-class _Exact(Interpreter):
+class Exact(Interpreter):
     """To pass over a branch whose condition is not known would give wrong values."""
 
     def _skip(self, s: Statement, cause: Undetermined | None = None) -> int | None:
@@ -86,7 +86,7 @@ class Core:
         self.id = id
         self.program = program
         self.is_symbolic = is_symbolic  # Global memory holds inputs where nothing else is said.
-        self.interpreter = _Exact(
+        self.interpreter = Exact(
             run.kernel,
             program,
             run.inputs,
@@ -95,12 +95,17 @@ class Core:
             budget=run.budget,
             forwards=False,
         )
-        self.scalars = self.interpreter.values = Scalars(self._read_variable, self.domain)
-        self.value = self.scalars.number
+        self.interpreter.values = scalars = Scalars(self._read_variable, self.domain)
+        self.use(scalars)
         self.registers: dict[int, Vector] = {}
         self.masks: dict[int, Vector] = {}
         self.modes: dict[Any, Any] = {}  # Settings that stay on, and the state of SDK objects.
         self.results: dict[str, list[Vector]] = {}  # What calls left for scalar code, by its name.
+
+    def use(self, scalars: Scalars) -> None:
+        """Take the values of terms from these, which may be those of one SIMT thread."""
+        self.scalars = scalars
+        self.value = scalars.number
 
     def _read_variable(self, variable: Var) -> Any:
         run = self.run
@@ -145,22 +150,23 @@ class Core:
         if key not in self.run.tensors:
             made = Tensor(buffer.name, buffer.kind == "workspace", self.is_symbolic)
             self.run.tensors[key] = made
-        self.run.tensors[key].is_sampled = key in self.run.sampled
-        return self.run.tensors[key]
+        tensor = self.run.tensors[key]
+        tensor.is_sampled = key in self.run.sampled
+        return tensor
 
-    def at(self, region: Region) -> Span:
-        """Where the region starts, as a span with no runs."""
+    def at(self, region: Region, width: int = 0) -> Span:
+        """So many bytes from where the region starts."""
         value, place = self.value, region.place
         base, limit = value(place.base), value(place.size)
         start = base + value(place.offset)
         allocation = None if limit == NO_SIZE else (base, base + limit)
         dtype = formats.storage(region.dtype, max(region.element_bits // 8, 1))
         if place.memory != "GM":
-            return Span(self.space(place.memory), start, 0, (), dtype, region.name, allocation)
+            return Span(self.space(place.memory), start, width, (), dtype, region.name, allocation)
         tensor = self.tensor(place)
         if allocation:
             tensor.declared[allocation] = None
-        return Span(tensor, start, 0, (), dtype, region.name)
+        return Span(tensor, start, width, (), dtype, region.name)
 
     def span(self, region: Region) -> Span:
         value = self.value
@@ -174,17 +180,17 @@ class Core:
 
     def load(self, span: Span) -> Array:
         """A copy of its cells, with an axis for each dimension."""
-        if not span.runs:
+        if not (runs := span.runs):
             return np.zeros(0, np.int32)
-        self._touch(span, *span.bounds, span.runs * span.width, False)
+        self._touch(span, *span.bounds, runs * span.width, False)
         return self._read(span, span.window, span.addresses).copy()
 
     def store(self, span: Span, cells: Any) -> None:
-        if span.runs:
-            self._touch(span, *span.bounds, span.runs * span.width, True)
+        if runs := span.runs:
+            self._touch(span, *span.bounds, runs * span.width, True)
             window = span.window(span.space.cells)
-            if np.size(cells) == window.size:
-                cells = np.reshape(cells, window.shape)
+            if not isinstance(cells, int):
+                cells = cells.reshape(window.shape)
             if self.run.watcher and not isinstance(span.space, Tensor):
                 self.run.watcher(window, np.asarray(cells), self.domain.site)
             window[...] = cells
@@ -234,6 +240,8 @@ class Core:
             return cells
         if space.opaque_call:
             return np.full(cells.shape, self.run.opaque(space.opaque_call), np.int32)
+        if not self.is_symbolic:
+            return cells
         if len(space.stores) > 1 and not space.is_scratch and take(space.writer).any():
             space.is_scratch = True
         if space.is_symbolic and not cells.all():

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascendlint.checks.constraints.scopes import survey
 from ascendlint.driver.texts import shown_path
 from ascendlint.engine import analysis
 from ascendlint.errors import InputError
 from ascendlint.events.nodes import FIELD_KINDS, Kind, Var
-from ascendlint.events.program import Kernel, Operation
+from ascendlint.events.program import Kernel, Operation, Statement
+from ascendlint.events.rewrite import variable_set
+from ascendlint.events.traverse import nodes_in, statements
 from ascendlint.launches import (
     Acceptance,
     AttributePort,
@@ -52,12 +53,18 @@ def parameters(kernel: Kernel) -> list[str]:
     return [x.name for x in kernel.programs[0].buffers if x.kind == "argument"]
 
 
+def _statements(kernel: Kernel) -> list[Statement]:
+    return [s for program in kernel.programs for s in statements(program.body)]
+
+
 def _scalars(kernel: Kernel) -> list[Var]:
-    return [x for x in survey(kernel).variables if x.kind in FIELD_KINDS and not x.is_null_test]
+    nodes = {node for s in _statements(kernel) for node in nodes_in(s, [])}
+    found = sorted({x for node in nodes for x in variable_set(node)}, key=lambda x: x.uid)
+    return [x for x in found if x.kind in FIELD_KINDS and not x.is_null_test]
 
 
 def signature_of(kernel: Kernel) -> Signature:
-    operations = [s for s in survey(kernel).scopes if isinstance(s, Operation)]
+    operations = [s for s in _statements(kernel) if isinstance(s, Operation)]
     places = [x.place for s in operations for x in s.writes if x.place.memory == "GM"]
     written = {index for place in places for index in choices(place.buffer) or ()}
     ports = [Port(name, Presence.OPTIONAL) for name in parameters(kernel)]

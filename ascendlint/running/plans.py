@@ -19,7 +19,7 @@ from ascendlint.engine.configurations import configurations
 from ascendlint.engine.exploration import Explorer
 from ascendlint.engine.reading import Reader
 from ascendlint.errors import InputError
-from ascendlint.events import terms
+from ascendlint.events import terms, threads
 from ascendlint.events.program import Kernel
 from ascendlint.lanes.formats import Array
 from ascendlint.launch import stated
@@ -90,6 +90,7 @@ def kernel_file(path: str, configuration: Configuration) -> tuple[str, Settings]
 def plans(path: str, settings: Settings, wish: Wish) -> Iterator[Plan]:
     """One for each stated call. Call it, and use the plans, under `run_deep`."""
     terms.reset()
+    settings = replace(settings, defines=(*settings.defines, (threads.MACRO, "1")))
     reader = Reader(os.path.abspath(path), settings)
     operator = reader.build.operator
     if operator is None or not operator.name:

@@ -230,3 +230,7 @@ ASCENDLINT_TRAIT(layoutZSatSMrgZRndA, SAT, CAST_ROUND);
 ASCENDLINT_TRAIT(layoutZSatSMrgZRndR, SAT, CAST_RINT);
 }
 #undef ASCENDLINT_TRAIT
+
+#if defined(__ASCENDLINT_RUN) && __NPU_ARCH__ == 3510
+#include "simt.h"
+#endif

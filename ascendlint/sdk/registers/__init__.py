@@ -9,12 +9,13 @@ from functools import cache
 from ascendlint.events.program import Body, If, Operation, Statement, VectorFunction
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.positions import Site
-from ascendlint.sdk.registers import access, compute, masks
+from ascendlint.sdk.registers import access, compute, masks, simt
 from ascendlint.sdk.registers.operands import Instruction, books, has_register
 from ascendlint.sdk.registers.table import lookup
 from ascendlint.specialise.native import Call, Machine, Native
 from ascendlint.specialise.values import Value
 
+_LAUNCHING = ("", "AscendC", "AscendC::Simt")
 _Model = Callable[[Instruction], Value | None]
 _MODELS: dict[str, _Model] = {**access.MODELS, **masks.MODELS}
 
@@ -24,10 +25,12 @@ def function(qualified: str) -> Native | None:
     """The model of a register-level call. It declines a tensor-level call of the same name."""
     namespace, _, name = qualified.rpartition("::")
     is_own = namespace in ("AscendC::Reg", "AscendC::MicroAPI")
+    if name in ("asc_vf_call", "VF_CALL") and (is_own or namespace in _LAUNCHING):
+        return Native(_launch, lambda call: _is_simd(call) or simt.is_executed(call))
     if not (is_own or namespace in ("", "AscendC")):
         return None
-    if name in ("asc_vf_call", "VF_CALL"):
-        return Native(call_vf, _is_simd)
+    if qualified in simt.NATIVES:
+        return simt.NATIVES[qualified]
     spelling = lookup(name, in_c=not namespace)
     if spelling is None:
         return None
@@ -49,6 +52,10 @@ def _is_simd(call: Call) -> bool:
     first = call.arguments[0].type.name.lower() if call.arguments else ""
     specifiers = call.machine.specifiers(call.template_arguments[0])
     return "simt_vf" not in specifiers and not first.endswith("dim3")
+
+
+def _launch(call: Call) -> None:
+    return call_vf(call) if _is_simd(call) else simt.launch(call)
 
 
 def call_vf(call: Call) -> None:
