@@ -120,8 +120,8 @@ class Domain(ABC):
         """`before + a @ b.T`, in the type of `before`."""
 
     @abstractmethod
-    def scalar(self, op: str, operands: list[Vector]) -> int:
-        """The node of a scalar computation, of whose operands at least one is unknown."""
+    def scalar(self, op: str, operands: list[int]) -> int:
+        """The node of a scalar computation, on nodes and constants as `numbers` has them."""
 
     @abstractmethod
     def _compute(
@@ -206,8 +206,8 @@ class Numbers(Domain):
     def _split(self, cells: Array, count: int) -> Array:
         return (cells | _SPOILT)[:, None]
 
-    def scalar(self, op: str, operands: list[Vector]) -> int:
-        return max(int(x.cells.max()) for x in operands) >> 3
+    def scalar(self, op: str, operands: list[int]) -> int:
+        return max(operands)
 
     def multiply(self, a: Factor, b: Factor, before: Vector) -> Vector:
         wide = np.float32 if formats.is_float(before.dtype) else np.float64

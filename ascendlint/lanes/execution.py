@@ -33,7 +33,7 @@ from ascendlint.machine import channels
 from ascendlint.machine.cores import Deadlock, run_together
 from ascendlint.machine.survey import survey_of
 
-_STEPS_PER_OPERATION = 60
+_STEPS_PER_OPERATION = 100
 _STEPS_PER_STATEMENT = 3
 _ENDINGS = {
     "excluded": "the tiling breaks an assumption",

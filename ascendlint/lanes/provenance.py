@@ -162,10 +162,10 @@ class Provenance(Domain):
             raise DependsOnData(int(data[0]))
         return values, unknown
 
-    def scalar(self, op: str, operands: list[Vector]) -> int:
-        row = np.concatenate([self._lanes(x) for x in operands])[None]
-        op = "scale" if op == "mul" and (row < 0).any() else op
-        return int(self.graph.add(op, row, self.site, "float")[0])
+    def scalar(self, op: str, operands: list[int]) -> int:
+        if op in ("add", "mul") and min(operands) < (ZERO if op == "add" else 0):
+            op = _UNIFORM[op]  # Such as an epsilon. A total that starts at 0 stays a sum.
+        return int(self.graph.add(op, np.array([operands]), self.site, "float")[0])
 
     def multiply(self, a: Factor, b: Factor, before: Vector) -> Vector:
         """One node for each line and for each result, and never one for each of M * N * K."""

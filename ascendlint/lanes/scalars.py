@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from ascendlint.events import functions
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Node, Var
 from ascendlint.lanes import formats
@@ -16,6 +17,7 @@ from ascendlint.machine.values import Values
 
 _OPERATORS = {"fadd": "add", "fsub": "sub", "fmul": "mul", "fdiv": "div", "fabs": "abs"}
 _OPERATORS |= {n.MAX: "max", n.MIN: "min", n.ITE: "select", "fite": "select"}
+_STEPS_PER_TERM, _STEPS_PER_NODE = 3, 30
 _KEEP_VALUE = (n.WRAP, "float", "to_bits", "from_bits")
 
 
@@ -33,9 +35,12 @@ class Symbol:
 class Scalars(Values):
     """A term with a `Symbol` among its operands is a `Symbol` too."""
 
-    def __init__(self, read: Callable[[Var], Any], domain: Domain) -> None:
+    def __init__(
+        self, read: Callable[[Var], Any], domain: Domain, spend: Callable[[int], None]
+    ) -> None:
         super().__init__(read)
         self.domain = domain
+        self.spend = spend
         self.has_symbols = False
 
     def symbol(self, node: int) -> Symbol:
@@ -65,6 +70,7 @@ class Scalars(Values):
             raise Unmodelled
 
     def _compute(self, node: Node) -> Any:
+        self.spend(_STEPS_PER_TERM)
         name = node.data if node.op is n.FUNC else node.op
         if name in (n.ITE, "fite") and type(self[node.args[0]]) is not Symbol:
             return super()._compute(node)
@@ -76,7 +82,15 @@ class Scalars(Values):
         op = _OPERATORS.get(name, name)
         if name is n.SUM:
             op = "add" if set(node.data[1]) == {1} and not node.data[0] else f"sum {node.data}"
-        return Symbol(self.domain.scalar(op, [_lane(value, "float") for value in values]))
+        self.spend(_STEPS_PER_NODE)
+        operands = [x.node if type(x) is Symbol else _constant(x) for x in values]
+        return Symbol(self.domain.scalar(op, operands))
+
+
+def _constant(value: Any) -> int:
+    """As an operand of the graph, which takes every scalar to be a float."""
+    bits: int = functions.compute("to_bits", (float(value), 32))
+    return -1 - bits
 
 
 def _lane(value: Any, dtype: str) -> Vector:

@@ -95,7 +95,7 @@ class Core:
             budget=run.budget,
             forwards=False,
         )
-        self.interpreter.values = scalars = Scalars(self._read_variable, self.domain)
+        self.interpreter.values = scalars = Scalars(self._read_variable, self.domain, run.spend)
         self.use(scalars)
         self.registers: dict[int, Vector] = {}
         self.masks: dict[int, Vector] = {}

@@ -92,7 +92,7 @@ class Launcher:
             raise Stop("a thread could not be run to its end")
 
     def _in_turns(self, core: Core, step: Step, places: list[tuple[int, ...]]) -> None:
-        scalars = [Scalars(core.scalars.__getitem__, core.domain) for _ in places]
+        scalars = [Scalars(core.scalars.__getitem__, core.domain, core.run.spend) for _ in places]
         threads = {}
         for thread, (own, place) in enumerate(zip(scalars, places, strict=True)):
             own.has_symbols = core.scalars.has_symbols
