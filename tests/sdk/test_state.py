@@ -75,6 +75,10 @@ def test_only_stores_of_two_cores_share_a_line(found, guard, expected):
     assert found(f"{guard} g.SetValue(GetBlockIdx(), 1);", "core/cache") == expected
 
 
+def test_cores_that_make_the_same_stores_lose_none(found):
+    assert found("g.SetValue(0, 1); g.SetValue(1, 1);", "core/cache") == []
+
+
 @pytest.mark.parametrize(("more", "expected"), [("", ["error"]), ("mm.SetTensorB(g);", [])])
 def test_a_matmul_needs_both_operands(found, more, expected):
     body = f"""using T = MatmulType<TPosition::GM, CubeFormat::ND, float>;

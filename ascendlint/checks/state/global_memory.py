@@ -189,8 +189,10 @@ class GlobalMemory(Observer):
     def _shared_lines(self, one: _Core, two: _Core) -> None:
         """Two cores that hold one line at the same time each write all of it back."""
         by_line = defaultdict(list)
+        common = {(store.statement, store.span.start) for store, _ in one.stores}
         for store, phase in two.stores:
-            by_line[_line(store.span)].append((store, phase))
+            if (store.statement, store.span.start) not in common:  # Both make it, so none is lost.
+                by_line[_line(store.span)].append((store, phase))
         for first, first_end in one.stores:
             for second, second_end in by_line.get(_line(first.span), ()):
                 are_together = first.phase <= second_end and second.phase <= first_end

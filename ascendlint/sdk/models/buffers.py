@@ -54,7 +54,8 @@ def _rewind(machine: Machine) -> None:
 
 
 def create_pipe(a: Arguments) -> None:
-    if a.name != "Init" and modes.get(a.machine, "pipe lives") == 1:
+    is_in_use = modes.get(a.machine, "pipe lives") == 1 and modes.get(a.machine, "used UB") != 0
+    if a.name != "Init" and is_in_use:
         message = (
             "a second TPipe is made while the first is alive, so both hand out the same memory"
         )
