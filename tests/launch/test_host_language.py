@@ -106,6 +106,9 @@ t->a = sizeof(NAME) * 100 + sizeof("hello");
 // streams: 1
 std::ostringstream s; s << "n=" << n; t->a = s.str() == "n=" + std::to_string(24);
 
+// hexadecimal: 1824
+std::stringstream s; s << std::hex << n << std::dec << n; t->a = std::stoull(s.str());
+
 // lower case: 1
 std::string s = "AbC"; std::transform(s.begin(), s.end(), s.begin(), ::tolower);
 t->a = s == "abc";

@@ -105,7 +105,9 @@ def _to_string(m: Concrete, number: Value) -> str:
 def _print(m: Concrete, this: Object, value: Value) -> Object:
     value = m.load(value)
     if isinstance(value, Int) and value.type not in _CHARACTERS:
-        value = Text(str(value.term))
+        number, is_decimal = m.number(value), m.number(cell(this, "__base")) == 10
+        digits = str(number) if is_decimal else f"{number % (1 << value.type.bits):x}"
+        value = Text(digits.upper() if m.number(cell(this, "__is_upper")) else digits)
     return _append(m, this, value)
 
 
@@ -122,7 +124,7 @@ def _set_character(m: Concrete, this: Object, character: int) -> None:
 def _leading_number(m: Concrete, given: Value) -> int | Value:
     if UNKNOWN in text(m, given) and isinstance(given, Text):
         return Unknown("the text of a string is not known", types.INT64)
-    found = re.match(r"\s*[-+]?[0-9]{1,18}", known(m, given))
+    found = re.match(r"\s*[-+]?[0-9]{1,20}", known(m, given))
     return int(found[0]) if found else 0
 
 

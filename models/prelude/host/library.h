@@ -123,14 +123,22 @@ inline string operator+(char first, const string& second) { return string(1, fir
 inline bool operator==(const char* first, const string& second) { return second == first; }
 inline bool operator!=(const char* first, const string& second) { return second != first; }
 template <class T> string to_string(const T& number);
-inline int stoi(const string& text) { return atoi(text.c_str()); }
-inline long stol(const string& text) { return atol(text.c_str()); }
+inline long stol(const string& text) { return strtol(text.c_str(), nullptr, 10); }
+inline int stoi(const string& text) { return int(stol(text)); }
 inline long stoll(const string& text) { return stol(text); }
 inline unsigned long stoul(const string& text) { return stol(text); }
 inline unsigned long stoull(const string& text) { return stol(text); }
 
+struct __radix { int base; };
+constexpr __radix hex{16}, dec{10};
+struct __capitals {};
+constexpr __capitals uppercase{};
 struct ostream {
     const char* __text = "";
+    int __base = 10;
+    bool __is_upper = false;
+    ostream& operator<<(const __radix& radix) { __base = radix.base; return *this; }
+    ostream& operator<<(const __capitals&) { __is_upper = true; return *this; }
     template <class T> ostream& operator<<(const T& value);
     string str() const { return __text; }
     void str(const string& text) { __text = text.__text; }
@@ -141,7 +149,7 @@ using stringstream = ostream;
 ostream cout, cerr;
 constexpr const char* endl = "\n";
 struct __manipulator {};
-constexpr __manipulator hex{}, dec{}, fixed{}, left{}, right{}, boolalpha{}, uppercase{}, flush{};
+constexpr __manipulator fixed{}, left{}, right{}, boolalpha{}, flush{};
 inline __manipulator setw(int) { return {}; }
 inline __manipulator setprecision(int) { return {}; }
 inline __manipulator setfill(char) { return {}; }
@@ -152,9 +160,13 @@ inline __manipulator setfill(char) { return {}; }
 using std::map, std::pair, std::set, std::string, std::to_string, std::tuple, std::unordered_map, std::vector;
 using std::make_pair, std::make_shared, std::make_unique, std::shared_ptr, std::unique_ptr, std::min, std::max;
 
-// The compiled JSON that `TilingParse` may parse is not known, so nothing can be read from it.
+// The JSON that `TilingParse` is given has keys only for kernels of the older TBE language.
 namespace nlohmann {
 struct json {
     template <class T> static json parse(const T&) { return {}; }
+    template <class K> json operator[](const K&) const { return {}; }
+    template <class K> bool contains(const K&) const { return false; }
+    bool empty() const { return true; }
+    bool is_null() const { return true; }
 };
 }
