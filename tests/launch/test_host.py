@@ -259,6 +259,15 @@ def test_no_fault_rests_on_our_matmul_tiling(project):
     assert launch.status is Acceptance.UNKNOWN and not launch.faults
 
 
+def test_two_copies_of_a_header_share_their_singleton(project):
+    header = "struct One { int n = 0; static One& Get() { static One one; return one; } };"
+    project.write("op_host/one.h", header).write("op_host/more/one.h", header)
+    setter = '#include "one.h"\nvoid Set() { One::Get().n = 7; }'
+    project.write("op_host/more/set.cpp", setter)
+    project.tiling("One::Get().n = 1; Set(); t->a = One::Get().n;", '#include "one.h"\nvoid Set();')
+    assert project.fields()["a"] == 7
+
+
 def test_each_chip_takes_its_own_tiling_function(project):
     for folder, key in (("arch20", 1), ("arch22", 2), ("arch35", 3)):
         text = f"static uint32_t Tile(gert::TilingContext* c) {{ return c->SetTilingKey({key}); }}"

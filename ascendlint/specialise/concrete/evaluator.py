@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Final, NoReturn, Protocol
@@ -38,6 +39,7 @@ from ascendlint.specialise.scopes import (
     IndexedScope,
     Namespace,
     Scope,
+    flattened,
 )
 from ascendlint.specialise.state import Frame
 from ascendlint.specialise.translation import Translation
@@ -79,6 +81,19 @@ class _Contents:
         self._entries.update(before)
 
     value = property(None, _restore)
+
+
+def _is_singleton(node: s.Class) -> bool:
+    """Whether a static method returns a reference to the class."""
+    for member in flattened(node.members.get() if node.members else ()):
+        if isinstance(member, s.Function) and "static" in member.specifiers:
+            result = member.signature.get().result
+            if (
+                isinstance(result, s.ReferenceTo)
+                and typenames.plain_name(result.inner) == node.name.plain
+            ):
+                return True
+    return False
 
 
 class Concrete(Evaluator):
@@ -310,8 +325,11 @@ class Concrete(Evaluator):
         if not isinstance(scope, Namespace):
             return made
         node = made.primary.node if isinstance(made, ClassTemplate) else made.declaration.node
+        # A project may keep two copies of a header. The linker gives both the same singletons.
+        copy = self.known.setdefault((made.qualified, os.path.basename(node.position.path)), made)
+        first = copy if copy is not made and _is_singleton(node) else made
         found: ClassType | ClassTemplate = self.known.setdefault(
-            (made.qualified, node.position), made
+            (made.qualified, node.position), first
         )
         return found
 
