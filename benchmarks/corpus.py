@@ -28,6 +28,8 @@ class Result:
     crash: str = ""
     status: str = "failed"  # The worst of the file's entries.
     sync_decided: bool = False
+    decided: bool = False
+    launched: bool = False
     gaps: list[dict[str, Any]] = field(default_factory=list)
     alarms: list[dict[str, Any]] = field(default_factory=list)
 
@@ -62,12 +64,16 @@ def lint(corpus: Path, repos: Sequence[dict[str, str]], unit: dict[str, str]) ->
     result.gaps = [gap for entry in units for gap in entry["gaps"]]
     result.alarms = [
         {key: finding[key] for key in ("rule", "severity", "message", "path", "line")}
+        | {"notes": finding.get("notes", [])}
         for finding in report["findings"]
     ]
     counts = (entry["checks"].get(family, {}) for entry in units for family in SYNC_FAMILIES)
     result.sync_decided = result.status == "complete" and not any(
         count.get("undecided") for count in counts
     )
+    tallies = (count for entry in units for count in entry["checks"].values())
+    result.decided = result.status == "complete" and not any(x["undecided"] for x in tallies)
+    result.launched = any(entry["launches"] for entry in units)
     return result
 
 
@@ -92,13 +98,16 @@ def coverage_table(results: Sequence[Result]) -> str:
             statuses["partial"],
             statuses["failed"] + statuses["no kernel"],
             statuses["crashed"],
+            sum(result.launched for result in group),
             sum(result.sync_decided for result in group),
+            sum(result.decided for result in group),
             sum(any(a["severity"] == "error" for a in result.alarms) for result in group),
             sum(bool(result.alarms) for result in group),
         ]
 
     names = [name for name, _ in Counter(result.repo for result in results).most_common()]
-    head = ["Repository", "Units", "Complete", "Partial", "Failed", "Crashed", "Sync decided"]
+    head = ["Repository", "Units", "Complete", "Partial", "Failed", "Crashed", "Launched"]
+    head += ["Sync decided", "Decided"]
     rows = [row(name, [result for result in results if result.repo == name]) for name in names]
     return table([[*head, "With an error", "With any alarm"], *rows, row("All", results)])
 

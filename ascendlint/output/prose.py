@@ -50,9 +50,8 @@ def plain_notes(finding: Finding) -> list[str]:
 def footnotes(finding: Finding, say: Translator) -> Iterator[tuple[str, str]]:
     """The headed lines that close a translated finding."""
     said = [note for note in map(_heading_and_text, finding.notes) if note]
-    if finding.witness:
-        has_call = any(heading == say("happens with") for heading, _ in said)
-        said.append((say("values" if has_call else "happens with"), witness_text(finding.witness)))
+    if finding.witness and all(heading != say("happens with") for heading, _ in said):
+        said.append((say("happens with"), witness_text(finding.witness)))  # Else a call says more.
     yield from said
     if finding.variant:
         yield say("variant"), finding.variant
