@@ -36,7 +36,8 @@ SPECIFIERS: Final[dict[str, tuple[str, ...]]] = {
     "__forceinline__": ("inline",),
     "__host_aicore__": ("host", "aicore"),
     "__device__": ("aicore",),
-    **dict.fromkeys(("mutable", "register", "thread_local", "constinit", "__extension__"), ()),
+    "mutable": ("mutable",),
+    **dict.fromkeys(("register", "thread_local", "constinit", "__extension__"), ()),
     **dict.fromkeys(("__BLOCK_LOCAL__", "__block_local__", "__WORKGROUP_LOCAL__"), ()),
     **dict.fromkeys(
         ("__noinline__", "__tf__", "__sk__", "__callee__", "__no_simd_vf_fusion__"), ()

@@ -21,6 +21,19 @@ float x = 16777216; x += 1; t->a = x;
 // float functions: 22
 t->a = std::ceil(n / 7.0f) + std::log2(1024) + pow(2, 3);
 
+// powers of integers: 8
+using namespace std;
+// ---
+t->a = std::pow(2, 3);
+
+// a parameter with no name: 7
+namespace sizes { constexpr int TILE = 7; } int Tile(int) { return sizes::TILE; }
+// ---
+t->a = Tile(3);
+
+// overflow checks: 1
+int64_t x; t->a = __builtin_mul_overflow(n, n << 58, &x) + ge::AddOverflow(n, n, x);
+
 // float bits: 1065353216
 float x = 1; t->a = *reinterpret_cast<uint32_t*>(&x);
 

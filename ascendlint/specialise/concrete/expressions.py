@@ -153,7 +153,7 @@ def _name(m: Concrete, node: s.Name, scope: Scope) -> Value:
     """A local is found in its block. Any other name means the same each time that it is reached."""
     name, outer = node.plain, scope
     while type(outer) is Scope and not outer.usings:
-        if name in outer.names:
+        if name and name in outer.names:  # A parameter with no name is kept under "".
             found = outer.names[name]
             return found if isinstance(found, Value) else shared.denoted(m, found)
         assert outer.parent is not None
@@ -170,7 +170,7 @@ def _name(m: Concrete, node: s.Name, scope: Scope) -> Value:
     if type(found) is Global and found.constant is not None:
         return found.constant
     if type(found) is Field and (this := m.frame.this) and this.type is found.owner:
-        held = this.fields.get(name)
+        held = this.fields.get(found.name)
         if held is not None and not this.type.layout.is_union:
             return held
     return shared.denoted(m, found)

@@ -39,8 +39,8 @@ struct TypeUtils {
         return size > 0;
     }
 };
-template <class A, class B, class R> bool MulOverflow(A a, B b, R& result) { result = R(__int128(a) * b); return result != __int128(a) * b; }
-template <class A, class B, class R> bool AddOverflow(A a, B b, R& result) { result = R(__int128(a) + b); return result != __int128(a) + b; }
+template <class A, class B, class R> bool MulOverflow(A a, B b, R& result) { return __builtin_mul_overflow(a, b, &result); }
+template <class A, class B, class R> bool AddOverflow(A a, B b, R& result) { return __builtin_add_overflow(a, b, &result); }
 
 const std::vector<int64_t> UNKNOWN_SHAPE = {UNKNOWN_DIM}, UNKNOWN_RANK = {UNKNOWN_DIM_NUM};
 

@@ -37,7 +37,7 @@ inline const char* getenv(const char*) { return nullptr; }
         template <class T, class = enable_if_t<is_integral_v<T>>> double name(T x) { return ::name(double(x)); } }
 #define __ASCENDLINT_BINARY(name) double name(double, double); float name##f(float, float); \
     namespace std { template <class A, class B> auto name(A a, B b) \
-        { if constexpr (is_same_v<A, float> && is_same_v<B, float>) return ::name##f(a, b); else return ::name(a, b); } }
+        { if constexpr (is_same_v<A, float> && is_same_v<B, float>) return ::name##f(a, b); else return ::name(double(a), double(b)); } }
 __ASCENDLINT_UNARY(ceil) __ASCENDLINT_UNARY(floor) __ASCENDLINT_UNARY(round) __ASCENDLINT_UNARY(trunc)
 __ASCENDLINT_UNARY(rint) __ASCENDLINT_UNARY(nearbyint) __ASCENDLINT_UNARY(fabs) __ASCENDLINT_UNARY(sqrt)
 __ASCENDLINT_UNARY(exp) __ASCENDLINT_UNARY(exp2) __ASCENDLINT_UNARY(log) __ASCENDLINT_UNARY(log2)
@@ -51,6 +51,8 @@ inline bool isfinite(double x) { return !isnan(x) && !isinf(x); }
 inline long labs(long x) { return x < 0 ? -x : x; }
 inline long llabs(long x) { return labs(x); }
 using std::abs;
+template <class A, class B, class R> bool __builtin_mul_overflow(A a, B b, R* result) { return (*result = R(__int128(a) * b)) != __int128(a) * b; }
+template <class A, class B, class R> bool __builtin_add_overflow(A a, B b, R* result) { return (*result = R(__int128(a) + b)) != __int128(a) + b; }
 #undef NAN
 #define NAN __builtin_nanf("")
 
