@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascendlint.driver.texts import Source
@@ -45,7 +46,7 @@ def calls_in(
             kernels = kernels_of(file, settings_for(file))
         except InputError:
             continue
-        for kernel in kernels[:MOST_VARIANTS]:
+        for kernel in islice((x for x in kernels if _has_code_in(x, path)), MOST_VARIANTS):
             for program in kernel.programs:
                 for statement in statements(program.body):
                     hovers.add_formulas(statement, program)
@@ -67,6 +68,10 @@ def call_at(calls: Sequence[Call], source: Source, cursor: Position) -> Call | N
         if call.position.line == cursor.line and start < cursor.column:
             return None if "(" in line[start : cursor.column - 1] else call
     return None
+
+
+def _has_code_in(kernel: p.Kernel, path: str) -> bool:
+    return any(s.site.position.path == path for x in kernel.programs for s in statements(x.body))
 
 
 def _pairs(kernel: p.Kernel) -> Iterator[tuple[p.Statement, p.Statement]]:

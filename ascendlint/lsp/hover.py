@@ -145,10 +145,11 @@ def _operands(s: p.Statement, show: Show, say: Translator) -> Iterator[str]:
 
 
 def _extent(region: Region, show: Show) -> Iterator[str]:
+    """No size is given for a region that only bounds the access, as that of a gather does."""
     repeats = [(show(times), show(pitch)) for times, pitch in region.dims]
     repeats = [(times, pitch) for times, pitch in repeats if times != "1"]
     width = show(region.width)
-    has_size = width and all(times and pitch for times, pitch in repeats)
+    has_size = region.exact and width and all(times and pitch for times, pitch in repeats)
     if has_size:
         yield f"`{width}` bytes"
     if address := show(region.place.address):

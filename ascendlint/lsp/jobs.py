@@ -82,17 +82,19 @@ def repair(
     }
 
 
-def report(setup: Setup, paths: Sequence[str], overlay: Mapping[str, str]) -> Json:
+def report(
+    setup: Setup, path: str, diagnosis: Diagnosis | None, overlay: Mapping[str, str]
+) -> Json:
     """The page of `ascendlint report` as `html`, or else an `error` that says why there is none."""
     from ascendlint.driver.choice import Choice
     from ascendlint.output.report import report_page
 
-    view = setup.view(overlay)
+    view, diagnosis = setup.view(overlay), diagnosis or diagnose(setup, path, None, overlay)
+    results = diagnosis.results
+    if results.problems:
+        return {"error": view.say(results.problems[0].message)}
     try:
-        request = setup.request(paths, overlay)
-        results = run(request)
-        if results.problems:
-            raise InputError(results.problems[0].message)
+        request = setup.request(diagnosis.kernels or [path], overlay)
         return {"html": report_page(request, results, view, Choice(), {})}
     except InputError as error:
         return {"error": view.say(str(error))}

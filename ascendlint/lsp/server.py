@@ -266,9 +266,10 @@ class Session:
         if not path:
             return {"error": self._view().say("a report needs the `uri` of a file")}
         diagnosis = await self._current_diagnosis(path)
-        paths = diagnosis.kernels if diagnosis and diagnosis.kernels else [path]
         try:
-            return await self._answerer.call(jobs.report, self._setup, paths, self._overlay())
+            return await self._answerer.call(
+                jobs.report, self._setup, path, diagnosis, self._overlay()
+            )
         except WorkerDied as death:
             return {"error": self._view().say(str(death))}
 

@@ -176,6 +176,13 @@ async def test_hover_without_a_host_leaves_long_formulas_out(client, write):
     assert "rows * 4" in await hover_at(document, "DataCopy(dst")
 
 
+async def test_hover_gives_no_size_where_data_chooses_the_bytes(client, write):
+    gather = "    Gather(out, in, LocalTensor<uint32_t>(TPosition::VECCALC, 2048, 256), 0, 64);\n"
+    document = Document(client, write("k.cpp", ""), CLEAN.replace(COMPUTE, gather))
+    text = await hover_at(document, "Gather")
+    assert "reads `in` in UB: from byte `0`" in text and "writes `out` in UB: `256` bytes" in text
+
+
 async def test_edit_to_an_unsaved_host_checks_its_launches(client, write):
     kernel_path, host_path = halving.write_operator(write)
     kernel, host = Document(client, kernel_path, halving.KERNEL), Document(client, host_path, "")
