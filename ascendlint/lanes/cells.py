@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ascendlint.lanes import formats, numbers
-from ascendlint.lanes.formats import DTYPES, Array
+from ascendlint.lanes.formats import DTYPES, SIZES, Array
 from ascendlint.lanes.graph import Graph
 from ascendlint.lanes.numbers import Lanes
 from ascendlint.positions import Site
@@ -46,13 +46,13 @@ class Vector:
 
     @staticmethod
     def filled(cell: int, shape: Any, dtype: str) -> Vector:
-        size = DTYPES[dtype].itemsize
+        size = SIZES[dtype]
         return Vector(np.full((*np.atleast_1d(shape), size), cell, np.int32), dtype)
 
     @property
     def size(self) -> int:
         """Bytes in a lane."""
-        return DTYPES[self.dtype].itemsize
+        return SIZES[self.dtype]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -117,7 +117,7 @@ class Vector:
             return self
         if self._cells is None:
             return Vector(None, dtype, np.ascontiguousarray(self._numbers).view(DTYPES[dtype]))
-        return Vector(self._cells.reshape(*self.shape[:-1], -1, DTYPES[dtype].itemsize), dtype)
+        return Vector(self._cells.reshape(*self.shape[:-1], -1, SIZES[dtype]), dtype)
 
     def replaced(self, index: Any, part: Vector) -> Vector:
         cells = self.cells.copy()

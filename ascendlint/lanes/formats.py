@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,31 +14,47 @@ from ascendlint.lanes.errors import Unmodelled
 
 Array: TypeAlias = NDArray[Any]
 
-_FLOAT_LIMITS: Callable[[Any], Any] = ml_dtypes.finfo
-_INTEGER_LIMITS: Callable[[Any], Any] = ml_dtypes.iinfo
-_FLOATS: dict[str, Any] = {
-    "double": np.float64,
-    "float": np.float32,
-    "half": np.float16,
-    "bfloat16_t": ml_dtypes.bfloat16,
-    "fp8_e4m3fn_t": ml_dtypes.float8_e4m3fn,
-    "mx_fp8_e4m3_t": ml_dtypes.float8_e4m3fn,
-    "fp8_e5m2_t": ml_dtypes.float8_e5m2,
-    "mx_fp8_e5m2_t": ml_dtypes.float8_e5m2,
-    "fp8_e8m0_t": ml_dtypes.float8_e8m0fnu,
-    "fp4": ml_dtypes.float4_e2m1fn,
+# Each type with its name in NumPy or ml_dtypes, and its size.
+_FLOATS = {
+    "double": ("float64", 8),
+    "float": ("float32", 4),
+    "half": ("float16", 2),
+    "bfloat16_t": ("bfloat16", 2),
+    "fp8_e4m3fn_t": ("float8_e4m3fn", 1),
+    "mx_fp8_e4m3_t": ("float8_e4m3fn", 1),
+    "fp8_e5m2_t": ("float8_e5m2", 1),
+    "mx_fp8_e5m2_t": ("float8_e5m2", 1),
+    "fp8_e8m0_t": ("float8_e8m0fnu", 1),
+    "fp4": ("float4_e2m1fn", 1),
 }
-_INTEGERS: dict[str, Any] = {
-    "bool": np.uint8,
-    "int4": ml_dtypes.int4,
-    **{f"int{n * 8}_t": f"<i{n}" for n in (1, 2, 4, 8)},
-    **{f"uint{n * 8}_t": f"<u{n}" for n in (1, 2, 4, 8)},
+_INTEGERS = {
+    "bool": ("uint8", 1),
+    "int4": ("int4", 1),
+    **{f"{u}int{n * 8}_t": (f"{u}int{n * 8}", n) for n in (1, 2, 4, 8) for u in ("", "u")},
 }
 # "b32" stands for any type of 32 bits that can be moved but not computed with, such as complex32.
-_RAW = {f"b{n * 8}": f"<u{n}" for n in (1, 2, 4, 8)}
-DTYPES: dict[str, np.dtype[Any]] = {
-    name: np.dtype(code) for name, code in (_FLOATS | _INTEGERS | _RAW).items()
-}
+_RAW = {f"b{n * 8}": (f"uint{n * 8}", n) for n in (1, 2, 4, 8)}
+_TYPES = _FLOATS | _INTEGERS | _RAW
+SIZES = {name: size for name, (_, size) in _TYPES.items()}
+
+
+def _library(name: str) -> Any:
+    """ml_dtypes is slow to import, so it waits until a number of one of its types is needed."""
+    return np if name in vars(np) else import_module("ml_dtypes")
+
+
+def numpy_type(name: str) -> np.dtype[Any]:
+    found: np.dtype[Any] = np.dtype(getattr(_library(name), name))
+    return found
+
+
+class _NumpyTypes(dict[str, np.dtype[Any]]):
+    def __missing__(self, dtype: str) -> np.dtype[Any]:
+        self[dtype] = numpy_type(_TYPES[dtype][0])
+        return self[dtype]
+
+
+DTYPES = _NumpyTypes()
 # Types that hold two elements in a byte, with the type of one element when it is taken out.
 PAIRS = {"int4b_t": "int4", "int4x2_t": "int4", "fp4x2_e2m1_t": "fp4", "fp4x2_e1m2_t": "b8"}
 
@@ -54,8 +70,8 @@ def is_number(dtype: str) -> bool:
 
 @cache
 def storage(dtype: str, size: int) -> str:
-    """The type that lanes of `size` bytes are held in: `dtype` itself, if it is in `DTYPES`."""
-    if dtype in DTYPES and DTYPES[dtype].itemsize == size:
+    """The type that lanes of `size` bytes are held in: `dtype` itself, if it is in `SIZES`."""
+    if SIZES.get(dtype) == size:
         return dtype
     return f"b{size * 8}" if size in (2, 4, 8) else "b8"
 
@@ -90,14 +106,14 @@ def convert(values: Array, to: str, mode: str = "", saturate: bool | None = None
         return values
     if to == "bool":
         return np.not_equal(values, 0).astype(code)
-    if values.dtype == DTYPES["int4"] or values.dtype.kind == "b":
+    if values.dtype.kind == "b" or values.dtype.type.__name__ == "int4":
         values = values.astype(np.int8)
     if to in _INTEGERS:
         return _to_integer(values, code, mode, saturate is not False)
     if to == "fp8_e8m0_t":  # It keeps the exponent, and drops the sign and the fraction.
         return (values.astype(np.float32).view(np.uint32) >> 23).astype(np.uint8).view(code)
     if saturate or to == "fp4":
-        most = float(_FLOAT_LIMITS(code).max)
+        most = float(_library(code.name).finfo(code).max)
         values = np.nan_to_num(values.astype(np.float64).clip(-most, most))
     nearest = values.astype(code)
     if mode in ("", "UNKNOWN", "CAST_NONE", "CAST_RINT"):
@@ -106,7 +122,7 @@ def convert(values: Array, to: str, mode: str = "", saturate: bool | None = None
 
 
 def _to_integer(values: Array, code: np.dtype[Any], mode: str, saturate: bool) -> Array:
-    limits = _INTEGER_LIMITS(code)
+    limits = _library(code.type.__name__).iinfo(code)
     low, high = int(limits.min), int(limits.max)
     if values.dtype.kind in "iu":
         own = np.iinfo(values.dtype)
@@ -153,5 +169,5 @@ def identity(op: str, dtype: str) -> Any:
     is_low = op in ("max", "argmax")
     if is_float(dtype):
         return -np.inf if is_low else np.inf
-    limits = _INTEGER_LIMITS(DTYPES[dtype])
+    limits = np.iinfo(DTYPES[dtype])
     return limits.min if is_low else limits.max

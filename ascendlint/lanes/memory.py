@@ -10,7 +10,7 @@ import numpy as np
 
 from ascendlint.lanes.cells import RAMPS, Vector, cells_of
 from ascendlint.lanes.errors import Illegal, Stop
-from ascendlint.lanes.formats import DTYPES, Array, is_float
+from ascendlint.lanes.formats import SIZES, Array, is_float
 from ascendlint.lanes.graph import Graph
 from ascendlint.lanes.numbers import Lanes
 from ascendlint.machine.channels import CoreId
@@ -77,7 +77,7 @@ class Tensor(Space):
 
     def name_inputs(self, fresh: Lanes, dtype: str, graph: Graph, site: Site) -> None:
         """Give a node to the element of each of these bytes, which are read for the first time."""
-        size = self.element_size = DTYPES[dtype].itemsize
+        size = self.element_size = SIZES[dtype]
         elements = fresh // size
         elements = elements[np.diff(elements, prepend=-1) != 0]
         if (np.diff(elements) < 0).any():
@@ -107,7 +107,7 @@ class Span(NamedTuple):
     @property
     def size(self) -> int:
         """Bytes in an element."""
-        return DTYPES[self.dtype].itemsize
+        return SIZES[self.dtype]
 
     @property
     def runs(self) -> int:

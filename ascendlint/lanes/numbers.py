@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ascendlint.lanes.formats import DTYPES, identity, is_float, literal
+from ascendlint.lanes.formats import DTYPES, SIZES, identity, is_float, literal
 
 Lanes: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[Any]
@@ -37,12 +37,12 @@ def to_bits(lanes: Lanes, size: int) -> Lanes:
 
 
 def decode(lanes: Lanes, dtype: str) -> NDArray[Any]:
-    size = DTYPES[dtype].itemsize
+    size = SIZES[dtype]
     return to_bits(lanes, size).astype(f"<u{size}").view(DTYPES[dtype])
 
 
 def encode(values: Any, dtype: str) -> Lanes:
-    size = DTYPES[dtype].itemsize
+    size = SIZES[dtype]
     return from_bits(literal(values, dtype).view(f"<u{size}"), size)
 
 

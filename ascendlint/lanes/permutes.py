@@ -11,7 +11,7 @@ from ascendlint.lanes.calls import Call, Meaning, Sweep
 from ascendlint.lanes.cells import Vector, concatenate, interleave
 from ascendlint.lanes.domain import spoil
 from ascendlint.lanes.errors import BadOffset, DependsOnData, Unmodelled
-from ascendlint.lanes.formats import DTYPES
+from ascendlint.lanes.formats import SIZES
 from ascendlint.lanes.memory import Span
 from ascendlint.lanes.numbers import Flags, Lanes
 from ascendlint.lanes.state import Core
@@ -136,7 +136,7 @@ def _transpose_lists(call: Call) -> None:
         return
     (source, origins), (to, targets) = (_blocks_of(call, x, repeats) for x in ("src", "dst"))
     dtype = call.template(0, source.dtype)  # A list of plain addresses has no type of its own.
-    if dtype not in DTYPES or (size := DTYPES[dtype].itemsize) == 8:
+    if dtype not in SIZES or (size := SIZES[dtype]) == 8:
         raise Unmodelled
     source = source._replace(dtype=dtype)
     taken = given = np.arange(0, BLOCK_BYTES, size)

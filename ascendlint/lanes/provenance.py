@@ -11,7 +11,7 @@ from ascendlint.lanes import formats, formulas, numbers
 from ascendlint.lanes.cells import Vector, cells_of, lanes_of
 from ascendlint.lanes.domain import Domain, Factor, fold
 from ascendlint.lanes.errors import DependsOnData
-from ascendlint.lanes.formats import DTYPES, Array
+from ascendlint.lanes.formats import SIZES, Array
 from ascendlint.lanes.formulas import Step
 from ascendlint.lanes.graph import ABSENT, DATA, DIRTY, OPAQUE
 from ascendlint.lanes.numbers import ZERO, Flags, Lanes
@@ -48,7 +48,7 @@ class Provenance(Domain):
 
     @staticmethod
     def _vector(lanes: Lanes, shape: tuple[int, ...], dtype: str) -> Vector:
-        size = DTYPES[dtype].itemsize
+        size = SIZES[dtype]
         return Vector(cells_of(lanes.ravel(), size).reshape(*shape, size), dtype)
 
     def _compute(

@@ -32,10 +32,10 @@ def math(call: Call) -> None:
     """A function of scalars, whose result has their type."""
     core, dtype, result = call.core, call.params["dtype"], call.operation.result
     assert result is not None
-    if dtype not in formats.DTYPES:
+    if dtype not in formats.SIZES:
         raise Unmodelled
     if call.name in ("high half", "division magic"):  # These need more than 64 bits.
-        bits = 8 * formats.DTYPES[dtype].itemsize
+        bits = 8 * formats.SIZES[dtype]
         first, *others = (x % (1 << bits) for x in call.get("operands"))
         if others:
             core.scalars.assign(result, first * others[0] >> bits)
@@ -124,7 +124,7 @@ def _exchange(core: Core, operation: p.Operation, members: dict[int, Scalars]) -
     """`members` are the threads of one warp that have reached this operation, by their lane."""
     (value, *others), dtype = operation.params["operands"], operation.params["dtype"]
     assert operation.result is not None
-    if dtype not in formats.DTYPES:
+    if dtype not in formats.SIZES:
         raise Stop(f"a warp exchanges `{dtype}`, which is not executed")
     given = {lane: scalars.vector(value, dtype) for lane, scalars in members.items()}
     common: Any = None

@@ -101,7 +101,7 @@ def _cast(call: Call, inputs: list[Vector], to: str, sweep: Sweep) -> Vector:
     (source,) = inputs
     called = call.params["called"]
     mode = c_rounding(called) if called.startswith("asc_") else call.get("mode", "")
-    if not mode and formats.is_float(source.dtype) and source.size >= formats.DTYPES[to].itemsize:
+    if not mode and formats.is_float(source.dtype) and source.size >= formats.SIZES[to]:
         raise Unmodelled  # The compiler's own casts spell their rounding in the name.
     if (source.dtype, to) == ("int32_t", "half"):
         scale = modes.setting(call.core, "SetDeqScale", "float")

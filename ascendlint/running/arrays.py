@@ -7,32 +7,30 @@ import os
 from math import prod
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ascendlint.driver.texts import shown_path, write_atomically
 from ascendlint.errors import InputError
+from ascendlint.lanes import formats
 from ascendlint.lanes.formats import Array
 from ascendlint.lanes.memory import LARGEST_TENSOR
 from ascendlint.launch.stated import type_name
 from ascendlint.launches import Tensor
 
-_SAME_NAME = (
-    """float16 bool complex64 complex128 int8 int16 int32 int64 uint8 uint16 uint32 uint64"""
-)
-_TYPES: dict[str, np.dtype[Any]] = {
-    **{f"DT_{name.upper()}": np.dtype(name) for name in _SAME_NAME.split()},
-    "DT_FLOAT": np.dtype(np.float32),
-    "DT_DOUBLE": np.dtype(np.float64),
-    "DT_BF16": np.dtype(ml_dtypes.bfloat16),
-    "DT_FLOAT8_E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
-    "DT_FLOAT8_E5M2": np.dtype(ml_dtypes.float8_e5m2),
-    "DT_FLOAT8_E8M0": np.dtype(ml_dtypes.float8_e8m0fnu),
-    "DT_INT4": np.dtype(ml_dtypes.int4),
-    "DT_FLOAT4_E2M1": np.dtype(ml_dtypes.float4_e2m1fn),
+_SAME_NAME = """float16 complex64 complex128 int4 int8 int16 int32 int64 uint8 uint16 uint32 uint64
+    float8_e4m3fn float8_e5m2"""
+# The name of each type in NumPy or ml_dtypes.
+_TYPES = {
+    **{f"DT_{name.upper()}": name for name in _SAME_NAME.split()},
+    "DT_BOOL": "bool_",
+    "DT_FLOAT": "float32",
+    "DT_DOUBLE": "float64",
+    "DT_BF16": "bfloat16",
+    "DT_FLOAT8_E8M0": "float8_e8m0fnu",
+    "DT_FLOAT4_E2M1": "float4_e2m1fn",
 }
 # NumPy gives each of these a byte. The device packs two in one, the first in the low half.
-_HALF_BYTES = (_TYPES["DT_INT4"], _TYPES["DT_FLOAT4_E2M1"])
+_HALF_BYTES = ("int4", "float4_e2m1fn")
 
 
 def has_type(dtype: str) -> bool:
@@ -40,18 +38,17 @@ def has_type(dtype: str) -> bool:
 
 
 def numpy_name(dtype: str) -> str:
-    return _TYPES[dtype].name if dtype in _TYPES else type_name(dtype)
+    return _TYPES[dtype].rstrip("_") if dtype in _TYPES else type_name(dtype)
 
 
 def numpy_type(dtype: str, name: str) -> np.dtype[Any]:
     if dtype not in _TYPES:
         raise InputError(f"`{name}` is {type_name(dtype)}, which NumPy has no type for")
-    return _TYPES[dtype]
+    return formats.numpy_type(_TYPES[dtype])
 
 
 def described(array: Array, name: str) -> Tensor:
-    code = array.dtype.newbyteorder("=") if array.dtype.kind != "V" else array.dtype
-    dtype = next((dtype for dtype, own in _TYPES.items() if own == code), None)
+    dtype = next((dtype for dtype in _TYPES if numpy_name(dtype) == array.dtype.name), None)
     if dtype is None:
         hint = f"; state it with `--shape {name}=TYPE:DIMS`" * (array.dtype.kind == "V")
         raise InputError(f"`{name}` has the type {array.dtype}, which no operator takes{hint}")
@@ -68,7 +65,7 @@ def size_of(tensor: Tensor, name: str) -> int:
     if tensor.shape is None or min(tensor.shape, default=0) < 0:
         raise InputError(f"the shape of `{name}` is not known; give it with `--shape {name}=DIMS`")
     code = numpy_type(tensor.dtype, name)
-    size = -(-prod(tensor.shape) * code.itemsize // (2 if code in _HALF_BYTES else 1))
+    size = -(-prod(tensor.shape) * code.itemsize // (2 if code.name in _HALF_BYTES else 1))
     if size > LARGEST_TENSOR // 2:
         raise InputError(f"`{name}` has {size} bytes; a run takes at most {LARGEST_TENSOR // 2}")
     return size
@@ -117,7 +114,7 @@ def contents(tensor: Tensor, name: str, random: np.random.Generator) -> Array:
 
 def packed(array: Array) -> Array:
     """As the device holds it."""
-    if array.dtype not in _HALF_BYTES:
+    if array.dtype.name not in _HALF_BYTES:
         return array
     halves = np.append(array.reshape(-1).view(np.uint8) & 15, np.zeros(array.size % 2, np.uint8))
     pairs: Array = halves[::2] | halves[1::2] << 4
@@ -125,20 +122,20 @@ def packed(array: Array) -> Array:
 
 
 def unpacked(raw: Array, tensor: Tensor) -> Array:
-    code, shape = _TYPES[tensor.dtype], tensor.shape or ()
-    if code in _HALF_BYTES:
+    code, shape = numpy_type(tensor.dtype, ""), tensor.shape or ()
+    if code.name in _HALF_BYTES:
         raw = np.stack((raw & 15, raw >> 4), axis=1).reshape(-1)[: prod(shape)]
     return raw.view(code).reshape(shape)
 
 
 def element_at(address: Array, tensor: Tensor) -> Array:
-    code = _TYPES[tensor.dtype]
-    return address * 2 if code in _HALF_BYTES else address // code.itemsize
+    code = numpy_type(tensor.dtype, "")
+    return address * 2 if code.name in _HALF_BYTES else address // code.itemsize
 
 
 def address_of(element: int, tensor: Tensor) -> int:
-    code = _TYPES[tensor.dtype]
-    return element // 2 if code in _HALF_BYTES else element * code.itemsize
+    code = numpy_type(tensor.dtype, "")
+    return element // 2 if code.name in _HALF_BYTES else element * code.itemsize
 
 
 def save(path: str, array: Array) -> None:

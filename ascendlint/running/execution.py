@@ -66,7 +66,7 @@ def _key(slot: Slot) -> tuple[str, int]:
     return slot.parameter, 0 if slot.member is None else slot.member + 1
 
 
-def _start(plan: Plan, domain: Domain, budget: int) -> Run:
+def start(plan: Plan, domain: Domain, budget: int) -> Run:
     """With `Provenance`, floating-point inputs stay symbolic."""
     assert plan.kernel is not None
     run = Run(plan.kernel, _Inputs(plan), domain, budget)  # type: ignore[arg-type]
@@ -120,7 +120,7 @@ def perform(plan: Plan, progress: Callable[[int, int], None] | None = None) -> E
     if plan.kernel is None:
         done.problems.append(Problem(NOT_EXECUTED, plan.obstacle, plan.position))
         return done
-    run, blocks = _start(plan, Numbers(), _BUDGET), plan.launch.blocks or 0
+    run, blocks = start(plan, Numbers(), _BUDGET), plan.launch.blocks or 0
     run.progress = progress
     try:
         execute(run, range(blocks), False)
@@ -202,7 +202,7 @@ def _overruns(run: Run, plan: Plan) -> list[Problem]:
 
 def lineage(plan: Plan, slot: Slot, element: int) -> tuple[Position, ...]:
     """The lines that compute one element, from a second run that records provenance."""
-    run = _start(plan, Provenance(), _LINEAGE_BUDGET)
+    run = start(plan, Provenance(), _LINEAGE_BUDGET)
     try:
         execute(run, range(plan.launch.blocks or 0), True)
     except Stop:

@@ -177,9 +177,12 @@ def _refill_between(results: Results, uses: Edges) -> Site | None:
     """The copy that loaded a repeated value, if it loaded the next chunk between the two uses."""
     moments = uses.child if len(np.unique(uses.child)) > 1 else uses.parent
     source = results.source_of(int(uses.child[0]))
-    for batch in results.graph.batches if source else ():
+    if source is None:
+        return None
+    for batch in results.graph.batches:
         is_between = moments.min() < batch.start < moments.max()
-        if is_between and batch.op == "input" and (batch.detail[0], batch.site) == source[::2]:  # type: ignore[index]
+        is_load = batch.op == "input" and batch.detail[0] is source[0]
+        if is_between and is_load and batch.site.position == source[2].position:
             return batch.site
     return None
 
