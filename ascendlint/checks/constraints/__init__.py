@@ -11,17 +11,18 @@ from collections.abc import Iterator
 from ascendlint.checks.constraints import wraps
 from ascendlint.checks.constraints.assumptions import are_consistent
 from ascendlint.checks.constraints.capacity import Totals
-from ascendlint.checks.constraints.goals import Goal, access_goals, goal_of
+from ascendlint.checks.constraints.goals import Goal, Nature, access_goals, goal_of
 from ascendlint.checks.constraints.modes import mode_goals
 from ascendlint.checks.constraints.overlap import overlap_goals
 from ascendlint.checks.constraints.scopes import Scope, survey
 from ascendlint.checks.constraints.verdicts import Detail, Judge
-from ascendlint.checks.outcome import Outcome
-from ascendlint.events.nodes import Node, Term
+from ascendlint.checks.outcome import Outcome, is_on_launch
+from ascendlint.events.nodes import EQ, NOT, Node, Term
 from ascendlint.events.program import Check, If, Kernel, Loop, Operation, Program, Statement
 from ascendlint.settings import Settings
 
 __all__ = ["Judge", "check", "goals_of"]
+_TYPE_RULES = ("api/element-type", "api/cast", "api/atomic-type")
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
@@ -38,7 +39,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         goals = list(goals_of(statement, scope.program, kernel))
         for goal in goals:
             if not totals.takes(statement, scope, goal):
-                judge.add(statement, goal)
+                judge.add(statement, _unless_switched(goal, scope))
         for overflow in _overflows(statement, goals):
             if not _is_covered(overflow, scope, covered):
                 covered.add((overflow.wrap, overflow.used, scope))
@@ -47,6 +48,15 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     for statement, goal in (*totals.kept(), *modes):
         judge.add(statement, goal)
     judge.finish()
+
+
+def _unless_switched(goal: Goal, scope: Scope) -> Goal:
+    """Under `if (tiling.dtype == HALF)`, code that is wrong for float is the host's to avoid."""
+    if goal.rule not in _TYPE_RULES:
+        return goal
+    tests = (x.args[0] if isinstance(x, Node) and x.op is NOT else x for x in scope.path)
+    is_switched = any(isinstance(x, Node) and x.op is EQ and is_on_launch(x) for x in tests)
+    return goal._replace(nature=Nature.WRAP) if is_switched else goal
 
 
 def goals_of(statement: Statement, program: Program, kernel: Kernel) -> Iterator[Goal]:
