@@ -147,6 +147,12 @@ def test_the_tiling_data_macros_align_as_the_framework_does(project):
     assert launch.fields["inner.flag"] == 3 and launch.chosen_at["list[2]"].line == 10
 
 
+def test_fields_are_named_by_the_structure_that_was_saved_last(project):
+    body = "t->a = 1; Other other{5}; auto* raw = context->GetRawTilingData();"
+    body += "memcpy(raw->GetData(), &other, 8); raw->SetDataSize(8);"
+    assert project.tiling(body, "struct Other { int64_t rows; };").fields() == {"rows": 5}
+
+
 def test_template_keys(project):
     declared = (
         "ASCENDC_TPL_ARGS_DECL(Scale, ASCENDC_TPL_BOOL_DECL(tail, 0, 1),"

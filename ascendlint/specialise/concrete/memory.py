@@ -237,6 +237,7 @@ def copy(m: Concrete, to: Value, source: Value, size: int) -> None:
                     f"{prefix}.{name}".lstrip(".") if name[:1].isidentifier() else f"at{start + at}"
                 )
                 m.write(whole.cell(start + at, cell.type, path), value)
+                whole.names[start + at] = path  # An earlier structure may have lain there.
             return
         targets = _within(m, whole, start, size)
         if [(at, x.type) for at, _, x in targets] == [(at, x.type) for at, _, x in given]:
