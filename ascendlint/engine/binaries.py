@@ -15,6 +15,8 @@ from ascendlint.project import scan
 from ascendlint.project.dtypes import DTYPES, tensor_macros
 from ascendlint.project.selections import integer
 
+_NO_BUDGET = "the budget for building variants of the kernel has run out"
+
 
 class NoBinary(Exception):
     """The launch cannot be run. If `is_certain`, no code is built for its key."""
@@ -29,8 +31,14 @@ class Binaries:
 
     def __init__(self, explorer: Explorer) -> None:
         self._explorer = explorer
+        self.may_build = True  # If not, only the variants that exist already are found.
         self._found: dict[Hashable, Assembled | NoBinary] = {}
         self._assembled: dict[tuple[Variant, int], Assembled | None] = {}
+
+    @property
+    def spent(self) -> int:
+        """The work of reading and building so far, in microseconds as `budget` reckons them."""
+        return self._explorer.reader.budget.spent // 2
 
     def operator_entry(self, name: str) -> Explored | None:
         """The entry that the framework launches for the operator of this name."""
@@ -46,11 +54,15 @@ class Binaries:
         configuration = self._configuration(launch, signature)
         key = (explored.entry, configuration, launch.key, launch.template_arguments)
         if key not in self._found:
+            if not self.may_build and configuration not in explored.instantiations:
+                raise NoBinary(_NO_BUDGET)
             try:
                 way = self._selected(explored, configuration, launch)
                 keyless = Variant(explored.entry, configuration, way)
                 self._found[key] = self._keyed(explored, keyless, launch.key)
             except NoBinary as missing:
+                if not self.may_build:
+                    raise
                 self._found[key] = missing
         if isinstance(found := self._found[key], NoBinary):
             raise found
@@ -130,6 +142,8 @@ class Binaries:
     def _built(self, explored: Explored, variant: Variant, most_blocks: int = 0) -> Assembled:
         if (variant, most_blocks) not in self._assembled:
             known = None if most_blocks else explored.built.get(variant)
+            if not known and not self.may_build:
+                raise NoBinary(_NO_BUDGET)
             made = known or self._explorer.assemble(explored, variant, most_blocks)
             self._assembled[variant, most_blocks] = made
         built = self._assembled[variant, most_blocks]

@@ -4,122 +4,31 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Protocol
 
 from ascendlint.checks import data
-from ascendlint.checks.launch import Trial, agreement, run_launch
+from ascendlint.checks.launch import Trial
 from ascendlint.checks.launch.ordering import ordering_faults, protocol_faults
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
 from ascendlint.engine.assembly import Assembled
-from ascendlint.engine.binaries import Binaries, NoBinary
+from ascendlint.engine.binaries import Binaries
 from ascendlint.engine.exploration import Explored, Explorer
+from ascendlint.engine.subject import AMPLE, STATED, USUAL, Subject
 from ascendlint.engine.variants import Variant
 from ascendlint.errors import InputError
-from ascendlint.findings import Finding, Gap, Severity, Tally, UnitReport
+from ascendlint.findings import ORDERING_FAMILIES, Gap, Severity, Tally, UnitReport
 from ascendlint.launch import shapes
 from ascendlint.launch.describing import described
 from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
-from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature
+from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
 from ascendlint.project.operators import Operator
 
-_ORDERING = ("race", "flag", "queue", "core")
 _DATA = ("pad", "reduce", "mx")
 _PER_ELEMENT = 5  # The least that following one element of a tensor costs.
-
-
-class Allowance(NamedTuple):
-    """In the units of `budget`."""
-
-    search: int  # For all the calls that are tried for one entry.
-    launch: int  # For running one launch.
-    ordering: int  # For all replays that look for races.
-    data: int  # For following the data through all launches.
-
-
-_USUAL = Allowance(1_500_000, 200_000, 500_000, 1_500_000)
-_AMPLE = Allowance(60_000_000, 10_000_000, 20_000_000, 200_000_000)  # For `verify`.
-_STATED = _AMPLE._replace(data=5_000_000)
-
-
-class Host(Protocol):
-    signature: Signature
-    core_counts: tuple[int, ...]
-
-    def launch(self, call: Call) -> Launch: ...
-
-
-class _Program:
-    """A `main` as a host: it makes its own launches, and takes no call."""
-
-    signature = Signature("main", (), ())
-    core_counts: tuple[int, ...] = ()
-
-    def launch(self, call: Call) -> Launch:
-        return Launch(call, Acceptance.REFUSED)
-
-
-@dataclass(eq=False)
-class _Subject:
-    """A kernel entry with one of its hosts, as the search sees them."""
-
-    explorer: Explorer
-    explored: Explored
-    host: Host
-    binary: Callable[[Launch], Assembled]
-    allowance: Allowance
-    spent: int = 0
-    variants: dict[Trial, Variant] = field(default_factory=dict)
-
-    @property
-    def signature(self) -> Signature:
-        return self.host.signature
-
-    @property
-    def core_counts(self) -> tuple[int, ...]:
-        return self.host.core_counts
-
-    def has_budget(self, share: float = 1.0) -> bool:
-        return self.spent < self.allowance.search * share
-
-    def launch(self, call: Call) -> Launch:
-        launch = self.host.launch(call)
-        self.spent += budget.STEP * launch.steps + budget.CALL
-        return launch
-
-    def run(self, launch: Launch) -> Trial:
-        trial = self._run(launch) if launch.status is Acceptance.OK else Trial(launch)
-        read = trial.sweep.inputs.by_host_name() if trial.sweep else {}
-        trial.faults[:0] = (
-            Finding(x.rule, Severity.ERROR, x.message, x.position, witness={})
-            for x in launch.faults
-            if not x.field or x.field in read or x.field == "blocks"  # Else nothing comes of it.
-        )
-        return trial
-
-    def _run(self, launch: Launch) -> Trial:
-        reader, entry = self.explorer.reader, self.explored.entry.position
-        if launch.blocks is None or "key" in launch.invented:
-            return Trial(launch, obstacle="the number of blocks or the key is not known")
-        if not 0 < launch.blocks <= agreement.MOST_BLOCKS:
-            return Trial(launch, faults=[agreement.wrong_block_count(launch, entry)])
-        before = reader.budget.spent
-        try:
-            built = self.binary(launch)
-        except NoBinary as missing:
-            faults = [agreement.no_binary(launch, entry)] if missing.is_certain else []
-            return Trial(launch, obstacle=str(missing), faults=faults)
-        finally:
-            self.spent += (reader.budget.spent - before) // 2
-        signature = None if launch.entry else self.signature
-        trial = run_launch(built.kernel, launch, signature, self.allowance.launch)
-        self.spent += trial.sweep.steps if trial.sweep else 0
-        self.variants[trial] = built.variant
-        return trial
 
 
 class Launcher:
@@ -128,7 +37,7 @@ class Launcher:
         self._reader = reader = explorer.reader
         self._binaries = Binaries(explorer)
         self._allowance = (
-            _AMPLE if reader.settings.deep else _STATED if reader.states_calls else _USUAL
+            AMPLE if reader.settings.deep else STATED if reader.states_calls else USUAL
         )
         self.gaps: list[Gap] = []  # Stated calls that could not be run.
         self._limit = shapes.DEVICE_SIZES if reader.settings.deep else shapes.USUAL_SIZES
@@ -151,11 +60,11 @@ class Launcher:
             self._conclude(subject, search, outcome)
             unit.launches += sum(x.launch.call.platform.cores not in (1, 2) for x in search.trials)
         if not unit.launches:
-            failures = (search.failure for _, search in searches if search.failure)
+            failures = (x.runner.failure for _, x in searches if x.runner.failure)
             unit.no_launch = next(map(self._why_not, failures), "no call was found for its host")
         return outcome
 
-    def _searches(self, explored: Explored, outcome: Outcome) -> Iterator[tuple[_Subject, Search]]:
+    def _searches(self, explored: Explored, outcome: Outcome) -> Iterator[tuple[Subject, Search]]:
         reader = self._reader
         if reader.states_tilings and not reader.states_calls:
             raise NoHost("the tiling file states what the host sends")
@@ -165,14 +74,20 @@ class Launcher:
             yield from self._search_direct(explored, outcome)
 
     def _search(
-        self, explored: Explored, host: Host, binary: Callable[[Launch], Assembled]
-    ) -> tuple[_Subject, Search]:
-        subject = _Subject(self._explorer, explored, host, binary, self._allowance)
-        return subject, Search(subject, self._limit)
+        self,
+        explored: Explored,
+        binary: Callable[[Launch], Assembled],
+        signature: Signature,
+        core_counts: tuple[int, ...],
+        host: Callable[[Call, int], Launch],
+    ) -> tuple[Subject, Search]:
+        allowance = self._allowance
+        subject = Subject(self._binaries, explored, signature, core_counts, host, binary, allowance)
+        return subject, Search(subject, self._limit, allowance.patience)
 
     def _search_operator(
         self, operator: Operator, explored: Explored, outcome: Outcome
-    ) -> tuple[_Subject, Search]:
+    ) -> tuple[Subject, Search]:
         reader, arch = self._reader, self._reader.build.arch
         if self._binaries.operator_entry(operator.name) is not explored:
             raise NoHost(f"the operator `{operator.name}` launches another entry")
@@ -181,14 +96,16 @@ class Launcher:
             raise NoHost("the operator has another kernel file for this target")
         host = read_host(reader.files, operator, reader.target, reader.new_resolver())
         binary = partial(self._binaries.of_operator, explored, signature=host.signature)
-        subject, search = self._search(explored, host, binary)
+        subject, search = self._search(
+            explored, binary, host.signature, host.core_counts, host.launch
+        )
         examples = example_calls(reader.files, operator, host.signature, arch)
         self._try_calls(subject, search, examples, outcome)
         return subject, search
 
     def _search_direct(
         self, explored: Explored, outcome: Outcome
-    ) -> Iterator[tuple[_Subject, Search]]:
+    ) -> Iterator[tuple[Subject, Search]]:
         """The hosts that launch with `<<<>>>`: a `main`, and functions over PyTorch's tensors."""
         reader = self._reader
         configurations = self._explorer.configurations
@@ -197,24 +114,27 @@ class Launcher:
             raise NoHost("no tiling function, `main` or PyTorch function launches this kernel")
         for function in direct.functions:
             binary = partial(self._binaries.of_direct, explored, configurations[0])
-            subject, search = self._search(explored, function, binary)
+            subject, search = self._search(
+                explored, binary, function.signature, function.core_counts,
+                lambda call, _, launch=function.launch: launch(call),  # type: ignore[misc]
+            )  # fmt: skip
             self._try_calls(subject, search, (), outcome)
             yield subject, search
         spent = 0
         for configuration in () if reader.states_calls else configurations:
-            if spent > self._allowance.search or not (
+            if spent > self._allowance.search + self._allowance.builds or not (
                 hosts := reader.direct_hosts(configuration.defines)
             ):
                 break
             binary = partial(self._binaries.of_direct, explored, configuration)
-            subject, search = self._search(explored, _Program(), binary)
+            subject, search = self._search(explored, binary, Signature("main", (), ()), (), _refuse)
             for launch in hosts.program_launches():
                 search.check_program(launch)
             yield subject, search
-            spent += subject.spent + budget.PROGRAM
+            spent += subject.spent + subject.spent_building + budget.PROGRAM
 
     def _try_calls(
-        self, subject: _Subject, search: Search, examples: Iterable[Call], outcome: Outcome
+        self, subject: Subject, search: Search, examples: Iterable[Call], outcome: Outcome
     ) -> None:
         for call in stated_calls(self._reader.settings, subject.signature):
             self._account_for(search.check_stated(call), subject.explored, outcome)
@@ -230,13 +150,13 @@ class Launcher:
             reason = "it ran out of steps" if trial.sweep else self._why_not(trial)
             self.gaps.append(Gap(explored.entry.position, f"{name} was not run: {reason}"))
 
-    def _replay(self, subject: _Subject, search: Search, proofs: Mapping[Variant, Outcome]) -> None:
+    def _replay(self, subject: Subject, search: Search, proofs: Mapping[Variant, Outcome]) -> None:
         """Look for races and hangs on the launches that reach new code, unless none can exist."""
         seen: set[Hashable] = set()
         left = self._allowance.ordering
-        for trial in sorted(search.trials, key=_most_telling):
+        for trial in sorted(search.valid_trials(), key=_most_telling):
             sweep, proof = trial.sweep, proofs.get(subject.variants[trial])
-            if sweep is None or not trial.stays_inside or left <= 0:
+            if sweep is None or left <= 0:
                 continue
             if any(x.severity is Severity.ERROR for x in trial.faults) or _is_ordered(proof):
                 continue
@@ -249,9 +169,9 @@ class Launcher:
                 more, steps = protocol_faults(sweep, min(left, self._allowance.launch) // 2)
                 findings, left = findings + more, left - steps
             for finding in findings:
-                search.show(finding, trial)
+                search.blame.show(finding, trial)
 
-    def _follow_data(self, subject: _Subject, search: Search, outcome: Outcome) -> None:
+    def _follow_data(self, subject: Subject, search: Search, outcome: Outcome) -> None:
         """Check padding and reductions, for all data, on small launches that reach new code."""
         settings, left = self._reader.settings, self._allowance.data
         kernels = {trial.sweep.kernel for trial in search.trials if trial.sweep}
@@ -271,7 +191,7 @@ class Launcher:
             verdict = data.judge_launch(sweep.kernel, sweep.inputs, sweep.blocks, extents, left)
             left -= verdict.steps
             if verdict.fault is not None:
-                search.show(verdict.fault.finding({}), trial)
+                search.blame.show(verdict.fault.finding({}), trial)
                 return
             verified += not verdict.obstacle
             if left <= 0:
@@ -280,7 +200,7 @@ class Launcher:
             noun = "1 launch" if verified == 1 else f"{verified} launches"
             outcome.notes.append(f"padding and reductions hold for all data on {noun}")
 
-    def _conclude(self, subject: _Subject, search: Search, outcome: Outcome) -> None:
+    def _conclude(self, subject: Subject, search: Search, outcome: Outcome) -> None:
         reader = self._reader
         command = [reader.path, "--arch", reader.build.arch]
         command += (x for folder in reader.settings.includes for x in ("-I", folder))
@@ -291,10 +211,16 @@ class Launcher:
                 finding = replace(finding, severity=Severity.WARNING)
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))
-        if not any(trial.stays_inside for trial in search.trials):
-            reason = "no call was found on which the kernel stays inside its tensors"
-            for finding, _ in search.unexplained.values():
+        if not search.valid_trials():
+            reason = "no call was found on which the kernel is seen to stay inside its tensors"
+            for finding, _ in search.blame.unexplained.values():
                 outcome.give_up(finding.rule, finding.position, reason)
+        for at, port in enumerate(subject.signature.outputs):
+            outputs = (x.launch.call.outputs[at] for x in search.valid_trials())
+            if {isinstance(x, Tensor) and x.shape is None for x in outputs} == {True}:
+                outcome.notes.append(
+                    f"the extent of `{port.name}` is not known, so it was not checked"
+                )
 
     def _why_not(self, trial: Trial) -> str:
         launch = trial.launch
@@ -309,14 +235,22 @@ class Launcher:
         return f"{cause.reason} ({self._reader.files.show(at.path)}:{at.line})"
 
 
-def _most_telling(trial: Trial) -> tuple[bool, int]:
+def _refuse(call: Call, steps: int) -> Launch:
+    """A `main` as a host: it makes its own launches, and takes no call."""
+    return Launch(call, Acceptance.REFUSED)
+
+
+def _most_telling(trial: Trial) -> tuple[bool, int, int]:
     sweep = trial.sweep
-    return sweep is None or sweep.suspect_block is None, -len(sweep.arms if sweep else ())
+    is_quiet = sweep is None or sweep.suspect_block is None
+    return is_quiet, -len(sweep.arms if sweep else ()), shapes.elements_in(trial.launch.call)
 
 
 def _is_ordered(proof: Outcome | None) -> bool:
     """Whether every race and hang has been ruled out for all inputs."""
-    tallies = [proof.tallies.get(x, Tally()) for x in _ORDERING] if proof else [Tally(undecided=1)]
+    if proof is None:
+        return False
+    tallies = [proof.tallies.get(x, Tally()) for x in ORDERING_FAMILIES]
     return not any(x.violated or x.host or x.undecided for x in tallies)
 
 

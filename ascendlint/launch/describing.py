@@ -35,15 +35,16 @@ def described(
     notes = [f"the host sends: {', '.join(sent)}"] if trial.sweep else []
     finding = replace(finding, related=(*finding.related, *related[:_MOST_LINES]))
     if signature is None or launch.entry:
-        call = call_text(launch.call, signature) if signature else launch.call.name
-        notes = [f"happens with: {call or '`main`'}", *notes]
+        text = call_text(launch.call, signature) if signature else launch.call.name
+        notes = [f"happens with: {text or '`main`'}", *notes]
         return replace(finding, notes=(*finding.notes, *notes))
     chip = f"on {signature.chip} with {launch.call.platform.cores} vector cores"
     notes.insert(0, f"happens with: {call_text(launch.call, signature)}, {chip}")
     if launch.call.origin is Origin.EXAMPLE:
         notes.append(f"the call is from: {launch.call.name}")
     case = as_case(launch.call, signature)
-    if (flags := as_flags(launch.call, signature)) is None:
+    call = launch.call._replace(outputs=()) if trial.infers_outputs else launch.call
+    if (flags := as_flags(call, signature)) is None:
         flags = ["--tiling", "case.json"]
         notes.append(f"case.json: {json.dumps({'version': 1, 'cases': [case]})}")
     notes = [*finding.notes, *notes]

@@ -1,399 +1,355 @@
 """Looks for a call on which an operator fails, by putting calls through its host and its kernel.
 
-The tiling function is the gatekeeper: a fault on a call that it accepts is a bug. But hosts take
-relations between tensors on trust, such as `gamma` being as long as a row of `x`. So the search
-starts from examples or guesses (the seeds), varies one dimension at a time, and blames the
-operator for leaving a tensor, or part of one, only after an experiment: the same call is sound on
-another number of cores, or the varied dimension has a sound value both below and above.
+The search starts from examples or guesses (the seeds). For each seed it finds by experiment which
+sizes can change, alone or with others, and gives those awkward values: one at a time, on both sides
+of each size at which the host decides otherwise, and several at once. It also changes the seed's
+types, switches and axes. A call that takes a new way through either program becomes a seed in
+turn. `blaming` decides which faults on these calls are the operator's.
 """
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, pairwise, takewhile, zip_longest
-from typing import NamedTuple, Protocol
+from itertools import chain, cycle, islice, pairwise, takewhile, zip_longest
 
-from ascendlint.checks.launch import ExtentFault, Misfit, Trial
-from ascendlint.findings import Finding
-from ascendlint.launch import shapes
+from ascendlint.checks.launch import Misfit, Trial
+from ascendlint.launch import guessing, relatives, shapes
+from ascendlint.launch.blaming import Blame, Variation
 from ascendlint.launch.shapes import SizeLimit
-from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
+from ascendlint.launch.trying import Dimension, Operator, Runner, is_like, new_holes
+from ascendlint.launches import Acceptance, Call, Launch, Origin, Tensor
 
 _MOST_EXAMPLES = 200  # That are read; most operators have a few, and some have thousands.
+_MOST_GUESSES = 120
 _MOST_PROBES = 12  # Of the host, to find the size at which it changes its mind.
-_PLAIN_SIZES = (1, 8, 64, 1024, 65536)  # What a failing dimension is shrunk to.
+_MOST_LINKS = 5  # That are tried for a size which cannot change alone.
+_FIRST_RUNGS = 4  # The awkward values that a seed gets if it was made from another.
+_ABSURD = 1_000_003  # No axis or mode has this number.
 
 Steps = Iterator[None]  # Pauses after each call that it tries, so that others get their turn.
-
-
-class Operator(Protocol):
-    """What the search needs of a host and its kernel. Both calls spend the budget."""
-
-    @property
-    def core_counts(self) -> tuple[int, ...]:
-        """With which the chip is sold, the usual one first."""
-
-    @property
-    def signature(self) -> Signature: ...
-    def launch(self, call: Call) -> Launch: ...
-    def run(self, launch: Launch) -> Trial: ...
-    def has_budget(self, share: float = 1.0) -> bool: ...
-
-
-class Shown(NamedTuple):
-    finding: Finding
-    trial: Trial
 
 
 @dataclass(eq=False)
 class _Seed:
     call: Call  # Without its outputs, if `InferShape` gives them.
     trial: Trial
-    is_variation: bool  # Of another seed.
-    # The trials with another value for one dimension, by its size in the seed and by that value.
-    varied: dict[int, dict[int, Trial]] = field(default_factory=dict)
-
-
-class _Variation(NamedTuple):
-    seed: _Seed
-    size: int
-    value: int
+    is_original: bool  # An example or a guess, and not made from another seed.
+    dimensions: list[Dimension] = field(default_factory=list)
 
 
 class Search:
-    def __init__(self, operator: Operator, limit: SizeLimit) -> None:
+    """It ends with the budget, or after `patience` launches in a row that reach nothing new."""
+
+    def __init__(self, operator: Operator, limit: SizeLimit, patience: int) -> None:
         self.operator = operator
-        self.limit = limit
-        self.trials: list[Trial] = []  # Those whose kernel was run.
-        self.shown: dict[Hashable, Shown] = {}
-        # Faults of extent that no experiment laid at the operator's door.
-        self.unexplained: dict[Hashable, Shown] = {}
-        self.failure: Trial | None = None  # The most telling call whose kernel was not run.
-        self._launches: dict[str, Launch] = {}
-        self._seeds_planted: list[_Seed] = []
-        self._tried: dict[str, Trial] = {}
-        self._features: set[Hashable] = set()
-        self._turns: deque[Steps] = deque()
+        self.runner = Runner(operator, limit)
+        self.blame = Blame(self.runner)
+        self.trials, self.shown = self.runner.trials, self.blame.shown
+        self._limit, self._patience = limit, patience
+        self._try = self.runner.run
+        self._seeds: list[_Seed] = []
+        self._features: set[Hashable] = set()  # Of the seeds.
+        self._done: set[Hashable] = set()  # Experiments that need not be made for a second seed.
+        self._turns: deque[Steps] = deque()  # The examples, and the first seed of each key.
+        self._later: deque[Steps] = deque()  # The other seeds, which get fewer turns.
 
     def check_stated(self, call: Call) -> Trial:
-        """A call that the user gave is taken at its word, but it need not read all of an input."""
-        trial = self._try(call)
-        for fault in trial.extent_faults:
-            if fault.kind is not Misfit.UNREAD or self._is_sound_on_other_cores(call, trial, fault):
-                self.show(fault.finding, trial)
-        for finding in trial.faults:
-            self.show(finding, trial)
+        self.blame.judge_stated(call, trial := self._try(call))
         return trial
 
     def check_program(self, launch: Launch) -> None:
-        """A launch that a `main` makes is taken at its word too."""
-        trial = self._record(self.operator.run(launch))
-        for finding in trial.findings:
-            self.show(finding, trial)
+        """A launch that a `main` makes is taken at its word."""
+        trial = self.runner.record(self.operator.run(launch))
+        self.blame.accept(trial, trial.extent_faults)
 
     def explore(self, examples: Iterable[Call]) -> None:
-        self._turns.append(self._seeds(examples))
-        while self._turns and self.operator.has_budget(1.0 if self.trials else 2.0):
-            steps = self._turns.popleft()
-            for _ in islice(steps, 1):
-                self._turns.append(steps)
+        self._turns.append(self._starts(examples))
+        for first, second in cycle([(self._turns, self._later)] * 3 + [(self._later, self._turns)]):
+            has_budget = self.operator.has_budget(1.0 if self.trials else 2.0)
+            if (
+                not (queue := first or second)
+                or not has_budget
+                or self.runner.stale >= self._patience
+            ):
+                return
+            for _ in islice(steps := queue.popleft(), 1):
+                queue.append(steps)
 
     def small_trials(self) -> Iterator[Trial]:
         """Sound launches of few elements, for checks whose cost grows with the data."""
-        for seed in [x for x in self._seeds_planted if not x.is_variation]:
-            for size in shapes.dimensions(seed.call):
-                calls = shapes.long_and_narrow(seed.call, size)
+        for seed in [x for x in self._seeds if x.is_original]:
+            sizes = [x.size for x in seed.dimensions]
+            for size in sizes:
+                calls = shapes.long_and_narrow(seed.call, size, [x for x in sizes if x != size])
                 trials = map(self._try, takewhile(lambda _: self.operator.has_budget(1.5), calls))
-                yield from islice((x for x in trials if x.stays_inside), 1)
-        by_size = sorted(self.trials, key=lambda trial: shapes.elements_in(trial.launch.call))
-        yield from (trial for trial in by_size if trial.stays_inside)
+                yield from islice((x for x in trials if is_like(x, seed.trial)), 1)
+        yield from sorted(self.valid_trials(), key=lambda x: shapes.elements_in(x.launch.call))
 
-    # Trying calls
+    def valid_trials(self) -> list[Trial]:
+        """Those that show no sign of breaking a relation between their tensors."""
+        return [x for x in self.trials if x.stays_inside and x in self.blame.valid]
 
-    def _launch(self, call: Call) -> Launch:
-        if (key := _identity(call)) not in self._launches:
-            self._launches[key] = self.operator.launch(call)
-        return self._launches[key]
+    # Seeds
 
-    def _try(self, call: Call) -> Trial:
-        if (key := _identity(call)) not in self._tried:
-            launch = self._launch(call)
-            is_ours = call.origin is not Origin.STATED
-            if is_ours and (launch.reads_absent_dimension or not self.limit.admits(launch.call)):
-                trial = Trial(launch)
-            else:
-                trial = self.operator.run(launch)
-            self._tried[key] = self._record(trial)
-        return self._tried[key]
-
-    def _record(self, trial: Trial) -> Trial:
-        if trial.sweep:
-            self.trials.append(trial)
-        elif self.failure is None or _rank(trial) > _rank(self.failure):
-            self.failure = trial
-        return trial
-
-    def _seeds(self, examples: Iterable[Call]) -> Steps:
+    def _starts(self, examples: Iterable[Call]) -> Steps:
         """Examples that take a new way through either program, or else the first sound guess."""
-        signature, count, refusals = self.operator.signature, 0, set()
-        for call in filter(self.limit.admits, islice(examples, _MOST_EXAMPLES)):
+        count, refusals = 0, set()
+        for call in filter(self._limit.admits, islice(examples, _MOST_EXAMPLES)):
+            stale = self.runner.stale
             count += self._plant(call)
+            self.runner.stale = min(stale, self.runner.stale)  # Many examples are much alike.
             if count or not self.operator.has_budget(0.5):
                 yield
-        waiting = deque(() if count else shapes.guesses(signature))
-        while waiting and not self._plant(call := waiting.popleft()):
-            launch = self._try(call).launch
+        waiting = deque(() if count else guessing.guesses(self.operator.signature))
+        for _ in range(_MOST_GUESSES):
+            if not waiting or self._plant(call := waiting.popleft()):
+                return
+            launch = self.runner.launch(self._with_outputs(call))
             is_refused = launch.status is Acceptance.REFUSED or launch.blocks == 0
             if is_refused and launch.arms not in refusals:
                 refusals.add(launch.arms)
-                waiting.extendleft(reversed([*shapes.repaired(launch)]))
+                waiting.extendleft(reversed([*guessing.repaired(launch)]))
             yield
 
     def _plant(self, call: Call) -> bool:
-        """Try a call, and go on to vary it if it is a good start."""
-        inferred = self._launch(call._replace(outputs=()))
-        outputs = [x for x in inferred.call.outputs if isinstance(x, Tensor)]
-        if outputs and all(x.shape is not None for x in outputs) and _agree(inferred.call, call):
-            call = call._replace(outputs=())
-        elif not call.outputs and inferred.status is not Acceptance.OK:
-            call = shapes.with_outputs_like_input(inferred.call)
+        """Try an example or a guess, and go on to vary it if it is a good start."""
+        call = self._with_outputs(call)
         if call.origin is Origin.SEARCHED:
             if (fitted := self._fitted(call)) is None:
                 return False
             call = fitted
-        trial = self._try(call)
-        self._judge(call, trial, None)
-        if seed := self._seed_if_new(call, trial, False):
-            self._turns.appendleft(self._variations(seed))
-        return seed is not None
+        self.blame.judge(call)
+        return self._grow(call, is_original=True)
+
+    def _with_outputs(self, call: Call) -> Call:
+        """Outputs are best left to `InferShape`, since they then follow the inputs."""
+        inferred = self.runner.launch(call._replace(outputs=()))
+        if not shapes.unknown_shapes(inferred.call) and _agree(inferred.call, call):
+            return call._replace(outputs=())
+        if call.outputs:
+            return call
+        guess = guessing.with_outputs_like_input(inferred.call)
+        if inferred.status is not Acceptance.OK:
+            return guess
+        # The host does without the outputs' shapes, so only the kernel can confirm them.
+        names = {port.name for port in self.operator.signature.outputs}
+        trials = map(self._try, (guess, shapes.on_cores(guess, 1)))
+        return guess if any(x.stays_inside and names <= x.whole for x in trials) else call
 
     def _fitted(self, guess: Call) -> Call | None:
         """The guess, or a trimmed one, if its tensors fit the kernel on some number of cores.
 
         Otherwise it breaks a relation that the host takes on trust, and nothing follows from it.
         """
+        signature = self.operator.signature
         for _ in range(2):
             if not (trial := self._try(guess)).sweep:
                 return None
             misfits = [x for x in trial.extent_faults if x.kind is not Misfit.SPILL]
-            if all(self._is_sound_on_other_cores(guess, trial, x) for x in misfits):
-                return guess
-            reached = {x.tensor: x.reached for x in misfits}
-            guess = shapes.trimmed(guess, self.operator.signature, reached)
+            if all(self.blame.is_sound_on_other_cores(guess, trial, x) for x in misfits):
+                if trial.is_accounted_for or not guessing.has_guessed_numbers(signature):
+                    return guess
+                break
+            guess = guessing.trimmed(guess, signature, {x.tensor: x.reached for x in misfits})
+        self.blame.doubt(trial.findings, trial)
         return None
 
-    def _seed_if_new(self, call: Call, trial: Trial, is_variation: bool) -> _Seed | None:
+    def _grow(self, call: Call, is_original: bool = False, but: int = 0) -> bool:
+        """Make a seed of a call that reaches new code. It is varied in all sizes `but` one."""
+        trial = self._try(call)
         if not trial.stays_inside or trial.features <= self._features:
-            return None
+            return False
         self._features |= trial.features
-        self._seeds_planted.append(seed := _Seed(call, trial, is_variation))
-        return seed
+        self._add_seed(_Seed(call, trial, is_original), but)
+        return True
 
-    def _variations(self, seed: _Seed, but: int = 0) -> Steps:
-        """A variation that reaches new code is varied in turn, in all dimensions `but` its own."""
-        cores = self.operator.core_counts[0]
-        sizes = [size for size in shapes.dimensions(seed.call) if size != but]
-        if but and not sizes:
-            return
-        ladders = [shapes.awkward_sizes(seed.call, size, cores, self.limit) for size in sizes]
-        others = self._other_types_and_chips(seed)
-        for rung, values in enumerate(zip_longest(*ladders)):
-            for size, value in zip(sizes, values, strict=True):
-                if value is not None and self._vary(_Variation(seed, size, value)):
-                    yield
-            if rung >= 2:
-                yield from islice(others, 1)
-            if rung == 3:
-                self._turns.append(self._boundaries(seed))
-        yield from others
+    def _add_seed(self, seed: _Seed, but: int = 0, is_urgent: bool = False) -> None:
+        self._seeds.append(seed)
+        sizes = shapes.safe_dimensions(
+            seed.call, seed.trial.launch.call, seed.trial.is_accounted_for
+        )
+        sizes = [size for size in sizes if size != but]
+        seed.dimensions = [Dimension(seed.call, seed.trial, x, (), {x: seed.trial}) for x in sizes]
+        is_urgent = self._is_first("key", seed.trial.launch.key) or is_urgent
+        (self._turns if is_urgent else self._later).append(self._variations(seed))
+
+    def _variations(self, seed: _Seed) -> Steps:
+        ladders = []
+        for dimension in seed.dimensions:
+            yield from self._link(dimension)
+            ladders.append(self._ladder(dimension))
+            yield from islice(ladders[-1], 1)
+        rungs = _in_turn(ladders)
+        others = [self._boundaries(seed), self._other_types_and_chips(seed)]
+        if seed.is_original:
+            others += (rungs, self._relatives(seed), self._joint(seed), rungs)
+        else:
+            others += (islice(x, _FIRST_RUNGS * len(ladders)) for x in (rungs, self._joint(seed)))
+        yield from _in_turn(others)
         yield from self._boundaries(seed)
 
-    def _vary(self, variation: _Variation) -> Trial | None:
-        seed, size, value = variation
-        call = shapes.resized(seed.call, size, value)
-        if not self.limit.admits(call):
-            return None
-        trial = self._try(call)
-        seed.varied.setdefault(size, {size: seed.trial})[value] = trial
-        self._judge(call, trial, variation)
-        if value > size and (offspring := self._seed_if_new(call, trial, True)):
-            self._turns.append(self._variations(offspring, but=value))
-        return trial
+    # Sizes
 
-    def _other_types_and_chips(self, seed: _Seed) -> Steps:
-        """The first large variation that was sound, with each row of types and count of cores."""
-        sound = (
-            shapes.resized(seed.call, size, value)
-            for size, trials in seed.varied.items()
-            for value, trial in trials.items()
-            if value > size and trial.stays_inside
-        )
-        call, rows = next(sound, seed.call), self.operator.signature.rows
-        own = next((row for row in rows if shapes.retyped(call, row)[:2] == call[:2]), None)
-        retyped = (shapes.retyped(call, x) for x in rows if own and shapes.fits_row(call, x, own))
-        chips = (_on_cores(call, count) for count in self.operator.core_counts[1:])
-        for pair in zip_longest(retyped, chips):
-            for other in pair:
-                if other is not None and self.limit.admits(other):
-                    self._judge(other, self._try(other), None)
-                    yield
+    def _link(self, dimension: Dimension) -> Steps:
+        """Find out whether a size can change alone, or else which other sizes must follow it."""
+        call, size = dimension.call, dimension.size
+        value = 3 * size if self._limit.admits(dimension.with_value(3 * size)) else size // 2
+        if self._fits(dimension, value):
+            self._vary(dimension, value)
+            return
+        for links in islice(shapes.possible_links(call, size), _MOST_LINKS):
+            yield
+            dimension.links = links
+            if self._fits(dimension, value):
+                break
+            dimension.links = ()
+        self._vary(dimension, value)
+
+    def _fits(self, dimension: Dimension, value: int) -> bool:
+        call = dimension.with_value(value)
+        if not self._limit.admits(call) or not (trial := self._try(call)).sweep:
+            return False
+        return not trial.overruns and not new_holes(trial, dimension.model)
+
+    def _ladder(self, dimension: Dimension) -> Steps:
+        """Awkward values, until the host has refused every one of the first few."""
+        cores = self.operator.core_counts[0]
+        for value in shapes.awkward_sizes(dimension.completed, dimension.size, cores, self._limit):
+            accepted = sum(x.launch.status is Acceptance.OK for x in dimension.trials.values())
+            if accepted == 1 and len(dimension.trials) > 2 * _FIRST_RUNGS:
+                return
+            if self._vary(dimension, value):
+                yield
+
+    def _vary(self, dimension: Dimension, value: int) -> bool:
+        """False if the call would be too large."""
+        call = dimension.with_value(value)
+        if not self._limit.admits(call):
+            return False
+        trial = dimension.trials[value] = self._try(call)
+        self.blame.judge(call, dimension.model, Variation(dimension, value))
+        if value > dimension.size and is_like(trial, dimension.model):
+            self._grow(call, but=value)
+        return True
 
     def _boundaries(self, seed: _Seed) -> Steps:
         """Both sides of each size at which the host takes another way, new keys first."""
         gaps = [
-            (size, low, high)
-            for size, trials in seed.varied.items()
-            for low, high in pairwise(sorted(trials.items(), key=lambda item: item[0]))
-            if high[0] - low[0] > 1 and low[1].sweep and low[1].launch.arms != high[1].launch.arms
+            (dimension, low, high, below.launch, above.launch)
+            for dimension in seed.dimensions
+            for (low, below), (high, above) in pairwise(
+                sorted(dimension.trials.items(), key=_value)
+            )
+            if high - low > 1 and below.sweep and below.launch.arms != above.launch.arms
         ]
-        gaps.sort(key=lambda gap: gap[1][1].launch.key == gap[2][1].launch.key)
-        for size, (low, below), (high, above) in gaps:
-            sides = {low: below.launch, high: above.launch}
+        gaps.sort(key=lambda gap: _way(gap[3]) == _way(gap[4]))
+        for dimension, low, high, below, above in gaps:
+            is_minor = _way(below) == _way(above)
+            if not self._is_first(below.arms ^ above.arms, is_minor or dimension.size):
+                continue
             for probe in range(_MOST_PROBES):
                 if high - low <= 1:
                     break
-                middle = _crossing(low, sides[low], high, sides[high], is_halving=probe % 3 == 2)
-                sides[middle] = self._launch(shapes.resized(seed.call, size, middle))
-                if _is_same_way(sides[middle], sides[low], sides[high]):
-                    low = middle
+                middle = _crossing(low, below, high, above, is_halving=probe % 3 == 2)
+                launch = self.runner.launch(dimension.with_value(middle))
+                if _is_same_way(launch, below, above):
+                    low, below = middle, launch
                 else:
-                    high = middle
+                    high, above = middle, launch
                 if probe % 4 == 3:
                     yield
             for value in (low, high):
-                self._vary(_Variation(seed, size, value))
+                self._vary(dimension, value)
                 yield
 
-    # Whose fault it is
+    def _joint(self, seed: _Seed) -> Steps:
+        """Change all the sizes that are known to be free at once."""
+        free = [x for x in seed.dimensions if x.is_free]
+        joint = shapes.joint_sizes(seed.trial.launch.call, [x.size for x in free])
+        for values in islice(joint, self._patience if free else 0):
+            sizes: dict[int, int] = {}
+            for dimension, value in zip(free, values, strict=True):
+                sizes = shapes.linked(sizes, dimension.size, value, dimension.links)
+            if self._follow(shapes.resized(seed.call, sizes), seed):
+                yield
 
-    def _judge(self, call: Call, trial: Trial, variation: _Variation | None) -> None:
-        is_valid = all(x.kind is not Misfit.OVERRUN for x in trial.extent_faults)
-        for fault in trial.extent_faults:
-            place = _place(fault.finding)
-            if place in self.shown:
-                is_valid |= fault.kind is Misfit.OVERRUN
-            elif self._is_operators(call, trial, fault, variation):
-                is_valid |= fault.kind is Misfit.OVERRUN
-                self.unexplained.pop(place, None)
-                self._show_shrunk(call, trial, fault.finding, variation, fault)
-            else:
-                self.unexplained.setdefault(place, Shown(fault.finding, trial))
-        for finding in trial.faults if is_valid else ():
-            if _place(finding) not in self.shown:
-                self._show_shrunk(call, trial, finding, variation, None)
+    # Everything else
 
-    def _is_operators(
-        self, call: Call, trial: Trial, fault: ExtentFault, variation: _Variation | None
-    ) -> bool:
-        if fault.kind is Misfit.SPILL:
-            return trial.stays_inside and variation is not None
-        is_known = _place(fault.finding) in self.unexplained
-        if not self.operator.has_budget(1.0 if is_known else 2.0):
+    def _follow(self, call: Call, seed: _Seed) -> bool:
+        """Try a call that was made from a seed. False if it would be too large."""
+        if not self._limit.admits(call):
             return False
-        if self._is_sound_on_other_cores(call, trial, fault):
-            return True
-        # An input may rightly be read whole for some sizes only, as by a pooling that rounds down.
-        if variation is None or fault.kind is Misfit.UNREAD:
-            return False
-        return self._is_sound_on_both_sides(variation, fault)
+        self.blame.judge(call, seed.trial)
+        trial = self._try(call)
+        if is_like(trial, seed.trial) and self._is_first_key(trial):
+            self._grow(call)
+        return True
 
-    def _is_sound_on_other_cores(self, call: Call, trial: Trial, fault: ExtentFault) -> bool:
-        """One block, or the two vector cores of one, leaves the least to get wrong."""
-        if trial.launch.blocks == 1 and fault.kind is Misfit.OVERRUN:
-            return False
-        for count in (1, 2):
-            if (other := self._try(_on_cores(call, count))).sweep:
-                return _is_sound(other, fault)
-        return False
-
-    def _is_sound_on_both_sides(self, variation: _Variation, fault: ExtentFault) -> bool:
-        seed, size, value = variation
-        if not _is_sound(seed.trial, fault):
-            return False
-        is_above = value > size
-        beyond = [
-            x for at, x in seed.varied[size].items() if at != value and (at > value) == is_above
+    def _other_types_and_chips(self, seed: _Seed) -> Steps:
+        """The largest variation of a modest size that was sound, on other types and core counts."""
+        sound = [
+            (shapes.elements_in(trial.launch.call), dimension.with_value(value))
+            for dimension in seed.dimensions
+            for value, trial in dimension.trials.items()
+            if is_like(trial, seed.trial) and trial.launch.key == seed.trial.launch.key
         ]
-        if any(_is_sound(other, fault) for other in beyond):
-            return True
-        rounder = size << (value // size).bit_length() if is_above else 1 << value.bit_length() >> 1
-        call = shapes.resized(seed.call, size, rounder)
-        return rounder != value and self.limit.admits(call) and _is_sound(self._try(call), fault)
+        modest = [x for x in sound if x[0] <= shapes.MANY_TILES]
+        call = max(modest, key=lambda x: x[0])[1] if modest else seed.call
+        retyped = relatives.other_types(call, self.operator.signature)
+        chips = ((x, shapes.on_cores(call, x)) for x in self.operator.core_counts[1:])
+        for change, other in filter(None, chain.from_iterable(zip_longest(retyped, chips))):
+            if self._is_first(seed.trial.launch.key, change) and self._follow(other, seed):
+                yield
 
-    def _show_shrunk(
-        self,
-        call: Call,
-        trial: Trial,
-        finding: Finding,
-        variation: _Variation | None,
-        fault: ExtentFault | None,
-    ) -> None:
-        """Report the plainest call that still fails. An example stays as its author wrote it."""
-        place, shown = _place(finding), Shown(finding, trial)
+    def _relatives(self, seed: _Seed) -> Steps:
+        """Other axes, switches and modes.
 
-        def still_fails(smaller: Call) -> Shown | None:
-            other = self._try(smaller)
-            same = next((x for x in other.findings if _place(x) == place), None)
-            if same is None or same.severity is not finding.severity:
-                return None
-            if fault is None or fault.kind is Misfit.SPILL:
-                is_real = other.stays_inside or other.sweep is None
-            else:
-                is_real = self._is_sound_on_other_cores(smaller, other, fault)
-            return Shown(same, other) if is_real else None
+        Unless all tensors are seen to be touched whole, nothing would show that a change of axis
+        had broken a relation between them.
+        """
+        call, signature = seed.call, self.operator.signature
+        is_watched = seed.trial.is_accounted_for
+        for other in relatives.grown(call) if is_watched or relatives.has_one_shape(call) else ():
+            if self._follow(other, seed) and is_like(trial := self._try(other), seed.trial):
+                self._add_seed(
+                    _Seed(other, trial, not seed.dimensions), is_urgent=not seed.dimensions
+                )
+            yield
+        for other in relatives.switched(call, signature):
+            self._follow(other, seed)
+            yield
+        for at, values in relatives.small_attributes(call, signature) if is_watched else ():
+            absurd = self.runner.launch(relatives.with_attribute(call, signature, at, _ABSURD))
+            # A host that takes any number leaves the attribute's range to its caller.
+            for value in values if absurd.status is Acceptance.REFUSED else ():
+                self._follow(relatives.with_attribute(call, signature, at, value), seed)
+                yield
 
-        if call.origin is Origin.SEARCHED:
-            shown = _shrunk(call, variation, still_fails, self.operator.has_budget) or shown
-        self.show(*shown)
+    def _is_first(self, *experiment: Hashable) -> bool:
+        is_new = experiment not in self._done
+        self._done.add(experiment)
+        return is_new
 
-    def show(self, finding: Finding, trial: Trial) -> None:
-        self.shown.setdefault(_place(finding), Shown(finding, trial))
-
-
-def _shrunk(
-    call: Call,
-    variation: _Variation | None,
-    still_fails: Callable[[Call], Shown | None],
-    has_budget: Callable[[float], bool],
-) -> Shown | None:
-    """Each dimension in turn gets the smallest plain size that keeps the fault."""
-    best = None
-    for size in sorted(
-        shapes.dimensions(call), key=lambda x: bool(variation and x == variation[2])
-    ):
-        for plain in _PLAIN_SIZES:
-            if plain >= size or not has_budget(1.5):
-                break
-            if plain in shapes.dimensions(call):
-                continue  # It would tie two dimensions together.
-            if found := still_fails(smaller := shapes.resized(call, size, plain)):
-                call, best = smaller, found
-                break
-    return best
+    def _is_first_key(self, trial: Trial) -> bool:
+        return all(x.trial.launch.key != trial.launch.key for x in self._seeds)
 
 
-def _identity(call: Call) -> str:
-    return repr(call._replace(name="", origin=Origin.SEARCHED))
+def _in_turn(tasks: Iterable[Steps]) -> Steps:
+    waiting = deque(tasks)
+    while waiting:
+        for _ in islice(steps := waiting.popleft(), 1):
+            waiting.append(steps)
+            yield
 
 
-def _place(finding: Finding) -> Hashable:
-    return finding.rule, finding.position, finding.severity
+def _value(tried: tuple[int, Trial]) -> int:
+    return tried[0]
 
 
-def _on_cores(call: Call, count: int) -> Call:
-    platform = call.platform._replace(cores=count)
-    return call._replace(platform=platform, name="", origin=Origin.SEARCHED)
-
-
-def _is_sound(trial: Trial, fault: ExtentFault) -> bool:
-    return trial.stays_inside and (fault.kind is Misfit.OVERRUN or fault.tensor in trial.whole)
-
-
-def _rank(trial: Trial) -> int:
-    """How much a call that was not run says about why."""
-    return 2 if trial.obstacle else int(trial.launch.status is Acceptance.UNKNOWN)
+def _way(launch: Launch) -> tuple[Acceptance, int]:
+    return launch.status, launch.key
 
 
 def _agree(inferred: Call, example: Call) -> bool:
@@ -406,8 +362,8 @@ def _agree(inferred: Call, example: Call) -> bool:
 
 def _is_same_way(launch: Launch, low: Launch, high: Launch) -> bool:
     """Whether a launch is more like the one below the boundary than the one above."""
-    if (low.status, low.key) != (high.status, high.key):
-        return (launch.status, launch.key) == (low.status, low.key)
+    if _way(low) != _way(high):
+        return _way(launch) == _way(low)
     return len(launch.arms ^ low.arms) < len(launch.arms ^ high.arms)
 
 

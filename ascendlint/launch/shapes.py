@@ -1,32 +1,18 @@
-"""Calls to try: first guesses, and ways to vary a call one dimension at a time."""
+"""The sizes of a call: which can be varied, which change together, and the values to try."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from math import prod
-from typing import NamedTuple
+from random import Random
+from typing import Any, NamedTuple
 
-from ascendlint.launches import (
-    Attribute,
-    AttributePort,
-    Call,
-    Launch,
-    Operand,
-    Origin,
-    Presence,
-    Signature,
-    Tensor,
-    element_bits,
-)
+from ascendlint.launches import Call, Operand, Origin, Tensor, element_bits
 
-# Round dimensions that differ within a tensor, for each rank in the order that it is tried.
-_GUESSES = ((64, 1024), (4096,), (16, 64, 256), (4, 16, 32, 64), (2, 4, 16, 32, 64))
-_FORMAT_RANKS = {"NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5, "DHWCN": 5}
-_ANY_ATTRIBUTE: dict[str, Attribute] = {"int": 1, "float": 1.0, "bool": False, "list_int": (1,)}
-_LAST_TESTS = 3
-_MANY_TILES = 1 << 24  # Elements: enough to fill every buffer of every core several times.
+MANY_TILES = 1 << 24  # Elements: enough to fill every buffer of every core several times.
 FEW_TILES = 80_000  # Enough to fill the buffers of one core three times.
+_MOST_AXES = 8  # A larger number among the attributes is no axis, so it may be a size.
 
 
 class SizeLimit(NamedTuple):
@@ -53,7 +39,7 @@ def tensors_of(call: Call) -> list[Tensor]:
     return [x for one in operands for x in (one if isinstance(one, list) else [one]) if x]
 
 
-def _each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
+def each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
     """`change` also gets the operand's place among the inputs and then the outputs."""
 
     def changed(operand: Operand, at: int) -> Operand:
@@ -66,98 +52,147 @@ def _each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
     return call._replace(inputs=inputs, outputs=outputs, name="", origin=Origin.SEARCHED)
 
 
-def guesses(signature: Signature) -> Iterator[Call]:
-    """Calls in which all tensors have one shape, for an operator that has no examples."""
-    ports = signature.inputs
-    row = signature.rows[0] if signature.rows else (("DT_FLOAT", "ND"),) * len(ports)
-    ranks = {_FORMAT_RANKS[layout] for _, layout in row if layout in _FORMAT_RANKS}
-    attrs = tuple(map(_guessed, signature.attrs))
-    has_optional = any(port.presence is Presence.OPTIONAL for port in ports)
-    for shape in _GUESSES:
-        for with_optional in (False, True)[: 1 + has_optional] if ranks <= {len(shape)} else ():
-            inputs: list[Operand] = []
-            for port, (dtype, layout) in zip(ports, row, strict=False):
-                tensor = Tensor(shape, dtype, layout)
-                if port.is_constant:
-                    tensor = Tensor((1,), dtype, layout, value=(1,))
-                is_absent = port.presence is Presence.OPTIONAL and not with_optional
-                is_list = port.presence is Presence.DYNAMIC
-                inputs.append(None if is_absent else [tensor] if is_list else tensor)
-            yield Call(tuple(inputs), (), attrs, origin=Origin.SEARCHED)
+def on_cores(call: Call, count: int) -> Call:
+    platform = call.platform._replace(cores=count)
+    return call._replace(platform=platform, name="", origin=Origin.SEARCHED)
 
 
-def _guessed(port: AttributePort) -> Attribute:
-    return None if port.default is not None else _ANY_ATTRIBUTE.get(port.kind)
+def unknown_shapes(call: Call) -> int:
+    return sum(x.shape is None for x in tensors_of(call))
 
 
-def repaired(launch: Launch) -> Iterator[Call]:
-    """Calls that may get past the host's last tests, or past a count that this one made zero."""
-    call = launch.call._replace(outputs=())
-    if launch.faults or launch.blocks == 0:
-        yield from (resized(call, size, 128 * size) for size in dimensions(call))
-    for sides in reversed([*launch.comparisons.values()][-_LAST_TESTS:]):
-        for size, wanted in (sides, sides[::-1]):
-            if size in dimensions(call) and wanted > 0 and wanted != size:
-                yield resized(call, size, wanted)
-
-
-def trimmed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Call:
-    """A guess whose tensors keep only the trailing or leading axes that the kernel touched.
-
-    If `gamma` was guessed as [64, 1024] and 1,024 of its elements were read, it becomes [1024].
-    """
-    names = [port.name for port in (*signature.inputs, *signature.outputs)]
-
-    def trim(tensor: Tensor, at: int) -> Tensor:
-        shape = tensor.shape or ()
-        parts = (x for cut in range(len(shape)) for x in (shape[cut + 1 :], shape[: cut + 1]))
-        fitting = next((x for x in parts if prod(x) == reached.get(names[at])), None)
-        return tensor if fitting is None else tensor._replace(shape=fitting or (1,))
-
-    return _each_tensor(call, trim)
-
-
-def with_outputs_like_input(call: Call) -> Call:
-    """A guess at the outputs that no `InferShape` gave."""
-    shape = next((x.shape for x in tensors_of(call) if x.shape is not None), None)
-    return _each_tensor(call, lambda x, _: x._replace(shape=shape) if x.shape is None else x)
+def fixed_sizes(tensor: Tensor) -> tuple[int, ...]:
+    """The sizes that a tensor's elements or its format settle, such as the C0 of NC1HWC0."""
+    shape = tensor.shape or ()
+    if tensor.value is not None or tensor.origin_shape not in (None, tensor.shape):
+        return (*shape, *(tensor.origin_shape or ()))
+    return shape[-2:] if "FRACTAL" in tensor.format else shape[-1:] * ("C0" in tensor.format)
 
 
 def dimensions(call: Call) -> list[int]:
     """The sizes that can be varied, those of the last axes first. Equal ones are varied together.
 
-    A size of 1 is kept, since it mostly stands for a broadcast or a reduced axis, and so is the
-    length of a tensor whose elements are given.
+    A size of 1 is kept, since it mostly stands for a broadcast or a reduced axis.
     """
+    derived = derived_sizes(call)
+    return [size for size in _sizes(call) if size not in derived]
+
+
+def derived_sizes(call: Call) -> set[int]:
+    """Those that only outputs have, and that no attribute or constant repeats."""
+    given = {n for x in tensors_of(call._replace(outputs=())) for n in x.shape or ()}
+    return set(_sizes(call)) - given - {x for x in _numbers(call) if x > _MOST_AXES}
+
+
+def _numbers(call: Call) -> list[int]:
+    return list(_integers((call.attrs, *(x.value for x in tensors_of(call)))))
+
+
+def _sizes(call: Call) -> list[int]:
     tensors = sorted(tensors_of(call), key=lambda x: -prod(x.shape or ()))
-    fixed = [x for x in tensors if x.value is not None or x.origin_shape not in (None, x.shape)]
-    kept = {1, *(size for x in fixed for size in (*(x.shape or ()), *(x.origin_shape or ())))}
+    kept = {1, *(size for x in tensors for size in fixed_sizes(x))}
     sizes = (size for x in tensors for size in reversed(x.shape or ()))
     return [size for size in dict.fromkeys(sizes) if size not in kept]
 
 
-def resized(call: Call, old: int, new: int) -> Call:
+def safe_dimensions(call: Call, completed: Call, is_watched: bool) -> list[int]:
+    """The `dimensions` of a call, given what its defaults and `InferShape` have added.
+
+    An output that the call spells out may have a size that rests on any input's. Unless the
+    kernel's accesses are watched, only the sizes that outputs repeat are then safe to change.
+    """
+    sizes = dimensions(completed._replace(attrs=call.attrs))
+    if is_watched or not derived_sizes(call):
+        return sizes
+    outputs = tensors_of(call._replace(inputs=()))
+    return [size for size in sizes if any(size in (x.shape or ()) for x in outputs)]
+
+
+def resized(call: Call, sizes: Mapping[int, int]) -> Call:
+    """An attribute or a constant that repeats a size, as `num_groups` does, changes with it.
+
+    One that is smaller than a size may be a count or a place along it, as the `k` of a top-k is,
+    so the size is not taken below it.
+    """
+
+    def repeated(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(repeated, value))
+        return sizes.get(value, value) if type(value) is int and value > _MOST_AXES else value
+
+    numbers = _numbers(call)
+    kept = {
+        old: max([new, *(repeated(x) for x in numbers if x <= old)]) for old, new in sizes.items()
+    }
+
     def change(tensor: Tensor, _: int) -> Tensor:
-        if tensor.shape is None or old not in tensor.shape:
-            return tensor
-        shape = tuple(new if size == old else size for size in tensor.shape)
+        if tensor.shape is None or sizes.keys().isdisjoint(tensor.shape):
+            return tensor._replace(value=repeated(tensor.value))
+        shape = tuple(kept.get(size, size) for size in tensor.shape)
         return tensor._replace(shape=shape, origin_shape=None, data="")
 
-    return _each_tensor(call, change)
+    return each_tensor(call, change)._replace(attrs=repeated(call.attrs))
 
 
-def retyped(call: Call, row: tuple[tuple[str, str], ...]) -> Call:
-    return _each_tensor(call, lambda x, at: x._replace(dtype=row[at][0]) if at < len(row) else x)
+def _integers(value: object) -> Iterator[int]:
+    if isinstance(value, tuple):
+        for part in value:
+            yield from _integers(part)
+    elif type(value) is int:
+        yield value
 
 
-def fits_row(
-    call: Call, row: tuple[tuple[str, str], ...], model: tuple[tuple[str, str], ...]
-) -> bool:
-    """Whether a call of the row `model` keeps its meaning with the types of `row`."""
-    operands = (*call.inputs, *call.outputs)
-    constants = (at for at, x in enumerate(operands) if isinstance(x, Tensor) and x.value)
-    same_layout = [layout for _, layout in row] == [layout for _, layout in model]
-    return same_layout and all(row[at] == model[at] for at in constants)
+class Link(NamedTuple):
+    """A size that follows another: in proportion, as 2H follows H, or as a sum, such as N + 1."""
+
+    size: int
+    slope: int | None = None  # What it gains for each 1 that the other does. None: in proportion.
+
+
+def possible_links(call: Call, size: int) -> Iterator[tuple[Link, ...]]:
+    """The sizes of other tensors that may follow this one, the likeliest first."""
+    elsewhere = {n for x in tensors_of(call) if x.shape and size not in x.shape for n in x.shape}
+    larger = sorted(x for x in _sizes(call) if x > size and x in elsewhere)
+    derived = sorted(derived_sizes(call), reverse=True)
+    yield from ((Link(x),) for x in derived if size % x == 0)
+    multiples = tuple(Link(x) for x in larger if x % size == 0)
+    yield from ((link,) for link in multiples)
+    if len(multiples) > 1:
+        yield multiples
+    yield from ((Link(x, x // size),) for x in larger if x % size == 1)
+    yield from ((Link(x, 1),) for x in larger if x > size + 1)
+    yield from ((Link(x, 1),) for x in derived if x < size)
+
+
+def linked(
+    sizes: Mapping[int, int], size: int, value: int, links: Iterable[Link]
+) -> dict[int, int]:
+    """Add one more change of size to `sizes`, with those that follow it."""
+    changed = {**sizes, size: value}
+    for other, slope in links:
+        now = changed.get(other, other)
+        changed[other] = now * value // size if slope is None else now + slope * (value - size)
+    return changed
+
+
+def joint_sizes(call: Call, sizes: Sequence[int]) -> Iterator[list[int]]:
+    """Values for several dimensions at once: all small, then one large, then mixed at random."""
+    yield [1] * len(sizes)
+    if len(sizes) < 2:
+        return
+    for long in sizes:
+        narrow = resized(call, {size: 2 for size in sizes if size != long})
+        longest = _prime_below(_reaching(narrow, long, MANY_TILES))
+        yield [longest if size == long else 2 for size in sizes]
+    random = Random(0)
+    while True:
+        room, values = 26.0, {}  # In bits, so that a tensor has up to 2^26 elements.
+        for size in random.sample(sizes, len(sizes)):
+            bits = random.uniform(0, min(room, 18))
+            unit = random.choice((1, min(size & -size, 64)))
+            values[size] = max(int(2**bits) // unit, 1) * unit
+            room -= bits
+        yield [values[size] for size in sizes]
 
 
 def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[int]:
@@ -167,7 +202,7 @@ def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[i
     has. The others are primes, or one off a block of 32 bytes or the number of cores.
     """
     unit, reaching = size & -size, partial(_reaching, call, size)
-    large = max(reaching(_MANY_TILES), 4 * size)
+    large = max(reaching(MANY_TILES), 4 * size)
     widest = max(element_bits(x.dtype) for x in tensors_of(call))
     largest = reaching(min(limit.elements, 8 * limit.bytes // widest) - 1)
     values = (
@@ -191,17 +226,16 @@ def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[i
     return [value for value in dict.fromkeys(values) if value != size and value > 0]
 
 
-def long_and_narrow(call: Call, size: int) -> Iterator[Call]:
+def long_and_narrow(call: Call, size: int, others: Sequence[int]) -> Iterator[Call]:
     """Calls of few elements, most of which lie along one dimension, which has a ragged end."""
-    others = [x for x in dimensions(call) if x != size]
     for narrow in ((3, 2, 5, 4, 6, 7), (8, 16, 24, 32, 40, 48), ()):
         small = call
         for old, new in zip(others, narrow, strict=False):
             if new < old and new not in dimensions(small):
-                small = resized(small, old, new)
+                small = resized(small, {old: new})
         longest, unit = _reaching(small, size, FEW_TILES), min(size & -size, 32)
-        yield resized(small, size, _prime_below(longest))
-        yield resized(small, size, unit * _prime_below(longest // unit))
+        yield resized(small, {size: _prime_below(longest)})
+        yield resized(small, {size: unit * _prime_below(longest // unit)})
 
 
 def elements_in(call: Call) -> int:
@@ -213,7 +247,8 @@ def _reaching(call: Call, size: int, elements: int) -> int:
     """The value of a dimension at which the largest tensor has about so many elements."""
     shapes = [x.shape for x in tensors_of(call) if x.shape and size in x.shape]
     rests = ((prod(x) // size ** x.count(size), x.count(size)) for x in shapes)
-    return max(min(int((elements / rest) ** (1 / times)) for rest, times in rests), 1)
+    values = (int((elements / rest) ** (1 / times)) for rest, times in rests)
+    return max(min(values, default=1), 1)
 
 
 def _prime_below(number: int) -> int:

@@ -49,11 +49,28 @@ class Trial:
     faults: list[Finding] = field(default_factory=list)  # No tensor's extent enters these.
     extent_faults: list[ExtentFault] = field(default_factory=list)
     whole: set[str] = field(default_factory=set)  # The tensors that are read or written whole.
+    infers_outputs: bool = False  # The call left its outputs to the operator.
 
     @property
     def stays_inside(self) -> bool:
         is_run = self.sweep is not None and self.sweep.is_whole
-        return is_run and all(x.kind is not Misfit.OVERRUN for x in self.extent_faults)
+        return is_run and not self.overruns
+
+    @property
+    def overruns(self) -> list[ExtentFault]:
+        return [x for x in self.extent_faults if x.kind is Misfit.OVERRUN]
+
+    @property
+    def holes(self) -> list[ExtentFault]:
+        return [x for x in self.extent_faults if x.kind in (Misfit.UNWRITTEN, Misfit.UNREAD)]
+
+    @property
+    def is_accounted_for(self) -> bool:
+        """Whether the kernel was followed to its end, and with it every access to a tensor."""
+        if self.sweep is None or not self.sweep.is_whole:
+            return False
+        known = [x for x in self.sweep.tensors.values() if x.tensor and x.tensor.value is None]
+        return bool(known) and all(x.is_tracked for x in known)
 
     @property
     def findings(self) -> list[Finding]:

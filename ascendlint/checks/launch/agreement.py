@@ -73,4 +73,5 @@ def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator
             related=call_stack(site),
             witness={},
             help="call `context->SetScheduleMode(1)` in the tiling function",
+            cause=("launch/batch-mode",),
         )

@@ -43,7 +43,6 @@ def coverage(usage: Usage) -> Hole | bool:
         rule, message = "launch/unread-input", f"no core reads `{name}`"
         label = "the other elements are read here"
     help = "check that the blocks and their tiles add up to the whole tensor, tails included"
-    related = call_stack(site)
-    return Hole(
-        Finding(rule, Severity.ERROR, message, site.position, label, related, {}, help), first
-    )
+    related, witness = call_stack(site), usage.last_witness()
+    finding = Finding(rule, Severity.ERROR, message, site.position, label, related, witness, help)
+    return Hole(finding, first)

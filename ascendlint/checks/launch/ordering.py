@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from ascendlint.checks.cores import wording as between_cores
-from ascendlint.checks.cores.sharing import polls
+from ascendlint.checks.cores.sharing import is_repeated_store, polls
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.state import OBSERVERS
 from ascendlint.checks.sync.races import race_finding
@@ -15,7 +15,7 @@ from ascendlint.events.program import Kernel
 from ascendlint.findings import Finding
 from ascendlint.machine import channels
 from ascendlint.machine.interpreter import Interpreter
-from ascendlint.machine.run import Race, Run, replay_launch
+from ascendlint.machine.run import Run, replay_launch
 from ascendlint.machine.survey import survey_of
 
 _PER_STEP: Final = 25  # The work of a replayed statement, in the units of the engine's budget.
@@ -24,11 +24,11 @@ _PER_STEP: Final = 25  # The work of a replayed statement, in the units of the e
 def ordering_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
     """The findings, and the work that they took.
 
-    The blocks are the first, its neighbour, and one that the sweep found to differ.
+    The blocks are the first, and up to two that the sweep found to differ, or else its neighbour.
     """
     kernel = sweep.kernel
     odd = sweep.unlike_blocks[-1] if sweep.suspect_block is None else sweep.suspect_block
-    blocks = tuple(sorted({0, odd or min(1, sweep.blocks - 1)}))
+    blocks = tuple(sorted({0, *sweep.unlike_blocks[:2], odd or min(1, sweep.blocks - 1)}))
     cores = channels.cores_of(kernel, blocks)
     run = replay_launch(kernel, sweep.inputs, cores, budget // (_PER_STEP * len(cores)))
     return list(_findings(kernel, run)), _PER_STEP * run.work
@@ -65,11 +65,5 @@ def _findings(kernel: Kernel, run: Run) -> Iterator[Finding]:
         if race.first.core == race.second.core:
             about = run.surveys[run.cores.index(race.second.core)]
             yield race_finding(kernel, about, race, run, ())
-        elif not _is_repeated_store(race) and not any(map(polls, run.surveys)):
+        elif not is_repeated_store(race, run) and not any(map(polls, run.surveys)):
             yield between_cores.race_finding(race, run)
-
-
-def _is_repeated_store(race: Race) -> bool:
-    """Cores that make the same write to the same bytes often write the same."""
-    first, second = race.first_touch, race.second_touch
-    return first.access is second.access and first.span.start == second.span.start

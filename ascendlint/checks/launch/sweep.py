@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Final
 
 from ascendlint.checks.constraints import goals_of, wraps
@@ -184,9 +185,9 @@ class Sweep:
             site.position,
             f"when {when}" if when else "",
             (*related, *call_stack(site)),
-            witness_of({v: it.used[v] for v in _inputs_behind(it, causes) if v in it.used}),
+            _witness(it, causes),
             help,
-            cause=(rule, *related) if rule == "mem/bounds" and related else (),
+            cause=_cause(rule, site, related, is_warning),
         )
 
     # Tensors
@@ -214,6 +215,7 @@ class Sweep:
             usage.is_tracked = not (is_write and it.values.get_or(params.get("atomic", 0), 1))
             usage.footprint.add(span)
             usage.last_site = statement.site
+            usage.last_witness = partial(_witness, it, (region.place.address, region.extent))
 
     def _outside(
         self,
@@ -278,6 +280,17 @@ class Sweep:
             self.tensors[at].is_tracked = False
 
 
+def _cause(
+    rule: str, site: Site, related: tuple[Related, ...], is_warning: bool
+) -> tuple[object, ...]:
+    """Findings with the same cause are shown as one."""
+    if rule == "mem/bounds" and related:
+        return rule, *related  # The buffer.
+    if rule == "mem/capacity":  # Which buffer is the first not to fit depends on the call.
+        return rule, site.position.path
+    return (rule, "slack") if rule == "mem/global-extent" and is_warning else ()
+
+
 def _plan(statement: p.Statement, program: p.Program, kernel: p.Kernel) -> _Plan:
     """The size that `SetGlobalBuffer` declares is left out, since the real one is known."""
     goals = [x for x in goals_of(statement, program, kernel) if x.rule != "mem/global-extent"]
@@ -293,6 +306,10 @@ def _plan(statement: p.Statement, program: p.Program, kernel: p.Kernel) -> _Plan
         tuple(x for x in (*narrowings, *goals) if x.condition != 1),
         tuple(x for x in operands if x[0].place.memory == "GM"),
     )
+
+
+def _witness(it: StridingInterpreter, causes: Iterable[Term]) -> dict[str, int]:
+    return witness_of({v: it.used[v] for v in _inputs_behind(it, causes) if v in it.used})
 
 
 def _inputs_behind(it: StridingInterpreter, causes: Iterable[Term]) -> set[Var]:

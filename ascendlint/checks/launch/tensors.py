@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from math import prod
@@ -34,6 +35,7 @@ class Usage:
     is_tracked: bool = False
     footprint: Footprint = field(default_factory=Footprint)
     last_site: Site | None = None  # Of the latest access in the footprint.
+    last_witness: Callable[[], dict[str, int]] = dict  # The inputs that decide where that one is.
     overrun: Finding | None = None  # An access outside the allocation.
     spill: Finding | None = None  # A write past the tensor, but within its allocation.
 

@@ -1,0 +1,230 @@
+"""Decides whether a fault on one of our calls is the operator's, and shrinks the call if it is.
+
+The tiling function is the gatekeeper: a fault on a call that it accepts is a bug. But hosts take
+relations between tensors on trust, such as `gamma` being as long as a row of `x`. So leaving a
+tensor, or part of one, is blamed on the operator only after an experiment: the same call is sound
+on another number of cores, or the varied dimension has a sound value both below and above. If
+neither holds, the call may have broken such a relation, and its other faults prove nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ascendlint.checks.launch import ExtentFault, Misfit, Trial
+from ascendlint.findings import Finding
+from ascendlint.launch import relatives, shapes
+from ascendlint.launch.trying import Dimension, Runner, is_like, is_sound, loses_output, new_holes
+from ascendlint.launches import Call, Origin
+
+_PLAIN_SIZES = (1, 8, 64, 1024, 65536)  # What a failing dimension is shrunk to.
+
+
+class Shown(NamedTuple):
+    finding: Finding
+    trial: Trial
+
+
+class Variation(NamedTuple):
+    dimension: Dimension
+    value: int
+
+
+class Blame:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._has_budget = runner.operator.has_budget
+        self.shown: dict[Hashable, Shown] = {}
+        self.valid: set[Trial] = set()  # Those whose faults count.
+        # Faults on calls that may break a relation between their tensors.
+        self.unexplained: dict[Hashable, Shown] = {}
+
+    def show(self, finding: Finding, trial: Trial) -> None:
+        self.shown.setdefault(_place(finding), Shown(finding, trial))
+        self.unexplained.pop(_place(finding), None)
+
+    def doubt(self, findings: Iterable[Finding], trial: Trial) -> None:
+        for finding in findings:
+            if _place(finding) not in self.shown:
+                self.unexplained.setdefault(_place(finding), Shown(finding, trial))
+
+    def judge_stated(self, call: Call, trial: Trial) -> None:
+        """A call that the user gave is taken at its word, but it need not read all of an input."""
+        blamed = [
+            x
+            for x in trial.extent_faults
+            if x.kind is not Misfit.UNREAD or self.is_sound_on_other_cores(call, trial, x)
+        ]
+        self.accept(trial, blamed)
+
+    def accept(self, trial: Trial, blamed: list[ExtentFault]) -> None:
+        self.valid.add(trial)
+        for finding in (*(x.finding for x in _one_cause_each(blamed)), *trial.faults):
+            self.show(finding, trial)
+
+    def judge(
+        self, call: Call, model: Trial | None = None, variation: Variation | None = None
+    ) -> None:
+        """`model` is the trial of the call that this one was made from."""
+        trial = self._runner.run(call)
+        if model and loses_output(trial, model):
+            return
+        blamed = [x for x in trial.extent_faults if self._is_operators(call, trial, x, variation)]
+        self.doubt((x.finding for x in trial.extent_faults if x not in blamed), trial)
+        for fault in _one_cause_each(blamed):
+            self._show_shrunk(call, trial, fault.finding, variation, fault)
+
+        # One hole or overrun that is the operator's explains the others of the same launch.
+        kinds = {x.kind for x in blamed} - {Misfit.SPILL}
+        if variation is not None:
+            is_suspect = self._is_bound(variation.dimension)
+        else:
+            is_suspect = bool(model and new_holes(trial, model))
+        if (trial.overruns and Misfit.OVERRUN not in kinds) or (is_suspect and not kinds):
+            self.doubt(trial.faults, trial)
+        else:
+            self.valid.add(trial)
+            for finding in trial.faults:
+                self._show_shrunk(call, trial, finding, variation, None)
+
+    def _is_bound(self, dimension: Dimension) -> bool:
+        """Whether its other values only ever fit badly, through no known fault of the operator."""
+        trials, model = dimension.trials.values(), dimension.model
+        misfits = (x for trial in trials for x in (*trial.overruns, *new_holes(trial, model)))
+        return not dimension.is_free and any(_place(x.finding) in self.unexplained for x in misfits)
+
+    def is_sound_on_other_cores(self, call: Call, trial: Trial, fault: ExtentFault) -> bool:
+        """One block, or the two vector cores of one, leaves the least to get wrong."""
+        if trial.launch.blocks == 1 and fault.kind is Misfit.OVERRUN:
+            return False
+        if fault.kind is Misfit.UNREAD and _may_skip_input(trial.launch.call):
+            return False
+        for count in (1, 2):
+            if (other := self._runner.run(shapes.on_cores(call, count))).sweep:
+                # Another key's code may load more than it uses.
+                is_comparable = (
+                    fault.kind is not Misfit.UNREAD or other.launch.key == trial.launch.key
+                )
+                return is_comparable and is_sound(other, fault)
+        return False
+
+    def _is_operators(
+        self, call: Call, trial: Trial, fault: ExtentFault, variation: Variation | None
+    ) -> bool:
+        if _place(fault.finding) in self.shown:
+            return True
+        if fault.kind is Misfit.SPILL:
+            dimension = variation and variation.dimension
+            return bool(dimension and dimension.is_free and is_like(trial, dimension.model))
+        if not self._has_budget(1.0 if _place(fault.finding) in self.unexplained else 2.0):
+            return False
+        if self.is_sound_on_other_cores(call, trial, fault):
+            return True
+        # An input may rightly be read whole for some sizes only, as by a pooling that rounds down.
+        if variation is None or fault.kind is Misfit.UNREAD:
+            return False
+        return self._is_sound_on_both_sides(variation, fault)
+
+    def _is_sound_on_both_sides(self, variation: Variation, fault: ExtentFault) -> bool:
+        dimension, value = variation
+        size, model = dimension.size, dimension.model
+        if not is_sound(model, fault):
+            return False
+
+        def vouches(other: Trial) -> bool:
+            return is_sound(other, fault) and is_like(other, model)
+
+        is_above = value > size
+        tried = dimension.trials.items()
+        if any(vouches(x) for at, x in tried if at != value and (at > value) == is_above):
+            return True
+        rounder = size << (value // size).bit_length() if is_above else 1 << value.bit_length() >> 1
+        call = dimension.with_value(rounder)
+        is_new = rounder != value and self._runner.limit.admits(call)
+        return is_new and vouches(self._runner.run(call))
+
+    def _show_shrunk(
+        self,
+        call: Call,
+        trial: Trial,
+        finding: Finding,
+        variation: Variation | None,
+        fault: ExtentFault | None,
+    ) -> None:
+        """Report the plainest call that still fails. An example stays as its author wrote it."""
+        if _place(finding) in self.shown:
+            return
+        cause = (finding.cause, finding.severity)
+        is_told = finding.cause and any(
+            (x.cause, x.severity) == cause for x, _ in self.shown.values()
+        )
+        shown = Shown(finding, trial)
+        if call.origin is Origin.SEARCHED and not is_told:
+            shown = self._shrunk(call, shown, variation.value if variation else 0, fault)
+        self.show(replace(shown.finding, cause=finding.cause), shown.trial)
+
+    def _shrunk(self, call: Call, shown: Shown, last: int, fault: ExtentFault | None) -> Shown:
+        """Each size in turn gets a plain value, or else the least power of two, plus one."""
+
+        def attempt(smaller: Call) -> bool:
+            nonlocal call, shown
+            if found := self._has_budget(1.5) and self._still_fails(smaller, shown, fault):
+                call, shown = smaller, found
+            return bool(found)
+
+        def attempt_size(size: int, value: int) -> bool:
+            # A value that the call has already would tie two dimensions together.
+            is_apart = value < size and value not in shapes.dimensions(call)
+            return is_apart and attempt(shapes.resized(call, {size: value}))
+
+        for size in sorted(shapes.dimensions(call), key=lambda x: x == last):
+            if any(attempt_size(size, plain) for plain in _PLAIN_SIZES):
+                continue
+            low, high = 0, size.bit_length()
+            while high - low > 1:
+                middle = (low + high) // 2
+                if attempt_size(size, 2**middle + 1):
+                    size, high = 2**middle + 1, middle
+                else:
+                    low = middle
+        if (flat := relatives.without_leading_ones(call)) is not None:
+            attempt(flat)
+        return shown
+
+    def _still_fails(self, call: Call, shown: Shown, fault: ExtentFault | None) -> Shown | None:
+        trial = self._runner.run(call)
+        same = next((x for x in trial.findings if _place(x) == _place(shown.finding)), None)
+        if same is None or loses_output(trial, shown.trial):
+            return None
+        if fault is None or fault.kind is Misfit.SPILL:
+            is_real = trial.sweep is None or is_like(trial, shown.trial)
+        else:
+            is_real = self.is_sound_on_other_cores(call, trial, fault)
+        return Shown(same, trial) if is_real else None
+
+
+def _may_skip_input(call: Call) -> bool:
+    """Windows and slices leave out elements, which one core may load all the same.
+
+    They take several lists to describe (sizes and strides, or starts and ends); a reduction takes
+    one at most.
+    """
+    constants = sum(x.value is not None for x in shapes.tensors_of(call))
+    return constants + sum(isinstance(x, tuple) for x in call.attrs) > 1
+
+
+def _one_cause_each(faults: list[ExtentFault]) -> list[ExtentFault]:
+    """Blocks that are shared out wrongly leave, or leave out part of, every tensor at once.
+
+    The faults of one kind get one cause, and so are shown as one finding with several places.
+    """
+    if any(x.kind is Misfit.UNWRITTEN for x in faults):
+        faults = [x for x in faults if x.kind is not Misfit.UNREAD]
+    causes = {x.kind: x.finding.cause or _place(x.finding) for x in reversed(faults)}
+    return [x._replace(finding=replace(x.finding, cause=causes[x.kind])) for x in faults]
+
+
+def _place(finding: Finding) -> tuple[Hashable, ...]:
+    return finding.rule, finding.position, finding.severity

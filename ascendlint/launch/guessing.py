@@ -1,0 +1,107 @@
+"""First calls for an operator that has no examples, and ways to mend those that do not fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from math import prod
+
+from ascendlint.launch.shapes import dimensions, each_tensor, resized, tensors_of
+from ascendlint.launches import (
+    Attribute,
+    AttributePort,
+    Call,
+    Launch,
+    Operand,
+    Origin,
+    Presence,
+    Signature,
+    Tensor,
+)
+
+# Round dimensions that differ within a tensor, for each rank in the order that it is tried.
+_GUESSES = ((64, 1024), (4096,), (16, 64, 256), (4, 16, 32, 64), (2, 4, 16, 32, 64))
+_FORMAT_RANKS = {"NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5, "DHWCN": 5}
+_ANY_ATTRIBUTE: dict[str, Attribute] = {"int": 1, "float": 1.0, "bool": False, "list_int": (1,)}
+_LAST_TESTS = 3
+
+
+def guesses(signature: Signature) -> Iterator[Call]:
+    """Calls in which all tensors have one shape, for an operator that has no examples."""
+    ports = signature.inputs
+    row = signature.rows[0] if signature.rows else (("DT_FLOAT", "ND"),) * len(ports)
+    ranks = {_FORMAT_RANKS[layout] for _, layout in row if layout in _FORMAT_RANKS}
+    attrs = tuple(map(_guessed, signature.attrs))
+    has_optional = any(port.presence is Presence.OPTIONAL for port in ports)
+    for shape in _GUESSES:
+        for with_optional in (False, True)[: 1 + has_optional] if ranks <= {len(shape)} else ():
+            inputs: list[Operand] = []
+            for port, (dtype, layout) in zip(ports, row, strict=False):
+                tensor = Tensor(shape, dtype, layout)
+                if port.is_constant:
+                    tensor = Tensor((1,), dtype, layout, value=(1,))
+                is_absent = port.presence is Presence.OPTIONAL and not with_optional
+                is_list = port.presence is Presence.DYNAMIC
+                inputs.append(None if is_absent else [tensor] if is_list else tensor)
+            yield Call(tuple(inputs), (), attrs, origin=Origin.SEARCHED)
+
+
+def _guessed(port: AttributePort) -> Attribute:
+    return None if port.default is not None else _ANY_ATTRIBUTE.get(port.kind)
+
+
+def has_guessed_numbers(signature: Signature) -> bool:
+    """Whether a guess makes up an integer attribute, which may have to agree with the shapes."""
+    return any(x.default is None and x.kind in ("int", "list_int") for x in signature.attrs)
+
+
+def repaired(launch: Launch) -> Iterator[Call]:
+    """Calls that may get past the host's last tests, or past a count that this one made zero."""
+    call = launch.call._replace(outputs=())
+    if launch.faults or launch.blocks == 0:
+        yield from (resized(call, {size: 128 * size}) for size in dimensions(call))
+    for sides in reversed([*launch.comparisons.values()][-_LAST_TESTS:]):
+        for size, wanted in (sides, sides[::-1]):
+            if size in dimensions(call) and wanted > 0 and wanted != size:
+                yield resized(call, {size: wanted})
+    yield from _flattened(call, [{*sides} for sides in launch.comparisons.values()][-_LAST_TESTS:])
+
+
+def _flattened(call: Call, tests: list[set[int]]) -> Iterator[Call]:
+    """With one input as a vector or a scalar, if the host has just tested a rank or size like its.
+
+    Weights mostly lie along the last axis, and indices or counts along the first.
+    """
+    for at, tensor in reversed(list(enumerate(call.inputs))):
+        shape = tensor.shape or () if isinstance(tensor, Tensor) and tensor.value is None else ()
+        parts: list[tuple[int, ...]] = []
+        if len(shape) > 1:
+            wanted = [x for x in (shape[-1:], shape[:1]) if {prod(shape), *x} in tests]
+            parts += wanted or [shape[-1:], shape[:1]] * ({len(shape), 1} in tests)
+        if prod(shape) > 1 and {prod(shape), 1} in tests:
+            parts.append((1,))
+        for part in parts:
+            assert isinstance(tensor, Tensor)
+            inputs = (*call.inputs[:at], tensor._replace(shape=part), *call.inputs[at + 1 :])
+            yield call._replace(inputs=inputs)
+
+
+def trimmed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Call:
+    """A guess whose tensors keep only the trailing or leading axes that the kernel touched.
+
+    If `gamma` was guessed as [64, 1024] and 1,024 of its elements were read, it becomes [1024].
+    """
+    names = [port.name for port in (*signature.inputs, *signature.outputs)]
+
+    def trim(tensor: Tensor, at: int) -> Tensor:
+        shape = tensor.shape or ()
+        parts = (x for cut in range(len(shape)) for x in (shape[cut + 1 :], shape[: cut + 1]))
+        fitting = next((x for x in parts if prod(x) == reached.get(names[at])), None)
+        return tensor if fitting is None else tensor._replace(shape=fitting or (1,))
+
+    return each_tensor(call, trim)
+
+
+def with_outputs_like_input(call: Call) -> Call:
+    """A guess at the outputs that no `InferShape` gave."""
+    shape = next((x.shape for x in tensors_of(call) if x.shape is not None), None)
+    return each_tensor(call, lambda x, _: x._replace(shape=shape) if x.shape is None else x)

@@ -1,0 +1,111 @@
+"""Calls that differ from a sound one in something other than a size: a type, a switch, an axis.
+
+Each is only a candidate. The search keeps one if it fits the kernel as well as the original does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import prod
+
+from ascendlint.launch.shapes import each_tensor, fixed_sizes, tensors_of
+from ascendlint.launches import Attribute, Call, Origin, Presence, Signature, Tensor, element_bits
+
+Row = tuple[tuple[str, str], ...]
+
+_GROWN = (6, 10, 12, 14)  # For an axis of 1; the first that the call does not have yet.
+_SMALL = range(-8, 9)  # An attribute in this range may be an axis or a mode.
+
+
+def other_types(call: Call, signature: Signature) -> Iterator[tuple[Row, Call]]:
+    """The call with each other row of types that keeps its meaning, new widths first."""
+    own = next((row for row in signature.rows if _retyped(call, row)[:2] == call[:2]), None)
+    if own is None:
+        return
+    seen: dict[tuple[int, ...], int] = {}
+    rows = []
+    for row in (own, *(x for x in signature.rows if x != own and _fits(call, x, own))):
+        widths = tuple(element_bits(dtype) for dtype, _ in row)
+        seen[widths] = seen.get(widths, 0) + 1
+        rows.append((seen[widths], row))
+    for _, row in sorted(rows[1:], key=lambda x: x[0]):
+        yield row, _retyped(call, row)
+
+
+def _retyped(call: Call, row: Row) -> Call:
+    return each_tensor(call, lambda x, at: x._replace(dtype=row[at][0]) if at < len(row) else x)
+
+
+def _fits(call: Call, row: Row, own: Row) -> bool:
+    """Formats and constants stay. An output's type may be named by an attribute, so an output
+    that the call spells out changes only along with an input of its type."""
+    if [layout for _, layout in row] != [layout for _, layout in own]:
+        return False
+    changes = list(zip(own, row, strict=True))
+    for at, operand in enumerate((*call.inputs, *call.outputs)[: len(own)]):
+        is_alone = call.attrs and changes[at] not in changes[: len(call.inputs)]
+        if isinstance(operand, Tensor) and own[at] != row[at] and (operand.value or is_alone):
+            return False
+    return True
+
+
+def switched(call: Call, signature: Signature) -> Iterator[Call]:
+    """With one Boolean attribute the other way, or one optional input left out."""
+    for at, value in enumerate(_attributes(call, signature)):
+        if isinstance(value, bool):
+            yield with_attribute(call, signature, at, not value)
+    for at, (port, operand) in enumerate(zip(signature.inputs, call.inputs, strict=False)):
+        if port.presence is Presence.OPTIONAL and operand is not None:
+            inputs = (*call.inputs[:at], None, *call.inputs[at + 1 :])
+            yield call._replace(inputs=inputs, name="", origin=Origin.SEARCHED)
+
+
+def small_attributes(call: Call, signature: Signature) -> Iterator[tuple[int, list[int]]]:
+    """The place of each attribute that may be an axis or a mode, with other values for it."""
+    for at, value in enumerate(_attributes(call, signature)):
+        if type(value) is int and value in _SMALL:
+            yield at, [x for x in dict.fromkeys((0, value + 1, value - 1)) if x != value]
+
+
+def with_attribute(call: Call, signature: Signature, at: int, value: Attribute) -> Call:
+    attrs = _attributes(call, signature)
+    attrs[at] = value
+    return call._replace(attrs=tuple(attrs), name="", origin=Origin.SEARCHED)
+
+
+def _attributes(call: Call, signature: Signature) -> list[Attribute]:
+    given = (*call.attrs, *[None] * len(signature.attrs))
+    return [x.default if y is None else y for x, y in zip(signature.attrs, given, strict=False)]
+
+
+def has_one_shape(call: Call) -> bool:
+    """Whether all tensors but scalars have the same shape, so that none is broadcast."""
+    return len({x.shape for x in tensors_of(call) if x.shape and prod(x.shape) > 1}) <= 1
+
+
+def without_leading_ones(call: Call) -> Call | None:
+    """As vectors, if all tensors are one row and no attribute or format can name an axis."""
+    tensors = tensors_of(call)
+    shape = tensors[0].shape or () if tensors else ()
+    are_alike = all(x == Tensor(shape, x.dtype) for x in tensors)
+    if call.attrs or not are_alike or len(shape) < 2 or prod(shape) != shape[-1]:
+        return None
+    return each_tensor(call, lambda x, _: x._replace(shape=shape[-1:]))
+
+
+def grown(call: Call) -> Iterator[Call]:
+    """With an axis of 1 made larger, in the tensors that have the same shape up to that axis."""
+    tensors = [x for x in tensors_of(call) if x.shape and not fixed_sizes(x)]
+    largest = max((x.shape or () for x in tensors), key=lambda x: (prod(x), len(x)), default=())
+    size = next((n for n in _GROWN if all(n not in (x.shape or ()) for x in tensors)), 0)
+    for axis in (at for at, x in enumerate(largest) if x == 1 and size):
+
+        def grow(tensor: Tensor, _: int, axis: int = axis) -> Tensor:
+            shape = tensor.shape or ()
+            is_scalar = prod(shape) == 1 and shape != largest
+            if tensor not in tensors or is_scalar or shape[: axis + 1] != largest[: axis + 1]:
+                return tensor
+            shape = (*shape[:axis], size, *shape[axis + 1 :])
+            return tensor._replace(shape=shape, origin_shape=None, data="")
+
+        yield each_tensor(call, grow)

@@ -1,0 +1,119 @@
+"""Puts calls through an operator's host and kernel, each of them once, and keeps the results."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ascendlint.checks.launch import ExtentFault, Misfit, Trial
+from ascendlint.launch import shapes
+from ascendlint.launch.shapes import Link, SizeLimit
+from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature
+
+
+class Operator(Protocol):
+    """What the search needs of a host and its kernel. Both calls spend the budget."""
+
+    signature: Signature
+    core_counts: tuple[int, ...]  # With which the chip is sold, the usual one first.
+
+    def launch(self, call: Call) -> Launch: ...
+    def run(self, launch: Launch) -> Trial: ...
+    def has_budget(self, share: float = 1.0) -> bool: ...
+
+
+class Runner:
+    def __init__(self, operator: Operator, limit: SizeLimit) -> None:
+        self.operator = operator
+        self.limit = limit
+        self.trials: list[Trial] = []  # Those whose kernel was run.
+        self.failure: Trial | None = None  # The most telling call whose kernel was not run.
+        self.stale = 0  # How many trials in a row took no new way through either program.
+        self._features: set[Hashable] = set()
+        self._launches: dict[str, Launch] = {}
+        self._tried: dict[str, Trial] = {}
+
+    def launch(self, call: Call) -> Launch:
+        """Run only the host."""
+        if (key := _identity(call)) not in self._launches:
+            self._launches[key] = self.operator.launch(call)
+        return self._launches[key]
+
+    def run(self, call: Call) -> Trial:
+        if (key := _identity(call)) not in self._tried:
+            launch = self.launch(call)
+            is_ours = call.origin is not Origin.STATED
+            if is_ours and (launch.reads_absent_dimension or not self.limit.admits(launch.call)):
+                trial = Trial(launch)
+            else:
+                trial = self.operator.run(launch)
+            trial.infers_outputs = not call.outputs
+            self._tried[key] = self.record(trial)
+        return self._tried[key]
+
+    def record(self, trial: Trial) -> Trial:
+        if trial.sweep:
+            self.trials.append(trial)
+            self.stale = self.stale + 1 if trial.features <= self._features else 0
+            self._features |= trial.features
+        elif self.failure is None or _rank(trial) > _rank(self.failure):
+            self.failure = trial
+        return trial
+
+
+@dataclass(eq=False)
+class Dimension:
+    """One size of a call on which the kernel stays inside its tensors, and its other values."""
+
+    call: Call
+    model: Trial  # Of `call`.
+    size: int
+    links: tuple[Link, ...] = ()  # The other sizes that have to change with it.
+    trials: dict[int, Trial] = field(default_factory=dict)  # By value.
+
+    @property
+    def completed(self) -> Call:
+        """With its outputs."""
+        return self.model.launch.call
+
+    def with_value(self, value: int) -> Call:
+        return shapes.resized(self.call, shapes.linked({}, self.size, value, self.links))
+
+    @property
+    def is_free(self) -> bool:
+        """Whether another value has been shown to keep the call's meaning.
+
+        A near one shows nothing, since the slack of an allocation can hide the difference.
+        """
+        far = (x for at, x in self.trials.items() if not self.size // 2 < at < 2 * self.size)
+        return any(is_like(x, self.model) for x in far)
+
+
+def new_holes(trial: Trial, model: Trial) -> list[ExtentFault]:
+    """The parts that `trial` leaves out of tensors which `model` touches whole."""
+    return [x for x in trial.holes if x.tensor in model.whole]
+
+
+def loses_output(trial: Trial, model: Trial) -> bool:
+    """Whether `InferShape` now gives a negative size, as for a window larger than its image."""
+    return shapes.unknown_shapes(trial.launch.call) > shapes.unknown_shapes(model.launch.call)
+
+
+def is_like(trial: Trial, model: Trial) -> bool:
+    """Whether a call fits the kernel as well as the one that it was made from."""
+    return trial.stays_inside and not new_holes(trial, model) and not loses_output(trial, model)
+
+
+def is_sound(trial: Trial, fault: ExtentFault) -> bool:
+    """Whether the trial is known not to have this fault, which another one had."""
+    return trial.stays_inside and (fault.kind is Misfit.OVERRUN or fault.tensor in trial.whole)
+
+
+def _identity(call: Call) -> str:
+    return repr(call._replace(name="", origin=Origin.SEARCHED))
+
+
+def _rank(trial: Trial) -> int:
+    """How much a call that was not run says about why."""
+    return 2 if trial.obstacle else int(trial.launch.status is Acceptance.UNKNOWN)

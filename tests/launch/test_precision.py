@@ -1,0 +1,193 @@
+"""The search blames an operator only on calls that keep their meaning, and once for each cause."""
+
+import halving
+import pytest
+
+LENGTH = "context->GetInputShape(0)->GetStorageShape().GetShapeSize();"
+X = 'Input("x").ParamType(REQUIRED).DataType({ge::DT_FLOAT}).Format({ge::FORMAT_ND});'
+CONFIG = "AICore()"
+PLANNED = "    plan->length = length;"
+BUFFER = "pipe.InitBuffer(buffer, 1024);"
+INFERENCE = """
+static ge::graphStatus Infer(gert::InferShapeContext* context)
+{
+    *context->GetOutputShape(0) = *context->GetInputShape(0);
+    return ge::GRAPH_SUCCESS;
+}
+IMPL_OP_INFERSHAPE(Halve).InferShape(Infer);
+"""
+# The kernel runs out of UB if the host sets `spare`.
+SPARE = [
+    ("length, share;", "length, share, spare;"),
+    (BUFFER, "pipe.InitBuffer(buffer, 1024 + plan.spare * 400000);"),
+]
+
+
+def dimension(axis, tensor=0):
+    return f"context->GetInputShape({tensor})->GetStorageShape().GetDim({axis})"
+
+
+def spare_if(condition):
+    return [*SPARE, (PLANNED, f"{PLANNED} plan->spare = 0; if ({condition}) plan->spare = 1;")]
+
+
+def attributes(*lines):
+    return CONFIG, " ".join(f"Attr{line};" for line in lines) + f" {CONFIG}"
+
+
+def second_input():
+    return [(X, X + X.replace('"x"', '"w"')), ("GM_ADDR x,", "GM_ADDR x, GM_ADDR w,")]
+
+
+@pytest.fixture
+def check(write, cli):
+    """Checks the operator of `halving` with these edits, and perhaps with one example."""
+
+    def check(*edits, inputs=None, layout="ND", attrs="{}", output=None, infers=True):
+        files = {
+            "halve/op_kernel/plan.h": halving.PLAN,
+            "halve/op_host/halve_def.cpp": halving.DEFINITION,
+            halving.KERNEL_PATH: halving.KERNEL,
+            halving.HOST_PATH: halving.HOST + INFERENCE * infers,
+        }
+        for old, new in edits:
+            assert any(old in text for text in files.values()), old
+            files = {path: text.replace(old, new) for path, text in files.items()}
+        if inputs:
+            types, formats = ("float32",) * len(inputs), (layout,) * len(inputs)
+            files["halve/tests/ttk_kernel_halve.csv"] = (
+                "testcase_name,op_name,input_shapes,input_dtypes,input_formats,"
+                "output_shapes,output_dtypes,output_formats,attributes\n"
+                f'one,halve,"{inputs}","{types}","{formats}",'
+                f'"{(output or inputs[0],)}","{types[:1]}","{formats[:1]}","{attrs}"\n'
+            )
+        for path, text in files.items():
+            write(path, text)
+        report = cli(halving.KERNEL_PATH, "--format", "json").json
+        check.unit = report["units"][0]
+        assert check.unit["launches"] > 0
+        return report["findings"]
+
+    return check
+
+
+def rules(findings):
+    return [finding["rule"] for finding in findings]
+
+
+def shapes(finding):
+    inputs = finding["launch"]["inputs"]
+    return [x["shape"] for x in (inputs.values() if isinstance(inputs, dict) else inputs)]
+
+
+def test_the_operator_itself_is_clean(check):
+    assert check() == []
+
+
+def test_the_axis_that_a_format_fixes_is_not_varied(check):
+    example = {"inputs": ((2, 3, 5, 7, 16),), "layout": "NC1HWC0"}
+    layout = ("FORMAT_ND", "FORMAT_NC1HWC0")
+    assert check(layout, *spare_if(f"{dimension(4)} != 16"), **example) == []
+    assert rules(check(layout, *spare_if(f"{dimension(3)} > 99"), **example)) == ["mem/capacity"]
+
+
+def test_an_attribute_that_repeats_a_size_changes_with_it(check):
+    groups = attributes('("groups").AttrType(REQUIRED).Int()')
+    value = "*context->GetAttrs()->GetInt(0)"
+    example = {"inputs": ((32, 100),), "attrs": "{'groups': 32}"}
+    assert check(groups, *spare_if(f"{dimension(0)} != {value}"), **example) == []
+    assert rules(check(groups, *spare_if(f"{value} > 99"), **example)) == ["mem/capacity"]
+
+
+def test_no_size_is_made_smaller_than_a_number_that_it_held(check):
+    top = attributes('("k").AttrType(REQUIRED).Int()')
+    too_few = spare_if(f"{dimension(0)} < *context->GetAttrs()->GetInt(0)")
+    assert check(top, *too_few, inputs=((100,),), attrs="{'k': 5}") == []
+
+
+def test_a_size_that_must_be_twice_another_follows_it(check):
+    refusal = ("length == 0", f"{dimension(0)} != 2 * {dimension(0, 1)}")
+    edits = [*second_input(), refusal, *spare_if("length > 9999")]
+    (finding,) = check(*edits, inputs=((200,), (100,)))
+    (x,), (w,) = shapes(finding)
+    assert (finding["rule"], x) == ("mem/capacity", 2 * w)
+
+
+def test_a_size_that_only_an_output_has_is_not_varied_alone(check):
+    length = "context->GetOutputShape(0)->GetStorageShape().GetShapeSize()"
+    edits = [(LENGTH, f"{length};"), *spare_if(f"length > {dimension(0)}")]
+    gathering = ("src[done]", "src[src.GetValue(0) > 0 ? done : 0]")
+    found = check(*edits, gathering, inputs=((300,),), output=(100,), infers=False)
+    assert "mem/capacity" not in rules(found)
+
+
+def test_a_guess_gives_an_input_the_rank_that_the_host_asks_for(check):
+    ranks = [f"context->GetInputShape({x})->GetStorageShape().GetDimNum()" for x in (0, 1)]
+    refusal = ("length == 0", f"{ranks[0]} != 2 || {ranks[1]} != 1")
+    assert check(*second_input(), refusal) == []
+
+
+def test_no_fault_counts_on_a_call_that_breaks_a_relation_taken_on_trust(check):
+    """The host takes its length from `w`, which the caller must make half as long as `x`."""
+    length = (LENGTH, f"2 * {dimension(0, 1)};")
+    edits = [*second_input(), length, *spare_if(f"{dimension(0)} != length")]
+    assert check(*edits, inputs=((200,), (100,))) == []
+
+
+def test_nothing_rests_on_a_guessed_number_that_the_kernel_does_not_confirm(check):
+    heads = attributes('("heads").AttrType(REQUIRED).Int()')
+    gathering = ("src[done]", "src[src.GetValue(0) > 0 ? done : 0]")
+    edits = [heads, *spare_if("*context->GetAttrs()->GetInt(0) < 4")]
+    assert rules(check(*edits)) == ["mem/capacity"]
+    assert "mem/capacity" not in rules(check(*edits, gathering))
+
+
+def test_a_window_may_leave_elements_unread_that_one_core_would_load(check):
+    every = "platform_ascendc::PlatformAscendC(context->GetPlatformInfo()).GetCoreNumAiv()"
+    edits = [
+        ("length, share;", "length, share, skipped;"),
+        (PLANNED, f"{PLANNED} plan->skipped = {every} > 2 && length > 64;"),
+        ("src[done], run", "src[done + (start + done == 0) * plan.skipped], run"),
+    ]
+    assert rules(check(*edits)) == ["launch/unread-input"]
+    window = attributes(*(f'("{x}").AttrType(OPTIONAL).ListInt({{2}})' for x in ("size", "step")))
+    assert check(*edits, window) == []
+
+
+def test_buffers_that_do_not_fit_are_one_finding(check):
+    more = "TBuf<> other; pipe.InitBuffer(other, plan.share * 4);"
+    edit = (BUFFER, f"pipe.InitBuffer(buffer, 1024 + plan.share * 4);\n{more}")
+    assert rules(check(edit)) == ["mem/capacity"]
+
+
+def test_blocks_that_leave_two_tensors_at_once_are_one_finding(check):
+    findings = check(("GetShapeSize();", "GetShapeSize() + 4095 & ~4095;"))
+    (error,) = (x for x in findings if x["severity"] == "error")
+    assert error["rule"] == "mem/global-extent"
+
+
+def test_all_sizes_are_made_small_at_once(check):
+    (finding,) = check(("(length + 3) / 4;", "(length + 3) / 4 + 0 / (length / 4);"))
+    assert finding["rule"] == "launch/division-by-zero"
+
+
+def test_an_axis_of_one_in_the_example_is_grown(check):
+    (finding,) = check(*spare_if(f"{dimension(0)} > 1"), inputs=((1, 100),))
+    assert shapes(finding)[0][0] > 1
+
+
+def test_a_switch_is_tried_both_ways(check):
+    switch = attributes('("fast").AttrType(OPTIONAL).Bool(false)')
+    assert rules(check(switch, *spare_if("*context->GetAttrs()->GetBool(0)"))) == ["mem/capacity"]
+
+
+def test_without_inference_an_output_that_the_kernel_confirms_has_an_extent(check):
+    rounded = ("dst[done], tile, run", "dst[done], tile, {1, 1024, 0, 0, 0}")
+    assert "mem/global-extent" in rules(check(rounded, infers=False))
+
+
+def test_an_output_whose_extent_stays_unknown_is_said_to_be(check):
+    assert (
+        check(("(__gm__ float*)y + start", "(__gm__ float*)y + 2 * start + 8"), infers=False) == []
+    )
+    assert "the extent of `y` is not known, so it was not checked" in check.unit["notes"]
