@@ -111,3 +111,10 @@ def test_a_second_fill_stages_only_another_value(events):
         return sum("stages" in getattr(statement, "params", ()) for statement in found.all)
 
     assert (staged(["0.f", "0.f"]), staged(["0.f", "1.f"])) == (0, 1)
+
+
+def test_compare_in_counter_mode_keeps_its_last_part(events):
+    found = events(
+        VIEWS + "SetMaskCount(); Compares(bytes, a, 0.f, CMPMODE::LT, 72, 2, {1, 1, 8, 8});"
+    )
+    assert (found.runs("src"), breaches(found)) == ([(0, 288)], [])

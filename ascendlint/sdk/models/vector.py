@@ -207,7 +207,7 @@ def select(a: Arguments) -> None:
 
 def compare(a: Arguments) -> None:
     def run(lanes: Lanes) -> None:
-        if a.facts("vector").get("compare_ignores_mask") and lanes.repeats is None:
+        if a.facts("vector").get("compare_ignores_mask") and not lanes.is_strided:
             size = terms.mul(lanes.active, REPEAT_BYTES // lanes.full)
             message = f"{a.call.name} of {{value}} bytes skips the last part: it works in 256 bytes"
             whole = terms.eq(terms.mod(size, REPEAT_BYTES), 0)
