@@ -1,10 +1,12 @@
 """Runs C++ through the evaluator alone. `probe(a, b)` is its only call that makes an event."""
 
 import sys
+from contextlib import suppress
 
 from ascendlint.engine.runtime import run_deep
 from ascendlint.events import program as p
 from ascendlint.events import rewrite, terms
+from ascendlint.events.scalar_checks import is_scalar_check
 from ascendlint.events.target import Target
 from ascendlint.frontend import read_unit
 from ascendlint.resources import MODELS
@@ -67,8 +69,11 @@ class _Left(Exception):
 
 
 def probed(program, **inputs):
-    """Every value that the program probes, in order, for these inputs."""
-    assert not program.gaps
+    """Every value that the program probes, in order, for these inputs.
+
+    Undefined behaviour ends the list, with the id of its rule.
+    """
+    assert all(gap.reason.endswith("is used before it is set") for gap in program.gaps)
     known, found = {}, []
 
     def value(term):
@@ -97,6 +102,10 @@ def probed(program, **inputs):
                         raise
             elif isinstance(statement, p.Operation):
                 found.extend(map(value, statement.params["values"]))
+            elif is_scalar_check(statement) and not value(statement.requires[0].condition):
+                found.append(statement.requires[0].rule)
+                raise _Left(None)
 
-    run(program.body)
+    with suppress(_Left):
+        run(program.body)
     return found

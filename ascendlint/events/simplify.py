@@ -9,6 +9,7 @@ from typing import Any, Final
 from ascendlint.events import nodes, rewrite, terms
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.events.scalar_checks import depends_on_inputs, is_scalar_check
 from ascendlint.events.termination import endless_when
 from ascendlint.events.traverse import bodies, field_names, map_terms, nodes_in, statements
 
@@ -103,9 +104,43 @@ class _Liveness:
         self.statements: set[p.Statement] = set()
         self.variables: set[Var] = set()
         self.pending: list[p.Statement] = []
+        self._found: list[p.Statement | Var] = []  # What has become live, in order.
+        self._scalar_checks: list[p.Check] = []
         self._index(body, None)
+        self._settle()
+        checked: set[tuple[object, ...]] = set()
+        for check in self._scalar_checks:
+            self._consider(check, checked)
+
+    def _settle(self) -> None:
         while self.pending:
             self._mark(self.pending.pop())
+
+    def _consider(self, check: p.Check, checked: set[tuple[object, ...]]) -> None:
+        """Keep a check of scalar code, unless it repeats one or costs too much.
+
+        One that depends on inputs is not worth keeping a dead loop or a dead value alive for. None
+        is worth a value that was not understood, which would then be a gap.
+        """
+        rule, condition, message = check.requires[0][:3]
+        outer: p.Statement | None = check
+        while outer is not None:
+            outer = self.parent[outer]
+            if condition == 1 or (rule, condition, message, outer) in checked:
+                return
+        start = len(self._found)
+        self.pending.append(check)
+        self._settle()
+        added = self._found[start:]
+        needed = (*added, *rewrite.variable_set(condition))
+        is_dark = any(isinstance(x, Var) and x.kind is nodes.Kind.UNKNOWN for x in needed)
+        tests = [x.condition for x in added if isinstance(x, p.Loop)]
+        is_costly = tests or any(isinstance(x, p.Choose) for x in added)
+        if is_dark or (is_costly and any(map(depends_on_inputs, (condition, *tests)))):
+            self.statements.difference_update(added)
+            self.variables.difference_update(added)
+        else:
+            checked.add((rule, condition, message, self.parent[check]))
 
     def _index(self, body: p.Body, parent: p.Statement | None) -> None:
         for statement in body:
@@ -120,6 +155,8 @@ class _Liveness:
                     self.sources[variable] = (statement, (first, following))
                 if endless_when(statement) != 0:  # It hangs the core, even with an empty body.
                     self.pending.append(statement)
+            elif is_scalar_check(statement):
+                self._scalar_checks.append(statement)
             elif not isinstance(statement, (p.If, p.Block)):
                 self.pending.append(statement)
             for inner in bodies(statement):
@@ -129,6 +166,7 @@ class _Liveness:
         if statement in self.statements:
             return
         self.statements.add(statement)
+        self._found.append(statement)
         if (parent := self.parent[statement]) is not None:
             self.pending.append(parent)
         if isinstance(statement, (p.Block, p.Loop)):
@@ -145,6 +183,7 @@ class _Liveness:
         while used:
             for variable in rewrite.variable_set(used.pop()) - self.variables:
                 self.variables.add(variable)
+                self._found.append(variable)
                 if variable in self.sources:
                     source, needs = self.sources[variable]
                     self.pending.append(source)

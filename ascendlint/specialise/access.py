@@ -7,21 +7,25 @@ from typing import TYPE_CHECKING, Final
 from ascendlint.events import nodes, terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.specialise import (
+    bitfields,
+    categories,
     classes,
     conversions,
     flow,
     initialisers,
+    lifetimes,
     lookup,
     merging,
     objects,
     pointers,
     tiling,
     types,
+    undefined,
     views,
 )
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.scopes import Field
-from ascendlint.specialise.types import ArrayType, ClassType, PointerType, UnknownType
+from ascendlint.specialise.types import ArrayType, BitField, ClassType, PointerType, UnknownType
 from ascendlint.specialise.values import (
     VOID,
     AnyElement,
@@ -53,10 +57,10 @@ def load(m: Evaluator, value: Value) -> Value:
         return _load_choice(m, value)
     if isinstance(value, OpenField):
         return tiling.load_open(m, value)
-    if isinstance(value, Stored):
-        return _load_stored(m, value)
-    if isinstance(value, View):
-        return views.load(m, value)
+    if isinstance(value, (Stored, View)):
+        if isinstance(value.type, BitField):
+            return bitfields.load(m, value, value.type)
+        return _load_stored(m, value) if isinstance(value, Stored) else views.load(m, value)
     if isinstance(value, AnyElement) and value.type.bits:
         return m.any_value(value.array.name + "[]", Kind.COMPUTED, value.type)
     return value
@@ -103,12 +107,20 @@ def assign(m: Evaluator, target: Value, value: Value) -> None:
             m.write(target, conversions.scalar(m, value, type))
     elif isinstance(target, Object):
         if value.type is not target.type or not isinstance(value, (Object, Choice)):
-            value = initialisers.copied(m, target.type, value, "")
-        objects.copy_into(m, target, value)
+            value = lifetimes.begin(m, initialisers.copied(m, target.type, value, ""))
+        if isinstance(value, Object) and lifetimes.hides_assignment(m, target.type, value):
+            lifetimes.assign_by_member(m, target, value)
+        else:
+            objects.copy_into(m, target, value)
     elif isinstance(target, Choice):
         if not isinstance(value.type.bare, ClassType):
             value = conversions.convert(m, value, target.type)
+        for _, one in merging.alternatives(target):
+            if isinstance(one, Cell) and one.value.doubt is not None:  # It may be set by now.
+                m.write(one, undefined.trusted(one.value))
         flow.each(m, target, lambda one: assign(m, one, value) or VOID)  # type: ignore[func-returns-value]
+    elif isinstance(target, (Stored, View)) and isinstance(target.type, BitField):
+        bitfields.store(m, target, target.type, value)
     elif isinstance(target, Stored):
         _store(m, target, value)
     elif isinstance(target, View):
@@ -129,6 +141,7 @@ def assign(m: Evaluator, target: Value, value: Value) -> None:
 def _store(m: Evaluator, target: Stored, value: Value) -> None:
     type = target.type.bare
     converted = conversions.convert(m, value, type)
+    undefined.use(m, converted)
     if isinstance(type, ClassType):
         views.write_object(m, target, converted)
     elif isinstance(type, UnknownType):
@@ -191,6 +204,7 @@ def _new_element(m: Evaluator, array: Array, index: int, is_input: bool) -> Valu
     type, name = array.type.element.bare, f"{array.name}[{index}]"
     if isinstance(type, (ClassType, ArrayType)) or array.rest is None:
         made = initialisers.default(m, type, name, "", False)
+        undefined.excuse(m, made)  # Whether the array was zeroed, or written, is no longer known.
     else:
         made = m.new_cell(array.rest.value, type, name)
     initialisers.backdate(made, array.born)
@@ -202,7 +216,9 @@ def index(m: Evaluator, owner: Value, position: Term, name: str = "") -> Value:
     if isinstance(owner, Cell) and isinstance(owner.value, OpenField):
         owner = owner.value
     if isinstance(owner, Array):
-        found = element(m, owner, position)
+        category = owner.category
+        undefined.check_index(m, owner, position)
+        found = categories.mark(element(m, owner, position), category)
         if m.concrete is not None and isinstance(found, Array) and isinstance(position, int):
             m.concrete.trace.rows[found] = (owner, position)
         return found
@@ -213,8 +229,9 @@ def index(m: Evaluator, owner: Value, position: Term, name: str = "") -> Value:
     if not isinstance(owner, Choice):
         owner = m.load(owner)
     if isinstance(owner, Choice):
-        then, otherwise = (index(m, x, position, name) for x in (owner.then, owner.otherwise))
-        return Choice(owner.condition, then, otherwise)
+        return Choice(
+            owner.condition, *undefined.sides(m, owner, lambda x: index(m, x, position, name))
+        )
     return pointers.dereference(m, pointers.moved(m, owner, position), name)
 
 
@@ -234,18 +251,20 @@ def field(m: Evaluator, owner: Value, found: Field) -> Value:
         shape = found.owner.layout
         if shape.is_union and m.concrete and not all(x.type.bits for x in shape.members):
             raise NotUnderstood("a union of arrays or structures is not modelled")
-        if shape.is_union and isinstance(value, Cell):
-            widest = max(part.fields.values(), key=lambda x: x.type.bits)
-            return value if widest is value else View(widest, 0, value.type)
-        return value
+        if shape.is_union:
+            value = views.member_of_union(m, part, found.name)
+        return categories.mark(value, shape.categories.get(found.name, owner.category))
     if isinstance(owner, Stored):
-        return views.member_of_stored(m, owner, found.owner, found.name)
-    type = next(x.type for x in classes.layout(m, found.owner).members if x.name == found.name)
+        stored = views.member_of_stored(m, owner, found.owner, found.name)
+        return categories.mark(stored, owner.category)
+    declared = next(x for x in classes.layout(m, found.owner).members if x.name == found.name)
+    type = declared.type
     if isinstance(owner, AnyElement):
         return AnyElement(owner.array, type.bare)
     if isinstance(owner, View):
         offset = classes.measured(m, found.owner).offsets[found.name]
-        return View(owner.target, terms.add(owner.offset, offset), type.bare)
+        type = bitfields.placed(m, found.owner, declared) if declared.bits else type.bare
+        return View(owner.target, terms.add(owner.offset, offset), type)
     return Unknown(getattr(owner, "reason", ""), type.bare)
 
 
@@ -253,7 +272,8 @@ def member(m: Evaluator, owner: Value, name: str) -> Value:
     if isinstance(owner, Cell):
         owner = owner.value
     if isinstance(owner, Object) and name in owner.fields and not owner.type.layout.is_union:
-        return owner.fields[name]
+        category = owner.type.layout.categories.get(name, owner.category)
+        return categories.mark(owner.fields[name], category)
     owner = merging.settled(m, owner)
     if isinstance(owner, Choice):
         then, otherwise = member(m, owner.then, name), member(m, owner.otherwise, name)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import functions, nodes, terms
 from ascendlint.events.nodes import Kind, Node, Term
-from ascendlint.specialise import conversions, merging, pointers, types
+from ascendlint.specialise import conversions, merging, pointers, types, undefined
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.types import EnumType, FloatType, IntType
-from ascendlint.specialise.values import Choice, Float, Int, OneOfTexts, Text, Unknown, Value
+from ascendlint.specialise.types import BitField, EnumType, FloatType, IntType
+from ascendlint.specialise.values import Choice, Float, Int, OneOfTexts, Text, Unknown, Unset, Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -24,6 +24,7 @@ COMPARISONS: Final[dict[str, Operator]] = {
     "==": terms.eq,
     "!=": terms.ne,
 }
+_MIRRORED: Final = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _MODULAR: Final[dict[str, Operator]] = {"+": terms.add, "-": terms.sub, "*": terms.mul}
 _EXACT: Final[dict[str, Operator]] = {
     "/": terms.div,
@@ -46,6 +47,8 @@ _REAL: Final = {
 def promoted(type: IntType) -> IntType:
     if isinstance(type, EnumType):
         type = type.base
+    elif isinstance(type, BitField) and type.bits >= 32:
+        return type.base if type.bits > 32 else types.INT32 if type.signed else types.UINT32
     return types.INT32 if type.bits < 32 else type
 
 
@@ -72,6 +75,8 @@ def _on_integers(m: Evaluator, operator: str, a: Int, b: Int) -> Value:
     x, y = a.term, b.term
     if operator in ("<<", ">>"):
         type = promoted(a.type)
+        if not (isinstance(y, int) and 0 <= y < type.bits):
+            undefined.check_shift(m, y, type.bits)
         shifted = terms.shl(x, y) if operator == "<<" else terms.shr(x, y)
         return Int(conversions.wrap(m, shifted, type, False), type)
     type = promoted(a.type) if a.type is b.type else common_type(a.type, b.type)
@@ -84,10 +89,27 @@ def _on_integers(m: Evaluator, operator: str, a: Int, b: Int) -> Value:
     if b.type is not type:
         y = terms.wrap(y, type.bits, type.signed, True)
     if operator in COMPARISONS:
-        return Int(COMPARISONS[operator](x, y), types.BOOL)
+        return Int(_compared(operator, x, y), types.BOOL)
     if operator not in _EXACT:
         raise NotUnderstood(f"the operator `{operator}` is not understood")
+    if operator in "/%" and not (isinstance(y, int) and y):
+        undefined.check_divisor(m, y)
     return Int(_EXACT[operator](x, y), type)
+
+
+def _compared(operator: str, x: Term, y: Term) -> Term:
+    """An unsigned `n - 1 < 8` wraps on purpose: it is the range test `1 <= n && n <= 8`."""
+    if isinstance(x, int) and isinstance(y, Node) and operator in _MIRRORED:
+        operator, x, y = _MIRRORED[operator], y, x
+    if isinstance(x, Node) and x.op is nodes.WRAP and isinstance(y, int) and operator in _MIRRORED:
+        inner = x.args[0]
+        constant, parts = terms.linear(inner)
+        is_offset = constant < 0 and list(parts.values()) == [1] and inner.hi <= x.hi
+        if is_offset and x.lo == 0 < y <= inner.lo + x.hi:
+            last = y if operator in ("<=", ">") else y - 1
+            inside = terms.both(terms.ge(inner, 0), terms.le(inner, last))
+            return inside if "<" in operator else terms.negate(inside)
+    return COMPARISONS[operator](x, y)
 
 
 def _on_reals(m: Evaluator, operator: str, a: Int | Float, b: Int | Float) -> Value:
@@ -118,8 +140,17 @@ def _definite(m: Evaluator, value: Value) -> Value:
     return value
 
 
+def _is_number(value: Value) -> bool:
+    return isinstance(value, (Int, Float, Unset))
+
+
 def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
     """Both operands are loaded, and neither is an object."""
+    if a.doubt is not None or b.doubt is not None:
+        if _is_number(a) and _is_number(b):
+            return undefined.computed(m, lambda x, y: binary(m, operator, x, y), a, b)
+        if not isinstance(number := a if a.doubt else b, Unset):  # It moves a pointer.
+            undefined.use(m, number)
     if isinstance(a, Int) and isinstance(b, Int):
         return _on_integers(m, operator, a, b)
     if isinstance(a, Choice):
@@ -154,6 +185,8 @@ def unary(m: Evaluator, operator: str, value: Value) -> Value:
         if isinstance(value, Unknown) and value.reason:
             return Unknown(value.reason, types.BOOL)
         return Int(terms.negate(conversions.condition(m, value)), types.BOOL)
+    if value.doubt is not None:
+        return undefined.computed(m, lambda x: unary(m, operator, x), value)
     if operator == "~":
         if isinstance(value, Int):
             type = promoted(value.type)

@@ -9,16 +9,19 @@ from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
     assumptions,
     builtins,
+    categories,
     classes,
     conversions,
     expressions,
     flow,
     initialisers,
+    lifetimes,
     lookup,
     merging,
     natives,
     objects,
     overloads,
+    ranking,
     statements,
     templates,
     typenames,
@@ -44,6 +47,7 @@ from ascendlint.specialise.values import (
     Braced,
     Cell,
     Choice,
+    Float,
     Int,
     Object,
     OpenField,
@@ -51,7 +55,6 @@ from ascendlint.specialise.values import (
     Stored,
     Unknown,
     Value,
-    unset,
 )
 
 if TYPE_CHECKING:
@@ -69,7 +72,9 @@ def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
     m.steps += 1
     if isinstance(callee, s.Member):
         owner = expressions.member_owner(m, callee, scope)
+        category = categories.of(owner)
         arguments = expressions.evaluate_all(m, node.arguments, scope)
+        categories.mark(owner, category)  # An argument may have used the same object.
         m.at = node.position
         owner = merging.settled(m, owner.value if isinstance(owner, Cell) else owner)
         if isinstance(owner, Choice):
@@ -102,7 +107,7 @@ def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
         return _construct(m, entity, arguments, node)
     is_plain = isinstance(callee, s.Name) and len(callee.parts) == 1 and not callee.rooted
     if isinstance(entity, Functions) and entity.name != "lambda":
-        this = m.frame.this
+        this = expressions.this_object(m)
         result = try_call(m, entity, this, arguments, node.arguments, is_virtual=is_plain)
         if result is not None:
             return result
@@ -133,18 +138,7 @@ def _construct(m: Evaluator, type: Type, arguments: list[Value], node: s.Call) -
         if len(arguments) == 1 and not isinstance(bare, types.ArrayType):
             return conversions.cast(m, arguments[0], type)
         return conversions.convert(m, Braced(arguments), type)
-    return _temporary(m, initialisers.direct(m, bare, arguments, "", "", node.arguments))
-
-
-def _temporary(m: Evaluator, value: Value) -> Value:
-    if (
-        isinstance(value, Object)
-        and not value.name
-        and classes.needs_destruction(m, value.type)
-        and value not in m.frame.cleanups
-    ):
-        m.frame.cleanups.append(value)
-    return value
+    return lifetimes.begin(m, initialisers.direct(m, bare, arguments, "", "", node.arguments))
 
 
 def associated(
@@ -249,7 +243,7 @@ def call_value(
             is_method = value.type is types.FUNCTION
             result = try_call(m, value.functions, value.this, arguments, syntax, is_method)
         elif isinstance(value, Functions):
-            result = try_call(m, value, m.frame.this, arguments, syntax)
+            result = try_call(m, value, expressions.this_object(m), arguments, syntax)
         elif isinstance(value, Pointer) and value.target is None and not m.concrete:
             result = VOID  # A callback that was never set: whatever guards the call rules it out.
         elif isinstance(value, Object):
@@ -266,6 +260,8 @@ def operator(
     name = "operator" + symbol
     first = merging.settled(m, operands[0])
     if isinstance(first.type, ClassType):
+        if symbol == "=" and lifetimes.hides_assignment(m, first.type, operands[1]):
+            return None
         found = lookup.in_class(m, classes.body(m, first.type), name)
         if isinstance(found, Functions):
             rest = operands[1:]
@@ -301,7 +297,7 @@ def try_call(
     is_virtual: bool = False,
 ) -> Value | None:
     """None if nothing in the set takes these arguments."""
-    chosen = overloads.choose(m, functions, arguments)
+    chosen = overloads.choose(m, functions, arguments, this=this)
     if (
         chosen is not None
         and is_virtual
@@ -309,13 +305,14 @@ def try_call(
         and _is_overridable(m, chosen, this, functions.name)
     ):
         whole = classes.most_derived(this)
+        whole.category = categories.CONST if chosen.is_const else categories.PLAIN
         overrides = lookup.in_class(m, classes.body(m, whole.type), functions.name)
         if isinstance(overrides, Functions) and (
-            override := overloads.choose(m, overrides, arguments)
+            override := overloads.choose(m, overrides, arguments, this=whole)
         ):
             chosen, this = override, whole
     if functions.natives and (
-        chosen is None or chosen.definition is None or chosen.cost >= overloads.BY_USER
+        chosen is None or chosen.definition is None or chosen.cost >= ranking.BY_USER
     ):
         owner = classes.part(this, functions.owner) if this and functions.owner else None
         result = natives.call(m, functions, owner, arguments, syntax)
@@ -324,8 +321,8 @@ def try_call(
     if chosen is None or "default" in chosen.declaration.specifiers:
         return None
     if "constexpr" in chosen.declaration.specifiers and chosen.owner is None and not m.concrete:
-        return _temporary(m, _remembered(m, chosen, arguments))
-    return _temporary(m, invoke(m, chosen, this, arguments))
+        return _remembered(m, chosen, arguments)
+    return invoke(m, chosen, this, arguments)
 
 
 def _is_overridable(m: Evaluator, chosen: Chosen, this: Object, name: str) -> bool:
@@ -376,7 +373,18 @@ def unknown_call(
         if isinstance(callee, Unknown) or lost is not None:
             return Unknown(reason, types.unknown_type(reason))
         raise lookup.NoMember(reason)
-    return skipped(m, reason, arguments, written)
+    result = skipped(m, reason, arguments, written)
+    if isinstance(callee, Unknown):  # Any of its parameters may be a reference.
+        _forget_outputs(m, reason, arguments)
+    return result
+
+
+def _forget_outputs(m: Evaluator, reason: str, arguments: Sequence[Value]) -> None:
+    """A number that a call which is not run could take by reference is no longer known."""
+    for value in arguments if m.outside is None and m.host is None else ():
+        is_number = isinstance(value, Cell) and isinstance(value.value, (Int, Float))
+        if is_number and isinstance(value, Cell) and value.category is not categories.CONST:
+            m.write(value, Unknown(reason, value.type))
 
 
 def skipped(
@@ -393,7 +401,7 @@ def skipped(
         target = held.target if isinstance(held, Pointer) else None
         is_output = target is not None and not isinstance(getattr(target, "origin", None), str)
         for cell in objects.cells(m, target or value):
-            if is_output or cell.value is unset(cell.type):
+            if is_output or (isinstance(cell.value, Unknown) and not cell.value.reason):
                 m.write(cell, Unknown(reason, cell.type))
     return Unknown(reason, types.unknown_type(reason))
 
@@ -403,12 +411,16 @@ def bind(m: Evaluator, chosen: Chosen, arguments: Sequence[Value], scope: Scope)
     parameters = chosen.definition.signature.get().parameters
     declared = chosen.declaration.signature.get().parameters
     wanted = chosen.parameters
-    names = scope.names
+    if chosen.owner is not None:
+        m.frame.is_const = chosen.is_const
+    elif m.frame.this is not None:  # A lambda has the `this` of the method around it.
+        m.frame.is_const = categories.of_name(chosen.scope, categories.THIS) is categories.CONST
     for index, parameter in enumerate(parameters):
         name = parameter.name
         if parameter.pack:
             pairs = zip(wanted[index:], arguments[index:], strict=False)
-            names[name] = Pack([initialisers.copied(m, type, x, name) for type, x in pairs])
+            items = [_parameter(m, type, x, name) for type, x in pairs]
+            scope.names[name] = Pack(items)
             break
         if index < len(arguments):
             value = arguments[index]
@@ -416,7 +428,15 @@ def bind(m: Evaluator, chosen: Chosen, arguments: Sequence[Value], scope: Scope)
             written = declared[index].default
             assert written is not None
             value = expressions.evaluate(m, written, chosen.declaration_scope)
-        names[name] = initialisers.copied(m, wanted[index], value, name or "parameter")
+        made = _parameter(m, wanted[index], value, name)
+        categories.declare(scope, name, wanted[index], made)
+
+
+def _parameter(m: Evaluator, type: Type, argument: Value, name: str) -> Value:
+    made = initialisers.copied(m, type, argument, name or "parameter")
+    if isinstance(made, Object) and not isinstance(type, types.ReferenceType):
+        m.frame.parameters.append(lifetimes.begin(m, made))
+    return made
 
 
 def invoke(
@@ -427,7 +447,8 @@ def invoke(
     is_constructor: bool = False,
 ) -> Value:
     if m.concrete is not None:
-        return m.concrete.invoke(chosen, this, arguments, is_constructor)
+        made = m.concrete.invoke(chosen, this, arguments, is_constructor)
+        return lifetimes.begin(m, made) if isinstance(made, Object) and not made.name else made
     node = chosen.definition or chosen.declaration
     name = node.name.parts[-1].name if node.name.parts else "lambda"
     result = overloads.result_type(m, node, chosen.scope, arguments)
@@ -436,16 +457,24 @@ def invoke(
         return overloads.placeholder(m, result)
     if node.body is None:
         given = [*arguments, this] if m.outside and this and chosen.owner else arguments
-        return skipped(m, f"`{name}` is declared but not defined", given)
+        reason = f"`{name}` is declared but not defined"
+        pairs = zip(arguments, chosen.parameters, strict=False)
+        outputs = [
+            x for x, y in pairs if isinstance(y, types.ReferenceType) and not types.is_const(y)
+        ]
+        _forget_outputs(m, reason, outputs)
+        return skipped(m, reason, given)
     if m.host is not None and not is_constructor:
         owner = chosen.owner.qualified.rpartition("::")[2] if chosen.owner else ""
         if not m.host.enters(node, is_deduced, arguments, owner):
             for value, type in zip(arguments, chosen.parameters, strict=False):
-                if isinstance(type, types.ReferenceType) and not getattr(type.target, "const", 0):
+                if isinstance(type, types.ReferenceType) and not types.is_const(type):
                     for cell in objects.cells(m, value):
                         m.write(cell, Unknown(f"`{name}` is host code", cell.type))
             return skipped(m, f"`{name}` is host code", arguments)
     if chosen.owner is not None and this is not None:
+        if not (this.name or is_constructor) and classes.needs_destruction(m, this.type):
+            this.name = "temporary"  # The method may copy `*this`, which must then not be adopted.
         this = classes.part(this, chosen.owner) or this
     if any(isinstance(value, Stored) for value in arguments):  # They are read by the caller.
         arguments = [
@@ -468,10 +497,14 @@ def invoke(
     try:
         scope = Scope(chosen.scope)
         bind(m, chosen, arguments, scope)
+        if frame.cleanups:
+            caller.cleanups += [x for x in frame.cleanups if x not in caller.cleanups]
+            frame.cleanups.clear()
         body = node.body.get()
         if is_constructor:
             assert this is not None
             objects.run_initialisers(m, this, body.initialisers, scope)
+            lifetimes.end(m, 0)
         if m.unit.preconditions:
             for written in dict.fromkeys((chosen.declaration, node)):
                 for precondition in m.unit.preconditions.get(written, ()):
@@ -479,10 +512,11 @@ def invoke(
         if "simd_vf" in node.specifiers and not m.in_vector_scope:
             statements.vector_scope(m, site, lambda: run_body(m, body.block, scope))
             return VOID
-        return run_body(m, body.block, scope)
+        value = run_body(m, body.block, scope)
     finally:
         lengths.pop()
         m.frame, m.at = caller, at
+    return value if isinstance(result, types.ReferenceType) else lifetimes.begin(m, value)
 
 
 def run_body(m: Evaluator, block: s.Block, scope: Scope) -> Value:

@@ -9,7 +9,7 @@ from ascendlint.events import functions, rewrite, terms
 from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS, MEMO, Kind, Term, Var
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import classes, lookup, merging
+from ascendlint.specialise import classes, lookup, merging, undefined
 from ascendlint.specialise.scopes import Field, Scope
 from ascendlint.specialise.types import VOID, IntType, pointer_to
 from ascendlint.specialise.values import Address, Cell, Choice, Float, Int, Pointer, Unknown, Value
@@ -88,6 +88,9 @@ class Changing:
         self.forms: dict[Cell, list[Form]] = {}
         self.heads: dict[Cell, tuple[Var | None, list[list[Any]]]] = {}
         self.firsts: dict[Var, Any] = {}
+        # For a number that may be unset at the start: a variable that is 1 once it is set.
+        self.set_flags: dict[Cell, Var] = {}
+        self.never_set: set[Cell] = set()  # As `sum` is by `sum += x`.
         self.carried: list[p.Carried] = []
         self.has_recalled = False
 
@@ -160,6 +163,8 @@ class Changing:
             form = forms[index]
             before = head[index] if head and index < len(head) else merging.terms_of(form.sample)
             differing = {i for i, (a, b) in enumerate(zip(before, parts, strict=True)) if a != b}
+            if head is None and cell.value.doubt is not None:
+                differing = set(range(len(parts)))  # Whether it is set may change, if nothing else.
             covered &= differing <= form.varying
             form.varying |= differing
         if len(forms) > 1 and cell not in self.forms:
@@ -207,6 +212,7 @@ class Changing:
             self._recall()
         self.heads.clear()
         self.firsts.clear()
+        self.set_flags.clear()
         for cell, forms in self.forms.items():
             blank = [
                 [0 if i in form.varying else x for i, x in enumerate(merging.terms_of(form.sample))]
@@ -224,6 +230,10 @@ class Changing:
                 for index in range(len(forms) - 2, -1, -1):
                     option = merging.with_terms(forms[index].sample, parts[index])
                     value = Choice(terms.eq(selector, index), option, value)
+            if (doubt := cell.value.doubt) is not None:
+                flag = self.set_flags[cell] = self.m.fresh(cell.name, Kind.LOOP, 0, 1)
+                self.firsts[flag] = doubt.is_set
+                value = undefined.doubted(value, doubt._replace(is_set=terms.truth(flag)))
             self.heads[cell] = (selector, parts)
             self.m.write(cell, value)
 
@@ -248,6 +258,12 @@ class Changing:
             which, parts = self._projected(value, forms, (selector or 0, head_parts))
             if selector is not None:
                 self.carried.append(p.Carried(selector, self.firsts[selector], which))
+            if (flag := self.set_flags.get(cell)) is not None:
+                # One that the body may set is trusted from the second iteration on.
+                if undefined.set_when(value) is terms.truth(flag):
+                    self.never_set.add(cell)
+                following = flag if cell in self.never_set else 1
+                self.carried.append(p.Carried(flag, self.firsts[flag], following))
             for form, before, after in zip(forms, head_parts, parts, strict=True):
                 for part in sorted(form.varying):
                     self.carried.append(
@@ -269,4 +285,8 @@ class Changing:
             return merging.with_terms(value, [afterwards(x) for x in merging.terms_of(value)])
 
         for cell in self.heads:
-            self.m.write(cell, final(cell.value))
+            value = final(cell.value)
+            if cell in self.never_set and (doubt := cell.value.doubt) is not None:
+                is_set = self.firsts[self.set_flags[cell]]
+                value = undefined.doubted(value, doubt._replace(is_set=is_set))
+            self.m.write(cell, value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from ascendlint.frontend import printer
@@ -16,7 +17,7 @@ from ascendlint.specialise.scopes import (
     declared_names,
 )
 from ascendlint.specialise.types import ArrayType, ClassType, ReferenceType, Type, UnknownType
-from ascendlint.specialise.values import Int, Object
+from ascendlint.specialise.values import Category, Int, Object
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -26,7 +27,7 @@ DEEPEST_INHERITANCE: Final = 256
 
 class Member(NamedTuple):
     name: str
-    type: Type  # As declared if it is a reference, else bare.
+    type: Type  # As declared if it is a reference or a bit-field, else bare.
     node: s.Variable
     bits: int  # The width of a bit-field, or 0.
 
@@ -37,6 +38,9 @@ class Layout:
         self.is_union = is_union
         self.references = frozenset(x.name for x in members if isinstance(x.type, ReferenceType))
         self.offsets: dict[str | ClassType, int] = {}
+        self.shifts: dict[str, int] = {}  # Where a bit-field starts, in the word at its offset.
+        self.categories: dict[str, Category] = {}  # Of members that do not take the object's.
+        self.copy_runs_code: dict[str, bool] = {}
         self.size = 0
         self.unmeasurable = ""  # Why it has no size.
         self.alignment = 1
@@ -56,7 +60,7 @@ def body(m: Evaluator, type: ClassType) -> ClassScope:
         index = m.unit.class_indexes.get(node)
         if index is None:
             scope.is_prelude = m.unit.is_prelude(node.position)
-            _index(scope, node.members.get(), type.qualified.rpartition("::")[2])
+            _index(scope, node.members.get(), type.qualified.rpartition("::")[2], node.union)
             _attach_assumptions(m, node.members.get())
             m.unit.class_indexes[node] = scope
         else:
@@ -93,15 +97,20 @@ def _attach_assumptions(m: Evaluator, members: tuple[s.Stmt, ...]) -> None:
             above.clear()
 
 
-def _index(scope: ClassScope, members: tuple[s.Stmt, ...], class_name: str) -> None:
+def _index(scope: ClassScope, members: tuple[s.Stmt, ...], class_name: str, is_union: bool) -> None:
     for member in members:
         if isinstance(member, s.Block):
-            _index(scope, member.statements, class_name)
+            _index(scope, member.statements, class_name, is_union)
         elif isinstance(member, s.Class) and member.anonymous and member.members is not None:
             first = len(scope.data)
-            _index(scope, member.members.get(), class_name)
+            _index(scope, member.members.get(), class_name, is_union or member.union)
             if member.union:
                 _join_names(scope, first, len(member.members.get()))
+            for index, node in enumerate(scope.data[first:]):
+                if member.union:
+                    scope.overlaid.setdefault(node, False)
+                elif index and is_union:
+                    scope.overlaid[node] = True
         elif isinstance(member, s.Using) and _names_constructor(member.name):
             scope.inherits_constructors = True
         else:
@@ -139,6 +148,14 @@ def ancestry(m: Evaluator, type: ClassType) -> list[ClassType]:
     return found
 
 
+def virtual_bases(m: Evaluator, type: ClassType) -> list[ClassType]:
+    """Its virtual bases, direct or not, in the order in which they are constructed."""
+    bases, found = body(m, type).bases, []
+    for base, is_virtual in zip_longest(bases, type.declaration[0].virtual[: len(bases)]):
+        found += [*virtual_bases(m, base), *[base] * bool(is_virtual)]
+    return list(dict.fromkeys(found))
+
+
 def derives(m: Evaluator, type: Type, base: Type) -> bool:
     return type is base or (isinstance(type, ClassType) and base in ancestry(m, type))
 
@@ -169,7 +186,7 @@ def layout(m: Evaluator, type: ClassType) -> Layout:
     found: Layout | None = type.layout
     if found is None:
         scope = body(m, type)
-        members = []
+        members, categories = [], {}
         for node in scope.data:
             try:
                 declared = typenames.type_of(m, node.type, scope)
@@ -182,9 +199,24 @@ def layout(m: Evaluator, type: ClassType) -> Layout:
             if declared.bare is type:
                 declared = types.unknown_type(f"`{type.name}` contains itself")
             kept = declared if isinstance(declared, ReferenceType) else declared.bare
-            members.append(Member(node.name.parts[-1].name, kept, node, bits))
+            if type_of_bits := _bit_field(kept, bits):
+                kept = type_of_bits
+            name = node.name.parts[-1].name
+            members.append(Member(name, kept, node, bits))
+            if types.is_const(declared):
+                categories[name] = Category.CONST
+            elif isinstance(declared, ReferenceType) or "mutable" in node.specifiers:
+                categories[name] = Category.PLAIN
         found = type.layout = Layout(members, type.declaration[0].union)
+        found.categories = categories
     return found
+
+
+def _bit_field(base: Type, bits: int) -> Type | None:
+    """None where the width cuts nothing. A `bool` or an enumerator is taken to fit."""
+    if type(base) is types.IntType and base is not types.BOOL and 0 < bits < base.bits:
+        return types.bit_field(base, bits)
+    return None
 
 
 def needs_destruction(m: Evaluator, type: Type) -> bool:
@@ -218,9 +250,12 @@ def measured(m: Evaluator, type: ClassType) -> Layout:
 
 
 def _measure(m: Evaluator, type: ClassType, shape: Layout) -> None:
-    end = 0  # In bits.
+    end = previous_end = 0  # In bits.
+    follows = {x.name for x in shape.members if body(m, type).overlaid.get(x.node)}
     node = type.declaration[0]
     asked = {x.name: _asked_alignment(m, x.node, type) for x in shape.members if x.node.alignment}
+    if True in node.virtual:
+        raise lookup.NotDeclared(f"the layout of `{type.name}` has a virtual base")
     shape.alignment = _asked_alignment(m, node, type)
     parts: list[tuple[str | ClassType, Type, int]] = [(b, b, 0) for b in body(m, type).bases]
     for key, inner, bits in parts + [(x.name, x.type, x.bits) for x in shape.members]:
@@ -229,12 +264,15 @@ def _measure(m: Evaluator, type: ClassType, shape: Layout) -> None:
         alignment = max(alignment_of(m, inner), asked.get(str(key), 1))
         alignment = min(alignment, node.packing or alignment)
         size = 0 if key is inner and is_empty(m, inner) else size_of(m, inner) * 8
-        start = 0 if shape.is_union else end
+        start = end if not shape.is_union else previous_end if key in follows else 0
         if not bits or start % size + bits > size:
             start = -(-start // (alignment * 8)) * alignment * 8
-        shape.offsets[key] = start // 8
+        if bits:
+            shape.shifts[str(key)] = start % size
+        shape.offsets[key] = (start - start % size if bits else start) // 8
         shape.alignment = max(shape.alignment, alignment)
-        end = max(end, start + (bits or size))
+        previous_end = start + (bits or size)
+        end = max(end, previous_end)
     shape.size = max(-(-end // (shape.alignment * 8)) * shape.alignment, 1)
 
 

@@ -28,10 +28,11 @@ class LoopForm(NamedTuple):
 
 
 class _Solver:
-    def __init__(self, index: Var, inside: frozenset[Var], tested: frozenset[Var]) -> None:
+    def __init__(self, index: Var, inside: frozenset[Var], condition: Term) -> None:
         self.index = index
         self.inside = inside
-        self.tested = tested
+        self.condition = condition
+        self.tested = rewrite.variable_set(condition) & inside
         self.forms: dict[Var, Any] = {}
         self.counters: dict[Var, tuple[Term, Term]] = {}  # The first value and the step.
 
@@ -57,10 +58,22 @@ class _Solver:
             form = terms.add(first, terms.mul(step, index))
             if variable in self.tested:
                 self.counters[variable] = (first, step)
-                if wrap and wrap[0] >= 32 and (wrap[1] or bounds(step)[0] >= 0):
+                if wrap and wrap[0] >= 32 and (wrap[1] or self._stops_in_time(variable, wrap[0])):
                     return form
-            return terms.wrap(form, *wrap) if wrap else form
+            if not wrap:
+                return form
+            if terms.wrap(first, *wrap) != first:  # As in `wide = uint8_t(wide + 1)`.
+                return terms.ite(terms.eq(index, 0), first, terms.wrap(form, *wrap))
+            return terms.wrap(form, *wrap)
         return self._countdown(variable, first, plain)
+
+    def _stops_in_time(self, counter: Var, bits: int) -> bool:
+        """A wide unsigned counter that rises is taken not to wrap, unless constants say so."""
+        first, step = self.counters[counter]
+        if isinstance(first, int) and isinstance(step, int) and step > 0:
+            last = first + ((1 << bits) - 1 - first) // step * step
+            return rewrite.substitute(self.condition, {counter: last}) != 1
+        return bounds(step)[0] >= 0
 
     def _countdown(self, variable: Var, first: Term, following: Term) -> Term | None:
         """`n = max(n - c, 0)`, or `n -= min(n, c)`."""
@@ -131,21 +144,26 @@ class _Solver:
             return None
         at_first, slope = terms.add(rest, terms.mul(first, coefficient)), coefficient * step
         if is_inequality:
-            count = terms.mul(at_first, -slope)
-            return count if abs(slope) == 1 and bounds(count)[0] >= 0 else None
-        if slope <= 0:
+            if not slope or terms.mod(at_first, slope) != 0:
+                return None
+            if bounds(count := terms.div(at_first, -slope))[0] < 0:
+                return None
+        elif slope <= 0:
             return None
-        count = terms.div(terms.sub(slope, at_first), slope)
+        else:
+            count = terms.div(terms.sub(slope, at_first), slope)
         lo, hi = bounds(terms.add(first, terms.mul(count, step)))
-        fits = hi <= counter.hi if step > 0 else lo >= counter.lo
-        return count if fits or (counter.hi >> 30 and (step > 0 or counter.lo < 0)) else None
+        if hi <= counter.hi if step > 0 else lo >= counter.lo:
+            return count
+        is_assumed = counter.lo < 0 or (step > 0 and lo < hi)  # Constants leave nothing to assume.
+        return count if counter.hi >> 30 and is_assumed else None
 
 
 def solve(
     m: Evaluator, carried: list[p.Carried], condition: Term, inside: frozenset[Var], is_left: bool
 ) -> LoopForm:
     draft = m.fresh("trip", Kind.LOOP, 0, MOST_TRIPS)
-    solver = _Solver(draft, inside, rewrite.variable_set(condition) & inside)
+    solver = _Solver(draft, inside, condition)
     pending = {item.variable: item for item in carried}
     tried: set[p.Carried] = set()
     progress = True

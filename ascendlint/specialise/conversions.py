@@ -9,6 +9,7 @@ from ascendlint.events import functions, nodes, terms
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.specialise import (
+    bitfields,
     calls,
     classes,
     flow,
@@ -20,6 +21,7 @@ from ascendlint.specialise import (
     pointers,
     typenames,
     types,
+    undefined,
     views,
 )
 from ascendlint.specialise.native import NotUnderstood
@@ -50,6 +52,7 @@ from ascendlint.specialise.values import (
     Stored,
     Text,
     Unknown,
+    Unset,
     Value,
     View,
 )
@@ -72,6 +75,8 @@ def real(term: nodes.Real, type: FloatType) -> Float:
 
 
 def wrap(m: Evaluator, term: Term, type: IntType, is_conversion: bool) -> Term:
+    if isinstance(type, types.BitField):
+        return bitfields.low_bits(term, type.bits, type.signed)
     result = terms.wrap(term, type.bits, type.signed, is_conversion)
     if result is not term and not isinstance(result, int):
         nodes.note_origin(result, m.site().position)
@@ -101,6 +106,10 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
         if isinstance(value, OpenField) and isinstance(type, PointerType):
             return Pointer(value, type, 0)
         value = m.load(value)
+    if value.doubt is not None:
+        if isinstance(value, Unset) and isinstance(type, (IntType, FloatType)):
+            return value if value.type is type else Unset(type, value.doubt)
+        return undefined.doubted(scalar(m, undefined.trusted(value), type, explicit), value.doubt)
     if isinstance(value, Int):
         if value.type is type:
             return value
@@ -154,6 +163,8 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
 def integer(m: Evaluator, value: Value) -> Term:
     if not isinstance(value, Int):
         value = m.load(value)
+    if value.doubt is not None and (fault := undefined.use(m, value)) and isinstance(value, Unset):
+        value = Unknown(fault, value.type)  # Garbage is no input: nothing may rest on it.
     if isinstance(value, Int):
         return value.term
     if isinstance(value, Address):
@@ -180,16 +191,16 @@ def operator_for(m: Evaluator, source: ClassType, wanted: Type) -> Functions | N
     found = lookup.in_class(m, classes.body(m, source), "operator cast")
     if not isinstance(found, Functions):
         return None
-    best: Declared | None = None
+    fitting: dict[Type, list[Declared]] = {}  # By result: there may be a `const` one as well.
     for candidate in found.candidates:
         node, home = candidate
         if getattr(node, "templates", None):
             return Functions(found.name, (candidate,), arguments=(wanted,))
         result = typenames.type_of(m, node.signature.get().result, home).bare
-        if result is wanted or (best is None and result.bits and wanted.bits):
-            best = candidate
-    if best is not None:
-        return Functions(found.name, (best,))
+        if result is wanted or (result.bits and wanted.bits):
+            fitting.setdefault(result, []).append(candidate)
+    if fitting:
+        return Functions(found.name, tuple(fitting.get(wanted) or next(iter(fitting.values()))))
     return found if found.natives and wanted.bits else None
 
 
@@ -198,7 +209,7 @@ def by_operator(m: Evaluator, value: Value, wanted: Type) -> Value:
         found = operator_for(m, one.type, wanted) if isinstance(one, Object) else None
         if found is None or not isinstance(one, Object):
             raise NotUnderstood(f"`{one.type.name}` cannot be converted to `{wanted.name}`")
-        chosen = overloads.choose(m, found, ())
+        chosen = overloads.choose(m, found, (), this=one)
         if chosen is None:
             return natives.call(m, found.given((wanted,)), one, (), ()) or VOID
         return calls.invoke(m, chosen, one, ())

@@ -253,6 +253,7 @@ def global_value(m: Evaluator, variable: Global) -> Value:
     made = len(m.made)
     try:
         declared = typenames.type_of(m, node.type, variable.scope)
+        variable.is_const = initialisers.is_constant(node, declared)
         if _is_in_global_memory(declared):
             return Stored(
                 Place("GM", pointers.buffer_named(m, name, "static")), declared.bare, name

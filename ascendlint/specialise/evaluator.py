@@ -69,6 +69,7 @@ class Evaluator(State):
 
     def gap(self, reason: str, touched: Sequence[Value] = (), may_sync: bool = True) -> None:
         places = tuple(dict.fromkeys(x for value in touched for x in self._places(value)))
+        self.gaps += 1
         self.emit(p.NotModelled(self.site(), reason, places, may_sync))
         if self.outside is not None:
             self.outside.passed_over(touched)

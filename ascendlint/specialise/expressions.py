@@ -15,27 +15,29 @@ from ascendlint.specialise import (
     access,
     arithmetic,
     calls,
+    categories,
     classes,
     conversions,
     declarations,
     flow,
     initialisers,
+    lambdas,
+    lifetimes,
     lookup,
     objects,
     pointers,
     statements,
     typenames,
     types,
+    undefined,
 )
 from ascendlint.specialise.naming import operand_name
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     Closure,
-    Declared,
     Field,
     Functions,
     Global,
-    IndexedScope,
     Pack,
     Scope,
 )
@@ -53,7 +55,6 @@ from ascendlint.specialise.values import (
     Int,
     Object,
     OpenField,
-    Pointer,
     Stored,
     Text,
     Unknown,
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 ONE: Final = Int(1, types.INT32)
+_VARIABLES: Final = (*categories.STORAGE, Choice)
 
 
 def evaluate(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
@@ -72,13 +74,18 @@ def evaluate(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
 
 
 def evaluate_all(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Value]:
-    found = []
+    found: list[Value] = []
+    marked = []  # A later operand may use the storage of an earlier one in another way.
     for node in nodes:
         if isinstance(node, s.Expansion):
             scopes = typenames.pack_scopes(m, node.pattern, scope)
             found += [evaluate(m, node.pattern, inner) for inner in scopes]
         else:
-            found.append(m.handlers.get(type(node), _not_a_value)(m, node, scope))
+            found.append(value := m.handlers.get(type(node), _not_a_value)(m, node, scope))
+            if isinstance(value, categories.STORAGE):
+                marked.append((value, value.category))
+    for value, category in marked:
+        value.category = category
     return found
 
 
@@ -106,25 +113,37 @@ def constant(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
 
 def condition(m: Evaluator, node: s.Expr, scope: Scope) -> Term:
     """What is not understood in it becomes a gap and an unknown outcome."""
+    alive = len(m.frame.cleanups)
     try:
-        return m.decide(conversions.condition(m, evaluate(m, node, scope)))
+        holds = conversions.condition(m, evaluate(m, node, scope))
+        lifetimes.end(m, alive)
+        return m.decide(holds)
     except NotUnderstood as error:
         m.gap(str(error))
         return terms.truth(m.integer(Unknown(str(error), types.BOOL)))
+
+
+def this_object(m: Evaluator) -> Object | None:
+    """`*this`, which is `const` in a `const` method."""
+    frame = m.frame
+    if frame.this is not None:
+        frame.this.category = categories.CONST if frame.is_const else categories.PLAIN
+    return frame.this
 
 
 def denoted(m: Evaluator, entity: Any) -> Value:
     if isinstance(entity, Value):
         return entity
     if isinstance(entity, Field):
-        this = m.frame.this
+        this = this_object(m)
         if this is None or (this.type is not entity.owner and not classes.part(this, entity.owner)):
             if not m.is_unevaluated:
                 raise NotUnderstood(f"`{entity.name}` is used without an object")
             return access.field(m, objects.blank(m, entity.owner, "value"), entity)
         return access.field(m, this, entity)
     if isinstance(entity, Global):
-        return declarations.global_value(m, entity)
+        value = declarations.global_value(m, entity)
+        return categories.mark(value, categories.CONST if entity.is_const else categories.PLAIN)
     if isinstance(entity, UnknownType):
         return Unknown(entity.name, entity)
     raise lookup.NoMember(f"`{getattr(entity, 'name', 'a name')}` is not a value")
@@ -147,6 +166,8 @@ def _name(m: Evaluator, node: s.Name, scope: Scope) -> Value:
         if m.outside is None or m.is_unevaluated:
             raise
         return Unknown(str(missing), types.INT64)  # The host's prelude lists only some chips.
+    if isinstance(found, _VARIABLES):
+        return categories.mark(found, categories.of_name(scope, node.plain))
     return found if isinstance(found, Value) else denoted(m, found)
 
 
@@ -159,10 +180,10 @@ def _real(m: Evaluator, node: s.Real, scope: Scope) -> Value:
 
 
 def _this(m: Evaluator, node: s.This, scope: Scope) -> Value:
-    this = m.frame.this
+    this = this_object(m)
     if this is None:
         raise NotUnderstood("`this` is used without an object")
-    return Pointer(this, types.pointer_to(this.type))
+    return pointers.address_of(m, this)
 
 
 def _is_overloadable(value: Value) -> bool:
@@ -206,7 +227,8 @@ def _assign_back(m: Evaluator, target: Value, result: Value) -> None:
     """Store the result of `+=` or the like, whose narrowing is an overflow, not a conversion."""
     type = target.type
     if isinstance(result, Int) and isinstance(type, types.IntType) and type is not types.BOOL:
-        result = Int(conversions.wrap(m, result.term, type, False), type)
+        wrapped = Int(conversions.wrap(m, result.term, type, False), type)
+        result = undefined.doubted(wrapped, result.doubt)
     m.assign(target, result)
 
 
@@ -234,6 +256,15 @@ def _logical(m: Evaluator, operator: str, left: Value, right: Callable[[], Value
     return m.branch(test, lambda: TRUE, rest)
 
 
+def _beside(m: Evaluator, first: Value, node: s.Expr, scope: Scope) -> Value:
+    """A second operand, which may use the object that is the first in another way."""
+    category = first.category
+    value = evaluate(m, node, scope)
+    if isinstance(first, (Object, Array)):
+        first.category = category
+    return value
+
+
 def _binary(m: Evaluator, node: s.Binary, scope: Scope) -> Value:
     operator = node.operator
     left = evaluate(m, node.left, scope)
@@ -241,7 +272,7 @@ def _binary(m: Evaluator, node: s.Binary, scope: Scope) -> Value:
         return _logical(m, operator, left, lambda: evaluate(m, node.right, scope))
     if isinstance(left, Cell) and isinstance(left.value, Int):
         left = left.value
-    right = evaluate(m, node.right, scope)
+    right = _beside(m, left, node.right, scope)
     if isinstance(right, Cell) and isinstance(right.value, Int):
         right = right.value
     m.at = node.position
@@ -297,8 +328,8 @@ def _conditional(m: Evaluator, node: s.Conditional, scope: Scope) -> Value:
 
 
 def member_owner(m: Evaluator, node: s.Member, scope: Scope) -> Value:
-    if isinstance(node.owner, s.This) and m.frame.this is not None:
-        return m.frame.this
+    if isinstance(node.owner, s.This) and (this := this_object(m)) is not None:
+        return this
     owner = evaluate(m, node.owner, scope)
     if not node.arrow:
         return owner
@@ -320,7 +351,7 @@ def _member(m: Evaluator, node: s.Member, scope: Scope) -> Value:
 
 
 def index_of(m: Evaluator, node: s.Index, owner: Value, scope: Scope) -> Value:
-    position = evaluate(m, node.index, scope)
+    position = _beside(m, owner, node.index, scope)
     m.at = node.position
     if isinstance(owner.type, ClassType) and not isinstance(owner, Unknown):
         result = calls.operator(m, "[]", [owner, position], (node.index,))
@@ -338,7 +369,12 @@ def _cast(m: Evaluator, node: s.Cast, scope: Scope) -> Value:
     type = typenames.type_of(m, node.type, scope)
     value = evaluate(m, node.operand, scope)
     m.at = node.position
-    return conversions.cast(m, value, type)
+    if not isinstance(type, types.ReferenceType):
+        return lifetimes.begin(m, conversions.cast(m, value, type))
+    if node.kind in ("const", "c"):  # Only these can take a `const` away.
+        categories.mark(value, categories.PLAIN)
+    category = categories.through(type, value)
+    return categories.mark(conversions.cast(m, value, type), category)
 
 
 def _size_of(m: Evaluator, node: s.SizeOf, scope: Scope) -> Value:
@@ -395,26 +431,6 @@ def _fold(m: Evaluator, node: s.Fold, scope: Scope) -> Value:
     return result
 
 
-def _lambda(m: Evaluator, node: s.Lambda, scope: Scope) -> Value:
-    captured = Scope(scope)
-    shared = {capture.name for capture in node.captures if capture.by_reference}
-    for name, by_reference, written in node.captures:
-        if written is not None:
-            kind = types.reference_to(types.AUTO) if by_reference else types.AUTO
-            captured.names[name] = initialisers.copied(m, kind, evaluate(m, written, scope), name)
-        elif not by_reference:
-            current: Scope | None = scope
-            while current is not None and not isinstance(current, IndexedScope):
-                for local, value in current.names.items():
-                    wanted = name in ("", local) and local not in shared
-                    is_copied = isinstance(value, (Cell, Object, Array) if m.concrete else Cell)
-                    if wanted and is_copied and local not in captured.names:
-                        captured.names[local] = objects.clone(m, value, local)
-                current = current.parent
-    functions = Functions("lambda", (Declared(node.function, captured),))
-    return Closure(functions, m.frame.this, Type("lambda"))
-
-
 def _new(m: Evaluator, node: s.New, scope: Scope) -> Value:
     type = typenames.type_of(m, node.type, scope)
     made = initialisers.direct(m, type, evaluate_all(m, node.arguments, scope), "new", "")
@@ -455,7 +471,7 @@ HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], Value]]] = {
     s.SizeOf: _size_of,
     s.Braces: _braces,
     s.Fold: _fold,
-    s.Lambda: _lambda,
+    s.Lambda: lambda m, node, scope: lambdas.closure(m, node, scope),
     s.New: _new,
     s.StatementValue: _statement_value,
 }

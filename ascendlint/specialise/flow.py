@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
-from ascendlint.specialise import merging, objects
-from ascendlint.specialise.values import VOID, Cell, Choice, Value
+from ascendlint.specialise import lifetimes, merging, objects
+from ascendlint.specialise.values import VOID, Cell, Choice, Object, Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -25,7 +25,9 @@ class Arrival(NamedTuple):
     value: Value
 
 
-def _run_arm(m: Evaluator, condition: Term, arm: Arm) -> tuple[p.Body, Arrival | None]:
+def _run_arm(m: Evaluator, condition: Term, arm: Arm) -> tuple[p.Body, Arrival | None, list[Value]]:
+    """Its events, how it ends, and the temporaries that it leaves alive."""
+    cleanups, alive = m.frame.cleanups, len(m.frame.cleanups)
     body, mark, length = m.body, len(m.journal), len(m.path)
     outer = m.begin()
     horizon = m.horizon
@@ -35,9 +37,11 @@ def _run_arm(m: Evaluator, condition: Term, arm: Arm) -> tuple[p.Body, Arrival |
     try:
         value = arm()
         if value is None:
-            return tuple(events), None
-        return tuple(events), Arrival(m.path[length + 1 :], m.changes(mark, horizon), value)
+            return tuple(events), None, []
+        arrival = Arrival(m.path[length + 1 :], m.changes(mark, horizon), value)
+        return tuple(events), arrival, cleanups[alive:]
     finally:
+        del cleanups[alive:]
         m.undo(mark, horizon)
         m.retreat(length)
         m.body, m.horizon = body, outer
@@ -50,9 +54,9 @@ def branch(m: Evaluator, condition: Term, then: Arm, otherwise: Arm) -> Value | 
     m.steps += 2
     at = m.at
     opposite = terms.negate(condition)
-    then_body, first = _run_arm(m, condition, then)
+    then_body, first, made_then = _run_arm(m, condition, then)
     m.at = at
-    else_body, second = _run_arm(m, opposite, otherwise)
+    else_body, second, made_otherwise = _run_arm(m, opposite, otherwise)
     m.at = at
     if then_body:
         m.emit(p.If(m.site(), condition, then_body, else_body))
@@ -66,13 +70,23 @@ def branch(m: Evaluator, condition: Term, then: Arm, otherwise: Arm) -> Value | 
             m.write(cell, value)
         for fact in (condition if first else opposite, *survivor.path):
             m.assume(fact)
+        m.frame.cleanups += made_then or made_otherwise
         return survivor.value
     for cell in first.changes | second.changes:
         a, b = first.changes.get(cell, cell.value), second.changes.get(cell, cell.value)
         m.write(cell, merging.merge(m, condition, a, b))
     if first.path or second.path:
         m.assume(terms.ite(condition, terms.all_of(first.path), terms.all_of(second.path)))
-    return merging.merge(m, condition, first.value, second.value)
+    result = merging.merge(m, condition, first.value, second.value)
+    if made_then or made_otherwise:
+        # In `c ? T(1) : T(2)`, the two temporaries have become one.
+        is_one = isinstance(result, Object) and result is not first.value
+        merged = (first.value, second.value) if is_one else ()
+        lifetimes.begin_when(m, condition, [x for x in made_then if x not in merged])
+        lifetimes.begin_when(m, opposite, [x for x in made_otherwise if x not in merged])
+        if is_one:
+            lifetimes.begin(m, result)
+    return result
 
 
 def each(m: Evaluator, value: Value, use: Callable[[Value], Value]) -> Value:
@@ -113,10 +127,10 @@ class Exitable:
         changes = m.changes(self.mark, self.horizon)
         self.arrivals.append(Arrival(m.path[self.length :], changes, value))
 
-    def leave(self, m: Evaluator, value: Value = VOID) -> None:
-        """Jump to its end."""
+    def leave(self, m: Evaluator, value: Value = VOID, spared: Value | None = None) -> None:
+        """Jump to its end. `spared` is a local that lives on as `value`."""
         for alive in reversed(m.frame.cleanups[self.cleanups :]):
-            if alive is not value:
+            if alive is not value and alive is not spared:
                 objects.destroy(m, alive)
         if self.is_unconditional(m):
             self.direct = value

@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
+    categories,
     classes,
     conversions,
     expressions,
     flow,
+    lifetimes,
     lookup,
     merging,
     objects,
     overloads,
     pointers,
+    ranking,
     templates,
     tiling,
     types,
+    undefined,
     views,
 )
 from ascendlint.specialise.native import NotUnderstood
@@ -34,7 +38,6 @@ from ascendlint.specialise.types import (
     ArrayType,
     ClassType,
     PointerType,
-    QualifiedType,
     ReferenceType,
     Type,
     UnknownType,
@@ -65,11 +68,8 @@ LONGEST_OBJECT_ARRAY: Final = 256  # Past this, elements are made when they are 
 
 
 def is_constant(node: s.Variable, declared: Type) -> bool:
-    while isinstance(declared, ArrayType):
-        declared = declared.element
-    return "constexpr" in node.specifiers or (
-        isinstance(declared, QualifiedType) and declared.const
-    )
+    is_const = types.is_const(declared) and not isinstance(declared, ReferenceType)
+    return is_const or "constexpr" in node.specifiers
 
 
 def backdate(value: Value, born: int) -> None:
@@ -101,7 +101,9 @@ def variable(m: Evaluator, node: s.Variable, declared: Type, scope: Scope) -> Va
         assert isinstance(braces, Braced)
         return _from_braces(m, declared.bare, braces, name, "", written.items)
     if written is None and node.arguments is None:
-        return default(m, declared, name, "", False)
+        made = default(m, declared, name, "", False)
+        undefined.leave_unset(m, made)
+        return made
     if written is not None:
         given = [expressions.evaluate(m, written, scope)]
     else:
@@ -175,7 +177,8 @@ def copied(
     bare = type.bare
     is_container = m.outside and isinstance(value, Braced) and isinstance(bare, UnknownType)
     if isinstance(type, ReferenceType) and not is_container:
-        return _referred(m, bare, value, name)
+        category = categories.through(type, value)
+        return categories.mark(_referred(m, bare, value, name), category)
     if bare is types.AUTO or isinstance(bare, UnknownType):
         if isinstance(value, Braced) and len(value.items) == 1 and bare is types.AUTO:
             value = value.items[0]
@@ -190,7 +193,9 @@ def copied(
             return _array(m, types.array_of(element, None), value.items, name, owner, True)
         bare = overloads.decayed(value.type.bare)
     elif isinstance(bare, PointerType) and bare.target.bare is types.AUTO:
-        bare = overloads.decayed(value.type.bare)
+        adds_const, bare = types.is_const(bare.target), overloads.decayed(value.type.bare)
+        if adds_const and isinstance(bare, PointerType):
+            bare = types.pointer_to(types.qualified(bare.target, True))
     if isinstance(bare, ClassType):
         return _object(m, bare, value, name, owner)
     if isinstance(bare, ArrayType):
@@ -200,6 +205,9 @@ def copied(
             return _array(m, bare, value.items, name, owner, True)
         if isinstance(value, Text):
             return m.new_cell(value, value.type, name, owner)
+        if isinstance(value, Array) and lifetimes.is_copied_by_code(m, bare):
+            items = [m.index(value, index) for index in sorted(value.items)]
+            return _array(m, bare, items, name, owner, False)
         return objects.clone(m, value, name, owner)
     return m.new_cell(conversions.scalar(m, value, bare, explicit), bare, name, owner)
 
@@ -213,7 +221,7 @@ def _referred(m: Evaluator, bare: Type, value: Value, name: str) -> Value:
     if isinstance(bare, ClassType):
         if classes.derives(m, source, bare):
             return conversions.as_base(m, value, bare)
-        return _object(m, bare, value, name, "")
+        return lifetimes.begin(m, _object(m, bare, value, name, ""))
     if isinstance(bare, ArrayType):
         return copied(m, bare, value, name) if isinstance(value, Braced) else value
     if isinstance(bare, PointerType) and bare.target.bare is types.AUTO:
@@ -232,7 +240,7 @@ def _object(m: Evaluator, type: ClassType, value: Value, name: str, owner: str) 
     if isinstance(value, Object) and value.type is type:
         if not value.name and value.whole is None:
             return objects.adopt(m, value, name)
-        if classes.special(m, type, CONSTRUCTOR) is None:
+        if not (classes.special(m, type, CONSTRUCTOR) or lifetimes.is_copied_by_code(m, type)):
             return objects.clone(m, value, name, owner)
     if isinstance(value, Braced):
         return _from_braces(m, type, value, name, owner, ())
@@ -271,7 +279,7 @@ def listed_type(m: Evaluator, type: Type, items: Sequence[Value]) -> Type | None
     if len(items) == 1 and items[0].type is type:
         return None
     element = m.concrete.list_element(type)
-    fits = element and all(overloads.rank(m, item, element) is not None for item in items)
+    fits = element and all(ranking.rank(m, item, element) is not None for item in items)
     return element if fits else None
 
 
@@ -330,7 +338,7 @@ def _next_item(m: Evaluator, type: Type, items: list[Value]) -> Value:
         elif (
             isinstance(bare, ClassType)
             and classes.special(m, bare, CONSTRUCTOR) is None
-            and overloads.rank(m, item, bare) is None
+            and ranking.rank(m, item, bare) is None
         ):
             inner = [member.type for member in classes.layout(m, bare).members]
     if not inner:

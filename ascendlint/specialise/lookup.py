@@ -135,6 +135,17 @@ def in_namespace(m: Evaluator, namespace: Namespace, name: str) -> Any:
     return _remember(m, namespace, ("::", name), found, seen)
 
 
+def _dominant(m: Evaluator, first: Functions, second: Functions) -> Functions:
+    """Of what two bases offer, a method hides the one of a shared base that it overrides."""
+    owners = [x.candidates[0].scope if x.candidates else None for x in (first, second)]
+    if isinstance(owners[0], ClassScope) and isinstance(owners[1], ClassScope):
+        if classes.derives(m, owners[0].type, owners[1].type):
+            return first
+        if classes.derives(m, owners[1].type, owners[0].type):
+            return second
+    return first.joined(second)
+
+
 def in_class(m: Evaluator, scope: ClassScope, name: str) -> Any:
     found = scope.visible.get(name, _ABSENT)
     if found is not _ABSENT:
@@ -151,7 +162,7 @@ def in_class(m: Evaluator, scope: ClassScope, name: str) -> Any:
         if found is None:
             found = inherited
         elif isinstance(found, Functions) and isinstance(inherited, Functions):
-            found = found.joined(inherited)
+            found = _dominant(m, found, inherited)
     return _remember(m, scope, name, found, seen)
 
 

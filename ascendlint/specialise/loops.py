@@ -7,21 +7,25 @@ from typing import TYPE_CHECKING, Final
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
+from ascendlint.events.scalar_checks import is_scalar_check
 from ascendlint.events.traverse import statements as all_statements
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
     arithmetic,
     carrying,
+    categories,
     closed_forms,
     expressions,
     flow,
     initialisers,
+    lifetimes,
     statements,
     typenames,
 )
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Scope
-from ascendlint.specialise.values import VOID, Array, Braced, Int, Object, Unknown
+from ascendlint.specialise.types import ReferenceType
+from ascendlint.specialise.values import VOID, Array, Braced, Int, Object, Unknown, Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -74,7 +78,7 @@ def run(m: Evaluator, node: s.Loop, scope: Scope) -> bool:
         goes_on = _try_unrolling(m, node, scope, changing)
     if goes_on is None:
         goes_on = _symbolic(m, node, scope, changing)
-    return statements.leave_scope(m, mark, goes_on)
+    return lifetimes.end(m, mark, goes_on)
 
 
 def _test(m: Evaluator, node: s.Loop, scope: Scope) -> Term:
@@ -90,7 +94,7 @@ def _unless(m: Evaluator, node: s.Loop, condition: Term, breaking: flow.Exitable
 def _iterate(m: Evaluator, body: s.Stmt, step: s.Expr | None, scope: Scope) -> bool:
     m.check_budget()
     continuing = flow.Exitable(m, "continue")
-    if continuing.close(m, VOID if statements.run(m, body, scope) else None) is None:
+    if continuing.close(m, VOID if statements.run_scoped(m, body, scope) else None) is None:
         return False
     return step is None or statements.run(m, s.Evaluate(step), scope)
 
@@ -234,6 +238,12 @@ def _symbolic(m: Evaluator, node: s.Loop, scope: Scope, changing: carrying.Chang
     return goes_on
 
 
+def _has_effects(events: list[p.Statement]) -> bool:
+    """Of a loop's test. The check in `i < n / k` is none: it can run at the top of the body."""
+    inside = all_statements(tuple(events))
+    return not all(isinstance(x, p.If) or is_scalar_check(x) for x in inside)
+
+
 def _one_pass(
     m: Evaluator, node: s.Loop, scope: Scope, breaking: flow.Exitable
 ) -> tuple[Term, p.Body, carrying.Changes | None]:
@@ -244,7 +254,7 @@ def _one_pass(
     try:
         condition = 1 if node.tests_last else _test(m, node, scope)
         goes_on = condition != 0
-        if events or len(m.journal) > breaking.mark:  # The test has effects of its own.
+        if _has_effects(events) or len(m.journal) > breaking.mark:
             goes_on, condition = _unless(m, node, condition, breaking), 1
         elif goes_on:
             m.assume(condition)
@@ -268,7 +278,9 @@ def _over_unknown(node: s.RangeLoop) -> s.Loop:
 
 def run_range(m: Evaluator, node: s.RangeLoop, scope: Scope) -> bool:
     m.at = node.position
+    alive = len(m.frame.cleanups)
     whole = expressions.evaluate(m, node.range, scope)
+    category = whole.category
     if isinstance(whole, Object) and len(whole.fields) == 1:
         (whole,) = whole.fields.values()
     if isinstance(whole, Array) and (whole.type.length or 0) <= WITHOUT_EVENTS:
@@ -283,7 +295,15 @@ def run_range(m: Evaluator, node: s.RangeLoop, scope: Scope) -> bool:
         )
     declared = typenames.type_of(m, node.variable.type, scope)
     name = node.variable.name.parts[-1].name
-    inners = [Scope(scope, {name: initialisers.copied(m, declared, x, name)}) for x in items]
+
+    def visit(item: Value) -> bool:
+        inner, mark = Scope(scope), len(m.frame.cleanups)
+        element = initialisers.copied(m, declared, categories.mark(item, category), name)
+        categories.declare(inner, name, declared, element)
+        if not isinstance(declared, ReferenceType):
+            lifetimes.begin(m, element)
+        return lifetimes.end(m, mark, _iterate(m, node.body, None, inner))
+
     breaking = flow.Exitable(m, "break")
-    goes_on = all(_iterate(m, node.body, None, inner) for inner in inners)
-    return breaking.close(m, VOID if goes_on else None) is not None
+    goes_on = breaking.close(m, VOID if all(map(visit, items)) else None) is not None
+    return lifetimes.end(m, alive, goes_on)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ascendlint.events import functions, terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Place
-from ascendlint.specialise import arithmetic, conversions, objects
+from ascendlint.specialise import arithmetic, conversions, objects, undefined
 from ascendlint.specialise.scopes import Functions
 from ascendlint.specialise.types import IntType
 from ascendlint.specialise.values import (
@@ -31,7 +31,7 @@ def same_form(a: Value, b: Value) -> bool:
     if a is b:
         return True
     if type(a) is not type(b):
-        return False
+        return (a.doubt or b.doubt) is not None and same_form(*map(undefined.trusted, (a, b)))
     if isinstance(a, Address) and isinstance(b, Address):
         return a.place.memory == b.place.memory
     if isinstance(a, Pointer) and isinstance(b, Pointer):
@@ -77,6 +77,10 @@ def merge(m: Evaluator, condition: Term, a: Value, b: Value) -> Value:
         return a
     if isinstance(condition, int):
         return a if condition else b
+    if (doubt := a.doubt or b.doubt) is not None:
+        merged = merge(m, condition, undefined.trusted(a), undefined.trusted(b))
+        is_set = terms.ite(condition, undefined.set_when(a), undefined.set_when(b))
+        return undefined.doubted(merged, doubt._replace(is_set=is_set))
     if isinstance(a, Int) and isinstance(b, Int) and a.type is b.type:
         return a if a.term == b.term else Int(terms.ite(condition, a.term, b.term), a.type)
     if a is VOID or b is VOID:

@@ -6,9 +6,10 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
 
+from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
-from ascendlint.specialise import calls, merging, objects
+from ascendlint.specialise import calls, merging, objects, undefined
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.scopes import Functions
 from ascendlint.specialise.types import UnknownType
@@ -42,10 +43,15 @@ def call(
     start = len(m.body)
     arguments = [_loaded(m, operand) for operand in operands]
     try:
-        return _split(m, functions, this, arguments, operands, syntax)
+        result = _split(m, functions, this, arguments, operands, syntax)
     except _Refused:
         del m.body[start:]
         return None
+    for operand, value in zip(operands, arguments, strict=True):
+        is_input = value.doubt is not None and getattr(operand, "value", value) is value
+        if is_input and any(isinstance(x, p.Operation) for x in m.body[start:]):
+            undefined.use(m, value)  # Such as the number that `Duplicate` stores.
+    return result
 
 
 def _loaded(m: Evaluator, value: Value) -> Value:

@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
+    bitfields,
     calls,
     classes,
     conversions,
     expressions,
+    flow,
     initialisers,
+    lifetimes,
     lookup,
     merging,
     natives,
     overloads,
+    ranking,
     typenames,
+    undefined,
+    views,
 )
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import CONSTRUCTOR, DESTRUCTOR, Scope
 from ascendlint.specialise.types import ArrayType, ClassType, ReferenceType, Type, UnknownType
 from ascendlint.specialise.values import (
+    VOID,
     Array,
     Braced,
     Cell,
@@ -39,11 +47,16 @@ if TYPE_CHECKING:
 _LITERALS: Final = (s.Integer, s.Real, s.Null)
 
 
-def shell(m: Evaluator, type: ClassType, name: str) -> Object:
-    """An object and its bases, with no members yet."""
+def shell(
+    m: Evaluator, type: ClassType, name: str, shared: dict[ClassType, Object] | None = None
+) -> Object:
+    """An object and its bases, with no members yet. It has each virtual base once, in `shared`."""
     made = Object(type, name, m.clock)
     if bases := classes.body(m, type).bases:
-        made.bases = tuple([shell(m, base, name) for base in bases])
+        shared = {} if shared is None else shared
+        for base, is_virtual in zip_longest(bases, type.declaration[0].virtual[: len(bases)]):
+            part = (shared.get(base) if is_virtual else None) or shell(m, base, name, shared)
+            made.bases += (shared.setdefault(base, part) if is_virtual else part,)
         for base_part in made.bases:
             base_part.whole = made
     return made
@@ -68,6 +81,8 @@ def blank(m: Evaluator, type: Type, name: str, owner: str = "") -> Value:
             inner.fields[member.name] = (
                 unset(kind.bare) if is_reference else blank(m, kind, member.name, name)
             )
+            if member.bits:
+                bitfields.narrow(m, inner.fields[member.name], kind)
     return made
 
 
@@ -120,13 +135,17 @@ def construct_in(
     if chosen is not None and chosen.definition is not None:
         takes_own = bool(chosen.parameters) and chosen.parameters[0].bare is type
         takes_derived = (
-            arguments and arguments[0].type is not type and chosen.cost < overloads.CONVERTED
+            arguments and arguments[0].type is not type and chosen.cost < ranking.CONVERTED
         )
         if not is_copy or takes_own or takes_derived:
             calls.invoke(m, chosen, made, arguments, is_constructor=True)
             return
     if is_copy:
-        source = clone(m, conversions.as_base(m, arguments[0], type), made.name)
+        source = conversions.as_base(m, arguments[0], type)
+        if isinstance(source, Object) and lifetimes.is_copied_by_code(m, type):
+            lifetimes.construct_by_member(m, made, source)
+            return
+        source = clone(m, source, made.name)
         assert isinstance(source, Object)
         made.fields, made.bases, made.origin = source.fields, source.bases, source.origin
         for base in made.bases:
@@ -169,15 +188,23 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
     `given` maps a base or a member's name to its arguments, or to a function that evaluates
     them, since they can depend on earlier members.
     """
-    for base in made.bases:
+    bases: Sequence[Object] = made.bases
+    if bases and (virtual := classes.virtual_bases(m, made.type)):
+        # Only the whole object constructs its virtual bases, and it does so first.
+        first = [classes.part(made, x) for x in virtual] if made.whole is None else []
+        bases = [*filter(None, first), *(x for x in bases if x.type not in virtual)]
+    for base in bases:
         arguments = given.get(base.type, ())
         arguments = arguments() if callable(arguments) else arguments
         construct_in(m, base, arguments, zeroed or base.type in given)
+        if zeroed and not arguments:
+            undefined.excuse(m, base)
     shape = classes.layout(m, made.type)
     fields = made.fields
     frame = m.frame
     this, at = frame.this, m.at
-    for name, type, node, _ in shape.members:
+    scope = classes.body(m, made.type)
+    for name, type, node, bits in shape.members:
         early = fields.get(name) if m.concrete and not isinstance(type, ReferenceType) else None
         if (
             name not in given
@@ -194,12 +221,18 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
                 value = initialisers.direct(m, type, arguments, name, made.name)
             elif node.value is not None:
                 frame.this = made
-                written = expressions.evaluate(m, node.value, classes.body(m, made.type))
+                written = expressions.evaluate(m, node.value, scope)
                 value = initialisers.copied(m, type, written, name, made.name)
-                if isinstance(value, Cell) and _is_fixed(node.value, written):
+                if isinstance(value, Cell) and not bits and _is_fixed(node.value, written):
                     shape.literals[name] = value.value
             else:
                 value = initialisers.default(m, type, name, made.name, zeroed)
+                if zeroed or shape.is_union or node in scope.overlaid:
+                    undefined.excuse(m, value)
+                elif not scope.is_prelude:  # The SDK's own class may have a default there.
+                    undefined.leave_unset(m, value)
+            if bits:
+                bitfields.narrow(m, value, type)
         except NotUnderstood as error:
             m.gap(str(error))
             value = m.new_cell(Unknown(str(error), type.bare), type.bare, name)
@@ -209,6 +242,9 @@ def fill(m: Evaluator, made: Object, given: dict[Any, Any], zeroed: bool = False
             fields[name] = value
         else:
             copy_into(m, early, value)
+    for name, _, node, _ in shape.members if shape.is_union and m.concrete is None else ():
+        if name in given or (node.value is not None and not given):
+            views.initialise_union(m, made, name)
 
 
 def _is_fixed(node: s.Expr, value: Value) -> bool:
@@ -351,6 +387,8 @@ def destroy(m: Evaluator, value: Value) -> None:
     if isinstance(value, Array):
         for index in sorted(value.items, reverse=True):
             destroy(m, value.items[index])
+    elif isinstance(value, Choice):
+        flow.each(m, value, lambda one: destroy(m, one) or VOID)  # type: ignore[func-returns-value]
     elif isinstance(value, Object) and classes.needs_destruction(m, value.type):
         destructor = classes.special(m, value.type, DESTRUCTOR)
         try:

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
-    classes,
-    conversions,
+    categories,
     declarations,
     deduction,
-    initialisers,
     lookup,
     objects,
+    ranking,
     templates,
     typenames,
     types,
 )
 from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.ranking import is_lvalue
 from ascendlint.specialise.scopes import (
-    CONSTRUCTOR,
     ClassScope,
     ClassTemplate,
-    Closure,
     Declared,
     Functions,
     IndexedScope,
@@ -37,24 +36,14 @@ from ascendlint.specialise.scopes import (
 from ascendlint.specialise.types import (
     ArrayType,
     ClassType,
-    EnumType,
-    FloatType,
-    IntType,
-    PointerType,
-    QualifiedType,
     ReferenceType,
     Type,
     UnknownType,
 )
 from ascendlint.specialise.values import (
-    Array,
     Braced,
-    Cell,
-    Choice,
     Int,
     Object,
-    OpenField,
-    Stored,
     Unknown,
     Value,
     unset,
@@ -62,8 +51,6 @@ from ascendlint.specialise.values import (
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
-
-EXACT, ADJUSTED, PROMOTED, CONVERTED, BY_USER, VARIADIC = 0, 1, 8, 32, 256, 1024
 
 
 class Chosen(NamedTuple):
@@ -76,6 +63,10 @@ class Chosen(NamedTuple):
     parameters: list[Type]  # With packs expanded.
     owner: ClassType | None  # For a non-static method.
     cost: int
+
+    @property
+    def is_const(self) -> bool:
+        return self.declaration.signature.get().const
 
 
 def placeholder(m: Evaluator, type: Type) -> Value:
@@ -91,14 +82,6 @@ def placeholder(m: Evaluator, type: Type) -> Value:
     return unset(bare)
 
 
-def is_lvalue(value: Value) -> bool:
-    if isinstance(value, Choice):
-        return is_lvalue(value.then)
-    return isinstance(value, (Cell, Stored)) or (
-        isinstance(value, (Object, Array)) and bool(value.name)
-    )
-
-
 def as_root(m: Evaluator, function: Declared) -> Chosen:
     """A plain function that is run with no caller, so that there is nothing to choose."""
     node, home = function
@@ -110,123 +93,37 @@ def decayed(type: Type) -> Type:
     return types.pointer_to(type.element) if isinstance(type, ArrayType) else type.bare
 
 
-def rank(m: Evaluator, value: Value, wanted: Type, by_user: bool = True) -> int | None:
-    """What it costs to pass the value for a parameter of that type; None if it cannot be."""
-    bare, source = wanted.bare, value.type.bare
-    extra = EXACT
-    if isinstance(wanted, ReferenceType):
-        is_const = isinstance(wanted.target, QualifiedType) and wanted.target.const
-        extra = ADJUSTED if is_const or wanted.rvalue == is_lvalue(value) else EXACT
-        if not (is_const or wanted.rvalue) and bare.bits and source.bits and source is not bare:
-            return None if isinstance(bare, (IntType, FloatType)) else BY_USER
-    if source is bare:
-        return extra
-    if bare is types.AUTO or UnknownType in (type(bare), type(source)):
-        return CONVERTED
-    if isinstance(value, OpenField):
-        return CONVERTED
-    if isinstance(value, Braced):
-        return _rank_braces(m, value, bare)
-    if isinstance(bare, ClassType):
-        if isinstance(source, ClassType) and bare in (line := classes.ancestry(m, source)):
-            return CONVERTED + line.index(bare)
-        return BY_USER if by_user and _converts(m, value, bare) else None
-    if isinstance(source, ClassType):
-        converts = by_user and conversions.operator_for(m, source, bare) is not None
-        return BY_USER if converts else None
-    if isinstance(bare, (IntType, FloatType)):
-        return _rank_number(source, bare)
-    if isinstance(bare, ArrayType):
-        same = isinstance(source, ArrayType) and source.element.bare is bare.element.bare
-        return extra if same else None
-    if isinstance(value, (Functions, Closure)):
-        return EXACT if getattr(bare, "target", bare).bare is types.FUNCTION else None
-    if isinstance(bare, PointerType):
-        if source is types.NULL_TYPE or (isinstance(value, Int) and value.term == 0):
-            return CONVERTED
-        return _rank_pointer(m, decayed(source), bare)
-    return None
-
-
-def _rank_number(source: Type, wanted: Type) -> int | None:
-    if isinstance(wanted, EnumType) or (isinstance(source, EnumType) and source.scoped):
-        return None
-    if source is types.NULL_TYPE:  # `NULL`, which is also the number 0.
-        return BY_USER
-    if isinstance(source, (IntType, FloatType)):
-        widens = isinstance(source, EnumType) or (isinstance(source, IntType) and source.bits < 32)
-        return PROMOTED if widens and wanted is types.INT32 else CONVERTED
-    return CONVERTED if wanted is types.BOOL and isinstance(source, PointerType) else None
-
-
-def _rank_pointer(m: Evaluator, source: Type, wanted: PointerType) -> int | None:
-    if not isinstance(source, PointerType):
-        return None
-    if source.space and wanted.space and source.space != wanted.space:
-        return None
-    extra = ADJUSTED if source.space == wanted.space else BY_USER
-    mine, theirs = source.target.bare, wanted.target.bare
-    if mine is theirs:
-        return EXACT if source is wanted else extra
-    loose = theirs in (types.VOID, types.AUTO) or UnknownType in (type(mine), type(theirs))
-    return CONVERTED + extra if loose or classes.derives(m, mine, theirs) else None
-
-
-def _rank_braces(m: Evaluator, value: Braced, wanted: Type) -> int | None:
-    if isinstance(wanted, ClassType):
-        if len(value.items) == 1 and classes.derives(m, value.items[0].type.bare, wanted):
-            return BY_USER
-        if initialisers.listed_type(m, wanted, value.items):
-            return CONVERTED if wanted.qualified == initialisers.INITIALIZER_LIST else BY_USER
-        if wanted.qualified == initialisers.INITIALIZER_LIST and value.items:
-            return None
-        constructors = classes.special(m, wanted, CONSTRUCTOR)
-        if constructors is None or constructors.natives or value.names or not value.items:
-            return BY_USER
-        return BY_USER if choose(m, constructors, value.items) else None
-    if isinstance(wanted, ArrayType):
-        return CONVERTED
-    if len(value.items) == 1:
-        return rank(m, value.items[0], wanted)
-    return None if value.items else CONVERTED
-
-
-def _converts(m: Evaluator, value: Value, wanted: ClassType) -> bool:
-    source = value.type.bare
-    if isinstance(source, ClassType) and conversions.operator_for(m, source, wanted):
-        return True
-    constructors = classes.special(m, wanted, CONSTRUCTOR)
-    if constructors is None:
-        return False
-    chosen = choose(m, constructors, [value], by_user=False)
-    return chosen is not None and "explicit" not in chosen.declaration.specifiers
-
-
 def _signature_key(value: Value) -> Any:
     if isinstance(value, Braced):
         return tuple(map(_signature_key, value.items))
     if isinstance(value, Int):
         return (value.type, value.term == 0)
-    return (value.type, type(value), is_lvalue(value))
+    return (value.type, type(value), is_lvalue(value), categories.of(value))
 
 
 def choose(
-    m: Evaluator, functions: Functions, arguments: Sequence[Value], by_user: bool = True
+    m: Evaluator,
+    functions: Functions,
+    arguments: Sequence[Value],
+    by_user: bool = True,
+    this: Object | None = None,
 ) -> Chosen | None:
     if not functions.candidates:
         return None
+    on_const = this is not None and this.category is categories.CONST
     written = functions.arguments
     key = (
         functions.candidates,
         None if written is None else templates.keys_of(written),
         by_user,
+        on_const,
         *[_signature_key(value) for value in arguments],
     )
     memory: dict[Any, Chosen | None] = m.unit.chosen
     if key not in memory:
         memory[key] = None  # A constructor may ask the same question while it is being ranked.
         try:
-            memory[key] = _choose(m, functions, arguments, by_user)
+            memory[key] = _choose(m, functions, arguments, by_user, on_const)
         except BaseException:
             del memory[key]
             raise
@@ -237,10 +134,47 @@ def _own_template(node: s.Function) -> s.Template | None:
     return node.templates[-1] if node.templates else None
 
 
+class _Fit(NamedTuple):
+    """How well a candidate takes the arguments. In each score, higher is better."""
+
+    chosen: Chosen
+    conversions: tuple[int, ...]
+    bindings: list[int | None]  # From `ranking.binding`, for the object and each argument.
+    form: tuple[int, ...]  # Of the declaration. It only breaks a tie.
+
+    def beats(self, other: _Fit) -> bool:
+        pairs = zip(self.bindings, other.bindings, strict=False)
+        lead = sum(b - a for a, b in pairs if a is not None and b is not None)
+        return (self.conversions, lead, self.form) > (other.conversions, 0, other.form)
+
+
+def _fit(chosen: Chosen, arguments: Sequence[Value], on_const: bool) -> _Fit:
+    node = chosen.declaration
+    signature, template = node.signature.get(), _own_template(node)
+    patterns = [
+        s.Expansion(_unwrapped(x.type)) if x.pack else _unwrapped(x.type)
+        for x in signature.parameters
+    ]
+    bindings: list[int | None] = [None]
+    if chosen.owner is not None:
+        bindings = [int(not on_const) if signature.const else ranking.ILL_FORMED * on_const]
+    deduced = {"auto", *(x.name for x in template or ())}
+    for index, (value, type) in enumerate(zip(arguments, chosen.parameters, strict=False)):
+        pattern = _unwrapped(signature.parameters[min(index, len(patterns) - 1)].type)
+        pattern = pattern.inner if isinstance(pattern, s.PointerTo) else pattern
+        bindings.append(ranking.binding(value, type, typenames.plain_name(pattern) in deduced))
+    is_open = any(x.pack for x in signature.parameters[: len(arguments)])
+    is_valid = ranking.ILL_FORMED not in bindings  # One that is not is still taken if it is alone.
+    cost = chosen.cost
+    specificity = deduction.specificity(patterns[: len(arguments) + 1], template) if template else 0
+    conversions = (is_valid, -(cost // ranking.PROMOTED), not is_open, -cost)
+    return _Fit(chosen, conversions, bindings, (template is None, specificity, bool(node.body)))
+
+
 def _choose(
-    m: Evaluator, functions: Functions, arguments: Sequence[Value], by_user: bool
+    m: Evaluator, functions: Functions, arguments: Sequence[Value], by_user: bool, on_const: bool
 ) -> Chosen | None:
-    best: tuple[tuple[int, ...], Chosen] | None = None
+    viable = []
     for node, home in functions.candidates:
         if isinstance(node, s.Unreadable):
             raise NotUnderstood(
@@ -254,24 +188,11 @@ def _choose(
         except lookup.NoMember:
             continue
         if chosen is not None:
-            signature = node.signature.get()
-            patterns = [
-                s.Expansion(_unwrapped(x.type)) if x.pack else _unwrapped(x.type)
-                for x in signature.parameters
-            ]
-            is_open = any(x.pack for x in signature.parameters[: len(arguments)])
-            score = (
-                -(chosen.cost // PROMOTED),  # How a reference binds only breaks a tie.
-                not is_open,
-                -chosen.cost,
-                template is None,
-                deduction.specificity(patterns[: len(arguments) + 1], template) if template else 0,
-                not signature.const,
-                node.body is not None,
-            )
-            if best is None or score > best[0]:
-                best = (score, chosen)
-    return _defined(m, functions, best[1]) if best else None
+            viable.append(chosen)
+    if len(viable) > 1:
+        fits = (_fit(chosen, arguments, on_const) for chosen in viable)
+        viable = [reduce(lambda best, other: other if other.beats(best) else best, fits).chosen]
+    return _defined(m, functions, viable[0]) if viable else None
 
 
 def _unwrapped(pattern: s.Expr) -> s.Expr:
@@ -352,9 +273,9 @@ def _try(
     wanted = parameter_types(m, node, scope, len(arguments))
     if len(arguments) > len(wanted) and not signature.variadic:
         return None
-    cost = VARIADIC * max(len(arguments) - len(wanted), 0)
+    cost = ranking.VARIADIC * max(len(arguments) - len(wanted), 0)
     for value, type in zip(arguments, wanted, strict=False):
-        price = rank(m, value, type, by_user)
+        price = ranking.rank(m, value, type, by_user)
         if price is None:
             return None
         cost += price
@@ -417,6 +338,8 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
     node, declared = other.node, chosen.declaration
     if len(node.signature.get().parameters) != len(declared.signature.get().parameters):
         return None
+    if node.signature.get().const != declared.signature.get().const:
+        return None
     heads = list(node.templates)
     scope = home if root_of(home) is root_of(other.scope) else seen_from(home, other.scope)
     if isinstance(home, ClassScope) and other.scope is not home:
@@ -454,7 +377,7 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
                 if not parameter.pack:
                     templates.fitted(m, parameter, item, scope)
     theirs = parameter_types(m, node, scope, len(chosen.parameters))
-    if [x.bare for x in theirs] != [x.bare for x in chosen.parameters]:
+    if list(map(_identity, theirs)) != list(map(_identity, chosen.parameters)):
         return None
     is_conversion = node.name.parts[-1].name == "operator cast"
     if is_conversion and result_type(m, node, scope, ()) is not result_type(
@@ -468,6 +391,13 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
     ):
         result_type(m, node, scope, ())
     return scope
+
+
+def _identity(parameter: Type) -> tuple[object, ...]:
+    """What of a parameter's type tells overloads apart. A `const` on a copy does not."""
+    if isinstance(parameter, ReferenceType) and not isinstance(parameter.bare, UnknownType):
+        return parameter.bare, parameter.rvalue, types.is_const(parameter)
+    return (parameter.bare,)
 
 
 def seen_from(home: Scope, place: Scope) -> Scope:

@@ -9,7 +9,16 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Place
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import arithmetic, classes, natives, tiling, types, views
+from ascendlint.specialise import (
+    arithmetic,
+    categories,
+    classes,
+    natives,
+    tiling,
+    types,
+    undefined,
+    views,
+)
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Closure, Functions
 from ascendlint.specialise.types import ClassType, IntType, PointerType, Type, UnknownType
@@ -45,7 +54,7 @@ def is_pointer(value: Value) -> bool:
 
 def decay(value: Value) -> Value:
     if isinstance(value, Array):
-        return Pointer(value, types.pointer_to(value.type.element), 0)
+        return Pointer(value, categories.pointer_type(value.type.element, value), 0)
     return value
 
 
@@ -252,6 +261,13 @@ def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
 
 def dereference(m: Evaluator, value: Value, name: str = "") -> Value:
     value = decay(m.load(value))
+    found = _pointee(m, value, name)
+    if isinstance(value.type, PointerType) and not isinstance(value, Choice):
+        categories.mark(found, categories.of_type(value.type.target))
+    return found
+
+
+def _pointee(m: Evaluator, value: Value, name: str) -> Value:
     wanted = value.type.target.bare if isinstance(value.type, PointerType) else value.type
     if isinstance(value, Pointer):
         target = value.target
@@ -263,12 +279,15 @@ def dereference(m: Evaluator, value: Value, name: str = "") -> Value:
             found = views.locate(m, target.target, value.index, wanted)
             is_part = isinstance(found, Object) and found.type is wanted
             return found if found and is_part else View(target.target, value.index, wanted)
+        if isinstance(target, Array) and target.name.endswith("]") and m.concrete is None:
+            return m.element(target, value.index)  # Code walks a matrix through its first row.
         return m.index(target, value.index)
     if isinstance(value, Address):
         return Stored(value.place, wanted, name)
     if isinstance(value, Choice):
-        then, otherwise = dereference(m, value.then, name), dereference(m, value.otherwise, name)
-        return Choice(value.condition, then, otherwise)
+        return Choice(
+            value.condition, *undefined.sides(m, value, lambda x: dereference(m, x, name))
+        )
     if isinstance(value, Unknown):
         if not value.reason and classes.is_empty(m, wanted.bare):
             return m.create(wanted)  # Nothing is read through it: it only selects methods.
@@ -286,10 +305,10 @@ def dereference(m: Evaluator, value: Value, name: str = "") -> Value:
 
 
 def address_of(m: Evaluator, value: Value) -> Value:
-    type = types.pointer_to(value.type)
+    type = categories.pointer_type(value.type, value)
     if isinstance(value, Stored):
         space = next((key for key, memory in MEMORIES.items() if memory == value.place.memory), "")
-        return Address(value.place, types.pointer_to(types.qualified(value.type, space=space)))
+        return Address(value.place, types.pointer_to(types.qualified(type.target, space=space)))
     if isinstance(value, Choice):
         return Choice(value.condition, address_of(m, value.then), address_of(m, value.otherwise))
     if isinstance(value, View):

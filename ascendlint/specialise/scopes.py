@@ -17,12 +17,13 @@ DESTRUCTOR: Final = "~"
 class Scope:
     """A block, or the parameters of a function or template."""
 
-    __slots__ = ("names", "parent", "usings")
+    __slots__ = ("constants", "names", "parent", "usings")
 
     def __init__(self, parent: Scope | None, names: dict[str, Any] | None = None) -> None:
         self.parent = parent
         self.names: dict[str, Any] = {} if names is None else names
         self.usings: tuple[Namespace, ...] = ()
+        self.constants: tuple[str, ...] = ()  # The variables among `names` that are `const`.
 
 
 class IndexedScope(Scope):
@@ -60,6 +61,7 @@ class ClassScope(IndexedScope):
         "data",
         "inherits_constructors",
         "is_prelude",
+        "overlaid",
         "type",
         "unknown_base",
     )
@@ -72,6 +74,8 @@ class ClassScope(IndexedScope):
         self.absent: set[str] = set()  # Names known not to be its own members.
         self.data: list[s.Variable] = []
         self.aliases: dict[str, str] = {}  # Further names that an anonymous union gives a member.
+        # Members that share their memory, and whether each starts where the one before it ends.
+        self.overlaid: dict[s.Variable, bool] = {}
         self.inherits_constructors = False
         self.is_prelude = False
 
@@ -79,7 +83,7 @@ class ClassScope(IndexedScope):
         """Another instance of the same template has the same members."""
         self.declared, self.data, self.aliases = other.declared, other.data, other.aliases
         self.inherits_constructors, self.absent = other.inherits_constructors, other.absent
-        self.is_prelude = other.is_prelude
+        self.is_prelude, self.overlaid = other.is_prelude, other.overlaid
 
 
 class MemberScope(Scope):
@@ -143,12 +147,13 @@ class VariableTemplate:
 class Global:
     """A variable outside any function call, initialised when it is first used."""
 
-    __slots__ = ("constant", "is_pending", "node", "scope")
+    __slots__ = ("constant", "is_const", "is_pending", "node", "scope")
 
     def __init__(self, node: s.Variable, scope: Scope) -> None:
         self.node = node
         self.scope = scope
         self.constant: Value | None = None
+        self.is_const = False
         self.is_pending = False
 
 

@@ -32,7 +32,8 @@ class Frame:
     """One call in progress."""
 
     __slots__ = (
-        "cleanups", "depth", "exits", "instance", "is_prelude", "name", "result", "site", "this",
+        "cleanups", "depth", "exits", "instance", "is_const", "is_prelude", "name", "parameters",
+        "result", "site", "this",
     )  # fmt: skip
 
     def __init__(
@@ -43,8 +44,10 @@ class Frame:
         self.this = this
         self.depth = depth
         self.is_prelude = is_prelude
+        self.is_const = False  # Whether `this` points to a `const` object.
         self.result: Type | None = None  # None if it is deduced.
         self.instance: object = None  # Tells the instances of a function template apart.
+        self.parameters: list[Value] = []  # The objects that it takes by value.
         self.exits: list[Exitable] = []
         self.cleanups: list[Value] = []  # Live objects that have a destructor.
 
@@ -70,6 +73,8 @@ class State:
         self.path: list[Term] = []  # Together, exactly the condition for being here.
         self.facts: dict[Node, int] = {}
         self._learnt: list[list[Node]] = []
+        self.alternative: Term = 1  # When the side of a `Choice` that is being worked out holds.
+        self.gaps = 0  # How many there have been.
 
         self.made: list[Var] = []
         self.labels = 0
@@ -192,6 +197,7 @@ class State:
         saved = (self.body, self.frame, self.at, self.is_constant, self.is_unevaluated)
         path, mark = len(self.path), len(self.journal)
         buffers, queues = len(self.buffers), len(self.queues)
+        cleanups, alive = self.frame.cleanups, len(self.frame.cleanups)
         outer = self.begin()
         horizon = self.horizon
         self.body = []
@@ -201,6 +207,7 @@ class State:
         finally:
             self.undo(mark, horizon)
             self.retreat(path)
+            del cleanups[alive:]
             if unevaluated:
                 del self.buffers[buffers:], self.queues[queues:]
             self.horizon = outer

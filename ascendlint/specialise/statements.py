@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
@@ -11,12 +11,13 @@ from ascendlint.positions import Site
 from ascendlint.specialise import (
     assumptions,
     calls,
-    classes,
+    categories,
     conversions,
     declarations,
     expressions,
     flow,
     initialisers,
+    lifetimes,
     lookup,
     loops,
     objects,
@@ -25,7 +26,7 @@ from ascendlint.specialise import (
     types,
 )
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.scopes import Declared, Functions, Global, Scope, flattened
+from ascendlint.specialise.scopes import Closure, Declared, Functions, Global, Scope, flattened
 from ascendlint.specialise.types import ClassType, ReferenceType, UnknownType
 from ascendlint.specialise.values import VOID, Array, Cell, Choice, Int, Object, Unknown, Value
 
@@ -43,36 +44,66 @@ def run(m: Evaluator, node: s.Stmt, scope: Scope) -> bool:
 
 
 def arm(m: Evaluator, node: s.Stmt | None, scope: Scope) -> flow.Arm:
-    return lambda: VOID if node is None or run(m, node, scope) else None
+    return lambda: VOID if node is None or run_scoped(m, node, scope) else None
 
 
-def leave_scope(m: Evaluator, mark: int, goes_on: bool) -> bool:
-    """Destroy the objects made since `mark`, unless a jump has already done so."""
-    cleanups = m.frame.cleanups
-    while len(cleanups) > mark:
-        value = cleanups.pop()
-        if goes_on:
-            objects.destroy(m, value)
-    return goes_on
+def run_scoped(m: Evaluator, node: s.Stmt, scope: Scope) -> bool:
+    """The body of a branch or loop is a scope, even without braces."""
+    alive = len(m.frame.cleanups)
+    return lifetimes.end(m, alive, run(m, node, scope))
 
 
 def _sequence(m: Evaluator, nodes: Sequence[s.Stmt], scope: Scope) -> bool:
-    for index in range(len(nodes) - 1, -1, -1) if s.Label in map(type, nodes) else ():
-        if isinstance(label := nodes[index], s.Label):
-            jump = flow.Exitable(m, ":" + label.name)
-            before = VOID if _sequence(m, nodes[:index], scope) else None
-            return jump.close(m, before) is not None and _sequence(m, nodes[index + 1 :], scope)
+    if s.Label in map(type, nodes) and (jumped := _jumped_over(nodes)) is not None:
+        start, end, label = jumped
+        if not _sequence(m, nodes[:start], scope):
+            return False
+        jump = flow.Exitable(m, ":" + label)
+        between = VOID if _sequence(m, nodes[start:end], scope) else None
+        return jump.close(m, between) is not None and _sequence(m, nodes[end + 1 :], scope)
     for node in nodes:  # noqa: SIM110 - a generator would cost a frame for each block.
         if not run(m, node, scope):
             return False
     return True
 
 
+def _jumped_over(nodes: Sequence[s.Stmt]) -> tuple[int, int, str] | None:
+    """The first stretch that forward `goto`s cover: its start, its end and the label there.
+
+    No jump may pass an initialisation, so the block's own variables are all outside the stretch.
+    """
+    labels = {node.name: index for index, node in enumerate(nodes) if isinstance(node, s.Label)}
+    start, end, label = None, 0, ""
+    for index, node in enumerate(nodes):
+        if start is not None and index == end:
+            return start, end, label
+        for name in _gotos(node):
+            if labels.get(name, 0) > max(index, end):
+                start, end, label = index if start is None else start, labels[name], name
+    return None
+
+
+def _gotos(node: s.Stmt | None) -> Iterator[str]:
+    inner: Sequence[s.Stmt | None] = ()
+    if isinstance(node, s.Jump) and node.kind == "goto":
+        yield node.label
+    elif isinstance(node, s.Block):
+        inner = node.statements
+    elif isinstance(node, s.If):
+        inner = (node.then, node.otherwise)
+    elif isinstance(node, s.Switch):
+        inner = [statement for case in node.cases for statement in case.statements]
+    elif isinstance(node, (s.Loop, s.RangeLoop, s.VectorScope)):
+        inner = (node.body,)
+    for statement in inner:
+        yield from _gotos(statement)
+
+
 def _block(m: Evaluator, node: s.Block, scope: Scope) -> bool:
     if not node.scoped:
         return _sequence(m, node.statements, scope)
     mark = len(m.frame.cleanups)
-    return leave_scope(m, mark, _sequence(m, node.statements, Scope(scope)))
+    return lifetimes.end(m, mark, _sequence(m, node.statements, Scope(scope)))
 
 
 def _evaluate(m: Evaluator, node: s.Evaluate, scope: Scope) -> bool:
@@ -81,7 +112,7 @@ def _evaluate(m: Evaluator, node: s.Evaluate, scope: Scope) -> bool:
     if isinstance(node.value, s.Name) and isinstance(value, Unknown) and value.reason:
         m.at = node.value.position
         m.gap(value.reason)  # It may be a macro that a missing header defines.
-    return leave_scope(m, mark, True)
+    return lifetimes.end(m, mark, True)
 
 
 def _if(m: Evaluator, node: s.If, scope: Scope) -> bool:
@@ -89,7 +120,7 @@ def _if(m: Evaluator, node: s.If, scope: Scope) -> bool:
     condition = expressions.condition(m, node.condition, scope)
     if isinstance(condition, int):
         taken = node.then if condition else node.otherwise
-        return taken is None or run(m, taken, scope)
+        return taken is None or run_scoped(m, taken, scope)
     m.at = node.position
     then, otherwise = arm(m, node.then, scope), arm(m, node.otherwise, scope)
     return flow.branch(m, condition, then, otherwise) is not None
@@ -97,7 +128,9 @@ def _if(m: Evaluator, node: s.If, scope: Scope) -> bool:
 
 def _switch(m: Evaluator, node: s.Switch, scope: Scope) -> bool:
     m.at = node.position
+    alive = len(m.frame.cleanups)
     value = m.integer(expressions.evaluate(m, node.value, scope))
+    lifetimes.end(m, alive)
     tests = [
         None
         if case.value is None
@@ -126,36 +159,37 @@ def _switch(m: Evaluator, node: s.Switch, scope: Scope) -> bool:
     return breaking.close(m, VOID if goes_on else None) is not None
 
 
-def _returned(m: Evaluator, value: Value, returning: flow.Exitable) -> Value:
+def _returned(m: Evaluator, written: s.Expr, scope: Scope) -> tuple[Value, Value | None]:
+    """The function's result, and the local that has become it and so is not destroyed."""
+    value, returning = expressions.evaluate(m, written, scope), m.frame.exits[0]
     result = m.frame.result or types.AUTO
     if isinstance(result, ReferenceType):
         is_local = isinstance(value, Cell) and value.born >= returning.horizon
-        return m.load(value) if is_local else conversions.convert(m, value, result)
-    if (
-        isinstance(value, Object)
-        and result.bare in (value.type, types.AUTO)
-        and value.born >= returning.horizon
-        and value.whole is None
-        and (returning.is_unconditional(m) or value in m.frame.cleanups)
-    ):
-        for part in objects.parts(value):  # The local itself becomes the result.
-            part.name = ""
-        return value
-    return conversions.convert(m, value, result)
+        return m.load(value) if is_local else conversions.convert(m, value, result), None
+    if isinstance(value, Object) and isinstance(written, s.Name) and value.whole is None:
+        if value in m.frame.parameters:
+            value.category = categories.EXPIRING
+        elif result.bare in (value.type, types.AUTO) and value.born >= returning.horizon:
+            if not returning.is_unconditional(m):  # On other paths the local goes on changing.
+                return objects.clone(m, value, ""), value
+            for part in objects.parts(value):
+                part.name = ""
+            return categories.mark(value, categories.PLAIN), value
+    return conversions.convert(m, value, result), None
 
 
 def _return(m: Evaluator, node: s.Return, scope: Scope) -> bool:
-    returning = m.frame.exits[0]
     value: Value = VOID
+    local = None
     m.at = node.position
     if node.value is not None:
         try:
-            value = _returned(m, expressions.evaluate(m, node.value, scope), returning)
+            value, local = _returned(m, node.value, scope)
         except NotUnderstood as error:
             m.gap(str(error))
             value = Unknown(str(error), types.unknown_type(str(error)))
     m.at = node.position
-    returning.leave(m, value)
+    m.frame.exits[0].leave(m, value, local)
     return False
 
 
@@ -184,6 +218,7 @@ def _vector_scope(m: Evaluator, node: s.VectorScope, scope: Scope) -> bool:
 def _variable(m: Evaluator, node: s.Variable, scope: Scope) -> bool:
     name = node.name.parts[-1].name
     m.at = node.position
+    alive = len(m.frame.cleanups)
     try:
         declared = typenames.type_of(m, node.type, scope)
         is_constant = initialisers.is_constant(node, declared)
@@ -205,20 +240,25 @@ def _variable(m: Evaluator, node: s.Variable, scope: Scope) -> bool:
         lost = types.unknown_type(str(error))
         scope.names[name] = m.new_cell(Unknown(str(error), lost), lost, name)
         raise
-    if not isinstance(declared, ReferenceType):
-        if isinstance(value, Cell):
-            value = value.value if is_constant and isinstance(value.value, Int) else value
-        elif isinstance(value, (Object, Array)) and classes.needs_destruction(m, value.type):
-            m.frame.cleanups.append(value)
-    scope.names[name] = value
+    if not isinstance(declared, ReferenceType) and is_constant:
+        declared = types.qualified(declared, True)
+        value = value.value if isinstance(value, Cell) and isinstance(value.value, Int) else value
+    categories.declare(scope, name, declared, value)
+    keeps_captures = isinstance(value, Cell) and isinstance(value.value, Closure)
+    if len(m.frame.cleanups) > alive and not keeps_captures:
+        lifetimes.end_initialiser(m, alive, value)
+    if not isinstance(declared, ReferenceType) and "static" not in node.specifiers:
+        lifetimes.begin(m, value)
     return True
 
 
 def _unpack(m: Evaluator, node: s.Unpack, scope: Scope) -> bool:
     m.at = node.position
     value = expressions.evaluate(m, node.value, scope)
-    if isinstance(value, Choice) or (not node.by_reference and isinstance(value, (Object, Array))):
+    if isinstance(value, Choice):
         value = objects.clone(m, value, "unpacked")
+    elif not node.by_reference and isinstance(value, (Object, Array)):
+        value = lifetimes.begin(m, initialisers.copied(m, value.type, value, "unpacked"))
     parts: list[Value] = []
     if isinstance(value, Array):
         parts = [m.element(value, index) for index in range(len(node.names))]

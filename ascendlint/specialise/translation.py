@@ -71,7 +71,7 @@ class Translation:
         self.constant_calls: dict[Any, Value] = {}
         self.chosen: dict[Any, Any] = {}
         self.found: dict[str, Any] = {}
-        self.pattern_names: dict[s.Expr, tuple[str, ...]] = {}
+        self.pattern_names: dict[s.Node, tuple[str, ...]] = {}
         self.counts_up: dict[s.Alias, bool] = {}
         self.pending_seen = 0  # Lookups that meet an unfinished declaration are not remembered.
         self.is_finding_namespace = False

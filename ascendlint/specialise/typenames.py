@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import classes, expressions, lookup, overloads, templates, types
+from ascendlint.specialise import classes, expressions, lookup, overloads, ranking, templates, types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     AliasTemplate,
@@ -162,7 +162,7 @@ def names_in(node: Any) -> Iterator[str]:
                 yield from names_in(getattr(node, field.name))
 
 
-def pattern_names(m: Evaluator, pattern: s.Expr) -> tuple[str, ...]:
+def pattern_names(m: Evaluator, pattern: s.Node) -> tuple[str, ...]:
     names = m.unit.pattern_names.get(pattern)
     if names is None:
         names = m.unit.pattern_names[pattern] = tuple(dict.fromkeys(names_in(pattern)))
@@ -212,7 +212,7 @@ def _is_convertible(m: Evaluator, source: Type, target: Type) -> bool:
     if source.bare is types.VOID or target.bare is types.VOID:
         return source.bare is target.bare
     with m.aside(unevaluated=True):
-        return overloads.rank(m, overloads.placeholder(m, source), target) is not None
+        return ranking.rank(m, overloads.placeholder(m, source), target) is not None
 
 
 TRAITS: Final = {

@@ -54,6 +54,18 @@ class EnumType(IntType):
         return next((name for name, item in self.items.items() if item == value), "")
 
 
+class BitField(IntType):
+    """`bits` is the width. `shift` is where it starts in its word, if it is reached by address."""
+
+    __slots__ = ("base", "shift")
+    base: IntType
+    shift: int
+
+    @property
+    def bare(self) -> Type:
+        return self.base
+
+
 class FloatType(Type):
     __slots__ = ()
 
@@ -141,6 +153,21 @@ def qualified(inner: Type, const: bool = False, space: str = "") -> Type:
         prefix = ("const " if const else "") + (f"__{space}__ " if space else "")
         made = inner.derived[const, space] = QualifiedType(prefix + inner.name, inner.bits)
         made.inner, made.const, made.space = inner, const, space
+    return made
+
+
+def is_const(type: Type) -> bool:
+    """Whether a variable of this type, or what it refers to, is `const`."""
+    while isinstance(type, (ArrayType, ReferenceType)):
+        type = type.element if isinstance(type, ArrayType) else type.target
+    return isinstance(type, QualifiedType) and type.const
+
+
+def bit_field(base: IntType, bits: int, shift: int = 0) -> BitField:
+    made: BitField | None = base.derived.get((":", bits, shift))
+    if made is None:
+        made = base.derived[":", bits, shift] = BitField(base.name, bits, base.signed)
+        made.base, made.shift = base, shift
     return made
 
 

@@ -6,10 +6,12 @@ identity and its cells for life, and assigning to it copies cell by cell.
 
 from __future__ import annotations
 
-from typing import Any, Final
+from enum import Enum
+from typing import Any, Final, NamedTuple
 
 from ascendlint.events.nodes import Real, Term
 from ascendlint.events.regions import Place
+from ascendlint.positions import Site
 from ascendlint.specialise import types
 from ascendlint.specialise.types import ArrayType, ClassType, FloatType, IntType, Type
 
@@ -17,9 +19,28 @@ _TEXT: Final = types.pointer_to(types.qualified(types.CHAR, True))
 _BRACED: Final = Type("{}")
 
 
+class Category(Enum):
+    """How the expression that last denoted some storage may use it. See `categories`."""
+
+    PLAIN = "plain"
+    CONST = "const"
+    EXPIRING = "expiring"  # As `std::move` gives it.
+
+
+class Doubt(NamedTuple):
+    """Why a number may be garbage: it comes from a variable that has no initialiser."""
+
+    name: str
+    is_set: Term  # The condition under which that variable has been assigned.
+    gaps: int  # How many gaps there had been when it was declared.
+    read_at: Site | None = None  # The first arithmetic on it.
+
+
 class Value:
     __slots__ = ()
     type: Any
+    category = Category.PLAIN
+    doubt: Doubt | None = None
 
 
 class Int(Value):
@@ -43,6 +64,24 @@ class Float(Value):
     def __init__(self, term: Real, type: FloatType) -> None:
         self.term = term
         self.type = type
+
+
+class DoubtfulInt(Int):
+    """An integer that was set on some paths only. `term` is its value on those."""
+
+    __slots__ = ("doubt",)
+
+    def __init__(self, term: Term, type: IntType, doubt: Doubt) -> None:
+        super().__init__(term, type)
+        self.doubt = doubt
+
+
+class DoubtfulFloat(Float):
+    __slots__ = ("doubt",)
+
+    def __init__(self, term: Real, type: FloatType, doubt: Doubt) -> None:
+        super().__init__(term, type)
+        self.doubt = doubt
 
 
 class Address(Value):
@@ -85,6 +124,16 @@ class Unknown(Value):
     def __init__(self, reason: str, type: Type) -> None:
         self.reason = reason
         self.type = type
+
+
+class Unset(Unknown):
+    """A number that the kernel has set on no path, so that using it is a fault."""
+
+    __slots__ = ("doubt",)
+
+    def __init__(self, type: Type, doubt: Doubt) -> None:
+        super().__init__("", type)
+        self.doubt = doubt
 
 
 class OneOfTexts(Unknown):
@@ -135,7 +184,7 @@ FALSE: Final = Int(0, types.BOOL)
 class Cell(Value):
     """A scalar variable. Read `value` freely; write it only through the machine."""
 
-    __slots__ = ("born", "key", "name", "type", "value")
+    __slots__ = ("born", "category", "key", "name", "type", "value")
     type: Type
 
     def __init__(self, value: Value, type: Type, name: str, born: int) -> None:
@@ -143,13 +192,14 @@ class Cell(Value):
         self.type = type
         self.name = name
         self.born = born  # The machine's clock when it was made.
+        self.category = Category.PLAIN
         self.key: object = name  # The same for all the cells that one declaration makes.
 
 
 class Stored(Value):
     """Something in device memory: `*pointer`, or `tensor(i)`. Using it is a scalar access."""
 
-    __slots__ = ("is_tensor", "name", "place", "type")
+    __slots__ = ("category", "is_tensor", "name", "place", "type")
     type: Type
 
     def __init__(self, place: Place, type: Type, name: str = "", is_tensor: bool = False) -> None:
@@ -157,18 +207,20 @@ class Stored(Value):
         self.type = type
         self.name = name
         self.is_tensor = is_tensor
+        self.category = Category.PLAIN
 
 
 class Object(Value):
     """`fields` holds cells, objects and arrays. Each base class is an object of its own."""
 
-    __slots__ = ("bases", "born", "fields", "name", "notes", "origin", "type", "whole")
+    __slots__ = ("bases", "born", "category", "fields", "name", "notes", "origin", "type", "whole")
     type: ClassType
 
     def __init__(self, type: ClassType, name: str, born: int) -> None:
         self.type = type
         self.name = name  # The variable or member that it is.
         self.born = born
+        self.category = Category.PLAIN
         self.fields: dict[str, Value] = {}
         self.bases: tuple[Object, ...] = ()
         self.whole: Object | None = None  # The object that it is a base of.
@@ -200,13 +252,14 @@ class Object(Value):
 class Array(Value):
     """Get an element with `Machine.element`: those of a plain array are made on first use."""
 
-    __slots__ = ("born", "items", "name", "origin", "rest", "type")
+    __slots__ = ("born", "category", "items", "name", "origin", "rest", "type")
     type: ArrayType
 
     def __init__(self, type: ArrayType, name: str, born: int) -> None:
         self.type = type
         self.name = name
         self.born = born
+        self.category = Category.PLAIN
         self.items: dict[int, Value] = {}
         self.origin: Any = None
         self.rest: Cell | None = None  # What the elements that are not in `items` hold.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import functions, terms
 from ascendlint.events.nodes import Kind, Term, Var
-from ascendlint.specialise import classes, conversions, objects, tiling, types
-from ascendlint.specialise.types import ArrayType, ClassType, FloatType, IntType, Type
+from ascendlint.specialise import bitfields, classes, conversions, objects, tiling, types, undefined
+from ascendlint.specialise.types import ArrayType, BitField, ClassType, FloatType, IntType, Type
 from ascendlint.specialise.values import (
     AnyElement,
     Array,
@@ -20,6 +20,7 @@ from ascendlint.specialise.values import (
     Unknown,
     Value,
     View,
+    unset,
 )
 
 if TYPE_CHECKING:
@@ -87,6 +88,8 @@ def load(m: Evaluator, view: View) -> Value:
         return view.target.load(view.offset, view.type)
     if m.concrete is not None and view.type.bits and isinstance(view.offset, int):
         return m.concrete.reinterpreted(view.target, view.offset, view.type)
+    if isinstance(view.type, IntType) and (members := bitfields.within(m, view)):
+        return reinterpreted(m, bitfields.packed(m, members), view.type)
     found = locate(m, view.target, view.offset, view.type)
     if found is not None:
         return reinterpreted(m, m.load(found), view.type)
@@ -130,6 +133,8 @@ def store(m: Evaluator, view: View, value: Value) -> None:
                     objects.copy_into(m, target, source)
                 return
     loaded = conversions.convert(m, value, view.type)
+    if isinstance(loaded, Int) and _store_bits(m, view, loaded):
+        return
     found = locate(m, target, view.offset, view.type)
     if found is not None:
         m.assign(found, reinterpreted(m, loaded, found.type) if found.type.bits else loaded)
@@ -138,10 +143,53 @@ def store(m: Evaluator, view: View, value: Value) -> None:
         m.write(cell, m.any_value(cell.name, Kind.COMPUTED, cell.type))
 
 
+def _store_bits(m: Evaluator, view: View, value: Int) -> bool:
+    """Store into bit-fields, or into part of a wider integer. False if the view is of neither."""
+    whole, bits = view.target, view.type.bits
+    if members := bitfields.within(m, view):
+        bitfields.unpack(m, members, value.term, bits)
+        return True
+    if not (isinstance(whole, Cell) and isinstance(whole.value, Int)):
+        return False
+    if not isinstance(view.offset, int) or not bits < whole.type.bits >= 8 * view.offset + bits:
+        return False
+    word = bitfields.inserted(whole.value.term, value.term, 8 * view.offset, bits)
+    m.write(whole, reinterpreted(m, Int(word, types.INT64), whole.type))
+    return True
+
+
+def member_of_union(m: Evaluator, union: Object, name: str) -> Value:
+    """A union keeps its bits in its widest number, of which the other numbers are views."""
+    value = union.fields[name]
+    widest = max(union.fields.values(), key=lambda x: x.type.bits)
+    if widest is value or not (isinstance(value, Cell) or bitfields.has_any(value)):
+        return value
+    member = next(x for x in union.type.layout.members if x.name == name)
+    is_placed = member.bits or classes.body(m, union.type).overlaid.get(member.node)
+    offset = classes.measured(m, union.type).offsets[name] if is_placed else 0
+    if isinstance(widest.type, BitField) or offset + m.size_of(value.type) > widest.type.bits // 8:
+        return value
+    is_set_by_field = is_placed or isinstance(value, Object)
+    if is_set_by_field and isinstance(widest, Cell) and widest.value is unset(widest.type):
+        widest.value = conversions.zero(widest.type)
+    return View(widest, offset, bitfields.placed(m, union.type, member))
+
+
+def initialise_union(m: Evaluator, union: Object, name: str) -> None:
+    """Move what a member was initialised with to where the union keeps its bits."""
+    value, view = union.fields[name], member_of_union(m, union, name)
+    if isinstance(value, Object) and view is not value:
+        for inner, field in value.fields.items():
+            if isinstance(field, Cell) and isinstance(field.value, Int):
+                m.assign(m.member(view, inner), field)
+    elif view is not value:
+        m.assign(view, value)
+
+
 def member_of_stored(m: Evaluator, owner: Stored, field_owner: ClassType, name: str) -> Value:
     offset = _base_offset(m, owner.type.bare, field_owner) or 0
     shape = classes.measured(m, field_owner)
-    type = next(member.type for member in shape.members if member.name == name)
+    type = bitfields.placed(m, field_owner, next(x for x in shape.members if x.name == name))
     return Stored(owner.place.moved(offset + shape.offsets[name]), type, name, owner.is_tensor)
 
 
@@ -168,7 +216,7 @@ def read_object(m: Evaluator, source: Stored | View | AnyElement, type: Type, na
 
 def write_object(m: Evaluator, target: Stored, source: Value) -> None:
     for cell, place in _scalars(m, source, target):
-        m.assign(place, cell)
+        m.assign(place, undefined.trusted(cell.value))  # A copy may hold fields that are not set.
 
 
 def _scalars(m: Evaluator, value: Value, stored: Stored) -> list[tuple[Cell, Stored]]:

@@ -52,6 +52,16 @@ struct Wide : Base { int Size() const override { return 8; } };
 // ---
 std::unique_ptr<Base> p = std::make_unique<Wide>(); t->a = p->Twice();
 
+// virtual bases: 52
+struct Root { int n; Root(int given) : n(given) {} virtual int Kind() { return 1; }
+              int Run() { return n * 10 + Kind(); } };
+struct Middle : virtual Root { Middle() : Root(0) { n++; } };
+struct Left : virtual Middle { Left() : Root(0) { n++; } };
+struct Right : virtual Middle { Right() : Root(0) {} int Kind() override { return 2; } };
+struct Both : Left, Right { Both() : Root(3) {} };
+// ---
+Both both; Root* root = &both; t->a = root->Run();
+
 // destructors: 7
 struct Guard { Data* t; ~Guard() { t->a *= 7; } };
 // ---
