@@ -11,8 +11,9 @@ from math import prod
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term, Var
 from ascendlint.project.dtypes import dtype_named
-from ascendlint.project.operators import CHIPS, Operator, listed_dtypes
+from ascendlint.project.operators import Operator, listed_dtypes
 from ascendlint.resources import MODELS
+from ascendlint.targets import CHIPS
 
 Tensor = tuple[bool, int]  # Whether it is an output, and its place.
 Values = dict[Var, int]

@@ -1,14 +1,12 @@
-"""The figures that the platform calls return, from `models/chips.toml`."""
+"""The figures that the platform calls return, from each target's `platform` table."""
 
 from __future__ import annotations
 
 from functools import cache
 from typing import NamedTuple
 
-import tomllib
-
 from ascendlint.launches import Platform
-from ascendlint.resources import MODELS
+from ascendlint.targets import FACTS
 
 
 class Chip(NamedTuple):
@@ -45,8 +43,7 @@ class Chip(NamedTuple):
 
 @cache
 def chip_of(arch: str) -> Chip | None:
-    figures = tomllib.loads((MODELS / "chips.toml").read_text(encoding="utf-8")).get(arch)
-    if figures is None:
+    if not (figures := dict(FACTS[arch].get("platform", ()))):
         return None
     counts = tuple(figures.pop("core_counts"))
     return Chip(arch, core_counts=counts, cores=counts[0], **figures)

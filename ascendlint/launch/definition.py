@@ -10,7 +10,7 @@ from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
 from ascendlint.launch.library.recording import Record
 from ascendlint.launches import Attribute, AttributePort, Port, Presence, Signature
 from ascendlint.positions import Position
-from ascendlint.project.operators import CHIPS
+from ascendlint.targets import CHIPS
 
 _MOST_ROWS = 4096
 _KINDS = ("Int", "Float", "Bool", "String", "ListInt", "ListFloat", "ListBool", "ListListInt")

@@ -268,7 +268,7 @@ def as_case(call: Call, signature: Signature) -> dict[str, Any]:
 def as_flags(call: Call, signature: Signature) -> list[str] | None:
     """`--shape` and `--attr` arguments that make this call again, or None if they cannot say it."""
     from ascendlint.launch.chips import chip_of
-    from ascendlint.project.operators import CHIPS
+    from ascendlint.targets import CHIPS
 
     chip = next((chip_of(x) for x, names in CHIPS.items() if signature.chip in names), None)
     if call.platform != Platform() and (chip is None or chip.on(call.platform) != chip):

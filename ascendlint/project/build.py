@@ -13,12 +13,19 @@ from typing import Any
 from ascendlint.project import cmake, scan
 from ascendlint.project.dtypes import Row
 from ascendlint.project.flags import Flags, compile_command, read_flags
-from ascendlint.project.operators import CHIPS, Operator, dtype_rows, find_operator
+from ascendlint.project.operators import Operator, dtype_rows, find_operator
 from ascendlint.project.tree import Files
 from ascendlint.records import record
 from ascendlint.settings import Settings
+from ascendlint.targets import (
+    CHIPS,
+    DEFAULT_ARCH,
+    NAMES,
+    NEWEST_FIRST,
+    has_registers,
+    same_generation,
+)
 
-DEFAULT_ARCH = "2201"
 _OPERATOR_TABLE = os.path.join("scripts", "kernel", "binary_config", "ascendc_config.json")
 _OPTIONS_SCRIPT = os.path.join("cmake", "gen_ops_info.cmake")
 _MODE_WITHOUT_OPTIONS = re.compile(
@@ -26,19 +33,15 @@ _MODE_WITHOUT_OPTIONS = re.compile(
     r"else\(\)(?:(?!endif).)*gen_compile_option"
 )
 _MOST_VALUES = 40
-_ARCH_IN_PATH = {
-    "3510": re.compile(r"arch_?35|_apt\.|regbase|(?<!\d)(950|3510)(?!\d)"),
-    "2201": re.compile(r"arch_?22|910b|(?<!\d)2201(?!\d)"),
-    "2002": re.compile(r"arch_?20|310p"),
-    "3002": re.compile(r"310b"),
-}
-_ARCH_IN_CMAKE = re.compile(r"(?i)dav-(2201|3510|2002|3002)\b|\b(ascend(?:910b|910_9|950|310[pb]))")
+_ARCH_IN_PATH = {arch: re.compile(NAMES[arch].path) for arch in NEWEST_FIRST}
+_ARCHES, _BUILD_NAMES = "|".join(CHIPS), "|".join(x for names in CHIPS.values() for x in names)
+_ARCH_IN_CMAKE = re.compile(rf"(?i)dav-({_ARCHES})\b|\b({_BUILD_NAMES})")
 _CHIP_LIST = re.compile(
     r"(?i)\bset\s*\(\s*(?:CMAKE_ASC_ARCHITECTURES|ASCEND_COMPUTE_UNIT)\s((?:(?!CACHE)[^)])*)"
 )
 _CHIP_NAME = re.compile(r"[a-z]+\d\w*")  # As opposed to a variable that holds one.
-_ARCH_IN_COMMENT = re.compile(r"\A// arch: *(2201|3510|2002|3002)\b")
-_ONLY_ON_3510 = re.compile(r"__simd_vf__|__simt_vf__|__VEC_SCOPE__|\b(MicroAPI|Reg)::|simt_api/")
+_ARCH_IN_COMMENT = re.compile(rf"\A// arch: *({_ARCHES})\b")
+_NEEDS_REGISTERS = re.compile(r"__simd_vf__|__simt_vf__|__VEC_SCOPE__|\b(MicroAPI|Reg)::|simt_api/")
 
 
 @record
@@ -141,8 +144,8 @@ def _find_targets(
     for path in reversed(lists):
         if targets := _cmake_targets(files.text(path)):
             return targets, f"from {files.show(path)}"
-    if _ONLY_ON_3510.search(scan.without_comments(files.text(unit))):
-        return ["3510"], "from the calls that the file makes"
+    if _NEEDS_REGISTERS.search(scan.without_comments(files.text(unit))):
+        return [next(filter(has_registers, CHIPS))], "from the calls that the file makes"
     return [DEFAULT_ARCH], "the default"
 
 
@@ -176,7 +179,7 @@ def arch_in_path(name: str) -> str | None:
 def path_suits(name: str, arch: str) -> bool:
     """False if the path names a chip of the other generation. The older ones often share code."""
     named = arch_in_path(name)
-    return named is None or (named == "3510") == (arch == "3510")
+    return named is None or same_generation(named, arch)
 
 
 def is_built_for(files: Files, unit: str, arch: str) -> bool:
@@ -200,7 +203,7 @@ def _operator_targets(files: Files, unit: str, operator: Operator) -> list[str]:
         targets = [arch for arch in CHIPS if arch in map(_arch_of_chip, chips)]
     siblings = (os.path.join(folder, f"{stem}_apt{suffix}"), os.path.join(folder, "arch35", name))
     if len(targets) > 1 and any(map(files.exists, siblings)):
-        targets = [arch for arch in targets if arch != "3510"]
+        targets = [arch for arch in targets if not has_registers(arch)]
     unknown = (
         chip
         for chip, config in operator.chips.items()

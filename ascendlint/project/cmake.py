@@ -13,9 +13,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 
 from ascendlint.project.cmake_syntax import Command, Word, holds, is_true, parse
-from ascendlint.project.operators import CHIPS
 from ascendlint.project.tree import Files, ancestors
 from ascendlint.records import record
+from ascendlint.targets import CHIPS
 
 LISTS = "CMakeLists.txt"
 _PROJECT = re.compile(r"(?im)^\s*project\s*\(")

@@ -12,9 +12,10 @@ from functools import lru_cache
 
 from ascendlint.project.tree import Files, ancestors
 from ascendlint.records import record
+from ascendlint.targets import NAMES
 
 _ARCH = re.compile(r"--(?:npu-arch|cce-aicore-arch|npu-soc)=(\S+)")
-_CORE_NAMES = {"c220": "2201", "c310": "3510", "m200": "2002", "m300": "3002"}
+_CORE_NAMES = {names.core: arch for arch, names in NAMES.items()}
 
 
 @record

@@ -13,14 +13,8 @@ from ascendlint.project import scan
 from ascendlint.project.dtypes import Row, dtype_named, tensor_macros
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors
 from ascendlint.records import record
+from ascendlint.targets import CHIPS
 
-# The build's names for the chips of each target, the usual one first.
-CHIPS = {
-    "2201": ("ascend910b", "ascend910_93"),
-    "3510": ("ascend950", "ascend910_95"),
-    "2002": ("ascend310p",),
-    "3002": ("ascend310b",),
-}
 _MOST_ROWS = 4096
 DEFINES_OPERATOR = re.compile(r"class\s+(\w+)\s*(?:final\s*)?:\s*public\s+(?:\w+::)*OpDef\b")
 _BLANK_CONFIG = re.compile(r'\bOpAICoreConfig\s+(\w+)\s*(?:;|\(\s*")')

@@ -16,6 +16,7 @@ from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, Native
 from ascendlint.specialise.types import FloatType, IntType, Type
 from ascendlint.specialise.values import Stored, Value
+from ascendlint.targets import has_registers
 
 _BYTE_FLOATS = ("fp8_e4m3fn_t", "fp8_e5m2_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t")
 _SCALAR_TYPES: dict[str, Type] = {
@@ -23,7 +24,6 @@ _SCALAR_TYPES: dict[str, Type] = {
     **{name: FloatType(name, 8) for name in ("hifloat8_t", "mx_fp8_e4m3_t", "mx_fp8_e5m2_t")},
     **{name: FloatType(name, 8) for name in _BYTE_FLOATS},
 }
-_REGISTER_ARCH = "3510"
 _METHODS = ("memory", "objects")
 _FUNCTIONS = ("system", "copy", "vector", "cube", "high_level")
 TABLES = (*_METHODS, *_FUNCTIONS, "c_api", "intrinsics")
@@ -101,7 +101,7 @@ class SdkLibrary:
     def __init__(self, arch: str, own: Sequence[Table] = ()) -> None:
         self.arch = arch
         self.own = own
-        as_bytes = dict.fromkeys(() if arch == _REGISTER_ARCH else _BYTE_FLOATS, types.UINT8)
+        as_bytes = dict.fromkeys(() if has_registers(arch) else _BYTE_FLOATS, types.UINT8)
         self.scalar_types: Mapping[str, Type] = {**_SCALAR_TYPES, **as_bytes}
         self._natives: dict[str, Native | None] = {}
 
@@ -120,7 +120,7 @@ class SdkLibrary:
     def function(self, qualified: str) -> Native | None:
         if qualified not in self._natives:
             native = self._from_tables(qualified)
-            if self.arch == _REGISTER_ARCH:
+            if has_registers(self.arch):
                 from ascendlint.sdk import registers
 
                 native = _either(registers.function(qualified), native)

@@ -8,18 +8,13 @@ from typing import Any
 
 from ascendlint.errors import InputError
 from ascendlint.events.target import Core, Memory, Target
-from ascendlint.resources import MODELS, parse_toml
+from ascendlint.targets import FACTS
 
-ARCHES = tuple(sorted(path.stem for path in (MODELS / "targets").glob("*.toml")))
+ARCHES = tuple(sorted(FACTS))
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 # The release of the SDK that the models follow.
 _RELEASE = {"ASC_DEVKIT_MAJOR": "9", "ASC_DEVKIT_MINOR": "1", "ASC_DEVKIT_VERSION_NUM": "90100000"}
 _CORE_NUMBERS = {"mix": 0, "aic": 1, "aiv": 2}
-
-
-@cache
-def _facts(arch: str) -> dict[str, Any]:
-    return parse_toml((MODELS / "targets" / f"{arch}.toml").read_text(encoding="utf-8"))
 
 
 def canonical_arch(text: str) -> str:
@@ -28,13 +23,13 @@ def canonical_arch(text: str) -> str:
     if name in ARCHES:
         return name
     for arch in ARCHES:
-        for product in _facts(arch)["products"]:
+        for product in FACTS[arch]["products"]:
             is_chip = product.startswith("ascend")
             if name == product or (is_chip and f"ascend{name}".startswith(product)):
                 return arch
             if is_chip and name.startswith(product):
                 return arch
-    known = ", ".join(f"{arch} ({_facts(arch)['products'][0]})" for arch in ARCHES)
+    known = ", ".join(f"{arch} ({FACTS[arch]['products'][0]})" for arch in ARCHES)
     raise InputError(f"unknown architecture `{text}`; the known ones are {known}")
 
 
@@ -62,7 +57,7 @@ def _core(name: str, facts: dict[str, Any]) -> Core:
 def load_target(arch: str) -> Target:
     if arch not in ARCHES:
         return load_target(canonical_arch(arch))
-    facts = _facts(arch)
+    facts = FACTS[arch]
     return Target(
         arch=arch,
         products=tuple(facts["products"]),

@@ -19,11 +19,11 @@ from ascendlint.launches import (
     Signature,
     Tensor,
 )
-from ascendlint.project.operators import CHIPS
 from ascendlint.specialise import expressions, types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Declared
 from ascendlint.specialise.values import Braced, Float, Int, Text, Value
+from ascendlint.targets import CHIPS
 
 _SCALAR_TYPES: Final = {
     "DT_FLOAT": "Float",

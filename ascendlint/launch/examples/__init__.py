@@ -14,8 +14,9 @@ from ascendlint.launch.examples.binding import Example, bind
 from ascendlint.launch.examples.harnesses import aclnn_examples, unit_test_examples
 from ascendlint.launch.examples.tables import table_examples
 from ascendlint.launches import Call, Signature
-from ascendlint.project.operators import CHIPS, Operator
+from ascendlint.project.operators import Operator
 from ascendlint.project.tree import Files
+from ascendlint.targets import NAMES
 
 __all__ = ["example_calls"]
 
@@ -26,14 +27,13 @@ _SOURCES: tuple[tuple[str, str, _Reader], ...] = (
     ("tests", r"test_.*tiling.*\.cpp", unit_test_examples),
     ("examples", r"test_aclnn_.*\.cpp", aclnn_examples),
 )
-_ARCH_FOLDERS = {"3510": ("arch35",), "2201": ("arch22", "arch32"), "2002": ("arch20",)}
 
 
 def example_calls(
     files: Files, operator: Operator, signature: Signature, arch: str
 ) -> Iterator[Call]:
     """Each distinct call that fits the signature. A file is read only when its turn comes."""
-    own_folders = {*_ARCH_FOLDERS.get(arch, ()), *CHIPS.get(arch, ())}
+    own_folders = {*NAMES[arch].folders, *NAMES[arch].build}
     seen: set[str] = set()
     for folder, pattern, read in _SOURCES:
         if seen and read is aclnn_examples:

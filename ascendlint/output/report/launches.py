@@ -37,13 +37,16 @@ def launches_to_draw(
 
 
 def _reproduced(request: Request, findings: Sequence[Finding]) -> Iterator[tuple[Sample, int]]:
-    by_file_and_target: dict[tuple[str, str], list[int]] = {}
+    by_file_and_target: dict[tuple[str, str | None], list[int]] = {}
     for index, finding in enumerate(findings):
         match finding.command:
             case (path, "--arch", arch, *_):
                 by_file_and_target.setdefault((path, arch), []).append(index)
-    for (path, arch), indices in by_file_and_target.items():
-        settings = replace(request.settings_for(path), arch=arch)
+            case (path, *_):
+                by_file_and_target.setdefault((path, None), []).append(index)
+    for (path, named), indices in by_file_and_target.items():
+        settings = request.settings_for(path)
+        settings = replace(settings, arch=named or settings.arch)
         cases = [case for index in indices if (case := findings[index].launch)]
         for sample in sample_launches(path, settings, cases) if cases else ():
             yield from ((sample, x) for x in indices if findings[x].launch is sample.case)

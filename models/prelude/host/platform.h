@@ -1,4 +1,4 @@
-// The chip as host code sees it. Its figures are in `models/chips.toml`.
+// The chip as host code sees it. Its figures are in `models/targets/`.
 
 enum class NpuArch : uint32_t {
     DAV_1001 = 1001, DAV_1002 = 1002, DAV_2002 = 2002, DAV_2102 = 2102, DAV_2201 = 2201, DAV_3002 = 3002, DAV_3003 = 3003,
