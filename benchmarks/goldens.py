@@ -1,7 +1,8 @@
 """Runs each corpus operator that ships a `golden.py` against it, through `ascendlint run`.
 
 Only references that need nothing but NumPy and ml_dtypes are taken, and they are executed. The
-call is one of the operator's own examples, with seeded random data. CORPUS is as for run.py.
+call is one of the operator's own examples, or one of `_CALLS`, with seeded random data. CORPUS is as
+for run.py.
 """
 
 from __future__ import annotations
@@ -24,6 +25,22 @@ from ascendlint.cli import main as ascendlint
 
 HERE = Path(__file__).resolve().parent
 _AVAILABLE = {*sys.stdlib_module_names, "numpy", "ml_dtypes"}
+
+# Operators with no example: the inputs that are matrices, and those that hold one number.
+_CALLS = {
+    "asin_grad": ("y dy", ""),
+    "asinh_grad": ("y dy", ""),
+    "atan_grad": ("y dy", ""),
+    "bnll": ("x", ""),
+    "lp_norm_update_v2": ("x", ""),
+    "apply_ftrl_v2": ("var accum linear grad", "lr l1 l2 l2_shrinkage lr_power"),
+    "apply_keras_momentum": ("var accum grad", "lr momentum"),
+    "apply_proximal_gradient_descent": ("var delta", "alpha l1 l2"),
+    "fused_mul_apply_keras_momentum": ("var accum x1", "lr momentum x2"),
+    "fused_mul_apply_momentum_extern": ("var accum x1 var_copy", "lr momentum x2"),
+    "inplace_apply_centered_rms_prop": ("var mg ms mom grad", "lr rho momentum epsilon"),
+    "inplace_apply_power_sign": ("var m grad", "lr logbase sign_decay beta"),
+}
 
 
 def needs_only_numpy(path: Path) -> bool:
@@ -58,6 +75,10 @@ def outcome(top: Path, golden: Path, unit: dict[str, str]) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()) as said:
         path = Path(folder, "run.json")
         flags = ["--arch", unit["arch"], "--reference", str(golden), "--format", "json"]
+        for names, shape in zip(
+            _CALLS.get(golden.parents[2].name, ()), ("37,53", "1"), strict=False
+        ):
+            flags += (f"--shape={name}={shape}" for name in names.split())
         ascendlint(["run", unit["entry"], *flags, *includes, "--output", str(path)])
         if not path.exists():
             return "crash", said.getvalue().strip()

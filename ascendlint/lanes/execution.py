@@ -152,7 +152,7 @@ class _Executor:
         cores = {
             id: Core(run, id, program, self.is_symbolic)
             for id, program in channels.cores_of(run.kernel, tuple(blocks))
-            if program.has_work
+            if program.has_work or program.gaps
         }
         interpreters = {id: core.interpreter for id, core in cores.items()}
         latest = None

@@ -93,7 +93,7 @@ def records(scores, indices):
             POWERS[1] / POWERS[1].sum(),
         ),
         (
-            "uint32_t to[] = {8, 16}, from[] = {8, 1}; Broadcast<float, 2, 1>(c, a, to, from, tmp);",
+            "uint32_t to[] = {8, 16}, from[] = {8, 1};Broadcast<float, 2, 1>(c, a, to, from, tmp);",
             X,
             W,
             X[:8].repeat(16),
@@ -153,8 +153,8 @@ A, B = X[:64], W[:64]
         ),
         (  # A post-update moves a pointer that is passed through a cast reference.
             "UnalignReg u; __ubuf__ void* at = pa; LoadUnAlignPre(u, (__ubuf__ float*&)at);"
-            "LoadUnAlign(r, u, (__ubuf__ float*&)at, 3); LoadUnAlign(r, u, (__ubuf__ float*&)at, 3);"
-            + STORE,
+            "LoadUnAlign(r, u, (__ubuf__ float*&)at, 3);"
+            "LoadUnAlign(r, u, (__ubuf__ float*&)at, 3);" + STORE,
             X,
             W,
             X[3:67],
