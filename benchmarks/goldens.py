@@ -1,8 +1,8 @@
 """Runs each corpus operator that ships a `golden.py` against it, through `ascendlint run`.
 
 Only references that need nothing but NumPy and ml_dtypes are taken, and they are executed. The
-call is one of the operator's own examples, or one of `_CALLS`, with seeded random data. CORPUS is as
-for run.py.
+call is one of the operator's own examples, or one of `_CALLS`, with seeded random data.
+CORPUS is as for run.py.
 """
 
 from __future__ import annotations

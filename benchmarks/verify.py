@@ -1,21 +1,22 @@
 """Reproduces the figures of docs/verify.md, as Markdown.
 
 CORPUS holds checkouts of ops-nn, ops-math, ops-tensor and opbase, as for run.py. Vendor kernels are
-verified as they are, and again with one line changed in memory. No file is written there.
+verified as they are, on the launches that their own hosts compute, and again
+with one line changed in memory. No file is written there.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import measure
-from verify_tilings import Case, softmax_case, template_case
 
 import ascendlint.engine
 from ascendlint.findings import FAMILIES
@@ -24,7 +25,9 @@ from ascendlint.settings import Settings
 HERE = Path(__file__).resolve().parent
 _DATA = ("pad", "reduce", "mx")
 _OTHERS = tuple(family for family in FAMILIES if family not in _DATA)
+_ON_LAUNCHES = re.compile(r"hold for all data on (\d+) launch")
 _INCLUDES = ("opbase/pkg_inc/op_common", "opbase/include/op_common", "ops-tensor/include")
+Case = dict[str, Any]  # Of a tiling file.
 
 
 class Target(NamedTuple):
@@ -34,13 +37,40 @@ class Target(NamedTuple):
     edits: Mapping[str, tuple[str, str]]  # Each replaces every occurrence in the header.
 
 
-_SHAPES = [
-    ([3, 23003], "float", 2),
-    ([3, 1500, 2, 5], "float", 2),
-    ([1, 2500, 200], "float16", 2),
-    ([2, 2500, 5], "float", 2),
-    ([1, 80001], "float", 4),
+def _tensor(shape: list[int], dtype: str = "float", **more: Any) -> Case:
+    return {"shape": shape, "dtype": dtype, **more}
+
+
+def _reduced(shape: list[int], axes: list[int], dtype: str) -> Case:
+    return _tensor([1 if at in axes else size for at, size in enumerate(shape)], dtype)
+
+
+# Each has a short last chunk. Few cores give each of them enough chunks to build a cache tree.
+_CALLS = [
+    ([3, 43003], [1], "float", 2),
+    ([3, 2500, 2, 5], [1, 3], "float", 2),
+    ([1, 2500, 100], [1], "float16", 2),
+    ([2, 9500, 5], [1], "float", 2),
+    ([1, 160001], [1], "float", 4),
 ]
+
+
+def _norm_case(shape: list[int], axes: list[int], dtype: str, cores: int) -> Case:
+    inputs = [_tensor(shape, dtype), _tensor([len(axes)], "int32", value=axes)]
+    call = {"inputs": inputs, "outputs": [_reduced(shape, axes, dtype)]}
+    return call | {"attrs": {"keep_dims": True}, "platform": {"cores": cores}}
+
+
+def _deviation_case(shape: list[int], axes: list[int], dtype: str, cores: int) -> Case:
+    call = {"inputs": [_tensor(shape, dtype)] * 2, "outputs": [_reduced(shape, axes, dtype)]}
+    return call | {"attrs": {"dim": axes, "keepdim": True}, "platform": {"cores": cores}}
+
+
+def _softmax_case(shape: list[int], dtype: str) -> Case:
+    call = {"inputs": [_tensor(shape, dtype)], "outputs": [_tensor(shape, dtype)]}
+    return call | {"attrs": {"axes": [-1]}, "platform": {"cores": 2}}
+
+
 _TEMPLATE_EDITS = {
     "clear removed": ("rLen < rUbFactor_) {", "false) {"),
     "cache id shifted": ("DoCachingVf(GetCacheID(i))", "DoCachingVf(GetCacheID(i) + 1)"),
@@ -49,19 +79,19 @@ TARGETS = {
     "euclidean_norm": Target(
         "ops-nn/norm/euclidean_norm/op_kernel/euclidean_norm_apt.cpp",
         "ops-nn/norm/euclidean_norm/op_kernel/arch35/euclidean_norm.h",
-        [template_case(*shape) for shape in _SHAPES],
+        [_norm_case(*call) for call in _CALLS],
         _TEMPLATE_EDITS,
     ),
     "reduce_std_v2_update": Target(
         "ops-math/math/reduce_std_v2_update/op_kernel/reduce_std_v2_update_apt.cpp",
         "ops-math/math/reduce_std_v2_update/op_kernel/arch35/reduce_std_v2_update.h",
-        [template_case(*shape, inputs=2, ifStd=1) for shape in _SHAPES],
+        [_deviation_case(*call) for call in _CALLS],
         _TEMPLATE_EDITS,
     ),
     "softmax_v2": Target(
         "ops-nn/activation/softmax_v2/op_kernel/softmax_v2_apt.cpp",
         "ops-nn/activation/softmax_v2/op_kernel/arch35/softmax_v2_ar_recompute.h",
-        [softmax_case(2, 55003, "float", 2), softmax_case(3, 40001, "float16", 2)],
+        [_softmax_case([2, 55003], "float"), _softmax_case([2, 70001], "float16")],
         {
             "clear removed": ("AscendC::MicroAPI::Duplicate(maxReg, CONST_FP32_MIN);", ""),
             "cache id shifted": ("GetCacheId(basicBlockIdx)", "GetCacheId(basicBlockIdx) + 1"),
@@ -106,15 +136,19 @@ def _verify(corpus: Path, target: Target, tiling: Path, overlay: dict[str, str])
     problems += [note for note in notes if note.startswith("not verified")]
     problems += [gap.reason for unit in report.units for gap in unit.gaps]
     verified = sum(note.startswith("verified") for note in notes)
+    verified += sum(int(found[1]) for note in notes if (found := _ON_LAUNCHES.search(note)))
     return ", ".join(dict.fromkeys(problems)) or f"{verified} of {len(target.cases)} cases verified"
 
 
 def vendor_kernels(corpus: Path, names: list[str], folder: Path) -> None:
     print("| Kernel | Change | Result |\n|---|---|---|")
+    is_right = True
     for name in names:
         target, tiling = TARGETS[name], folder / f"{name}.json"
         tiling.write_text(json.dumps({"version": 1, "cases": target.cases}, indent=1))
-        print(f"| {name} | none | {_verify(corpus, target, tiling, {})} |", flush=True)
+        result = _verify(corpus, target, tiling, {})
+        print(f"| {name} | none | {result} |", flush=True)
+        is_right &= result.startswith(f"{len(target.cases)} of")
         header = corpus / target.header
         text = header.read_text(encoding="utf-8")
         for change, (old, new) in target.edits.items():
@@ -122,6 +156,9 @@ def vendor_kernels(corpus: Path, names: list[str], folder: Path) -> None:
                 sys.exit(f"{header} does not contain `{old}`")
             result = _verify(corpus, target, tiling, {str(header): text.replace(old, new)})
             print(f"| {name} | {change} | {result} |", flush=True)
+            is_right &= result.startswith("`")
+    if not is_right:
+        sys.exit("a kernel was not verified, or a change was not found")
 
 
 def scaling(folder: Path) -> None:

@@ -28,12 +28,13 @@ class Vector:
     It keeps its cells, its numbers or both, so a chain of computations converts nothing.
     """
 
-    __slots__ = ("_cells", "_numbers", "dtype")
+    __slots__ = ("_cells", "_numbers", "dtype", "operands")
 
     def __init__(self, cells: Any, dtype: str, known: Any = _UNSEEN) -> None:
         self._cells = cells
         self._numbers = known
         self.dtype = dtype
+        self.operands: Lanes | None = None  # Its lanes as the graph has them, once that is known.
 
     @staticmethod
     def of(values: Array, dtype: str) -> Vector:

@@ -177,7 +177,7 @@ class _Executor:
         self.run.domain.site = s.site
         self.run.spend(_STEPS_PER_STATEMENT)
         if isinstance(s, RegisterOp):
-            self.run.steps += _STEPS_PER_OPERATION // 2
+            self.run.steps += _STEPS_PER_OPERATION
             registers.execute(core, s)
         elif isinstance(s, p.Operation):
             self.operate(core, s)

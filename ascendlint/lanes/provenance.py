@@ -44,12 +44,16 @@ class Provenance(Domain):
         self.products: list[Product] = []
 
     def _lanes(self, x: Vector) -> Lanes:
-        return lanes_of(x.cells, x.size, self.graph, self.site).reshape(x.shape)
+        if x.operands is None:
+            x.operands = lanes_of(x.cells, x.size, self.graph, self.site).reshape(x.shape)
+        return x.operands
 
     @staticmethod
     def _vector(lanes: Lanes, shape: tuple[int, ...], dtype: str) -> Vector:
         size = SIZES[dtype]
-        return Vector(cells_of(lanes.ravel(), size).reshape(*shape, size), dtype)
+        made = Vector(cells_of(lanes.ravel(), size).reshape(*shape, size), dtype)
+        made.operands = lanes.reshape(shape)
+        return made
 
     def _compute(
         self, formula: Sequence[Step], operands: Sequence[Vector], to: str, twice: bool

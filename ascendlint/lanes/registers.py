@@ -157,8 +157,6 @@ def _convert(core: Core, op: RegisterOp, to: Register) -> None:
     count = min(have, want)
     part = _PARTS.get(op.params.get("RegLayout", ""), 0) % (max(have, want) // count)
     taken, given = (slice(part * (n > count), None, n // count) for n in (have, want))
-    if 8 in (source.size, to.size):  # Beside 64-bit lanes, the narrow ones lie together.
-        taken = given = slice(count)
     inputs = [x if x.shape == (1,) else x[taken] for x in inputs]
     if op.name == "Cast":
         mode, trait = op.params.get("RoundMode", ""), op.params.get("SatMode", "")
@@ -167,8 +165,7 @@ def _convert(core: Core, op: RegisterOp, to: Register) -> None:
         made = domain.compute(op.name, *(domain.convert(x, to.dtype) for x in inputs))
     else:
         made = domain.compute(op.name, *inputs, to=type_of(to))
-    step = VECTOR_BYTES // count
-    active = masks.selected(core, op.mask, step if 8 in (source.size, to.size) else source.size)
+    active = _active(core, op, source)
     if active is not None and active.shape[0] > count:
         wide, active = active[:: have // count].numbers, active[taken]
         is_off = active.numbers is not None and not active.numbers.any()

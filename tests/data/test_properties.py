@@ -103,7 +103,9 @@ def test_partial_sums_may_pass_through_the_scalar_unit(lint):
 def test_a_branch_on_data_is_not_verified(lint):
     body = "load(61); if (in.GetValue(0) > 0) { ReduceSum(out, in, tmp, 64); } store(1);"
     assert lint.body(body, deep=True) == []
-    assert lint.says("`x` steers a branch") and not lint.says("verified for all")
+    assert lint.says("not verified: a branch or an address depends on `x`") and not lint.says(
+        "verified for all"
+    )
 
 
 def test_data_through_simt_is_not_verified(lint):

@@ -128,3 +128,16 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
 )
 def test_rules(lint, body, rules):
     assert lint.registers(body) == rules
+
+
+def test_the_results_of_an_interleave_must_differ(lint):
+    program = lint.program(f"__VEC_SCOPE__ {{ {START} Interleave(a, a, b, b); }}")
+    rules = [x.rule for s in statements(program.body) for x in getattr(s, "requires", ())]
+    assert rules == ["api/argument"]
+
+
+@pytest.mark.parametrize(("first", "rules"), [(0, []), (1000, ["mem/bounds"])])
+def test_constant_scatter_offsets_stay_in_their_buffer(lint, first, rules):
+    body = f"""RegTensor<int32_t> at; Arange(at, {first}); LoadAlign(a, p);
+        Scatter(q, a, (RegTensor<uint32_t>&)at, all);"""
+    assert lint.registers(body, "load(64);", "store(64);", select=("mem/bounds",)) == rules

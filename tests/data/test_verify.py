@@ -99,3 +99,66 @@ def test_data_in_an_arm_that_is_not_chosen_leaves_a_number(lint):
     for (uint32_t i = 0; i < n % 4 + 1; ++i) bounds[i] = (in.GetValue(i) + in.GetValue(i + 1)) * 0.5f;
     Adds(out, in, bounds[1], 64); store(64);"""  # noqa: E501
     assert lint.body(body, case={"fields": {"n": 2}}) == []
+
+
+def test_a_run_that_does_no_work_verifies_nothing(lint):
+    body = """Duplicate(out, 0.0f, 8);
+    for (uint32_t i = 0; i < n; ++i) { load(64); ReduceSum(out, in, tmp, 64); } store(1);"""
+    assert lint.body(body, deep=True, case={"fields": {"n": 0}}) == []
+    assert lint.says("the run did no work") and not lint.says("verified for all")
+    assert lint.body(body, deep=True, case={"fields": {"n": 1}}) == []
+    assert lint.says("verified for all data on 1 tiling") and lint.says("pad, reduce with n = 1")
+
+
+def test_padding_that_passed_through_exp_is_not_called_a_repeat(lint):
+    body = """DataCopyPad(in, src, DataCopyExtParams{1, 61 * 4, 0, 0, 0},
+        DataCopyPadExtParams<float>{true, 0, 3, 0.0f});
+    ReduceMax(out, in, tmp, 61); Adds(in, in, -out.GetValue(0), 64); Exp(in, in, 64);
+    ReduceSum(out, in, tmp, 64); store(1);"""
+    assert lint.body(body) == ["pad/wrong-identity"]
+    assert "no longer hold 0" in lint.findings[0].label
+
+
+def test_an_epsilon_in_scalar_code_is_no_padding(lint):
+    body = """load(128); ReduceSum(out, in, tmp, 64); ReduceSum(out[8], in[64], tmp, 64);
+    out.SetValue(0, out.GetValue(0) + out.GetValue(8) + 1e-5f); store(1);"""
+    assert lint.body(body) == []
+
+
+PRODUCT = """
+#include "kernel_operator.h"
+using namespace AscendC;
+// ascendlint: matmul c = a[16, 32] * b[48, 32]
+extern "C" __global__ __cube__ void k(GM_ADDR a, GM_ADDR b, GM_ADDR c)
+{
+    GlobalTensor<half> left, right;
+    GlobalTensor<float> result;
+    left.SetGlobalBuffer((__gm__ half*)a);
+    right.SetGlobalBuffer((__gm__ half*)b);
+    result.SetGlobalBuffer((__gm__ float*)c);
+    LocalTensor<half> a1(TPosition::A1, 0, 512), b1(TPosition::B1, 1024, 1536);
+    LocalTensor<half> a2(TPosition::A2, 0, 512), b2(TPosition::B2, 0, 1536);
+    LocalTensor<float> sums(TPosition::CO1, 0, 768);
+    DataCopy(a1, left, Nd2NzParams(1, 16, 32, 0, 32, 16, 1, 0));
+    DataCopy(b1, right, Nd2NzParams(1, 48, 32, 0, 32, 48, 1, 0));
+    LoadData(a2, a1, LoadData2DParams(0, 2, 1, 0, 0, false, 0));
+    LoadData(b2, b1, LoadData2DParams(0, 6, 1, 0, 0, false, 0));
+    Mmad(sums, a2, b2, MmadParams(16, 48, 32, 0, false, true));
+    Fixpipe(result, sums, FixpipeParamsV220(48, 16, 16, 48, false));
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rules"),
+    [
+        ("", "", []),
+        ("b[48, 32]", "b[32, 48]", ["mx/contract"]),
+        ("6, 1, 0, 0, false", "6, 1, 0, 0, true", ["mx/contract"]),
+        ("MmadParams(16, 48, 32,", "MmadParams(16, 48, 16,", ["mx/contract"]),
+        ("false, true));", "false, false));", ["pad/accumulator"]),
+    ],
+)
+def test_a_matmul_contract_holds_for_a_plain_product(lint, old, new, rules):
+    assert lint.text(PRODUCT.replace(old, new), case={"cores": 1}, deep=True) == rules
+    assert rules or lint.says("verified for all data")

@@ -151,6 +151,14 @@ A, B = X[:64], W[:64]
             W,
             X[X > 0],
         ),
+        (
+            "constexpr static CastTrait t{RegLayout::ZERO, SatMode::NO_SAT};"
+            "LoadAlign<int32_t, LoadDist::DIST_UNPACK_B32>(p, pa);"
+            "Cast<int64_t, int32_t, t>(r, p, all);" + STORE,
+            ORDER.astype("int32") - 64,
+            B,
+            ORDER[:32].astype("int64") - 64,
+        ),
         (  # A post-update moves a pointer that is passed through a cast reference.
             "UnalignReg u; __ubuf__ void* at = pa; LoadUnAlignPre(u, (__ubuf__ float*&)at);"
             "LoadUnAlign(r, u, (__ubuf__ float*&)at, 3);"

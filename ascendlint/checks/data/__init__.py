@@ -55,6 +55,8 @@ def judge_launch(
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
+    if any(finding.rule == "pad/accumulator" for finding in outcome.findings):
+        return  # Executing the kernel would only show the same garbage again.
     contracts = contracts_of(kernel)
     view = survey(kernel)
     family = subject(kernel)

@@ -25,6 +25,7 @@ from ascendlint.machine.values import Values
 from ascendlint.positions import Site
 
 _PROBE_BUDGET = 20_000
+_NODES_PER_STEP, _STEPS_PER_BATCH = 4, 50  # What it costs to judge a graph.
 
 
 @dataclass
@@ -81,7 +82,7 @@ def attempt(setup: Setup, stated: Sequence[Contract]) -> Trial:
             found = f"; with them, {trial.fault.message}" if trial.fault else ""
             trial.fault, trial.families = None, []
             trial.obstacle = trial.obstacle or (
-                f"{names} steers a branch or an address, so only sample values were tried{found}"
+                f"a branch or an address depends on {names}, so only sample values were tried{found}"
             )
         return trial
 
@@ -110,6 +111,7 @@ def _execute_and_judge(setup: Setup, run: Run, trial: Trial, stated: Sequence[Co
         execute(again, blocks, True)
 
     run.budget *= 2
+    run.steps += run.graph.size // _NODES_PER_STEP + _STEPS_PER_BATCH * len(run.graph.batches)
     with np.errstate(all="ignore"):
         results = Results(run)
         trial.fault = products.k_tail(results) or properties.defined(results)
