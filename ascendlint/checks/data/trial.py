@@ -82,7 +82,7 @@ def attempt(setup: Setup, stated: Sequence[Contract]) -> Trial:
             found = f"; with them, {trial.fault.message}" if trial.fault else ""
             trial.fault, trial.families = None, []
             trial.obstacle = trial.obstacle or (
-                f"a branch or an address depends on {names}, so only sample values were tried{found}"
+                f"a branch or an address depends on {names}, so only samples were tried{found}"
             )
         return trial
 
