@@ -49,9 +49,10 @@ def _guessed(port: AttributePort) -> Attribute:
     return None if port.default is not None else _ANY_ATTRIBUTE.get(port.kind)
 
 
-def has_guessed_numbers(signature: Signature) -> bool:
-    """Whether a guess makes up an integer attribute, which may have to agree with the shapes."""
-    return any(x.default is None and x.kind in ("int", "list_int") for x in signature.attrs)
+def guessed_numbers(signature: Signature) -> list[int]:
+    """The places of the integer attributes that a guess makes up."""
+    attrs = enumerate(signature.attrs)
+    return [at for at, x in attrs if x.default is None and x.kind in ("int", "list_int")]
 
 
 def repaired(launch: Launch) -> Iterator[Call]:
@@ -63,7 +64,9 @@ def repaired(launch: Launch) -> Iterator[Call]:
         for size, wanted in (sides, sides[::-1]):
             if size in dimensions(call) and wanted > 0 and wanted != size:
                 yield resized(call, {size: wanted})
-    yield from _flattened(call, [{*sides} for sides in launch.comparisons.values()][-_LAST_TESTS:])
+    # A refusal is often passed up through further tests, of its status.
+    tests = [{*sides} for sides in launch.comparisons.values() if max(sides) > 1]
+    yield from _flattened(call, [x for x in tests if max(x) < 1 << 31][-_LAST_TESTS:])
 
 
 def _flattened(call: Call, tests: list[set[int]]) -> Iterator[Call]:

@@ -26,6 +26,7 @@ _MOST_GUESSES = 120
 _MOST_PROBES = 12  # Of the host, to find the size at which it changes its mind.
 _MOST_LINKS = 5  # That are tried for a size which cannot change alone.
 _FIRST_RUNGS = 4  # The awkward values that a seed gets if it was made from another.
+_FIRST_RELATIVES = 4  # That are tried while the sizes get their first values.
 _ABSURD = 1_000_003  # No axis or mode has this number.
 
 Steps = Iterator[None]  # Pauses after each call that it tries, so that others get their turn.
@@ -149,7 +150,8 @@ class Search:
                 return None
             misfits = [x for x in trial.extent_faults if x.kind is not Misfit.SPILL]
             if all(self.blame.is_sound_on_other_cores(guess, trial, x) for x in misfits):
-                if trial.is_accounted_for or not guessing.has_guessed_numbers(signature):
+                numbers = guessing.guessed_numbers(signature)
+                if trial.is_accounted_for or all(self._checks_range(guess, x) for x in numbers):
                     return guess
                 break
             guess = guessing.trimmed(guess, signature, {x.tensor: x.reached for x in misfits})
@@ -176,15 +178,15 @@ class Search:
         (self._turns if is_urgent else self._later).append(self._variations(seed))
 
     def _variations(self, seed: _Seed) -> Steps:
-        ladders = []
-        for dimension in seed.dimensions:
-            yield from self._link(dimension)
-            ladders.append(self._ladder(dimension))
-            yield from islice(ladders[-1], 1)
+        ladders = [self._ladder(dimension) for dimension in seed.dimensions]
+        links = map(self._link, seed.dimensions)
+        start = chain(*(chain(x, islice(y, 1)) for x, y in zip(links, ladders, strict=True)))
+        kin = self._relatives(seed) if seed.is_original else iter(())
+        yield from _in_turn([start, islice(kin, _FIRST_RELATIVES)])
         rungs = _in_turn(ladders)
         others = [self._boundaries(seed), self._other_types_and_chips(seed)]
         if seed.is_original:
-            others += (rungs, self._relatives(seed), self._joint(seed), rungs)
+            others += (rungs, kin, self._joint(seed), rungs)
         else:
             others += (islice(x, _FIRST_RUNGS * len(ladders)) for x in (rungs, self._joint(seed)))
         yield from _in_turn(others)
@@ -311,21 +313,26 @@ class Search:
         """
         call, signature = seed.call, self.operator.signature
         is_watched = seed.trial.is_accounted_for
+        for other in relatives.switched(call, signature):
+            self._follow(other, seed)
+            yield
         for other in relatives.grown(call) if is_watched or relatives.has_one_shape(call) else ():
             if self._follow(other, seed) and is_like(trial := self._try(other), seed.trial):
                 self._add_seed(
                     _Seed(other, trial, not seed.dimensions), is_urgent=not seed.dimensions
                 )
             yield
-        for other in relatives.switched(call, signature):
-            self._follow(other, seed)
-            yield
         for at, values in relatives.small_attributes(call, signature) if is_watched else ():
-            absurd = self.runner.launch(relatives.with_attribute(call, signature, at, _ABSURD))
-            # A host that takes any number leaves the attribute's range to its caller.
-            for value in values if absurd.status is Acceptance.REFUSED else ():
+            for value in values if self._checks_range(call, at) else ():
                 self._follow(relatives.with_attribute(call, signature, at, value), seed)
                 yield
+
+    def _checks_range(self, call: Call, at: int) -> bool:
+        """A host that takes any number for an attribute leaves its meaning to the caller."""
+        signature = self.operator.signature
+        value = _ABSURD if signature.attrs[at].kind == "int" else (_ABSURD,)
+        absurd = self.runner.launch(relatives.with_attribute(call, signature, at, value))
+        return absurd.status is Acceptance.REFUSED and not absurd.faults
 
     def _is_first(self, *experiment: Hashable) -> bool:
         is_new = experiment not in self._done

@@ -207,13 +207,13 @@ def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[i
     largest = reaching(min(limit.elements, 8 * limit.bytes // widest) - 1)
     values = (
         _prime_below(large),
-        unit * _prime_below(4 * large // unit),
         cores + 1,
+        largest // unit * unit,
         1,
+        unit * _prime_below(4 * large // unit),
         1009,
         unit * (cores + 1),
         size + 1,
-        largest // unit * unit,
         7,
         _prime_below(large // 64),
         33,

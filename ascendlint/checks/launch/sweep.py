@@ -146,6 +146,10 @@ class Sweep:
             self.has_skipped = True
             return
         key = (goal.rule, goal.is_warning, goal.related if goal.rule == "mem/bounds" else ())
+        # Buffers that do not fit leave no free UB either, which need not be said again.
+        is_overfull = ("mem/capacity", False, ()) in self.findings
+        if is_overfull and (goal.rule == "mem/scratch" or "`free UB`" in goal.message):
+            return
         if key not in self.findings:
             message = message_of(goal, lambda term: first(values.get_or(term, "?")))
             self.findings[key] = self._finding(
