@@ -202,7 +202,7 @@ class Launcher:
 
     def _conclude(self, subject: Subject, search: Search, outcome: Outcome) -> None:
         reader = self._reader
-        command = [reader.path, "--arch", reader.build.arch]
+        command = [reader.path, *(("--arch", reader.build.arch) if reader.settings.arch else ())]
         command += (x for folder in reader.settings.includes for x in ("-I", folder))
         command += (f"-D{name}={value}" for name, value in reader.settings.defines)
         for finding, trial in search.shown.values():

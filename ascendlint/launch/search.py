@@ -330,7 +330,7 @@ class Search:
     def _checks_range(self, call: Call, at: int) -> bool:
         """A host that takes any number for an attribute leaves its meaning to the caller."""
         signature = self.operator.signature
-        value = _ABSURD if signature.attrs[at].kind == "int" else (_ABSURD,)
+        value = _ABSURD if signature.attrs[at].kind == "int" else (_ABSURD,)  # Guesses have one.
         absurd = self.runner.launch(relatives.with_attribute(call, signature, at, value))
         return absurd.status is Acceptance.REFUSED and not absurd.faults
 

@@ -113,7 +113,8 @@ class Sweep:
         self._conclude(it)
 
     def _conclude(self, it: StridingInterpreter) -> None:
-        if (division := it.zero_division) is not None:
+        is_told = any(x.rule == "mem/division-by-zero" for x in self.findings.values())
+        if (division := it.zero_division) is not None and not is_told:
             message = "the kernel divides by zero in what this statement needs"
             self._report(it, division, "launch/division-by-zero", message, (), is_warning=True)
         last = it.statement
