@@ -10,7 +10,7 @@ from typing import Any, Final, NamedTuple
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.terms import FAR
-from ascendlint.machine import channels, hazards, order
+from ascendlint.machine import atomics, channels, hazards, order
 from ascendlint.machine.channels import BACKLOG, CoreId
 from ascendlint.machine.interpreter import STEPS, Found, Interpreter, Iterations
 from ascendlint.machine.ledger import Key
@@ -212,7 +212,7 @@ class _Recorder:
                 space = (self.me, span.memory, span.buffer, span.slot)
             else:
                 space = (self.me, span.memory)
-            excused = self._flag(access.excuse)
+            excused = self._excuse(access)
             touches.append(Touch(access, span, space, excused, sequence))
             self.run.touched.add(access)
             if self.freed and span.buffer >= 0:
@@ -226,6 +226,13 @@ class _Recorder:
             it.ledger.edge(("M", "FIX"))
         if touches:
             self.step(order.ACCESS, first.pipe, touches)
+
+    def _excuse(self, access: Access) -> int:
+        """See `atomics.kind_of`. A kind that is not known may be any."""
+        kind = atomics.kind_of(access)
+        if not self.survey.is_known(kind):
+            return atomics.ANY_KIND
+        return int(pinned(self.interpreter.values.get_or(kind, atomics.ANY_KIND)))
 
     def _flag(self, term: Term) -> int:
         """Whether a setting is on. One that is not known may be."""
@@ -350,7 +357,7 @@ def _scheduled(kernel: p.Kernel, run: Run, programs: list[list[Step]], races: Ra
                 return
         elif not run.sees_others or (x.access, y.access, "cores") in races:
             return
-        if x.excused and y.excused and not x.access.pipe == y.access.pipe == "M":
+        if atomics.commute(x.excused, y.excused) and not x.access.pipe == y.access.pipe == "M":
             return
         if shared := _meeting(run.surveys[a.core], x.span, y.span):
             key = (x.access, y.access) if a.core == b.core else (x.access, y.access, "cores")

@@ -27,6 +27,7 @@ from ascendlint.solver.rounding import Rounding
 
 _MOST_CASES: Final = 40
 _MODEST: Final = 1 << 24  # A constant beyond this came from a type's limit, not from the kernel.
+_UINT16_LIMITS: Final = (0xFFFE, 0xFFFF)  # So did this bound on the index of a vector loop.
 
 
 class _Stuck(Exception):
@@ -157,10 +158,14 @@ class Elimination:
     def _tightest(self, excess: Node, variable: Var, facts: list[Term]) -> Term | None:
         """A term without the variable that is at least `excess` wherever the facts hold."""
         own = [x for x in facts if isinstance(x, Node) and variable in variable_set(x)]
+        best = None
         for fact in _scaled_bounds(own, variable):
+            # In a masked loop, `64 * i + 64 <= n` bounds a whole store better than `64 * i < n`.
             reduced = self._subtracted(excess, fact, variable, facts)
-            if reduced is not None:
-                return reduced
+            if reduced is not None and (best is None or t.lt(reduced, best) == 1):
+                best = reduced
+        if best is not None:
+            return best
         direction = self._direction(excess, variable, facts)
         if direction is None:
             return None
@@ -170,7 +175,8 @@ class Elimination:
             return bounded if lows or variable.lo == 0 or _is_modest(bounded) else None
         highs += _divided_ends(own, variable)
         bounded = substitute(excess, {variable: reduce(t.minimum, highs or [variable.hi])})
-        return bounded if highs or variable.hi < 64 or _is_modest(bounded) else None
+        is_own_limit = variable.hi not in _UINT16_LIMITS and _is_modest(bounded)
+        return bounded if highs or variable.hi < 64 or is_own_limit else None
 
     def _subtracted(self, excess: Node, fact: Term, of: Var, facts: list[Term]) -> Term | None:
         """`excess` less the multiple of `fact` (which is at most 0) that cancels the variable."""

@@ -22,7 +22,7 @@ from ascendlint.events.nodes import FUNC, LAUNCH_KINDS, SUM, Kind, Node, Term, V
 from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.findings import Obligation
-from ascendlint.machine import channels
+from ascendlint.machine import atomics, channels
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run
 from ascendlint.machine.survey import Access, Survey, choices
@@ -94,8 +94,8 @@ class Sharing:
             if any(access.is_write for _, access in found):
                 for a, b in combinations_with_replacement(found, 2):
                     conflict = a[1].is_write or b[1].is_write
-                    atomic = a[1].excuse == 1 and b[1].excuse == 1
-                    if conflict and not atomic:
+                    kinds = atomics.certain_kind(a[1]), atomics.certain_kind(b[1])
+                    if conflict and not atomics.commute(*kinds):
                         if self._is_separated(a, b):
                             self.outcome.proved(RULE)
                         else:

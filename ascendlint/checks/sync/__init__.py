@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
+from ascendlint.checks.memo import memoised
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.sync.overlap import Overlaps
 from ascendlint.checks.sync.questions import Examiner
 from ascendlint.checks.sync.search import Explorer
 from ascendlint.checks.sync.unset import check_unset
 from ascendlint.checks.sync.verdicts import Settlement
-from ascendlint.events.nodes import MEMO
 from ascendlint.events.program import Kernel
+from ascendlint.positions import Position
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
 OVERLAP_STEPS = 700_000
 # A proof or a witness that is cut short is worth nothing, so these shrink less than other limits.
 LEAST_SEARCH, LEAST_OVERLAP = 0.4, 0.3
-# For a second try at what stayed undecided: the efforts, and the steps for all of one file.
+# For a second try at what stayed undecided: the efforts, and the steps for each place in a file.
 LONGER_SEARCH, LONGER_PROOF, LONGEST_PROOF = 1.5, 2.0, 5.0
 LONGER_OVERLAP_STEPS = 3_000_000
 PERSISTENCE = 25_000_000
-_LEFT = ("steps for second tries",)
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
@@ -38,9 +38,20 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     outcome.steps += _work(explorer, overlaps)
 
 
+@memoised
+def _steps_for_second_tries() -> dict[Position, int]:
+    """What is left of `PERSISTENCE` for the first undecided place of each program."""
+    return {}
+
+
 def _persist(first: Settlement) -> Outcome:
-    """Try again with larger budgets. They come on top of the file's, and end with a failure."""
-    left, MEMO[_LEFT] = MEMO.get(_LEFT, PERSISTENCE), 0
+    """Try again with larger budgets, which come on top of the file's.
+
+    Variants that are undecided at the same place share them, and stop trying once one has failed.
+    A variant that runs other code is not affected.
+    """
+    budgets, place = _steps_for_second_tries(), first.outcome.undecided[0].position
+    left, budgets[place] = budgets.get(place, PERSISTENCE), 0
     if left <= 0 or not first.wants_steps:
         return first.outcome
     kernel = first.kernel
@@ -55,7 +66,7 @@ def _persist(first: Settlement) -> Outcome:
         return first.outcome
     second.settle()
     if not longer.undecided:
-        MEMO[_LEFT] = left - longer.steps - _work(explorer, overlaps)
+        budgets[place] = left - longer.steps - _work(explorer, overlaps)
     return longer if len(longer.findings) >= len(first.outcome.findings) else first.outcome
 
 

@@ -12,8 +12,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ascendlint.checks.sync.case import Case, is_symbolic
+from ascendlint.checks.sync.guards import empty_arm, listed_modes
 from ascendlint.checks.sync.search import Explorer
-from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.checks.sync.unsent import is_unsent
 from ascendlint.checks.sync.variations import Variations
 from ascendlint.events import program as p
@@ -146,8 +146,9 @@ def is_switch(explorer: Explorer, s: p.If | p.Loop, may_be_size: bool = False) -
     read = variables(s.condition)
     if not isinstance(s, p.If) or len(read) != 1 or read[0].kind not in LAUNCH_KINDS:
         return False
-    is_size = not may_be_size and idle_arm(explorer.survey_of(s), s) is not None
-    if is_size or explorer.view.is_stated(read[0]):
+    about = explorer.survey_of(s)
+    is_guard = listed_modes(about, s) or empty_arm(about, s) is not None
+    if (is_guard and not may_be_size) or explorer.view.is_stated(read[0]):
         return False
     return all(x.op is not LE for x in walk((s.condition,)))
 

@@ -9,10 +9,11 @@ from typing import TypeVar
 from ascendlint.checks.outcome import Outcome, is_on_launch, related_places
 from ascendlint.checks.sync import evidence, races, strain
 from ascendlint.checks.sync.case import Case
+from ascendlint.checks.sync.guards import idle_arm
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.questions import Examiner, Pair, Questions, subject
 from ascendlint.checks.sync.search import TRIPS, Choice, Explorer
-from ascendlint.checks.sync.tracking import LOCAL, idle_arm, plain
+from ascendlint.checks.sync.tracking import LOCAL, plain
 from ascendlint.checks.sync.wandering import wander
 from ascendlint.checks.sync.wording import fault_finding
 from ascendlint.events import program as p

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ascendlint.checks.sync import evidence
 from ascendlint.checks.sync.case import Case, conditions
+from ascendlint.checks.sync.guards import idle_arm
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.questions import subject
 from ascendlint.checks.sync.races import rests_on_computed
-from ascendlint.checks.sync.tracking import idle_arm
 from ascendlint.checks.sync.unset import RULE as UNSET
 from ascendlint.checks.sync.wording import WARNINGS, fault_finding
 from ascendlint.events import program as p

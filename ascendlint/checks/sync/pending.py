@@ -16,7 +16,7 @@ from ascendlint.checks.sync.tracking import plain
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import Substitution, variable_set
-from ascendlint.machine import hazards
+from ascendlint.machine import atomics, hazards
 from ascendlint.machine.ledger import Key
 from ascendlint.machine.survey import Access, choices
 
@@ -109,7 +109,7 @@ class Instances:
         slot = change(plain(place.slot))
         buffers = tuple(choices(change(plain(place.buffer))) or [-1])
         home = (place.memory, buffers, slot if isinstance(slot, int) else -1)
-        excused = access.excuse == 1
+        excused = atomics.certain_kind(access)
         small = access.pipe == "M" and hazards.is_small(access)
         kind = (access.pipe, access.is_write, access.visible, excused, small)
         start, width = len(self.owners), 1 + len(access.loops) * is_aged
@@ -153,7 +153,7 @@ class Instances:
                 self.aliases[other] |= bits
 
     def _needs_order(self, earlier: Any, later: Any) -> bool:
-        if earlier[3] and later[3] and not earlier[0] == later[0] == "M":
+        if atomics.commute(earlier[3], later[3]) and not earlier[0] == later[0] == "M":
             return False
         return hazards.needs_order(self.kernel, self._of_kind[earlier][0], self._of_kind[later][0])
 

@@ -13,9 +13,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 from ascendlint.checks.sync.facts import Facts
+from ascendlint.checks.sync.guards import idle_arm
 from ascendlint.checks.sync.pending import Unseen
 from ascendlint.checks.sync.store import Entry, Store
-from ascendlint.checks.sync.tracking import LOCAL, Tracking, idle_arm, plain
+from ascendlint.checks.sync.tracking import LOCAL, Tracking, plain
 from ascendlint.checks.sync.transfer import TOO_MANY_STATES, GiveUp, Proof, State, Transfer
 from ascendlint.events import program as p
 from ascendlint.events import terms

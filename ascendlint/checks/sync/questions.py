@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import field
 from functools import cached_property
 
+from ascendlint.checks.sync.guards import idle_arm, listed_modes
 from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict
 from ascendlint.checks.sync.prover import Prover
-from ascendlint.checks.sync.tracking import LOCAL, Grain, Tracking, idle_arm, listed_modes, plain
+from ascendlint.checks.sync.tracking import LOCAL, Grain, Tracking, plain
 from ascendlint.checks.sync.transfer import TOO_MANY_STATES, Proof
 from ascendlint.events import program as p
 from ascendlint.events import terms

@@ -8,6 +8,7 @@ from typing import Any
 
 from ascendlint.checks.constraints.scopes import INPUT_KINDS, survey
 from ascendlint.checks.outcome import is_on_launch
+from ascendlint.checks.sync.long_loops import in_strides, needs_strides
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import (
@@ -69,6 +70,7 @@ class Explorer:
         self.runs: dict[Any, Run] = {}
         self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
         self._is_hasty = True  # Until some goal lies deep in a loop.
+        self._is_long = needs_strides(self.surveys, ONE_RUN // 4)
         self._bases: dict[tuple[int, int], Model] = {}
 
     @property
@@ -300,7 +302,8 @@ class Explorer:
             if self.is_spent:
                 return None
             share = ONE_RUN if len(cores) < 3 else ONE_RUN // 3
-            self.runs[key] = run = replay(self.kernel, inputs, cores, share, self._is_hasty)
+            run = in_strides(self.kernel, inputs, cores, share) if self._is_long else None
+            self.runs[key] = run = run or replay(self.kernel, inputs, cores, share, self._is_hasty)
             self.steps += run.work + 20
         return None if self.runs[key].is_excluded else self.runs[key]
 

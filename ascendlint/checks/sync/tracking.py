@@ -13,7 +13,6 @@ from enum import IntEnum
 from math import lcm
 from typing import Any, Final, NamedTuple
 
-from ascendlint.checks.constraints.scopes import DATA_KINDS
 from ascendlint.checks.sync.rotation import Turning
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
@@ -413,33 +412,4 @@ def as_choice(node: Node) -> tuple[Term, Term, Term] | None:
         return node.args[0], node.args[1], node.args[2]
     if node.op is n.MAX and node.args[1] == 0:
         return terms.gt(node.args[0], 0), node.args[0], 0
-    return None
-
-
-def listed_modes(survey: Survey, branch: p.If) -> list[Term]:
-    """The tests of `if (mode == 1) ... else if (mode == 2)`, where this is the last of them."""
-    last = plain(terms.truth(branch.condition))
-    if not isinstance(last, Node) or last.op is not n.EQ or branch.otherwise:
-        return []
-    read = variable_set(last)
-    earlier = (terms.negate(plain(guard.condition)) for guard in survey.guards[branch])
-    tests = [x for x in earlier if isinstance(x, Node) and x.op is n.EQ and variable_set(x) == read]
-    return [*tests, last] if tests and all(v.kind in n.LAUNCH_KINDS for v in read) else []
-
-
-def idle_arm(survey: Survey, branch: p.If) -> bool | None:
-    """The arm that does nothing, if only a size of zero or an unlisted mode leads to it."""
-    if listed_modes(survey, branch):
-        return False
-    for arm in (True, False):
-        test = plain(terms.truth(branch.condition) if arm else terms.negate(branch.condition))
-        if survey.arm_holds[branch, arm] & (holding.WORK | holding.STATE):
-            continue
-        if isinstance(test, Node) and test.op in (n.LE, n.EQ):
-            constant, parts = terms.linear(test.args[0])
-            kinds = {variable.kind for variable in variable_set(test)}
-            is_size = constant == 0 and all(c > 0 and x.hi > 255 for x, c in parts.items())
-            is_counter = any(isinstance(x, Var) and x.kind is Kind.LOOP for x in parts)
-            if is_size and not is_counter and kinds.isdisjoint(DATA_KINDS):
-                return arm
     return None

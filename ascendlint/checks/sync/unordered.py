@@ -8,6 +8,7 @@ from dataclasses import replace
 from ascendlint.checks.sync import evidence, races
 from ascendlint.checks.sync.case import Case
 from ascendlint.checks.sync.confirm import Confirmer
+from ascendlint.checks.sync.guards import is_size, tests_one_input
 from ascendlint.checks.sync.inquiry import Inquiry
 from ascendlint.checks.sync.overlap import Meeting
 from ascendlint.checks.sync.questions import Pair
@@ -18,7 +19,7 @@ from ascendlint.events.rewrite import stride, variable_set, variables
 from ascendlint.findings import Severity
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run, races_with_edge
-from ascendlint.machine.survey import Access
+from ascendlint.machine.survey import Access, Survey
 
 RESCHEDULED_STEPS = 40_000
 
@@ -110,7 +111,10 @@ class RaceInquiry(Inquiry):
         steps = range(race.first.number, race.second.number)
         between = [s for step, s in run.skips[race.second.core] if step in steps]
         between += _left_at_once(first, second, between, run)
-        exclusive = _may_exclude(first, second)
+        is_fixed = all(
+            v.kind not in LAUNCH_KINDS for v in variables(*first.terms(), *second.terms())
+        )
+        exclusive = _may_exclude(about, first, second)
         # If another read of the same result comes first instead, nothing has been avoided.
         alike = {pair} | {
             (a, b)
@@ -124,7 +128,10 @@ class RaceInquiry(Inquiry):
             return other.races.keys().isdisjoint(alike) and (meet or exclusive)
 
         def counts(s: p.Statement, arm: bool) -> bool:
-            return bool(about.arm_holds[s, arm] & holding.WORK)
+            if about.arm_holds[s, arm] & holding.WORK:
+                return True
+            # With `if (n > 0) { fence }` between fixed addresses, the kernel expects `n == 0`.
+            return is_fixed and s in between and isinstance(s, p.If) and tests_one_input(s)
 
         deciding = list(dict.fromkeys([*between, *own]))
         searched = self._searched(first, second)
@@ -197,7 +204,7 @@ def _covers(race: Race, other: Race) -> bool:
     )
 
 
-def _may_exclude(first: Access, second: Access) -> bool:
+def _may_exclude(about: Survey, first: Access, second: Access) -> bool:
     """Whether each is under a switch of its own, so that the host may never turn on both."""
 
     def switches(mine: Access, theirs: Access) -> set[n.Var]:
@@ -212,7 +219,7 @@ def _may_exclude(first: Access, second: Access) -> bool:
                 is_zero_guard = (
                     test is not condition
                     and isinstance(test.args[0], n.Var)
-                    and test.args[0].hi > 255
+                    and is_size(about, test.args[0])
                 )
                 if (
                     test.op is n.EQ

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ascendlint.checks.sync.case import FEW_TRIPS, Case, conditions, is_symbolic
+from ascendlint.checks.sync.guards import amounts
 from ascendlint.checks.sync.search import Choice, Explorer
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import DIV, FIELD_KINDS, ITE, LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.events.nodes import DIV, FIELD_KINDS, LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import variable_set, variables, walk
 from ascendlint.machine.run import Run
 from ascendlint.solver.models import Model, nearest
@@ -22,12 +23,6 @@ _MOST_CHANGES = 6
 _MOST_TILES = 2
 
 Variation = tuple[Choice, Term | None]  # With the bound on one input that it stands for, if any.
-
-
-def _amounts(term: Term) -> Iterator[Var]:
-    """Its variables, less those that only choose between its parts."""
-    parts = walk([term], lambda x: x.args[1:] if x.op is ITE else x.args)
-    return (x for x in parts if isinstance(x, Var))
 
 
 class Variations:
@@ -167,7 +162,7 @@ class Variations:
         totals: dict[Var, set[Var]] = {}
         for node in walk(conditions(self._case.movable)):
             if node.op is DIV and (tile := node.args[1]) in self._free:
-                totals.setdefault(tile, set()).update(_amounts(node))
+                totals.setdefault(tile, set()).update(amounts([node]))
         tiny = [v for v in totals if v.kind in FIELD_KINDS and model(v) < _CUBE_SIDE < v.hi]
         for tile in sorted(tiny, key=lambda v: (len(totals[v]), v.uid))[:_MOST_TILES]:
             is_loaded = any(v.kind not in LAUNCH_KINDS for v in totals[tile])
