@@ -1,27 +1,18 @@
-"""The checks. They see a kernel only as event programs."""
+"""The checks. They see a kernel only as event programs.
+
+A check asks `analysis` for a proof, words what is left as candidates, and hands those to `triage`
+through its `Outcome`. `registry` lists them, with the rules of each.
+"""
 
 from __future__ import annotations
 
-from importlib import import_module
-
 from ascendlint.checks.outcome import Outcome
+from ascendlint.checks.registry import wanted_checks
 from ascendlint.events.program import Kernel
-from ascendlint.findings import FAMILIES, ORDERING_FAMILIES
 from ascendlint.settings import Settings
+from ascendlint.triage import Candidate
 
-# Each package with the families that call for it; none is imported until it is wanted. The
-# constraints come first, since the later checks choose their inputs within the obligations.
-_CHECKS = (
-    ("constraints", FAMILIES),
-    ("sync", ("race", "flag", "queue")),
-    ("cores", ("core",)),
-    ("endless", ("mem",)),
-    ("state", ("race", "flag", "core", "mem", "pad")),
-    ("manifest", (*ORDERING_FAMILIES, "copy", "mem")),
-    ("vf", ("vf",)),
-    ("advice", ("perf", "style")),
-    ("data", ("pad", "reduce", "mx")),
-)
+_FOR_ANY_INPUT = ("api", "perf", "style")
 
 
 def check_kernel(
@@ -29,9 +20,20 @@ def check_kernel(
 ) -> Outcome:
     """Run the checks that the settings want, with every budget scaled by `effort`."""
     outcome = Outcome(effort, for_contract)
-    for name, families in _CHECKS:
-        if any(map(settings.wants, families)) and not outcome.is_vacuous:
-            import_module(f"{__name__}.{name}").check(kernel, settings, outcome)
+    for check in wanted_checks(settings):
+        if not outcome.is_vacuous:
+            check.function(kernel, settings, outcome)
     if outcome.findings and kernel.can_send:
-        import_module(f"{__name__}.constraints.sent").leave_unsent_to_host(kernel, outcome)
+        _leave_unreached_to_host(kernel, outcome)
     return outcome
+
+
+def _leave_unreached_to_host(kernel: Kernel, outcome: Outcome) -> None:
+    """A fault in code that no launch reaches is the host's to go on avoiding."""
+    from ascendlint.analysis.reachability import HostReach
+
+    sent = HostReach(kernel)
+    for finding in list(outcome.findings):
+        if finding.family not in _FOR_ANY_INPUT and not sent.shows(finding.position):
+            outcome.findings.remove(finding)
+            outcome.leave_unsent(Candidate.of(finding))

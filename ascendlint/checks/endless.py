@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ascendlint.checks.constraints.scopes import DATA_KINDS, Survey, survey
+from ascendlint.analysis.scopes import DATA_KINDS, Survey, survey
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term
@@ -10,9 +10,12 @@ from ascendlint.events.program import Kernel, Loop
 from ascendlint.events.rewrite import substitute, variables
 from ascendlint.events.termination import endless_when
 from ascendlint.events.traverse import statements
-from ascendlint.findings import Finding, Severity
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
+from ascendlint.triage import (
+    Candidate,
+    Evidence,
+)
 
 RULE = "mem/endless-loop"
 _BUDGET = 200_000
@@ -48,15 +51,15 @@ def _judge(loop: Loop, endless: Term, view: Survey, solver: Solver, outcome: Out
     # With other inputs the loop may be of use: it has a way out, or it is a deliberate halt.
     is_avoidable = view.stops[loop] != 0 or (not loop.body and bool(variables(*scope.path)))
     is_certain = not deciding or (kinds.isdisjoint(DATA_KINDS) and not is_avoidable)
-    outcome.report(
-        Finding(
+    outcome.submit(
+        Candidate(
             RULE,
-            Severity.ERROR if is_certain else Severity.WARNING,
             "this loop never ends",
             loop.site.position,
             "no trip changes whether it goes on",
             related_places(loop.site),
             witness_of({variable: model.of(variable) for variable in deciding}),
             "check that the counter advances, and that its type can hold the value that ends it",
-        )
+        ),
+        Evidence.MANIFEST if is_certain else Evidence.SUSPECT,
     )

@@ -4,41 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import field
-from typing import Any, NamedTuple
+from typing import Any
 
-from ascendlint.events import terms
-from ascendlint.events.nodes import LAUNCH_KINDS, MEMO, Kind, Term, Var
-from ascendlint.events.rewrite import variable_set
-from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
+from ascendlint.analysis.clauses import Clause
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.findings import Finding, Obligation, Related, Severity, Tally, Undecided
 from ascendlint.positions import Position, Site
 from ascendlint.records import record
+from ascendlint.triage import Avoidable, Candidate, Evidence, Open, decide
 
 NEVER_SENT = "the tiling function goes on avoiding the inputs that lead here"
-
-
-def is_on_launch(term: Term) -> bool:
-    """Whether it speaks only of what the host chooses."""
-    return all(v.kind in LAUNCH_KINDS for v in variable_set(term))
-
-
-class Clause(NamedTuple):
-    """Where all the guards hold, so must the condition: for each index below its count, if any."""
-
-    guards: tuple[Term, ...]
-    condition: Term
-    ranges: tuple[tuple[Var, Term], ...] = ()  # The outermost first.
-
-    @property
-    def term(self) -> Term:
-        key = ("clause", self)
-        if key not in MEMO:
-            MEMO[key] = terms.any_of((*map(terms.negate, self.guards), self.condition))
-        term: Term = MEMO[key]
-        return term
-
-    @property
-    def is_on_launch(self) -> bool:
-        return not self.ranges and is_on_launch(self.term)
 
 
 @record
@@ -86,20 +61,33 @@ class Outcome:
             self.findings.append(finding)
             self.tally(finding.rule).violated += 1
 
-    def leave_to_host(self, obligation: Obligation, condition: Term | None = None) -> None:
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity is Severity.ERROR]
+
+    def submit(self, candidate: Candidate, evidence: Evidence) -> None:
+        """A fault that is to be reported. `triage` says how severely."""
+        self.report(decide(candidate, evidence))
+
+    def leave_to_host(
+        self, candidate: Candidate, condition: str, term: Term | None = None
+    ) -> Obligation:
+        """A fault that the host avoids by keeping `condition`; later checks may assume `term`."""
+        obligation = decide(candidate, Avoidable(condition))
         self.obligations.append(obligation)
         self.tally(obligation.rule).host += 1
-        if condition is not None:
-            self.promises.append((condition, obligation))
+        if term is not None:
+            self.promises.append((term, obligation))
+        return obligation
 
-    def leave_unsent(self, finding: Finding) -> None:
+    def leave_unsent(self, candidate: Candidate) -> None:
         """A fault that the operator's tiling function was shown not to bring about."""
-        if (finding.rule, finding.position) not in self.unsent:
-            self.unsent.add((finding.rule, finding.position))
-            self.leave_to_host(Obligation.restating(finding, NEVER_SENT))
+        if (candidate.rule, candidate.position) not in self.unsent:
+            self.unsent.add((candidate.rule, candidate.position))
+            self.leave_to_host(candidate, NEVER_SENT)
 
     def give_up(self, rule: str, position: Position, reason: str) -> None:
-        self.undecided.append(Undecided(rule, position, reason))
+        self.undecided.append(decide(Candidate(rule, "", position), Open(reason)))
         self.tally(rule).undecided += 1
 
 
@@ -122,6 +110,6 @@ def related_places(site: Site, *others: tuple[Site, str]) -> tuple[Related, ...]
 
 def witness_of(values: Mapping[Var, Any]) -> dict[str, int]:
     """The inputs among these values, in the user's names."""
-    shown = (*LAUNCH_KINDS, MEMO, Kind.LOADED)
+    shown = (*LAUNCH_KINDS, Kind.LOADED)
     inputs = [v for v in values if v.kind in shown and not v.is_real]
     return {v.name: int(values[v]) for v in sorted(inputs, key=lambda v: (v.name, v.uid))}

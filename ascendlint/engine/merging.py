@@ -11,6 +11,8 @@ from ascendlint.engine.pairs import Defect, defect_of
 from ascendlint.engine.variants import Variant
 from ascendlint.findings import Finding, Obligation, Related, Severity, Tally, UnitReport
 from ascendlint.settings import Settings
+from ascendlint.triage import Avoidable, Candidate, as_warning, decide
+from ascendlint.triage.ranking import ranked
 
 
 def _weight(findings: list[Finding]) -> tuple[bool, bool]:
@@ -91,7 +93,7 @@ def merge(
     kept = [*(outcome for _, outcome in distinct.values()), launched]
     obligations = (*(o for outcome in kept for o in outcome.obligations), *excluded)
     unique = {(o.rule, o.condition, o.position): o for o in reversed(obligations)}
-    unit.obligations = [o for o in reversed(unique.values()) if settings.enables(o.rule)]
+    unit.obligations = ranked(o for o in reversed(unique.values()) if settings.enables(o.rule))
     undecided = dict.fromkeys(item for outcome in kept for item in outcome.undecided)
     unit.undecided = [item for item in undecided if _is_wanted(item.rule, settings)]
     unit.inputs_replayed = sum(outcome.inputs_replayed for outcome in kept)
@@ -110,7 +112,7 @@ def merge(
     unit.checks = {f: tally for f, tally in sorted(unit.checks.items()) if settings.wants(f)}
     if settings.strict:
         taken = set(map(defect_of, findings))
-        warnings = one_per_defect([_as_warning(obligation)] for obligation in unit.obligations)
+        warnings = one_per_defect([as_warning(obligation)] for obligation in unit.obligations)
         findings += [warning for warning in warnings if defect_of(warning) not in taken]
     return findings
 
@@ -121,17 +123,4 @@ def _is_wanted(rule: str, settings: Settings) -> bool:
 
 def _pair_obligation(variant: Variant, finding: Finding) -> Obligation:
     condition = f"never {variant.choice_description} with {variant.configuration.description}"
-    return Obligation.restating(finding, condition)
-
-
-def _as_warning(obligation: Obligation) -> Finding:
-    return Finding(
-        obligation.rule,
-        Severity.WARNING,
-        obligation.message or f"the host must guarantee: {obligation.condition}",
-        obligation.position,
-        related=obligation.related,
-        witness=obligation.witness,
-        cause=obligation.cause,
-        help=f"the host must guarantee: {obligation.condition}" if obligation.message else "",
-    )
+    return decide(Candidate.of(finding), Avoidable(condition))

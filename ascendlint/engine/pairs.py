@@ -10,13 +10,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count, islice
 
-from ascendlint.checks.constraints.sent import Sent
+from ascendlint.analysis.reachability import HostReach
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
 from ascendlint.engine.variants import Variant
 from ascendlint.findings import Finding, Severity
 from ascendlint.positions import Position
+from ascendlint.triage import Candidate
 
 Defect = tuple[str, Position]
 _PARTNERS_TRIED = 8
@@ -97,7 +98,7 @@ class Pairs:
                 for outcome in checker.outcomes.values():
                     for finding in [f for f in outcome.findings if defect_of(f) == defect]:
                         outcome.findings.remove(finding)
-                        outcome.leave_unsent(finding)
+                        outcome.leave_unsent(Candidate.of(finding))
 
     def _is_mistyped(self, defect: Defect) -> bool:
         """Whether each variant that has it is launched, but never gets there with its own types."""
@@ -107,7 +108,9 @@ class Pairs:
             if not (kernel.can_send and variant.configuration.row_is_open and can_send(())):
                 return False
             found = (f for f in self._checker.outcomes[variant].findings if defect_of(f) == defect)
-            if any(map(Sent(kernel, can_send).shows_by_its_calls, found)):
+            sent = HostReach(kernel, can_send)
+            places = ((f.position, [x.position for x in f.related]) for f in found)
+            if any(sent.shows_by_its_calls(*place) for place in places):
                 return False
         return True
 

@@ -12,7 +12,8 @@ from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.checking import Checker
 from ascendlint.events.program import If
 from ascendlint.events.traverse import statements
-from ascendlint.findings import Finding, Obligation
+from ascendlint.findings import Finding
+from ascendlint.triage import Candidate
 
 
 def leave_switched_to_host(checker: Checker) -> None:
@@ -28,7 +29,7 @@ def leave_switched_to_host(checker: Checker) -> None:
             outcome.findings.remove(finding)
             lines = " and ".join(f"line {place.line}" for place in finding.switches)
             condition = f"never {built.variant.choice_description} with the mode tested on {lines}"
-            outcome.leave_to_host(Obligation.restating(finding, condition))
+            outcome.leave_to_host(Candidate.of(finding), condition)
 
 
 def _is_partner(faulty: Assembled, finding: Finding, other: Assembled, outcome: Outcome) -> bool:

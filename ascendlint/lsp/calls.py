@@ -105,7 +105,7 @@ def _end(s: p.Statement, core: str) -> tuple[bool, object, object] | None:
 
 
 def _replays(kernel: p.Kernel) -> Iterator[Trace]:
-    from ascendlint.checks.sync.search import sample_inputs
+    from ascendlint.analysis.search.explorer import sample_inputs
     from ascendlint.machine import trace
 
     return (trace(kernel, inputs) for inputs in sample_inputs(kernel, REPLAYS))

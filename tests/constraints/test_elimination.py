@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from ascendlint.checks.constraints.elimination import Elimination, internal
+from ascendlint.analysis.preconditions.elimination import Elimination, internal
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, variable
 from ascendlint.solver import Model

@@ -4,9 +4,9 @@ import pytest
 from sync_kernels import BUFFER, FRAME, QUEUE, kernel_of, rules
 
 from ascendlint import engine
+from ascendlint.analysis.fixpoint.refinement import Refiner
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.sync.questions import Examiner
 from ascendlint.events.rewrite import variables
 from ascendlint.machine import trace
 from ascendlint.settings import Settings
@@ -111,7 +111,7 @@ TILES = """for (uint32_t round = 0; round < 2; ++round) {
 
 def test_fields_that_contradict_each_other_raise_no_alarm(judge, monkeypatch):
     # As in a large kernel, where the proof is too weak to find that the loop must run.
-    monkeypatch.setattr(Examiner, "with_loops_entered", lambda *_: None)
+    monkeypatch.setattr(Refiner, "with_loops_entered", lambda *_: None)
     assert not judge(BUFFER + TILES % "WAIT(MTE2_V, 0)").findings
     assert rules(judge(BUFFER + TILES % "FENCE(V_S)")) == [("flag/set-twice", "error")]
 

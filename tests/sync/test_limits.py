@@ -3,13 +3,14 @@
 import pytest
 from sync_kernels import BUFFER, QUEUE, kernel_of, rules
 
+from ascendlint.analysis.fixpoint import refinement
+from ascendlint.analysis.overlap import Overlaps
+from ascendlint.analysis.search import plausibility
+from ascendlint.analysis.search.explorer import Explorer
+from ascendlint.analysis.search.fuzzing import roomier
+from ascendlint.analysis.search.reproducer import Reproducer
 from ascendlint.checks import constraints, cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.sync import questions, strain
-from ascendlint.checks.sync.case import Case
-from ascendlint.checks.sync.overlap import Overlaps
-from ascendlint.checks.sync.search import Explorer
-from ascendlint.checks.sync.wandering import roomier
 from ascendlint.events.program import WaitFlag
 from ascendlint.machine.survey import survey_of
 from ascendlint.settings import Settings
@@ -21,16 +22,16 @@ def checked(kernel, check=sync.check, effort=1.0):
     return outcome
 
 
-def examiner_of(kernel):
+def refiner_of(kernel):
     about = survey_of(kernel, kernel.programs[0])
-    return questions.Examiner(kernel, about, Overlaps(kernel, Solver()), 1)
+    return refinement.Refiner(kernel, about, Overlaps(kernel, Solver()), 1)
 
 
 def test_a_proof_that_only_ran_out_of_steps_is_tried_for_longer(tmp_path, monkeypatch):
     body = "for (uint64_t i = 0; i < n; ++i) { load(i); store(i); }"
     kernel = kernel_of(tmp_path, QUEUE % 2 + body)
-    needed = examiner_of(kernel).ask().proof.steps
-    monkeypatch.setattr(questions, "PROOF_STEPS", needed * 3 // 4)
+    needed = refiner_of(kernel).ask().proof.steps
+    monkeypatch.setattr(refinement, "PROOF_STEPS", needed * 3 // 4)
     outcome = checked(kernel, effort=0.5)
     assert not outcome.findings and not outcome.undecided
     monkeypatch.setattr(sync, "LONGEST_PROOF", 0.5)
@@ -46,7 +47,7 @@ def test_a_counter_that_starts_again_late_is_no_ring_index(tmp_path, size, is_ri
         if (held == {size}) {{ PipeBarrier<PIPE_ALL>(); held = 0; }}
     }}"""
     kernel = kernel_of(tmp_path, QUEUE % 2 + body)
-    assert ("held" in [v.name for v in examiner_of(kernel).tracking.cyclic]) is is_ring
+    assert ("held" in [v.name for v in refiner_of(kernel).tracking.cyclic]) is is_ring
     assert not checked(kernel).undecided
 
 
@@ -211,17 +212,17 @@ for (uint32_t i = 0; i < m; ++i) { WAIT(MTE3_MTE2, i); }
 
 
 @pytest.mark.parametrize(
-    ("buffers", "is_strained"), [(1, False), (2, False), (4, False), (3, True), (16, True)]
+    ("buffers", "is_implausible"), [(1, False), (2, False), (4, False), (3, True), (16, True)]
 )
-def test_a_witness_needs_a_ring_that_its_mask_can_index(tmp_path, buffers, is_strained):
+def test_a_witness_needs_a_ring_that_its_mask_can_index(tmp_path, buffers, is_implausible):
     kernel = kernel_of(tmp_path, BUFFER + RING % "")
     explorer = Explorer(kernel)
     sizes = {v: buffers if v.name == "m" else 20 for v in explorer.view.variables if v.name in "mn"}
     run = explorer.run(explorer.choice(explorer.base(2)) | sizes)
     waits = explorer.surveys[0].of_kind(WaitFlag)
     ids = tuple(wait.id for wait in waits)
-    case = Case(run, bool, [], bool, ids, ring_sizes=explorer.ring_sizes)
-    assert strain.is_strained(explorer, case) == is_strained
+    case = Reproducer(run, bool, [], bool, ids, ring_sizes=explorer.ring_sizes)
+    assert plausibility.is_implausible(explorer, case) == is_implausible
     assert ("flag/never-set", "error") in rules(checked(kernel))
 
 

@@ -6,10 +6,10 @@ from itertools import product
 import pytest
 from sync_programs import Generator
 
+from ascendlint.analysis.fixpoint.refinement import Refiner, subject
+from ascendlint.analysis.overlap import Overlaps
 from ascendlint.checks import sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.sync.overlap import Overlaps
-from ascendlint.checks.sync.questions import Examiner, subject
 from ascendlint.events import terms
 from ascendlint.machine import replay
 from ascendlint.machine.channels import cores_of
@@ -25,15 +25,15 @@ def generated(seed):
     terms.reset()
     kernel = Generator(seed).kernel()
     about = survey_of(kernel, kernel.programs[0])
-    return kernel, Examiner(kernel, about, Overlaps(kernel, Solver()), 1.0)
+    return kernel, Refiner(kernel, about, Overlaps(kernel, Solver()), 1.0)
 
 
 @pytest.mark.parametrize("first", range(0, SEEDS, 20))
 def test_no_replay_violates_a_proof(first):
     proved = 0
     for seed in range(first, first + 20):
-        kernel, examiner = generated(seed)
-        answers = [examiner.ask(careful) for careful in (False, True)]
+        kernel, refiner = generated(seed)
+        answers = [refiner.ask(careful) for careful in (False, True)]
         answers = [questions for questions in answers if questions.proof.gave_up is None]
         proved += any(not q.doubts and not q.pairs for q in answers)
         for inputs in INPUTS:

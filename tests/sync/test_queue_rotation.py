@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 
 from ascendlint import engine
-from ascendlint.checks.sync.overlap import Overlaps
-from ascendlint.checks.sync.questions import Examiner, subject
+from ascendlint.analysis.fixpoint.refinement import Refiner, subject
+from ascendlint.analysis.overlap import Overlaps
 from ascendlint.machine import replay
 from ascendlint.machine.channels import cores_of
 from ascendlint.machine.survey import survey_of
@@ -46,9 +46,9 @@ def examined(tmp_path, declared, body, arch="2201"):
     path.write_text(FRAME % (declared, body))
     (kernel,) = engine.kernels_of(str(path), Settings(arch=arch))
     about = survey_of(kernel, kernel.programs[0])
-    examiner = Examiner(kernel, about, Overlaps(kernel, Solver()), 1.0)
-    assert examiner.tracking.turning.sizes
-    return kernel, examiner.ask()
+    refiner = Refiner(kernel, about, Overlaps(kernel, Solver()), 1.0)
+    assert refiner.tracking.symmetry.sizes
+    return kernel, refiner.ask()
 
 
 def test_many_queues_under_conditions_are_proved(tmp_path):

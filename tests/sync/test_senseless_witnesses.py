@@ -3,11 +3,11 @@
 import pytest
 from sync_kernels import BUFFER, kernel_of, rules
 
+from ascendlint.analysis.overlap import Overlap, Overlaps
+from ascendlint.analysis.search.explorer import Explorer
+from ascendlint.analysis.search.generalising import Generaliser
 from ascendlint.checks import sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.sync.confirm import Confirmer
-from ascendlint.checks.sync.overlap import Meeting, Overlaps
-from ascendlint.checks.sync.search import Explorer
 from ascendlint.settings import Settings
 from ascendlint.solver import Model, Solver
 
@@ -51,13 +51,13 @@ def test_a_set_that_is_skipped_only_for_an_empty_buffer(errors, size, expected):
     assert errors(body) == expected
 
 
-@pytest.mark.parametrize(("offset", "meeting"), [("m * 8", Meeting.OPEN), ("0", Meeting.ANYWAY)])
-def test_an_overlap_in_an_arm_that_only_a_wrap_leads_to(tmp_path, offset, meeting):
+@pytest.mark.parametrize(("offset", "overlap"), [("m * 8", Overlap.OPEN), ("0", Overlap.ANYWAY)])
+def test_an_overlap_in_an_arm_that_only_a_wrap_leads_to(tmp_path, offset, overlap):
     """A finished proof never suspects such an arm, so the run's race is judged directly."""
     body = f"DataCopy(ub, src, 64); if (n - m > 2 * n) {{ DataCopy(ub[{offset}], src, 64); }}"
     kernel = kernel_of(tmp_path, BUFFER + body)
     explorer = Explorer(kernel)
     run = explorer.run({v: int(v.name == "m") for v in explorer.choice(Model())})
     (race,) = run.races.values()
-    confirmer = Confirmer(kernel, Overlaps(kernel, Solver()), run, ())
-    assert confirmer.verdict(race).meeting is meeting
+    generaliser = Generaliser(kernel, Overlaps(kernel, Solver()), run, ())
+    assert generaliser.verdict(race).overlap is overlap

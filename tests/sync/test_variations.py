@@ -3,12 +3,12 @@
 import pytest
 from sync_kernels import BUFFER, kernel_of, rules
 
+from ascendlint.analysis.search import manifestation, plausibility
+from ascendlint.analysis.search.explorer import Explorer
+from ascendlint.analysis.search.neighbours import Neighbours
+from ascendlint.analysis.search.reproducer import Reproducer
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.sync import evidence, strain
-from ascendlint.checks.sync.case import Case
-from ascendlint.checks.sync.search import Explorer
-from ascendlint.checks.sync.variations import Variations
 from ascendlint.events import terms
 from ascendlint.events.program import If, Loop
 from ascendlint.settings import Settings
@@ -70,17 +70,19 @@ def test_a_fault_on_data_that_the_kernel_computed_is_a_warning(outcome_of, sourc
 
 
 @pytest.mark.parametrize(
-    ("third", "is_strained"), [("", True), ("if (m != 0 && m != 1) %s", False)]
+    ("third", "is_implausible"), [("", True), ("if (m != 0 && m != 1) %s", False)]
 )
-def test_a_mode_that_no_arm_is_meant_for_strains_a_witness(tmp_path, third, is_strained):
+def test_a_mode_that_no_arm_is_meant_for_strains_a_witness(tmp_path, third, is_implausible):
     body = f"if (m == 0) {{ {COPY} }} if (m == 1) {{ {COPY} }} " + third.replace(
         "%s", f"{{{COPY}}}"
     )
     explorer = Explorer(kernel_of(tmp_path, BUFFER + body))
     branches = explorer.surveys[0].of_kind(If)
-    for mode, expected in ((1, False), (2, is_strained)):
+    for mode, expected in ((1, False), (2, is_implausible)):
         run = explorer.run(dict.fromkeys(explorer.choice(Model()), mode))
-        assert strain.is_strained(explorer, Case(run, bool, branches, bool)) == expected
+        assert (
+            plausibility.is_implausible(explorer, Reproducer(run, bool, branches, bool)) == expected
+        )
 
 
 @pytest.mark.parametrize(("test", "is_error"), [("i != 0", False), ("i + 1 < counts[j]", True)])
@@ -115,8 +117,8 @@ def test_a_run_that_lost_a_part_by_the_way_is_mended(tmp_path):
     inputs = {v.name: v for v in explorer.choice(Model())}
     n, m = inputs["n"], inputs["m"]
     about = explorer.surveys[0]
-    case = Case(explorer.run({n: 2, m: 1}), bool, about.of_kind(Loop, If), bool)
-    variations = Variations(explorer, case._replace(culprits=(about.all_accesses[0].whole,)))
+    case = Reproducer(explorer.run({n: 2, m: 1}), bool, about.of_kind(Loop, If), bool)
+    variations = Neighbours(explorer, case._replace(culprits=(about.all_accesses[0].whole,)))
     variations.note_clean(explorer.run({n: 50, m: 70}))
     tried = [(x.get(n), x.get(m)) for x, _ in variations.all()]
     assert {(50, 1), (2, 70)} <= set(tried)
@@ -125,9 +127,9 @@ def test_a_run_that_lost_a_part_by_the_way_is_mended(tmp_path):
 def test_what_avoided_a_fault_before_is_tried_first(tmp_path):
     explorer = Explorer(kernel_of(tmp_path, BUFFER + f"if (m > 40) {{ {COPY} }}"))
     (m,) = (v for v in explorer.choice(Model()) if v.name == "m")
-    case = Case(explorer.run({m: 1}), bool, explorer.surveys[0].of_kind(If), bool)
+    case = Reproducer(explorer.run({m: 1}), bool, explorer.surveys[0].of_kind(If), bool)
     bound = terms.ge(m, 900)
-    inputs, first = next(Variations(explorer, case._replace(avoided_by=(bound,))).all())
+    inputs, first = next(Neighbours(explorer, case._replace(avoided_by=(bound,))).all())
     assert inputs[m] >= 900 and first is bound
 
 
@@ -158,8 +160,10 @@ def test_what_three_runs_tell_when_the_budget_is_spent(tmp_path, monkeypatch, mo
     monkeypatch.setattr(Explorer, "is_spent", True)
     about = explorer.surveys[0]
     places = (about.all_accesses[0].whole,)
-    case = Case(witness, lambda run: False, about.of_kind(Loop), bool, culprits=places, **more)
-    assert evidence.judge(explorer, case, None).is_real is is_real
+    case = Reproducer(
+        witness, lambda run: False, about.of_kind(Loop), bool, culprits=places, **more
+    )
+    assert manifestation.judge(explorer, case, None).is_real is is_real
 
 
 @pytest.mark.parametrize(
@@ -173,7 +177,9 @@ def test_what_three_runs_tell_when_the_budget_is_spent(tmp_path, monkeypatch, mo
 def test_only_a_result_that_is_read_back_on_chip_needs_no_agreement(
     outcome_of, monkeypatch, body, needs_agreement
 ):
-    cases, judge = [], evidence.judge
-    monkeypatch.setattr(evidence, "judge", lambda *given: cases.append(given[1]) or judge(*given))
+    cases, judge = [], manifestation.judge
+    monkeypatch.setattr(
+        manifestation, "judge", lambda *given: cases.append(given[1]) or judge(*given)
+    )
     assert [severity for _, severity in rules(outcome_of(body))] == ["error"]
     assert [case.needs_agreement for case in cases] == [needs_agreement]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from ascendlint.analysis.scopes import survey
 from ascendlint.checks.advice import copies, registers, schedule, source, vectors
-from ascendlint.checks.constraints.scopes import survey
 from ascendlint.checks.outcome import Outcome, call_stack
 from ascendlint.events.program import Kernel
-from ascendlint.findings import Finding, Severity
 from ascendlint.positions import Site
 from ascendlint.settings import Settings
+from ascendlint.triage import Candidate, Evidence
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
@@ -25,6 +25,5 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         if settings.enables(rule):
             site = place if isinstance(place, Site) else Site(place)
             related = call_stack(site)
-            outcome.report(
-                Finding(rule, Severity.WARNING, message, site.position, related=related, help=help_)
-            )
+            candidate = Candidate(rule, message, site.position, related=related, help=help_)
+            outcome.submit(candidate, Evidence.MANIFEST)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from ascendlint.analysis.scopes import Scope, Survey
 from ascendlint.checks.advice.advice import MANY, Advice, is_hot
-from ascendlint.checks.constraints.scopes import Scope, Survey
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term, Var, bounds, is_multiple
 from ascendlint.events.program import Kernel, Loop, Operation, VectorFunction

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.advice.advice import Advice
-from ascendlint.checks.constraints.scopes import Survey
 from ascendlint.events.nodes import Node
 from ascendlint.events.program import Body, If, Kernel, Loop, Operation, Statement, VectorFunction
 from ascendlint.events.registers import Register, RegisterOp

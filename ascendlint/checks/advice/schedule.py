@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.advice.advice import Advice, is_hot
-from ascendlint.checks.constraints.scopes import Survey
 from ascendlint.events.nodes import bounds
 from ascendlint.events.program import (
     Barrier,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
+from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.advice.advice import Advice
-from ascendlint.checks.constraints.scopes import Survey
 from ascendlint.events.program import Kernel, VectorFunction
 from ascendlint.positions import Position
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.advice.advice import MANY, Advice
-from ascendlint.checks.constraints.scopes import Survey
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import bounds, is_multiple
 from ascendlint.events.program import Barrier, Body, Kernel, Operation, VectorFunction

@@ -1,22 +1,24 @@
 """Parameters against their documented ranges, and accesses against their buffers.
 
 Each statement gives goals (`goals`, `wraps`, `overlap`, `modes`). The `Judge` proves a goal, or
-restates it over the inputs (`elimination`) and asks whether the host can keep that (`avoidance`).
+restates it over the inputs (`elimination`) and asks whether the host can keep that (`necessity`).
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.goal import Goal, Nature
+from ascendlint.analysis.scopes import Scope, survey
 from ascendlint.checks.constraints import wraps
 from ascendlint.checks.constraints.assumptions import are_consistent
 from ascendlint.checks.constraints.capacity import Totals
-from ascendlint.checks.constraints.goals import Goal, Nature, access_goals, goal_of
+from ascendlint.checks.constraints.goals import access_goals, goal_of
+from ascendlint.checks.constraints.judge import Detail, Judge
 from ascendlint.checks.constraints.modes import mode_goals
 from ascendlint.checks.constraints.overlap import overlap_goals
-from ascendlint.checks.constraints.scopes import Scope, survey
-from ascendlint.checks.constraints.verdicts import Detail, Judge
-from ascendlint.checks.outcome import Outcome, is_on_launch
+from ascendlint.checks.outcome import Outcome
 from ascendlint.events.nodes import EQ, NOT, Node, Term
 from ascendlint.events.program import Check, If, Kernel, Loop, Operation, Program, Statement
 from ascendlint.settings import Settings

@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 from typing import Final
 
-from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.errors import InputError
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Assume
 from ascendlint.events.rewrite import variables
-from ascendlint.findings import Finding, Severity
 from ascendlint.solver import Solver
+from ascendlint.triage import (
+    Candidate,
+    Evidence,
+)
 
 RULE: Final = "api/contradictory-assumptions"
 
@@ -68,15 +71,15 @@ def _report(core: list[tuple[Assume, Term]], outcome: Outcome) -> None:
         outcome.give_up(RULE, last.site.position, "an assertion fails for every input")
         return
     others = ((assume.site, "it contradicts this") for assume in earlier)
-    outcome.report(
-        Finding(
+    outcome.submit(
+        Candidate(
             RULE,
-            Severity.ERROR,
             f"no input satisfies `{last.text}`"
             + (" together with the other assumptions" if earlier else ""),
             last.site.position,
             related=related_places(last.site, *others),
             witness={},
             help="correct the assumption; until then nothing about this kernel is checked",
-        )
+        ),
+        Evidence.MANIFEST,
     )

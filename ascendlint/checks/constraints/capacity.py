@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ascendlint.checks.constraints.elimination import signs
-from ascendlint.checks.constraints.goals import Goal
-from ascendlint.checks.constraints.scopes import Scope
+from ascendlint.analysis.goal import Goal
+from ascendlint.analysis.preconditions.elimination import signs
+from ascendlint.analysis.scopes import Scope
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Statement

@@ -3,40 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from enum import Enum
-from typing import NamedTuple
 
+from ascendlint.analysis.goal import Goal
+from ascendlint.analysis.memo import memoised
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import MEMO, Kind, Term, bounds
+from ascendlint.events.nodes import Kind, Term, bounds
 from ascendlint.events.program import Buffer, Operation, Program, Requirement
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, variable_set
 from ascendlint.events.target import Target
 from ascendlint.events.traverse import statements
-from ascendlint.findings import Related
-from ascendlint.positions import Site
-
-
-class Nature(Enum):
-    RANGE = "range"  # An error if the host can avoid it only by making the code pointless.
-    NARROWING = "narrowing"  # A value enters an API field of at most 16 bits.
-    WRAP = "wrap"  # Any other overflow. On unstated inputs it stays an obligation.
-
-
-class Goal(NamedTuple):
-    """A condition that must hold whenever its statement runs and `guard` is true."""
-
-    rule: str
-    condition: Term
-    message: str  # What is wrong when it fails. `{name}` stands for that entry of `values`.
-    values: tuple[tuple[str, Term], ...] = ()
-    help: str = ""
-    is_warning: bool = False
-    guard: Term = 1
-    related: tuple[Related, ...] = ()
-    nature: Nature = Nature.RANGE
-    matters: Term = 1  # A failure is no alarm unless this holds: the copy moves something.
-    site: Site | None = None  # Where to report it, if not at the statement.
+from ascendlint.triage import (
+    Related,
+)
 
 
 def goal_of(requirement: Requirement, related: tuple[Related, ...] = ()) -> Goal:
@@ -66,13 +45,16 @@ def _room(region: Region, program: Program, target: Target) -> int | None:
     memory, base, size = region.place.memory, region.place.base, region.place.size
     if not isinstance(base, int) or not isinstance(size, int) or memory not in target.memories:
         return None
-    key = ("starts", program)
-    if key not in MEMO:
-        operations = (x for x in statements(program.body) if isinstance(x, Operation))
-        places = (used.place for x in operations for used in (*x.reads, *x.writes))
-        MEMO[key] = {(x.memory, x.base) for x in places if isinstance(x.base, int)}
-    later: list[int] = [at for where, at in MEMO[key] if where == memory and at >= base + size]
+    later = [at for where, at in _starts(program) if where == memory and at >= base + size]
     return max(min(later, default=target.memories[memory].size) - base, size)
+
+
+@memoised
+def _starts(program: Program) -> set[tuple[str, int]]:
+    """Each memory with each fixed address at which a tensor starts in it."""
+    operations = (x for x in statements(program.body) if isinstance(x, Operation))
+    places = (used.place for x in operations for used in (*x.reads, *x.writes))
+    return {(x.memory, x.base) for x in places if isinstance(x.base, int)}
 
 
 def _origin(region: Region, program: Program) -> tuple[Related, ...]:

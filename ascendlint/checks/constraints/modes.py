@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from ascendlint.checks.constraints.goals import Goal
+from ascendlint.analysis.goal import Goal
 from ascendlint.events import terms as t
 from ascendlint.events.program import (
     Barrier,
@@ -18,7 +18,9 @@ from ascendlint.events.program import (
     SyncAll,
 )
 from ascendlint.events.traverse import statements
-from ascendlint.findings import Related
+from ascendlint.triage import (
+    Related,
+)
 
 Placed = tuple[Statement, Goal]
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from ascendlint.checks.constraints.goals import Goal, operand
+from ascendlint.analysis.goal import Goal
+from ascendlint.checks.constraints.goals import operand
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Operation, Program

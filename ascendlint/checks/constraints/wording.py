@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from ascendlint.checks.constraints.goals import Goal
-from ascendlint.checks.outcome import Clause
+from ascendlint.analysis.clauses import Clause
+from ascendlint.analysis.goal import Goal
+from ascendlint.analysis.memo import memoised
+from ascendlint.analysis.preconditions.simplifying import lowest_terms, with_named_rounding
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term
@@ -16,13 +18,15 @@ from ascendlint.events.spelling import spell
 _LONGEST: Final = 60  # Nodes of one term.
 _BRIEFEST: Final = 14
 _MOST_CLAUSES: Final = 3
+_LINE: Final = 140  # Characters.
 
 
+@memoised
 def spelled(term: Term) -> str:
-    key = ("spelled", term)
-    if key not in n.MEMO:
-        n.MEMO[key] = spell(term, limit=_LONGEST)
-    return str(n.MEMO[key])
+    """As a tiling function would state it: `n % 8 == 0`, `n * 4 <= AlignUp(tile * 4, 32)`."""
+    plain = with_named_rounding(lowest_terms(term))
+    texts = (spell(plain, limit=nodes) for nodes in (_LONGEST, _BRIEFEST * 2, _BRIEFEST))
+    return next((text for text in texts if len(text) <= _LINE), spell(plain, limit=_BRIEFEST // 2))
 
 
 def brief(term: Term) -> str:
@@ -44,11 +48,13 @@ def clause_text(clause: Clause, say: Callable[[Term], str] = spelled) -> str:
 
 
 def summary(clauses: list[Clause]) -> str:
-    """The conditions, without the guards, which say only when the place is reached."""
+    """The shortest of the conditions. Guards, which say when the place is reached, are left out."""
     bare = (x._replace(guards=x.guards if x.condition == 0 else ()) for x in clauses)
-    distinct = list(dict.fromkeys(bare))
-    text = "; ".join(map(clause_text, distinct[:_MOST_CLAUSES]))
-    return text + ("; ..." if len(distinct) > _MOST_CLAUSES else "")
+    texts = sorted(dict.fromkeys(map(clause_text, dict.fromkeys(bare))), key=len)
+    shown = texts[:_MOST_CLAUSES]
+    while len(shown) > 1 and len("; ".join(shown)) > _LINE:
+        shown.pop()
+    return "; ".join(shown) + ("; ..." if len(shown) < len(texts) else "")
 
 
 def _operand(condition: Term, say: Callable[[Term], str]) -> str:

@@ -8,15 +8,19 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import Final, NamedTuple
 
-from ascendlint.checks.constraints.goals import Goal, Nature, operand
+from ascendlint.analysis.goal import Goal, Nature
+from ascendlint.analysis.memo import memoised
+from ascendlint.checks.constraints.goals import operand
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.program import Field, Operation
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, no_wrap, walk
-from ascendlint.findings import Related
 from ascendlint.positions import Position
+from ascendlint.triage import (
+    Related,
+)
 
 Wraps = dict[Node, Term]  # Each with the condition under which its value is used.
 _NONE: Final[Wraps] = {}
@@ -32,13 +36,10 @@ def significant(term: Term | float, within: int = _ANY_WIDTH) -> Wraps:
     """The wraps that can change this term. One inside a sum that wraps no later cannot."""
     if not isinstance(term, Node) or term.op is n.VAR:
         return _NONE
-    key = ("wraps", term, within)
-    found: Wraps | None = n.MEMO.get(key)
-    if found is None:
-        found = n.MEMO[key] = _collect(term, within)
-    return found
+    return _collect(term, within)
 
 
+@memoised
 def _collect(node: Node, within: int) -> Wraps:
     op, args = node.op, node.args
     found: Wraps = {}

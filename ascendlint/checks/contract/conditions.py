@@ -6,37 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ascendlint.analysis.clauses import Clause
+from ascendlint.analysis.preconditions import lower_bounds, simplifying
+from ascendlint.analysis.scopes import survey
 from ascendlint.checks import check_kernel
-from ascendlint.checks.constraints import baseline
-from ascendlint.checks.constraints.scopes import survey
-from ascendlint.checks.contract import tidying
-from ascendlint.checks.outcome import Clause, Outcome
+from ascendlint.checks.outcome import Outcome
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import If, Kernel
 from ascendlint.events.rewrite import ideal, variable_set, variables, walk
-from ascendlint.findings import Severity
 from ascendlint.positions import Position
 from ascendlint.settings import Settings
 from ascendlint.solver import Model, Solver, conjuncts, relevant
+from ascendlint.triage.ranking import TOPICS, topic_of
 
-# In the order in which they are shown.
-TOPICS = (
-    "capacity", "dropped tails", "alignment", "buffer bounds", "parameter limits",
-    "synchronisation", "assumptions", "global extents", "overflow", "signs", "data",
-)  # fmt: skip
-_TOPIC_OF = {
-    "mem/capacity": "capacity",
-    "copy/partial-block": "dropped tails",
-    "mem/alignment": "alignment",
-    "mem/bounds": "buffer bounds",
-    "mem/overlap": "buffer bounds",
-    "mem/global-extent": "global extents",
-    "mem/offset-overflow": "overflow",
-    "mem/wraparound": "overflow",
-    **dict.fromkeys(("race", "flag", "queue", "core"), "synchronisation"),
-}
 _ALIGNMENTS = ("dropped tails", "alignment", "assumptions")
 ASSUMED = "assume"
 _EFFORT = 3.0
@@ -76,7 +60,7 @@ def contract_of(kernel: Kernel, settings: Settings | None = None) -> Contract:
         kernel.target.arch,
         kernel.variant,
         tuple(_Shortening(kernel, listed).run()),
-        sum(finding.severity is Severity.ERROR for finding in outcome.findings),
+        len(outcome.errors),
         len(outcome.undecided),
         sum(len(program.gaps) for program in kernel.programs),
     )
@@ -98,13 +82,12 @@ def _listed(kernel: Kernel, outcome: Outcome) -> Iterator[Condition]:
     ]
     for clause, obligation in (*outcome.clauses, *plain):
         rule = obligation.rule
-        topic = _TOPIC_OF.get(rule) or _TOPIC_OF.get(rule.partition("/")[0], "parameter limits")
-        yield Condition(clause, topic, rule, obligation.position)
+        yield Condition(clause, topic_of(rule), rule, obligation.position)
 
 
 def is_sign(clause: Clause) -> bool:
     """Whether it only says that one input is not negative, or is positive."""
-    return not clause.guards and baseline.floor_of(clause) is not None
+    return not clause.guards and lower_bounds.floor_of(clause) is not None
 
 
 def _size(clause: Clause) -> int:
@@ -121,10 +104,10 @@ class _Shortening:
         }
         own = [set(x.clause.guards) for x in self.listed if x.clause.guards]
         self.tests -= set.intersection(*own) if len(own) > 4 else set()
-        floors = (baseline.floor_of(x.clause) for x in self.listed if not x.clause.guards)
+        floors = (lower_bounds.floor_of(x.clause) for x in self.listed if not x.clause.guards)
         self.least = dict(sorted(filter(None, floors), key=lambda floor: floor[1]))
         self.signs = [t.ge(input_, floor) for input_, floor in self.least.items()]
-        self.plainly = baseline.simplifier(self.least)
+        self.plainly = lower_bounds.simplifier(self.least)
 
     def run(self) -> list[Condition]:
         split = [x._replace(clause=c) for x in self.listed for c in self._cases(x.clause)]
@@ -132,9 +115,9 @@ class _Shortening:
         simple: dict[Clause, Condition] = {}
         for listed in split:
             guards, condition, ranges = listed.clause
-            units = tidying.aligned_inputs(alignments, guards)
+            units = simplifying.aligned_inputs(alignments, guards)
             for clause in self._simplified(
-                Clause(guards, tidying.unrounded(condition, units, self.plainly), ranges)
+                Clause(guards, simplifying.unrounded(condition, units, self.plainly), ranges)
             ):
                 simple.setdefault(
                     clause, listed._replace(clause=clause, topic=_topic(clause, listed))
@@ -158,7 +141,7 @@ class _Shortening:
             return [clause] if clause.condition in self.signs else []
         kept = (x for x in clause.guards if not self._only_says_there_is_work(x, clause))
         guards = tuple(conjuncts(map(self.plainly, kept)))
-        return list(tidying.by_cases(Clause(guards, self.plainly(clause.condition))))
+        return list(simplifying.by_cases(Clause(guards, self.plainly(clause.condition))))
 
     def _simplified(self, clause: Clause) -> list[Clause]:
         if is_sign(clause):

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from ascendlint.checks.constraints.baseline import floor_of
+from ascendlint.analysis.preconditions.lower_bounds import floor_of
 from ascendlint.checks.contract.conditions import Condition, Contract
 from ascendlint.checks.contract.cpp import header
 from ascendlint.checks.contract.reading import caveat, condition_text, merged

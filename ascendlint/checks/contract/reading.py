@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ascendlint.analysis.preconditions.simplifying import with_named_rounding
 from ascendlint.checks.constraints.wording import clause_text
 from ascendlint.checks.contract.conditions import Condition, Contract
-from ascendlint.checks.contract.tidying import with_named_rounding
 from ascendlint.events.spelling import spell
 
 _READABLE = 80

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ascendlint.analysis.overlap import Overlaps
+from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.checks.cores.calls import Calls
-from ascendlint.checks.cores.meetings import Meetings
+from ascendlint.checks.cores.liveness import Liveness
 from ascendlint.checks.cores.sharing import Sharing
 from ascendlint.checks.outcome import Outcome
-from ascendlint.checks.sync.overlap import Overlaps
-from ascendlint.checks.sync.search import Explorer
 from ascendlint.events.program import Kernel
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
@@ -18,10 +18,10 @@ OVERLAP_STEPS = 300_000
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     explorer = Explorer(kernel, outcome.effort * 0.6, [term for term, _ in outcome.promises])
     overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
-    calls, meetings = Calls(explorer, outcome), Meetings(explorer, outcome)
+    calls, liveness = Calls(explorer, outcome), Liveness(explorer, outcome)
     calls.check()
     if not calls.has_error:
-        meetings.check()
-    Sharing(explorer, overlaps, outcome).check(not (calls.has_error or meetings.has_error))
+        liveness.check()
+    Sharing(explorer, overlaps, outcome).check(not (calls.has_error or liveness.has_error))
     outcome.inputs_replayed += len(explorer.runs)
     outcome.steps += 20 * explorer.steps + explorer.solver.steps + overlaps.solver.steps

@@ -5,21 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ascendlint.checks.constraints.scopes import INPUT_KINDS
-from ascendlint.checks.outcome import Outcome, is_on_launch, related_places, witness_of
-from ascendlint.checks.sync.search import Explorer
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.scopes import INPUT_KINDS
+from ascendlint.analysis.search.explorer import Explorer
+from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.rewrite import ideal, substitute, variable_set
 from ascendlint.events.spelling import spell
-from ascendlint.findings import Finding, Obligation, Severity
 from ascendlint.machine import channels
 from ascendlint.machine.channels import IDS
 from ascendlint.machine.survey import Survey
 from ascendlint.positions import Site
 from ascendlint.solver import conjuncts
+from ascendlint.triage import (
+    Candidate,
+    Caveat,
+    Evidence,
+)
 
 MATMUL_START_ID = 15
 MOST_MATMULS = 4
@@ -111,11 +116,10 @@ class Calls:
             return
         self.said.add((rule, message))
         self.has_error = self.has_error or is_error
-        severity = Severity.ERROR if is_error else Severity.WARNING
         related = related_places(s.site)
-        self.outcome.report(
-            Finding(rule, severity, message, s.site.position, "", related, witness(run), help)
-        )
+        candidate = Candidate(rule, message, s.site.position, "", related, witness(run), help)
+        candidate = candidate.with_caveat(Caveat.SOFT_LIMIT, not is_error)
+        self.outcome.submit(candidate, Evidence.MANIFEST)
 
     def _mode_and_pipe(self, s: p.CrossFlag, core: str, is_effective_somewhere: bool) -> None:
         kernel = self.kernel
@@ -185,13 +189,13 @@ class Calls:
             if (rule, bad) not in self.said:
                 self.said.add((rule, bad))
                 condition = spell(t.negate(bad), limit=60)
-                outcome.leave_to_host(Obligation(rule, condition, s.site.position, text, related))
+                candidate = Candidate(rule, text, s.site.position, related=related)
+                outcome.leave_to_host(candidate, condition)
         elif (rule, text) not in self.said:
             self.said.add((rule, text))
             found = witness_of(model.values) if self.explorer.reach(s) else None
-            outcome.report(
-                Finding(rule, Severity.WARNING, text, s.site.position, "", related, found, help)
-            )
+            candidate = Candidate(rule, text, s.site.position, "", related, found, help)
+            outcome.submit(candidate, Evidence.MANIFEST)
 
     def _replayed(
         self,
@@ -209,18 +213,8 @@ class Calls:
             if t.truth(substitute(bad, {ideal(s.id): id})) == 1:
                 related = related_places(s.site, *others)
                 text = message.format(id)
-                self.outcome.report(
-                    Finding(
-                        rule,
-                        Severity.WARNING,
-                        text,
-                        s.site.position,
-                        "",
-                        related,
-                        witness(run),
-                        help,
-                    )
-                )
+                found = Candidate(rule, text, s.site.position, "", related, witness(run), help)
+                self.outcome.submit(found, Evidence.MANIFEST)
                 return
         self.outcome.give_up(rule, s.site.position, "the values of this id could not be followed")
 

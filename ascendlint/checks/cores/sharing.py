@@ -5,27 +5,31 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
-from ascendlint.checks.constraints.scopes import DATA_KINDS
-from ascendlint.checks.cores.meetings import blocks_for, with_cores
-from ascendlint.checks.cores.wording import race_finding
+from ascendlint.analysis.fixpoint.tracking import Tracking
+from ascendlint.analysis.footprints import Footprint, after, apart_cases, twin
+from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps, describe
+from ascendlint.analysis.scopes import DATA_KINDS
+from ascendlint.analysis.search import manifestation
+from ascendlint.analysis.search.explorer import Explorer
+from ascendlint.analysis.search.generalising import Generaliser
+from ascendlint.analysis.search.reproducer import Reproducer
+from ascendlint.checks.cores.liveness import blocks_for, with_cores
+from ascendlint.checks.cores.wording import race_candidate
 from ascendlint.checks.outcome import Outcome, related_places
-from ascendlint.checks.sync import evidence, races
-from ascendlint.checks.sync.case import Case
-from ascendlint.checks.sync.confirm import Confirmer
-from ascendlint.checks.sync.overlap import Meeting, Overlaps, Verdict, describe
-from ascendlint.checks.sync.search import Explorer
-from ascendlint.checks.sync.sides import Side, after, apart_cases, twin
-from ascendlint.checks.sync.tracking import Tracking
+from ascendlint.checks.sync import races
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import FUNC, LAUNCH_KINDS, SUM, Kind, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
-from ascendlint.findings import Obligation
 from ascendlint.machine import atomics, channels
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run
 from ascendlint.machine.survey import Access, Survey, choices
+from ascendlint.triage import (
+    Candidate,
+    Evidence,
+)
 
 MOST_PAIRS = 60
 MOST_GOALS = 6
@@ -46,7 +50,7 @@ class Sharing:
             about.of_kind(p.CrossFlag) or polls(about) for about in explorer.surveys
         )
         self.sub_core = next((v for v in self.view.variables if v.kind is Kind.SUB_CORE), None)
-        self.verdicts: dict[Pair, tuple[Operand, Operand, Verdict]] = {}
+        self.verdicts: dict[Pair, tuple[Operand, Operand, OverlapResult]] = {}
         self.reported: set[object] = set()
 
     def check(self, may_replay: bool) -> None:
@@ -75,7 +79,8 @@ class Sharing:
         site = pair[1][1].statement.site
         message = "the kernel does not split its work by core, so all cores write the same bytes"
         self.outcome.leave_to_host(
-            Obligation(RULE, "GetBlockNum() == 1", site.position, message, related_places(site))
+            Candidate(RULE, message, site.position, related=related_places(site)),
+            "GetBlockNum() == 1",
         )
 
     def _pairs(self) -> Iterator[tuple[Operand, Operand]]:
@@ -128,10 +133,10 @@ class Sharing:
         around = (s for s in calls if not start < about.order[s] < end)
         return not shared or any(shared[-1] in self.view.scopes[s].loops for s in around)
 
-    def _judge(self, a: Operand, b: Operand) -> Verdict:
+    def _judge(self, a: Operand, b: Operand) -> OverlapResult:
         overlaps, view = self.overlaps, self.view
         if overlaps.solver.steps > 2 * overlaps.solver.budget:
-            return Verdict(Meeting.OPEN)
+            return OverlapResult(Overlap.OPEN)
         cores = [v for v in (view.core_index, self.sub_core) if v is not None]
         mine = overlaps.on_core(overlaps.side(a[1]), {v.kind: twin(v, "core") for v in cores}, 1)
         theirs = overlaps.side(b[1])
@@ -147,15 +152,15 @@ class Sharing:
         goal = [*overlaps.meets(a[0], mine._replace(buffer=0), theirs._replace(buffer=0)), *given]
         full = (*goal, *mine.path, *theirs.path)
         if not self.has_flags and not self.sub_core and self._has_share(mine, theirs):
-            return Verdict(Meeting.HOST, goal=full)
+            return OverlapResult(Overlap.HOST, goal=full)
         if self._possible(goal, mine, theirs, a[1] is b[1]) is False:
-            return Verdict(Meeting.NEVER)
+            return OverlapResult(Overlap.NEVER)
         if any(x.sure is not x.region or not x.is_known for x in (a[1], b[1])):
-            return Verdict(Meeting.OPEN)
+            return OverlapResult(Overlap.OPEN)
         cases = apart_cases(mine._replace(buffer=0), theirs._replace(buffer=0))
         data = [v for case in cases for v in variable_set(case) if v.kind is not Kind.CORE_COUNT]
         if self.has_flags or not overlaps.is_open_to_host(*data):
-            return Verdict(Meeting.ANYWAY, goal=full)
+            return OverlapResult(Overlap.ANYWAY, goal=full)
         wanted = [t.any_of(cases), *mine.filled, *theirs.filled, *given, *mine.path, *theirs.path]
         for block, index in ((0, 0), (0, 1), (1, 0)):
             x = self._sample(a, block, index, 0)
@@ -164,10 +169,10 @@ class Sharing:
             wanted.append(t.implies(runs, t.any_of(apart_cases(x, y))))
         model = overlaps.model(wanted)
         if model is None:
-            return Verdict(Meeting.ANYWAY, goal=full)
-        return Verdict(Meeting.HOST, describe(cases, model), full)
+            return OverlapResult(Overlap.ANYWAY, goal=full)
+        return OverlapResult(Overlap.HOST, describe(cases, model), full)
 
-    def _has_share(self, a: Side, b: Side) -> bool:
+    def _has_share(self, a: Footprint, b: Footprint) -> bool:
         """Whether a field that says where each block's part starts can keep the two apart."""
         if (index := self.view.core_index) is None or len(self.kernel.programs) > 1:
             return False
@@ -178,7 +183,9 @@ class Sharing:
         )
         return all(self.overlaps.can_widen(gap, *a.path, *b.path) for gap in gaps)
 
-    def _possible(self, goal: list[Term], a: Side, b: Side, symmetric: bool) -> bool | None:
+    def _possible(
+        self, goal: list[Term], a: Footprint, b: Footprint, symmetric: bool
+    ) -> bool | None:
         """Asks for each order of the two blocks."""
         index, count = self.view.core_index, self.view.core_count
         if index is None or count is None:
@@ -197,7 +204,7 @@ class Sharing:
                 return answer
         return False
 
-    def _sample(self, operand: Operand, block: int, index: int, mark: int) -> Side:
+    def _sample(self, operand: Operand, block: int, index: int, mark: int) -> Footprint:
         about, access = operand
         indices = dict.fromkeys(access.loops, 0) | dict.fromkeys(access.loops[:1], index)
         side = self.overlaps.at(about, self.overlaps.side(access), indices, mark)
@@ -206,7 +213,7 @@ class Sharing:
 
     def _replay(self) -> None:
         explorer = self.explorer
-        hard = [x for x in self.verdicts.values() if x[2].meeting is Meeting.ANYWAY]
+        hard = [x for x in self.verdicts.values() if x[2].overlap is Overlap.ANYWAY]
         for earlier in list(explorer.runs.values()):
             self._look_at(earlier)
         for (_, a), (_, b), verdict in hard[:MOST_GOALS]:
@@ -223,37 +230,37 @@ class Sharing:
                     self._look_at(run)
 
     def _look_at(self, run: Run) -> None:
-        confirmer = None
+        generaliser = None
         for race in list(run.races.values()):
             first, second = race.first_touch.access, race.second_touch.access
             pair = frozenset((first, second))
             known = self.verdicts.get(pair)
             if race.first.core == race.second.core or pair in self.reported:
                 continue
-            if known is None or known[2].meeting is not Meeting.ANYWAY:
+            if known is None or known[2].overlap is not Overlap.ANYWAY:
                 continue
             if race.second_touch.space in self.reported:
                 self.reported.add(pair)
                 continue
-            if confirmer is None:
+            if generaliser is None:
                 selectors = {v for about in self.explorer.surveys for v in Tracking(about).cyclic}
-                confirmer = Confirmer(self.kernel, self.overlaps, run, selectors)
-            verdict = confirmer.verdict(race)
-            if verdict.meeting is Meeting.ANYWAY and (switch := self._switch(race)) is not None:
-                verdict = Verdict(
-                    Meeting.HOST, f"GetBlockNum() == 1 where {spell(switch, limit=20)}"
+                generaliser = Generaliser(self.kernel, self.overlaps, run, selectors)
+            verdict = generaliser.verdict(race)
+            if verdict.overlap is Overlap.ANYWAY and (switch := self._switch(race)) is not None:
+                verdict = OverlapResult(
+                    Overlap.HOST, f"GetBlockNum() == 1 where {spell(switch, limit=20)}"
                 )
-            if verdict.meeting is Meeting.HOST:
+            if verdict.overlap is Overlap.HOST:
                 self.verdicts[pair] = (*known[:2], verdict)
             elif is_repeated_store(race, run):
                 continue
-            elif verdict.meeting is Meeting.ANYWAY:
+            elif verdict.overlap is Overlap.ANYWAY:
                 judgement = self._judgement(race, run)
                 if judgement.is_real:
                     self.reported |= {pair, race.second_touch.space}
-                    self.outcome.report(race_finding(race, run))
+                    self.outcome.submit(race_candidate(race, run), Evidence.MANIFEST)
                 elif judgement.is_unsent:
-                    self.outcome.leave_unsent(race_finding(race, run))
+                    self.outcome.leave_unsent(race_candidate(race, run))
 
     def _switch(self, race: Race) -> Term | None:
         """The condition of a way through the kernel that the host may keep for a single block."""
@@ -272,7 +279,7 @@ class Sharing:
                 return condition
         return None
 
-    def _judgement(self, race: Race, run: Run) -> evidence.Judgement:
+    def _judgement(self, race: Race, run: Run) -> manifestation.Judgement:
         first, second = race.first_touch.access, race.second_touch.access
         deciding = [guard.statement for access in (first, second) for guard in access.guards]
         for about in self.explorer.surveys:
@@ -288,33 +295,30 @@ class Sharing:
         def counts(s: p.Statement, arm: bool) -> bool:
             return bool(self.explorer.survey_of(s).arm_holds[s, arm] & holding.WORK)
 
-        case = Case(run, is_clean, list(dict.fromkeys(deciding)), counts)
-        return evidence.judge(self.explorer, case, None)
+        case = Reproducer(run, is_clean, list(dict.fromkeys(deciding)), counts)
+        return manifestation.judge(self.explorer, case, None)
 
     def _count(self) -> None:
         said: set[object] = set()
         for pair, ((_, first), (other, second), verdict) in self.verdicts.items():
             site, name = second.statement.site, races.operand(other, second, first)
-            if verdict.meeting is Meeting.NEVER:
+            if verdict.overlap is Overlap.NEVER:
                 self.outcome.proved(RULE)
-            elif pair in self.reported or (name, verdict.meeting is Meeting.HOST) in said:
+            elif pair in self.reported or (name, verdict.overlap is Overlap.HOST) in said:
                 continue
-            elif verdict.meeting is Meeting.HOST:
+            elif verdict.overlap is Overlap.HOST:
                 text = f"the parts of `{name}` that different cores use do not overlap"
+                message = f"two cores can use the same bytes of `{name}`, in no order"
+                related = related_places(site, (first.statement.site, "on another core"))
                 self.outcome.leave_to_host(
-                    Obligation(
-                        RULE,
-                        f"{text}: {verdict.condition}" if verdict.condition else text,
-                        site.position,
-                        f"two cores can use the same bytes of `{name}`, in no order",
-                        related_places(site, (first.statement.site, "on another core")),
-                    )
+                    Candidate(RULE, message, site.position, related=related),
+                    f"{text}: {verdict.condition}" if verdict.condition else text,
                 )
             else:
                 reason = "two cores may use the same bytes; no run showed them unordered"
                 self.outcome.give_up(RULE, site.position, reason)
-            if verdict.meeting is not Meeting.NEVER:
-                said.add((name, verdict.meeting is Meeting.HOST))
+            if verdict.overlap is not Overlap.NEVER:
+                said.add((name, verdict.overlap is Overlap.HOST))
 
 
 def is_repeated_store(race: Race, run: Run) -> bool:

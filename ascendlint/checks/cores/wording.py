@@ -8,13 +8,29 @@ from ascendlint.checks.outcome import related_places
 from ascendlint.checks.sync import races
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
-from ascendlint.findings import Finding, Severity
 from ascendlint.machine.channels import BACKLOG
 from ascendlint.machine.run import Fault, Race, Run
 from ascendlint.positions import Site
+from ascendlint.triage import (
+    Candidate,
+    Caveat,
+    Evidence,
+    Finding,
+    decide,
+)
 
 
 def race_finding(race: Race, run: Run) -> Finding:
+    """For a race that a launch shows."""
+    return decide(race_candidate(race, run), Evidence.SHOWN)
+
+
+def fault_finding(fault: Fault, run: Run) -> Finding:
+    """For a fault that a launch shows."""
+    return decide(fault_candidate(fault, run), Evidence.SHOWN)
+
+
+def race_candidate(race: Race, run: Run) -> Candidate:
     first, second = race.first_touch.access, race.second_touch.access
     site = second.statement.site
     name = races.operand(run.surveys[run.cores.index(race.second.core)], second, first)
@@ -33,19 +49,18 @@ def race_finding(race: Race, run: Run) -> Finding:
         help = "give each core its own range, or put SyncAll between the two"
     is_weak = races.rests_on_computed(*first.guards, *second.guards)
     other = f"{race.first.core}: {races.touch_label(race.first_touch, race.first)}"
-    return Finding(
+    return Candidate(
         "core/race",
-        Severity.WARNING if is_weak else Severity.ERROR,
         message,
         site.position,
         f"{race.second.core}: {races.touch_label(race.second_touch, race.second)}",
         related_places(site, (first.statement.site, other)),
         witness(run),
         help,
-    )
+    ).with_caveat(Caveat.NEEDS_DATA, is_weak)
 
 
-def fault_finding(fault: Fault, run: Run, more: Sequence[tuple[Site, str]] = ()) -> Finding:
+def fault_candidate(fault: Fault, run: Run, more: Sequence[tuple[Site, str]] = ()) -> Candidate:
     site, core = fault.at.statement.site, str(fault.at.core)
     id = fault.key[-1]
     other = ""
@@ -72,9 +87,8 @@ def fault_finding(fault: Fault, run: Run, more: Sequence[tuple[Site, str]] = ())
         )
     others += more
     related = related_places(site, *others)
-    return Finding(
+    return Candidate(
         fault.rule,
-        Severity.ERROR,
         message,
         site.position,
         when(label, fault.at),

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ascendlint.checks.constraints.scopes import Survey, survey
+from ascendlint.analysis.scopes import Survey, survey
 from ascendlint.checks.data import progress, triage
 from ascendlint.checks.data.annotations import contracts_of
 from ascendlint.checks.data.verdict import NO_WORK, Trial

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ascendlint.checks.constraints.scopes import survey
+from ascendlint.analysis.scopes import survey
 from ascendlint.errors import InputError
 from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, Term

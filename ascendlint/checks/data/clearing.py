@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.data.lemmas import assumed, place_of, rounds_down
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import FUNC, MUL, SHL, Kind, Term, Var, variable

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.analysis.scopes import Survey
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, Node, Term, Var, bounds, variable

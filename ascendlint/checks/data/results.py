@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascendlint.checks.constraints.scopes import survey
+from ascendlint.analysis.scopes import survey
 from ascendlint.checks.data.folds import Folds
 from ascendlint.events.program import Operation
 from ascendlint.lanes.graph import DATA, OPAQUE

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from ascendlint.checks.constraints.scopes import Scope, Survey
+from ascendlint.analysis.scopes import Scope, Survey
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term
 from ascendlint.events.program import If, Loop, Operation

@@ -5,7 +5,7 @@ It only saves time: a kernel that is passed over is not said to be verified.
 
 from __future__ import annotations
 
-from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.analysis.scopes import Survey
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Operation

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlint.checks.constraints.scopes import survey
+from ascendlint.analysis.scopes import survey
 from ascendlint.checks.data import contracts, products, properties
 from ascendlint.checks.data.annotations import Contract
 from ascendlint.checks.data.results import Results

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, Final
 
+from ascendlint.analysis.goal import Goal, Nature
 from ascendlint.checks.constraints import goals_of, wraps
-from ascendlint.checks.constraints.goals import Goal, Nature, operand
+from ascendlint.checks.constraints.goals import operand
 from ascendlint.checks.constraints.wording import message_of
 from ascendlint.checks.launch.tensors import Role, Usage
 from ascendlint.checks.outcome import call_stack, witness_of

@@ -11,14 +11,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
-from ascendlint.checks.constraints.scopes import survey
+from ascendlint.analysis.scopes import survey
+from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.checks.outcome import Outcome, witness_of
 from ascendlint.checks.state.global_memory import GlobalMemory
 from ascendlint.checks.state.leftovers import Accumulators, LentScratch
 from ascendlint.checks.state.matmul import MatmulProtocol
 from ascendlint.checks.state.observer import Fault, Observer
 from ascendlint.checks.state.unit_flags import UnitFlags
-from ascendlint.checks.sync.search import Explorer
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Node, Var
 from ascendlint.events.rewrite import variable_set

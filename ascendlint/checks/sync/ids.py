@@ -8,14 +8,18 @@ from ascendlint.checks.outcome import related_places
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
 from ascendlint.events.rewrite import variables
-from ascendlint.findings import Finding, Severity
 from ascendlint.machine.survey import Survey, choices
 from ascendlint.positions import Site
+from ascendlint.triage import (
+    Candidate,
+)
 
 
-def _warning(rule: str, site: Site, message: str, help: str, *others: tuple[Site, str]) -> Finding:
+def _candidate(
+    rule: str, site: Site, message: str, help: str, *others: tuple[Site, str]
+) -> Candidate:
     related = related_places(site, *others)
-    return Finding(rule, Severity.WARNING, message, site.position, related=related, help=help)
+    return Candidate(rule, message, site.position, related=related, help=help)
 
 
 def _from_other_pools(
@@ -32,7 +36,7 @@ def _from_other_pools(
 
 def check_ids(
     kernel: p.Kernel, about: Survey, reached: Container[p.Statement]
-) -> Iterator[Finding]:
+) -> Iterator[Candidate]:
     core = kernel.target.cores.get(about.program.core)
     reserved = kernel.target.facts.get("flags", {}).get("reserved", ())
     said: set[object] = set()
@@ -44,15 +48,15 @@ def check_ids(
             said.add(event)
             kind = {"aiv": "a vector core", "aic": "a cube core"}.get(core.name, "this chip")
             help = "order the two pipes through a third, or with PipeBarrier<PIPE_ALL>()"
-            yield _warning("flag/missing-event", s.site, f"{kind} has no {event} event", help)
+            yield _candidate("flag/missing-event", s.site, f"{kind} has no {event} event", help)
         if isinstance(s.id, int) and s.id in reserved and s.id not in said:
             said.add(s.id)
             help = f"use an id from 0 to {min(reserved) - 1}"
-            yield _warning("flag/reserved-id", s.site, f"event id {s.id} is reserved", help)
+            yield _candidate("flag/reserved-id", s.site, f"event id {s.id} is reserved", help)
         for source, pool in _from_other_pools(about, s):
             if (source, event) not in said:
                 said.add((source, event))
-                yield _warning(
+                yield _candidate(
                     "flag/foreign-id",
                     s.site,
                     f"an id allocated for {pool} is used for {event}, where it is not reserved",
@@ -64,7 +68,7 @@ def check_ids(
             if source in reached and (pool, "release") not in said:
                 said.add((pool, "release"))
                 event = f"{release.source}_{release.destination}"
-                yield _warning(
+                yield _candidate(
                     "flag/bad-release",
                     release.site,
                     f"an id allocated for {pool} is released to {event}",
@@ -75,11 +79,11 @@ def check_ids(
         if s.pipe == "S" and s in reached and "barrier" not in said:
             said.add("barrier")
             help = "remove it: scalar instructions are ordered anyway"
-            yield _warning("flag/missing-event", s.site, "the scalar pipe has no barrier", help)
+            yield _candidate("flag/missing-event", s.site, "the scalar pipe has no barrier", help)
     for s in about.of_kind(p.MutexOp):
         first = kernel.target.facts.get("flags", {}).get("mutex_ids", 32)
         ids = choices(s.id) if isinstance(s.id, int) else None
         if s in reached and ids and first <= ids[0] < 32 and "mutex" not in said:
             said.add("mutex")
             help = f"use an id from 0 to {first - 1}"
-            yield _warning("flag/reserved-id", s.site, f"mutex id {ids[0]} is reserved", help)
+            yield _candidate("flag/reserved-id", s.site, f"mutex id {ids[0]} is reserved", help)

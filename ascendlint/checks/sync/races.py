@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ascendlint.checks.outcome import related_places
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Node
 from ascendlint.events.rewrite import variable_set
-from ascendlint.findings import Finding, Insertion, Severity
 from ascendlint.machine import order
 from ascendlint.machine.order import LANE, Touch
 from ascendlint.machine.run import Moment, Race, Run
 from ascendlint.machine.survey import Access, Guard, Survey, choices
 from ascendlint.positions import Position
+from ascendlint.triage import (
+    Candidate,
+    Caveat,
+    Evidence,
+    Finding,
+    Insertion,
+    decide,
+)
 
 MOST_COVERED = 4  # How many further accesses that lack the same edge are named.
 _DUMPS = ("DumpTensor", "DumpAccChkPoint")
@@ -108,33 +115,41 @@ def _is_indexed_within(access: Access) -> bool:
     return is_scalar and access.region.is_tensor and access.whole is not access.statement
 
 
-def _severity(kernel: p.Kernel, race: Race, run: Run) -> Severity:
-    """A warning where the vendor leaves the point open, or the result is likely the same."""
+def _caveats(kernel: p.Kernel, race: Race, run: Run) -> Iterator[Caveat]:
+    """What may make this race harmless."""
     first, second = race.first_touch.access, race.second_touch.access
     if first.pipe == "S" and any(
         x.kind == order.TAKE and not x.lane for x in _steps_between(race, run)
     ):
-        return Severity.WARNING  # The scalar stream has stalled since, so its store is likely done.
+        yield Caveat.SCALAR_STALLED
     if first.pipe == second.pipe and first.pipe not in ("V", "MTE2", "MTE3"):
-        return Severity.WARNING
+        yield Caveat.ONE_PIPE
     if kernel.auto_sync and first.pipe == "S" and first.visible and _is_indexed_within(second):
-        return Severity.WARNING  # Whether auto-sync sees into a vector scope is not documented.
+        yield Caveat.VECTOR_SCOPE
     if "SimtLaunch" in (first.name, second.name):
-        return Severity.WARNING  # Which bytes it touches is a guess.
+        yield Caveat.SIMT_EXTENT
     about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
     if _refills(about, first, second):
-        return Severity.WARNING  # Either order gives the same bytes.
+        yield Caveat.SAME_RESULT
     if first.is_write and second.is_write and memory != "GM":
         reads = (a for a in about.all_accesses if not a.is_write)
         if all(a.region.place.memory != memory for a in reads):
-            return Severity.WARNING  # Nothing uses the result, as in a test of bandwidth.
-    is_weak = rests_on_computed(*first.guards, *second.guards)
-    return Severity.WARNING if is_weak else Severity.ERROR
+            yield Caveat.SAME_RESULT  # Nothing uses the result, as in a test of bandwidth.
+    if rests_on_computed(*first.guards, *second.guards):
+        yield Caveat.NEEDS_DATA
 
 
 def race_finding(
     kernel: p.Kernel, about: Survey, race: Race, run: Run, covered: Sequence[Race]
 ) -> Finding:
+    """For a race that a launch shows."""
+    return decide(race_candidate(kernel, about, race, run, covered), Evidence.SHOWN)
+
+
+def race_candidate(
+    kernel: p.Kernel, about: Survey, race: Race, run: Run, covered: Sequence[Race]
+) -> Candidate:
+    """`covered` are the other races that the same repair would end."""
     first, second = race.first_touch.access, race.second_touch.access
     site = second.statement.site
     others = [(first.statement.site, touch_label(race.first_touch, race.first))]
@@ -146,9 +161,8 @@ def race_finding(
             if moment.statement.site.position not in shown and len(others) <= MOST_COVERED:
                 shown.add(moment.statement.site.position)
                 others.append((moment.statement.site, "lacks the same order"))
-    return Finding(
+    return Candidate(
         rule_of(first, second),
-        _severity(kernel, race, run),
         message_of(about, first, second),
         site.position,
         touch_label(race.second_touch, race.second),
@@ -158,6 +172,7 @@ def race_finding(
         tuple(_queue_notes(about, race)),
         repairs=_repairs(kernel, about, first, second),
         cause=missing_edge(first, second),
+        caveats=frozenset(_caveats(kernel, race, run)),
     )
 
 

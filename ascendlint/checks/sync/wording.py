@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from ascendlint.checks.outcome import related_places, witness_of
+from dataclasses import replace
+
+from ascendlint.analysis.search.manifestation import Judgement
+from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
-from ascendlint.findings import Finding, Severity
 from ascendlint.machine.run import Fault, Moment, Run
 from ascendlint.machine.tracing import call_name
-
-WARNINGS = frozenset(
-    ("flag/queue-collision", "flag/bad-release", "queue/use-after-free", "queue/never-dequeued")
+from ascendlint.triage import (
+    Candidate,
+    Caveat,
+    Evidence,
+    Finding,
+    Related,
+    decide,
 )
 
 
@@ -30,24 +36,36 @@ def witness(run: Run) -> dict[str, int]:
 
 
 def fault_finding(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run) -> Finding:
+    """For a fault that a launch shows."""
+    return decide(fault_candidate(kernel, program, fault, run), Evidence.SHOWN)
+
+
+def fault_candidate(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run) -> Candidate:
     describe = _queue_fault if fault.key[0] == "queue" else _flag_fault
     message, label, other, help = describe(kernel, program, fault)
     site = fault.at.statement.site
     others = []
     if fault.other is not None and other:
         others.append((fault.other.statement.site, when(other, fault.other)))
-    return Finding(
+    return Candidate(
         fault.rule,
-        Severity.WARNING
-        if fault.rule in WARNINGS or _is_of_scratch(program, fault)
-        else Severity.ERROR,
         message,
         site.position,
         when(label, fault.at),
         related_places(site, *others),
         witness(run),
         help,
-    )
+    ).with_caveat(Caveat.SCRATCH_QUEUE, _is_of_scratch(program, fault))
+
+
+def submit_judged(outcome: Outcome, candidate: Candidate, judgement: Judgement) -> None:
+    """Report a manifest fault. One that needs a long loop is only suspect: the host may cap it."""
+    if judgement.needs_long is None:
+        outcome.submit(replace(candidate, switches=judgement.switches), Evidence.MANIFEST)
+        return
+    place = judgement.needs_long.site.position
+    loop = Related(place, "there is no such fault if this loop is short")
+    outcome.submit(replace(candidate, related=(*candidate.related, loop)), Evidence.SUSPECT)
 
 
 def _is_of_scratch(program: p.Program, fault: Fault) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ascendlint.checks.constraints.scopes import survey
+from ascendlint.analysis.scopes import survey
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.vf import barriers, counters, lanes, streams
 from ascendlint.checks.vf.function import Function

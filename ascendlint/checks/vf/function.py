@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ascendlint.checks.constraints.scopes import Survey
+from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Loop, Operation, Statement, VectorFunction
 from ascendlint.events.registers import FAMILY, Mask, Register, RegisterOp
 from ascendlint.events.rewrite import ideal, variables
 from ascendlint.events.traverse import statements
-from ascendlint.findings import Finding, Severity
 from ascendlint.solver import Solver, conjuncts, relevant
+from ascendlint.triage import (
+    Candidate,
+    Evidence,
+)
 
 Instruction = Operation | RegisterOp
 
@@ -76,7 +79,6 @@ class Function:
             return False
         related = related_places(statement.site, *((s.site, text) for s, text in others))
         witness = witness_of(model.values)
-        self.outcome.report(
-            Finding(rule, Severity.WARNING, message, place[1], "", related, witness, help)
-        )
+        candidate = Candidate(rule, message, place[1], "", related, witness, help)
+        self.outcome.submit(candidate, Evidence.MANIFEST)
         return True

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from ascendlint.checks.sync.search import sample_inputs
+from ascendlint.analysis.search.explorer import sample_inputs
 from ascendlint.driver.choice import Choice, chosen_kernels
 from ascendlint.driver.request import Request
 from ascendlint.engine.samples import Sample

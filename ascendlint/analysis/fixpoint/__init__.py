@@ -1,0 +1,1 @@
+"""The synchronisation prover: abstract interpretation to a fixpoint. Start at `prover`."""

@@ -1,0 +1,311 @@
+"""What is known where each statement of a kernel stands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Final
+
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import ITE, LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds, variable
+from ascendlint.events.program import (
+    Assume,
+    Block,
+    Body,
+    Exit,
+    If,
+    Kernel,
+    Loop,
+    Program,
+    Statement,
+    VectorFunction,
+)
+from ascendlint.events.rewrite import (
+    Substitution,
+    ideal,
+    one_trip_on,
+    stride,
+    substitute,
+    variable_set,
+    variables,
+)
+from ascendlint.events.traverse import nodes_in
+from ascendlint.records import record
+from ascendlint.solver import conjuncts
+from ascendlint.solver.intervals import Intervals
+
+DATA_KINDS: Final = (Kind.LOADED, Kind.COMPUTED)
+INPUT_KINDS: Final = (*LAUNCH_KINDS, *DATA_KINDS)
+_INDICES: Final = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE)
+Exits = dict[int, Term]  # By label: the condition under which a body is left that way.
+
+
+@record
+class Scope:
+    """`path` holds whenever the statement runs. See `Survey.stops` for when that is not all."""
+
+    program: Program
+    path: tuple[Term, ...] = ()
+    loops: tuple[Loop, ...] = ()  # The outermost first.
+    parent: Scope | None = None
+    lemmas: tuple[Term, ...] = ()  # What also holds, by induction over the loops so far.
+    _facts: list[Term] | None = None
+
+    def within(self, *conditions: Term, loop: Loop | None = None) -> Scope:
+        loops = (*self.loops, loop) if loop else self.loops
+        return Scope(self.program, (*self.path, *conjuncts(conditions)), loops, self, self.lemmas)
+
+    def knowing(self, lemmas: Iterable[Term]) -> Scope:
+        added = conjuncts(map(ideal, lemmas))
+        if not added:
+            return self
+        return Scope(self.program, self.path, self.loops, self, (*self.lemmas, *added))
+
+    @property
+    def facts(self) -> list[Term]:
+        """The path as it is when nothing wraps."""
+        if self._facts is None:
+            parent = self.parent
+            added = conjuncts(map(ideal, self.path[len(parent.path) if parent else 0 :]))
+            self._facts = [*parent.facts, *added] if parent else added
+        return self._facts
+
+
+class Survey:
+    def __init__(self, kernel: Kernel) -> None:
+        self.scopes: dict[Statement, Scope] = {}
+        self._paths: set[str] = set()
+        self.assumes: list[tuple[Assume, Term]] = []  # Each with what it says about the launch.
+        # When an iteration is the last, whatever the loop's condition says. A path does not tell
+        # that no earlier iteration stopped, nor which values the carried variables have.
+        self.stops: dict[Loop, Term] = {}
+        self._stated: set[Var] = set()
+        self._regular: set[Loop] = set()
+        self._unrolled: dict[tuple[Loop, int], tuple[dict[Var, Any], list[Term]]] = {}
+        self._twice: dict[Loop, Term] = {}
+        for program in kernel.programs:
+            self._walk(program.body, Scope(program))
+        found: list[Node] = []
+        for statement in self.scopes:
+            nodes_in(statement, found)
+        self.variables = variables(*dict.fromkeys(found))
+        self.core_count = self._only(Kind.CORE_COUNT)
+        self.core_index = self._only(Kind.CORE_INDEX)
+        self.given = conjuncts(self._given(kernel))  # By the tiling file, the launch and the chip.
+        self.assumptions = conjuncts([*self.given, *(said for _, said in self.assumes)])
+
+    def is_stated(self, input_: Var) -> bool:
+        return input_ in self._stated or bool(input_.element and input_.element[0] in self._stated)
+
+    def is_regular(self, loop: Loop) -> bool:
+        """Whether every index that satisfies its condition is really reached."""
+        return loop in self._regular
+
+    def twice(self, loop: Loop) -> Term:
+        if loop not in self._twice:
+            if self.is_regular(loop):
+                second = substitute(loop.condition, {loop.index: 1})
+                self._twice[loop] = t.both(second, _advances(loop))
+            else:
+                self._twice[loop] = t.all_of(self.unrolled(loop, 1)[1])
+        return self._twice[loop]
+
+    @property
+    def paths(self) -> set[str]:
+        """The files in which its statements, and the calls that led to them, stand."""
+        if not self._paths:
+            sites = {statement.site for statement in self.scopes}
+            self._paths = {caller.position.path for site in sites for caller in site.stack()}
+        return self._paths
+
+    def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Any], list[Term]]:
+        """Its variables' values in that iteration, floats too, and what it takes to get there."""
+        if (loop, index) not in self._unrolled:
+            self._unrolled[loop, index] = self._unroll(loop, index)
+        return self._unrolled[loop, index]
+
+    def _unroll(self, loop: Loop, index: int) -> tuple[dict[Var, Any], list[Term]]:
+        values: dict[Var, Any] = {loop.index: 0, **{c.variable: c.first for c in loop.carried}}
+        needed: list[Term] = []
+        for done in range(index):
+            now = Substitution(values)
+            needed += [now(loop.condition), t.negate(now(self.stops[loop]))]
+            values = {loop.index: done + 1, **{c.variable: now(c.next) for c in loop.carried}}
+        return values, [*needed, substitute(loop.condition, values)]
+
+    def at_start(self, term: Term, scope: Scope) -> Term:
+        """The term in the first iteration of every loop, on the first core."""
+        for loop in reversed(scope.loops):
+            term = substitute(term, self.unrolled(loop, 0)[0])
+        cores = [v for v in variable_set(term) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
+        return substitute(term, dict.fromkeys(cores, 0))
+
+    def _only(self, kind: Kind) -> Var | None:
+        return next((v for v in self.variables if v.kind is kind), None)
+
+    def _given(self, kernel: Kernel) -> Iterable[Term]:
+        if self.core_index is not None:
+            if self.core_count is None:
+                most = kernel.target.most_cores
+                self.core_count = variable("GetBlockNum()", Kind.CORE_COUNT, 1, most)
+            yield t.lt(self.core_index, self.core_count)
+        ranges = [(v, kernel.stated.get(v.name)) for v in self.variables if v.kind in LAUNCH_KINDS]
+        for table in self.variables:
+            if table.kind in LAUNCH_KINDS and "[]" in table.name:
+                ranges += self._elements(table, kernel)
+        if self.core_count is not None:
+            ranges.append((self.core_count, kernel.cores))
+        for input_, stated in ranges:
+            if stated is not None and not input_.is_real:
+                self._stated.add(input_)
+                yield t.both(t.le(stated[0], input_), t.le(input_, stated[1]))
+
+    @staticmethod
+    def _elements(table: Var, kernel: Kernel) -> list[tuple[Var, tuple[int, int] | None]]:
+        before, _, after = table.name.partition("[]")
+        found: list[tuple[Var, tuple[int, int] | None]] = []
+        for name, stated in kernel.stated.items():
+            index = name.removeprefix(before + "[").removesuffix("]" + after)
+            if index.isdecimal() and isinstance(element := t.select(table, int(index)), Var):
+                found.append((element, stated))
+        return found
+
+    def _walk(self, body: Body, scope: Scope) -> Exits:
+        exits: Exits = {}
+        for statement in body:
+            self.scopes[statement] = scope
+            leaving: Exits = {}
+            if isinstance(statement, If):
+                leaving = self._branch(statement, scope)
+            elif isinstance(statement, Loop):
+                invariants = list(_invariants(statement))
+                leaving = self._loop(statement, scope, invariants)
+                scope = scope.knowing(invariants)
+            elif isinstance(statement, Block):
+                leaving = self._walk(statement.body, scope)
+                leaving.pop(statement.label, None)
+            elif isinstance(statement, VectorFunction):
+                leaving = self._walk(statement.body, scope)
+            elif isinstance(statement, Exit):
+                leaving = {statement.label: 1}
+            elif isinstance(statement, Assume) and not self._assume(statement, scope):
+                scope = scope.within(statement.condition)
+            if leaving:
+                stays = t.negate(t.any_of(exits.values()))
+                for label, condition in leaving.items():
+                    exits[label] = t.either(exits.get(label, 0), t.both(stays, condition))
+                scope = scope.within(*map(t.negate, leaving.values()))
+        return exits
+
+    def _branch(self, branch: If, scope: Scope) -> Exits:
+        exits: Exits = {}
+        taken = t.truth(branch.condition)
+        for condition, arm in ((taken, branch.then), (t.negate(taken), branch.otherwise)):
+            if arm:
+                for label, inner in self._walk(arm, scope.within(condition)).items():
+                    exits[label] = t.either(exits.get(label, 0), t.both(condition, inner))
+        return exits
+
+    def _loop(self, loop: Loop, scope: Scope, invariants: list[Term]) -> Exits:
+        inner = scope.within(loop.condition, loop=loop).knowing([*invariants, *_steady(loop)])
+        exits = self._walk(loop.body, inner)
+        self.stops[loop] = t.any_of(exits.values())
+        if not exits and _is_counted(loop):
+            self._regular.add(loop)
+        exits.pop(loop.label, None)
+        # Whether some iteration left an outer block is more than a term can say.
+        where = loop.site.position
+        return {
+            label: t.truth(variable("an early exit", Kind.UNKNOWN, 0, 1, position=where))
+            for label in exits
+        }
+
+    def _assume(self, assume: Assume, scope: Scope) -> bool:
+        """Note what it says of the launch. Return whether that is all that it says."""
+        if assume.is_stated:
+            self._stated.update(v for v in variable_set(assume.condition) if v.kind in INPUT_KINDS)
+        condition = t.truth(assume.condition)
+        said = self.at_start(t.implies(t.all_of(scope.path), condition), scope)
+        if not all(v.kind in INPUT_KINDS for v in variable_set(said)):
+            return False
+        self.assumes.append((assume, said))
+        return said is condition
+
+
+def _is_counted(loop: Loop) -> bool:
+    """Whether its condition, once false, stays false as the index grows."""
+    if loop.trips is not None:
+        return True
+    for part in conjuncts([ideal(loop.condition)]):
+        used = variable_set(part)
+        if any(carried.variable in used for carried in loop.carried):
+            return False
+        if not isinstance(part, Node) or loop.index not in used:
+            continue
+        if part.op is not LE or bounds(stride(part.args[0], loop.index))[0] < 0:
+            return False
+    return all(v.kind is not Kind.UNKNOWN for v in variable_set(loop.condition))
+
+
+def _advances(loop: Loop) -> Term:
+    """That a counted loop's step is not zero."""
+    condition = ideal(loop.condition)
+    if not isinstance(condition, Node) or condition.op is not LE:
+        return 1
+    return t.gt(stride(condition.args[0], loop.index), 0)
+
+
+def _invariants(loop: Loop) -> Iterable[Term]:
+    """What holds at the top of every iteration, and after the last."""
+    changing = {carried.variable for carried in loop.carried}
+    steady = all(v.kind in LAUNCH_KINDS or v.kind in _INDICES for v in variable_set(loop.condition))
+    if not _is_counted(loop) and steady and changing.isdisjoint(variable_set(loop.condition)):
+        before = substitute(loop.condition, {loop.index: t.sub(loop.index, 1)})
+        yield t.implies(t.ge(loop.index, 1), before)
+    # A carried variable that only ever moves one way stays on that side of its first value.
+    for carried, first, following in loop.carried:
+        if not carried.is_real and carried.hi >= (1 << 31) - 1:
+            lowest, highest = _step(ideal(following), carried)
+            if lowest >= 0 or highest <= 0:
+                yield t.ge(carried, first) if lowest >= 0 else t.le(carried, first)
+
+
+def _steady(loop: Loop) -> Iterable[Term]:
+    """A variable that only the last iteration changes, as in `if (i == n - 1) length = tail`."""
+    choices = [(c, ideal(c.next)) for c in loop.carried if not c.variable.is_real]
+    choices = [(c, x) for c, x in choices if isinstance(x, Node) and x.op is ITE]
+    changing = {carried.variable for carried in loop.carried}
+    if not choices or not changing.isdisjoint(variable_set(loop.condition)):
+        return
+    goes_on = Intervals([one_trip_on(ideal(loop.condition), loop.index)])
+    for carried, following in choices:
+        while isinstance(following, Node) and following.op is ITE:
+            lowest, highest = goes_on(following.args[0])
+            if lowest != highest:
+                break
+            following = following.args[1 if lowest else 2]
+        if following is carried.variable:
+            yield t.eq(carried.variable, carried.first)
+
+
+def _step(following: Term, carried: Var, depth: int = 4) -> tuple[int, int]:
+    if depth and isinstance(following, Node) and following.op is ITE:
+        ends = [end for arm in following.args[1:] for end in _step(arm, carried, depth - 1)]
+        return min(ends), max(ends)
+    return bounds(t.sub(following, carried))
+
+
+def with_carried(of: Iterable[Term], loops: Iterable[Loop]) -> list[Term]:
+    """These terms, and the first and next values of each carried variable that they depend on."""
+    carried = {c.variable: c for loop in loops for c in loop.carried}
+    found = list(of)
+    for term in found:  # It grows.
+        for variable_ in filter(carried.__contains__, variables(term)):
+            found += map(ideal, carried.pop(variable_)[1:])
+    return found
+
+
+def survey(kernel: Kernel) -> Survey:
+    found: Survey | None = kernel.surveys.get(None)
+    if found is None:
+        found = kernel.surveys[None] = Survey(kernel)
+    return found

@@ -1,0 +1,392 @@
+"""Choosing inputs for replay: small ones that reach a given place, with loops that repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.scopes import INPUT_KINDS, survey
+from ascendlint.analysis.search.long_loops import in_strides, needs_strides
+from ascendlint.events import program as p
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import (
+    BIT_AND,
+    DIV,
+    EQ,
+    FIELD_KINDS,
+    LE,
+    MOD,
+    NOT,
+    Kind,
+    Node,
+    Term,
+    Var,
+)
+from ascendlint.events.rewrite import (
+    Substitution,
+    ideal,
+    stride,
+    substitute,
+    variable_set,
+    variables,
+    walk,
+)
+from ascendlint.machine import survey as holding
+from ascendlint.machine.channels import cores_of
+from ascendlint.machine.interpreter import LONG_LOOP
+from ascendlint.machine.run import Run, replay
+from ascendlint.machine.survey import Survey, survey_of
+from ascendlint.machine.tracing import witness_of
+from ascendlint.solver import Solver, conjuncts, relevant
+from ascendlint.solver.models import Model
+from ascendlint.solver.search import Search
+
+REPLAY_STEPS = 110_000  # For all the runs of one kernel.
+ONE_RUN = 24_000
+SEARCH_STEPS = 700_000
+TRIPS = (2, 3, 1)  # What loops are asked to do, in the order of trying.
+_SLACK = 3  # How many more trips than that are tolerated.
+_MOVES = 12
+
+Choice = dict[Var, Any]
+
+
+class Explorer:
+    """Replays one kernel on inputs of its choosing, within a budget, and keeps the runs."""
+
+    def __init__(
+        self, kernel: p.Kernel, effort: float = 1.0, promises: Iterable[Term] = ()
+    ) -> None:
+        self.kernel = kernel
+        self.view = survey(kernel)
+        self.surveys = [survey_of(kernel, program) for program in kernel.programs]
+        self.promises = list(promises)
+        self.solver = Solver(int(SEARCH_STEPS * effort))
+        self.budget = int(REPLAY_STEPS * effort)
+        self._most = 3 * self.budget
+        self.steps = 0
+        self.runs: dict[Any, Run] = {}
+        self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
+        self._is_hasty = True  # Until some goal lies deep in a loop.
+        self._is_long = needs_strides(self.surveys, ONE_RUN // 4)
+        self._bases: dict[tuple[int, int], Model] = {}
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps >= self.budget
+
+    def survey_of(self, statement: p.Statement) -> Survey:
+        return next(about for about in self.surveys if statement in about.order)
+
+    @cached_property
+    def _inputs(self) -> list[Var]:
+        kinds = (*INPUT_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
+        found = [v for v in self.view.variables if v.kind in kinds and not v.is_real]
+        count = self.view.core_count
+        return found if count is None or count in found else [*found, count]
+
+    @cached_property
+    def _carried_at_first(self) -> Substitution:
+        change = Substitution({})
+        for about in self.surveys:
+            for loop in about.of_kind(p.Loop):
+                values = {c.variable: c.first for c in loop.carried}
+                if values and not about.holds[loop]:  # It only computes, and is taken to run once.
+                    once = Substitution(values | {loop.index: 0})
+                    values = {c.variable: once(c.next) for c in loop.carried}
+                change.extend({v: change(value) for v, value in values.items()})
+        return change
+
+    def _at_start(self, term: Term) -> Term:
+        result: Term = self._first_iterations(self._carried_at_first(term))
+        return result
+
+    @cached_property
+    def _first_iterations(self) -> Substitution:
+        return Substitution(dict.fromkeys(self._indices, 0))
+
+    def at_least(self, loop: p.Loop, trips: int) -> Term:
+        if loop.trips is not None:
+            return self._at_start(t.ge(loop.trips, trips))
+        if self.view.is_regular(loop):
+            return self._at_start(substitute(loop.condition, {loop.index: trips - 1}))
+        return self._at_start(t.all_of(self.view.unrolled(loop, min(trips, 6) - 1)[1]))
+
+    @cached_property
+    def _indices(self) -> set[Var]:
+        return {loop.index for about in self.surveys for loop in about.of_kind(p.Loop)}
+
+    @cached_property
+    def _divisors(self) -> list[Term]:
+        """Those in the conditions of branches and loops that the host alone decides."""
+        tests = (s.condition for about in self.surveys for s in about.of_kind(p.If, p.Loop))
+        found = dict.fromkeys(x.args[1] for x in walk(tests) if x.op is DIV or x.op is MOD)
+        return [x for x in found if is_on_launch(x)]
+
+    @cached_property
+    def tile_lengths(self) -> list[tuple[Term, Term]]:
+        """What the host makes each loop advance by, with the launches on which the loop can run."""
+        found: dict[tuple[Term, Term], None] = {}
+        for loop in (loop for about in self.surveys for loop in about.of_kind(p.Loop)):
+            condition = ideal(loop.condition)
+            lengths = [x.args[1] for x in walk([condition]) if x.op is DIV]
+            if isinstance(condition, Node) and condition.op is LE:
+                lengths.append(stride(condition.args[0], loop.index))
+            for length in lengths:
+                if isinstance(length, Node) and is_on_launch(length):
+                    found[length, t.all_of(filter(is_on_launch, self.path(loop)))] = None
+        return list(found)
+
+    @cached_property
+    def buffer_sizes(self) -> dict[Term, set[p.Statement]]:
+        """The sizes that the host gives to on-chip buffers, with the statements that use each."""
+        found: dict[Term, set[p.Statement]] = {}
+        for access in (access for about in self.surveys for access in about.all_accesses):
+            place = access.region.place
+            if place.memory != "GM" and isinstance(place.size, Node) and is_on_launch(place.size):
+                found.setdefault(place.size, set()).add(access.whole)
+        return found
+
+    @cached_property
+    def modes(self) -> dict[Var, list[int]]:
+        """The fields that branches only compare with constants, each with those constants."""
+        named: dict[Var, set[int]] = {}
+        computed_with: set[Node] = set()
+        for about in self.surveys:
+            for node in walk((s.condition for s in about.of_kind(p.If, p.Loop)), _but_tests):
+                computed_with.add(node)
+                if test := _test_for(node):
+                    named.setdefault(test[0], set()).add(test[1])
+        fields = (v for v in named if v.kind in FIELD_KINDS and v not in computed_with)
+        return {v: sorted(named[v]) for v in fields}
+
+    @cached_property
+    def ring_sizes(self) -> frozenset[Term]:
+        """Each `n` of an `x & (n - 1)` that picks an id. The idiom needs a power of two."""
+        picking: list[Term] = []
+        for about in self.surveys:
+            picking += [s.id for s in about.of_kind(p.SetFlag, p.WaitFlag, p.MutexOp, p.CrossFlag)]
+        read = frozenset().union(*map(variable_set, picking))
+        for about in self.surveys:
+            picking += [
+                c.next for s in about.of_kind(p.Loop) for c in s.carried if c.variable in read
+            ]
+        masks = (side for x in walk(picking) if x.op is BIT_AND for side in x.args)
+        return frozenset(t.add(ideal(mask), 1) for mask in masks)
+
+    def _wishes(self, trips: int) -> list[Term]:
+        loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]
+        found = [self._at_start(t.ne(divisor, 0)) for divisor in self._divisors]
+        checks = (s for about in self.surveys for s in about.of_kind(p.Assume))
+        found += [self._at_start(t.truth(s.condition)) for s in checks]
+        found += [t.negate(self.at_least(loop, trips + _SLACK)) for loop in loops]
+        for loop in loops:
+            found += [self.at_least(loop, 1), self.at_least(loop, trips)]
+        for about in self.surveys:
+            found += map(self._at_start, _unequal(about))
+            found += [self._at_start(t.gt(s.slots, 1)) for s in about.of_kind(p.QueueOp)]
+            for access in about.all_accesses:
+                if access.whole is access.statement:
+                    found.append(self._at_start(t.negate(access.region.is_empty)))
+                    found.append(self._at_start(t.gt(access.region.place.size, 0)))
+        return [wish for wish in dict.fromkeys([*found, *self.promises]) if isinstance(wish, Node)]
+
+    @cached_property
+    def _wished(self) -> dict[int, list[Term]]:
+        return {}
+
+    def wishes(self, trips: int) -> list[Term]:
+        if trips not in self._wished:
+            self._wished[trips] = self._wishes(trips)
+        return self._wished[trips]
+
+    def _moved(self, model: Model, conditions: Sequence[Term], moves: int) -> Model | None:
+        search = Search([x for x in conditions if isinstance(x, Node)], model)
+        found = search.run(moves)
+        self.solver.steps += search.evaluated
+        return found
+
+    def _improved(self, model: Model, needed: list[Term], wishes: Iterable[Term]) -> Model:
+        """Grant as many wishes as can be, the first ones first."""
+        kept = list(needed)
+        for wish in wishes:
+            if not isinstance(wish, Node):
+                continue
+            if not model(wish):
+                if self.solver.is_spent:
+                    continue
+                self.solver.steps += 4 * len(kept)
+                found = self._moved(model, [wish, *relevant(kept, wish)], _MOVES)
+                if found is None:
+                    continue
+                model = found
+            kept.append(wish)
+        return model
+
+    def _satisfying(self, start: Model, needed: list[Term]) -> Model | None:
+        if 0 in needed:
+            return None
+        if start.satisfies(needed):
+            return start
+        if (found := self._moved(start, needed, 2 * _MOVES + len(needed))) is not None:
+            return found
+        if (found := self.solver.small_model(needed)) is None:
+            return None
+        return Model(start.values | found.values, start.default)
+
+    def base(self, trips: int, default: int = 1) -> Model:
+        """Inputs under which most loops run about so often, and most accesses are not empty."""
+        if (trips, default) not in self._bases:
+            needed = self.view.assumptions
+            start = Model(default=default)
+            if self.view.core_count is not None:
+                start = start.changed(self.view.core_count, 1)
+            start = self._satisfying(start, needed) or start
+            self._bases[trips, default] = self._improved(start, needed, self.wishes(trips))
+        return self._bases[trips, default]
+
+    def aim(
+        self,
+        goal: Iterable[Term],
+        trips: int = 2,
+        loops: Iterable[p.Loop] = (),
+        start: Model | None = None,
+        most: int = 0,
+        keeps: Sequence[Term] | None = None,
+    ) -> Choice | None:
+        """Inputs under which the goal holds in some iteration. `loops` get their trips first.
+
+        `keeps` are wished for in place of the usual wishes.
+        """
+        start = start or self.base(trips)
+        goal = list(goal)
+        indices = self._indices.intersection(variables(*goal))
+        first = [self._carried_at_first(term) for term in goal]
+        for form in (first, goal) if first != goal else (goal,):
+            needed = conjuncts([*form, *self.view.assumptions])
+            if (model := self._satisfying(start, needed)) is not None:
+                self._is_hasty &= max(map(model, indices), default=0) < LONG_LOOP
+                if keeps is not None:
+                    return self.choice(self._improved(model, needed, keeps))
+                own = [self.at_least(x, count) for x in loops for count in (trips, most) if count]
+                changed = {v for v in model.values if model(v) != start(v)}.union(
+                    *map(variable_set, own)
+                )
+                lost = [w for w in self.wishes(trips) if not changed.isdisjoint(variable_set(w))]
+                return self.choice(self._improved(model, needed, [*own, *lost]))
+        return None
+
+    def path(self, statement: p.Statement) -> tuple[Term, ...]:
+        return self.view.scopes[statement].path
+
+    def loops(self, *statements: p.Statement) -> list[p.Loop]:
+        return list(dict.fromkeys(x for s in statements for x in self.view.scopes[s].loops))
+
+    def choice(self, model: Model) -> Choice:
+        chosen = {v: model(v) for v in self._inputs}
+        return chosen | {v: x for v, x in model.values.items() if v.element}
+
+    def run(
+        self, inputs: Choice, program: p.Program | None = None, blocks: tuple[int, ...] = ()
+    ) -> Run | None:
+        """Replay the blocks; without any, the inputs' own block, or just one program of it."""
+        index = self.view.core_index
+        cores = cores_of(self.kernel, blocks or (inputs.get(index, 0) if index else 0,))
+        if not blocks and program is not None and not self.meets_others:
+            sub = next((x for v, x in inputs.items() if v.kind is Kind.SUB_CORE), 0)
+            cores = [(core._replace(sub_core=sub), x) for core, x in cores if x is program][:1]
+        key = (frozenset(inputs.items()), tuple(core for core, _ in cores))
+        if key not in self.runs:
+            if self.is_spent:
+                return None
+            share = ONE_RUN if len(cores) < 3 else ONE_RUN // 3
+            run = in_strides(self.kernel, inputs, cores, share) if self._is_long else None
+            self.runs[key] = run = run or replay(self.kernel, inputs, cores, share, self._is_hasty)
+            self.steps += run.work + 20
+        return None if self.runs[key].is_excluded else self.runs[key]
+
+    def make_room(self, runs: int) -> None:
+        """Make room for a few more short runs, up to three times the budget in all."""
+        self.budget = min(max(self.budget, self.steps + runs * ONE_RUN // 16), self._most)
+
+    def allows(self, inputs: Choice) -> bool:
+        return Model(inputs).satisfies(self.view.assumptions)
+
+    def covering(self, about: Survey, holds: int) -> Iterator[Choice]:
+        """Inputs for each arm and loop with such contents that no run has entered yet."""
+        for s in about.of_kind(p.If, p.Loop):
+            for taken in (True, False) if isinstance(s, p.If) else (True,):
+                if self.is_spent or self.solver.steps > self.solver.budget * 3 // 2:
+                    return  # Past its budget the solver still moves a few inputs, which is cheap.
+                runs = [run for run in self.runs.values() if "stuck" not in run.ends]
+                if not about.holds[s] & holds or any((s, taken) in run.arms for run in runs):
+                    continue
+                condition = t.truth(s.condition) if taken else t.negate(s.condition)
+                # A run that took the other arm already knows a way here.
+                near = (Model(r.used | dict(r.inputs)) for r in runs if (s, not taken) in r.arms)
+                if about.is_known(condition) and (
+                    found := self.aim([*self.path(s), condition], start=next(near, None))
+                ):
+                    yield found
+
+    def extremes(self, about: Survey) -> Iterator[Choice]:
+        """Inputs under which a loop that synchronises does not run, or runs often."""
+        for loop in about.of_kind(p.Loop):
+            if about.holds[loop] & holding.SYNC and not (self.is_spent or self.solver.is_spent):
+                never = t.negate(self.at_least(loop, 1))
+                for goal in (never, self.at_least(loop, 6)):
+                    if isinstance(goal, Node) and (found := self.aim([*self.path(loop), goal])):
+                        yield found
+
+    def reach(self, statement: p.Statement) -> Run | None:
+        """A run that executes the statement."""
+        about = self.survey_of(statement)
+        for trips in (1, 2):
+            inputs = self.aim(self.path(statement), trips)
+            run = None if inputs is None else self.run(inputs, about.program)
+            if run is not None and statement in run.executed:
+                return run
+        return None
+
+
+def _test_for(node: Node) -> tuple[Var, int] | None:
+    """The variable and the constant that it tests for equality."""
+    offset, parts = t.linear(node.args[0]) if node.op is EQ else (0, {})
+    for part, factor in parts.items() if len(parts) == 1 else ():
+        if isinstance(part, Var) and abs(factor) == 1:
+            return part, -offset * factor
+    return None
+
+
+def _but_tests(node: Node) -> Iterable[Any]:
+    return () if _test_for(node) else node.args
+
+
+def _unequal(about: Survey) -> Iterator[Term]:
+    """Tests such as `index != padding` that guard work. Inputs start out equal, which skips it."""
+    for s in about.of_kind(p.If):
+        for arm in (True, False):
+            test = t.truth(s.condition) if arm else t.negate(s.condition)
+            is_alone = about.arm_holds[s, arm] & ~about.arm_holds[s, not arm] & holding.WORK
+            if is_alone and isinstance(test, Node) and test.op is NOT and test.args[0].op is EQ:
+                yield test
+
+
+def sample_inputs(kernel: p.Kernel, count: int = 1) -> list[dict[str, int]]:
+    """Small inputs under which loops repeat, and which between them enter many branches."""
+    explorer = Explorer(kernel)
+    found: list[dict[str, int]] = []
+
+    def candidates() -> Iterator[Choice]:
+        yield explorer.choice(explorer.base(3))
+        for about in explorer.surveys:
+            yield from explorer.covering(about, holding.WORK | holding.SYNC)
+
+    for inputs in candidates():
+        if (run := explorer.run(inputs)) is not None and run.touched:
+            found.append(witness_of(run))
+            if len(found) >= count:
+                break
+    return found or [{}]

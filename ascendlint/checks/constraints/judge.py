@@ -1,0 +1,503 @@
+"""Takes each goal to a proof, a candidate with a witness, or a condition for the host.
+
+For `DataCopy(ub, gm, n)` into 4096 bytes, the goal `n * 4 <= 4096` has no proof. The host can keep
+it with every loop and core at work, so it is latent, and the condition is `n <= 1024`.
+"""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Final
+
+from ascendlint.analysis.clauses import Clause, is_on_launch
+from ascendlint.analysis.goal import Goal, Nature
+from ascendlint.analysis.memo import entries, memoised
+from ascendlint.analysis.preconditions import lower_bounds
+from ascendlint.analysis.preconditions.counterexamples import Violation, opaque, with_history
+from ascendlint.analysis.preconditions.elimination import Elimination, internal
+from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
+from ascendlint.analysis.reachability import HostReach
+from ascendlint.analysis.scopes import INPUT_KINDS, Scope, Survey, survey
+from ascendlint.checks.constraints import wording
+from ascendlint.checks.constraints.goals import goal_of
+from ascendlint.checks.constraints.inconsistencies import Inconsistencies
+from ascendlint.checks.constraints.placed_goal import PlacedGoal
+from ascendlint.checks.outcome import Outcome, call_stack, related_places, witness_of
+from ascendlint.events import nodes as n
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
+from ascendlint.events.program import Kernel, Requirement, Statement
+from ascendlint.events.rewrite import ideal, variable_set, variables
+from ascendlint.positions import Position, Site
+from ascendlint.solver import Model, Solver, conjuncts, relevant
+from ascendlint.solver.intervals import Intervals
+from ascendlint.solver.queries import QUERY_LIMIT
+from ascendlint.triage import (
+    Avoidable,
+    Candidate,
+    Caveat,
+    Evidence,
+    Related,
+    decide,
+)
+
+_BUDGET: Final = (
+    900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
+)
+_RESERVE: Final = 300_000  # For a violation that does not depend on what the host chooses.
+_CLAUSE_LIMIT: Final = 6_000
+_STEPS_PER_CASE: Final = 150
+_STEPS_PER_TERM: Final = 12
+_WRAPS: Final = "mem/wraparound"
+_NOT_UNDERSTOOD: Final = "it depends on code that was not understood"
+_TOO_HARD: Final = "the solver reached its limit"
+_NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
+
+
+class Detail(Enum):
+    """How closely the obligations will be read."""
+
+    COUNTED = "counted"
+    EACH = "each"  # As warnings, with witnesses.
+    ALL = "all"  # In a contract, down to each overflow.
+
+
+@memoised
+def _restatements() -> dict[tuple[Term, ...], list[Clause] | None]:
+    """By check and facts. The variants of a kernel repeat most of their checks."""
+    return {}
+
+
+@memoised
+def _witnessed() -> dict[tuple[str, Position], Survey]:
+    """By rule and place, the one variant for whose obligation a witness is sought."""
+    return {}
+
+
+def _forbids_work(clause: Clause, goal: Goal) -> bool:
+    """Whether only a launch without its buffers, or with a size of zero, could keep it."""
+    if clause.condition != 0:
+        return False
+    if all(v.is_null_test for v in variables(*clause.guards)):
+        return True
+    return goal.nature is not Nature.WRAP and all(map(_is_nonzero_test, clause.guards))
+
+
+def _is_nonzero_test(guard: Term) -> bool:
+    """Whether it reads `x != 0` or `x >= 1`."""
+    zero = t.negate(guard)
+    if not isinstance(zero, Node) or zero.op not in (n.EQ, n.LE):
+        return False
+    constant, parts = t.linear(zero.args[0])
+    return constant == 0 and all(c > 0 for c in parts.values())
+
+
+class Judge:
+    """Submit every condition, then `finish`: some verdicts depend on all the obligations."""
+
+    def __init__(self, kernel: Kernel, outcome: Outcome, detail: Detail = Detail.COUNTED) -> None:
+        self.outcome = outcome
+        self.survey = survey(kernel)
+        self.sent = HostReach(kernel)
+        effort = outcome.effort if detail is Detail.COUNTED else max(outcome.effort, 0.4)
+        self.solver = Solver(int(_BUDGET * effort))
+        self.detail = detail
+        self.entry = Site(kernel.position)
+        self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
+        self.cases: list[PlacedGoal] = []
+        self.hosted: list[PlacedGoal] = []
+        self.open: list[PlacedGoal] = []
+        self.lower_bounds: dict[Clause, Site] = {}
+        self._ranges: dict[Scope, Intervals] = {}
+        self._by_statement: dict[Statement, list[PlacedGoal]] = {}
+        self._submitted: set[tuple[object, ...]] = set()
+        self._reported: set[tuple[object, ...]] = set()
+
+    def submit(
+        self,
+        statement: Statement,
+        requirement: Requirement,
+        related: tuple[tuple[Site, str], ...] = (),
+    ) -> None:
+        places = tuple(Related(site.position, message) for site, message in related)
+        self.add(statement, goal_of(requirement, places))
+
+    def add(self, statement: Statement, goal: Goal) -> None:
+        passes = t.truth(ideal(goal.condition))
+        if passes == 1:
+            self.outcome.proved(goal.rule)
+            return
+        scope = self.survey.scopes[statement]
+        key = (goal.rule, passes, goal.guard, scope, statement.site.position, goal.is_warning)
+        if key not in self._submitted:
+            self._submitted.add(key)
+            self.cases.append(PlacedGoal(statement, scope, goal, passes))
+            self._by_statement.setdefault(statement, []).append(self.cases[-1])
+
+    def finish(self) -> None:
+        cases, self.cases = self.cases, []
+        for case in sorted(cases, key=self._urgency):
+            known = entries()
+            self._judge(case)
+            self.solver.steps += _STEPS_PER_TERM * (entries() - known)
+        self._keep_satisfiable()
+        inconsistencies = Inconsistencies(self.survey, self.solver, [*self.hosted, *self.open])
+        by_place: dict[tuple[str, Position], list[PlacedGoal]] = {}
+        for case in self.hosted:
+            if case.goal.rule != _WRAPS and not self._warns(case, inconsistencies):
+                by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
+        for together in by_place.values():
+            self._leave(together)
+        self._leave_arithmetic([case for case in self.hosted if case.goal.rule == _WRAPS])
+        self.hosted, self.open, self.lower_bounds = [], [], {}
+        self.outcome.steps += self.solver.steps
+        self.solver.steps = 0
+
+    def _urgency(self, case: PlacedGoal) -> tuple[bool, bool, bool]:
+        is_minor = case.goal.rule == _WRAPS
+        is_large = len(variable_set(case.passes)) > 6 and case.goal.rule != "mem/capacity"
+        is_hosts = bool(self._unstated(case.passes)) and case.goal.rule != "mem/capacity"
+        return is_minor, is_hosts, is_large
+
+    def _unstated(self, *of: Term) -> list[Var]:
+        inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS)
+        return [v for v in inputs if not self.survey.is_stated(v)]
+
+    def _ranges_in(self, scope: Scope) -> Intervals:
+        if scope not in self._ranges:
+            outer = scope.parent
+            while outer is not None and outer not in self._ranges:
+                outer = outer.parent
+            if outer is None:
+                self._ranges[scope] = Intervals([*self.assumptions, *scope.facts, *scope.lemmas])
+            else:
+                more = [*scope.facts[len(outer.facts) :], *scope.lemmas[len(outer.lemmas) :]]
+                self._ranges[scope] = self._ranges[outer].given(more)
+            self.solver.steps += 40 * (len(scope.facts) + len(self.assumptions))
+        return self._ranges[scope]
+
+    # One goal
+
+    def _judge(self, case: PlacedGoal) -> None:
+        goal, solver = case.goal, self.solver
+        ranges = self._ranges_in(case.scope)
+        solver.steps += 30
+        if ranges(case.passes)[0] or ranges(ideal(goal.guard))[1] == 0 or ranges.is_empty:
+            self.outcome.proved(goal.rule)
+            return
+        is_hosts = bool(self._unstated(case.passes))
+        if solver.steps > 2 * solver.budget + (0 if is_hosts else _RESERVE):
+            self._give_up(case, _TOO_HARD)
+            return
+        facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
+        solver.steps += 60 + 15 * len(facts)
+        if is_hosts and goal.nature is Nature.WRAP and not self._is_read(goal):
+            case.facts = facts
+            if (universal := self._universal(case)) is not None and universal.ranges:
+                case.clauses = [universal]
+                self.hosted.append(case)
+                return
+        fails = t.negate(case.passes)
+        # A constant failure is tied to nothing, and happens whenever it is reached.
+        ties = [fails] if isinstance(fails, Node) else list(facts)
+        asked = [fails, *relevant([*facts, *self.assumptions], *ties)]
+        inner = {v for x in asked for v in internal(x)} if case.scope.lemmas else set()
+        lemmas = [x for x in case.scope.lemmas if inner.issuperset(internal(x))]
+        facts += lemmas
+        whole = [fails, *relevant([*facts, *self.assumptions], *ties)] if lemmas else asked
+        is_light = is_hosts and goal.nature is Nature.WRAP
+        possible = None if is_hosts else solver.solve(whole, 0).possible
+        if possible is not False:
+            case.facts = facts
+            case.clauses = self._restate(case, is_violable=bool(possible))
+            if case.clauses == []:
+                possible = False
+            elif possible is None and not (is_light and case.clauses):
+                is_quick = is_hosts and case.clauses and self.detail is Detail.COUNTED
+                possible = solver.solve(whole, 0 if is_quick else QUERY_LIMIT).possible
+        if possible is False and case.needs_lower_bounds:
+            self.outcome.tally(goal.rule).host += 1
+        elif possible is False:
+            self.outcome.proved(goal.rule)
+        elif any(v.kind is Kind.UNKNOWN for v in variable_set(fails)):
+            self._give_up(case, _NOT_UNDERSTOOD)
+        elif not self._blames_kernel(case, asked):
+            self._blame_host(case, asked)
+
+    def _is_read(self, overflow: Goal) -> bool:
+        return self.detail is Detail.ALL or (self.detail is Detail.EACH and overflow.rule != _WRAPS)
+
+    def _restate(self, case: PlacedGoal, is_violable: bool) -> list[Clause] | None:
+        """Conditions on the inputs that ensure it, less those that always hold."""
+        facts = [*case.facts, *(x for x in self.survey.given if internal(x))]
+        key, restated = (case.passes, *facts), _restatements()
+        if key not in restated:
+            order = [loop.index for loop in case.scope.loops]
+            cores = [v for v in variables(*facts) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
+            elimination = Elimination([*cores, *order])
+            restated[key] = elimination.clauses(case.passes, facts)
+            self.solver.steps += _STEPS_PER_CASE * elimination.cases + 20 * len(facts)
+        clauses = restated[key]
+        if clauses is None:
+            return None
+        left = []
+        for clause in clauses:
+            if (is_violable and len(clauses) == 1) or not self._holds(clause, [], 0):
+                left += self._beyond_lower_bounds(clause, case)
+        return left
+
+    def _holds(self, clause: Clause, floors: list[Term], limit: int = _CLAUSE_LIMIT) -> bool:
+        given = [*clause.guards, *self.assumptions, *floors]
+        if clause.condition == 0:
+            return self.solver.solve(given, 0).possible is False
+        # The condition alone is a smaller question, and far more often one that was asked before.
+        if self.solver.proves(clause.condition, floors, limit):
+            return True
+        return self.solver.proves(clause.condition, given, limit)
+
+    def _beyond_lower_bounds(self, clause: Clause, case: PlacedGoal) -> list[Clause]:
+        """The clause, unless it only rules out senseless inputs. Those become lower bounds."""
+        least = lower_bounds.floors(clause.condition)
+        if (own := lower_bounds.floor_of(clause)) and own in lower_bounds.floors(
+            case.passes
+        ).items():
+            least = dict([own])
+        least = {v: floor for v, floor in least.items() if not self.survey.is_stated(v)}
+        floors = [t.ge(input_, floor) for input_, floor in least.items()]
+        if not self._holds(lower_bounds.simplified(clause, least), floors):
+            return [clause]
+        for input_, floor in least.items():
+            tests = (x for x in clause.guards if x in case.scope.facts) if floor else ()
+            guards = tuple(x for x in tests if input_ not in variable_set(x))
+            self.lower_bounds.setdefault(Clause(guards, t.ge(input_, floor)), case.site)
+        case.needs_lower_bounds |= bool(least)
+        return []
+
+    def _blames_kernel(self, case: PlacedGoal, asked: list[Term]) -> bool:
+        """Report the violation if the host has no reasonable way to avoid it."""
+        goal = case.goal
+        tied = with_history(self.survey, case.scope, asked)
+        kept = [x.condition for x in case.clauses] if case.clauses else tied
+        chosen = [v for v in self._unstated(*kept) if v.kind is not Kind.CORE_COUNT]
+        is_stated = any(map(self.survey.is_stated, variables(*tied)))
+        if goal.nature is Nature.WRAP and not self._wraps_on_given_inputs(case, kept, tied):
+            return False
+        enough = [x.term for x in case.clauses] if case.clauses and not is_stated else None
+        necessity = Necessity(self.survey, self.solver, case.scope, goal, enough)
+        if necessity.is_easy() or (chosen and not (enough or is_stated) and necessity.seems_easy()):
+            return False
+        why = None
+        if not chosen:
+            self.solver.budget += _RESERVE // 10
+        elif not is_stated and (why := necessity.why_not(None)) is None:
+            return False
+        if why and self._is_out_of_reach(case):
+            return False
+        violation = Violation(self.survey, case.scope, goal)
+        witness = violation.find(self.solver)
+        if witness is None:
+            return False
+        unstated = self._unstated(*tied)
+        why = why or (necessity.why_not(witness) if unstated else "")
+        if why is None and unstated == [self.survey.core_count]:
+            why = self._on_every_count(violation, witness, asked)
+        if why is not None:
+            evidence = Evidence.SUSPECT if why is ONLY_TINY else Evidence.MANIFEST
+            self._report(case, violation, witness, evidence, why)
+        return why is not None
+
+    def _is_out_of_reach(self, case: PlacedGoal) -> bool:
+        """Whether the statement cannot run within its buffers anyway, so that nothing is lost.
+
+        A general helper may have an arm for sizes that its caller's buffer could never hold.
+        """
+        if case.goal.rule == "mem/bounds":
+            return False
+        goals = (x.goal for x in self._by_statement[case.statement] if x.goal.rule == "mem/bounds")
+        fits = [ideal(t.either(t.negate(x.guard), x.condition)) for x in goals if not x.is_warning]
+        return bool(fits) and self.solver.solve([*case.facts, *fits]).possible is False
+
+    def _wraps_on_given_inputs(self, case: PlacedGoal, kept: list[Term], asked: list[Term]) -> bool:
+        is_stated = any(map(self.survey.is_stated, variables(*kept)))
+        if not is_stated and case.goal.rule == _WRAPS:
+            return False  # Code may well wrap on purpose.
+        unstated = self._unstated(*(kept if is_stated else asked))
+        return all(v.kind is Kind.CORE_COUNT for v in unstated)
+
+    def _on_every_count(self, violation: Violation, found: Model, asked: list[Term]) -> str | None:
+        count = self.survey.core_count
+        assert count is not None
+        fixed = [t.eq(v, found(v)) for v in variables(*asked) if self.survey.is_stated(v)]
+        if violation.loops:
+            return None
+        for cores in range(2, count.hi + 1):
+            if not self.solver.solve([*asked, *fixed, t.eq(count, cores)]).possible:
+                return None
+        return "no number of cores above one avoids it"
+
+    def _blame_host(self, case: PlacedGoal, asked: list[Term]) -> None:
+        if not self._unstated(*with_history(self.survey, case.scope, asked)):
+            is_dark = any(v.kind is Kind.UNKNOWN for v in variables(*case.scope.path))
+            self._give_up(case, _NOT_UNDERSTOOD if is_dark else _TOO_HARD)
+            return
+        if case.clauses is None or any(_forbids_work(x, case.goal) for x in case.clauses):
+            universal = self._universal(case)
+            if universal is None:
+                self._give_up(case, _NO_CONDITION)
+                return
+            case.clauses = [universal]
+        self.hosted.append(case)
+
+    def _universal(self, case: PlacedGoal) -> Clause | None:
+        """The check itself, for every core and iteration, if nothing else stands in it."""
+        if isinstance(case.passes, int) or opaque(case.scope, case.passes):
+            return None
+        ranges: list[tuple[Var, Term]] = []
+        needed = set(internal(case.passes))
+        for loop in reversed(case.scope.loops):
+            if loop.index in needed and loop.trips is not None:
+                ranges.insert(0, (loop.index, ideal(loop.trips)))
+                needed.update(internal(ranges[0][1]))
+        for core in sorted(needed, key=lambda v: -v.uid):
+            if core.kind is Kind.SUB_CORE:
+                ranges.insert(0, (core, core.hi + 1))
+            elif core.kind is Kind.CORE_INDEX and self.survey.core_count is not None:
+                ranges.insert(0, (core, self.survey.core_count))
+        if needed != {index for index, _ in ranges}:
+            return None
+        limits = {t.lt(index, count) for index, count in ranges}
+        guards = [
+            fact
+            for fact in case.facts
+            if fact not in limits
+            and all(v.kind in LAUNCH_KINDS or v in needed for v in variable_set(fact))
+        ]
+        return Clause(tuple(guards), case.passes, tuple(ranges))
+
+    # All the obligations
+
+    def _keep_satisfiable(self) -> None:
+        """Drop, or report, each obligation that cannot be kept together with the earlier ones."""
+        launch = [x for x in self.assumptions if is_on_launch(x)]
+        launch += [clause.term for clause in self.lower_bounds]
+        kept = dict.fromkeys([*launch, *(term for term, _ in self.outcome.promises)])
+        everything = [*kept, *(x for case in self.hosted for x in case.promises)]
+        self.solver.steps += 10 * len(everything)
+        if any(Model(default=size).satisfies(everything) for size in (64, 1, 0)):
+            return
+        model = self.solver.solve(kept).model or Model()
+        for case in list(self.hosted):
+            if not model.satisfies(case.promises):
+                asked = [*case.promises, *relevant(list(kept), *case.promises)]
+                answer = self.solver.solve(asked, hint=model)
+                if answer.possible is False:
+                    self.hosted.remove(case)
+                    self._conflict(case)
+                    continue
+                if answer.model is not None:
+                    chosen = {v: answer.model(v) for v in variables(*asked)}
+                    model = Model(model.values | answer.model.values | chosen, model.default)
+            kept.update(dict.fromkeys(case.promises))
+
+    def _conflict(self, case: PlacedGoal) -> None:
+        own = set(variables(*case.promises))
+        rivals = [x for x in self.hosted if own.intersection(variables(*x.promises))]
+        needed = Necessity(self.survey, self.solver, case.scope, case.goal).necessary()
+        for rival in rivals[:20] if case.goal.nature is Nature.RANGE else ():
+            theirs = Necessity(self.survey, self.solver, rival.scope, rival.goal).necessary()
+            if self.solver.solve([*needed, *theirs, *self.assumptions]).possible is not False:
+                continue
+            violation = Violation(self.survey, case.scope, case.goal)
+            if rival.goal.nature is Nature.RANGE and (
+                witness := violation.find(self.solver, *theirs)
+            ):
+                other = (rival.site, "the inputs that avoid it break a limit here")
+                evidence = Evidence.SUSPECT if rival.goal.is_warning else Evidence.MANIFEST
+                self._report(case, violation, witness, evidence, "", other)
+                return
+        self._give_up(case, "the condition that ensures it conflicts with other obligations")
+
+    def _warns(self, case: PlacedGoal, inconsistencies: Inconsistencies) -> bool:
+        if self.solver.steps > 3 * self.solver.budget or self.detail is Detail.ALL:
+            return False
+        if (case.goal.rule, case.site.position) in self._reported:
+            return True
+        found = inconsistencies.about(case)
+        if found is not None:
+            self._reported.add((case.goal.rule, case.site.position))
+            self._report(
+                case, found.violation, found.witness, Evidence.SUSPECT, found.why, *found.places
+            )
+        return found is not None
+
+    # Recording
+
+    def _give_up(self, case: PlacedGoal, reason: str) -> None:
+        self.open.append(case)
+        self.outcome.give_up(case.goal.rule, case.site.position, reason)
+
+    def _report(
+        self,
+        case: PlacedGoal,
+        violation: Violation,
+        witness: Model,
+        evidence: Evidence,
+        why: str,
+        *others: tuple[Site, str],
+    ) -> None:
+        goal, site = case.goal, case.site
+        when = violation.when(witness)
+        candidate = Candidate(
+            goal.rule,
+            wording.message_of(goal, witness),
+            site.position,
+            label=f"when {when}" if when else "",
+            related=(*goal.related, *related_places(site, *others)),
+            witness=witness_of(violation.shown(witness)),
+            help=goal.help,
+            notes=(why,) if why and goal.site is None else (),
+            cause=(goal.rule, *goal.related) if goal.rule == "mem/bounds" and goal.related else (),
+        )
+        candidate = candidate.with_caveat(Caveat.SOFT_LIMIT, goal.is_warning)
+        candidate = candidate.with_caveat(Caveat.NEEDS_DATA, violation.needs_data)
+        if self.sent.reaches(case.scope, goal.guard, t.negate(t.truth(goal.condition))):
+            self.outcome.submit(candidate, evidence)
+        else:
+            self.outcome.leave_unsent(candidate)
+
+    def _leave(self, cases: list[PlacedGoal]) -> None:
+        """One obligation for all that one rule needs at one place."""
+        goal, site = cases[0].goal, cases[0].site
+        shown = witness = None
+        key, witnessed = (goal.rule, site.position), _witnessed()
+        is_wanted = self.detail is Detail.EACH and witnessed.get(key, self.survey) is self.survey
+        if is_wanted and self.solver.steps < 4 * self.solver.budget:
+            witnessed[key] = self.survey
+            violation = Violation(self.survey, cases[0].scope, goal)
+            if witness := violation.find(self.solver):
+                shown = witness_of(violation.shown(witness))
+        message = wording.message_of(goal, witness or wording.brief)
+        related = [*dict.fromkeys(x for case in cases for x in case.goal.related)]
+        clauses = list(dict.fromkeys(x for case in cases for x in case.clauses or ()))
+        text = wording.summary(clauses)
+        places = (*related, *call_stack(site))
+        candidate = Candidate(goal.rule, message, site.position, related=places, witness=shown)
+        made = self.outcome.leave_to_host(candidate, text)
+        self.outcome.promises += [(x.term, made) for x in clauses if x.is_on_launch]
+        self.outcome.clauses += [(clause, made) for clause in clauses]
+        self.solver.steps += 150 + 30 * len(clauses)
+
+    def _leave_arithmetic(self, wraps: list[PlacedGoal]) -> None:
+        """One obligation for it all: nearly every sum of two tiling fields is part of it."""
+        clauses = [(clause, case.site) for case in wraps for clause in case.clauses or ()]
+        clauses += self.lower_bounds.items()
+        if not clauses:
+            return
+        message = "sizes are negative, divisors are zero, or arithmetic wraps around"
+        text = "no size is negative, no divisor is zero, and no length or loop bound wraps around"
+        self.outcome.leave_to_host(Candidate(_WRAPS, message, self.entry.position), text)
+        for clause, site in clauses:
+            made = decide(Candidate(_WRAPS, message, site.position), Avoidable(text))
+            self.outcome.clauses.append((clause, made))
+            if clause.is_on_launch:
+                self.outcome.promises.append((clause.term, made))

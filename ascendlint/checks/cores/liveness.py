@@ -1,0 +1,375 @@
+"""Deadlock between cores: cross-core flags must pair up, and all cores must reach each barrier."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ascendlint.analysis.pairing import Pairing, prove_pairing
+from ascendlint.analysis.scopes import INPUT_KINDS, with_carried
+from ascendlint.analysis.search import manifestation, plausibility
+from ascendlint.analysis.search.explorer import Choice, Explorer
+from ascendlint.analysis.search.neighbours import Neighbours
+from ascendlint.analysis.search.reproducer import Reproducer, conditions
+from ascendlint.checks.cores.wording import fault_candidate
+from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.sync.wording import submit_judged
+from ascendlint.events import program as p
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
+from ascendlint.events.spelling import spell
+from ascendlint.machine import survey as holding
+from ascendlint.machine.channels import BACKLOG, IDS
+from ascendlint.machine.run import Fault, Run
+from ascendlint.machine.survey import Survey
+from ascendlint.positions import Site
+from ascendlint.triage import (
+    Candidate,
+)
+
+_OWN_KINDS = (Kind.CORE_INDEX, Kind.SUB_CORE, Kind.COMPUTED, Kind.UNKNOWN, Kind.RESULT)
+_RULES = ("core/deadlock", "core/divergent-barrier", "core/backlog", "core/left-set")
+_CONDITIONS = {
+    "core/deadlock": "every wait for a cross-core flag has its set",
+    "core/divergent-barrier": "every core reaches SyncAll equally often",
+    "core/backlog": f"no cross-core flag is set more than {BACKLOG} times ahead of its waits",
+    "core/left-set": "every set of a cross-core flag has its wait",
+}
+
+
+def blocks_for(explorer: Explorer, inputs: Choice, wanted: int) -> tuple[int, ...]:
+    """The first block, and the one that the inputs name or else the second."""
+    view = explorer.view
+    count = (
+        inputs.get(view.core_count, wanted) if view.core_count else _stated_count(explorer, wanted)
+    )
+    named = inputs.get(view.core_index, 0) if view.core_index else 0
+    return (0, named or 1) if count > 1 and wanted > 1 else (named,)
+
+
+def _stated_count(explorer: Explorer, wanted: int) -> int:
+    return min(wanted, explorer.kernel.cores[1]) if explorer.kernel.cores else wanted
+
+
+def with_cores(
+    explorer: Explorer, goal: list[Term], trips: int = 2, **more: object
+) -> Choice | None:
+    """Inputs for the goal with at least two blocks, if that is allowed."""
+    count = explorer.view.core_count
+    if count is None:
+        return explorer.aim(goal, trips, **more)  # type: ignore[arg-type]
+    found = explorer.aim([*goal, t.ge(count, 2)], trips, **more)  # type: ignore[arg-type]
+    return found or explorer.aim(goal, trips, **more)  # type: ignore[arg-type]
+
+
+class Liveness:
+    def __init__(self, explorer: Explorer, outcome: Outcome) -> None:
+        self.explorer = explorer
+        self.view = explorer.view
+        self.outcome = outcome
+        self.calls = [(a, s) for a in explorer.surveys for s in a.of_kind(p.CrossFlag, p.SyncAll)]
+        self.flags: list[tuple[Survey, p.CrossFlag]] = [
+            (a, s) for a, s in self.calls if isinstance(s, p.CrossFlag)
+        ]
+        self.has_error = False
+
+    def check(self) -> None:
+        if not self.calls:
+            return
+        first = self.calls[0][1].site.position
+        if any(about.everything & holding.GAP for about in self.explorer.surveys):
+            self.outcome.give_up("core", first, "code that was not understood may take part")
+            return
+        if not self.flags and self._barriers_agree():
+            self.outcome.proved("core", len(self.calls))
+            return
+        pairing = Pairing()
+        if self.flags and self._cores_agree():
+            pairing = prove_pairing(
+                self.explorer.kernel, self.explorer.surveys, self.view.assumptions
+            )
+            if pairing.is_bounded:
+                self.outcome.proved("core", len(self.calls))
+                return
+        runs = self._explore()
+        shown = self._judge(runs)
+        if shown:
+            return
+        if runs and self._is_fixed() and all(run.is_whole for run in runs):
+            self.outcome.proved("core", len(self.calls))
+        elif pairing.is_paired:
+            self.outcome.proved("core", len(self.calls))
+            self.outcome.give_up("core/backlog", first, "no bound on the sets that wait was found")
+        elif not self.flags and (apart := self._divergent()) is not None:
+            s, condition = apart
+            text = f"{_CONDITIONS['core/divergent-barrier']}: {spell(condition, limit=40)}"
+            message = "some cores may skip this SyncAll, and the others wait for ever"
+            related = related_places(s.site)
+            self.outcome.leave_to_host(
+                Candidate("core/divergent-barrier", message, s.site.position, related=related), text
+            )
+        else:
+            reason = f"the cores' waits and sets paired up in {len(runs)} runs, which is no proof"
+            self.outcome.give_up("core/deadlock", first, reason)
+
+    # Proofs.
+
+    def _tests(self, about: Survey, s: p.Statement) -> list[Term]:
+        """Everything that decides how often a call runs."""
+        scope = self.view.scopes[s]
+        stops = (ideal(self.view.stops[loop]) for loop in scope.loops)
+        return with_carried([*scope.facts, *stops], about.of_kind(p.Loop))
+
+    def _is_common(self, about: Survey, term: Term) -> bool:
+        """Whether it is the same on every core."""
+        for variable in variables(term):
+            if variable.kind in _OWN_KINDS:
+                return False
+            source = about.defined.get(variable)
+            if variable.kind is Kind.LOADED and source is not None:
+                places = [x for access in about.accesses.get(source, ()) for x in access.terms()]
+                if not all(
+                    self._is_common(about, x) for x in places if variable not in variable_set(x)
+                ):
+                    return False
+        return True
+
+    def _divergent(self) -> tuple[p.Statement, Term] | None:
+        """A condition on the way to a call that may differ between cores."""
+        assumed = [ideal(term) for term in self.view.assumptions]
+        for about, s in self.calls:
+            path = self.view.scopes[s].facts
+            for term in self._tests(about, s):
+                if not self._is_common(about, term):
+                    given = [*assumed, *(x for x in path if self._is_common(about, x))]
+                    if term not in path or not self.explorer.solver.proves(term, given):
+                        return s, term
+        return None
+
+    def _cores_agree(self) -> bool:
+        """Whether the two vector cores make the same calls, and all blocks do where they meet."""
+        for about, s in self.calls:
+            for term in (*self._tests(about, s), getattr(s, "id", 0)):
+                kinds = {variable.kind for variable in variable_set(term)}
+                if not kinds <= {*LAUNCH_KINDS, Kind.LOOP, Kind.CORE_INDEX}:
+                    return False
+                if Kind.CORE_INDEX in kinds and not self._is_always(s, term):
+                    return False
+        return True
+
+    def _is_always(self, s: p.Statement, term: Term) -> bool:
+        """Whether it cannot make blocks differ at a call that involves them all."""
+        if isinstance(s, p.CrossFlag) and (s.mode if s.action == "set" else not self._hears_all(s)):
+            return True
+        return term in self.view.scopes[s].facts and self.explorer.solver.proves(
+            term, self.view.assumptions
+        )
+
+    def _hears_all(self, wait: p.CrossFlag) -> bool:
+        ids = [s.id for _, s in self.flags if s.action == "set" and s.mode == 0]
+        return any(t.eq(t.mod(id, IDS), t.mod(wait.id, IDS)) != 0 for id in ids)
+
+    def _barriers_agree(self) -> bool:
+        if self._divergent() is not None:
+            return False
+        shapes = []
+        for about in self.explorer.surveys:
+            mixed = [s for s in about.of_kind(p.SyncAll) if not (s.vector_only or s.is_software)]
+            if any(loop.trips is None for s in mixed for loop in self.view.scopes[s].loops):
+                return len(self.explorer.surveys) == 1
+            shapes.append([self._shape(s) for s in mixed])
+        return all(shape == shapes[0] for shape in shapes)
+
+    def _shape(self, s: p.Statement) -> object:
+        scope = self.view.scopes[s]
+        conditions = {ideal(loop.condition) for loop in scope.loops}
+        tests = {x for x in scope.facts if x not in conditions}
+        return tests, [loop.trips for loop in scope.loops]
+
+    def _is_fixed(self) -> bool:
+        """Whether the calls are the same for all inputs and blocks, so that one run shows all."""
+        for about, s in self.calls:
+            for term in (*self._tests(about, s), getattr(s, "id", 0)):
+                kinds = {variable.kind for variable in variable_set(term)}
+                if not kinds <= {Kind.LOOP, Kind.SUB_CORE}:
+                    return False
+        return True
+
+    # Witnesses.
+
+    def _explore(self) -> list[Run]:
+        explorer, runs = self.explorer, []
+        for inputs, wanted in self._candidates():
+            if explorer.steps > explorer.budget // 2:
+                break
+            if inputs is not None:
+                run = explorer.run(inputs, blocks=blocks_for(explorer, inputs, wanted))
+                if run is not None and run not in runs:
+                    runs.append(run)
+        return runs
+
+    def _candidates(self) -> Iterator[tuple[Choice | None, int]]:
+        explorer = self.explorer
+        yield with_cores(explorer, []), 2
+        yield explorer.choice(explorer.base(1)), 1
+        if self._is_fixed():
+            return
+        if (apart := self._divergent()) is not None and (index := self.view.core_index) is not None:
+            s, condition = apart
+            at_start = self.view.at_start(t.all_of(explorer.path(s)), self.view.scopes[s])
+            yield with_cores(explorer, [at_start, t.negate(condition), t.gt(index, 0)]), 2
+        loops = explorer.loops(*(s for _, s in self.flags if s.action == "set"))
+        for loop in loops[:4]:
+            if (many := explorer.at_least(loop, BACKLOG + 3)) != 0:
+                yield explorer.aim([*explorer.path(loop), many], 1), 1
+        for about in explorer.surveys:
+            for inputs in explorer.covering(about, holding.CROSS):
+                yield inputs, 2
+        for loop in explorer.loops(*(s for _, s in self.flags))[:6]:
+            if (never := t.negate(explorer.at_least(loop, 1))) != 0:
+                yield explorer.aim([*explorer.path(loop), never]), 1
+
+    def _judge(self, runs: list[Run]) -> bool:
+        """Report the fault nearest to the cause. Whether there was any."""
+        found = [(f, run) for run in runs for f in run.faults.values() if f.rule in _RULES]
+        found.sort(key=lambda item: (_RULES.index(item[0].rule), item[1].steps))
+        avoidable: dict[tuple[str, p.Statement], Candidate] = {}
+        doubtful = None
+        for fault, run in found:
+            if (fault.rule, fault.at.statement) in avoidable or len(avoidable) >= 3:
+                continue
+            fault, run = self._shortest(fault, run)
+            candidate = self._candidate(fault, run)
+            case = self._case(fault, run)
+            judgement = manifestation.Judgement(False)
+            if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
+                judgement = manifestation.judge(self.explorer, case, None)
+            if judgement.is_unsent:
+                self.outcome.leave_unsent(candidate)
+            if judgement.is_real and self._can_overshoot(fault, case):
+                judgement = manifestation.Judgement(None)
+            is_retry = any(x.position == candidate.position for x in avoidable.values())
+            is_unsure = (is_retry and self.explorer.is_spent) or self._counts_apart(fault)
+            if judgement.is_real and (is_unsure or self._is_doubtful(case)):
+                doubtful = doubtful or candidate
+                continue
+            if judgement.is_real:
+                submit_judged(self.outcome, candidate, judgement)
+                self.has_error = True
+                return True
+            if judgement.is_real is None:
+                doubtful = candidate
+                break
+            avoidable[fault.rule, fault.at.statement] = candidate
+        if doubtful is not None:
+            reason = "it fails for some inputs, which the host may never send"
+            self.outcome.give_up(doubtful.rule, doubtful.position, reason)
+            return True
+        for f in avoidable.values():
+            self.outcome.leave_to_host(f, _CONDITIONS[f.rule])
+        return bool(avoidable)
+
+    def _shortest(self, fault: Fault, run: Run) -> tuple[Fault, Run]:
+        """The same fault with short loops, around which more inputs can be tried."""
+        explorer = self.explorer
+        shorter = Neighbours(explorer, self._case(fault, run)).shorter()
+        if fault.rule != "core/backlog" and (inputs := next(shorter, None)):
+            other = explorer.run(inputs, blocks=blocks_for(explorer, inputs, len(run.blocks)))
+            if other and (same := other.faults.get((fault.rule, fault.at.statement))):
+                return same, other
+        return fault, run
+
+    def _is_doubtful(self, case: Reproducer) -> bool:
+        """Whether the witness is implausible or cut short, or rests on a value left open."""
+        surveys = self.explorer.surveys
+        chosen = {s.result for about in surveys for s in about.of_kind(p.Choose)}
+        loops = [loop for about in surveys for loop in about.of_kind(p.Loop)]
+        read = chosen.intersection(variables(*with_carried(conditions(case.deciding), loops)))
+        is_guessed = any(v.kind is Kind.COMPUTED and v in case.witness.used for v in read)
+        is_cut = "budget" in case.witness.ends
+        return is_guessed or is_cut or plausibility.is_implausible(self.explorer, case)
+
+    def _can_overshoot(self, fault: Fault, case: Reproducer) -> bool:
+        """Whether other inputs give the same work sets to spare, so the host may balance them."""
+        used, arms = case.use_of(case.witness), case.arms_of(case.witness)
+        return fault.rule == "core/deadlock" and any(
+            run.is_whole and run.arms.issuperset(arms) and case.use_of(run).covers(used)
+            for run in self.explorer.runs.values()
+            if all(x.rule not in _RULES[:2] for x in run.faults.values())
+        )
+
+    def _counts_apart(self, fault: Fault) -> bool:
+        """Whether each side counts its calls by fields of its own, which the host relates."""
+        call = fault.at.statement
+        if not isinstance(call, p.CrossFlag) or fault.rule == "core/backlog":
+            return False
+
+        def fields(s: p.Statement) -> set[Var]:
+            read = variables(*conditions(self.view.scopes[s].loops))
+            return {v for v in read if v.kind is Kind.INPUT and not self.view.is_stated(v)}
+
+        mine = fields(call)
+        partners = [fields(s) for _, s in self.flags if s.id == call.id and s.action != call.action]
+        return bool(partners) and all(mine - theirs and theirs - mine for theirs in partners)
+
+    def _can_agree(self, fault: Fault) -> bool:
+        """Whether unstated inputs can bring two blocks to this barrier equally often."""
+        view, s = self.view, fault.at.statement
+        scope, index = view.scopes[s], view.core_index
+        tests = [x for x in self._tests(self.explorer.survey_of(s), s) if variable_set(x)]
+        own = [x for x in tests if not self._is_common(self.explorer.survey_of(s), x)]
+        read = frozenset().union(*map(variable_set, own))
+        if index is None or not any(v.kind in INPUT_KINDS and not view.is_stated(v) for v in read):
+            return False
+        subs = [v for v in view.variables if v.kind is Kind.SUB_CORE]
+        wanted = [substitute(x, {index: 1}) for x in view.assumptions]
+        first = None
+        for core in ({index: b} | dict.fromkeys(subs, sub) for b in (0, 1) for sub in (0, 1)):
+            here = Substitution(core | {loop.index: 0 for loop in scope.loops})
+            trips = [here(ideal(loop.trips)) for loop in scope.loops if loop.trips is not None]
+            first = first or trips
+            wanted += [*map(here, scope.facts), *map(t.eq, first, trips)]
+        return self.explorer.solver.solve(wanted).possible is not False
+
+    def _case(self, fault: Fault, run: Run) -> Reproducer:
+        deciding: dict[p.If | p.Loop, None] = {}
+        for about in self.explorer.surveys:
+            found = about.of_kind(p.If, p.Loop)
+            deciding.update(
+                (s, None) for s in found if about.holds[s] & (holding.CROSS | holding.EXIT)
+            )
+        rules = _RULES[2:3] if fault.rule == "core/backlog" else (*_RULES[:2], _RULES[3])
+
+        def is_clean(other: Run) -> bool:
+            return not any(x.rule in (*rules, *_RULES[:2]) for x in other.faults.values())
+
+        def counts(s: p.Statement, arm: bool) -> bool:
+            holds = self.explorer.survey_of(s).arm_holds[s, arm]
+            return bool(holds & (holding.WORK | holding.CROSS))
+
+        rings = self.explorer.ring_sizes
+        case = Reproducer(
+            run, is_clean, list(deciding), counts, ring_sizes=rings, needs_agreement=True
+        )
+        if fault.rule == "core/backlog":
+            case = case._replace(kept_short=tuple(s for s in deciding if isinstance(s, p.Loop)))
+        is_left = fault.rule == "core/left-set"
+        return case._replace(shows_at_end=is_left, culprits=(fault.at.statement,))
+
+    def _candidate(self, fault: Fault, run: Run) -> Candidate:
+        return fault_candidate(fault, run, self._leavers(fault, run))
+
+    def _leavers(self, fault: Fault, run: Run) -> list[tuple[Site, str]]:
+        """The branches on the way to a barrier that the cores took differently."""
+        if fault.rule != "core/divergent-barrier":
+            return []
+        s = fault.at.statement
+        about = self.explorer.survey_of(s)
+        guards = {guard.statement for guard in about.guards[s]}
+        return [
+            (branch.site, "the cores part here")
+            for branch in about.of_kind(p.If)
+            if (branch in guards or about.holds[branch] & holding.EXIT)
+            and {(branch, True), (branch, False)} <= run.arms
+            and not self._is_common(about, branch.condition)
+        ][:3]

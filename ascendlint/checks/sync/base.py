@@ -1,0 +1,378 @@
+"""What the checks of one program share: the best proof so far, the runs, and what is settled.
+
+A *doubt* is a call, or a pair of accesses, that the proof could not clear. This class looks for
+runs that bear doubts out. `misuse_check` and `race_check` make candidates of what the runs show.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
+
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.fixpoint.guards import idle_arm
+from ascendlint.analysis.fixpoint.refinement import Pair, ProofResult, Refiner, subject
+from ascendlint.analysis.fixpoint.tracking import LOCAL, plain
+from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps
+from ascendlint.analysis.search import manifestation, plausibility
+from ascendlint.analysis.search.explorer import TRIPS, Choice, Explorer
+from ascendlint.analysis.search.fuzzing import fuzz
+from ascendlint.analysis.search.reproducer import Reproducer
+from ascendlint.checks.outcome import Outcome, related_places
+from ascendlint.checks.sync import races
+from ascendlint.checks.sync.wording import fault_candidate, submit_judged
+from ascendlint.events import program as p
+from ascendlint.events import terms
+from ascendlint.events.nodes import LAUNCH_KINDS, Term
+from ascendlint.events.spelling import spell
+from ascendlint.machine import survey as holding
+from ascendlint.machine.run import Fault, Race, Run
+from ascendlint.machine.survey import Survey
+from ascendlint.solver.models import Model
+from ascendlint.triage import (
+    Candidate,
+)
+
+_FUZZED_RUNS = 8
+_AIMED_FAULTS = 3
+_Shown = TypeVar("_Shown", Fault, Race)
+
+
+class SyncCheck:
+    def __init__(
+        self, explorer: Explorer, overlaps: Overlaps, about: Survey, outcome: Outcome, strict: bool
+    ) -> None:
+        self.kernel = explorer.kernel
+        self.explorer = explorer
+        self.about = about
+        self.outcome = outcome
+        self.strict = strict
+        self.refiner = Refiner(self.kernel, about, overlaps, outcome.effort)
+        self.result = self.refiner.quickly()
+        self.entered: list[p.Loop | p.If] = []
+        self.bounds: list[Term] = []
+        self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
+        self.avoidable: set[object] = set()  # Those of them that some sensible input avoids.
+        self.kept_apart: set[Pair] = set()  # They raced in a run, but need not have overlapped.
+        self.unproved: set[object] = set()  # Statements and accesses that are not proved.
+        # Avoidable faults, each with the bounds on one input that avoided it.
+        self.latent: list[tuple[object, Candidate, tuple[Term, ...]]] = []
+        self.rescheduled = 0
+        self._absurd: dict[Run, bool] = {}
+        self._raced_in: dict[Run, set[tuple[str, p.Statement]]] = {}
+
+    def _needs_refinement(self) -> bool:
+        """Whether a better proof could settle some doubt that a plain run does not bear out."""
+        proof, explorer = self.result.proof, self.explorer
+        if proof.gave_up is not None:
+            return proof.steps < self.refiner.budget // 4
+        if not self.result.doubts:
+            return False
+        run = explorer.run(explorer.choice(explorer.base(TRIPS[0])), self.about.program)
+        if run is None or any(isinstance(s, p.Loop) for x in run.skips.values() for _, s in x):
+            return True
+        raced = {(b.pipe, b.statement) for _, b, *_ in run.races}
+        shown = {subject(fault.key) for fault in run.faults.values()}
+        return any(subject(key) not in shown for key in proof.faults.values()) or any(
+            verdict.overlap is Overlap.ANYWAY and (b.pipe, b.statement) not in raced
+            for (_, b), verdict in self.result.pairs.items()
+        )
+
+    def _reached(self) -> set[p.Statement]:
+        found = self.result.proof.reached
+        return found.union(*(run.executed for run in self._runs()))
+
+    def _has_run(self, statements: list[p.Statement]) -> bool:
+        return any(run.executed.issuperset(statements) for run in self._runs())
+
+    def _runs(self) -> list[Run]:
+        runs = (run for run in self.explorer.runs.values() if not run.is_excluded)
+        return sorted(runs, key=lambda run: (self._is_absurd(run), not run.is_whole, run.steps))
+
+    def _is_absurd(self, run: Run) -> bool:
+        """Whether its inputs are ones that no host sends. Such a run is the last choice."""
+        if run not in self._absurd:
+            sizes = (x for v, x in run.used.items() if v.kind in LAUNCH_KINDS)
+            keeps_promises = Model(run.inputs).satisfies(self.explorer.promises)
+            self._absurd[run] = not keeps_promises or min(sizes, default=0) < 0
+        return self._absurd[run]
+
+    def _open_pairs(self) -> dict[Pair, OverlapResult]:
+        return {
+            pair: verdict
+            for pair, verdict in self.result.pairs.items()
+            if verdict.goal and (verdict.overlap is not Overlap.HOST or not verdict.is_exact)
+        }
+
+    # Obligations.
+
+    def _enter_loops(self) -> None:
+        found = self.refiner.with_loops_entered(self.result)
+        if found is None:
+            return
+        before, (self.result, self.entered) = self.result, found
+        rule, statement, message = self._first_gone(before)
+        for condition, loop in {self.refiner.entry(x): x for x in self.entered[::-1]}.items():
+            alike = (x for x in self.entered if self.refiner.entry(x) == condition)
+            condition = terms.implies(terms.any_of(map(self._launch_guard, alike)), condition)
+            shown = self._shown_without(loop) if self.strict else None
+            site = (statement or loop).site
+            related = related_places(
+                site, (loop.site, "the host must not let the kernel pass over this")
+            )
+            candidate = shown or Candidate(rule, message, site.position, related=related)
+            self._leave(candidate, condition)
+
+    def _launch_guard(self, s: p.Statement) -> Term:
+        """What the host's choices must be for it to be reached."""
+        branches = (g for g in self.about.guards[s] if isinstance(g.statement, p.If))
+        return terms.all_of(plain(g.condition) for g in branches if is_on_launch(g.condition))
+
+    def _first_gone(self, before: ProofResult) -> tuple[str, p.Statement | None, str]:
+        left = self.result
+        for rule, statement in before.proof.faults:
+            if (rule, statement) not in left.proof.faults:
+                return (
+                    rule,
+                    statement,
+                    "the calls do not pair up if a count is zero or a mode is unlisted",
+                )
+        for first, second in before.pairs:
+            if (first, second) not in left.pairs:
+                message = races.message_of(self.about, first, second)
+                return races.rule_of(first, second), second.statement, message
+        return (
+            "flag/never-set",
+            None,
+            "the calls do not pair up if a count is zero or a mode is unlisted",
+        )
+
+    def _shown_without(self, loop: p.Loop | p.If) -> Candidate | None:
+        explorer = self.explorer
+        inputs = explorer.aim([*explorer.path(loop), terms.negate(self.refiner.entry(loop))])
+        run = None if inputs is None else explorer.run(inputs, self.about.program)
+        for fault in self._faults_of(run) if run else ():
+            assert run is not None
+            return fault_candidate(self.kernel, self.about.program, fault, run)
+        for race in self._races_of(run) if run else ():
+            assert run is not None
+            if (race.first_touch.access, race.second_touch.access) not in self.result.pairs:
+                return races.race_candidate(self.kernel, self.about, race, run, ())
+        return None
+
+    def _leave(self, candidate: Candidate, condition: Term) -> None:
+        promise = condition if is_on_launch(condition) else None
+        self.outcome.leave_to_host(candidate, spell(condition, limit=60), promise)
+
+    def _bound_away(self, candidate: Candidate, bounds: tuple[Term, ...]) -> bool:
+        """Make a bound on one input an obligation, if the proof then gets further."""
+        for bound in bounds[:3]:
+            if self.refiner.is_spent or self.result.proof.gave_up:
+                break
+            after = self.refiner.ask(True, self.entered, [*self.bounds, bound])
+            if after.improves_on(self.result) and self.refiner.keeps_arms(self.result, after):
+                self.result = after
+                self.bounds.append(bound)
+                self._leave(candidate, bound)
+                return True
+        return False
+
+    # The search.
+
+    def _explore(self) -> None:
+        for tried, inputs in enumerate(self._candidates(), 1):
+            if inputs is not None:
+                self.explorer.run(inputs, self.about.program)
+            if self.explorer.steps > self.explorer.budget // 2:
+                break
+            if self.result.is_whole and not self._unshown():
+                break
+            if self.result.is_whole and not self.result.doubts and tried >= 3:
+                break
+
+    def _fuzz(self) -> list[Run]:
+        """Look further for races. Faults have been judged, since these inputs may make no sense."""
+        explorer = self.explorer
+        if self.result.is_whole and not self._has_unshown_race():
+            return []
+        known = set(explorer.runs.values())
+        enough = explorer.steps + explorer.budget // 4
+        explorer.make_room(_FUZZED_RUNS)
+        for _ in fuzz(explorer, self.about):
+            if explorer.steps > enough or explorer.is_spent:
+                break
+        return [run for run in self._runs() if run not in known]
+
+    def _raced(self) -> set[tuple[str, p.Statement]]:
+        """Each statement that has raced with a pipe, on inputs that a host could send."""
+        for run in self._runs():
+            if run not in self._raced_in:
+                pairs = (pair for pair, race in run.races.items() if not self._leaves_memory(race))
+                self._raced_in[run] = {(a.pipe, b.statement) for a, b, *_ in pairs}
+        return set().union(*self._raced_in.values())
+
+    def _leaves_memory(self, race: Race) -> bool:
+        """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
+        touches = race.first_touch, race.second_touch
+        a, b = (touch.span for touch in touches)
+        memory = self.kernel.target.memories.get(a.memory)
+        if memory is None:
+            return False
+        is_hosts = self.refiner.overlaps.is_open_to_host
+        if min(a.lo, b.lo) >= memory.size:
+            return is_hosts(*(term for touch in touches for term in touch.access.terms()))
+        off_block = (x.access for x in touches if x.span.start % 32 and x.access.pipe[:3] == "MTE")
+        is_askew = a.memory == "UB" and any(is_hosts(x.region.place.address) for x in off_block)
+        return a.start != b.start and (is_askew or max(a.hi, b.hi) > memory.size)
+
+    def _has_unshown_race(self) -> bool:
+        raced = self._raced()
+        return any(
+            verdict.overlap is Overlap.ANYWAY and (a.pipe, b.statement) not in raced
+            for (a, b), verdict in self.result.pairs.items()
+        )
+
+    def _unshown(self) -> list[tuple[tuple[Term, ...], list[p.Statement]]]:
+        """A goal, and the statements concerned, for each doubt that no run has borne out."""
+        runs = self._runs()
+        shown = {subject(fault.key) for run in runs for fault in run.faults.values()}
+        found = [
+            (self.explorer.path(s) if s else (), [s] if s else [])
+            for (_, s), key in self.result.proof.faults.items()
+            if subject(key) not in shown
+        ]
+        raced = self._raced()
+        return found + [
+            (verdict.goal, [a.statement, b.statement])
+            for (a, b), verdict in self._open_pairs().items()
+            if (a.pipe, b.statement) not in raced
+        ]
+
+    def _candidates(self) -> Iterator[Choice | None]:
+        explorer = self.explorer
+        for trips in TRIPS[:2]:
+            yield explorer.choice(explorer.base(trips))
+        holds = LOCAL if self.result.is_whole else LOCAL | holding.WORK
+        if faults := self.result.proof.faults:
+            for s in [s for _, s in faults if s is not None][:_AIMED_FAULTS]:
+                if not self._has_run([s]):
+                    yield explorer.aim(explorer.path(s), loops=explorer.loops(s))
+            yield from explorer.covering(self.about, holding.STATE)
+        for trips in (*TRIPS, 5):
+            asked: set[object] = set()
+            while not explorer.solver.is_spent and len(asked) < 12:
+                goals = (x for x in self._unshown() if (*x[1][-1:], x[0]) not in asked)
+                goal, statements = next(goals, (None, []))
+                if goal is None:
+                    break
+                asked.add((*statements[-1:], goal))
+                loops = explorer.loops(*statements)
+                found = explorer.aim(goal, min(trips, 3), loops, most=trips)
+                if found is None and trips == TRIPS[0] and not self._has_run(statements):
+                    paths = [x for s in statements for x in explorer.path(s)]
+                    found = explorer.aim(paths, trips, loops)
+                yield found
+            if trips == TRIPS[0]:
+                yield from self._within_memory()
+                yield from explorer.covering(self.about, holds)
+        yield explorer.choice(explorer.base(1))
+        yield explorer.choice(explorer.base(2, default=32))
+        yield from explorer.extremes(self.about)
+
+    def _within_memory(self) -> Iterator[Choice | None]:
+        """Inputs that keep the host's promises, for races seen only with oversized buffers."""
+        explorer = self.explorer
+        seen = {b.statement for run in self._runs() for _, b, *_ in run.races}
+        goals = [goal for goal, statements in self._unshown() if seen.intersection(statements[1:])]
+        for goal in goals[:_AIMED_FAULTS]:
+            yield explorer.aim([*goal, *explorer.promises])
+
+    # What the runs show.
+
+    def _faults_of(self, run: Run) -> list[Fault]:
+        found = [
+            fault
+            for fault in run.faults.values()
+            if not fault.rule.startswith("core") and fault.at.statement in self.about.order
+        ]
+        return [fault for fault in found if not any(_causes(x, fault) for x in found)]
+
+    def _races_of(self, run: Run) -> list[Race]:
+        found = [
+            race
+            for race in run.races.values()
+            if race.first.core == race.second.core and race.first.statement in self.about.order
+        ]
+        return sorted(found, key=lambda race: (race.second.number, -race.first.number))
+
+    def _within_obligations(self, run: Run) -> bool:
+        for s in self.entered:
+            if isinstance(s, p.If) and (s, idle_arm(self.about, s)) in run.arms:
+                return False
+            if isinstance(s, p.Loop) and run.trips.get(s, (1, 1))[0] == 0:
+                return False
+        return Model(run.inputs).satisfies(self.bounds)
+
+    def _plainest(
+        self,
+        shown: _Shown,
+        run: Run,
+        case_of: Callable[[_Shown, Run], Reproducer],
+        again: Callable[[Run], Iterable[_Shown]],
+        room: int = 0,
+    ) -> tuple[_Shown, Run, bool]:
+        """A plausible witness of the same fault, or else this one; and whether it is implausible.
+
+        `again` finds the same defect in another run, and `room` runs may go past the budget.
+        """
+        explorer, case = self.explorer, case_of(shown, run)
+        if not plausibility.is_implausible(explorer, case):
+            return shown, run, False
+        if room:
+            explorer.make_room(room)
+        others = chain(
+            self._runs(), plausibility.plausible_neighbours(explorer, case, self.about.program)
+        )
+        for other in filter(self._within_obligations, others):
+            for same in again(other):
+                if not plausibility.is_implausible(explorer, case_of(same, other)):
+                    return same, other, False
+        return shown, run, True
+
+    def _decide(
+        self, candidate: Candidate, case: Reproducer, question: object, is_implausible: bool = False
+    ) -> bool:
+        before = (x for asked, _, bounds in self.latent if asked == question for x in bounds)
+        case = case._replace(
+            is_retry=question in self.avoidable, avoided_by=tuple(dict.fromkeys(before))
+        )
+        judgement = manifestation.judge(self.explorer, case, self.about.program)
+        if judgement.is_unsent:
+            self.outcome.leave_unsent(candidate)
+        if is_implausible:
+            judgement = judgement._replace(is_real=False)
+        if judgement.is_real:
+            submit_judged(self.outcome, candidate, judgement)
+            self.settled.add(question)
+        else:
+            self.avoidable.add(question)
+            self.latent.append((question, candidate, judgement.bounds))
+        return bool(judgement.is_real)
+
+    def _try_bounds(self) -> None:
+        done: set[object] = set()
+        for question, candidate, bounds in self.latent:
+            if question not in done | self.settled and self._bound_away(candidate, bounds):
+                done.add(question)
+        self.latent.clear()
+
+
+def _causes(first: Fault, second: Fault) -> bool:
+    """A flag is one bit, so a second set is lost and leaves a later wait without one."""
+    return (
+        (first.rule, second.rule) == ("flag/set-twice", "flag/never-set")
+        and second.key in (first.key, (*first.key[:3], None))  # No id if its set comes later.
+        and first.at.core == second.at.core
+        and first.at.number < second.at.number
+    )

@@ -1,0 +1,211 @@
+"""Settles the `race`, `flag` and `queue` checks of one program: prove, or else find a witness."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from ascendlint.analysis.fixpoint.refinement import Pair, subject
+from ascendlint.analysis.fixpoint.transfer import MOST_SLOTS, TOO_MANY_STATES
+from ascendlint.analysis.overlap import Overlap, OverlapResult
+from ascendlint.analysis.search.fuzzing import roomier
+from ascendlint.checks.outcome import related_places
+from ascendlint.checks.sync import races
+from ascendlint.checks.sync.ids import check_ids
+from ascendlint.checks.sync.misuse_check import MisuseCheck
+from ascendlint.checks.sync.race_check import RaceCheck
+from ascendlint.events import program as p
+from ascendlint.machine.run import Run
+from ascendlint.machine.survey import Access
+from ascendlint.positions import Position
+from ascendlint.triage import (
+    Candidate,
+    Evidence,
+    is_advisory,
+)
+
+_CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
+_NO_WITNESS = "neither a proof nor an input that shows a fault was found"
+_MAY_BE_AVOIDED = "it fails for some inputs, which the host may never send"
+_OVERLAP_OPEN = "nothing orders two accesses, and whether they overlap could not be settled"
+
+
+class ProgramCheck(MisuseCheck, RaceCheck):
+    def settle(self) -> None:
+        if self._needs_refinement():
+            self.result = self.refiner.carefully(self.result)
+            if self._needs_refinement() and self.result.proof.gave_up is None:
+                self._enter_loops()
+        if self.result.doubts or self.result.proof.gave_up or self._open_pairs():
+            self._explore()
+            self._judge_faults()
+            self._judge_races(self._runs())
+            self._judge_races(self._fuzz())
+            self._try_bounds()
+            self._try_larger_inputs()
+        self.outcome.steps += 10 * self.refiner.steps + self.refiner.solver.steps
+        self._count()
+        for candidate in check_ids(self.kernel, self.about, self._reached()):
+            self.outcome.submit(candidate, Evidence.MANIFEST)
+
+    @property
+    def wants_steps(self) -> bool:
+        """Whether larger budgets could settle all that is left."""
+        proof = self.result.proof
+        if self.about.of_kind(p.NotModelled):
+            return False
+        if proof.gave_up is not None:
+            return proof.gave_up[1] == TOO_MANY_STATES and proof.steps >= self.refiner.budget
+        is_blind = any(not (x.goal or x.is_exact) for _, x in self._unsettled())
+        return not is_blind and (self._obstacle("flag") is None or not self.settled)
+
+    def _unsettled(self) -> Iterator[tuple[Pair, OverlapResult]]:
+        """The pairs of which it is open whether they overlap."""
+        for pair, verdict in self.result.pairs.items():
+            is_open = verdict.overlap is Overlap.OPEN and not self._is_reported(pair)
+            if is_open and not self._was_kept_apart(pair, verdict):
+                yield pair, verdict
+
+    def _try_larger_inputs(self) -> None:
+        """Where the solver found no inputs that keep two accesses apart, larger ones may."""
+        for pair, verdict in islice(self._unsettled(), 0 if self.result.proof.gave_up else 6):
+            runs = [x for x in self._runs() if x.touched.issuperset(pair)]
+            runs.sort(key=lambda run: not self._repeats(run, pair))
+            for inputs in roomier(self.explorer, pair, runs[:2]) if verdict.is_exact else ():
+                self.explorer.make_room(8)
+                self.explorer.run(inputs, self.about.program)
+                if self._was_kept_apart(pair, verdict):
+                    break
+            else:
+                return
+
+    def _count(self) -> None:
+        outcome, about, proof = self.outcome, self.about, self.result.proof
+        self._count_pairs()
+        for limit, call in proof.limits.items():
+            reason, position = (
+                f"the proof covers queues of up to {MOST_SLOTS} buffers",
+                call.site.position,
+            )
+            if self.refiner.overlaps.is_open_to_host(limit):
+                self._leave(Candidate("queue/too-many-live", reason, position), limit)
+            else:
+                outcome.give_up("queue", position, reason)
+        for (rule, s), key in proof.faults.items():
+            group = (subject(key), rule if is_advisory(rule) else "")
+            self.unproved.add(s)
+            if group not in self.settled and (subject(key), "") not in self.settled:
+                reason = _MAY_BE_AVOIDED if group in self.avoidable else _NO_WITNESS
+                outcome.give_up(rule, s.site.position if s else self.kernel.position, reason)
+        checks: dict[str, list[object]] = {
+            family: [
+                s for s in about.of_kind(*kinds) if s in proof.reached or not self.result.is_whole
+            ]
+            for family, kinds in _CALLS.items()
+        }
+        checks["race"] = list(proof.contested if self.result.is_whole else about.all_accesses)
+        for family, items in checks.items():
+            if items and (obstacle := self._obstacle(family)):
+                outcome.give_up(family, *obstacle)
+            elif items:
+                outcome.proved(family, sum(item not in self.unproved for item in items))
+
+    def _obstacle(self, family: str) -> tuple[Position, str] | None:
+        """What stands in the way of every proof of this family."""
+        proof = self.result.proof
+        for gap in self.about.of_kind(p.NotModelled):
+            if gap.may_sync or (gap.places and family == "race"):
+                return gap.site.position, "code that was not understood may take part"
+        if proof.gave_up is not None:
+            return proof.gave_up[0].site.position, proof.gave_up[1]
+        if proof.is_cut and not self._has_seen_all():
+            places = (s.site.position for _, s in proof.faults if s is not None)
+            return next(places, self.kernel.position), "the proof stops where a call may hang"
+        return None
+
+    def _has_seen_all(self) -> bool:
+        """Whether every call that can hang is unproved, and all code was reached on other paths."""
+        proof, about = self.result.proof, self.about
+        calls = about.of_kind(*_CALLS["flag"], *_CALLS["queue"])
+        is_passed = proof.stuck <= proof.passed & {s for _, s in proof.faults}
+        return is_passed and proof.reached.issuperset((*calls, *about.accesses))
+
+    def _count_pairs(self) -> None:
+        said: set[object] = set()
+        for pair, verdict in self.result.pairs.items():
+            first, second = pair
+            self.unproved.add(second)
+            rule, site = races.rule_of(first, second), second.statement.site
+            if pair in self.settled or (rule, site.position, verdict.overlap) in said:
+                continue
+            if self.result.proof.gave_up and not any(pair in x.races for x in self._runs()):
+                continue  # An unfinished proof suspects too much, and all stays undecided anyway.
+            said.add((rule, site.position, verdict.overlap))
+            if verdict.overlap is Overlap.HOST or self._was_kept_apart(pair, verdict):
+                self._overlap_obligation(first, second, verdict, said)
+            elif not self._is_reported(pair):
+                reason = _OVERLAP_OPEN if verdict.overlap is Overlap.OPEN else _NO_WITNESS
+                self.outcome.give_up(
+                    rule, site.position, _MAY_BE_AVOIDED if pair in self.avoidable else reason
+                )
+
+    def _is_reported(self, pair: Pair) -> bool:
+        """Whether its later access has a finding, or its earlier one against the same pipe."""
+        first, second = pair
+        return any(
+            x[1] is second or (x[0] is first and x[1].pipe == second.pipe)
+            for x in self.settled
+            if isinstance(x, tuple)
+        )
+
+    def _was_kept_apart(self, pair: Pair, verdict: OverlapResult) -> bool:
+        """Where the solver gave no answer, a run can show that the host has a choice."""
+        if verdict.overlap is not Overlap.OPEN or not verdict.is_exact:
+            return False
+        if pair in self.kept_apart:
+            return True
+        if not verdict.goal and pair[0].region.place.memory != "GM":
+            return False  # It was never asked, so the two may well start at one address.
+        return all(access.is_known for access in pair) and any(
+            run.is_whole
+            and pair not in run.races
+            and run.touched.issuperset(pair)
+            and self._repeats(run, pair)
+            for run in self._runs()
+        )
+
+    def _repeats(self, run: Run, pair: Pair) -> bool:
+        loops = [x for access in pair for x in self.explorer.loops(access.whole)]
+        return not loops or any(run.trips[loop][1] > 1 for loop in loops)
+
+    def _overlap_obligation(
+        self, first: Access, second: Access, verdict: OverlapResult, said: set[object]
+    ) -> None:
+        names = races.operand(self.about, first), races.operand(self.about, second)
+        if first.statement is second.statement:
+            text = f"the parts of `{names[0]}` that different iterations use do not overlap"
+        elif names[0] == names[1]:
+            text = f"the parts of `{names[0]}` that two calls use do not overlap"
+        else:
+            text = "`{}` and `{}` do not overlap".format(*sorted(names))
+        if text in said:
+            return
+        said.add(text)
+        site = second.statement.site
+        candidate = Candidate(
+            races.rule_of(first, second),
+            races.message_of(self.about, first, second),
+            site.position,
+            related=related_places(site, (first.statement.site, "nothing orders it after this")),
+            cause=races.missing_edge(first, second),
+        )
+        if self.strict and (inputs := self.explorer.aim(verdict.goal)) is not None:
+            run = self.explorer.run(inputs, self.about.program)
+            if run is not None and (first, second) in run.races:
+                shown = races.race_candidate(
+                    self.kernel, self.about, run.races[first, second], run, ()
+                )
+                candidate = replace(candidate, witness=shown.witness, related=shown.related)
+        condition = f"{text}: {verdict.condition}" if verdict.condition else text
+        self.outcome.leave_to_host(candidate, condition)

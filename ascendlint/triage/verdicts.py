@@ -1,0 +1,68 @@
+"""The table of verdicts."""
+
+from __future__ import annotations
+
+from typing import Final, overload
+
+from ascendlint.findings import Finding, Obligation, Severity, Undecided
+from ascendlint.triage.candidates import Avoidable, Candidate, Evidence, Open
+from ascendlint.triage.caveats import is_advisory
+
+LONGEST_CONDITION: Final = 240  # Characters. `ascendlint contract` gives each condition whole.
+
+
+@overload
+def decide(candidate: Candidate, evidence: Evidence) -> Finding: ...
+@overload
+def decide(candidate: Candidate, evidence: Avoidable) -> Obligation: ...
+@overload
+def decide(candidate: Candidate, evidence: Open) -> Undecided: ...
+def decide(
+    candidate: Candidate, evidence: Evidence | Avoidable | Open
+) -> Finding | Obligation | Undecided:
+    """The verdict on a fault that could not be proved impossible."""
+    match evidence:
+        case Open(reason):
+            return Undecided(candidate.rule, candidate.position, reason)
+        case Avoidable(condition):
+            return _obligation(candidate, condition)
+        case Evidence.SUSPECT:
+            return _finding(candidate, Severity.WARNING)
+        case _ if candidate.caveats or is_advisory(candidate.rule):
+            return _finding(candidate, Severity.WARNING)
+        case _:
+            return _finding(candidate, Severity.ERROR)
+
+
+def as_warning(obligation: Obligation) -> Finding:
+    """How `--strict` shows an obligation."""
+    demand = f"the host must guarantee: {obligation.condition}"
+    return Finding(
+        obligation.rule,
+        Severity.WARNING,
+        obligation.message or demand,
+        obligation.position,
+        related=obligation.related,
+        witness=obligation.witness,
+        cause=obligation.cause,
+        help=demand if obligation.message else "",
+    )
+
+
+def _finding(candidate: Candidate, severity: Severity) -> Finding:
+    fields = {name: value for name, value in vars(candidate).items() if name != "caveats"}
+    return Finding(severity=severity, **fields)
+
+
+def _obligation(candidate: Candidate, condition: str) -> Obligation:
+    if len(condition) > LONGEST_CONDITION:
+        condition = condition[: LONGEST_CONDITION - 4].rpartition(" ")[0] + " ..."
+    return Obligation(
+        candidate.rule,
+        condition,
+        candidate.position,
+        candidate.message,
+        candidate.related,
+        candidate.witness,
+        candidate.cause,
+    )

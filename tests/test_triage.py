@@ -1,0 +1,66 @@
+"""The table of verdicts, the order of obligations, and the way from a rule's id to its check."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from ascendlint import checks
+from ascendlint.checks.registry import CHECKS, checks_of
+from ascendlint.positions import Position
+from ascendlint.rulebook import load_rule, rule_ids
+from ascendlint.triage import Avoidable, Candidate, Caveat, Evidence, Open, decide, is_advisory
+from ascendlint.triage.ranking import ranked
+from ascendlint.triage.verdicts import LONGEST_CONDITION
+
+HANG = Candidate("flag/never-set", "it hangs", Position("k.cpp", 3, 1), witness={"n": 0})
+
+
+@pytest.mark.parametrize(
+    ("candidate", "evidence", "severity"),
+    [
+        (HANG, Evidence.SHOWN, "error"),
+        (HANG, Evidence.MANIFEST, "error"),
+        (HANG, Evidence.SUSPECT, "warning"),
+        (HANG.with_caveat(Caveat.NEEDS_DATA, True), Evidence.SHOWN, "warning"),
+        (HANG.with_caveat(Caveat.NEEDS_DATA, False), Evidence.SHOWN, "error"),
+        (Candidate("flag/reserved-id", "", HANG.position), Evidence.MANIFEST, "warning"),
+    ],
+)
+def test_severity(candidate, evidence, severity):
+    finding = decide(candidate, evidence)
+    assert (finding.severity.value, finding.witness) == (severity, candidate.witness)
+
+
+def test_a_latent_fault_is_an_obligation_only_with_a_condition():
+    assert decide(HANG, Avoidable("n >= 1")).condition == "n >= 1"
+    assert decide(HANG, Open("too hard")).reason == "too hard"
+
+
+def test_a_long_condition_is_cut_and_says_so():
+    condition = decide(HANG, Avoidable(" + ".join(["rows"] * 500))).condition
+    assert len(condition) <= LONGEST_CONDITION and condition.endswith(" ...")
+
+
+def test_obligations_are_ranked_by_topic():
+    rules = ["mem/wraparound", "core/race", "mem/bounds", "mem/capacity"]
+    listed = [decide(Candidate(rule, "", HANG.position), Avoidable("")) for rule in rules]
+    assert [x.rule for x in ranked(listed)] == rules[::-1]
+
+
+def test_an_advisory_rules_page_says_that_it_warns():
+    assert {load_rule(rule).severity for rule in rule_ids() if is_advisory(rule)} == {"warning"}
+
+
+def test_every_rule_leads_to_a_check():
+    own = [rule for rule in rule_ids() if not rule.startswith(("launch/", "lint/"))]
+    assert [rule for rule in own if not checks_of(rule)] == []
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.module)
+def test_a_check_is_registered_for_every_rule_that_it_names(check):
+    path = Path(checks.__file__).parent / check.module
+    files = path.glob("*.py") if path.is_dir() else [path.with_suffix(".py")]
+    texts = "".join(file.read_text(encoding="utf-8") for file in files)
+    named = set(re.findall(r'"([\w/-]+)"', texts)).intersection(rule_ids())
+    assert callable(check.function) and all(map(check.reports, named))
