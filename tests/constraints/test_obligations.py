@@ -28,3 +28,10 @@ def test_none_asks_for_a_size_of_zero(lint, size):
     }}"""
     listed = conditions(lint(body), "mem/alignment")
     assert not [x for x in listed if "tile == 0" in x or "tile / 8 == 0" in x]
+
+
+@pytest.mark.parametrize(("test", "is_error"), [("t.mode == 1", False), ("t.n != 0", True)])
+def test_a_type_fault_is_the_hosts_under_a_switch_but_not_under_a_size(lint, test, is_error):
+    report = lint(f"if ({test}) Cast(ub[512], ub, RoundMode::CAST_NONE, t.n);")
+    assert any(x.rule == "api/cast" for x in report.findings) is is_error
+    assert bool(conditions(report, "api/cast")) is not is_error

@@ -105,6 +105,27 @@ def test_one_keys_second_try_does_not_use_up_anothers(unit, monkeypatch):
     assert unit(text).units[0].undecided
 
 
+@pytest.mark.parametrize(("address", "is_warned"), [(2048, True), (4096, False)])
+def test_tensors_that_are_declared_to_overlap_are_no_obligation(unit, address, is_warned):
+    body = f"""LocalTensor<float> a(TPosition::VECIN, 0, 1024);
+    LocalTensor<float> b(TPosition::VECIN, {address}, 1024);
+    DataCopy(a, src, n); Duplicate(b, 0.0f, n); PipeBarrier<PIPE_ALL>(); DataCopy(dst, a, n);"""
+    report = unit(FRAME % ("AIV_ONLY", body))
+    assert verdict(report) == [("race/write-after-write", "warning")] * is_warned
+    assert not [x for x in report.units[0].obligations if x.rule.startswith("race")]
+
+
+def test_a_reported_race_is_not_also_an_obligation(unit):
+    body = """auto h = b.Get<half>();
+    for (uint32_t i = 0; i < m; ++i) {
+        DataCopy(ub[i * n], src, n); Duplicate(h[i * n], half(0), n);
+    }
+    PipeBarrier<PIPE_ALL>(); DataCopy(dst, ub, 64);"""
+    report = unit(FRAME % ("AIV_ONLY", BUFFER + body))
+    assert verdict(report) == [("race/write-after-write", "error")]
+    assert not [x for x in report.units[0].obligations if "`h` and `ub`" in x.condition]
+
+
 @pytest.mark.parametrize(("second", "races"), [("Add", False), ("Max", True)])
 def test_atomic_writes_excuse_each_other_only_if_of_one_kind(unit, second, races):
     body = f"""SetAtomicAdd<float>(); DataCopy(dst, ub, 64);

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.fixpoint.guards import is_size
 from ascendlint.analysis.goal import Goal, Nature
 from ascendlint.analysis.scopes import Scope, survey
 from ascendlint.checks.constraints import wraps
@@ -21,6 +22,9 @@ from ascendlint.checks.constraints.overlap import overlap_goals
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.nodes import EQ, NOT, Node, Term
 from ascendlint.events.program import Check, If, Kernel, Loop, Operation, Program, Statement
+from ascendlint.events.rewrite import variable_set
+from ascendlint.events.scalar_checks import is_scalar_check
+from ascendlint.machine.survey import survey_of
 from ascendlint.settings import Settings
 
 __all__ = ["Judge", "check", "goals_of"]
@@ -41,7 +45,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         goals = list(goals_of(statement, scope.program, kernel))
         for goal in goals:
             if not totals.takes(statement, scope, goal):
-                judge.add(statement, _unless_switched(goal, scope))
+                judge.add(statement, _unless_switched(goal, scope, kernel))
         for overflow in _overflows(statement, goals):
             if not _is_covered(overflow, scope, covered):
                 covered.add((overflow.wrap, overflow.used, scope))
@@ -52,12 +56,17 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     judge.finish()
 
 
-def _unless_switched(goal: Goal, scope: Scope) -> Goal:
-    """Under `if (tiling.dtype == HALF)`, code that is wrong for float is the host's to avoid."""
+def _unless_switched(goal: Goal, scope: Scope, kernel: Kernel) -> Goal:
+    """Under `if (tiling.dtype == HALF)`, code that is wrong for float is the host's to avoid.
+
+    A test such as `if (length != 0)` selects no type, since its input is a size.
+    """
     if goal.rule not in _TYPE_RULES:
         return goal
     tests = (x.args[0] if isinstance(x, Node) and x.op is NOT else x for x in scope.path)
-    is_switched = any(isinstance(x, Node) and x.op is EQ and is_on_launch(x) for x in tests)
+    compared = (x for x in tests if isinstance(x, Node) and x.op is EQ and is_on_launch(x))
+    about = survey_of(kernel, scope.program)
+    is_switched = any(not any(is_size(about, v) for v in variable_set(x)) for x in compared)
     return goal._replace(nature=Nature.WRAP) if is_switched else goal
 
 
@@ -83,7 +92,7 @@ def _overflows(statement: Statement, goals: list[Goal]) -> Iterator[wraps.Overfl
             yield from wraps.elsewhere(field.value)
     elif isinstance(statement, (If, Loop)):
         yield from wraps.elsewhere(statement.condition)
-    for goal in goals:
+    for goal in () if is_scalar_check(statement) else goals:
         yield from wraps.elsewhere(goal.condition)
 
 

@@ -28,6 +28,7 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
 from ascendlint.events.program import Kernel, Requirement, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
+from ascendlint.events.scalar_checks import is_scalar_check
 from ascendlint.positions import Position, Site
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
@@ -49,6 +50,15 @@ _CLAUSE_LIMIT: Final = 6_000
 _STEPS_PER_CASE: Final = 150
 _STEPS_PER_TERM: Final = 12
 _WRAPS: Final = "mem/wraparound"
+_UNSET: Final = "mem/uninitialised"
+# For each rule of scalar code, the one obligation that stands for all its places, and its breach.
+_SCALAR_OBLIGATIONS: Final = {
+    "mem/array-bounds": ("every index is inside its array", "an index is outside its array"),
+    "mem/shift": (
+        "every shift count is below the width of its operand",
+        "a shift count is not below the width of its operand",
+    ),
+}
 _NOT_UNDERSTOOD: Final = "it depends on code that was not understood"
 _TOO_HARD: Final = "the solver reached its limit"
 _NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
@@ -108,6 +118,7 @@ class Judge:
         self.hosted: list[PlacedGoal] = []
         self.open: list[PlacedGoal] = []
         self.lower_bounds: dict[Clause, Site] = {}
+        self.scalar: dict[str, Site] = {}  # Rules of scalar code that the host's inputs decide.
         self._ranges: dict[Scope, Intervals] = {}
         self._by_statement: dict[Statement, list[PlacedGoal]] = {}
         self._submitted: set[tuple[object, ...]] = set()
@@ -149,7 +160,11 @@ class Judge:
         for together in by_place.values():
             self._leave(together)
         self._leave_arithmetic([case for case in self.hosted if case.goal.rule == _WRAPS])
-        self.hosted, self.open, self.lower_bounds = [], [], {}
+        for rule, site in self.scalar.items():
+            if rule in _SCALAR_OBLIGATIONS:  # `_leave_arithmetic` speaks for the divisors.
+                text, message = _SCALAR_OBLIGATIONS[rule]
+                self.outcome.leave_to_host(Candidate(rule, message, site.position), text)
+        self.hosted, self.open, self.lower_bounds, self.scalar = [], [], {}, {}
         self.outcome.steps += self.solver.steps
         self.solver.steps = 0
 
@@ -186,6 +201,10 @@ class Judge:
             self.outcome.proved(goal.rule)
             return
         is_hosts = bool(self._unstated(case.passes))
+        is_scalar = is_scalar_check(case.statement) and self.detail is not Detail.ALL
+        if is_hosts and is_scalar and goal.rule != _UNSET:
+            self.scalar.setdefault(goal.rule, case.site)  # Launches evaluate it exactly.
+            return
         if solver.steps > 2 * solver.budget + (0 if is_hosts else _RESERVE):
             self._give_up(case, _TOO_HARD)
             return
@@ -340,6 +359,10 @@ class Judge:
             is_dark = any(v.kind is Kind.UNKNOWN for v in variables(*case.scope.path))
             self._give_up(case, _NOT_UNDERSTOOD if is_dark else _TOO_HARD)
             return
+        is_exact = self.detail is Detail.ALL and case.goal.rule != _UNSET  # As a contract needs it.
+        if is_scalar_check(case.statement) and not is_exact:
+            self._leave_scalar(case)
+            return
         if case.clauses is None or any(_forbids_work(x, case.goal) for x in case.clauses):
             universal = self._universal(case)
             if universal is None:
@@ -347,6 +370,17 @@ class Judge:
                 return
             case.clauses = [universal]
         self.hosted.append(case)
+
+    def _leave_scalar(self, case: PlacedGoal) -> None:
+        """A variable that only some modes set is a warning: no host is asked to answer for it."""
+        if case.goal.rule != _UNSET:
+            self.scalar.setdefault(case.goal.rule, case.site)
+            return
+        violation = Violation(self.survey, case.scope, case.goal)
+        if witness := violation.find(self.solver):
+            self._report(case, violation, witness, Evidence.SUSPECT, "")
+        else:
+            self._give_up(case, _TOO_HARD)
 
     def _universal(self, case: PlacedGoal) -> Clause | None:
         """The check itself, for every core and iteration, if nothing else stands in it."""
@@ -491,7 +525,7 @@ class Judge:
         """One obligation for it all: nearly every sum of two tiling fields is part of it."""
         clauses = [(clause, case.site) for case in wraps for clause in case.clauses or ()]
         clauses += self.lower_bounds.items()
-        if not clauses:
+        if not clauses and "mem/division-by-zero" not in self.scalar:
             return
         message = "sizes are negative, divisors are zero, or arithmetic wraps around"
         text = "no size is negative, no divisor is zero, and no length or loop bound wraps around"

@@ -322,8 +322,17 @@ class Sharing:
 
 
 def is_repeated_store(race: Race, run: Run) -> bool:
-    """Whether two cores make the same write to the same bytes, and may well write the same."""
+    """Whether two cores make the same write to the same bytes, and may well write the same.
+
+    A core that reads such bytes back after its own write gets the same in either order.
+    """
     first, second = race.first_touch, race.second_touch
+    if first.access.is_write != second.access.is_write:
+        read, write = sorted((first.access, second.access), key=lambda x: x.is_write)
+        twin = run.races.get((write, write, "cores"))
+        orders = [x.order for x in run.surveys if write.statement in x.order]
+        is_read_back = any(x[write.statement] < x.get(read.statement, -1) for x in orders)
+        return is_read_back and twin is not None and is_repeated_store(twin, run)
     if first.access is not second.access or first.span.start != second.span.start:
         return False
     about = run.surveys[run.cores.index(race.second.core)]

@@ -182,6 +182,8 @@ class ProgramCheck(MisuseCheck, RaceCheck):
     def _overlap_obligation(
         self, first: Access, second: Access, verdict: OverlapResult, said: set[object]
     ) -> None:
+        if (second, first) in self.settled:
+            return  # The same two calls race in the other order, and that is reported.
         names = races.operand(self.about, first), races.operand(self.about, second)
         if first.statement is second.statement:
             text = f"the parts of `{names[0]}` that different iterations use do not overlap"
@@ -200,12 +202,38 @@ class ProgramCheck(MisuseCheck, RaceCheck):
             related=related_places(site, (first.statement.site, "nothing orders it after this")),
             cause=races.missing_edge(first, second),
         )
-        if self.strict and (inputs := self.explorer.aim(verdict.goal)) is not None:
-            run = self.explorer.run(inputs, self.about.program)
-            if run is not None and (first, second) in run.races:
-                shown = races.race_candidate(
-                    self.kernel, self.about, run.races[first, second], run, ()
-                )
-                candidate = replace(candidate, witness=shown.witness, related=shown.related)
+        is_suspect = self._are_declared_to_overlap(first, second)
+        shown = self._shown((first, second), verdict) if self.strict or is_suspect else None
+        if shown and is_suspect:
+            self.outcome.submit(shown, Evidence.SUSPECT)
+            return
+        if shown:
+            candidate = replace(candidate, witness=shown.witness, related=shown.related)
         condition = f"{text}: {verdict.condition}" if verdict.condition else text
         self.outcome.leave_to_host(candidate, condition)
+
+    def _shown(self, pair: Pair, verdict: OverlapResult) -> Candidate | None:
+        """The race, from a run that is aimed at making the two overlap."""
+        inputs = self.explorer.aim(verdict.goal)
+        run = None if inputs is None else self.explorer.run(inputs, self.about.program)
+        if run is None or pair not in run.races:
+            return None
+        return races.race_candidate(self.kernel, self.about, run.races[pair], run, ())
+
+    def _are_declared_to_overlap(self, first: Access, second: Access) -> bool:
+        """Whether they use tensors placed by hand, such as 4096 bytes at 0 and 4096 at 2048.
+
+        The host could keep them apart only by leaving part of a tensor unused. A tensor that is
+        declared up to the end of its memory, or past it, says nothing about its use.
+        """
+        a, b = first.region.place, second.region.place
+        memory = self.kernel.target.memories.get(a.memory)
+        ranges = sorted(
+            (x.base, x.base + x.size)
+            for x in (a, b)
+            if isinstance(x.base, int) and isinstance(x.size, int) and x.size > 0
+        )
+        if a.memory == "GM" or memory is None or len(ranges) < 2:
+            return False
+        (start, end), (other_start, other_end) = ranges
+        return start < other_start < end and max(end, other_end) < memory.usable
