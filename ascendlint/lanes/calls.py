@@ -99,7 +99,7 @@ class Call:
     def at(self, role: str) -> Span:
         region = self.region(role)
         span = self.core.at(region)
-        if span.start % max(region.alignment, 1) and self.core.value(region.is_empty) == 0:
+        if span.start % (region.alignment or 1) and self.core.value(region.is_empty) == 0:
             raise Illegal(f"the address of `{region.name}` is not a multiple of {region.alignment}")
         return span
 

@@ -175,9 +175,9 @@ class _Executor:
 
     def step(self, core: Core, s: p.Statement) -> None:
         self.run.domain.site = s.site
-        self.run.spend(_STEPS_PER_STATEMENT)
+        self.run.steps += _STEPS_PER_STATEMENT
         if isinstance(s, RegisterOp):
-            self.run.steps += _STEPS_PER_OPERATION
+            self.run.spend(_STEPS_PER_OPERATION)
             registers.execute(core, s)
         elif isinstance(s, p.Operation):
             self.operate(core, s)
@@ -197,8 +197,9 @@ class _Executor:
             raise Stop(f"some of the code was not understood: {s.reason}")
 
     def operate(self, core: Core, operation: p.Operation) -> None:
-        self.run.steps += _STEPS_PER_OPERATION
-        _require(core, operation.requires)
+        self.run.spend(_STEPS_PER_OPERATION)
+        if operation.requires:
+            _require(core, operation.requires)
         decoded = self.decoded.get(operation)
         if decoded is None:
             decoded = self.decoded[operation] = Decoded(

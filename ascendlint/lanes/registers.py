@@ -40,6 +40,8 @@ def get(core: Core, register: Register) -> Vector:
     dtype = type_of(register)
     if not register.storage:
         raise Unmodelled
+    if register.parts == 1 and (held := core.registers.get(register.storage[0])):
+        return held.view(dtype)
     parts = [
         core.registers.get(at) or Vector.filled(core.run.leaf(_NEVER_SET), VECTOR_BYTES, "b8")
         for at in register.storage

@@ -70,12 +70,14 @@ class Scalars(Values):
             raise Unmodelled
 
     def _compute(self, node: Node) -> Any:
+        if not self.has_symbols:
+            return Values._compute(self, node)
         self.spend(_STEPS_PER_TERM)
         name = node.data if node.op is n.FUNC else node.op
         if name in (n.ITE, "fite") and type(self[node.args[0]]) is not Symbol:
             return super()._compute(node)
         values = [self[argument] for argument in node.args]
-        if not self.has_symbols or Symbol not in map(type, values):
+        if Symbol not in map(type, values):
             return super()._compute(node)
         if name in _KEEP_VALUE:
             return values[0]

@@ -96,7 +96,9 @@ class Core:
             forwards=False,
         )
         self.interpreter.values = scalars = Scalars(self._read_variable, self.domain, run.spend)
+        scalars.has_symbols = is_symbolic
         self.use(scalars)
+        self._buffer: Space | None = None  # Its own UB.
         self.registers: dict[int, Vector] = {}
         self.masks: dict[int, Vector] = {}
         self.modes: dict[Any, Any] = {}  # Settings that stay on, and the state of SDK objects.
@@ -114,7 +116,7 @@ class Core:
         if variable.kind not in (*LAUNCH_KINDS, Kind.UNKNOWN):
             return 0  # It stands in an arm that is not taken.
         value = None if variable.kind is Kind.UNKNOWN else given(run.inputs, variable)
-        if value is None and variable.is_real:  # An epsilon or a scale: any value will do.
+        if value is None and variable.is_real and self.is_symbolic:  # Such as an epsilon.
             leaf = Leaf(SIGNED, f"`{variable.name}`, whose value is not known")
             return self.scalars.symbol(run.leaf(leaf, Site(run.kernel.position)) >> 3)
         if value is None:
@@ -128,6 +130,8 @@ class Core:
 
     def space(self, memory: str, sub_core: int = 0) -> Space:
         """A cube core's UB is that of one of its vector cores, and their L1 is the cube core's."""
+        if memory == "UB" and self._buffer is not None:
+            return self._buffer
         owner = self.id
         if (owner.kind, memory) in (("aic", "UB"), ("aiv", "L1")):
             owner = CoreId("aiv" if memory == "UB" else "aic", owner.block, sub_core)
@@ -138,6 +142,8 @@ class Core:
                 raise Stop("a tensor has no address")
             size = known[memory].size if memory in known else _SCALE_MEMORY
             found = self.run.spaces[owner, memory] = Space(memory, size)
+        if memory == "UB" and owner is self.id:
+            self._buffer = found
         return found
 
     def tensor(self, place: Place) -> Tensor:
@@ -199,11 +205,21 @@ class Core:
 
     def read(self, span: Span, count: int) -> Vector:
         """So many elements in a row."""
-        cells = self.load(span.shaped(count * span.size))
-        return Vector(cells.reshape(-1, span.size), span.dtype)
+        size = span.size
+        if isinstance(span.space, Tensor) or count <= 0:
+            cells = self.load(span.shaped(count * size))
+        else:  # The usual case, which a vector function meets at every load.
+            self._touch(span, span.start, end := span.start + count * size, count * size, False)
+            cells = span.space.cells[span.start : end].copy()
+        return Vector(cells.reshape(-1, size), span.dtype)
 
     def write(self, span: Span, lanes: Vector) -> None:
-        self.store(span.shaped(lanes.cells.size), lanes.cells)
+        cells = lanes.cells
+        if isinstance(span.space, Tensor) or self.run.watcher or not cells.size:
+            self.store(span.shaped(cells.size), cells)
+        else:
+            self._touch(span, span.start, end := span.start + cells.size, cells.size, True)
+            span.space.cells[span.start : end] = cells.reshape(-1)
 
     def gather(self, span: Span, offsets: Array) -> Vector:
         """The elements that lie so many bytes from the span's start."""
@@ -226,7 +242,8 @@ class Core:
         return where
 
     def _touch(self, span: Span, low: int, end: int, size: int, is_write: bool) -> None:
-        self.run.spend(size // _BYTES_PER_STEP)
+        if self.is_symbolic:  # Nothing limits the size of a run on numbers.
+            self.run.spend(size // _BYTES_PER_STEP)
         span.space.reach(low, end, is_write)
         if is_write and span.allocation and end > span.allocation[1] and self.run.broken is None:
             raise Stop(f"a write runs past the end of `{span.name}`")
