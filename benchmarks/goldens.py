@@ -12,20 +12,26 @@ import ast
 import contextlib
 import io
 import json
+import multiprocessing
 import os
+import resource
 import sys
 import tempfile
-import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import corpus
+import ml_dtypes  # noqa: F401 (slow to import, so the forked runs share it)
 
-from ascendlint.cli import main as ascendlint
+import ascendlint.cli.execute  # noqa: F401 (likewise)
+from ascendlint.cli import main as command
 
 HERE = Path(__file__).resolve().parent
 _AVAILABLE = {*sys.stdlib_module_names, "numpy", "ml_dtypes"}
 
+_CPU_SECONDS = 20  # For each operator.
 # Operators with no example: the inputs that are matrices, and those that hold one number.
 _CALLS = {
     "asin_grad": ("y dy", ""),
@@ -79,7 +85,7 @@ def outcome(top: Path, golden: Path, unit: dict[str, str]) -> tuple[str, str]:
             _CALLS.get(golden.parents[2].name, ()), ("37,53", "1"), strict=False
         ):
             flags += (f"--shape={name}={shape}" for name in names.split())
-        ascendlint(["run", unit["entry"], *flags, *includes, "--output", str(path)])
+        command(["run", unit["entry"], *flags, *includes, "--output", str(path)])
         if not path.exists():
             return "crash", said.getvalue().strip()
         report = json.loads(path.read_text(encoding="utf-8"))
@@ -91,6 +97,16 @@ def outcome(top: Path, golden: Path, unit: dict[str, str]) -> tuple[str, str]:
     return problem["kind"], f"{problem['message']} ({problem['at']})"
 
 
+def limited(top: Path, golden: Path, unit: dict[str, str]) -> tuple[str, str]:
+    limits = (resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
+    context = multiprocessing.get_context("fork")
+    try:
+        with ProcessPoolExecutor(1, context, resource.setrlimit, limits) as pool:
+            return pool.submit(outcome, top, golden, unit).result()
+    except BrokenProcessPool:
+        return "too slow", f"no answer in {_CPU_SECONDS} CPU seconds"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, metavar="CORPUS")
@@ -100,10 +116,9 @@ def main() -> None:
     for golden, unit in operators(top).items():
         name = golden.parents[2].name
         if not arguments.only or name in arguments.only:
-            start = time.process_time()
-            kind, message = outcome(top, golden, unit)
+            kind, message = limited(top, golden, unit)
             counts[kind] += 1
-            print(f"{name}\t{time.process_time() - start:.1f} s\t{kind}\t{message}", flush=True)
+            print(f"{name}\t{kind}\t{message}", flush=True)
     print(corpus.table([["Result", "Operators"], *counts.most_common(), ["all", counts.total()]]))
 
 

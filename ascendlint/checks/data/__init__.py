@@ -27,6 +27,7 @@ _MOST_UNSTATED = 8  # With more free inputs, a guess is hardly ever a tiling tha
 _INDEPENDENT = 2  # So few inputs have no relation that the chosen tilings could all have missed.
 _NAMED = 3  # Tilings that a note spells out.
 _UNSTATED = "the tiling is not stated; give it with --tiling or `assume`"
+_ONLY_LAUNCHES = "only the launches of the host can be executed, not every tiling"
 _DOUBT = "the host may never send this tiling; state its relations with `assume`"
 
 
@@ -57,7 +58,7 @@ def judge_launch(
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     if any(finding.rule == "pad/accumulator" for finding in outcome.findings):
         return  # Executing the kernel would only show the same garbage again.
-    contracts = contracts_of(kernel)
+    contracts_of(kernel)  # A malformed one is an error, even if nothing is executed.
     view = survey(kernel)
     family = subject(kernel)
     free = [v for v in view.variables if _is_free(view, v)]
@@ -65,11 +66,28 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         family or settings.deep or (len(free) <= _INDEPENDENT and triage.may_leave_holes(view))
     ):
         return
-    is_guess = len(free) > _INDEPENDENT and not settings.deep  # It can then raise no alarm.
-    if is_guess and (len(free) > _MOST_UNSTATED or outcome.effort < 1):
+    # A host can tell which tilings are real, so `judge_launch` verifies such a kernel.
+    if not (settings.deep and kernel.can_send and len(free) > _INDEPENDENT):
+        _try_tilings(kernel, settings, outcome, family, len(free))
+    elif family:
+        outcome.give_up(family, kernel.position, _ONLY_LAUNCHES)
+    if settings.deep:
+        from ascendlint.checks.data import clearing, lemmas
+
+        solver = Solver(_DEEP_SOLVER_BUDGET)
+        claims = [*lemmas.prove(view, solver), *clearing.prove(view, solver)]
+        outcome.notes += [f"proved for all shapes: {claim}" for claim in claims]
+
+
+def _try_tilings(
+    kernel: Kernel, settings: Settings, outcome: Outcome, family: str, free: int
+) -> None:
+    view, contracts = survey(kernel), contracts_of(kernel)
+    is_guess = free > _INDEPENDENT and not settings.deep  # It can then raise no alarm.
+    if is_guess and (free > _MOST_UNSTATED or outcome.effort < 1):
         outcome.give_up(family, kernel.position, _UNSTATED)
         return
-    from ascendlint.checks.data import clearing, lemmas, tilings
+    from ascendlint.checks.data import tilings
     from ascendlint.checks.data.trial import Setup, attempt
 
     effort = 1.0 if settings.deep else 0.1 if is_guess else outcome.effort
@@ -90,10 +108,6 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         progress.listener(kernel.name, most, most)
     outcome.steps += solver.steps
     _conclude(kernel, settings, outcome, trials, family)
-    if settings.deep:
-        solver = Solver(_DEEP_SOLVER_BUDGET)
-        claims = [*lemmas.prove(view, solver), *clearing.prove(view, solver)]
-        outcome.notes += [f"proved for all shapes: {claim}" for claim in claims]
 
 
 def _is_free(view: Survey, variable: Var) -> bool:
