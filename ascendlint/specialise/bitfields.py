@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
@@ -34,9 +34,10 @@ def narrow(m: Evaluator, member: Value, type: Type) -> None:
 
 def placed(m: Evaluator, owner: ClassType, member: classes.Member) -> Type:
     """The type of a member that is reached by its offset. A bit-field's then holds its shift."""
-    if not isinstance(type := member.type, BitField):
-        return type
-    return types.bit_field(type.base, type.bits, classes.measured(m, owner).shifts[member.name])
+    type = member.type.bare
+    if not isinstance(type, IntType) or not 0 < member.bits < type.bits:
+        return member.type
+    return types.bit_field(type, member.bits, classes.measured(m, owner).shifts[member.name])
 
 
 def _word(field: Stored | View) -> Value:
@@ -58,42 +59,49 @@ def store(m: Evaluator, field: Stored | View, type: BitField, value: Value) -> N
 
 
 def has_any(value: Value) -> bool:
-    return isinstance(value, Object) and any(
-        isinstance(field.type, BitField) for field in value.fields.values()
-    )
+    shape = value.type.layout if isinstance(value, Object) else None
+    return shape is not None and any(member.bits for member in shape.members)
 
 
-def within(m: Evaluator, view: View) -> list[tuple[Cell, int]] | None:
-    """The members that a view of a struct of bit-fields covers, each with its shift in the view."""
+class Covered(NamedTuple):
+    """A member of a struct, and where it lies in a word through which the struct is seen."""
+
+    cell: Cell
+    shift: int
+    bits: int
+
+
+def within(m: Evaluator, view: View) -> list[Covered] | None:
+    """What a view of a struct of bit-fields covers. None for any other view."""
     owner = view.target
     if not (isinstance(owner, Object) and isinstance(view.offset, int) and has_any(owner)):
         return None
     shape, found = classes.measured(m, owner.type), []
-    for name, field in owner.fields.items():
-        shift = (shape.offsets[name] - view.offset) * 8 + shape.shifts.get(name, 0)
-        if -8 * m.size_of(field.type) < shift < view.type.bits:
+    for member in shape.members:
+        field, bits = owner.fields[member.name], member.bits or 8 * m.size_of(member.type)
+        shift = (shape.offsets[member.name] - view.offset) * 8 + shape.shifts.get(member.name, 0)
+        if -bits < shift < view.type.bits and (member.bits or not member.is_padding):
             if not isinstance(field, Cell) or not isinstance(field.type, IntType):
                 return None
-            if shift + field.type.bits > 0:
-                found.append((field, shift))
+            found.append(Covered(field, shift, bits))
     return found
 
 
-def packed(m: Evaluator, members: list[tuple[Cell, int]]) -> Int:
+def packed(m: Evaluator, members: list[Covered]) -> Int:
+    """The word that they make. One that was never set counts as 0."""
     parts = (
-        _shifted(low_bits(m.integer(cell), cell.type.bits), shift)
-        for cell, shift in members
+        _shifted(low_bits(m.integer(cell), bits), shift)
+        for cell, shift, bits in members
         if not isinstance(cell.value, Unknown) or cell.value.reason
     )
     return Int(terms.total(parts), types.UINT64)
 
 
-def unpack(m: Evaluator, members: list[tuple[Cell, int]], word: Term, bits: int) -> None:
-    """Store a word of so many bits over the members that it covers."""
-    for cell, shift in members:
-        start, end = max(shift, 0), min(shift + cell.type.bits, bits)
-        is_whole = end - start == cell.type.bits
-        before = 0 if is_whole or not isinstance(cell.value, Int) else cell.value.term
+def unpack(m: Evaluator, members: list[Covered], word: Term, width: int) -> None:
+    """Store a word of that width over the members that it covers."""
+    for cell, shift, bits in members:
+        start, end = max(shift, 0), min(shift + bits, width)
+        before = cell.value.term if end - start < bits and isinstance(cell.value, Int) else 0
         after = inserted(before, terms.shr(word, start), start - shift, end - start)
         m.write(cell, conversions.scalar(m, Int(after, types.INT64), cell.type, explicit=True))
 

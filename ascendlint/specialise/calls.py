@@ -22,6 +22,7 @@ from ascendlint.specialise import (
     objects,
     overloads,
     ranking,
+    skipping,
     statements,
     templates,
     typenames,
@@ -47,7 +48,6 @@ from ascendlint.specialise.values import (
     Braced,
     Cell,
     Choice,
-    Float,
     Int,
     Object,
     OpenField,
@@ -60,7 +60,6 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
-_NAMELESS: Final = Written()
 DEEPEST_CALL: Final = 300
 DEEPEST_UNDECIDED_RECURSION: Final = (
     4  # Calls of a function by itself under conditions that are open.
@@ -125,13 +124,13 @@ def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
     if this and (isinstance(entity, Functions) or classes.unknown_base(m, this.type)):
         arguments.append(this)  # It may be a method.
     written = callee.parts[-1].name if isinstance(callee, s.Name) else ""
-    return unknown_call(m, entity, arguments, Written(written))
+    return skipping.unknown_call(m, entity, arguments, Written(written))
 
 
 def _construct(m: Evaluator, type: Type, arguments: list[Value], node: s.Call) -> Value:
     bare = type.bare
     if isinstance(bare, UnknownType) and len(arguments) > 1:
-        return unknown_call(m, Unknown(bare.name, bare), arguments)
+        return skipping.unknown_call(m, Unknown(bare.name, bare), arguments)
     if node.braced and initialisers.listed_type(m, bare, arguments):
         return conversions.convert(m, Braced(arguments), bare)
     if not isinstance(bare, ClassType):
@@ -207,13 +206,15 @@ def _method(
         owner = m.concrete.absent(owner)
     if isinstance(owner, Stored) and isinstance(owner.type.bare, ClassType):
         if not owner.place.memory:
-            return unknown_call(
+            return skipping.unknown_call(
                 m, Unknown(f"`{written}` is called through a null pointer", types.VOID), arguments
             )
         owner = initialisers.copied(m, owner.type, owner, owner.name)
     if not isinstance(owner, Object):
         reason = getattr(owner, "reason", "") or f"`{written}` is called on an unknown object"
-        return unknown_call(m, Unknown(reason, types.VOID), arguments, Written(written, True))
+        return skipping.unknown_call(
+            m, Unknown(reason, types.VOID), arguments, Written(written, True)
+        )
     try:
         found = member_named(m, owner.type, name, scope)
     except (lookup.NotDeclared, lookup.NoMember) as error:
@@ -222,13 +223,13 @@ def _method(
         reason = str(error)
         if isinstance(error, lookup.NoMember):
             reason = f"`{owner.type.qualified}::{written}` is not declared"
-        return unknown_call(m, Unknown(reason, types.VOID), [owner, *arguments])
+        return skipping.unknown_call(m, Unknown(reason, types.VOID), [owner, *arguments])
     if not isinstance(found, Functions):
         held = m.member(owner, written) if isinstance(found, Field) else m.denoted(found)
         return call_value(m, held, arguments, node.arguments)
     result = try_call(m, found, owner, arguments, node.arguments, len(name.parts) == 1)
     if result is None:
-        return unknown_call(m, found, [*arguments, owner] if m.outside else arguments)
+        return skipping.unknown_call(m, found, [*arguments, owner] if m.outside else arguments)
     return result
 
 
@@ -248,7 +249,7 @@ def call_value(
             result = VOID  # A callback that was never set: whatever guards the call rules it out.
         elif isinstance(value, Object):
             result = operator(m, "()", [value, *arguments], syntax)
-        return unknown_call(m, value, arguments) if result is None else result
+        return skipping.unknown_call(m, value, arguments) if result is None else result
 
     return flow.each(m, m.load(callee), one)
 
@@ -357,55 +358,6 @@ def _remembered(m: Evaluator, chosen: Chosen, arguments: Sequence[Value]) -> Val
     return result
 
 
-def unknown_call(
-    m: Evaluator, callee: Value, arguments: Sequence[Value], written: Written = _NAMELESS
-) -> Value:
-    lost = next((x for x in arguments if isinstance(x.type.bare, UnknownType)), None)
-    if isinstance(callee, Unknown):
-        reason = callee.reason or "a function pointer that is not set is called"
-    elif lost is not None:
-        reason = lost.type.bare.name
-    else:
-        name = getattr(callee, "name", "") or callee.type.name
-        given = ", ".join(getattr(x.type, "qualified", x.type.name) for x in arguments)
-        reason = f"no `{name}` that is known takes ({given})"
-    if m.is_unevaluated:
-        if isinstance(callee, Unknown) or lost is not None:
-            return Unknown(reason, types.unknown_type(reason))
-        raise lookup.NoMember(reason)
-    result = skipped(m, reason, arguments, written)
-    if isinstance(callee, Unknown):  # Any of its parameters may be a reference.
-        _forget_outputs(m, reason, arguments)
-    return result
-
-
-def _forget_outputs(m: Evaluator, reason: str, arguments: Sequence[Value]) -> None:
-    """A number that a call which is not run could take by reference is no longer known."""
-    for value in arguments if m.outside is None and m.host is None else ():
-        is_number = isinstance(value, Cell) and isinstance(value.value, (Int, Float))
-        if is_number and isinstance(value, Cell) and value.category is not categories.CONST:
-            m.write(value, Unknown(reason, value.type))
-
-
-def skipped(
-    m: Evaluator, reason: str, arguments: Sequence[Value], written: Written = _NAMELESS
-) -> Value:
-    """Stand in for a call that is not run: what it may have set is no longer known."""
-    if m.outside is not None:
-        return m.outside.call(written, arguments)
-    m.gap(reason, arguments)
-    for value in arguments:
-        held = value.value if isinstance(value, Cell) else value
-        if m.host is not None and isinstance(held, Closure):  # A callback, which may launch.
-            try_call(m, held.functions, held.this, [], ())
-        target = held.target if isinstance(held, Pointer) else None
-        is_output = target is not None and not isinstance(getattr(target, "origin", None), str)
-        for cell in objects.cells(m, target or value):
-            if is_output or (isinstance(cell.value, Unknown) and not cell.value.reason):
-                m.write(cell, Unknown(reason, cell.type))
-    return Unknown(reason, types.unknown_type(reason))
-
-
 def bind(m: Evaluator, chosen: Chosen, arguments: Sequence[Value], scope: Scope) -> None:
     assert chosen.definition is not None
     parameters = chosen.definition.signature.get().parameters
@@ -462,8 +414,8 @@ def invoke(
         outputs = [
             x for x, y in pairs if isinstance(y, types.ReferenceType) and not types.is_const(y)
         ]
-        _forget_outputs(m, reason, outputs)
-        return skipped(m, reason, given)
+        skipping.forget_outputs(m, reason, outputs)
+        return skipping.skipped(m, reason, given)
     if m.host is not None and not is_constructor:
         owner = chosen.owner.qualified.rpartition("::")[2] if chosen.owner else ""
         if not m.host.enters(node, is_deduced, arguments, owner):
@@ -471,7 +423,7 @@ def invoke(
                 if isinstance(type, types.ReferenceType) and not types.is_const(type):
                     for cell in objects.cells(m, value):
                         m.write(cell, Unknown(f"`{name}` is host code", cell.type))
-            return skipped(m, f"`{name}` is host code", arguments)
+            return skipping.skipped(m, f"`{name}` is host code", arguments)
     if chosen.owner is not None and this is not None:
         if not (this.name or is_constructor) and classes.needs_destruction(m, this.type):
             this.name = "temporary"  # The method may copy `*this`, which must then not be adopted.
@@ -486,7 +438,7 @@ def invoke(
     if caller.depth > DEEPEST_CALL or len(set(lengths)) > DEEPEST_UNDECIDED_RECURSION:
         reason = f"`{name}` is recursive, and its depth is not constant"
         if m.outside is not None:
-            return skipped(m, reason, [*arguments, this] if this else arguments)
+            return skipping.skipped(m, reason, [*arguments, this] if this else arguments)
         raise NotUnderstood(reason)
     m.steps += 2
     m.check_budget()

@@ -31,6 +31,11 @@ class Member(NamedTuple):
     node: s.Variable
     bits: int  # The width of a bit-field, or 0.
 
+    @property
+    def is_padding(self) -> bool:
+        """Whether it is a bit-field with no name, as in `uint32_t : 4`."""
+        return self.node.bits is not None and not self.name.isidentifier()
+
 
 class Layout:
     def __init__(self, members: list[Member], is_union: bool) -> None:
@@ -199,8 +204,9 @@ def layout(m: Evaluator, type: ClassType) -> Layout:
             if declared.bare is type:
                 declared = types.unknown_type(f"`{type.name}` contains itself")
             kept = declared if isinstance(declared, ReferenceType) else declared.bare
-            if type_of_bits := _bit_field(kept, bits):
-                kept = type_of_bits
+            always_fits = kept is types.BOOL or isinstance(kept, types.EnumType)
+            if isinstance(kept, types.IntType) and 0 < bits < kept.bits and not always_fits:
+                kept = types.bit_field(kept, bits)
             name = node.name.parts[-1].name
             members.append(Member(name, kept, node, bits))
             if types.is_const(declared):
@@ -210,13 +216,6 @@ def layout(m: Evaluator, type: ClassType) -> Layout:
         found = type.layout = Layout(members, type.declaration[0].union)
         found.categories = categories
     return found
-
-
-def _bit_field(base: Type, bits: int) -> Type | None:
-    """None where the width cuts nothing. A `bool` or an enumerator is taken to fit."""
-    if type(base) is types.IntType and base is not types.BOOL and 0 < bits < base.bits:
-        return types.bit_field(base, bits)
-    return None
 
 
 def needs_destruction(m: Evaluator, type: Type) -> bool:
@@ -252,6 +251,7 @@ def measured(m: Evaluator, type: ClassType) -> Layout:
 def _measure(m: Evaluator, type: ClassType, shape: Layout) -> None:
     end = previous_end = 0  # In bits.
     follows = {x.name for x in shape.members if body(m, type).overlaid.get(x.node)}
+    breaks = {x.name for x in shape.members if x.is_padding and not x.bits}  # `: 0` ends a word.
     node = type.declaration[0]
     asked = {x.name: _asked_alignment(m, x.node, type) for x in shape.members if x.node.alignment}
     if True in node.virtual:
@@ -263,7 +263,8 @@ def _measure(m: Evaluator, type: ClassType, shape: Layout) -> None:
             inner = types.UINT64
         alignment = max(alignment_of(m, inner), asked.get(str(key), 1))
         alignment = min(alignment, node.packing or alignment)
-        size = 0 if key is inner and is_empty(m, inner) else size_of(m, inner) * 8
+        takes_no_room = key in breaks or (key is inner and is_empty(m, inner))
+        size = 0 if takes_no_room else size_of(m, inner) * 8
         start = end if not shape.is_union else previous_end if key in follows else 0
         if not bits or start % size + bits > size:
             start = -(-start // (alignment * 8)) * alignment * 8

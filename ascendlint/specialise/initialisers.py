@@ -318,7 +318,7 @@ def aggregate(m: Evaluator, made: Object, items: list[Value], labels: list[str] 
                 item = _next_item(m, base.type, items)
                 given[base.type] = item.items if isinstance(item, Braced) else [item]
         for member in members:
-            if items:
+            if items and not member.is_padding:
                 given[member.name] = [_next_item(m, member.type, items)]
     objects.fill(m, made, given, True)
     if items and not labels:

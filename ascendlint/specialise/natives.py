@@ -9,11 +9,21 @@ from typing import TYPE_CHECKING, Any, Final
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
-from ascendlint.specialise import calls, merging, objects, undefined
+from ascendlint.specialise import merging, objects, skipping, undefined
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.scopes import Functions
 from ascendlint.specialise.types import UnknownType
-from ascendlint.specialise.values import VOID, Braced, Cell, Choice, Object, OpenField, Value
+from ascendlint.specialise.values import (
+    VOID,
+    Array,
+    Braced,
+    Cell,
+    Choice,
+    Object,
+    OpenField,
+    Pointer,
+    Value,
+)
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -42,6 +52,9 @@ def call(
     """None if no native of the set accepts the arguments."""
     start = len(m.body)
     arguments = [_loaded(m, operand) for operand in operands]
+    lent = [x for value in arguments for x in _lent_cells(m, value)]
+    if any(cell.value.doubt is None for cell in lent):
+        _trust(m, lent)  # `MrgSort` is given four lengths, and uses as many as it has lists.
     try:
         result = _split(m, functions, this, arguments, operands, syntax)
     except _Refused:
@@ -51,7 +64,20 @@ def call(
         is_input = value.doubt is not None and getattr(operand, "value", value) is value
         if is_input and any(isinstance(x, p.Operation) for x in m.body[start:]):
             undefined.use(m, value)  # Such as the number that `Duplicate` stores.
+    _trust(m, lent)  # The call may have filled them.
     return result
+
+
+def _lent_cells(m: Evaluator, argument: Value) -> list[Cell]:
+    """The numbers that a call is given as an array, or by address."""
+    target = argument.target if isinstance(argument, Pointer) else argument
+    return objects.cells(m, target) if isinstance(target, (Array, Cell)) else []
+
+
+def _trust(m: Evaluator, cells: list[Cell]) -> None:
+    for cell in cells:
+        if cell.value.doubt is not None:
+            m.write(cell, undefined.trusted(cell.value))
 
 
 def _loaded(m: Evaluator, value: Value) -> Value:
@@ -133,4 +159,4 @@ def _run(
         if lost:
             reason = lost
             break
-    return calls.skipped(m, reason, [*operands, *([this] if this else [])])
+    return skipping.skipped(m, reason, [*operands, *([this] if this else [])])

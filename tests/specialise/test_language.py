@@ -5,6 +5,57 @@ import pytest
 from probing import probed, program_of
 
 CASES = {
+    "const selects an operator, a conversion and an inherited method": (
+        "struct A { int operator[](int) { return 1; } int operator[](int) const { return 2; }"
+        "operator int() const { return 3; } operator int() { return 4; }"
+        "virtual int V() { return 5; } virtual int V() const { return 6; } };"
+        "struct B : A { int V() const override { return 7; } int V() override { return 8; } };"
+        "const A fixed{};",
+        "B b; const A& a = b; probe(b[0], a[0], int(a), int(b), a.V(), b.V(), fixed[0]);",
+        [1, 2, 3, 4, 7, 8, 2],
+    ),
+    "a plain function that takes a const reference beats a template": (
+        "struct A {}; template <class T> int F(T) { return 1; } int F(const A&) { return 2; }"
+        "template <class T> int G(T&) { return 3; } template <class T> int G(const T&) { return 4; }",
+        "A a; const A c{}; probe(F(a), G(a), G(c));",
+        [2, 3, 4],
+    ),
+    "a float is promoted to double": (
+        "int F(int64_t) { return 1; } int F(double) { return 2; }",
+        "probe(F(1.0f));",
+        [2],
+    ),
+    "an object is moved only if it is expiring": (
+        "struct A { int v = 0; A() {} A(A&&) : v(1) {} A(const A&) : v(2) {} };"
+        "template <class T> A Pass(T&& a) { return A(std::forward<T>(a)); } A Back(A a) { return a; }",
+        "A a; A b = a, c = std::move(a); probe(b.v, c.v, Pass(a).v, Pass(A()).v, Back(a).v);",
+        [2, 1, 2, 1, 1],
+    ),
+    "unnamed bit-fields take room but no initialiser": (
+        "struct A { uint8_t a : 3, : 2, b : 3; uint8_t c : 1; uint8_t : 0; uint8_t d : 1; };",
+        "A v{1, 5, 1, 1}; probe(sizeof(A), *reinterpret_cast<uint8_t*>(&v), v.b, v.d);",
+        [3, 161, 5, 1],
+    ),
+    "a wide bit-field, and the type that it is copied as": (
+        "struct A { uint64_t wide : 40; uint32_t low : 4 = 15; };",
+        "A v{0}; v.wide -= 1; auto copy = v.low; probe(v.wide, v.low - 16, ++copy, ++v.low);",
+        [(1 << 40) - 1, -1, 16, 0],
+    ),
+    "bit-fields are stored through a pointer to their word": (
+        "struct A { uint16_t a : 4; int16_t b : 4; bool on : 1; uint16_t c : 7; };",
+        "A v; *reinterpret_cast<uint16_t*>(&v) = 0x12F3; probe(v.a, v.b, v.on, v.c);",
+        [3, -1, 0, 9],
+    ),
+    "a goto leaves two loops": (
+        "struct D { ~D() { probe(9); } };",
+        "D kept; int n = 0; for (int i = 0; i < 500; ++i) { for (;;) { D left; if (++n == 2) goto out; } } out: probe(n);",
+        [9, 9, 2, 9],
+    ),
+    "a narrow step of a wide variable": (
+        "",
+        "uint32_t v = 300; for (int i = 0; i < 300; ++i) { if (i < 2) probe(v); v = uint8_t(v + 1); }",
+        [300, 45],
+    ),
     "an alias of an unnamed class": (
         "using None = const struct { int pad[4]; }; None Make() { return (None){0}; }",
         "probe(sizeof(None), std::is_same<decltype(Make()), int>::value);",
