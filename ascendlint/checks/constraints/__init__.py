@@ -16,8 +16,9 @@ from ascendlint.checks.constraints import wraps
 from ascendlint.checks.constraints.assumptions import are_consistent
 from ascendlint.checks.constraints.capacity import Totals
 from ascendlint.checks.constraints.goals import access_goals, goal_of
-from ascendlint.checks.constraints.judge import Detail, Judge
+from ascendlint.checks.constraints.judge import Judge
 from ascendlint.checks.constraints.modes import mode_goals
+from ascendlint.checks.constraints.obligations import Detail
 from ascendlint.checks.constraints.overlap import overlap_goals
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.nodes import EQ, NOT, Node, Term

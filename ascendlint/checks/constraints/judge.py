@@ -6,26 +6,25 @@ it with every loop and core at work, so it is latent, and the condition is `n <=
 
 from __future__ import annotations
 
-from enum import Enum
 from typing import Final
 
-from ascendlint.analysis.clauses import Clause, is_on_launch
+from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.goal import Goal, Nature
-from ascendlint.analysis.memo import entries, memoised
-from ascendlint.analysis.preconditions import lower_bounds
-from ascendlint.analysis.preconditions.counterexamples import Violation, opaque, with_history
-from ascendlint.analysis.preconditions.elimination import Elimination, internal
+from ascendlint.analysis.memo import entries
+from ascendlint.analysis.preconditions.counterexamples import Violation, with_history
+from ascendlint.analysis.preconditions.elimination import internal
 from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
 from ascendlint.analysis.reachability import HostReach
-from ascendlint.analysis.scopes import INPUT_KINDS, Scope, Survey, survey
+from ascendlint.analysis.scopes import INPUT_KINDS, Scope, survey
 from ascendlint.checks.constraints import wording
 from ascendlint.checks.constraints.goals import goal_of
 from ascendlint.checks.constraints.inconsistencies import Inconsistencies
+from ascendlint.checks.constraints.obligations import WRAPS, Detail, ObligationWriter
 from ascendlint.checks.constraints.placed_goal import PlacedGoal
-from ascendlint.checks.outcome import Outcome, call_stack, related_places, witness_of
-from ascendlint.events import nodes as n
+from ascendlint.checks.constraints.restating import Restater, forbids_work
+from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
+from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.program import Kernel, Requirement, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
 from ascendlint.events.scalar_checks import is_scalar_check
@@ -34,72 +33,21 @@ from ascendlint.solver import Model, Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.queries import QUERY_LIMIT
 from ascendlint.triage import (
-    Avoidable,
     Candidate,
     Caveat,
     Evidence,
     Related,
-    decide,
 )
 
 _BUDGET: Final = (
     900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
 )
 _RESERVE: Final = 300_000  # For a violation that does not depend on what the host chooses.
-_CLAUSE_LIMIT: Final = 6_000
-_STEPS_PER_CASE: Final = 150
 _STEPS_PER_TERM: Final = 12
-_WRAPS: Final = "mem/wraparound"
 _UNSET: Final = "mem/uninitialised"
-# For each rule of scalar code, the one obligation that stands for all its places, and its breach.
-_SCALAR_OBLIGATIONS: Final = {
-    "mem/array-bounds": ("every index is inside its array", "an index is outside its array"),
-    "mem/shift": (
-        "every shift count is below the width of its operand",
-        "a shift count is not below the width of its operand",
-    ),
-}
 _NOT_UNDERSTOOD: Final = "it depends on code that was not understood"
 _TOO_HARD: Final = "the solver reached its limit"
 _NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
-
-
-class Detail(Enum):
-    """How closely the obligations will be read."""
-
-    COUNTED = "counted"
-    EACH = "each"  # As warnings, with witnesses.
-    ALL = "all"  # In a contract, down to each overflow.
-
-
-@memoised
-def _restatements() -> dict[tuple[Term, ...], list[Clause] | None]:
-    """By check and facts. The variants of a kernel repeat most of their checks."""
-    return {}
-
-
-@memoised
-def _witnessed() -> dict[tuple[str, Position], Survey]:
-    """By rule and place, the one variant for whose obligation a witness is sought."""
-    return {}
-
-
-def _forbids_work(clause: Clause, goal: Goal) -> bool:
-    """Whether only a launch without its buffers, or with a size of zero, could keep it."""
-    if clause.condition != 0:
-        return False
-    if all(v.is_null_test for v in variables(*clause.guards)):
-        return True
-    return goal.nature is not Nature.WRAP and all(map(_is_nonzero_test, clause.guards))
-
-
-def _is_nonzero_test(guard: Term) -> bool:
-    """Whether it reads `x != 0` or `x >= 1`."""
-    zero = t.negate(guard)
-    if not isinstance(zero, Node) or zero.op not in (n.EQ, n.LE):
-        return False
-    constant, parts = t.linear(zero.args[0])
-    return constant == 0 and all(c > 0 for c in parts.values())
 
 
 class Judge:
@@ -113,11 +61,11 @@ class Judge:
         self.solver = Solver(int(_BUDGET * effort))
         self.detail = detail
         self.entry = Site(kernel.position)
-        self.assumptions = conjuncts(map(ideal, self.survey.assumptions))
+        self.restater = Restater(self.survey, self.solver)
+        self.assumptions = self.restater.assumptions
         self.cases: list[PlacedGoal] = []
         self.hosted: list[PlacedGoal] = []
         self.open: list[PlacedGoal] = []
-        self.lower_bounds: dict[Clause, Site] = {}
         self.scalar: dict[str, Site] = {}  # Rules of scalar code that the host's inputs decide.
         self._ranges: dict[Scope, Intervals] = {}
         self._by_statement: dict[Statement, list[PlacedGoal]] = {}
@@ -155,21 +103,21 @@ class Judge:
         inconsistencies = Inconsistencies(self.survey, self.solver, [*self.hosted, *self.open])
         by_place: dict[tuple[str, Position], list[PlacedGoal]] = {}
         for case in self.hosted:
-            if case.goal.rule != _WRAPS and not self._warns(case, inconsistencies):
+            if case.goal.rule != WRAPS and not self._warns(case, inconsistencies):
                 by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
+        writer = ObligationWriter(self.survey, self.solver, self.outcome, self.detail)
         for together in by_place.values():
-            self._leave(together)
-        self._leave_arithmetic([case for case in self.hosted if case.goal.rule == _WRAPS])
-        for rule, site in self.scalar.items():
-            if rule in _SCALAR_OBLIGATIONS:  # `_leave_arithmetic` speaks for the divisors.
-                text, message = _SCALAR_OBLIGATIONS[rule]
-                self.outcome.leave_to_host(Candidate(rule, message, site.position), text)
-        self.hosted, self.open, self.lower_bounds, self.scalar = [], [], {}, {}
+            writer.leave(together)
+        wraps = (case for case in self.hosted if case.goal.rule == WRAPS)
+        clauses = [(clause, case.site) for case in wraps for clause in case.clauses or ()]
+        clauses += self.restater.lower_bounds.items()
+        writer.leave_arithmetic(self.entry.position, clauses, self.scalar)
+        self.hosted, self.open, self.restater.lower_bounds, self.scalar = [], [], {}, {}
         self.outcome.steps += self.solver.steps
         self.solver.steps = 0
 
     def _urgency(self, case: PlacedGoal) -> tuple[bool, bool, bool]:
-        is_minor = case.goal.rule == _WRAPS
+        is_minor = case.goal.rule == WRAPS
         is_large = len(variable_set(case.passes)) > 6 and case.goal.rule != "mem/capacity"
         is_hosts = bool(self._unstated(case.passes)) and case.goal.rule != "mem/capacity"
         return is_minor, is_hosts, is_large
@@ -212,7 +160,7 @@ class Judge:
         solver.steps += 60 + 15 * len(facts)
         if is_hosts and goal.nature is Nature.WRAP and not self._is_read(goal):
             case.facts = facts
-            if (universal := self._universal(case)) is not None and universal.ranges:
+            if (universal := self.restater.universal(case)) is not None and universal.ranges:
                 case.clauses = [universal]
                 self.hosted.append(case)
                 return
@@ -228,7 +176,7 @@ class Judge:
         possible = None if is_hosts else solver.solve(whole, 0).possible
         if possible is not False:
             case.facts = facts
-            case.clauses = self._restate(case, is_violable=bool(possible))
+            case.clauses = self.restater.restate(case, is_violable=bool(possible))
             if case.clauses == []:
                 possible = False
             elif possible is None and not (is_light and case.clauses):
@@ -244,53 +192,7 @@ class Judge:
             self._blame_host(case, asked)
 
     def _is_read(self, overflow: Goal) -> bool:
-        return self.detail is Detail.ALL or (self.detail is Detail.EACH and overflow.rule != _WRAPS)
-
-    def _restate(self, case: PlacedGoal, is_violable: bool) -> list[Clause] | None:
-        """Conditions on the inputs that ensure it, less those that always hold."""
-        facts = [*case.facts, *(x for x in self.survey.given if internal(x))]
-        key, restated = (case.passes, *facts), _restatements()
-        if key not in restated:
-            order = [loop.index for loop in case.scope.loops]
-            cores = [v for v in variables(*facts) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
-            elimination = Elimination([*cores, *order])
-            restated[key] = elimination.clauses(case.passes, facts)
-            self.solver.steps += _STEPS_PER_CASE * elimination.cases + 20 * len(facts)
-        clauses = restated[key]
-        if clauses is None:
-            return None
-        left = []
-        for clause in clauses:
-            if (is_violable and len(clauses) == 1) or not self._holds(clause, [], 0):
-                left += self._beyond_lower_bounds(clause, case)
-        return left
-
-    def _holds(self, clause: Clause, floors: list[Term], limit: int = _CLAUSE_LIMIT) -> bool:
-        given = [*clause.guards, *self.assumptions, *floors]
-        if clause.condition == 0:
-            return self.solver.solve(given, 0).possible is False
-        # The condition alone is a smaller question, and far more often one that was asked before.
-        if self.solver.proves(clause.condition, floors, limit):
-            return True
-        return self.solver.proves(clause.condition, given, limit)
-
-    def _beyond_lower_bounds(self, clause: Clause, case: PlacedGoal) -> list[Clause]:
-        """The clause, unless it only rules out senseless inputs. Those become lower bounds."""
-        least = lower_bounds.floors(clause.condition)
-        if (own := lower_bounds.floor_of(clause)) and own in lower_bounds.floors(
-            case.passes
-        ).items():
-            least = dict([own])
-        least = {v: floor for v, floor in least.items() if not self.survey.is_stated(v)}
-        floors = [t.ge(input_, floor) for input_, floor in least.items()]
-        if not self._holds(lower_bounds.simplified(clause, least), floors):
-            return [clause]
-        for input_, floor in least.items():
-            tests = (x for x in clause.guards if x in case.scope.facts) if floor else ()
-            guards = tuple(x for x in tests if input_ not in variable_set(x))
-            self.lower_bounds.setdefault(Clause(guards, t.ge(input_, floor)), case.site)
-        case.needs_lower_bounds |= bool(least)
-        return []
+        return self.detail is Detail.ALL or (self.detail is Detail.EACH and overflow.rule != WRAPS)
 
     def _blames_kernel(self, case: PlacedGoal, asked: list[Term]) -> bool:
         """Report the violation if the host has no reasonable way to avoid it."""
@@ -338,7 +240,7 @@ class Judge:
 
     def _wraps_on_given_inputs(self, case: PlacedGoal, kept: list[Term], asked: list[Term]) -> bool:
         is_stated = any(map(self.survey.is_stated, variables(*kept)))
-        if not is_stated and case.goal.rule == _WRAPS:
+        if not is_stated and case.goal.rule == WRAPS:
             return False  # Code may well wrap on purpose.
         unstated = self._unstated(*(kept if is_stated else asked))
         return all(v.kind is Kind.CORE_COUNT for v in unstated)
@@ -363,8 +265,8 @@ class Judge:
         if is_scalar_check(case.statement) and not is_exact:
             self._leave_scalar(case)
             return
-        if case.clauses is None or any(_forbids_work(x, case.goal) for x in case.clauses):
-            universal = self._universal(case)
+        if case.clauses is None or any(forbids_work(x, case.goal) for x in case.clauses):
+            universal = self.restater.universal(case)
             if universal is None:
                 self._give_up(case, _NO_CONDITION)
                 return
@@ -382,38 +284,12 @@ class Judge:
         else:
             self._give_up(case, _TOO_HARD)
 
-    def _universal(self, case: PlacedGoal) -> Clause | None:
-        """The check itself, for every core and iteration, if nothing else stands in it."""
-        if isinstance(case.passes, int) or opaque(case.scope, case.passes):
-            return None
-        ranges: list[tuple[Var, Term]] = []
-        needed = set(internal(case.passes))
-        for loop in reversed(case.scope.loops):
-            if loop.index in needed and loop.trips is not None:
-                ranges.insert(0, (loop.index, ideal(loop.trips)))
-                needed.update(internal(ranges[0][1]))
-        for core in sorted(needed, key=lambda v: -v.uid):
-            if core.kind is Kind.SUB_CORE:
-                ranges.insert(0, (core, core.hi + 1))
-            elif core.kind is Kind.CORE_INDEX and self.survey.core_count is not None:
-                ranges.insert(0, (core, self.survey.core_count))
-        if needed != {index for index, _ in ranges}:
-            return None
-        limits = {t.lt(index, count) for index, count in ranges}
-        guards = [
-            fact
-            for fact in case.facts
-            if fact not in limits
-            and all(v.kind in LAUNCH_KINDS or v in needed for v in variable_set(fact))
-        ]
-        return Clause(tuple(guards), case.passes, tuple(ranges))
-
     # All the obligations
 
     def _keep_satisfiable(self) -> None:
         """Drop, or report, each obligation that cannot be kept together with the earlier ones."""
         launch = [x for x in self.assumptions if is_on_launch(x)]
-        launch += [clause.term for clause in self.lower_bounds]
+        launch += [clause.term for clause in self.restater.lower_bounds]
         kept = dict.fromkeys([*launch, *(term for term, _ in self.outcome.promises)])
         everything = [*kept, *(x for case in self.hosted for x in case.promises)]
         self.solver.steps += 10 * len(everything)
@@ -498,40 +374,3 @@ class Judge:
             self.outcome.submit(candidate, evidence)
         else:
             self.outcome.leave_unsent(candidate)
-
-    def _leave(self, cases: list[PlacedGoal]) -> None:
-        """One obligation for all that one rule needs at one place."""
-        goal, site = cases[0].goal, cases[0].site
-        shown = witness = None
-        key, witnessed = (goal.rule, site.position), _witnessed()
-        is_wanted = self.detail is Detail.EACH and witnessed.get(key, self.survey) is self.survey
-        if is_wanted and self.solver.steps < 4 * self.solver.budget:
-            witnessed[key] = self.survey
-            violation = Violation(self.survey, cases[0].scope, goal)
-            if witness := violation.find(self.solver):
-                shown = witness_of(violation.shown(witness))
-        message = wording.message_of(goal, witness or wording.brief)
-        related = [*dict.fromkeys(x for case in cases for x in case.goal.related)]
-        clauses = list(dict.fromkeys(x for case in cases for x in case.clauses or ()))
-        text = wording.summary(clauses)
-        places = (*related, *call_stack(site))
-        candidate = Candidate(goal.rule, message, site.position, related=places, witness=shown)
-        made = self.outcome.leave_to_host(candidate, text)
-        self.outcome.promises += [(x.term, made) for x in clauses if x.is_on_launch]
-        self.outcome.clauses += [(clause, made) for clause in clauses]
-        self.solver.steps += 150 + 30 * len(clauses)
-
-    def _leave_arithmetic(self, wraps: list[PlacedGoal]) -> None:
-        """One obligation for it all: nearly every sum of two tiling fields is part of it."""
-        clauses = [(clause, case.site) for case in wraps for clause in case.clauses or ()]
-        clauses += self.lower_bounds.items()
-        if not clauses and "mem/division-by-zero" not in self.scalar:
-            return
-        message = "sizes are negative, divisors are zero, or arithmetic wraps around"
-        text = "no size is negative, no divisor is zero, and no length or loop bound wraps around"
-        self.outcome.leave_to_host(Candidate(_WRAPS, message, self.entry.position), text)
-        for clause, site in clauses:
-            made = decide(Candidate(_WRAPS, message, site.position), Avoidable(text))
-            self.outcome.clauses.append((clause, made))
-            if clause.is_on_launch:
-                self.outcome.promises.append((clause.term, made))

@@ -125,7 +125,7 @@ class ProgramCheck(MisuseCheck, RaceCheck):
         return None
 
     def _has_seen_all(self) -> bool:
-        """Whether every call that can hang is unproved, and all code was reached on other paths."""
+        """Whether every call that can hang is in doubt, and all code was reached on other paths."""
         proof, about = self.result.proof, self.about
         calls = about.of_kind(*_CALLS["flag"], *_CALLS["queue"])
         is_passed = proof.stuck <= proof.passed & {s for _, s in proof.faults}
