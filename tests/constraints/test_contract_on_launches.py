@@ -6,7 +6,7 @@ import pytest
 
 from ascendlint.checks.contract import contract_of
 from ascendlint.checks.contract.reading import condition_text
-from ascendlint.engine import analyse_file, launching
+from ascendlint.engine import analyse_file, subject
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.machine.values import Values
 from ascendlint.resources import parse_toml
@@ -17,7 +17,7 @@ OPERATORS = sorted((Path(__file__).parents[2] / "fixtures" / "cases").glob("*/ca
 
 def clean_launches(path, arch, monkeypatch):
     """By kernel variant, the launches that the search ran to their end without a finding."""
-    found, run_launch = {}, launching.run_launch
+    found, run_launch = {}, subject.run_launch
 
     def recording(kernel, launch, *rest, **named):
         trial = run_launch(kernel, launch, *rest, **named)
@@ -25,7 +25,7 @@ def clean_launches(path, arch, monkeypatch):
             found.setdefault(kernel, []).append(launch)
         return trial
 
-    monkeypatch.setattr(launching, "run_launch", recording)
+    monkeypatch.setattr(subject, "run_launch", recording)
     analyse_file(str(path), Settings(arch=arch, ignore=("pad", "reduce", "mx")))
     return found
 
