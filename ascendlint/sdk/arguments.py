@@ -18,7 +18,7 @@ from ascendlint.sdk import chips, rules
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
 from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
 from ascendlint.sdk.recording import recorded
-from ascendlint.sdk.tables import INNER, WAITS, Row
+from ascendlint.sdk.tables import INNER, WAITS, Row, model_named
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.types import PointerType, Type
@@ -111,8 +111,15 @@ class Arguments:
         for struct in (*self.structs(), *map(pointee, configs)):
             if isinstance(struct, Object) and member in struct.fields:
                 return struct.fields[member]
+        if "traits" in self.row.options and (trait := self._traits().get(name)) is not None:
+            return trait
         default = self.form.defaults.get(name, self.row.get("given", {}).get(name))
         return None if default is None else wide(int(default))
+
+    def _traits(self) -> Mapping[str, Value]:
+        """What the object's type says of it, such as the depth of a queue."""
+        found: Mapping[str, Value] = model_named(self.row.options["traits"])(self)
+        return found
 
     def has(self, name: str) -> bool:
         return name in self.form.places
@@ -296,6 +303,8 @@ class Arguments:
             return False
         if self.row.get("subject") and not self._are_types_checked:
             self.check_types()
+        elif self.written.startswith("asc_"):
+            chips.require_pointer_types(self)
         params.update(self.recorded(), called=self.call.name)
         self.hidden(self.row.get("before", ()))
         fields, requires = tuple(self.fields.values()), tuple(self.requires)

@@ -69,7 +69,7 @@ def unavailable(name: str, row: Row, arch: str) -> Requirement | None:
     return None
 
 
-def _is_among(type: Type, allowed: list[str]) -> bool:
+def is_among(type: Type, allowed: list[str]) -> bool:
     """`b16` stands for any type of 16 bits. A struct, such as a complex number, is not judged."""
     return not type.bits or type.name in allowed or f"b{type.bits}" in allowed
 
@@ -84,7 +84,7 @@ def _listed(a: Arguments) -> tuple[list[str], bool]:
 
 def require_type(a: Arguments, type: Type) -> None:
     allowed, is_warning = _listed(a)
-    if allowed and not _is_among(type, allowed):
+    if allowed and not is_among(type, allowed):
         message = f"{a.call.name} does not take {type.name} on {a.machine.target.arch}"
         a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {', '.join(allowed)}", is_warning)
 
@@ -111,6 +111,17 @@ def require_types(a: Arguments) -> None:
                 f"{first.element.name} and `{other.name}` holds {other.element.name}"
             )
             a.require(rules.ELEMENT_TYPE, 0, message, help="convert one of them with Cast")
+            return
+
+
+def require_pointer_types(a: Arguments) -> None:
+    """A call of the C API is overloaded for some types of pointer only."""
+    arch = a.machine.target.arch
+    allowed = chip(arch).types.get(("c_api", a.written), [])
+    for pointer in a.tensors("in", "out", "inout") if allowed else ():
+        if not is_among(pointer.element, allowed):
+            message = f"{a.call.name} does not take {pointer.element.name} on {arch}"
+            a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {', '.join(allowed)}", True)
             return
 
 

@@ -37,7 +37,10 @@ _FUNCTIONS: dict[str, _Binary] = {
     "ceil_div": terms.ceil_div,
     "align_up": terms.align_up,
 }
-_ARITIES = {**dict.fromkeys(_FUNCTIONS, 2), "sizeof": 1, "elements": 1, "product": 2, "kept": 1}
+_ARITIES = {
+    **dict.fromkeys((*_FUNCTIONS, "product"), 2),
+    **dict.fromkeys(("sizeof", "bits", "elements", "kept"), 1),
+}
 _LONGEST = 400
 
 
@@ -78,6 +81,12 @@ def names_in(text: str) -> list[str]:
     return [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
 
 
+@cache
+def arguments_in(text: str) -> list[str]:
+    """The names that the call must supply: all but those of `kept` settings."""
+    return [name for name in names_in(text) if f"kept({name})" not in text]
+
+
 def evaluate(text: str | int, arguments: Arguments) -> Term:
     return text if isinstance(text, int) else _term(parse(text), arguments)
 
@@ -115,6 +124,8 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
             return reduce(_OPERATORS[type(connective)], [_term(v, arguments) for v in values])
         case ast.Call(ast.Name("sizeof"), [ast.Name(name)]):
             return arguments.tensor(name).element_bytes
+        case ast.Call(ast.Name("bits"), [ast.Name(name)]):
+            return arguments.tensor(name).bits
         case ast.Call(ast.Name("elements"), [ast.Name(name)]):
             return arguments.tensor(name).elements
         case ast.Call(ast.Name("kept"), [ast.Name(name)]):

@@ -7,7 +7,7 @@ from functools import cache
 
 from ascendlint.events.program import Check
 from ascendlint.positions import Site
-from ascendlint.sdk import chips, tables
+from ascendlint.sdk import chips, conditions, formulas, tables
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.forms import Form, fits
 from ascendlint.sdk.models import access, modes, structs
@@ -78,9 +78,8 @@ class _Overloads:
             call.machine.emit(Check(call.site, call.name, (missing,)))
         arguments = Arguments(call, row, form)
         if "requires" in row.options:
-            from ascendlint.sdk.formulas import require_all
-
-            require_all(arguments)
+            formulas.require_all(arguments)
+        conditions.require(arguments)
         result = row.run(arguments)
         if row.get("waits") and call.name.endswith(tables.WAITS):
             arguments.hidden(["ALL"])

@@ -24,6 +24,14 @@ def words(value: str | list[str]) -> list[str]:
     return value.split() if isinstance(value, str) else value
 
 
+def model_named(name: str) -> Callable[[Arguments], Any]:
+    """A function in `sdk/models`, written as `module.function`."""
+    module, function = name.split(".")
+    home = import_module(f"ascendlint.sdk.models.{module}")
+    found: Callable[[Arguments], Any] = getattr(home, function)
+    return found
+
+
 class Row:
     """`options` holds the row as written, over its file's defaults."""
 
@@ -46,10 +54,7 @@ class Row:
 
     @cached_property
     def run(self) -> Callable[[Arguments], Value | None]:
-        module, function = self.options["model"].split(".")
-        home = import_module(f"ascendlint.sdk.models.{module}")
-        found: Callable[[Arguments], Value | None] = getattr(home, function)
-        return found
+        return model_named(self.options["model"])
 
     def full_names(self) -> Iterator[str]:
         """The full names of its functions, or of its methods as `Class.name`."""

@@ -220,6 +220,9 @@ def init_pool(a: Arguments) -> Value:
     key = f"arena {_pool_number(a, pool)}"
     if a.has("shared"):
         shared = _object(a.value("shared"), _POOL)
+        if (own := _memory_of(machine, pool)) != (other := _memory_of(machine, shared)):
+            message = f"`{a.call.text(0)}` is in {own}, but its pool is in {other}"
+            a.require(rules.WRONG_MEMORY, 0, message, is_warning=True)
         start, most = (machine.integer(shared.field(name)) for name in ("start_", "length_"))
         message = f"`{a.call.text(0)}` takes {{value}} bytes, more than the pool that it shares"
         a.require(rules.CAPACITY, terms.le(length, most), message, length, is_warning=True)

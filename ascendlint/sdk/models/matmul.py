@@ -6,10 +6,11 @@ On a vector core it is a client: the cube core does the work while the scalar pi
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ascendlint.events.regions import Place, Region
-from ascendlint.sdk import operands
+from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes, system
 from ascendlint.sdk.models.access import global_area
@@ -70,8 +71,30 @@ def _operand_types(a: Arguments) -> dict[str, Any]:
     return found
 
 
+def traits(a: Arguments) -> Mapping[str, Value]:
+    """The members of the object's `MatmulConfig`, which may be part of a static tiling."""
+    given = a.this.type.arguments[4]
+    config = pointee(given) if isinstance(given, Value) else None
+    if isinstance(config, Object):
+        config = config.fields.get("cfg", config)
+    return config.fields if isinstance(config, Object) else {}
+
+
+def _require_types(a: Arguments) -> None:
+    """Only the types that the page's table lists for A are judged: MX has tables of its own."""
+    left, right, result = (found[0] for found in list(_operand_types(a).values())[:3])
+    listed = a.facts("cube").get("matmul_results", {})
+    if left in listed and right and result:
+        if right != left or result not in listed[left].split():
+            message = (
+                f"Matmul cannot multiply {left} by {right} into {result} on {a.machine.target.arch}"
+            )
+            a.require(rules.ELEMENT_TYPE, 0, message, is_warning=True)
+
+
 def note(a: Arguments, **more: Any) -> None:
     """Mark the call, so that an executor or a check can follow the object's state."""
+    a.check()
     a.mark("Matmul", call=a.call.name, object=_number(a, a.this), **a.recorded(), **more)
 
 
@@ -111,6 +134,7 @@ def _runs_users_code(a: Arguments) -> bool:
 def _read(a: Arguments) -> None:
     if _runs_users_code(a):
         a.machine.gap("the callbacks or the policy of a Matmul object are not followed", (), False)
+    _require_types(a)
     if a.machine.core == "aiv" and not a.machine.target.vector_in_order:
         a.hidden(["MTE3>S"])  # The request goes by MTE3, behind the earlier copies.
     _emit(a, "MTE2", [tensor.rest(a.machine) for tensor in _inputs(a).values()], [])
@@ -136,6 +160,7 @@ def produce(a: Arguments) -> None:
 def result_in_workspace(a: Arguments) -> Value:
     """Without a destination, the result is left in GM that the object keeps for itself."""
     machine = a.machine
+    a.check()
     element = machine.find_in(a.this.type.arguments[2], "T")
     place = global_area(machine, a.site, "the Matmul object's workspace", "workspace")
     return operands.new_tensor(machine, machine.find(operands.GLOBAL, [element]), place)

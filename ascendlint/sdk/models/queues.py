@@ -138,11 +138,17 @@ def give(a: Arguments) -> Value:
     return TRUE
 
 
+def traits(a: Arguments) -> dict[str, Value]:
+    return {"depth": wide(a.machine.queues[number_of(a.machine, a.this)].depth)}
+
+
 def free_events(a: Arguments) -> None:
+    a.check()
     a.machine.emit(QueueOp(a.site, "free_events", number_of(a.machine, a.this)))
 
 
 def ask(a: Arguments) -> Value:
     """What a queue says of its own state is not followed, so nothing may rest on it."""
+    a.check()
     type = types.INT32 if a.name == "GetTensorCountInQue" else types.BOOL
     return a.machine.any_value(f"{a.name}()", Kind.UNKNOWN, type)

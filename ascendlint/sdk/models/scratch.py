@@ -91,7 +91,9 @@ def of_high_level(
     _require_result_apart(a, data)
     if a.has("tmp") and (tmp := a.tensor("tmp")).memory:
         require_size(a, tmp, least, is_measured)
-        if least != 0:
+        if least == 0 and not a.facts("registers"):
+            _require_apart_from_scratch(a, tmp.region(1), data)
+        elif least != 0:
             sure = tmp.region(terms.minimum(least, BLOCK), alignment=BLOCK)
             _require_apart_from_scratch(a, sure, data)
             aligned = terms.either(
@@ -153,18 +155,25 @@ def require_apart(a: Arguments, first: Region, second: Region) -> None:
     _require_pair(a, first, second, True)
 
 
+def _sure(data: Sequence[Region]) -> list[Region]:
+    """What is sure to be touched. Of an operand with no exact footprint, its first byte stands in."""
+    exact = [region for region in data if region.exact]
+    known = {region.role for region in exact}
+    starts = [x._replace(width=1, dims=(), exact=True) for x in data if x.role not in known]
+    return list(dict.fromkeys(exact + starts))
+
+
 def _require_result_apart(a: Arguments, data: Sequence[Region]) -> None:
     is_forbidden = chip(a.machine.target.arch).lists("apart", a.page)
-    exact = sorted((region for region in data if region.exact), key=lambda region: region.role)
-    for first, second in combinations(dict.fromkeys(exact), 2):
+    for first, second in combinations(sorted(_sure(data), key=lambda region: region.role), 2):
         if first.role == "dst" and second.role.startswith("src"):
             _require_pair(a, first, second, is_forbidden)
 
 
 def _require_apart_from_scratch(a: Arguments, tmp: Region, data: Sequence[Region]) -> None:
     is_forbidden = chip(a.machine.target.arch).lists("scratch_apart", a.page)
-    for region in dict.fromkeys(data):
-        if region.exact and region.role.startswith(("src", "dst")):
+    for region in _sure(data):
+        if region.role.startswith(("src", "dst")):
             _require_pair(a, tmp, region, is_forbidden)
 
 

@@ -30,6 +30,7 @@ _WORD = (1 << 64) - 1
 
 def nothing(a: Arguments) -> None:
     """A call that touches no memory and orders nothing."""
+    a.check()
 
 
 def marker(a: Arguments) -> None:
@@ -57,6 +58,7 @@ def result_type(a: Arguments) -> Type:
 
 def any_result(a: Arguments) -> Value | None:
     """The hardware gives the result and the `ref` parameters; any value may come back."""
+    a.check()
     for (kind, name), target in zip(a.form.parameters, a.call.operands, strict=False):
         if kind == "ref":
             a.give(name, a.machine.any_value(name, Kind.COMPUTED, target.type.bare))
@@ -156,6 +158,7 @@ def trap_unless(a: Arguments) -> None:
 
 
 def system_workspace(a: Arguments) -> Value:
+    a.check()
     area = global_area(a.machine, a.site, a.row.options["area"], "workspace", a.integer("slot", 0))
     return Address(area, GM_ADDR)
 

@@ -9,11 +9,12 @@ from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import chips, operands, rules
 from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.forms import is_array
 from ascendlint.sdk.models import high_level, modes, scratch
 from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK, Operand
 from ascendlint.specialise import types
-from ascendlint.specialise.values import Braced, Int
+from ascendlint.specialise.values import Int
 
 _SORTED_BYTES = 8  # A score with its index.
 _TRANSPOSE_LIST = 16
@@ -297,7 +298,10 @@ def gather_mask(a: Arguments) -> None:
 
 def merge_sort(a: Arguments) -> None:
     machine, dst = a.machine, a.tensor("dst")
-    lengths = a.items(a.value("elementLengths"), 4)
+    if a.has("length0"):  # The C API takes them one by one.
+        lengths = [a.integer(f"length{index}") for index in range(4)]
+    else:
+        lengths = a.items(a.value("elementLengths"), 4)
     valid, repeats = a.integer("validBit"), a.integer("repeatTimes")
     stops = a.condition("ifExhaustedSuspension", int(a.switch(False)))
     exact = stops == 0 and repeats == 1
@@ -310,8 +314,8 @@ def merge_sort(a: Arguments) -> None:
         if size == 0:
             continue
         sources = a.value("sources")
-        if isinstance(sources, Braced):
-            source = sources.items[index]
+        if is_array(sources):
+            source = machine.load(a.item(sources, index))
         else:
             source = machine.member(sources, f"src{index + 1}")
         tensor = operands.operand(machine, source, a.call.text(1), f"src{index}")
