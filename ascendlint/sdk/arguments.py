@@ -143,6 +143,9 @@ class Arguments:
         if index is not None:
             bits, signed = INTEGER_KINDS.get(self.form.parameters[index].kind, (64, True))
             given, term = term, terms.wrap(term, bits, signed, True)
+            if name == "count" and signed and isinstance(term, int) and term < 0:
+                message = f"`count` of {self.call.name} is {{value}}, which is negative"
+                self.require(rules.ARGUMENT, 0, message, term)
             if isinstance(given, int) and given != term and given > 0 and bits < 32:
                 self.requires.append(lost_bits(name, given, bits, rules.NARROWING))
         elif isinstance(value, Cell):

@@ -39,6 +39,8 @@ def entries() -> dict[str, list[Entry]]:
 
 
 def require(a: Arguments) -> None:
+    if a.row.get("is_users"):  # The user's own call may share a name with one of the SDK.
+        return
     owner = a.row.get("classes", "").partition(" ")[0]
     name = f"{owner}.{a.written}" if owner else a.written
     name = name if name in entries() or owner else a.page

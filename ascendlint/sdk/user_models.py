@@ -117,7 +117,7 @@ def _row(options: dict[str, Any]) -> Row:
             _one_of("pipe", pipe, PIPES if ">" in step else (*PIPES, "ALL"))
     if any(amount < 1 for amount in options.get("alignment", {}).values()):
         raise ValueError("an alignment must be at least 1")
-    row = Row({**options, "model": "summary.summarise"}, {})
+    row = Row({**options, "model": "summary.summarise", "is_users": True}, {})
     _check_forms(options, row.forms)
     return row
 

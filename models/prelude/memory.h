@@ -109,13 +109,22 @@ constexpr TQueConfig GetTQueConfig(bool nd2nz, bool nz2nd, bool group, uint32_t 
 {
     return {nd2nz, nz2nd, group, length, number, consumers, {}, staticIds, loop};
 }
+#define __ASCENDLINT_QUEUE(Name) \
+    void* at_ = nullptr; \
+    int32_t id_ = -1; \
+    int64_t missed_ = 0; \
+    Name(const Name& other) { *this = other; } \
+    Name& operator=(const Name& other) \
+    { \
+        at_ = other.at_, id_ = other.id_, missed_ = other.missed_; \
+        __ascendlint_copy_queue(*this, other); \
+        return *this; \
+    }
 template <TPosition from, TPosition to, int32_t depth, auto mask = 0> struct TQueBind {
-    void* at_ = nullptr;
-    int32_t id_ = -1;
+    __ASCENDLINT_QUEUE(TQueBind)
 };
 template <TPosition at, int32_t depth, auto mask = 0> struct TQue {
-    void* at_ = nullptr;
-    int32_t id_ = -1;
+    __ASCENDLINT_QUEUE(TQue)
 };
 template <TPosition from, int32_t depth = 1, auto mask = 0> using TSCM = TQueBind<from, TPosition::TSCM, depth, mask>;
 template <TPosition at = TPosition::LCM> struct TBuf { void* at_ = nullptr; };

@@ -190,6 +190,11 @@ struct LoadData3DParamsV2Pro {
     bool enTranspose = false, enSmallK = false, filterSizeW = false, filterSizeH = false, fMatrixCtrl = false;
     uint64_t extConfig = 0, filterConfig = 0x10101010101;
 };
+struct LoadImageToLocalParams {
+    uint16_t horizSize = 0, vertSize = 0, horizStartPos = 0, vertStartPos = 0, srcHorizSize = 0;
+    uint8_t topPadSize = 0, botPadSize = 0;
+    uint16_t leftPadSize = 0, rightPadSize = 0;
+};
 struct IsResetLoad3dConfig { bool isSetFMatrix = true, isSetPadding = true; };
 constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG = {};
 struct LoadDataRepeatParam { uint16_t repeatStride = 0; uint8_t repeatTime = 1, repeatMode = 0; uint16_t dstStride = 0; };

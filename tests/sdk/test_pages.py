@@ -5,6 +5,8 @@ import pytest
 KERNEL = """#include "kernel_operator.h"
 using namespace AscendC;
 using Pattern::Reduce::RA;
+constexpr MatmulConfig Dual() {{ MatmulConfig c = CFG_NORM; c.enableMixDualMaster = 1; return c; }}
+constexpr MatmulConfig DUAL = Dual();
 extern "C" __global__ __aicore__ void k(GM_ADDR x) {{
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{type});
     TPipe pipe;
@@ -19,7 +21,8 @@ VECTOR = """TBuf<> A, B, C, T;
     pipe.InitBuffer(T, 32768);
     auto a = A.Get<float>(), b = B.Get<float>(), c = C.Get<float>();
     auto h = B.Get<half>(); auto i = B.Get<int32_t>(); auto u = C.Get<uint32_t>();
-    auto bytes = A.Get<int8_t>(); auto t = T.Get<uint8_t>();"""
+    auto bytes = A.Get<int8_t>(); auto t = T.Get<uint8_t>();
+    auto p = (__ubuf__ float*)a.GetPhyAddr();"""
 CUBE = """LocalTensor<half> l1(TPosition::A1, 0, 8192), left(TPosition::A2, 0, 4096),
     right(TPosition::B2, 0, 4096);
     LocalTensor<float> sum(TPosition::CO1, 0, 4096), ub(TPosition::VECCALC, 0, 4096);"""
@@ -32,6 +35,24 @@ SIGNALS = "GlobalTensor<int32_t> w; w.SetGlobalBuffer((__gm__ int32_t*)x);"
 NORM = "RmsNormTiling p{1, 4, @, 60}; RmsNorm<float>(a, b, c, t, 0.1f, p);"
 TOP = """TopkTiling p; auto done = t.ReinterpretCast<bool>()[30016];
     TopK<float>(a@, C.Get<int32_t>(), b, i[1024], done, t, 8, p, {%s});"""
+MERGE = "__ubuf__ float* s[4] = {p, p + 64, p + 128, p + 192};"
+DEQUANTIZE = """static constexpr DequantizeConfig config{DequantizePolicy::PER_TENSOR};
+    Dequantize<config>(%s, i, 2.0f, 0.0f, DequantizeParams{4, %s});"""
+NZ = ", 16, 16, 256, 16, 16, 1, 256"
+LOAD_3D = """LoadData3DParamsV2<half> q; q.l1H = 1; q.l1W = q.kExtension = q.mExtension = 16;
+    uint8_t given[] = {%s}; q.kStartPt = given[0]; q.strideW = given[1];"""
+REPEATS = "SetLoadDataRepeatWithStride({1, 1, 0, 1});"
+SCALE = "asc_set_deq_scale(half(1));"
+IN_TURN = "InitDetermineComputeWorkspace(w, i);"
+QUEUE = "TQue<TPosition::VECIN, @> q; pipe.InitBuffer(q, 1, 64);"
+HCCL = "Hccl<HCCL_SERVER_TYPE_AICPU> hccl; hccl.InitV2(GetHcclContext<0>(), nullptr);"
+CC_TILING = "hccl.SetCcTilingV2(8);"
+MATMUL = """using E = %s; using In = MatmulType<TPosition::GM, CubeFormat::ND, half>;
+    Matmul<In, In, MatmulType<TPosition::GM, CubeFormat::ND, E>, In, %s> mm; TCubeTiling tiling;
+    GlobalTensor<half> in; in.SetGlobalBuffer((__gm__ half*)x);
+    GlobalTensor<E> out; out.SetGlobalBuffer((__gm__ E*)x);
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);
+    mm.SetTensorA(in); mm.SetTensorB(in);"""
 
 # The chip, the call with `@` for what differs, the wrong text and the right one.
 DEFECTS = [
@@ -182,17 +203,65 @@ DEFECTS = [
         "1",
         "2",
     ),
+    # Operands that overlap
+    ("2201", "asc_exp(p + @, p, 256);", "64", "256"),
+    ("2201", "asc_brcb((__ubuf__ uint32_t*)p + @, (__ubuf__ uint32_t*)p, 1, 8, 1);", "0", "64"),
+    ("2201", "Gatherb(u@, u, A.Get<uint32_t>(), 1, {1, 8});", "", "[1024]"),
+    ("2201", "ReGlu(a, b, c, @, 128);", "B.Get<uint8_t>()", "t"),
+    ("3510", DEQUANTIZE % ("@", "16"), "b", "a"),
+    # Alignment, ranges and multiples
+    ("3510", DEQUANTIZE % ("a", "@"), "12", "16"),
+    ("2201", "asc_bitsort(p + @, p + 512, (__ubuf__ uint32_t*)p + 1024, 1);", "2", "8"),
+    ("2201", "asc_shiftleft((__ubuf__ int32_t*)p, (__ubuf__ int32_t*)p, @, 64);", "33", "3"),
+    ("2201", MERGE + "asc_mrgsort4(p + 1024, s, 2, 32, 32, 32, 32, false, @);", "7", "15"),
+    ("3510", "asc_copy_ub2gm((__gm__ float*)x, p, 2, 48, 64, @);", "56", "64"),
+    ("2201", "SliceInfo s[] = {{0, @, 8, 2, 64}}; DataCopy(a, g, s, s, 1);", "31", "39"),
+    ("2201", "int64_t bit = GetCtrlSpr<48, @>();", "47", "48"),
+    ("3510", "SetCtrlSpr<@>(1);", "49, 49", "48, 48"),
+    ("2201", "auto part = A.GetWithOffset<float>(8, @);", "4", "32"),
+    ("cube", "LoadImageToLocal(l1, {@, 4, 0, 0, 16, 0, 0, 0, 0});", "1", "16"),
+    ("cube", "DataCopy(l1, ub.ReinterpretCast<half>(), Nd2NzParams{@});", "2" + NZ, "1" + NZ),
+    ("cube", LOAD_3D % "0, @" + "LoadData(left, l1, q);", "64", "1"),
+    # Element types
+    ("2201", "auto q = (__ubuf__ @*)p; asc_exp(q, q, 64);", "int32_t", "half"),
+    (
+        "2201",
+        """using E = @; GlobalTensor<E> w; w.SetGlobalBuffer((__gm__ E*)x);
+        DataCopy(w, A.Get<E>(), Nz2NdParamsFull{1, 16, 16, 1, 16, 16, 1});""",
+        "int8_t",
+        "half",
+    ),
+    ("mix", MATMUL % ("@", "CFG_NORM") + "mm.IterateAll(out);", "int32_t", "float"),
+    # Calls that must come in order, or that need some kind of object
+    ("cube", LOAD_3D % "0, 1" + "@ LoadDataWithStride(left, l1, q);", "", REPEATS),
+    ("2201", "@ asc_deq_int322half((__ubuf__ half*)p, (__ubuf__ int32_t*)p, 64);", "", SCALE),
+    ("2201", SIGNALS + "@ WaitPreBlock(w, i); NotifyNextBlock(w, i);", "", IN_TURN),
+    ("2201", "SetNextTaskStart(); @", "SetNextTaskStart();", ""),
+    ("2201", "@ pipe.Init();", "", "pipe.Destroy();"),
+    ("2201", QUEUE + "bool has_room = q.VacantInQue();", "0", "1"),
+    ("2201", QUEUE + "auto e = q.AllocTensor<half>(); q.FreeTensor(e);", "0", "1"),
+    (
+        "2201",
+        POOLS + "TQue<TPosition::VECIN, 1> q; one.InitBuffer(q, 1, 64); @"
+        "auto e = q.AllocTensor<half>(); q.FreeTensor(e);",
+        "one.Reset();",
+        "",
+    ),
+    ("2201", HCCL + "@ hccl.AllGather<true>(x, x, 8, HCCL_DATA_TYPE_FP16, 0);", "", CC_TILING),
+    ("mix", MATMUL % ("float", "@") + "mm.SetWorkspace(out);", "DUAL", "CFG_NORM"),
+    ("mix", MATMUL % ("float", "CFG_NORM") + "@", "mm.SetBatchNum(2, 2);", ""),
 ]
 
 
 @pytest.mark.parametrize(("chip", "call", "wrong", "right"), DEFECTS)
 def test_only_the_defect_is_reported(write, cli, chip, call, wrong, right):
     def alarms(text):
-        type, tensors = ("MIX_AIC_1_2", CUBE) if chip == "cube" else ("AIV_ONLY", VECTOR)
+        type = "AIV_ONLY" if chip.isdigit() else "MIX_AIC_1_2"
+        tensors = {"cube": CUBE, "mix": ""}.get(chip, VECTOR)
         body = call.replace("@", text)
         path = write("k.cpp", KERNEL.format(type=type, tensors=tensors, call=body))
         options = ["--ignore", "pad,perf,race,core", "--format", "json", "--no-cache"]
-        report = cli(path, "--arch", chip.replace("cube", "3510"), *options).json
+        report = cli(path, "--arch", chip if chip.isdigit() else "3510", *options).json
         assert [gap for unit in report["units"] for gap in unit["gaps"]] == []
         return [finding["message"] for finding in report["findings"]]
 

@@ -7,7 +7,7 @@ from ascendlint import sdk
 from ascendlint.errors import InputError
 from ascendlint.events.program import Edge
 from ascendlint.resources import MODELS
-from ascendlint.sdk import formulas, tables
+from ascendlint.sdk import conditions, formulas, tables
 from ascendlint.sdk.library import TABLES
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
@@ -25,6 +25,17 @@ def test_every_row_has_a_model_and_readable_forms(name):
         for key in ("elements", "at_most", "at_least", "computed"):
             for text in row.get(key, {}).values():
                 formulas.parse(str(text))
+
+
+def test_every_condition_names_a_call_and_has_readable_formulas():
+    library = sdk.load_library("3510")
+    for name, entries in conditions.entries().items():
+        owner, _, method = name.rpartition(".")
+        found = library.method(f"AscendC::{owner}", method) if owner else None
+        assert found or library.function(name) or library.function(f"AscendC::{name}"), name
+        for entry in entries:
+            for text in (entry.get("when", "1"), entry.get("holds", "1"), *entry.get("within", ())):
+                formulas.parse(text)
 
 
 def test_constructors_set_members_that_the_prelude_declares():

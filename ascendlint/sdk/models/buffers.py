@@ -8,7 +8,7 @@ from ascendlint.events.program import Buffer, PipeOp, QueueOp
 from ascendlint.events.regions import Place
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes, queues, tensors
+from ascendlint.sdk.models import lifetimes, modes, queues, tensors
 from ascendlint.sdk.operands import BLOCK, RAW_POINTER, Operand, local_tensor, place_of, wide
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Machine, NotUnderstood
@@ -55,7 +55,11 @@ def _rewind(machine: Machine) -> None:
 
 def create_pipe(a: Arguments) -> None:
     is_in_use = modes.get(a.machine, "pipe lives") == 1 and modes.get(a.machine, "used UB") != 0
-    if a.name != "Init" and is_in_use:
+    if is_in_use and a.name == "Init":
+        message = "Init is called on a TPipe whose buffers are in use, so it hands them out again"
+        a.require(rules.ARGUMENT, 0, message, 0, "call Destroy first", True)
+        a.check()
+    elif is_in_use:
         message = (
             "a second TPipe is made while the first is alive, so both hand out the same memory"
         )
@@ -86,6 +90,8 @@ def destroy_pipe(a: Arguments) -> None:
     if lives != 0:
         destroy() if lives == 1 else a.machine.branch(lives, destroy, lambda: VOID)
     modes.put(a.machine, "pipe lives", 0)
+    if a.name == "~":
+        lifetimes.end_pipe(a)
 
 
 def pipe_pointer(a: Arguments) -> Value:
@@ -161,6 +167,7 @@ def _allocate(
     machine.buffers.append(buffer)
     place = Place(memory, len(machine.buffers) - 1, 0, start, size)
     machine.assign(owner.field("at_"), Address(place, RAW_POINTER))
+    lifetimes.note_buffer(a, len(machine.buffers) - 1)
     machine.prefer_unrolling()
     a.check()
     return place
@@ -182,7 +189,8 @@ def init_buffer(a: Arguments) -> Value:
     place = _allocate(a, owner, queue.memory, start, size, number)
     machine.emit(QueueOp(a.site, "init", number, place, count, name=name))
     if (pool := _pool(a)) is not None:
-        pool.notes = {"queues": (*(pool.notes or {}).get("queues", ()), number)}
+        notes = pool.notes = pool.notes or {}
+        notes["queues"] = (*notes.get("queues", ()), number)
     return TRUE
 
 
@@ -243,6 +251,7 @@ def reset_pool(a: Arguments) -> None:
     a.machine.assign(pool.field("next_"), wide(0))
     modes.put(a.machine, f"buffers of pool {number}", 0)
     _new_arena(a.machine, f"arena {number}")
+    lifetimes.reset_pool(a)
     owned = tuple(dict.fromkeys((pool.notes or {}).get("queues", ())))
     a.machine.emit(PipeOp(a.site, "reset", number, owned))
 
@@ -256,6 +265,7 @@ def _elements(a: Arguments, place: Place) -> Operand:
 
 
 def get(a: Arguments) -> Value:
+    lifetimes.require_pipe(a)
     place = place_of(a.this.field("at_"))
     end: Term = -1
     if a.has("count") and place.memory:

@@ -45,6 +45,7 @@ def register(a: Arguments) -> Value:
             isinstance(x, Object) and x.base(_CLASS) is not None for x in map(pointee, rest)
         )
         a.mark("MatmulObject", count=count)
+        modes.put(a.machine, "Matmul clients", 1)
     given = [x for x in map(pointee, rest) if isinstance(x, Object)]
     for owner, following in zip(given, [*given[1:], None], strict=True):
         if (matmul := owner.base(_CLASS)) is not None:
@@ -72,24 +73,28 @@ def _operand_types(a: Arguments) -> dict[str, Any]:
 
 
 def traits(a: Arguments) -> Mapping[str, Value]:
-    """The members of the object's `MatmulConfig`, which may be part of a static tiling."""
+    """The members of the object's `MatmulConfig`, and what the kernel and operand types add."""
     given = a.this.type.arguments[4]
     config = pointee(given) if isinstance(given, Value) else None
     if isinstance(config, Object):
         config = config.fields.get("cfg", config)
-    return config.fields if isinstance(config, Object) else {}
+    found = dict(config.fields) if isinstance(config, Object) else {}
+    found["is_client"] = operands.wide(modes.get(a.machine, "Matmul clients"))
+    for name, type in zip(("layoutA", "layoutB"), a.this.type.arguments, strict=False):
+        if isinstance(layout := a.machine.find_in(type, "layout"), Value):
+            found[name] = layout
+    return found
 
 
 def _require_types(a: Arguments) -> None:
     """Only the types that the page's table lists for A are judged: MX has tables of its own."""
     left, right, result = (found[0] for found in list(_operand_types(a).values())[:3])
     listed = a.facts("cube").get("matmul_results", {})
-    if left in listed and right and result:
-        if right != left or result not in listed[left].split():
-            message = (
-                f"Matmul cannot multiply {left} by {right} into {result} on {a.machine.target.arch}"
-            )
-            a.require(rules.ELEMENT_TYPE, 0, message, is_warning=True)
+    is_judged = left in listed and right and result
+    if is_judged and (right != left or result not in listed[left].split()):
+        arch = a.machine.target.arch
+        message = f"Matmul cannot multiply {left} by {right} into {result} on {arch}"
+        a.require(rules.ELEMENT_TYPE, 0, message, is_warning=True)
 
 
 def note(a: Arguments, **more: Any) -> None:

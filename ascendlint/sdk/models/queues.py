@@ -6,8 +6,9 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind
 from ascendlint.events.program import Queue, QueueOp
 from ascendlint.events.regions import Place
-from ascendlint.sdk import operands
+from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.models import lifetimes
 from ascendlint.sdk.operands import (
     RAW_POINTER,
     local_tensor,
@@ -106,6 +107,9 @@ def _slot(a: Arguments, action: str, given: Place | None = None) -> Place:
     machine, number = a.machine, number_of(a.machine, a.this)
     first = place_of(a.this.field("at_"))
     name = machine.queues[number].name
+    lifetimes.require_pipe(a)
+    if action == "deque":
+        lifetimes.note_transfer(a, name, machine.queues[number].depth, -1)
     slot = machine.fresh(f"slot of {name}", Kind.RESULT, 0, _MOST_SLOTS - 1)
     machine.emit(QueueOp(a.site, action, number, given, 0, _chosen_pipes(a), slot, name))
     if not first.memory:
@@ -117,6 +121,10 @@ def _slot(a: Arguments, action: str, given: Place | None = None) -> Place:
 def take(a: Arguments) -> Value | None:
     """`AllocTensor` and `DeQue`. The in-place forms fill in the tensor that they are given."""
     action = a.row.options["action"]
+    if a.has("tensor") != (a.machine.queues[number_of(a.machine, a.this)].depth == 0):
+        message = f"{a.name} fills in a tensor only if the queue's depth is 0, and else returns one"
+        a.require(rules.ARGUMENT, 0, message)
+        a.check()
     if not a.has("tensor"):
         if not a.call.template_arguments:  # It gives a handle.
             return Address(_slot(a, action), RAW_POINTER)
@@ -131,7 +139,10 @@ def take(a: Arguments) -> Value | None:
 def give(a: Arguments) -> Value:
     """`EnQue` and `FreeTensor`."""
     tensor, number = a.tensor("tensor"), number_of(a.machine, a.this)
-    action = a.row.options["action"]
+    action, queue = a.row.options["action"], a.machine.queues[number]
+    lifetimes.require_pipe(a)
+    if action == "enque":
+        lifetimes.note_transfer(a, queue.name, queue.depth, 1)
     a.machine.emit(
         QueueOp(a.site, action, number, tensor.place, 0, _chosen_pipes(a), None, tensor.name)
     )

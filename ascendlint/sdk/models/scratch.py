@@ -156,7 +156,7 @@ def require_apart(a: Arguments, first: Region, second: Region) -> None:
 
 
 def _sure(data: Sequence[Region]) -> list[Region]:
-    """What is sure to be touched. Of an operand with no exact footprint, its first byte stands in."""
+    """What is sure to be touched. For an operand with no exact footprint, its first byte."""
     exact = [region for region in data if region.exact]
     known = {region.role for region in exact}
     starts = [x._replace(width=1, dims=(), exact=True) for x in data if x.role not in known]
