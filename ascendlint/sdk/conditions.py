@@ -28,7 +28,7 @@ def entries() -> dict[str, list[Entry]]:
     written = tables.read_data("conditions")["condition"]
     recorded = [entry.get("after", "") for entry in written]
     recorded += [entry["calls"] for entry in written if entry.get("once")]
-    marks = [
+    marks: list[Entry] = [
         {"calls": name, "sets": {f"called {name}": 1}}
         for name in sorted(set(words(" ".join(recorded))))
     ]
