@@ -1,0 +1,119 @@
+"""Whole checks of small kernels whose verdict rests on a rule of C++."""
+# ruff: noqa: E501
+
+import pytest
+
+KERNEL = """
+using In = TQue<TPosition::VECIN, 1>;
+template <HardEvent E> __aicore__ inline void Fence() { SetFlag<E>(EVENT_ID0); WaitFlag<E>(EVENT_ID0); }
+struct Signal { __aicore__ ~Signal() { SetFlag<HardEvent::V_MTE3>(EVENT_ID1); } };
+__aicore__ inline void Await() { WaitFlag<HardEvent::V_MTE3>(EVENT_ID1); }
+%s
+__global__ __aicore__ void scale(GM_ADDR x, uint32_t n)
+{
+    GlobalTensor<float> gm;
+    gm.SetGlobalBuffer((__gm__ float*)x);
+    TPipe pipe;
+    TBuf<> buffer;
+    In queue;
+    pipe.InitBuffer(buffer, 1024);
+    pipe.InitBuffer(queue, 1, 1024);
+    LocalTensor<float> ub = buffer.Get<float>();
+%s
+}
+"""
+SIZES = "struct A {}; __aicore__ int Size(A&) { return 256; } __aicore__ int Size(const A&) { return 512; }"
+SPLIT = (
+    "struct B { __aicore__ int Size(); __aicore__ int Size() const; };"
+    "__aicore__ int B::Size() const { return 512; } __aicore__ int B::Size() { return 256; }"
+)
+LOAD = "__aicore__ void Load(In%s q, GlobalTensor<float> gm) { auto t = q.AllocTensor<float>(); DataCopy(t, gm, 8); q.EnQue(t); %s }"
+TAKE = "auto t = queue.DeQue<float>(); queue.FreeTensor(t);"
+OWNER = "struct Op { In q; TBuf<> b; __aicore__ void Init(%s) { %s p.InitBuffer(q, 1, 32); p.InitBuffer(b, 32); } };"
+SHAPE = (
+    "struct Shape { uint32_t rows, spare; }; __aicore__ uint32_t Rows(Shape s) { return s.rows; }"
+)
+
+# The declarations, the body, and each alarm that it must raise.
+CASES = {
+    "a const reference": (SIZES, "A a; const A& r = a; Duplicate(ub, 0.0f, Size(r));", "error mem/bounds"),
+    "a plain object": (SIZES, "A a; const A& r = a; Size(r); Duplicate(ub, 0.0f, Size(a));", ""),
+    "a temporary": (SIZES, "Duplicate(ub, 0.0f, Size(A{}));", "error mem/bounds"),
+    "a pointer to const": (SPLIT, "B b; const B* p = &b; Duplicate(ub, 0.0f, p->Size());", "error mem/bounds"),
+    "a const pointer": (SPLIT, "B b; B* const p = &b; Duplicate(ub, 0.0f, p->Size());", ""),
+    "a member in a const method": (
+        SPLIT + "struct C { B b; __aicore__ int Get() const { return b.Size(); } };",
+        "C c; Duplicate(ub, 0.0f, c.Get());",
+        "error mem/bounds",
+    ),
+    "a mutable member": (
+        SPLIT + "struct C { mutable B b; __aicore__ int Get() const { return b.Size(); } };",
+        "C c; Duplicate(ub, 0.0f, c.Get());",
+        "",
+    ),
+    "a ring in two bits": ("struct R { uint8_t at : 2; };", "R r{0}; for (uint32_t i = 0; i < n; ++i) { Duplicate(ub[r.at++ * 64], 0.0f, 64); }", ""),
+    "a ring in three bits": ("struct R { uint8_t at : 3; };", "R r{0}; for (int i = 0; i < 20; ++i) { Duplicate(ub[r.at++ * 64], 0.0f, 64); }", "error mem/bounds"),
+    "a signed bit": ("struct R { int at : 1; };", "R r{0}; r.at += 1; Duplicate(ub[r.at * 64], 0.0f, 64);", "error mem/bounds"),
+    "bit-fields in a union": (
+        "union U { uint32_t all; struct { uint32_t low : 4, : 4, high : 8; }; };",
+        "U u; u.all = 0x3FF; Duplicate(ub[u.high * 64], 0.0f, 64);",
+        "",
+    ),
+    "a goto past a set": ("", "if (GetBlockIdx() == 0) goto done; SetFlag<HardEvent::V_MTE3>(EVENT_ID1); done: Await();", "error flag/never-set"),
+    "a goto out of a scope": ("", "{ Signal s; if (n == 3) goto done; } done: Await();", ""),
+    "a goto inside a scope": ("", "{ Signal s; if (n == 3) goto done; PipeBarrier<PIPE_V>(); done:; } Await();", ""),
+    "a temporary in an initialiser": ("__aicore__ int One(const Signal&) { return 1; }", "int one = One(Signal()); Await();", ""),
+    "a copy of a member": ("struct H { Signal s; }; __aicore__ void Take(H) {}", "{ H h; Take(h); } Await();", "error flag/set-twice"),
+    "a returned object": ("__aicore__ Signal Make() { Signal s; return s; }", "{ Signal s = Make(); } Await();", ""),
+    "a queue by value": (LOAD % ("", ""), f"Load(queue, gm); {TAKE}", "error queue/empty"),
+    "a queue by reference": (LOAD % ("&", ""), f"Load(queue, gm); {TAKE}", ""),
+    "a whole round on a copy": (LOAD % ("", "t = q.DeQue<float>(); q.FreeTensor(t);"), "for (uint32_t i = 0; i < n; ++i) { Load(queue, gm); }", ""),
+    "a copy that is taken too early": (LOAD % ("&", ""), "In copy = queue; Load(queue, gm); auto t = copy.DeQue<float>(); copy.FreeTensor(t);", "error queue/empty"),
+    "a queue in a copied struct": (LOAD % ("&", "") + "struct H { In q; };", f"H h{{queue}}; H g = h; Load(g.q, gm); {TAKE}", "error queue/empty"),
+    "a captured queue": (LOAD % ("&", ""), f"[=]() mutable {{ Load(queue, gm); }}(); {TAKE}", "error queue/empty"),
+    "a queue outlives its pipe": (OWNER % ("", "TPipe p;"), "pipe.Destroy(); Op op; op.Init(); auto t = op.q.AllocTensor<float>(); op.q.FreeTensor(t);", "error queue/not-initialised"),
+    "a buffer outlives its pipe": (OWNER % ("", "TPipe p;"), "pipe.Destroy(); Op op; op.Init(); Duplicate(op.b.Get<float>(), 0.0f, 8);", "error queue/not-initialised"),
+    "a pipe that is lent": (OWNER % ("TPipe& p", ""), "Op op; op.Init(pipe); Duplicate(op.b.Get<float>(), 0.0f, 8);", ""),
+    "a store past an array": ("", "int a[40]; for (int i = 0; i <= 40; ++i) { a[i] = i; }", "error mem/array-bounds"),
+    "a long loop past an array": ("", "int a[500]; for (int i = 0; i <= 500; ++i) { a[i] = i; }", "error mem/array-bounds"),
+    "an index below zero": ("", "int a[4] = {}; int* p = a; Duplicate(ub, 0.0f, 8 + p[-1]);", "error mem/array-bounds"),
+    "a ring that is too long": ("", "int a[2] = {8, 16}; for (uint32_t i = 0; i < 99; ++i) { Duplicate(ub, 0.0f, 8 + a[i % 3]); }", "error mem/array-bounds"),
+    "the end of an array": ("", "int a[2] = {8, 16}; for (int* p = a; p != &a[2]; ++p) { Duplicate(ub, 0.0f, *p); }", ""),
+    "an index from the host": ("", "int a[2] = {8, 16}; Duplicate(ub, 0.0f, a[n]);", ""),
+    "a remainder by the core index": ("", "Duplicate(ub, 0.0f, 8 + 64 % GetBlockIdx());", "error mem/division-by-zero"),
+    "a division by the counter": ("", "for (int i = 0; i < 99; ++i) { Duplicate(ub, 0.0f, 64 / i); }", "error mem/division-by-zero"),
+    "a guarded division": ("", "for (int i = 0; i < 99; ++i) { Duplicate(ub, 0.0f, i ? 64 / i : 8); }", ""),
+    "a divisor from the host": ("", "for (uint32_t i = 0; i < 64 / n; ++i) { Duplicate(ub, 0.0f, 8); }", ""),
+    "a shift of an int": ("", "int bits = 40; uint64_t mask[2] = {uint64_t(1 << bits) | 1, 0}; Duplicate(ub, 0.0f, mask, 1, 1, 8);", "error mem/shift"),
+    "a negative count": ("", "int32_t tail = 100 - 128; Duplicate(ub, 0.0f, tail);", "error api/argument"),
+    "a sum that starts unset": ("", "int sum; for (uint32_t i = 0; i < n; ++i) { sum += 8; } Duplicate(ub, 0.0f, sum);", "error mem/uninitialised"),
+    "an offset that starts unset": ("", "int at; for (int i = 0; i < 99; ++i) { Duplicate(ub[at], 0.0f, 8); at = 8; }", "error mem/uninitialised"),
+    "an unset float": ("", "float fill; Duplicate(ub, fill * 2, 8);", "error mem/uninitialised"),
+    "an unset member": (SHAPE, "Shape s; s.spare = 8; Duplicate(ub, 0.0f, Rows(s));", "error mem/uninitialised"),
+    "an unset condition": ("", "bool skip; if (!skip) { Duplicate(ub, 0.0f, 8); }", "error mem/uninitialised"),
+    "a count that one mode sets": ("", "uint32_t c; if (n == 1) { c = 8; } Duplicate(ub, 0.0f, c);", "warning mem/uninitialised"),
+    "a count that its own mode uses": ("", "uint32_t c; if (n > 1) { c = 8; } if (n > 2) { Duplicate(ub, 0.0f, c); }", ""),
+    "an unset member that is only copied": (SHAPE, "Shape s; s.rows = 8; Shape t = s; t.spare = s.spare * 2; Duplicate(ub, 0.0f, Rows(t));", ""),
+    "a value from the first iteration": ("", "int c; for (uint32_t i = 0; i < n; ++i) { if (i == 0) { c = 8; } Duplicate(ub, 0.0f, c); }", ""),
+    "a range test that wraps": ("", "// ascendlint: assume n <= 100\nif (n - 1 < 8) { Duplicate(ub, 0.0f, n * 32); }", ""),
+    "a counter that an unknown call may advance": ("", "int i = 0; while (i < 4) { Advance(i); } int a[2] = {8, 8}; Duplicate(ub, 0.0f, a[i - 4]);", ""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdict(operator, name):
+    declarations, body, expected = CASES[name]
+    report = operator.source(KERNEL % (declarations, body)).analyse()
+    alarms = {f"{x.severity.value} {x.rule}" for x in report.findings if x.family != "lint"}
+    assert ", ".join(sorted(alarms)) == expected
+    assert "Advance" in body or "uninitialised" in expected or not report.units[0].gaps
+
+
+@pytest.mark.parametrize(
+    ("count", "n", "expected"),
+    [("64 / n", 0, "mem/division-by-zero"), ("a[n]", 2, "mem/array-bounds"), ("8u >> n", 32, "mem/shift")],
+)  # fmt: skip
+def test_a_stated_input_is_checked_exactly(operator, count, n, expected):
+    operator.source(KERNEL % ("", f"int a[2] = {{8, 16}}; Duplicate(ub, 0.0f, {count});"))
+    assert [x.rule for x in operator.analyse({"fields": {"n": n}}).findings] == [expected]
+    assert not operator.analyse({"fields": {"n": 1}}).findings
