@@ -45,7 +45,7 @@ _OWN_MEMORIES = {"aiv": ("UB",), "aic": ("L1", "L0A", "L0B", "L0C", "BT", "FB")}
 # Without one of these words, a kernel that declares no type cannot give the cube core any work.
 _CUBE_WORDS = re.compile(
     r"(?i:mmad|matmul|fixpipe|LoadData|cbuf|l12l0|gm2l1|CrossCore|_IS_NOT_AIV|__DAV_\w*CUBE)"
-    r"|\b(AIC|A1|B1|CO1|TSCM)\b"
+    r"|asc_\w*(l0[abc]|_l1)|\b(AIC|A1|B1|A2|B2|CO1|TSCM)\b"
 )
 
 
