@@ -141,3 +141,11 @@ def test_constant_scatter_offsets_stay_in_their_buffer(lint, first, rules):
     body = f"""RegTensor<int32_t> at; Arange(at, {first}); LoadAlign(a, p);
         Scatter(q, a, (RegTensor<uint32_t>&)at, all);"""
     assert lint.registers(body, "load(64);", "store(64);", select=("mem/bounds",)) == rules
+
+
+@pytest.mark.parametrize(("mask", "width"), [("all", 256), ("some", 40)])
+def test_the_lanes_of_a_load_that_are_stored_are_surely_read(lint, mask, width):
+    calls = f"LoadAlign(a, p); Abs(b, a, {mask}); StoreAlign(q, b, all);"
+    program = lint.program(f"__VEC_SCOPE__ {{ {START} {calls} }}")
+    load = next(s for s in statements(program.body) if isinstance(s, Operation))
+    assert [x.width for x in load.reads if not x.over_read] == [width]

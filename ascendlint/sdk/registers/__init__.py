@@ -10,6 +10,7 @@ from ascendlint.events.program import Body, If, Operation, Statement, VectorFunc
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.positions import Site
 from ascendlint.sdk.registers import access, compute, masks, simt
+from ascendlint.sdk.registers.liveness import with_used_lanes
 from ascendlint.sdk.registers.operands import Instruction, books, has_register
 from ascendlint.sdk.registers.table import lookup
 from ascendlint.specialise.native import Call, Machine, Native
@@ -79,7 +80,7 @@ def vector_scope(machine: Machine, site: Site, run: Callable[[], object], name: 
         return
     if any(isinstance(s, Operation) and s.pipe == "S" for s in statements(body)):
         body = _on_vector_pipe(body)
-    machine.emit(VectorFunction(site, name or "__VEC_SCOPE__", body))
+    machine.emit(VectorFunction(site, name or "__VEC_SCOPE__", with_used_lanes(body)))
 
 
 def _on_vector_pipe(body: Body) -> Body:
