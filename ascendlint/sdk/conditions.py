@@ -14,7 +14,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.sdk import chips, formulas, rules, tables
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.forms import fits
+from ascendlint.sdk.forms import MEMORY_KINDS, fits
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.tables import Row, words
 
@@ -50,6 +50,8 @@ def require(a: Arguments) -> None:
             _apply(bound, entry, name)
             if bound is not a:
                 a.requires += bound.requires
+    if a.requires and not any(kind in MEMORY_KINDS for kind, _ in a.form.parameters):
+        a.check()  # A call with no tensor is no operation, which would carry the requirements.
 
 
 def _bound(a: Arguments, entry: Entry) -> Arguments | None:

@@ -209,6 +209,12 @@ DEFECTS = [
     ("2201", "Gatherb(u@, u, A.Get<uint32_t>(), 1, {1, 8});", "", "[1024]"),
     ("2201", "ReGlu(a, b, c, @, 128);", "B.Get<uint8_t>()", "t"),
     ("3510", DEQUANTIZE % ("@", "16"), "b", "a"),
+    (
+        "2201",
+        "LayerNormTiling q{1, 4, 64, 64}; LayerNorm(a, @, c[8], b, c[64], c[128], t, .1f, q);",
+        "b",
+        "c",
+    ),
     # Alignment, ranges and multiples
     ("3510", DEQUANTIZE % ("a", "@"), "12", "16"),
     ("2201", "asc_bitsort(p + @, p + 512, (__ubuf__ uint32_t*)p + 1024, 1);", "2", "8"),
@@ -222,7 +228,9 @@ DEFECTS = [
     ("cube", "LoadImageToLocal(l1, {@, 4, 0, 0, 16, 0, 0, 0, 0});", "1", "16"),
     ("cube", "DataCopy(l1, ub.ReinterpretCast<half>(), Nd2NzParams{@});", "2" + NZ, "1" + NZ),
     ("cube", LOAD_3D % "0, @" + "LoadData(left, l1, q);", "64", "1"),
+    ("2201", "DumpTensor(a[@], 1, 32);", "2", "8"),
     # Element types
+    ("2201", "int32_t whole = Cast<float, int32_t, RoundMode::@>(2.5f);", "CAST_ODD", "CAST_RINT"),
     ("2201", "auto q = (__ubuf__ @*)p; asc_exp(q, q, 64);", "int32_t", "half"),
     (
         "2201",
@@ -237,6 +245,18 @@ DEFECTS = [
     ("2201", "@ asc_deq_int322half((__ubuf__ half*)p, (__ubuf__ int32_t*)p, 64);", "", SCALE),
     ("2201", SIGNALS + "@ WaitPreBlock(w, i); NotifyNextBlock(w, i);", "", IN_TURN),
     ("2201", "SetNextTaskStart(); @", "SetNextTaskStart();", ""),
+    (
+        "3510",
+        "asc_lock(PIPE_V, 1); asc_unlock(PIPE_V, 1, @);",
+        "ASC_LOCK_NON_BLOCK",
+        "ASC_LOCK_BLOCK",
+    ),
+    (
+        "2201",
+        HCCL + CC_TILING + "hccl.Query(@);",
+        "0",
+        "hccl.AllGather<true>(x, x, 8, HCCL_DATA_TYPE_FP16, 0)",
+    ),
     ("2201", "@ pipe.Init();", "", "pipe.Destroy();"),
     ("2201", QUEUE + "bool has_room = q.VacantInQue();", "0", "1"),
     ("2201", QUEUE + "auto e = q.AllocTensor<half>(); q.FreeTensor(e);", "0", "1"),

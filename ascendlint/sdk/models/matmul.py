@@ -46,6 +46,7 @@ def register(a: Arguments) -> Value:
         )
         a.mark("MatmulObject", count=count)
         modes.put(a.machine, "Matmul clients", 1)
+    modes.put(a.machine, "called MatmulImpl.Init", 1)
     given = [x for x in map(pointee, rest) if isinstance(x, Object)]
     for owner, following in zip(given, [*given[1:], None], strict=True):
         if (matmul := owner.base(_CLASS)) is not None:
@@ -76,9 +77,11 @@ def traits(a: Arguments) -> Mapping[str, Value]:
     """The members of the object's `MatmulConfig`, and what the kernel and operand types add."""
     given = a.this.type.arguments[4]
     config = pointee(given) if isinstance(given, Value) else None
+    is_static = isinstance(config, Object) and "cfg" in config.fields
     if isinstance(config, Object):
         config = config.fields.get("cfg", config)
     found = dict(config.fields) if isinstance(config, Object) else {}
+    found["is_static"] = operands.wide(int(is_static))
     found["is_client"] = operands.wide(modes.get(a.machine, "Matmul clients"))
     for name, type in zip(("layoutA", "layoutB"), a.this.type.arguments, strict=False):
         if isinstance(layout := a.machine.find_in(type, "layout"), Value):
@@ -99,7 +102,6 @@ def _require_types(a: Arguments) -> None:
 
 def note(a: Arguments, **more: Any) -> None:
     """Mark the call, so that an executor or a check can follow the object's state."""
-    a.check()
     a.mark("Matmul", call=a.call.name, object=_number(a, a.this), **a.recorded(), **more)
 
 
@@ -165,7 +167,6 @@ def produce(a: Arguments) -> None:
 def result_in_workspace(a: Arguments) -> Value:
     """Without a destination, the result is left in GM that the object keeps for itself."""
     machine = a.machine
-    a.check()
     element = machine.find_in(a.this.type.arguments[2], "T")
     place = global_area(machine, a.site, "the Matmul object's workspace", "workspace")
     return operands.new_tensor(machine, machine.find(operands.GLOBAL, [element]), place)

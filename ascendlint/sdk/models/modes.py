@@ -60,7 +60,6 @@ def keep(a: Arguments) -> None:
     """Settings that the formulas of later calls read with `kept`."""
     for _, name in a.form.parameters:
         put(a.machine, name, a.integer(name))
-    a.check()
 
 
 def init_soc_state(a: Arguments) -> None:

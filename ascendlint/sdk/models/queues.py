@@ -154,12 +154,10 @@ def traits(a: Arguments) -> dict[str, Value]:
 
 
 def free_events(a: Arguments) -> None:
-    a.check()
     a.machine.emit(QueueOp(a.site, "free_events", number_of(a.machine, a.this)))
 
 
 def ask(a: Arguments) -> Value:
     """What a queue says of its own state is not followed, so nothing may rest on it."""
-    a.check()
     type = types.INT32 if a.name == "GetTensorCountInQue" else types.BOOL
     return a.machine.any_value(f"{a.name}()", Kind.UNKNOWN, type)

@@ -56,7 +56,6 @@ def summarise(a: Arguments) -> Value | None:
     else:
         a.check()
         a.hidden((*a.row.get("before", ()), *a.row.get("after", ())))
-    a.requires.clear()  # Any that are left belong to an operation that this core does not run.
     return system.any_result(a)
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind
 from ascendlint.events.program import Barrier, CrossFlag, IdOp, MutexOp, SetFlag, SyncAll, WaitFlag
+from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import scratch
+from ascendlint.sdk.models import modes, scratch
 from ascendlint.sdk.operands import BLOCK, enum_name, pointee
 from ascendlint.sdk.tables import words
 from ascendlint.specialise import types
@@ -71,10 +72,22 @@ def event_id(a: Arguments) -> Value | None:
     return Int(result, types.UINT8 if is_mutex else types.INT8)
 
 
+def _require_one_mode(a: Arguments, key: str, blocks: int) -> None:
+    """The state is 0 until the first lock, and then 1 more than its `blocks`."""
+    if a.row.options["action"] == "lock":
+        modes.put(a.machine, key, blocks + 1)
+        return
+    is_same = terms.ne(modes.get(a.machine, key), 2 - blocks)
+    a.require(rules.ARGUMENT, is_same, "asc_unlock has another mode than its asc_lock", 0, "", True)
+    a.check()
+
+
 def mutex(a: Arguments) -> None:
     pipe = _pipe(a)
     if "mutex_ids" in a.facts("flags") and pipe in a.machine.target.cores[a.machine.core].pipes:
         blocking = a.constant("mode", 0) == 0
+        if a.written.startswith("asc_") and isinstance(number := a.integer("id"), int):
+            _require_one_mode(a, f"mutex {number} blocks", int(blocking))
         a.machine.emit(MutexOp(a.site, a.row.options["action"], pipe, a.integer("id"), blocking))
 
 

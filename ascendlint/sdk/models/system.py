@@ -5,6 +5,7 @@ from __future__ import annotations
 from ascendlint.events import functions, terms
 from ascendlint.events.nodes import Kind, Term, bounds, variable
 from ascendlint.events.program import Assume
+from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.models.access import global_area
@@ -24,13 +25,13 @@ from ascendlint.specialise.values import (
 )
 
 GM_ADDR = types.pointer_to(types.qualified(types.UINT8, space="gm"))
+_SCALAR_ROUNDING = {"half": "CAST_ODD", "int32_t": "CAST_ROUND CAST_CEIL CAST_FLOOR CAST_RINT"}
 _MOST_RANKS = 1024
 _WORD = (1 << 64) - 1
 
 
 def nothing(a: Arguments) -> None:
     """A call that touches no memory and orders nothing."""
-    a.check()
 
 
 def marker(a: Arguments) -> None:
@@ -58,7 +59,6 @@ def result_type(a: Arguments) -> Type:
 
 def any_result(a: Arguments) -> Value | None:
     """The hardware gives the result and the `ref` parameters; any value may come back."""
-    a.check()
     for (kind, name), target in zip(a.form.parameters, a.call.operands, strict=False):
         if kind == "ref":
             a.give(name, a.machine.any_value(name, Kind.COMPUTED, target.type.bare))
@@ -158,7 +158,6 @@ def trap_unless(a: Arguments) -> None:
 
 
 def system_workspace(a: Arguments) -> Value:
-    a.check()
     area = global_area(a.machine, a.site, a.row.options["area"], "workspace", a.integer("slot", 0))
     return Address(area, GM_ADDR)
 
@@ -215,12 +214,22 @@ def change_bit(a: Arguments) -> Value:
     return Int(terms.bit_and(a.integer("value"), terms.sub(_WORD, bit)), types.UINT64)
 
 
+def _require_rounding(a: Arguments, result: str) -> None:
+    mode, allowed = a.enum("mode"), _SCALAR_ROUNDING.get(result, "").split()
+    if mode and allowed and mode not in allowed:
+        message = f"{a.call.name} of a scalar float to {result} has no mode {mode}"
+        a.require(rules.CAST, 0, message, 0, f"its modes are {', '.join(allowed)}", True)
+        a.check()
+
+
 def convert(a: Arguments) -> Value:
     """`Cast` of a scalar: to the second type argument, or else between float and bfloat16."""
     value = a.value("value")
     named = [type for type in a.call.template_arguments if isinstance(type, Type)]
     if "returns" in a.row.options:
         return a.machine.convert(value, result_type(a))
+    if len(named) > 1 and value.type.bare is types.FLOAT:
+        _require_rounding(a, named[1].bare.name)
     usual = types.BFLOAT16 if value.type is types.FLOAT else types.FLOAT
     return a.machine.convert(value, named[1] if len(named) > 1 else usual)
 
