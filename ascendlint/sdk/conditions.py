@@ -108,7 +108,8 @@ def _on_values(a: Arguments, entry: Entry) -> Iterator[tuple[str, Term, str, Ter
             message = f"{call} wants `{tensor.name}` on {unit} bytes, but it is at {{value}}"
             yield rules.ALIGNMENT, terms.eq(terms.mod(address, unit), 0), message, address
     if "holds" in entry and (holds := _term(a, entry["holds"])) is not None:
-        yield rules.ARGUMENT, terms.truth(holds), f"{call}: {entry['message']}", 0
+        subject = entry.get("subject", call)
+        yield rules.ARGUMENT, terms.truth(holds), f"{subject}: {entry['message']}", 0
 
 
 def _on_order(a: Arguments, entry: Entry, name: str) -> Iterator[tuple[str, Term, str, Term]]:
@@ -116,7 +117,8 @@ def _on_order(a: Arguments, entry: Entry, name: str) -> Iterator[tuple[str, Term
         return terms.truth(modes.get(a.machine, f"called {name}"))
 
     if earlier := words(entry.get("after", "")):
-        message = f"{a.call.name} needs {earlier[0].rpartition('.')[2]} to be called before it"
+        choices = " / ".join(each.rpartition(".")[2] for each in earlier)
+        message = f"{a.call.name} needs {choices} to be called before it"
         yield rules.ARGUMENT, terms.any_of([was_called(each) for each in earlier]), message, 0
     if entry.get("once"):
         message = f"{a.call.name} is called again, and a core may call it only once"

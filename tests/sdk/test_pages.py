@@ -215,6 +215,15 @@ DEFECTS = [
         "b",
         "c",
     ),
+    ("2201", "__ubuf__ half row[16]; @", "asc_get_phy_buf_addr(0);", ""),
+    ("2201", "asc_gather(p + @, p + 512, (__ubuf__ uint32_t*)p + 1024, 64);", "1032", "0"),
+    (
+        "cube",
+        """LoadDataWithTranspose(right.ReinterpretCast<int8_t>(), l1.ReinterpretCast<int8_t>(),
+        LoadData2dTransposeParams{0, 2, 1, @, 0});""",
+        "0",
+        "1",
+    ),
     # Alignment, ranges and multiples
     ("3510", DEQUANTIZE % ("a", "@"), "12", "16"),
     ("2201", "asc_bitsort(p + @, p + 512, (__ubuf__ uint32_t*)p + 1024, 1);", "2", "8"),

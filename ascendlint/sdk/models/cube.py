@@ -106,7 +106,7 @@ def load_transposed(a: Arguments) -> None:
     p: dict[str, Any] = a.integers("startIndex repeatTimes srcStride dstGap dstFracGap")
     group = {16: 1, 4: 4}.get(copy.src.bits, 2)
     repeats = p["repeatTimes"]
-    if a.find("srcFracGap") is None:
+    if a.find("srcFracGap") is None and a.integer("addrMode", 0) == 0:  # Else it may go backwards.
         steps, start = (
             Dim(repeats, terms.mul(p["srcStride"], group)),
             terms.mul(p["startIndex"], group),
