@@ -39,7 +39,7 @@ _FUNCTIONS: dict[str, _Binary] = {
 }
 _ARITIES = {
     **dict.fromkeys((*_FUNCTIONS, "product"), 2),
-    **dict.fromkeys(("sizeof", "bits", "elements", "kept"), 1),
+    **dict.fromkeys(("sizeof", "bits", "address", "elements", "kept"), 1),
 }
 _LONGEST = 400
 
@@ -126,6 +126,8 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
             return arguments.tensor(name).element_bytes
         case ast.Call(ast.Name("bits"), [ast.Name(name)]):
             return arguments.tensor(name).bits
+        case ast.Call(ast.Name("address"), [ast.Name(name)]):
+            return arguments.tensor(name).place.address
         case ast.Call(ast.Name("elements"), [ast.Name(name)]):
             return arguments.tensor(name).elements
         case ast.Call(ast.Name("kept"), [ast.Name(name)]):

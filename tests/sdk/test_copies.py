@@ -134,3 +134,9 @@ def test_a_load_from_l0_is_the_fault_of_its_source(events):
         type="AIC_ONLY",
     )
     assert found.last.pipe == "MTE1" and len(found.broken) == 1
+
+
+def test_the_c_api_alone_copies_from_l1_to_l0c(events):
+    body = "__cbuf__ half s[256]; __cc__ half d[256]; asc_copy_l12l0c(d, s, 1, 1, 0, 0);"
+    found = events(body, type="AIC_ONLY")
+    assert (found.broken, found.last.pipe) == ([], "MTE1")

@@ -165,7 +165,8 @@ DEFECTS = [
     ),
     (
         "2201",
-        "LayerNormTiling p{1, @, 64, 64}; LayerNorm<float>(a, c, c[512], b, c, c, t, 0.1f, p);",
+        """LayerNormTiling p{1, @, 64, 64};
+        LayerNorm<float>(a, c, c[512], b, c[1024], c[1024], t, 0.1f, p);""",
         "64",
         "32",
     ),
@@ -238,6 +239,12 @@ DEFECTS = [
     ("cube", "DataCopy(l1, ub.ReinterpretCast<half>(), Nd2NzParams{@});", "2" + NZ, "1" + NZ),
     ("cube", LOAD_3D % "0, @" + "LoadData(left, l1, q);", "64", "1"),
     ("2201", "DumpTensor(a[@], 1, 32);", "2", "8"),
+    (
+        "cube",
+        LOAD_3D % "0, 1" + "SetLoadDataBoundary(2048); LoadData(left, l1[@], q);",
+        "1024",
+        "0",
+    ),
     # Element types
     ("2201", "int32_t whole = Cast<float, int32_t, RoundMode::@>(2.5f);", "CAST_ODD", "CAST_RINT"),
     ("2201", "auto q = (__ubuf__ @*)p; asc_exp(q, q, 64);", "int32_t", "half"),
@@ -266,6 +273,7 @@ DEFECTS = [
         "0",
         "hccl.AllGather<true>(x, x, 8, HCCL_DATA_TYPE_FP16, 0)",
     ),
+    ("2201", HCCL.replace("nullptr", "@"), "x", "nullptr"),
     ("2201", "@ pipe.Init();", "", "pipe.Destroy();"),
     ("2201", QUEUE + "bool has_room = q.VacantInQue();", "0", "1"),
     ("2201", QUEUE + "auto e = q.AllocTensor<half>(); q.FreeTensor(e);", "0", "1"),

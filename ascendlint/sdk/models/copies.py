@@ -27,7 +27,7 @@ class Transfer:
         self.dst, self.src = a.tensor("dst"), a.tensor("src")
         source = self.src.memory or source or self._memory("src", self.src)
         self.route = f"{source}>{self._memory('dst', self.dst)}"
-        self.pipe: str = a.facts("copy")["routes"].get(self.route, "")
+        self.pipe: str = a.row.get("routes", a.facts("copy")["routes"]).get(self.route, "")
         if not self.pipe:
             self.pipe = "MTE3" if self.route.endswith("GM") else "MTE2"
             if self.src.memory and self.dst.memory:
