@@ -9,6 +9,7 @@ from ascendlint.checks.contract import contract_of, render
 from ascendlint.engine import kernels_of
 from ascendlint.events.program import Check, Operation
 from ascendlint.machine import Interpreter
+from ascendlint.machine.values import Values
 from ascendlint.settings import Settings
 
 ROWS = """
@@ -130,3 +131,32 @@ def test_a_last_tile_needs_no_condition_of_its_own(contract, total, tile):
     """)
     assert {x.topic for x in found.conditions} == {"capacity", "signs"}
     assert "positive: tile" in render([found])
+
+
+SHARES = """
+    int64_t rest = t.wide - int64_t(t.rows) * GetBlockIdx(), tile = t.tile;
+    int64_t share = rest < t.rows ? rest : t.rows;
+    if (share <= 0) return;
+    gm.SetGlobalBuffer((__gm__ float*)x, share);
+    int64_t tiles = (share + tile - 1) / tile;
+    for (int64_t i = 0; i < tiles; ++i) {
+        int64_t length = i == tiles - 1 ? share - i * tile : tile;
+        %s;
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "tile", "is_kept"),
+    [
+        ("DataCopyPad(ub, gm[i * tile], {1, uint32_t(length * 4), 0, 0, 0}, plain)", 128, True),
+        ("Duplicate(ub, 0.0f, (length + 63) / 64 * 64)", 128, True),
+        ("Duplicate(ub, 0.0f, (length + 63) / 64 * 64)", 120, False),
+    ],
+)
+def test_the_tiles_of_each_cores_share_need_no_slack(contract, call, tile, is_kept):
+    _, found = contract(SHARES % call.replace("{1,", "DataCopyExtParams{1,"))
+    fields = {"wide": 1000, "rows": 300, "tile": tile}
+    values = Values(lambda variable: fields.get(variable.name, 4))
+    assert not any(x.clause.ranges for x in found.conditions)
+    assert all(values[x.clause.term] for x in found.conditions) is is_kept

@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from ascendlint.analysis.preconditions.elimination import Elimination, internal
+from ascendlint.analysis.preconditions.elimination import Elimination
+from ascendlint.analysis.preconditions.index_bounds import internal
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, variable
 from ascendlint.solver import Model

@@ -14,12 +14,20 @@ from math import gcd
 from typing import Final
 
 from ascendlint.analysis.clauses import Clause
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.preconditions import lower_bounds
+from ascendlint.analysis.preconditions.index_bounds import (
+    divided_ends,
+    ends,
+    internal,
+    mentions,
+    part_with,
+    scaled_bounds,
+    solved,
+)
 from ascendlint.analysis.scopes import DATA_KINDS, INPUT_KINDS
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Node, Term, Var
+from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set, variables, walk
 from ascendlint.solver import conjuncts
 from ascendlint.solver.intervals import Intervals
@@ -33,13 +41,6 @@ _UINT16_LIMITS: Final = (0xFFFE, 0xFFFF)  # So did this bound on the index of a 
 
 class _Stuck(Exception):
     pass
-
-
-@memoised
-def internal(term: Term) -> list[Var]:
-    """Its variables that are no inputs, the innermost first."""
-    own = [v for v in variables(term) if v.kind not in INPUT_KINDS]
-    return sorted(own, key=lambda v: (v.kind is not Kind.LOOP, -v.uid))
 
 
 def signs(*of: Term) -> list[Term]:
@@ -91,7 +92,7 @@ class Elimination:
 
     def _remove_one(self, condition: Node, facts: list[Term]) -> Iterator[Clause]:
         variable = min(internal(condition), key=lambda v: self.rank.get(v, -len(self.rank)))
-        if (value := _solved(facts, variable)) is not None:
+        if (value := solved(facts, variable)) is not None:
             yield from self._replaced({variable: value}, condition, facts)
             return
         choice = _choice(condition, (n.ITE,))
@@ -113,6 +114,10 @@ class Elimination:
 
     def _unrounded(self, excess: Node, variable: Var, facts: list[Term]) -> Iterator[Clause]:
         """The last tile of each core's share is bounded by a whole tile, whatever the share."""
+        if (parts := _without_quotient(excess, variable)) is not None:
+            with suppress(_Stuck):
+                yield from list(self._remove(parts, facts))
+                return
         floors = [t.ge(v, floor) for v, floor in lower_bounds.floors(excess).items()]
         found = Rounding(Intervals([*floors, *facts])).without(t.sub(excess, 1), variable)
         if found is None:
@@ -160,7 +165,7 @@ class Elimination:
         """A term without the variable that is at least `excess` wherever the facts hold."""
         own = [x for x in facts if isinstance(x, Node) and variable in variable_set(x)]
         best = None
-        for fact in _scaled_bounds(own, variable):
+        for fact in scaled_bounds(own, variable):
             # In a masked loop, `64 * i + 64 <= n` bounds a whole store better than `64 * i < n`.
             reduced = self._subtracted(excess, fact, variable, facts)
             if reduced is not None and (best is None or t.lt(reduced, best) == 1):
@@ -170,18 +175,18 @@ class Elimination:
         direction = self._direction(excess, variable, facts)
         if direction is None:
             return None
-        lows, highs = _ends(own, variable)
+        lows, highs = ends(own, variable)
         if direction < 0:
             bounded = substitute(excess, {variable: reduce(t.maximum, lows or [variable.lo])})
             return bounded if lows or variable.lo == 0 or _is_modest(bounded) else None
-        highs += _divided_ends(own, variable)
+        highs += divided_ends(own, variable)
         bounded = substitute(excess, {variable: reduce(t.minimum, highs or [variable.hi])})
         is_own_limit = variable.hi not in _UINT16_LIMITS and _is_modest(bounded)
         return bounded if highs or variable.hi < 64 or is_own_limit else None
 
     def _subtracted(self, excess: Node, fact: Term, of: Var, facts: list[Term]) -> Term | None:
         """`excess` less the multiple of `fact` (which is at most 0) that cancels the variable."""
-        part = _part(fact, of)
+        part = part_with(fact, of)
         coefficient = t.linear(fact)[1][part]
         scale: Term = 0
         for other, c in t.linear(excess)[1].items():
@@ -243,12 +248,12 @@ class Elimination:
         own = [x for x in facts if isinstance(x, Node) and variable in variable_set(x)]
         if not own:
             return facts
-        lows, highs = _ends(own, variable)
+        lows, highs = ends(own, variable)
         found = [x for x in facts if x not in own]
         if variable.lo >= 0:
             lows.append(max(least, variable.lo))
-            for fact in _scaled_bounds(own, variable):
-                part = _part(fact, variable)
+            for fact in scaled_bounds(own, variable):
+                part = part_with(fact, variable)
                 if part.lo >= 0 and t.linear(fact)[1][part] > 0:
                     found.append(t.le(substitute(fact, {variable: lows[-1]}), 0))
         return conjuncts([*found, *(t.le(low, high) for low in lows for high in highs)])
@@ -259,7 +264,7 @@ class Elimination:
             if not left:
                 break
             first = min(left, key=lambda v: self.rank.get(v, -len(self.rank)))
-            value = _solved(facts, first)
+            value = solved(facts, first)
             if value is not None:
                 facts = conjuncts(map(Substitution({first: value}), facts))
             else:
@@ -286,6 +291,18 @@ def multiple(term: Term, of: int) -> Term:
     return t.eq(t.mod(t.from_linear(constant // common % of, scaled), of), 0)
 
 
+def _without_quotient(excess: Node, variable: Var) -> Term | None:
+    """`c * (x / d) <= room` as a bound on x, so that bounding x keeps its rounding exact."""
+    moving = [(x, c) for x, c in t.linear(excess)[1].items() if mentions(x, variable)]
+    if len(moving) != 1:
+        return None
+    quotient, scale = moving[0]
+    if scale < 0 or quotient.op is not n.DIV or not isinstance(unit := quotient.args[1], int):
+        return None
+    room = t.sub(t.mul(quotient, scale), excess)
+    return t.both(t.ge(room, 0), t.lt(quotient.args[0], t.mul(t.add(t.div(room, scale), 1), unit)))
+
+
 def _is_excuse(condition: Term, options: list[Term]) -> bool:
     """Whether it is like `count == 0` or `count <= 1`, which excuse a call from a limit.
 
@@ -304,14 +321,6 @@ def _is_zero_test(condition: Term) -> bool:
     return isinstance(condition, Node) and condition.op is n.EQ
 
 
-def _has(term: Term, variable: Var) -> bool:
-    return variable in variable_set(term)
-
-
-def _part(total: Term, variable: Var) -> Node:
-    return next(x for x in t.linear(total)[1] if _has(x, variable))
-
-
 def _meet(a: Term, b: Term) -> bool:
     return not variable_set(a).isdisjoint(variable_set(b))
 
@@ -321,73 +330,6 @@ def _is_modest(term: Term) -> bool:
         return abs(term) < _MODEST
     sums = [x.data for x in walk([term]) if x.op is n.SUM]
     return all(abs(c) < _MODEST for constant, scales in sums for c in (constant, *scales))
-
-
-def _isolated(total: Term, variable: Var) -> tuple[int, Term] | None:
-    """(c, rest) if it is `c * variable + rest`."""
-    coefficient = t.linear(total)[1].get(variable)
-    if coefficient is None:
-        return None
-    rest = t.sub(total, t.mul(variable, coefficient))
-    return None if _has(rest, variable) else (coefficient, rest)
-
-
-def _solved(facts: Sequence[Term], variable: Var) -> Term | None:
-    for fact in facts:
-        if isinstance(fact, Node) and fact.op is n.EQ and _has(fact, variable):
-            found = _isolated(fact.args[0], variable)
-            if found is not None and abs(found[0]) == 1:
-                return t.mul(found[1], -found[0])
-    return None
-
-
-def _ends(own: Sequence[Node], variable: Var) -> tuple[list[Term], list[Term]]:
-    """Its lower and upper bounds, of those that need no division."""
-    lows: list[Term] = []
-    highs: list[Term] = []
-    holes: list[Term] = []
-    for fact in own:
-        is_hole = fact.op is n.NOT and fact.args[0].op is n.EQ
-        if is_hole or fact.op is n.LE:
-            found = _isolated(fact.args[0].args[0] if is_hole else fact.args[0], variable)
-            if found is not None and abs(found[0]) == 1:
-                side = holes if is_hole else highs if found[0] > 0 else lows
-                side.append(t.mul(found[1], -found[0]))
-    if variable.lo in holes:
-        lows.append(variable.lo + 1)
-    highs = [t.sub(high, 1) if high in holes else high for high in highs]
-    if len(highs) > 1:  # `block < usedCores` says more than `block < GetBlockNum()`.
-        others = [x for x in highs if [v.kind for v in variables(x)] != [Kind.CORE_COUNT]]
-        highs = others or highs
-    return lows, highs
-
-
-def _divided_ends(own: Sequence[Node], variable: Var) -> list[Term]:
-    """The upper bounds that facts such as `64 * v <= rest` put on a count."""
-    found = [_isolated(x.args[0], variable) for x in own if x.op is n.LE and variable.lo >= 0]
-    return [t.div(t.neg(x[1]), x[0]) for x in found if x is not None and x[0] > 1]
-
-
-def _scaled_bounds(own: Sequence[Node], variable: Var) -> Iterator[Term]:
-    """Terms that are at most 0 and have the variable in one product, such as `i * step - total`."""
-    for fact in own:
-        if fact.op is not n.LE:
-            continue
-        total = fact.args[0]
-        moving = [(x, c) for x, c in t.linear(total)[1].items() if _has(x, variable)]
-        if len(moving) != 1 or t.factors(moving[0][0]).count(variable) != 1:
-            continue
-        if sum(_has(x, variable) for x in t.factors(moving[0][0])) > 1:
-            continue
-        if moving[0][0] is not variable or abs(moving[0][1]) > 1:
-            yield total
-        elif moving[0][1] == 1:
-            # Cores that take turns: `i < (total - block + step - 1) / step`.
-            trips = t.sub(t.add(variable, 1), total)
-            if isinstance(trips, Node) and trips.op is n.DIV and internal(trips.args[0]):
-                span, step = trips.args
-                if variable.lo >= 0 and n.bounds(step)[0] >= 0:
-                    yield t.sub(t.mul(t.add(variable, 1), step), span)
 
 
 def _choice(condition: Node, kinds: tuple[str, ...]) -> Node | None:

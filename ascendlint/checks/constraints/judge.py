@@ -12,7 +12,7 @@ from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.goal import Goal, Nature
 from ascendlint.analysis.memo import entries
 from ascendlint.analysis.preconditions.counterexamples import Violation, with_history
-from ascendlint.analysis.preconditions.elimination import internal
+from ascendlint.analysis.preconditions.index_bounds import internal
 from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
 from ascendlint.analysis.reachability import HostReach
 from ascendlint.analysis.scopes import INPUT_KINDS, Scope, survey

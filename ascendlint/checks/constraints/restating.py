@@ -9,7 +9,8 @@ from ascendlint.analysis.goal import Goal, Nature
 from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.preconditions import lower_bounds
 from ascendlint.analysis.preconditions.counterexamples import opaque
-from ascendlint.analysis.preconditions.elimination import Elimination, internal
+from ascendlint.analysis.preconditions.elimination import Elimination
+from ascendlint.analysis.preconditions.index_bounds import internal
 from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.constraints.placed_goal import PlacedGoal
 from ascendlint.events import nodes as n
