@@ -191,3 +191,12 @@ def test_an_output_whose_extent_stays_unknown_is_said_to_be(check):
         check(("(__gm__ float*)y + start", "(__gm__ float*)y + 2 * start + 8"), infers=False) == []
     )
     assert "the extent of `y` is not known, so it was not checked" in check.unit["notes"]
+
+
+def test_cores_may_read_back_a_number_that_each_of_them_has_stored(check):
+    scratch = "__gm__ int64_t* note = (__gm__ int64_t*)space; note[0] = {}; if (!note[0]) return;"
+    room = ("(1)[0] = 0;", "(1)[0] = 1 << 25;")
+    same = check(room, ("TPipe pipe;", scratch.format("plan.length") + " TPipe pipe;"))
+    own = check(room, ("TPipe pipe;", scratch.format("GetBlockIdx() + 1") + " TPipe pipe;"))
+    assert "core/race" not in rules(same)
+    assert "core/race" in rules(own)
