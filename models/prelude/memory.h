@@ -133,6 +133,26 @@ template <TPosition at, uint32_t ids = 4> struct TBufPool {
     int64_t start_ = 0, next_ = 0, length_ = 0;
     int32_t id_ = -1;
 };
+// A kernel's own pool: see sdk/models/custom_pools.py.
+#define EXTERN_IMPL_BUFPOOL(Name, at, ids) \
+public: \
+    static constexpr AscendC::TPosition poolPos = at; \
+    AscendC::TBufPool<at, ids> pool_; \
+    uint8_t handles_ = 0; \
+    void Init() {} \
+    void Reset() { pool_.Reset(), handles_ = 0; } \
+    AscendC::TBufHandle GetBufHandle(uint8_t offset) { __ascendlint_pool_handle(offset, ids); return nullptr; } \
+    uint32_t GetCurAddr() { return pool_.start_ + pool_.next_; } \
+    void SetCurAddr(uint32_t address) { pool_.next_ = address - pool_.start_; } \
+    uint8_t GetCurBufSize() { return handles_; } \
+    void SetCurBufSize(uint8_t count) { handles_ = count; }
+template <class Pool, class Queue> void __ascendlint_carve(Pool* own, Queue& que, int64_t slots, int64_t address, int64_t length)
+{
+    int64_t next = own->pool_.next_;
+    own->SetCurAddr(address);
+    own->pool_.InitBuffer(que, slots, length);
+    own->pool_.next_ = next;
+}
 struct TPipe {};
 template <pipe_t from, pipe_t to> struct TQueSync {};
 struct Mutex {};

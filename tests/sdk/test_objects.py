@@ -264,3 +264,29 @@ def test_an_on_chip_array_with_a_storage_class(events, declared):
 def test_the_limits_of_16_bit_floats(events, type, limit, value):
     found = events(f"Duplicate(a.ReinterpretCast<{type}>(), NumericLimits<{type}>::{limit}(), 16);")
     assert found.last.params["scalar"] == pytest.approx(float(value))
+
+
+OWN_POOL = """struct Pool {
+    template <class Q> __aicore__ void InitBuffer(Q& que, uint8_t num, uint32_t len) {
+        auto handle = GetBufHandle(GetCurBufSize());
+        que.InitStartBufHandle(handle, num, len);
+        for (int i = 0; i < num; i++)
+            que.InitBufHandle(this, i, handle, GetCurAddr() + i * %s, len);
+        SetCurAddr(GetCurAddr() + num * len), SetCurBufSize(GetCurBufSize() + num);
+    }
+    EXTERN_IMPL_BUFPOOL(Pool, TPosition::VECCALC, 4);
+};"""
+IN_OWN_POOL = """TPipe pipe; TBuf<> before, last; TQue<TPosition::VECIN, 1> q; Pool pool;
+    pipe.InitBuffer(before, 1024); pipe.InitBufPool(pool, 4096);
+    pool.InitBuffer(q, 2, 256); pool.InitBuffer(last, 1, 64);
+    Duplicate(last.Get<float>(), 0.f, 16);"""
+
+
+def test_a_kernels_own_pool_places_its_buffers(events):
+    found = events(IN_OWN_POOL, before=OWN_POOL % "len")
+    assert (found.runs("dst"), found.broken) == ([(1536, 1600)], [])
+
+
+def test_slots_that_an_own_pool_scatters_are_a_gap(events):
+    found = events(IN_OWN_POOL, before=OWN_POOL % "1024", gaps=True)
+    assert "not evenly spaced" in found.program.gaps[0].reason

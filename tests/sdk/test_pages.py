@@ -245,6 +245,9 @@ DEFECTS = [
         "1024",
         "0",
     ),
+    ("3510", "MarkStamp<PIPE_V>(@);", "256", "255"),
+    ("2201", "pipe.InitSpmBuffer(g, 256); pipe.WriteSpmBuffer(a, @, 0);", "72", "64"),
+    ("3510", "Select(a, t, b, @[0], SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);", "a", "c"),
     # Element types
     ("2201", "int32_t whole = Cast<float, int32_t, RoundMode::@>(2.5f);", "CAST_ODD", "CAST_RINT"),
     ("2201", "auto q = (__ubuf__ @*)p; asc_exp(q, q, 64);", "int32_t", "half"),

@@ -21,6 +21,8 @@ _HARDWARE = {"BIAS": "BT", "FIXBUF": "FB"}
 
 def _object(value: Value, *classes: str) -> Object:
     if isinstance(value, Object):
+        if _POOL in classes and "pool_" in value.fields:  # A class with EXTERN_IMPL_BUFPOOL.
+            return _object(value.fields["pool_"], _POOL)
         for qualified in classes:
             if (found := value.base(qualified)) is not None:
                 return found

@@ -108,7 +108,7 @@ def _elementwise(a: Arguments, lanes: Lanes) -> None:
         reads += _footprint(a, lanes, tensor, params)
     for tensor in a.tensors("out", "inout"):
         writes += _footprint(a, lanes, tensor, params)
-    for region in reads if a.row.get("has_scalar") and a.has("src1") else ():
+    for region in reads if a.has("src1") and a.facts("registers") else ():
         if _is_scalar_tensor(a, a.tensor(region.role)):
             scratch.require_apart(a, writes[0], region)
     if a.tensors("inout"):
