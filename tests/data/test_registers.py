@@ -123,6 +123,11 @@ ADD_TO_Q = "LoadAlign(a, q); Adds(b, a, 1.0f, all); StoreAlign(q, b, all);"
             [],
         ),
         ("Squeeze<float, Reg::GatherMaskMode::STORE_REG>(b, a, all);", ["vf/unaligned-stream"]),
+        (
+            "UnalignReg u; Squeeze<float, Reg::GatherMaskMode::STORE_REG>(b, a, all);"
+            "StoreUnAlign(q, b, u); StoreUnAlignPost(q, u);",
+            [],
+        ),
         ("RegTensor<int8_t> s; MulsCast(s, a, 2.0f, all);", ["vf/cast-trait"]),
     ],
 )

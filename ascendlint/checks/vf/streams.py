@@ -52,5 +52,5 @@ def _squeezes(function: Function) -> None:
             function.warn(_RULE, waiting, message, help, when)
         if counts and isinstance(s, RegisterOp):
             waiting = s
-        elif isinstance(s, Operation) and s.params["dist"] == "COUNTED":
+        elif isinstance(s, Operation) and s.params["dist"] == "SQUEEZED":
             waiting = None
