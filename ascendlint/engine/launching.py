@@ -20,7 +20,7 @@ from ascendlint.engine.variants import Variant
 from ascendlint.errors import InputError
 from ascendlint.findings import ORDERING_FAMILIES, Gap, Severity, Tally, UnitReport
 from ascendlint.launch import shapes
-from ascendlint.launch.describing import described
+from ascendlint.launch.describing import call_text, described
 from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
@@ -178,7 +178,7 @@ class Launcher:
         if not any(map(settings.wants, _DATA)) or not any(map(data.subject, kernels)):
             return
         seen: set[Hashable] = set()
-        verified = 0
+        verified: list[str] = []
         for trial in search.small_trials():
             sweep, elements = trial.sweep, shapes.elements_in(trial.launch.call)
             if sweep is None or not data.subject(sweep.kernel) or _PER_ELEMENT * elements > left:
@@ -187,18 +187,27 @@ class Launcher:
                 continue
             seen |= {*sweep.arms, trial}
             pointers = sweep.kernel.programs[0].buffers
-            extents = {pointers[at].parameter: x.size for at, x in sweep.tensors.items()}
-            verdict = data.judge_launch(sweep.kernel, sweep.inputs, sweep.blocks, extents, left)
+            tensors = {pointers[at].parameter: x for at, x in sweep.tensors.items()}
+            extents = {at: x.size for at, x in tensors.items()}
+            contents = {at: x.contents for at, x in tensors.items() if x.contents}
+            verdict = data.judge_launch(
+                sweep.kernel, sweep.inputs, sweep.blocks, extents, left, contents
+            )
             left -= verdict.steps
             if verdict.fault is not None:
                 search.blame.show(verdict.fault.finding({}), trial)
                 return
-            verified += not verdict.obstacle
+            call = call_text(trial.launch.call, subject.signature) or "`main`"
+            if not verdict.obstacle:
+                verified.append(call)
+            elif settings.deep:
+                outcome.notes.append(f"not verified ({call}): {verdict.obstacle}")
             if left <= 0:
                 break
         if verified:
-            noun = "1 launch" if verified == 1 else f"{verified} launches"
-            outcome.notes.append(f"padding and reductions hold for all data on {noun}")
+            noun = "1 launch" if len(verified) == 1 else f"{len(verified)} launches"
+            calls = "; ".join(verified[:3])
+            outcome.notes.append(f"padding and reductions hold for all data on {noun}: {calls}")
 
     def _conclude(self, subject: Subject, search: Search, outcome: Outcome) -> None:
         reader = self._reader

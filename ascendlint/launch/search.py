@@ -314,7 +314,9 @@ class Search:
         call, signature = seed.call, self.operator.signature
         is_watched = seed.trial.is_accounted_for
         for other in relatives.switched(call, signature):
-            self._follow(other, seed)
+            # A host that reads an absent input cannot do without it for these shapes or switches.
+            if all(x.rule != "launch/host-access" for x in self.runner.launch(other).faults):
+                self._follow(other, seed)
             yield
         for other in relatives.grown(call) if is_watched or relatives.has_one_shape(call) else ():
             if self._follow(other, seed) and is_like(trial := self._try(other), seed.trial):

@@ -176,6 +176,16 @@ def test_an_axis_of_one_in_the_example_is_grown(check):
     assert shapes(finding)[0][0] > 1
 
 
+def test_an_optional_input_that_the_host_needs_is_not_left_out(check):
+    optional = ('Input("w").ParamType(REQUIRED)', 'Input("w").ParamType(OPTIONAL)')
+    shape = "context->GetOptionalInputShape(1)"
+    example = {"inputs": ((200,), (200,))}
+    reading = ("length == 0", f"{shape}->GetStorageShape().GetDim(0) == 0")
+    assert check(*second_input(), optional, reading, **example) == []
+    found = check(*second_input(), optional, *spare_if(f"{shape} == nullptr"), **example)
+    assert rules(found) == ["mem/capacity"]
+
+
 def test_a_switch_is_tried_both_ways(check):
     switch = attributes('("fast").AttrType(OPTIONAL).Bool(false)')
     assert rules(check(switch, *spare_if("*context->GetAttrs()->GetBool(0)"))) == ["mem/capacity"]

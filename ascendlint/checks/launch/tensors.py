@@ -40,6 +40,15 @@ class Usage:
     spill: Finding | None = None  # A write past the tensor, but within its allocation.
 
     @property
+    def contents(self) -> bytes | None:
+        """Of a constant input of integers."""
+        values = self.tensor.value if self.tensor and "INT" in self.tensor.dtype else None
+        if not values or self.size % len(values):
+            return None
+        width = self.size // len(values)
+        return b"".join((int(x) % 256**width).to_bytes(width, "little") for x in values)
+
+    @property
     def allocation(self) -> int:
         """`aclrtMalloc` rounds a size up to 32 bytes, and adds 32."""
         return -(-self.size // _ALIGNMENT) * _ALIGNMENT + _ALIGNMENT
