@@ -184,6 +184,9 @@ def _unaligned(call: Instruction) -> None:
         return access.emit(name, True, packed, packed)
     whole = VECTOR_BYTES * registers[0].parts
     length = terms.mul(access.scalars[0], access.size) if access.scalars else whole
+    if name == "Store" and (fits := terms.le(length, whole)) != 1:
+        message = f"{call.call.name} is asked for {{value}} bytes, more than its register holds"
+        access.requires.append(Requirement("api/argument", fits, message, length, "", True))
     if access.scalars and "U" in call.shape and "A" not in call.shape:
         if call.settings.get("PostLiteral") != "POST_MODE_NORMAL":
             access.advance(length)
