@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ascendlint.events.registers import BLOCK_BYTES
-from ascendlint.lanes import formats
+from ascendlint.lanes import formats, steering
 from ascendlint.lanes.calls import Call, Meaning
 from ascendlint.lanes.cells import ZERO_CELL, Vector
 from ascendlint.lanes.errors import Unmodelled
@@ -163,6 +163,8 @@ def fill(call: Call) -> None:
 def scalar(call: Call) -> None:
     result, core = call.operation.result, call.core
     region = call.region("src" if call.name == "GetValue" else "dst")
+    if core.run.tries_all_addresses and steering.access_anywhere(call, region):
+        return
     span = core.at(region, core.value(region.width))
     if span.width != span.size:
         raise Unmodelled

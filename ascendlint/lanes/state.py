@@ -46,6 +46,7 @@ class Run:
         self.has_all_cores = True
         self.is_probe = False  # Only asks whether a block touches global memory.
         self.sampled: Container[TensorKey] = ()  # These get sample values in place of nodes.
+        self.tries_all_addresses = False  # See `steering`.
         self.progress: Callable[[int, int], None] | None = None  # Is told a block, and how many.
         self.watcher: Watcher | None = None
         # If this is a list, a call that breaks a requirement is noted in it and executed as the

@@ -13,8 +13,9 @@ from ascendlint.analysis.search import manifestation
 from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.analysis.search.generalising import Generaliser
 from ascendlint.analysis.search.reproducer import Reproducer
+from ascendlint.checks.cores.halves import half_filled_read
 from ascendlint.checks.cores.liveness import blocks_for, with_cores
-from ascendlint.checks.cores.wording import race_candidate
+from ascendlint.checks.cores.wording import half_filled_candidate, race_candidate
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.sync import races
 from ascendlint.events import program as p
@@ -253,7 +254,9 @@ class Sharing:
             if verdict.overlap is Overlap.HOST:
                 self.verdicts[pair] = (*known[:2], verdict)
             elif is_repeated_store(race, run):
-                continue
+                if read := half_filled_read(race, run):
+                    self.reported |= {pair, race.second_touch.space}
+                    self.outcome.submit(half_filled_candidate(race, read, run), Evidence.SUSPECT)
             elif verdict.overlap is Overlap.ANYWAY:
                 judgement = self._judgement(race, run)
                 if judgement.is_real:

@@ -13,7 +13,7 @@ from typing import Any
 from ascendlint.analysis.scopes import Survey, survey
 from ascendlint.checks.data import progress, triage
 from ascendlint.checks.data.annotations import contracts_of
-from ascendlint.checks.data.verdict import NO_WORK, Trial
+from ascendlint.checks.data.verdict import NO_WORK, Fault, Trial
 from ascendlint.checks.outcome import Outcome, witness_of
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.program import Kernel
@@ -106,8 +106,18 @@ def _try_tilings(
             break
     if progress.listener is not None:
         progress.listener(kernel.name, most, most)
+
+    def is_in_padding(fault: Fault) -> bool:
+        """Whether the fault goes away once the call that shows it has nothing to round up."""
+        whole = tilings.without_padding(view, fault.site)
+        for tiling in tilings.choose(view, [*promises, *whole], 1, solver) if whole else ():
+            other = attempt(Setup(kernel, tiling, budget), contracts)
+            outcome.steps += other.steps
+            return other.has_no_garbage
+        return False
+
+    _conclude(kernel, settings, outcome, trials, family, is_in_padding)
     outcome.steps += solver.steps
-    _conclude(kernel, settings, outcome, trials, family)
 
 
 def _is_free(view: Survey, variable: Var) -> bool:
@@ -134,7 +144,12 @@ def _verified(clean: list[Trial], variant: str) -> str:
 
 
 def _conclude(
-    kernel: Kernel, settings: Settings, outcome: Outcome, trials: list[Trial], family: str
+    kernel: Kernel,
+    settings: Settings,
+    outcome: Outcome,
+    trials: list[Trial],
+    family: str,
+    is_in_padding: Callable[[Fault], bool],
 ) -> None:
     view = survey(kernel)
     trials = [t for t in trials if t.obstacle != NO_WORK] or trials
@@ -148,8 +163,11 @@ def _conclude(
         is_inherent = len(guessed) <= _INDEPENDENT and len(alike) == len(trials) > 1
         # To avoid wrong padding, a host would have to make the kernel's own padding pointless.
         fields = [v for v in guessed if v.kind is not Kind.CORE_COUNT]
-        is_own = trial.fault.rule == "pad/wrong-identity" and len(fields) <= _INDEPENDENT
-        if not guessed or settings.deep or is_inherent or is_own:
+        is_few = len(fields) <= _INDEPENDENT
+        is_own = is_few and trial.fault.rule == "pad/wrong-identity"
+        is_mixed = is_few and trial.fault.rule == "pad/garbage" and trial.fault.is_certain
+        is_sure = not guessed or settings.deep or is_inherent or is_own
+        if is_sure or (is_mixed and is_in_padding(trial.fault)):
             outcome.report(trial.fault.finding(witness_of(trial.inputs), _DOUBT * bool(guessed)))
         else:
             values = ", ".join(f"{name} = {x}" for name, x in witness_of(trial.inputs).items())

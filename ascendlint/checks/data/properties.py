@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ascendlint.checks.data.blocks import used_alike
 from ascendlint.checks.data.folds import Edges
 from ascendlint.checks.data.picture import draw, tile_of
 from ascendlint.checks.data.results import (
@@ -226,11 +227,10 @@ def _is_broadcast(results: Results, children: Lanes, twice: Lanes, tensor: Tenso
 def complete(results: Results, replay: Replay) -> Fault | None:
     """Every element of an input that is reduced or multiplied reaches an output."""
     run, graph = results.run, results.graph
-    if (
-        not run.has_all_cores
-        or results.is_opaque
-        or not (results.has_reduction or results.products)
-    ):
+    if results.is_opaque or not (results.has_reduction or results.products):
+        return None
+    judged = {x.name for x in run.tensors.values()} if run.has_all_cores else used_alike(run.kernel)
+    if not judged:
         return None
     gathered = [
         lines[results.live[lines]] for product in results.products for lines in product.lines
@@ -246,7 +246,7 @@ def complete(results: Results, replay: Replay) -> Fault | None:
             loads.setdefault(batch.detail[0], []).append(batch)
     for tensor, batches in loads.items():
         nodes = np.concatenate([np.arange(b.start, b.start + b.size) for b in batches])
-        if feeds[nodes].sum() >= _FEW and not tensor.is_scratch:
+        if feeds[nodes].sum() >= _FEW and not tensor.is_scratch and tensor.name in judged:
             addresses = np.concatenate([batch.detail[1] for batch in batches])
             if fault := _left_out(results, replay, tensor, nodes, addresses, used):
                 return fault
@@ -263,7 +263,8 @@ def _left_out(
     missing = np.zeros(-(-(high - low) // size), np.bool_)
     for start, end in extents:
         missing[(start - low) // size : (end - low) // size] = True
-    if tensor.extent is not None:  # An operator may well leave parts of a real tensor unread.
+    # An operator may well leave parts of a real tensor unread, and a block parts of a shared one.
+    if tensor.extent is not None or not results.run.has_all_cores:
         missing &= np.isin(np.arange(len(missing)) * size + low, addresses)
     missing[(kept[(kept >= low) & (kept < high)] - low) // size] = False
     if not missing.any():

@@ -7,10 +7,11 @@ from itertools import combinations
 
 from ascendlint.analysis.scopes import Scope, Survey
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term
+from ascendlint.events.nodes import DIV, LAUNCH_KINDS, SUM, Kind, Node, Term
 from ascendlint.events.program import If, Loop, Operation
 from ascendlint.events.registers import BLOCK_BYTES, VECTOR_BYTES
-from ascendlint.events.rewrite import ideal, substitute, variable_set
+from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
+from ascendlint.positions import Site
 from ascendlint.solver import Solver, conjuncts
 from ascendlint.solver.models import Model
 
@@ -89,6 +90,20 @@ def choose(view: Survey, promises: Sequence[Term], most: int, solver: Solver) ->
             yield model
     if not chosen:
         yield first
+
+
+def without_padding(view: Survey, site: Site) -> list[Term]:
+    """That each length which the store at `site` rounds up, as `(n + 7) / 8` does, is whole."""
+    calls = (s for s in view.scopes if isinstance(s, Operation) and s.site == site)
+    widths = [ideal(r.width) for s in calls for r in s.writes if r.place.memory == "GM"]
+    found: list[Term] = []
+    for node in walk(widths):
+        if node.op is DIV and isinstance(unit := node.args[1], int) and _is_about_launch(node):
+            padded = node.args[0]
+            if isinstance(padded, Node) and padded.op is SUM and padded.data[0] == unit - 1:
+                length = t.sub(padded, unit - 1)
+                found += [t.gt(length, 0), t.eq(t.mod(length, unit), 0)]
+    return found
 
 
 def _wishes(view: Survey, inputs: Sequence[Node]) -> Iterator[Term]:

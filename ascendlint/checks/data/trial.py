@@ -78,6 +78,10 @@ def attempt(setup: Setup, stated: Sequence[Contract]) -> Trial:
         finally:
             trial.steps += run.steps
         if setup.sampled:  # Sample values may break what the caller promises of the data.
+            is_garbage = trial.fault is not None and trial.fault.rule == "pad/garbage"
+            if is_garbage and (fault := _garbage_for_all_data(setup, trial)):
+                trial.fault = fault
+                return trial
             names = ", ".join(f"`{name}`" for name in dict.fromkeys(setup.sampled.values()))
             found = f"; with them, {trial.fault.message}" if trial.fault else ""
             trial.fault, trial.families = None, []
@@ -85,6 +89,20 @@ def attempt(setup: Setup, stated: Sequence[Contract]) -> Trial:
                 f"a branch or an address depends on {names}, so only samples were tried{found}"
             )
         return trial
+
+
+def _garbage_for_all_data(setup: Setup, trial: Trial) -> Fault | None:
+    """Garbage that reaches an output wherever the data sends the scalar loads and stores."""
+    run = setup.start(setup.budget - trial.steps)
+    run.sampled, run.tries_all_addresses = (), True
+    try:
+        execute(run, range(setup.blocks) if setup.blocks else _working_blocks(setup, run), True)
+    except Stop:
+        return None
+    finally:
+        trial.steps += run.steps
+    with np.errstate(all="ignore"):
+        return properties.defined(Results(run))
 
 
 def _sample(setup: Setup, run: Run, stop: DependsOnData) -> bool:
@@ -115,6 +133,7 @@ def _execute_and_judge(setup: Setup, run: Run, trial: Trial, stated: Sequence[Co
     with np.errstate(all="ignore"):
         results = Results(run)
         trial.fault = products.k_tail(results) or properties.defined(results)
+        trial.has_no_garbage = not trial.fault
         if not (trial.fault or setup.sampled):
             _judge(trial, results, stated, replay, setup)
 

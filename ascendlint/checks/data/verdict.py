@@ -47,4 +47,5 @@ class Trial:
     fault: Fault | None = None
     obstacle: str = ""  # Why nothing is claimed, if there is no fault.
     site: Site | None = None  # Of the obstacle.
+    has_no_garbage: bool = False  # The run ended and stored none, if only on sample values.
     families: list[str] = field(default_factory=list)  # Those with something to check.
