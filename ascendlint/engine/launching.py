@@ -28,6 +28,7 @@ from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Ten
 from ascendlint.project.operators import Operator
 
 _DATA = ("pad", "reduce", "mx")
+_DEEP_REPEATS = 16  # The launches that `verify` follows although they reach no new code.
 _PER_ELEMENT = 5  # The least that following one element of a tensor costs.
 
 
@@ -179,12 +180,17 @@ class Launcher:
             return
         seen: set[Hashable] = set()
         verified: list[str] = []
+        repeats = _DEEP_REPEATS if settings.deep else 0
         for trial in search.small_trials():
             sweep, elements = trial.sweep, shapes.elements_in(trial.launch.call)
             if sweep is None or not data.subject(sweep.kernel) or _PER_ELEMENT * elements > left:
                 continue
-            if (sweep.arms <= seen and seen and not settings.deep) or trial in seen:
+            if trial in seen:
                 continue
+            if seen and sweep.arms <= seen:
+                if not repeats:
+                    continue
+                repeats -= 1
             seen |= {*sweep.arms, trial}
             pointers = sweep.kernel.programs[0].buffers
             tensors = {pointers[at].parameter: x for at, x in sweep.tensors.items()}
