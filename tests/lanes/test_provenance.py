@@ -52,7 +52,7 @@ def attention(random):
     tiles = int(random.integers(1, 4))
     arrays = [random.uniform(-1, 1, (64 * n, 64)).astype("float16") for n in (1, tiles, tiles)]
     wish = python.wish_for(arrays, {"kvTiles": tiles}, {"o": ((64, 64), "float16")}, 1)
-    return "verify/attention.cpp", "2201", wish
+    return "cases/attention.cpp", "2201", wish
 
 
 @pytest.mark.parametrize("seed", range(3))

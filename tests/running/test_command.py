@@ -120,7 +120,7 @@ def test_bad_input_is_a_clear_error(square_sum, write, flags, complaint):
     ],
 )
 def test_attention_without_a_host_against_its_definition(write, cli, old, new):
-    text = (FIXTURES / "verify" / "attention.cpp").read_text()
+    text = (FIXTURES / "cases" / "attention.cpp").read_text()
     assert old in text
     write("attention.cpp", text.replace(old, new))
     write("golden.py", ATTENTION)

@@ -85,7 +85,7 @@ def _try_tilings(
     view, contracts = survey(kernel), contracts_of(kernel)
     is_guess = free > _INDEPENDENT and not settings.deep  # It can then raise no alarm.
     if is_guess and (free > _MOST_UNSTATED or outcome.effort < 1):
-        outcome.give_up(family, kernel.position, _UNSTATED)
+        outcome.give_up(family, kernel.position, _ONLY_LAUNCHES if kernel.can_send else _UNSTATED)
         return
     from ascendlint.checks.data import tilings
     from ascendlint.checks.data.trial import Setup, attempt
