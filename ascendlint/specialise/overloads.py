@@ -356,7 +356,8 @@ def _definition_scope(m: Evaluator, chosen: Chosen, home: Scope, other: Declared
                 )
                 if bound is None or (head and not _same_form(m, owner, part, head)):
                     return None
-                scope.names.update(bound.names)
+                # A member of the class hides a renamed parameter of the class template.
+                scope.names.update(x for x in bound.names.items() if x[0] not in home.declared)
     mine = declared.templates[-1] if declared.templates else None
     if (mine is None) != (not heads):
         return None

@@ -5,6 +5,13 @@ import pytest
 from probing import probed, program_of
 
 CASES = {
+    "a member hides a template parameter that its definition renames": (
+        "template <class P> struct A { using T = short; int Size(); int Own(); };"
+        "template <class T> int A<T>::Size() { return sizeof(T); }"
+        "template <class U> int A<U>::Own() { return sizeof(U); }",
+        "A<double> a; probe(a.Size(), a.Own());",
+        [2, 8],
+    ),
     "const selects an operator, a conversion and an inherited method": (
         "struct A { int operator[](int) { return 1; } int operator[](int) const { return 2; }"
         "operator int() const { return 3; } operator int() { return 4; }"
