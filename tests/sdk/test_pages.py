@@ -240,7 +240,7 @@ DEFECTS = [
     ("cube", LOAD_3D % "0, @" + "LoadData(left, l1, q);", "64", "1"),
     ("2201", "DumpTensor(a[@], 1, 32);", "2", "8"),
     (
-        "cube",
+        "older cube",
         LOAD_3D % "0, 1" + "SetLoadDataBoundary(2048); LoadData(left, l1[@], q);",
         "1024",
         "0",
@@ -297,11 +297,12 @@ DEFECTS = [
 def test_only_the_defect_is_reported(write, cli, chip, call, wrong, right):
     def alarms(text):
         type = "AIV_ONLY" if chip.isdigit() else "MIX_AIC_1_2"
-        tensors = {"cube": CUBE, "mix": ""}.get(chip, VECTOR)
+        tensors = {"cube": CUBE, "older cube": CUBE, "mix": ""}.get(chip, VECTOR)
         body = call.replace("@", text)
         path = write("k.cpp", KERNEL.format(type=type, tensors=tensors, call=body))
         options = ["--ignore", "pad,perf,race,core", "--format", "json", "--no-cache"]
-        report = cli(path, "--arch", chip if chip.isdigit() else "3510", *options).json
+        arch = "2201" if chip in ("2201", "older cube") else "3510"
+        report = cli(path, "--arch", arch, *options).json
         assert [gap for unit in report["units"] for gap in unit["gaps"]] == []
         return [finding["message"] for finding in report["findings"]]
 
