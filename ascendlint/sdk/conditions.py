@@ -1,4 +1,4 @@
-"""Applies `models/api/conditions.toml`: the restrictions that the vendor's pages put on a call.
+"""Applies `models/api/conditions/`: the restrictions that the vendor's pages put on a call.
 
 An entry such as `{ calls = "SetFmatrix", within = { l1H = [1, 32767] } }` is separate from the row
 that models the call. A clause is skipped for a form of the call that lacks one of its names.
@@ -12,6 +12,7 @@ from typing import Any
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
+from ascendlint.resources import MODELS
 from ascendlint.sdk import chips, formulas, rules, tables
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.forms import MEMORY_KINDS, fits
@@ -25,7 +26,8 @@ Entry = Mapping[str, Any]
 def entries() -> dict[str, list[Entry]]:
     """By the name of the call. A call that others must follow gets an entry that records it."""
     found: dict[str, list[Entry]] = {}
-    written = tables.read_data("conditions")["condition"]
+    subjects = sorted(path.stem for path in (MODELS / "api" / "conditions").glob("*.toml"))
+    written = [x for name in subjects for x in tables.read_data(f"conditions/{name}")["condition"]]
     recorded = [entry.get("after", "") for entry in written]
     recorded += [entry["calls"] for entry in written if entry.get("once")]
     marks: list[Entry] = [
