@@ -144,6 +144,7 @@ class UnitReport:
     inputs_replayed: int = 0
     launches: int = 0  # Those that its own host computed, and the machine ran.
     no_launch: str = ""  # Why there were none.
+    has_host: bool = False  # Whether launches were to be expected.
     notes: list[str] = field(default_factory=list)  # Shown in the summary: subsets, lemmas.
     position: Position | None = None  # Of the entry's name.
 
@@ -157,6 +158,7 @@ class FileReport:
     findings: list[Finding] = field(default_factory=list)
     facts: list[str] = field(default_factory=list)  # For `--verbose`: what was found, and where.
     sources: list[str] = field(default_factory=list)  # The user's source files that were read.
+    annotated: list[str] = field(default_factory=list)  # Those that may have a comment for us.
     # Every other path whose content, listing or absence decided the result.
     probed: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # Tracebacks of internal faults.

@@ -63,28 +63,37 @@ class Cache:
         self._started = time.time_ns()
         self._fingerprint = cache(fingerprint)
 
-    def load(self, path: str, settings: Settings) -> FileReport | None:
+    def read(self, key: tuple[object, ...]) -> Any:
+        """What this version of the tool wrote under a key; None if there is nothing sound."""
         try:
-            checksum, _, body = Path(self._entry(path, settings)).read_bytes().partition(b"\n")
+            checksum, _, body = Path(self._entry(key)).read_bytes().partition(b"\n")
             if checksum.decode() != _digest(body):
                 return None
-            tool, inputs, report = _Reader(io.BytesIO(body)).load()
-            if tool != _tool() or any(self._fingerprint(n) != was for n, was in inputs.items()):
-                return None
+            tool, value = _Reader(io.BytesIO(body)).load()
         except Exception:  # Absent, or from another version, and then it can fail in any way.
             return None
-        return report if isinstance(report, FileReport) else None
+        return value if tool == _tool() else None
 
-    def store(self, path: str, settings: Settings, report: FileReport) -> None:
+    def write(self, key: tuple[object, ...], value: object) -> None:
         with suppress(OSError, InputError):  # A cache that cannot be written is no cache.
-            inputs = {name: self._fingerprint(name) for name in recorded_inputs(report, settings)}
-            if any(map(self._touched, inputs)):
-                return
             buffer = io.BytesIO()
-            _Writer(buffer, protocol=5).dump((_tool(), inputs, report))
+            _Writer(buffer, protocol=5).dump((_tool(), value))
             body = buffer.getvalue()
             os.makedirs(self._folder, exist_ok=True)
-            write_atomically(self._entry(path, settings), _digest(body).encode() + b"\n" + body)
+            write_atomically(self._entry(key), _digest(body).encode() + b"\n" + body)
+
+    def load(self, path: str, settings: Settings) -> FileReport | None:
+        match self.read((path, find_root(path), settings)):
+            case dict() as inputs, FileReport() as report:
+                is_fresh = all(self._fingerprint(name) == was for name, was in inputs.items())
+                return report if is_fresh else None
+        return None
+
+    def store(self, path: str, settings: Settings, report: FileReport) -> None:
+        with suppress(OSError):
+            inputs = {name: self._fingerprint(name) for name in recorded_inputs(report, settings)}
+            if not any(map(self._touched, inputs)):
+                self.write((path, find_root(path), settings), (inputs, report))
 
     def prune(self) -> None:
         """Drop the entries that nothing has written for a month."""
@@ -93,9 +102,8 @@ class Cache:
                 if entry.stat().st_mtime < time.time() - KEEP_SECONDS:
                     os.unlink(entry)
 
-    def _entry(self, path: str, settings: Settings) -> str:
-        key = ascii((path, find_root(path), settings))
-        return os.path.join(self._folder, _digest(key.encode()))
+    def _entry(self, key: tuple[object, ...]) -> str:
+        return os.path.join(self._folder, _digest(ascii(key).encode()))
 
     def _touched(self, name: str) -> bool:
         """Whether a file was saved during this run, so that the report may be of its old text."""

@@ -103,9 +103,9 @@ class Ignores:
 
 
 def _commentable(report: FileReport) -> Iterator[str]:
-    """A kernel's sources, and any other file, such as its host, in which it has a finding."""
+    """A kernel's annotated sources, and any file, such as its host, in which it has a finding."""
     if report.units:
-        yield from (report.path, *report.sources)
+        yield from report.annotated
         for finding in report.findings:
             yield finding.position.path
             yield from (related.position.path for related in finding.related if related.is_call)

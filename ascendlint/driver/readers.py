@@ -7,19 +7,19 @@ resolves the names.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from ascendlint.driver.include_index import IncludeIndex
 from ascendlint.driver.inputs import (
     BUILD_SUFFIXES,
     HOST_FOLDER,
-    includes_of,
     is_host_source,
     library_of,
     operator_of,
     registered_names,
 )
 from ascendlint.project import scan, tree
-from ascendlint.project.tree import CODE_SUFFIXES, SOURCE_SUFFIXES, Files
+from ascendlint.project.tree import CODE_SUFFIXES, SOURCE_SUFFIXES
 
 _NEVER_CODE = ("node_modules", "__pycache__", "site-packages")
 _NEVER_HOST = (*_NEVER_CODE, "op_kernel", "op_api", "op_graph", "tests", "examples", "docs")
@@ -49,24 +49,22 @@ def files_below(folder: str, left_out: Sequence[str] = _NEVER_CODE) -> Iterator[
     while pending:
         current = pending.pop()
         folders, names = tree.listing(current)
-        yield from (os.path.join(current, name) for name in names)
-        entered = (name for name in folders if name[0] != "." and name not in left_out)
-        pending += (os.path.join(current, name) for name in entered)
+        prefix = current.rstrip(os.sep) + os.sep
+        yield from [prefix + name for name in names]
+        pending += [prefix + name for name in folders if name[0] != "." and name not in left_out]
 
 
-def suspects(
-    paths: Sequence[str], folders: Sequence[str], overlay: Mapping[str, str]
-) -> Callable[[str], bool]:
-    """A test that every kernel file passes which reads one of `paths`.
+def suspects(paths: Sequence[str], folders: Sequence[str], index: IncludeIndex) -> set[str]:
+    """Files among which is every kernel that reads one of `paths`.
 
     `folders` hold the kernels, and the headers between them and `paths`.
     """
-    texts = Files("", overlay)
+    texts = index.texts
     code = [path for path in paths if not path.endswith(BUILD_SUFFIXES)]
     hosts = [p for p in code if p.endswith(SOURCE_SUFFIXES) and operator_of(p, HOST_FOLDER)]
     left_out = _NEVER_HOST if hosts == code else _NEVER_CODE
     files = {path for folder in folders if code for path in files_below(folder, left_out)}
-    reached = _includers(code, files, texts)
+    reached = _includers(code, files, index)
     homes = {_home(path) for path in paths if path.endswith(BUILD_SUFFIXES)}
     homes.update(map(_operator_around, reached))
     prefixes = tuple(home.rstrip(os.sep) + os.sep for home in homes if home)
@@ -74,12 +72,13 @@ def suspects(
     served = {scan.squashed(n) for path in hosts for n in registered_names(path, texts.text(path))}
 
     def is_suspect(path: str) -> bool:
-        operator = os.path.basename(operator_of(path, "op_kernel"))
-        is_launched = path.endswith(SOURCE_SUFFIXES) and os.path.dirname(path) in launching
-        is_near = is_launched or path.startswith(prefixes) or scan.squashed(operator) in served
-        return is_near or path in reached
+        if path in reached or path.startswith(prefixes):
+            return True
+        if served and scan.squashed(os.path.basename(operator_of(path, "op_kernel"))) in served:
+            return True
+        return path.endswith(SOURCE_SUFFIXES) and path.rpartition(os.sep)[0] in launching
 
-    return is_suspect
+    return {path for folder in folders for path in files_below(folder) if is_suspect(path)}
 
 
 def _home(build_file: str) -> str:
@@ -96,14 +95,13 @@ def _operator_around(path: str) -> str:
     return next(operators, "") or operator_of(path, HOST_FOLDER)
 
 
-def _includers(paths: Sequence[str], files: Iterable[str], texts: Files) -> set[str]:
+def _includers(paths: Sequence[str], files: Iterable[str], index: IncludeIndex) -> set[str]:
     """`paths`, and the files that include a namesake of one or are linked with one, and so on."""
+    texts = index.texts
     by_name: dict[str, list[str]] = {}
     links: dict[str, list[str]] = {}
     for path in files:
-        by_name.setdefault(os.path.basename(path), []).append(path)
-        if os.path.islink(path):
-            links.setdefault(os.path.realpath(path), []).append(path)
+        by_name.setdefault(path.rpartition(os.sep)[2], []).append(path)
     registered = {name for path in paths for name in registered_names(path, texts.text(path))}
     includers: dict[str, list[str]] = {}
     pending = list(paths)
@@ -112,11 +110,11 @@ def _includers(paths: Sequence[str], files: Iterable[str], texts: Files) -> set[
     included: dict[str, list[str]] = {}
     while unread:
         for path in by_name.get(unread.pop(), ()):
-            text = texts.text(path)
-            written, is_computed = includes_of(text)
-            if is_computed or any(name in text for name in registered):
+            included[path], is_computed, is_link = index.entry(path)
+            if is_computed or any(name in texts.text(path) for name in registered):
                 pending.append(path)
-            included[path] = [name.replace("\\", "/").rpartition("/")[2] for name, _ in written]
+            if is_link:
+                links.setdefault(os.path.realpath(path), []).append(path)
             for name in included[path]:
                 includers.setdefault(name, []).append(path)
                 if name not in queued:  # A file with any suffix counts once something includes it.

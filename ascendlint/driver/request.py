@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ascendlint.driver.config import Configuration
 from ascendlint.driver.options import Options
 from ascendlint.project.discover import Sources, find_sources
 from ascendlint.settings import Settings
+
+if TYPE_CHECKING:
+    from ascendlint.driver.cache import Cache
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,12 @@ class Request:
     def settings_for(self, path: str) -> Settings:
         return self.configuration.options_for(path).settings(deep=self.deep, overlay=self.overlay)
 
-    def sources(
-        self, paths: Sequence[str], among: Callable[[str], bool] = lambda path: True
-    ) -> Sources:
-        return find_sources(
-            paths, includes=self.options.includes, overlay=self.overlay, among=among
-        )
+    def open_cache(self) -> Cache | None:
+        if not self.cache:
+            return None
+        from ascendlint.driver.cache import Cache
+
+        return Cache(self.cache_folder)
+
+    def sources(self, paths: Sequence[str], only: Collection[str] | None = None) -> Sources:
+        return find_sources(paths, includes=self.options.includes, overlay=self.overlay, only=only)

@@ -40,11 +40,7 @@ def gather(request: Request, progress: Progress = lambda done, total: None) -> R
     """Results that hold the reports, and as yet no findings."""
     if not request.overlay:  # An editor knows when files come and go, and says so itself.
         tree.forget()
-    store = None
-    if request.cache and not request.overlay:
-        from ascendlint.driver.cache import Cache
-
-        store = Cache(request.cache_folder)
+    store = None if request.overlay else request.open_cache()
     selection = select(request)
     answers: dict[str, Answer] = {}
     cached: set[str] = set()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import field
 
 from ascendlint.driver.config import FILE_NAMES
+from ascendlint.driver.include_index import include_index
 from ascendlint.driver.inputs import (
     BUILD_SUFFIXES,
     HOST_FOLDER,
@@ -141,8 +142,9 @@ def _is_configured_by(request: Request, sources: Sequence[str], touched: Touched
 def _readers(request: Request, touched: Touched) -> list[str]:
     roots = project_roots(touched.paths)
     outside = [x for x in request.options.includes if not any(tree.is_below(x, r) for r in roots)]
-    is_suspect = suspects(touched.paths, [*roots, *outside], request.overlay)
-    return _surveyed(request, request.sources(roots, is_suspect).files, touched)
+    with include_index(request, roots) as index:
+        candidates = suspects(touched.paths, [*roots, *outside], index)
+    return _surveyed(request, request.sources(roots, candidates).files, touched)
 
 
 def _surveyed(request: Request, kernels: Iterable[str], touched: Touched) -> list[str]:

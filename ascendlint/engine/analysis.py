@@ -93,6 +93,7 @@ def analyse(path: str, settings: Settings) -> FileReport:
         # Its first fact would say that the user chose the target.
         report.facts += [f"on {arch}: {x}" for x in more.facts[1:] if x not in report.facts]
         report.sources = sorted({*report.sources, *more.sources})
+        report.annotated = sorted({*report.annotated, *more.annotated})
         report.probed = sorted({*report.probed, *more.probed} - {*report.sources})
     report.findings = sorted(one_per_defect(findings), key=_place)
     return report
@@ -125,6 +126,7 @@ def _analyse_target(path: str, settings: Settings) -> tuple[FileReport, list[str
     report.findings = sorted(one_per_cause(found), key=_place)
     report.facts = [*reader.facts, *reader.include_facts()]
     report.sources = sorted(reader.sources)
+    report.annotated = [path for path in report.sources if "ascendlint" in reader.sources[path]]
     given = [os.path.abspath(p) for p in (settings.tiling, *settings.models) if p]
     report.probed = sorted({*reader.files.probed, *given} - reader.sources.keys())
     return report, reader.build.other_targets
@@ -202,6 +204,7 @@ def _launch(
         return Outcome(), []
     from ascendlint.engine.launching import Launcher
 
+    unit.has_host = not explorer.reader.states_tilings
     launcher = Launcher(explorer)
     try:
         return launcher.check(explored, checker.outcomes, unit), launcher.gaps

@@ -141,8 +141,9 @@ def _notes(results: Results, view: View) -> list[Line]:
     for report in results.reports:
         if view.verbose:
             lines += [note(fact, shown_path(report.path)) for fact in report.facts]
-            unlaunched = [unit for unit in report.units if unit.no_launch and not unit.launches]
-            lines += [note(f"no launch: {unit.no_launch}", unit.kernel) for unit in unlaunched]
+        for unit in report.units:
+            if unit.no_launch and not unit.launches and (unit.has_host or view.verbose):
+                lines.append(note(f"no launch: {unit.no_launch}", unit.kernel))
         lines += [note(text, unit.kernel) for unit in report.units for text in unit.notes]
     return lines if view.verbose or "notes" in view.show else _abridged(lines, "--verbose", view)
 

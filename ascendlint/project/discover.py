@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import cache
 from typing import Any
@@ -143,8 +143,8 @@ def _is_ignored(ignores: _Ignores, path: str) -> bool:
     return False
 
 
-def _files_in(folder: str) -> Iterator[str]:
-    """The C++ files below a folder that git would not ignore."""
+def _files_in(folder: str, among: Callable[[str], bool]) -> Iterator[str]:
+    """The C++ files below a folder that are wanted, and that git would not ignore."""
     inherited: _Ignores = ()
     for parent in reversed(list(tree.ancestors(folder, tree.find_root(folder)))[1:]):
         inherited = _with_gitignore(inherited, parent)
@@ -158,9 +158,9 @@ def _files_in(folder: str) -> Iterator[str]:
         ignores = _with_gitignore(ignores, current)
         folders, names = tree.listing(current)
         paths = (os.path.join(current, name) for name in names if name.endswith(CODE_SUFFIXES))
-        yield from (path for path in paths if not _is_ignored(ignores, path))
+        yield from (path for path in paths if among(path) and not _is_ignored(ignores, path))
         for path in (os.path.join(current, name) for name in folders if name[0] != "."):
-            if not _is_ignored(ignores, path + os.sep):
+            if among(path) and not _is_ignored(ignores, path + os.sep):
                 pending.append((path, ignores))
 
 
@@ -182,13 +182,14 @@ def find_sources(
     *,
     includes: Sequence[str] = (),
     overlay: Mapping[str, str] | None = None,
-    among: Callable[[str], bool] = lambda path: True,
+    only: Collection[str] | None = None,
 ) -> Sources:
     """The files to analyse for these files and folders, as absolute paths.
 
-    In a folder, only the files for which `among` holds are considered. A header counts only if it
-    defines an entry.
+    With `only`, no other file of a folder is considered. A header counts only if it defines an
+    entry.
     """
+    wanted = {above for path in only or () for above in tree.ancestors(path)}
     overlay = overlay or {}
     graph = _Graph(includes, overlay)
     chosen: set[str] = set()
@@ -197,7 +198,7 @@ def find_sources(
     for given in paths:
         path = os.path.abspath(given)
         if os.path.isdir(path):
-            below = list(filter(among, _files_in(path)))
+            below = list(_files_in(path, lambda found: only is None or found in wanted))
             kernels = _kernels_among(graph, below)
             chosen.update(kernels)
             read = {other for kernel in kernels for other in graph.closure(kernel)}

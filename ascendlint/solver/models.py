@@ -52,11 +52,10 @@ class Model:
         table = variable.element[0] if variable.element else variable
         signature = variable.signature | table.signature
         copy.known = known = self.known.copy()
-        for node in self.known:
-            if node.signature & signature:
-                read = variable_set(node)
-                if variable in read or table in read:
-                    del known[node]
+        for node in [x for x in known if x.signature & signature]:
+            read = node.variables or variable_set(node)
+            if variable in read or table in read:
+                del known[node]
         return copy
 
     def _unset(self, variable: Var) -> Any:
@@ -70,8 +69,11 @@ class Model:
         op, args = node.op, node.args
         if op is n.SUM:
             value, coefficients = node.data
+            known = self.known
             for at, part in enumerate(args):
-                value += coefficients[at] * self.of(part)
+                if (found := known.get(part)) is None:  # As `of`, which would cost a call.
+                    found = known[part] = self._compute(part)
+                value += coefficients[at] * found
             return value
         if isinstance(node, Var):
             value = self.values.get(node)
@@ -88,9 +90,9 @@ class Model:
                 value *= self.of(factor)
             return value
         if op is n.AND:
-            return 1 if all(self.of(part) for part in args) else 0
+            return 1 if all(map(self.of, args)) else 0
         if op is n.OR:
-            return 1 if any(self.of(part) for part in args) else 0
+            return 1 if any(map(self.of, args)) else 0
         if op is n.WRAP:
             return terms.wrapped(self.of(args[0]), node.data[0], node.data[1])
         if op is n.SELECT:

@@ -20,6 +20,7 @@ def test_summary_counts_launches_and_verbose_says_why_there_were_none():
     assert "12 launches run." in shown(launches=12)
     assert "launch" not in shown(no_launch="it has no host")
     assert "k: no launch: it has no host" in shown(verbose=True, no_launch="it has no host")
+    assert "no launch: it refuses" in shown(has_host=True, no_launch="it refuses")
 
 
 def test_headed_notes_close_a_finding_in_every_format():
