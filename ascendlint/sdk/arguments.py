@@ -7,7 +7,7 @@ struct and its C twin that takes the same values one by one.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ascendlint.events import terms
@@ -16,7 +16,15 @@ from ascendlint.events.program import Barrier, Check, Edge, Field, Marker, Opera
 from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import chips, rules
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
-from ascendlint.sdk.operands import Operand, enum_name, number, operand, pointee, wide
+from ascendlint.sdk.operands import (
+    Operand,
+    enum_name,
+    number,
+    operand,
+    plain_element,
+    pointee,
+    wide,
+)
 from ascendlint.sdk.recording import recorded
 from ascendlint.sdk.tables import INNER, WAITS, Row, model_named
 from ascendlint.specialise import types
@@ -53,6 +61,8 @@ class Arguments:
         self.name: str = row.get("operation") or self.page
         self.fields: dict[str, Field] = {}
         self.requires: list[Requirement] = []
+        # Checks that need the call's footprint, which is known only when it is emitted.
+        self.on_footprint: list[Callable[[Sequence[Region]], None]] = []
         self._are_types_checked = False
         self._structs: list[Object] | None = None
         self._tensors: dict[str, Operand] = {}
@@ -115,6 +125,11 @@ class Arguments:
             return trait
         default = self.form.defaults.get(name, self.row.get("given", {}).get(name))
         return None if default is None else wide(int(default))
+
+    def template_type(self, name: str) -> Type | None:
+        """The template argument that the row calls `name`, if it is a type."""
+        named = dict(zip(self.row.get("template", ()), self.call.template_arguments, strict=False))
+        return plain_element(named[name]) if isinstance(named.get(name), Type) else None
 
     def _traits(self) -> Mapping[str, Value]:
         """What the object's type says of it, such as the depth of a queue."""
@@ -308,6 +323,8 @@ class Arguments:
             self.check_types()
         elif self.written.startswith("asc_"):
             chips.require_pointer_types(self)
+        while self.on_footprint:
+            self.on_footprint.pop()(read + written)
         params.update(self.recorded(), called=self.call.name)
         self.hidden(self.row.get("before", ()))
         fields, requires = tuple(self.fields.values()), tuple(self.requires)

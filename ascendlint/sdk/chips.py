@@ -6,12 +6,13 @@ rule it out, and a warning if only the page does.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events.program import Requirement
 from ascendlint.sdk import rules
+from ascendlint.sdk.operands import HALF_BYTE
 from ascendlint.sdk.tables import WAITS, Row, read_data
 from ascendlint.sdk.targets import ARCHES
 
@@ -71,7 +72,19 @@ def unavailable(name: str, row: Row, arch: str) -> Requirement | None:
 
 def is_among(type: Type, allowed: list[str]) -> bool:
     """`b16` stands for any type of 16 bits. A struct, such as a complex number, is not judged."""
-    return not type.bits or type.name in allowed or f"b{type.bits}" in allowed
+    widths = (f"b{type.bits}", "b4") if type.name in HALF_BYTE else (f"b{type.bits}",)
+    return not type.bits or any(name in allowed for name in (type.name, *widths))
+
+
+def is_combination(types: Sequence[Type], allowed: list[str]) -> bool:
+    """Whether the types, in order, fit one entry of a list such as `half>float b8>int32_t`."""
+    return any(
+        all(
+            is_among(type, names.split("|"))
+            for type, names in zip(types, each.split(">"), strict=True)
+        )
+        for each in allowed
+    )
 
 
 def _listed(a: Arguments) -> tuple[list[str], bool]:

@@ -9,11 +9,13 @@ from typing import Any
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
-from ascendlint.sdk import rules
+from ascendlint.sdk import chips, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
+from ascendlint.sdk.operands import enum_name
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.values import Braced, Value
+from ascendlint.specialise.types import EnumType, Type
+from ascendlint.specialise.values import Braced, Cell, Text, Value
 
 _Binary = Callable[[Term, Term], Term]
 _OPERATORS: dict[type, _Binary] = {
@@ -38,9 +40,11 @@ _FUNCTIONS: dict[str, _Binary] = {
     "align_up": terms.align_up,
 }
 _ARITIES = {
-    **dict.fromkeys((*_FUNCTIONS, "product"), 2),
+    **dict.fromkeys((*_FUNCTIONS, "product", "among", "lies_in", "same_type"), 2),
     **dict.fromkeys(("sizeof", "bits", "address", "elements", "kept"), 1),
+    **dict.fromkeys(("is_tensor", "is_negative", "has"), 1),
 }
+_TAKE_WORDS = ("among", "lies_in")  # Their second argument is a quoted list of names.
 _LONGEST = 400
 
 
@@ -53,16 +57,33 @@ def parse(text: str) -> ast.expr:
         tree = ast.parse(text.replace("&&", " and ").replace("||", " or ").strip(), mode="eval")
     except (SyntaxError, RecursionError, MemoryError):
         raise ValueError(f"`{text}` is not an expression") from None
-    for node in ast.walk(tree.body):
-        if not _is_allowed(node):
+    nodes = list(ast.walk(tree.body))
+    quoted = [x.args[-1] for x in nodes if isinstance(x, ast.Call) and _takes_words(x)]
+    for node in nodes:
+        if node not in quoted and not _is_allowed(node):
             raise ValueError(f"`{text}` uses something that a formula cannot: see docs/models.md")
     return tree.body
+
+
+def _takes_words(node: ast.Call) -> bool:
+    match node:
+        case ast.Call(ast.Name(name), [_, ast.Constant(str())]):
+            return name in _TAKE_WORDS
+    return False
 
 
 def _is_allowed(node: ast.AST) -> bool:
     match node:
         case ast.Constant(value):
             return type(value) is int
+        case ast.Call(ast.Name("among"), [ast.Name() | ast.Attribute(), _], []):
+            return _takes_words(node)
+        case ast.Call(ast.Name("lies_in"), [ast.Name(), _], []):
+            return _takes_words(node)
+        case ast.Call(ast.Name("same_type"), arguments, []):
+            return [type(argument) for argument in arguments] == [ast.Name, ast.Name]
+        case ast.UnaryOp(ast.Not() | ast.USub()) | ast.Not() | ast.USub():
+            return True
         case ast.Call(ast.Name(name), arguments, []):
             needs_name = name not in _FUNCTIONS
             return _ARITIES.get(name) == len(arguments) and (
@@ -83,12 +104,41 @@ def names_in(text: str) -> list[str]:
 
 @cache
 def arguments_in(text: str) -> list[str]:
-    """The names that the call must supply: all but those of `kept` settings."""
-    return [name for name in names_in(text) if f"kept({name})" not in text]
+    """The names that the call must supply: all but those inside `kept` and `has`."""
+    return [x for x in names_in(text) if f"kept({x})" not in text and f"has({x})" not in text]
 
 
 def evaluate(text: str | int, arguments: Arguments) -> Term:
     return text if isinstance(text, int) else _term(parse(text), arguments)
+
+
+def type_of(a: Arguments, name: str) -> Type:
+    """A tensor's element type, a template's type argument, or the type of any other value."""
+    if (written := a.template_type(name)) is not None:
+        return written
+    found = a.tensor(name).element if a.is_memory(name) else a.value(name).type.bare
+    if not found.bits:
+        raise NotUnderstood(f"`{name}` of `{a.call.name}` has no scalar type")
+    return found
+
+
+def spelling(a: Arguments, formula: str) -> Type | str:
+    """What `among` compares: the name of an enumerator, a text, or else the type."""
+    if a.template_type(formula) is None and not a.is_memory(formula):
+        value = _value(parse(formula), a)
+        value = value.value if isinstance(value, Cell) else value
+        if isinstance(value, Text):
+            return value.text
+        if isinstance(value.type.bare, EnumType):
+            if not (name := enum_name(value)):
+                raise NotUnderstood(f"`{formula}` of `{a.call.name}` is not a constant")
+            return name
+    return type_of(a, formula)
+
+
+def is_among(found: Type | str, allowed: str) -> bool:
+    names = allowed.split()
+    return found in names if isinstance(found, str) else chips.is_among(found, names)
 
 
 def require_all(a: Arguments) -> None:
@@ -121,7 +171,30 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
             return _OPERATORS[type(op)](_term(left, arguments), _term(right, arguments))
         case ast.BoolOp(connective, values):
-            return reduce(_OPERATORS[type(connective)], [_term(v, arguments) for v in values])
+            truths = [terms.truth(_term(value, arguments)) for value in values]
+            return reduce(_OPERATORS[type(connective)], truths)
+        case ast.UnaryOp(ast.Not(), operand):
+            return terms.negate(terms.truth(_term(operand, arguments)))
+        case ast.UnaryOp(_, operand):
+            return terms.neg(_term(operand, arguments))
+        case ast.Call(ast.Name("among"), [subject, ast.Constant(str() as allowed)]):
+            return int(is_among(spelling(arguments, ast.unparse(subject)), allowed))
+        case ast.Call(ast.Name("lies_in"), [ast.Name(name), ast.Constant(str() as memories)]):
+            if not (memory := arguments.tensor(name).memory):
+                raise NotUnderstood(f"the memory of `{name}` is not known")
+            return int(memory in memories.split())
+        case ast.Call(ast.Name("same_type"), [ast.Name(first), ast.Name(second)]):
+            return int(type_of(arguments, first).name == type_of(arguments, second).name)
+        case ast.Call(ast.Name("has"), [ast.Name(name)]):
+            return int(arguments.find(name) is not None)
+        case ast.Call(ast.Name("is_negative"), [ast.Name(name)]):
+            if not isinstance(number := arguments.number(name), (int, float)):
+                raise NotUnderstood(f"`{name}` of `{arguments.call.name}` is not a constant")
+            return int(number < 0)
+        case ast.Call(ast.Name("is_tensor"), [ast.Name(name)]):
+            return int(arguments.is_memory(name))
+        case ast.Call(ast.Name("bits"), [ast.Name(name)]) if not arguments.is_memory(name):
+            return type_of(arguments, name).bits
         case ast.Call(ast.Name("sizeof"), [ast.Name(name)]):
             return arguments.tensor(name).element_bytes
         case ast.Call(ast.Name("bits"), [ast.Name(name)]):

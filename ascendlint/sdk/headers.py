@@ -18,11 +18,18 @@ _PRELUDE = (
     "high_level.h",
     "matmul.h",
     "communication.h",
+    "groups.h",
     "c_api.h",
     "registers.h",
     "tensor_layout.h",
     "tensor_api.h",
 )
+_STAND_INS = {
+    **dict.fromkeys(("matmul_intf.h", "matmul_client.h"), "matmul_intf.h"),
+    **dict.fromkeys(
+        ("conv3d_api.h", "conv3d_bp_filter_api.h", "conv3d_bp_input_api.h"), "convolution.h"
+    ),
+}
 _SDK_HEADER = re.compile(
     r"""
     (?:\.\./)*(?:
@@ -56,8 +63,8 @@ def is_sdk_header(name: str) -> bool:
 
 def stand_in(name: str) -> str:
     """The file to read for one of the SDK's headers, if it matters where that is included."""
-    is_matmul = name.rpartition("/")[2] in ("matmul_intf.h", "matmul_client.h")
-    return str(MODELS / "prelude" / "matmul_intf.h") if is_matmul else ""
+    path = MODELS / "prelude" / _STAND_INS.get(name.rpartition("/")[2], "")
+    return str(path) if path.is_file() else ""
 
 
 @cache

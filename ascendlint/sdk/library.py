@@ -11,6 +11,7 @@ from ascendlint.sdk import chips, conditions, formulas, tables
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.forms import Form, fits
 from ascendlint.sdk.models import access, modes, structs
+from ascendlint.sdk.operands import plain_element, tensor_part
 from ascendlint.sdk.tables import Row, Table
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, Native
@@ -26,7 +27,8 @@ _SCALAR_TYPES: dict[str, Type] = {
 }
 _METHODS = ("memory", "objects")
 _FUNCTIONS = ("system", "copy", "vector", "cube", "high_level")
-TABLES = (*_METHODS, *_FUNCTIONS, "c_api", "intrinsics")
+_C_FUNCTIONS = ("c_copy", "c_cube", "c_api")
+TABLES = (*_METHODS, *_FUNCTIONS, *_C_FUNCTIONS, "intrinsics")
 
 
 def _tables_for(key: str) -> tuple[str, ...]:
@@ -34,7 +36,7 @@ def _tables_for(key: str) -> tuple[str, ...]:
     if "." in key:
         return _METHODS if key.startswith("AscendC::") else ()
     if key.startswith("asc_"):
-        return ("c_api", "system")
+        return (*_C_FUNCTIONS, "system")
     if "::" not in key:
         return ("system", "intrinsics") if key.islower() and key[0] != "_" else ("system",)
     if key.startswith("Ops::Base::"):
@@ -48,6 +50,15 @@ def _is_switched(call: Call) -> bool:
     """Whether its template arguments are a type and a `bool`, and no more."""
     written = call.template_arguments
     return len(written) == 2 and getattr(written[1], "type", None) is types.BOOL
+
+
+def _has_scratch_type(call: Call, row: Row, form: Form) -> bool:
+    """Overloads with as many tensors may differ only in the element type of the scratch."""
+    if "scratch_holds" not in row.options or "tmp" not in form.places:
+        return True
+    tensor = tensor_part(call.arguments[form.places["tmp"]])
+    wanted: str = row.options["scratch_holds"]
+    return tensor is None or plain_element(tensor.type.arguments[0]).name == wanted
 
 
 class _Overloads:
@@ -64,7 +75,7 @@ class _Overloads:
             if row.get("when_switched") and not _is_switched(call):
                 continue
             for form in row.forms:
-                if fits(form, call.arguments, arities):
+                if fits(form, call.arguments, arities) and _has_scratch_type(call, row, form):
                     self.last = (call, row, form)
                     return True
         return False

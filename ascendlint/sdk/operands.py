@@ -29,7 +29,7 @@ BLOCK = 32  # Bytes.
 NOWHERE = Place("")
 ANY_LENGTH = 1 << 48  # Stands for "to the end" in GM, whose buffers have no known size.
 RAW_POINTER = types.pointer_to(types.VOID)
-_HALF_BYTE = frozenset(("int4b_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t"))
+HALF_BYTE = frozenset(("int4b_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t"))
 _POSITIONS = {
     "GM": "GM",
     **dict.fromkeys(("A1", "B1", "TSCM", "SPM"), "L1"),
@@ -141,7 +141,7 @@ def plain_element(element: Any) -> Type:
 
 def element_bits(machine: Machine, element: Type) -> int:
     if element.bits:
-        return 4 if element.name in _HALF_BYTE else element.bits
+        return 4 if element.name in HALF_BYTE else element.bits
     if isinstance(element, UnknownType):
         raise NotUnderstood(f"the element type `{element.name}` is not known")
     return 8 if element is types.VOID else machine.size_of(element) * 8

@@ -29,9 +29,12 @@ def test_every_row_has_a_model_and_readable_forms(name):
 
 def test_every_condition_names_a_call_and_has_readable_formulas():
     library = sdk.load_library("3510")
+    rows = [row for name in TABLES for rows in tables.table(name).named.values() for row in rows]
+    groups = {group for row in rows for group in row.get("conditions", "").split()}
     for name, entries in conditions.entries().items():
         owner, _, method = name.rpartition(".")
         found = library.method(f"AscendC::{owner}", method) if owner else None
+        found = found or name in groups
         assert found or library.function(name) or library.function(f"AscendC::{name}"), name
         for entry in entries:
             for text in (entry.get("when", "1"), entry.get("holds", "1"), *entry.get("within", ())):

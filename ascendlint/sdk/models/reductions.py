@@ -110,6 +110,9 @@ def along_axis(a: Arguments) -> None:
     named = [t.qualified for t in a.call.template_arguments if isinstance(t, ClassType)]
     pattern = named[-1].rpartition("::")[2] if named else ""
     if pattern not in ("AR", "RA"):
+        message = f"{a.call.name} takes only the patterns AR and RA"
+        a.require(rules.ARGUMENT, int(not pattern), message, is_warning=True)
+        a.check()
         raise NotUnderstood(f"the pattern of `{a.call.name}` is neither AR nor RA")
     rows, columns = a.items(a.value("shape"), 2)
     is_padded = a.condition("innerPad")
