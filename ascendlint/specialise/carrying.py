@@ -1,4 +1,9 @@
-"""Finds what a loop changes, and replaces just that by variables."""
+"""Finds what a loop changes, and replaces just that by variables.
+
+A pass runs the body with a variable for each term that is expected to change. If it changes another
+term too, the pass is thrown away and run again. `_Memory` carries what was learnt to the next run
+of the same loop, so that one pass is usually enough.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
 Changes = dict[Cell, Value]
 _PARTS: Final = ("buffer", "slot", "base", "size", "offset")
 _WIDE: Final = 1 << 62
+_SCOUTING_PASSES: Final = 2
 _FIXED: Final = (*LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
 
 
@@ -36,7 +42,8 @@ class _Memory:
 
     def __init__(self, node: s.Loop) -> None:
         self.assigned = tuple(dict.fromkeys(_assigned((node.condition, node.step, node.body))))
-        self.forms: dict[object, Form] = {}  # From earlier runs of it, by the cell's key.
+        self.forms: dict[object, list[Form]] = {}  # From earlier runs of it, by the cell's key.
+        self.states: dict[object, tuple[object, Value]] = {}  # How to make the models' own cells.
 
 
 def _assigned(node: Any) -> Iterator[str]:
@@ -72,6 +79,17 @@ def _is_unset(value: Value) -> bool:
     return isinstance(value, Unknown) and not value.reason
 
 
+def _differs(a: Value, b: Value) -> bool:
+    return not merging.same_form(a, b) or merging.terms_of(a) != merging.terms_of(b)
+
+
+def _outlives_run(value: Value) -> bool:
+    """Whether a value means the same in another run. A pointer to a variable does not."""
+    return isinstance(value, (Int, Float, Address)) or (
+        isinstance(value, Pointer) and value.target is None
+    )
+
+
 def _choose(condition: Term, a: Any, b: Any, sample: Value) -> Any:
     if isinstance(sample, Float):
         return functions.apply("fite", condition, a, b)
@@ -84,7 +102,8 @@ class Changing:
         self.start = m.clock
         self.node = node
         self.scope = scope
-        self.presumed: set[Cell] = set()  # Unset, and given a form from an earlier run.
+        self.presumed: dict[Cell, list[Form]] = {}  # Forms that only an earlier run has shown.
+        self.widened: dict[Form, Value] = {}  # Each form as this pass began with it.
         self.forms: dict[Cell, list[Form]] = {}
         self.heads: dict[Cell, tuple[Var | None, list[list[Any]]]] = {}
         self.firsts: dict[Var, Any] = {}
@@ -93,6 +112,9 @@ class Changing:
         self.never_set: set[Cell] = set()  # As `sum` is by `sum += x`.
         self.carried: list[p.Carried] = []
         self.has_recalled = False
+        self.passes = 0
+        self.mark = 0  # The journal's length when this pass began.
+        self.is_scouting = False  # This pass will be thrown away: it only finds what changes.
 
     def _options(self, value: Value) -> list[tuple[Term, Value]]:
         if isinstance(value, Unknown) and value.reason and isinstance(value.type, IntType):
@@ -114,16 +136,12 @@ class Changing:
     def _recall(self) -> None:
         self.has_recalled = True
         m = self.m
-        for key, form in self.memory.forms.items():
+        for key, remembered in self.memory.forms.items():
+            if key not in m.latest and key in self.memory.states:
+                m.state(*self.memory.states[key])
             cell = m.latest.get(key)
             if cell is not None and cell not in self.forms:
-                options = self._options(cell.value)
-                if all(merging.same_form(x, form.sample) for _, x in options):
-                    sample = options[0][1] if options else form.sample
-                    if sample.type is cell.type or not isinstance(sample, (Int, Float)):
-                        self.forms[cell] = [Form(sample, set(form.varying))]
-                        if not options:
-                            self.presumed.add(cell)
+                self._recall_forms(cell, remembered)
         for name in self.memory.assigned:
             found = lookup.unqualified(m, self.scope, name)
             if isinstance(found, Field) and m.frame.this is not None:
@@ -133,6 +151,50 @@ class Changing:
                 continue
             if isinstance(found.value, Int) or _is_unset(found.value):
                 self.forms.setdefault(found, [Form(Int(0, found.type), {0})])
+
+    def _recall_forms(self, cell: Cell, remembered: list[Form]) -> None:
+        """Expect the forms that a cell of this key had in an earlier run, if they fit its value."""
+        forms, unseen = [], list(remembered)
+        for sample in self._samples(cell.value):
+            match = next((x for x in unseen if merging.same_form(sample, x.sample)), None)
+            if match is None:
+                return
+            unseen.remove(match)
+            forms.append(Form(sample, set(match.varying)))
+        presumed = [Form(x.sample, set(x.varying)) for x in unseen]
+        numbers = [x.sample for x in forms + presumed if isinstance(x.sample, (Int, Float))]
+        if all(number.type is cell.type for number in numbers):
+            self.forms[cell] = forms + presumed
+            if presumed and not numbers:
+                self.presumed[cell] = presumed
+
+    def _samples(self, value: Value) -> list[Value]:
+        """One value of each form that a value can have."""
+        found: list[Value] = []
+        for _, option in self._options(value):
+            if not any(merging.same_form(sample, option) for sample in found):
+                found.append(option)
+        return found
+
+    def _is_confirmed(self, form: Form, value: Value) -> bool:
+        """Whether a pass gave a cell a presumed form, with the fixed terms that were presumed."""
+        head = self.widened[form]
+        options = [x for _, x in self._options(value) if merging.same_form(x, head)]
+        pairs = [zip(merging.terms_of(head), merging.terms_of(x), strict=True) for x in options]
+        differing = {i for pair in pairs for i, (a, b) in enumerate(pair) if a != b}
+        return any(x is not head for x in options) and differing <= form.varying
+
+    def _withdraw_wrong_guesses(self, changes: Changes) -> set[Cell]:
+        """The cells whose presumed forms did not come true. Those are learnt afresh."""
+        wrong = set()
+        for cell, presumed in self.presumed.items():
+            value = changes.get(cell, cell.value)
+            if not all(self._is_confirmed(form, value) for form in presumed):
+                wrong.add(cell)
+                del self.forms[cell]
+                self.memory.forms.pop(cell.key, None)
+        self.presumed.clear()
+        return wrong
 
     def expect(self, changes: Changes) -> None:
         """Learn from iterations that were run on the values that the cells hold now."""
@@ -145,10 +207,7 @@ class Changing:
             return True
         forms = self.forms.get(cell)
         if forms is None:
-            forms = []
-            for _, option in self._options(cell.value):
-                if not any(merging.same_form(form.sample, option) for form in forms):
-                    forms.append(Form(option, set()))
+            forms = [Form(sample, set()) for sample in self._samples(cell.value)]
         covered = True
         for _, option in self._options(value):
             parts = merging.terms_of(option)
@@ -223,13 +282,14 @@ class Changing:
                 for part in sorted(form.varying):
                     row[part] = self._variable(cell, form, part, row[part])
             selector = None
-            value = merging.with_terms(forms[-1].sample, parts[-1])
+            for form, row in zip(forms, parts, strict=True):
+                self.widened[form] = merging.with_terms(form.sample, row)
+            value = self.widened[forms[-1]]
             if len(forms) > 1:
                 selector = self.m.fresh(cell.name, Kind.LOOP, 0, len(forms) - 1)
                 self.firsts[selector] = which
                 for index in range(len(forms) - 2, -1, -1):
-                    option = merging.with_terms(forms[index].sample, parts[index])
-                    value = Choice(terms.eq(selector, index), option, value)
+                    value = Choice(terms.eq(selector, index), self.widened[forms[index]], value)
             if (doubt := cell.value.doubt) is not None:
                 flag = self.set_flags[cell] = self.m.fresh(cell.name, Kind.LOOP, 0, 1)
                 self.firsts[flag] = doubt.is_set
@@ -237,24 +297,53 @@ class Changing:
             self.heads[cell] = (selector, parts)
             self.m.write(cell, value)
 
+    def begin_pass(self) -> None:
+        self.widen()
+        self.passes += 1
+        self.mark = len(self.m.journal)
+        self.is_scouting = False
+
+    def may_scout(self, inner: Changing) -> bool:
+        """Whether this pass is all but lost, so that the loop `inner` in it need not settle.
+
+        It is if a cell has changed that was not expected to. Without this, a nest of loops would
+        run its innermost body again for each level.
+        """
+        if not self.is_scouting and self.passes <= _SCOUTING_PASSES:
+            written = {cell: old for cell, old in reversed(self.m.journal[self.mark :])}
+            changed = [cell for cell, old in written.items() if _differs(old, cell.value)]
+            self.is_scouting = any(
+                cell.born <= self.start and cell not in self.forms
+                for cell in (*inner.forms, *changed)
+            )
+        return self.is_scouting
+
+    def _remember(self, changes: Changes) -> None:
+        memory = self.memory
+        for cell, forms in self.forms.items():
+            if changes.get(cell, cell.value) is cell.value:
+                memory.forms.pop(cell.key, None)
+            elif all(_outlives_run(form.sample) for form in forms):
+                memory.forms[cell.key] = forms
+                if cell.key in self.m.states:
+                    memory.states[cell.key] = self.m.states[cell.key]
+
     def settle(self, changes: Changes | None) -> bool:
         """Whether a pass changed nothing unforeseen. If so, `carried` describes it."""
-        settled = True
-        for cell, value in (changes or {}).items():
-            head = self.heads.get(cell)
-            settled &= self._learn(cell, value, head[1] if head else None)
-        for cell in self.presumed - (changes or {}).keys():
-            if isinstance(self.forms[cell][0].sample, Address):
-                self.presumed.remove(cell)
-                del self.forms[cell]
-                self.memory.forms.pop(cell.key, None)
-                settled = False
+        changes = changes or {}
+        wrong = self._withdraw_wrong_guesses(changes)
+        settled = not (wrong or self.is_scouting)
+        for cell, value in changes.items():
+            if cell not in wrong:
+                head = self.heads.get(cell)
+                settled &= self._learn(cell, value, head[1] if head else None)
+        self._remember(changes)
         if not settled:
             return False
         self.carried = []
         for cell, (selector, head_parts) in self.heads.items():
             forms = self.forms[cell]
-            value = (changes or {}).get(cell, cell.value)
+            value = changes.get(cell, cell.value)
             which, parts = self._projected(value, forms, (selector or 0, head_parts))
             if selector is not None:
                 self.carried.append(p.Carried(selector, self.firsts[selector], which))
@@ -269,10 +358,6 @@ class Changing:
                     self.carried.append(
                         p.Carried(before[part], self.firsts[before[part]], after[part])
                     )
-            if value is cell.value:
-                self.memory.forms.pop(cell.key, None)
-            elif len(forms) == 1 and not isinstance(forms[0].sample, Pointer):
-                self.memory.forms[cell.key] = forms[0]
         return True
 
     def conclude(self, afterwards: Callable[[Any], Any]) -> None:

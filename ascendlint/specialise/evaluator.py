@@ -99,7 +99,7 @@ class Evaluator(State):
         if cell is None:
             name = " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
             cell = self.cells["state", key] = Cell(initial, initial.type, name, 0)
-            self.latest[name] = cell
+            self.latest[name], self.states[name] = cell, (key, initial)
         return cell
 
     def load(self, value: Value) -> Value:

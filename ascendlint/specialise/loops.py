@@ -201,15 +201,23 @@ def _symbolic(m: Evaluator, node: s.Loop, scope: Scope, changing: carrying.Chang
         snapshot = _Snapshot(m)
         made = len(m.made)
         m.at = node.position
-        changing.widen()
+        changing.begin_pass()
         breaking = flow.Exitable(m, "break")
-        condition, body, changes = _one_pass(m, node, scope, breaking)
+        m.loops.append(changing)
+        try:
+            condition, body, changes = _one_pass(m, node, scope, breaking)
+        finally:
+            m.loops.pop()
         if condition == 0:
             breaking.abandon(m)
             snapshot.restore(m)
             return True
         if changing.settle(changes):
             break
+        if any(outer.may_scout(changing) for outer in m.loops):
+            m.body += body  # An unrolled loop around this one goes by the kinds of its events.
+            changing.widen()
+            return _leave(m, condition, breaking, snapshot)
         breaking.abandon(m)
         snapshot.restore(m)
     else:
@@ -233,6 +241,11 @@ def _symbolic(m: Evaluator, node: s.Loop, scope: Scope, changing: carrying.Chang
     changing.conclude(form.afterwards)
     if is_left:
         m.assume(terms.negate(condition))
+    return _leave(m, condition, breaking, snapshot)
+
+
+def _leave(m: Evaluator, condition: Term, breaking: flow.Exitable, snapshot: _Snapshot) -> bool:
+    """Merge the ways out of a loop that was kept. False if there is none."""
     goes_on = breaking.close(m, None if condition == 1 else VOID, as_block=False) is not None
     m.horizon = snapshot.outer
     return goes_on

@@ -17,6 +17,7 @@ from ascendlint.specialise.types import Type
 from ascendlint.specialise.values import Cell, Object, Raw, Value
 
 if TYPE_CHECKING:
+    from ascendlint.specialise.carrying import Changing
     from ascendlint.specialise.concrete import Concrete
     from ascendlint.specialise.flow import Exitable
     from ascendlint.specialise.translation import Translation
@@ -86,6 +87,8 @@ class State:
         self.tiling_fields: dict[str, None] = {}
 
         self.kept_loops: set[object] = set()  # Those that were found not worth unrolling.
+        self.loops: list[Changing] = []  # Those whose bodies are running, the outermost first.
+        self.states: dict[object, tuple[object, Value]] = {}  # How the models' cells were made.
         self.latest: dict[object, Cell] = {}  # By key.
         self.closed_forms: dict[Any, Any] = {}
         self.wants_unrolling = False
