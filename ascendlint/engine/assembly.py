@@ -38,8 +38,11 @@ from ascendlint.specialise.values import Int
 
 _FAR = 1 << 64
 _CONSTANT_STEPS = 20_000
+_MIXED = "MIX_AIC_1_2"
 _VECTOR_ONLY = ("AIV_ONLY", "MIX_AIV_1_0", "VECTORCORE")
 _CUBE_ONLY = ("AIC_ONLY", "MIX_AIC_1_0")
+_DECLARING_TYPE = ("KERNEL_TASK_TYPE", "KERNEL_TASK_TYPE_DEFAULT")
+_MEETING = (CrossFlag, SyncAll)
 _INCIDENTAL = (Assume, Choose, Exit, Marker, PipeOp)
 _OWN_MEMORIES = {"aiv": ("UB",), "aic": ("L1", "L0A", "L0B", "L0C", "BT", "FB")}
 # Without one of these words, a kernel that declares no type cannot give the cube core any work.
@@ -96,7 +99,7 @@ def assemble(reader: Reader, variant: Variant, most_blocks: int = 0) -> Assemble
     programs: dict[str, Program] = {}
     units: dict[str, SourceUnit] = {}
 
-    def run(core: str) -> None:
+    def run(core: str, task_type: str) -> None:
         reading = reader.read(defines, core)
         if entry := reading.entries.get(variant.entry):
             instance = Instance(
@@ -114,22 +117,33 @@ def assemble(reader: Reader, variant: Variant, most_blocks: int = 0) -> Assemble
             reader.budget.spent += budget.STEP * programs[core].steps
             reader.budget.spent += budget.TERM * (len(nodes.TABLE) - terms_before)
 
-    run("aic" if reader.target.is_split and task_type in _CUBE_ONLY else reader.main_core)
+    # The vector cores' indices depend on the type. If the cube core shows that an undeclared type
+    # will be inferred as mixed, their program is built for that at once.
+    presumed = ""
+    if reader.target.is_split and not task_type and _is_undeclared_cube(reader, plain.unit):
+        run("aic", "")
+        presumed = _MIXED if "aic" in programs and _uses_cube(programs["aic"]) else ""
+    first = "aic" if reader.target.is_split and task_type in _CUBE_ONLY else reader.main_core
+    run(first, task_type or presumed)
+    if presumed and len(_running(programs, "")) == 2:
+        task_type = presumed
+    elif presumed:
+        run(first, "")
     task_type = task_type or next((program.task_type for program in programs.values()), "")
     may_use_cube = task_type not in _VECTOR_ONLY and (
         task_type or _mentions_cube(reader, plain.unit)
     )
     if reader.target.is_split and "aic" not in programs and (may_use_cube or not programs):
-        run("aic")
+        run("aic", task_type)
     keys = [key for program in programs.values() for key in program.keys_tested]
     for unit in units.values():
         compared = (integer(text) for text in unit.tested.get(KEY_MACRO, ()))
         keys += [key for key in compared if key is not None]
     task_type = task_type or next((p.task_type for p in programs.values() if p.task_type), "")
     kept = _running(programs, task_type)
-    if not task_type and len(kept) == 2:  # The vector cores' indices depend on the type.
-        task_type = "MIX_AIC_1_2"
-        run("aiv")
+    if not task_type and len(kept) == 2:
+        task_type = _MIXED
+        run("aiv", task_type)
         kept = _running(programs, task_type)
     case, instantiation = variant.configuration.case, variant.instantiation
     contracts = _contracts(plain, variant.entry.position)
@@ -197,6 +211,23 @@ def _mentions_cube(reader: Reader, unit: SourceUnit) -> bool:
     return reader.mentions_cube[unit.identifiers]
 
 
+def _is_undeclared_cube(reader: Reader, unit: SourceUnit) -> bool:
+    """Whether the source may give the cube core work, and no statement in it declares a type."""
+    return unit.identifiers.isdisjoint(_DECLARING_TYPE) and _mentions_cube(reader, unit)
+
+
+def _uses_cube(program: Program) -> bool:
+    """Whether a cube core's program has work that a vector core could not do."""
+    return any(_is_own_work(found, "aic") for found in statements(program.body))
+
+
+def _is_own_work(statement: Statement, core: str) -> bool:
+    if isinstance(statement, Operation):
+        regions = (*statement.reads, *statement.writes)
+        return any(region.place.memory in _OWN_MEMORIES[core] for region in regions)
+    return isinstance(statement, Marker) and statement.name == "MatmulObject"
+
+
 def _running(programs: dict[str, Program], task_type: str) -> list[Program]:
     """The programs that are launched. With no declared type, the compiler goes by their work."""
     if len(programs) < 2:
@@ -219,24 +250,17 @@ def _has_own_work(program: Program, other: Program) -> bool:
     """Whether it does something that is not just the other core's code, compiled for this one."""
     if set(program.gaps) - set(other.gaps):
         return True
-    memories = _OWN_MEMORIES[program.core]
     shared = {found.site.position for found in statements(other.body)}
     for found in statements(program.body):
-        if isinstance(found, Operation):
-            if any(region.place.memory in memories for region in (*found.reads, *found.writes)):
-                return True
-            if found.writes and found.site.position not in shared:
-                return True
-        is_matmul = isinstance(found, Marker) and found.name == "MatmulObject"
-        meets_others = isinstance(found, CrossFlag | SyncAll) and found.site.position not in shared
-        if is_matmul or meets_others:
+        is_seen = found.writes if isinstance(found, Operation) else isinstance(found, _MEETING)
+        if _is_own_work(found, program.core) or (is_seen and found.site.position not in shared):
             return True
     return False
 
 
 def _inferred_type(programs: list[Program]) -> str:
     cores = tuple(program.core for program in programs)
-    known = {("aiv",): "AIV_ONLY", ("aic",): "AIC_ONLY", ("aic", "aiv"): "MIX_AIC_1_2"}
+    known = {("aiv",): "AIV_ONLY", ("aic",): "AIC_ONLY", ("aic", "aiv"): _MIXED}
     return known.get(cores, "")
 
 

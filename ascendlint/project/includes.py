@@ -149,19 +149,25 @@ class Resolver:
         return self._shallow_matches[key]
 
     def _in_top_folders(self, suffixes: Sequence[str]) -> list[str]:
-        level = [self._files.root]
+        level, is_host = [self._files.root], suffixes[0].startswith("op_host")
         for _ in range(_SHALLOW):
             level = [x for folder in level for x in searchable(folder, self._files.listing(folder))]
-            paths = (os.path.join(folder, suffix) for folder in level for suffix in suffixes)
             found = [
-                path
-                for path in paths
-                if (_KERNEL_FOLDER in path or suffixes[0].startswith("op_host"))
-                and self._files.exists(path)
+                os.path.join(folder, suffix)
+                for folder in level
+                for suffix in suffixes
+                if (is_host or _KERNEL_FOLDER in folder or _KERNEL_FOLDER in suffix)
+                and self._holds(folder, suffix)
             ]
             if found:
                 return found
         return []
+
+    def _holds(self, folder: str, name: str) -> bool:
+        """Whether a file lies below a folder. One listing rules out most of the names asked for."""
+        first, _, rest = name.partition(os.sep)
+        is_possible = not rest or first in self._files.listing(folder).folders
+        return is_possible and self._files.exists(os.path.join(folder, name))
 
     def _distance(self, path: str, start: str) -> tuple[int, int, bool, int, str]:
         on_device = os.sep + _KERNEL_FOLDER + os.sep in path

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import add, mul, sub
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import functions, nodes, terms
@@ -26,6 +27,7 @@ COMPARISONS: Final[dict[str, Operator]] = {
 }
 _MIRRORED: Final = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _MODULAR: Final[dict[str, Operator]] = {"+": terms.add, "-": terms.sub, "*": terms.mul}
+_ON_CONSTANTS: Final[dict[str, Callable[[int, int], int]]] = {"+": add, "-": sub, "*": mul}
 _EXACT: Final[dict[str, Operator]] = {
     "/": terms.div,
     "%": terms.mod,
@@ -71,7 +73,7 @@ def _modulo(term: Term, type: IntType) -> Term:
     return term
 
 
-def _on_integers(m: Evaluator, operator: str, a: Int, b: Int) -> Value:
+def on_integers(m: Evaluator, operator: str, a: Int, b: Int) -> Value:
     x, y = a.term, b.term
     if operator in ("<<", ">>"):
         type = promoted(a.type)
@@ -83,6 +85,8 @@ def _on_integers(m: Evaluator, operator: str, a: Int, b: Int) -> Value:
     if operator in _MODULAR:
         if isinstance(x, Node) or isinstance(y, Node):
             x, y = _modulo(x, type), _modulo(y, type)
+        elif type.lo <= (exact := _ON_CONSTANTS[operator](x, y)) <= type.hi:
+            return Int(exact, type)
         return Int(conversions.wrap(m, _MODULAR[operator](x, y), type, False), type)
     if a.type is not type:
         x = terms.wrap(x, type.bits, type.signed, True)
@@ -152,7 +156,7 @@ def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
         if not isinstance(number := a if a.doubt else b, Unset):  # It moves a pointer.
             undefined.use(m, number)
     if isinstance(a, Int) and isinstance(b, Int):
-        return _on_integers(m, operator, a, b)
+        return on_integers(m, operator, a, b)
     if isinstance(a, Choice):
         then, otherwise = (binary(m, operator, x, b) for x in (a.then, a.otherwise))
         return merging.merge(m, a.condition, then, otherwise)
@@ -169,7 +173,7 @@ def binary(m: Evaluator, operator: str, a: Value, b: Value) -> Value:
                 return Unknown(side.reason, types.BOOL if operator in COMPARISONS else side.type)
     a, b = _definite(m, a), _definite(m, b)
     if isinstance(a, Int) and isinstance(b, Int):
-        return _on_integers(m, operator, a, b)
+        return on_integers(m, operator, a, b)
     if isinstance(a, (Int, Float)) and isinstance(b, (Int, Float)):
         return _on_reals(m, operator, a, b)
     for side, other in ((a, b), (b, a)):

@@ -419,8 +419,8 @@ def invoke(
     if m.host is not None and not is_constructor:
         owner = chosen.owner.qualified.rpartition("::")[2] if chosen.owner else ""
         if not m.host.enters(node, is_deduced, arguments, owner):
-            for value, type in zip(arguments, chosen.parameters, strict=False):
-                if isinstance(type, types.ReferenceType) and not types.is_const(type):
+            for value, kind in zip(arguments, chosen.parameters, strict=False):
+                if isinstance(kind, types.ReferenceType) and not types.is_const(kind):
                     for cell in objects.cells(m, value):
                         m.write(cell, Unknown(f"`{name}` is host code", cell.type))
             return skipping.skipped(m, f"`{name}` is host code", arguments)
@@ -428,10 +428,10 @@ def invoke(
         if not (this.name or is_constructor) and classes.needs_destruction(m, this.type):
             this.name = "temporary"  # The method may copy `*this`, which must then not be adopted.
         this = classes.part(this, chosen.owner) or this
-    if any(isinstance(value, Stored) for value in arguments):  # They are read by the caller.
+    if Stored in map(type, arguments):  # They are read by the caller.
         arguments = [
-            value if isinstance(type, types.ReferenceType) else m.load(value)
-            for value, type in zip(arguments, chosen.parameters, strict=False)
+            value if isinstance(kind, types.ReferenceType) else m.load(value)
+            for value, kind in zip(arguments, chosen.parameters, strict=False)
         ]
     caller, at = m.frame, m.at
     lengths = m.active.setdefault((node, chosen.scope), [])

@@ -310,7 +310,7 @@ class Changing:
         run its innermost body again for each level.
         """
         if not self.is_scouting and self.passes <= _SCOUTING_PASSES:
-            written = {cell: old for cell, old in reversed(self.m.journal[self.mark :])}
+            written = dict(reversed(self.m.journal[self.mark :]))  # What each held at first.
             changed = [cell for cell, old in written.items() if _differs(old, cell.value)]
             self.is_scouting = any(
                 cell.born <= self.start and cell not in self.forms

@@ -183,6 +183,8 @@ def integer(m: Evaluator, value: Value) -> Term:
 
 
 def condition(m: Evaluator, value: Value) -> Term:
+    if type(value) is Int:
+        return terms.truth(value.term)
     return terms.truth(integer(m, scalar(m, value, types.BOOL)))
 
 

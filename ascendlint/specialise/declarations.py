@@ -97,8 +97,11 @@ def meaning(m: Evaluator, scope: IndexedScope, name: str) -> Any:
     declared_here = flattened(scope.declared[name]) if name in scope.declared else []
     if native is None and not declared_here:
         return None
-    if native is None and len(declared_here) == 1 and isinstance(declared_here[0], s.Alias):
-        return declare_alias(m, declared_here[0], scope)  # Metaprograms do little else.
+    if native is None and len(declared_here) == 1:  # Metaprograms declare little else than these.
+        if isinstance(only := declared_here[0], s.Alias):
+            return declare_alias(m, only, scope)
+        if isinstance(only, s.Variable) and only.name.plain == name:
+            return _variable(m, scope, name, [Declared(only, scope)])
     written = scope.qualified.rpartition("::")[2] if name == CONSTRUCTOR else name
     here = [
         Declared(node, scope)
@@ -171,6 +174,8 @@ def _variable(m: Evaluator, scope: IndexedScope, name: str, found: list[Declared
     if first.templates:
         partials = _partials(found)
         return VariableTemplate(next(x for x in found if x not in partials), partials)
+    if first.value is not None:
+        return Global(first, scope)
     for node, home in found + _outside(m, scope, name, s.Variable):
         if node.value is not None or node.arguments is not None:
             return Global(node, home)
@@ -262,7 +267,7 @@ def global_value(m: Evaluator, variable: Global) -> Value:
             m.frame = Frame(name, None, None, m.frame.depth + 1, False)
             m.at = node.position
             value = initialisers.variable(m, node, declared, variable.scope)
-            for event in statements(tuple(events)):
+            for event in statements(tuple(events)) if events else ():
                 if isinstance(event, p.NotModelled):
                     value = Unknown(event.reason, declared.bare)
                     break

@@ -103,7 +103,9 @@ class Evaluator(State):
         return cell
 
     def load(self, value: Value) -> Value:
-        return access.load(self, value)
+        if type(value) is Cell and type(value.value) is Int:
+            return value.value
+        return value if type(value) is Int else access.load(self, value)
 
     def assign(self, target: Value, value: Value) -> None:
         access.assign(self, target, value)
@@ -118,7 +120,7 @@ class Evaluator(State):
         return access.index(self, owner, position, name)
 
     def integer(self, value: Value) -> Term:
-        return conversions.integer(self, value)
+        return value.term if type(value) is Int else conversions.integer(self, value)
 
     def size_of(self, type: Type) -> int:
         return classes.size_of(self, type)

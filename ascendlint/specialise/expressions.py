@@ -96,7 +96,7 @@ def _is_operand(m: Evaluator, node: s.Expr, scope: Scope) -> bool:
 
 def constant(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
     if isinstance(node, s.Integer):
-        return _integer(m, node, scope)
+        return literal(m, node, scope)
     if (
         isinstance(node, s.Binary)
         and _is_operand(m, node.left, scope)
@@ -105,7 +105,7 @@ def constant(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
         return evaluate(m, node, scope)  # It can have no effects to undo.
     with m.aside() as events:
         value = m.load(evaluate(m, node, scope))
-    for event in all_statements(tuple(events)):
+    for event in all_statements(tuple(events)) if events else ():
         if isinstance(event, p.NotModelled):
             return Unknown(event.reason, value.type)
     return value
@@ -132,8 +132,6 @@ def this_object(m: Evaluator) -> Object | None:
 
 
 def denoted(m: Evaluator, entity: Any) -> Value:
-    if isinstance(entity, Value):
-        return entity
     if isinstance(entity, Field):
         this = this_object(m)
         if this is None or (this.type is not entity.owner and not classes.part(this, entity.owner)):
@@ -142,8 +140,12 @@ def denoted(m: Evaluator, entity: Any) -> Value:
             return access.field(m, objects.blank(m, entity.owner, "value"), entity)
         return access.field(m, this, entity)
     if isinstance(entity, Global):
+        if type(entity.constant) is Int:
+            return entity.constant
         value = declarations.global_value(m, entity)
         return categories.mark(value, categories.CONST if entity.is_const else categories.PLAIN)
+    if isinstance(entity, Value):
+        return entity
     if isinstance(entity, UnknownType):
         return Unknown(entity.name, entity)
     raise lookup.NoMember(f"`{getattr(entity, 'name', 'a name')}` is not a value")
@@ -166,12 +168,17 @@ def _name(m: Evaluator, node: s.Name, scope: Scope) -> Value:
         if m.outside is None or m.is_unevaluated:
             raise
         return Unknown(str(missing), types.INT64)  # The host's prelude lists only some chips.
+    if type(found) is Int:
+        return found
+    if type(found) is Cell:
+        found.category = categories.of_name(scope, node.plain)
+        return found
     if isinstance(found, _VARIABLES):
         return categories.mark(found, categories.of_name(scope, node.plain))
     return found if isinstance(found, Value) else denoted(m, found)
 
 
-def _integer(m: Evaluator, node: s.Integer, scope: Scope) -> Value:
+def literal(m: Evaluator, node: s.Integer, scope: Scope) -> Value:
     return Int(node.value, types.BUILT_IN[node.type])  # type: ignore[arg-type]
 
 
@@ -267,12 +274,15 @@ def _beside(m: Evaluator, first: Value, node: s.Expr, scope: Scope) -> Value:
 
 def _binary(m: Evaluator, node: s.Binary, scope: Scope) -> Value:
     operator = node.operator
-    left = evaluate(m, node.left, scope)
+    left = m.handlers.get(type(node.left), _not_a_value)(m, node.left, scope)
     if operator in ("&&", "||"):
         return _logical(m, operator, left, lambda: evaluate(m, node.right, scope))
     if isinstance(left, Cell) and isinstance(left.value, Int):
         left = left.value
-    right = _beside(m, left, node.right, scope)
+    if type(left) is Int:
+        right = m.handlers.get(type(node.right), _not_a_value)(m, node.right, scope)
+    else:
+        right = _beside(m, left, node.right, scope)
     if isinstance(right, Cell) and isinstance(right.value, Int):
         right = right.value
     m.at = node.position
@@ -280,6 +290,8 @@ def _binary(m: Evaluator, node: s.Binary, scope: Scope) -> Value:
         return right
     if operator == ".*":
         return flow.each(m, m.load(right), lambda method: _bound(left, method))
+    if type(left) is type(right) is Int and type(left.type) is type(right.type) is types.IntType:
+        return arithmetic.on_integers(m, operator, left, right)
     return apply_binary(m, operator, left, right)
 
 
@@ -454,7 +466,7 @@ def _statement_value(m: Evaluator, node: s.StatementValue, scope: Scope) -> Valu
 
 HANDLERS: Final[dict[type, Callable[[Evaluator, Any, Scope], Value]]] = {
     s.Name: _name,
-    s.Integer: _integer,
+    s.Integer: literal,
     s.Real: _real,
     s.Text: lambda m, node, scope: Text(node.value),
     s.Null: lambda m, node, scope: NULL,

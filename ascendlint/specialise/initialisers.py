@@ -175,6 +175,9 @@ def copied(
 ) -> Value:
     """`T name = value`: new storage, or for a reference what it refers to."""
     bare = type.bare
+    number = value.value if isinstance(value, Cell) else value
+    if number.__class__ is Int and number.type is bare and not isinstance(type, ReferenceType):
+        return m.new_cell(number, bare, name, owner)
     is_container = m.outside and isinstance(value, Braced) and isinstance(bare, UnknownType)
     if isinstance(type, ReferenceType) and not is_container:
         category = categories.through(type, value)

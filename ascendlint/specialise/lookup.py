@@ -111,9 +111,6 @@ def _remember(m: Evaluator, scope: IndexedScope, key: Any, found: Any, seen: int
 
 def _from_namespace(m: Evaluator, start: Namespace, name: str, extra: tuple[Namespace, ...]) -> Any:
     key = (name, extra) if extra else name
-    found = start.visible.get(key, _ABSENT)
-    if found is not _ABSENT:
-        return found
     seen = m.unit.pending_seen
     scope: Scope | None = start
     found = None
@@ -169,15 +166,11 @@ def in_class(m: Evaluator, scope: ClassScope, name: str) -> Any:
 def unqualified(m: Evaluator, scope: Scope | None, name: str, skip_classes: bool = False) -> Any:
     extra: tuple[Namespace, ...] = ()
     while scope is not None:
-        if type(scope) is Scope or not isinstance(scope, IndexedScope):
+        if type(scope) is Scope:
             if name in scope.names and not skip_classes:
                 return scope.names[name]
             if scope.usings:
                 extra += scope.usings
-            elif type(scope) is MemberScope and not skip_classes:
-                found = in_class(m, scope.members, name)
-                if found is not None:
-                    return found
         elif type(scope) is ClassScope:
             if (scope.bases or name not in scope.absent) and not skip_classes:
                 found = scope.visible.get(name, _ABSENT)
@@ -185,9 +178,15 @@ def unqualified(m: Evaluator, scope: Scope | None, name: str, skip_classes: bool
                     found = in_class(m, scope, name)
                 if found is not None:
                     return found
-        elif isinstance(scope, Namespace):
-            found = _ABSENT if extra else scope.visible.get(name, _ABSENT)
+        elif type(scope) is Namespace:
+            found = scope.visible.get((name, extra) if extra else name, _ABSENT)
             return _from_namespace(m, scope, name, extra) if found is _ABSENT else found
+        elif not skip_classes:
+            if name in scope.names:
+                return scope.names[name]
+            extra += scope.usings
+            if type(scope) is MemberScope and (found := in_class(m, scope.members, name)):
+                return found
         scope = scope.parent
     return None
 
@@ -202,8 +201,8 @@ def inside(m: Evaluator, owner: Any, name: str) -> Any:
     if isinstance(owner, Type):
         owner = owner.bare
     if isinstance(owner, ClassType):
-        scope = classes.body(m, owner)
-        found = in_class(m, scope, name)
+        scope = owner.body or classes.body(m, owner)
+        found = scope.visible.get(name) or in_class(m, scope, name)
         if found is not None:
             return found
         if owner.template is not None and owner.declaration[0].members is None:
@@ -233,8 +232,8 @@ def resolve(m: Evaluator, name: s.Name, scope: Scope) -> Any:
         found = unqualified(m, scope, first.name)
         if isinstance(found, Namespace) and first.arguments is not None:
             found = None  # It was declared later, and hides nothing here.
-        outer = scope.parent
-        while len(parts) > 1 and outer is not None and isinstance(found, (Value, Field, Global)):
+        outer = scope.parent if len(parts) > 1 else None
+        while outer is not None and isinstance(found, (Value, Field, Global)):
             # A variable does not hide the namespace or class before `::`.
             found, outer = unqualified(m, outer, first.name) or found, outer.parent
         if found is None:

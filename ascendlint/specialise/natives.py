@@ -28,6 +28,7 @@ from ascendlint.specialise.values import (
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
+_LENDING: Final = (Pointer, Array, Cell)
 _ODD_ARGUMENTS: Final = (
     IndexError,
     KeyError,
@@ -52,8 +53,8 @@ def call(
     """None if no native of the set accepts the arguments."""
     start = len(m.body)
     arguments = [_loaded(m, operand) for operand in operands]
-    lent = [x for value in arguments for x in _lent_cells(m, value)]
-    if any(cell.value.doubt is None for cell in lent):
+    lent = [x for value in arguments if isinstance(value, _LENDING) for x in _lent_cells(m, value)]
+    if lent and any(cell.value.doubt is None for cell in lent):
         _trust(m, lent)  # `MrgSort` is given four lengths, and uses as many as it has lists.
     try:
         result = _split(m, functions, this, arguments, operands, syntax)

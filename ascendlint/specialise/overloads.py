@@ -120,14 +120,15 @@ def choose(
         *[_signature_key(value) for value in arguments],
     )
     memory: dict[Any, Chosen | None] = m.unit.chosen
-    if key not in memory:
+    chosen = memory.get(key)
+    if chosen is None and key not in memory:
         memory[key] = None  # A constructor may ask the same question while it is being ranked.
         try:
-            memory[key] = _choose(m, functions, arguments, by_user, on_const)
+            chosen = memory[key] = _choose(m, functions, arguments, by_user, on_const)
         except BaseException:
             del memory[key]
             raise
-    return memory[key]
+    return chosen
 
 
 def _own_template(node: s.Function) -> s.Template | None:
@@ -290,6 +291,8 @@ def result_type(m: Evaluator, node: s.Function, scope: Scope, arguments: Sequenc
     signature = node.signature.get()
     if signature.result is None:
         return types.AUTO
+    if isinstance(signature.result, s.Name) and signature.result.plain in types.BUILT_IN:
+        return typenames.type_of(m, signature.result, scope)
     names: dict[str, Any] = {}
     for index, parameter in enumerate(signature.parameters):
         if parameter.pack:

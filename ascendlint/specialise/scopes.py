@@ -12,6 +12,7 @@ from ascendlint.specialise.values import Object, Value
 
 CONSTRUCTOR: Final = "new"
 DESTRUCTOR: Final = "~"
+_WRAPPERS: Final = (s.Deferred, s.Block)
 
 
 class Scope:
@@ -238,7 +239,8 @@ def flattened(nodes: Any) -> list[s.Stmt]:
     found: list[s.Stmt] = []
     for node in nodes:
         if isinstance(node, s.Deferred):
-            found.extend(flattened(node.declarations.get()))
+            for inner in node.declarations.get():
+                found += flattened((inner,)) if isinstance(inner, _WRAPPERS) else (inner,)
         elif isinstance(node, s.Block):
             found.extend(flattened(node.statements))
         else:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import nodes, terms
@@ -194,24 +192,37 @@ class State:
             return terms.negate(self.decide(condition.args[0]))
         return condition
 
-    @contextmanager
-    def aside(self, *, unevaluated: bool = False) -> Iterator[list[p.Statement]]:
+    def aside(self, *, unevaluated: bool = False) -> _Aside:
         """Evaluate apart from the run: no event is kept and no older cell stays changed."""
-        saved = (self.body, self.frame, self.at, self.is_constant, self.is_unevaluated)
-        path, mark = len(self.path), len(self.journal)
-        buffers, queues = len(self.buffers), len(self.queues)
-        cleanups, alive = self.frame.cleanups, len(self.frame.cleanups)
-        outer = self.begin()
-        horizon = self.horizon
-        self.body = []
-        self.is_constant, self.is_unevaluated = True, unevaluated
-        try:
-            yield self.body
-        finally:
-            self.undo(mark, horizon)
-            self.retreat(path)
-            del cleanups[alive:]
-            if unevaluated:
-                del self.buffers[buffers:], self.queues[queues:]
-            self.horizon = outer
-            self.body, self.frame, self.at, self.is_constant, self.is_unevaluated = saved
+        return _Aside(self, unevaluated)
+
+
+class _Aside:
+    """A context that gives the events made in it. A generator would take twice as long."""
+
+    __slots__ = ("cleanups", "horizons", "lengths", "m", "saved", "unevaluated")
+
+    def __init__(self, m: State, unevaluated: bool) -> None:
+        self.m = m
+        self.unevaluated = unevaluated
+
+    def __enter__(self) -> list[p.Statement]:
+        m = self.m
+        self.saved = (m.body, m.frame, m.at, m.is_constant, m.is_unevaluated)
+        self.cleanups = cleanups = m.frame.cleanups
+        self.lengths = (len(m.path), len(m.journal), len(m.buffers), len(m.queues), len(cleanups))
+        self.horizons = (m.begin(), m.horizon)
+        m.body = []
+        m.is_constant, m.is_unevaluated = True, self.unevaluated
+        return m.body
+
+    def __exit__(self, *_: object) -> None:
+        m = self.m
+        path, mark, buffers, queues, alive = self.lengths
+        m.horizon, horizon = self.horizons
+        m.undo(mark, horizon)
+        m.retreat(path)
+        del self.cleanups[alive:]
+        if self.unevaluated:
+            del m.buffers[buffers:], m.queues[queues:]
+        m.body, m.frame, m.at, m.is_constant, m.is_unevaluated = self.saved

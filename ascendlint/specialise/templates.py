@@ -44,7 +44,9 @@ def key_of(argument: Any) -> Any:
 
 
 def keys_of(arguments: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple([x if type(x) is ClassType else key_of(x) for x in arguments])
+    return tuple(
+        [x if type(x) is ClassType else x.term if type(x) is Int else key_of(x) for x in arguments]
+    )
 
 
 def spelled(argument: Any) -> str:
@@ -110,15 +112,16 @@ def _class_instance(m: Evaluator, template: ClassTemplate, given: list[Any]) -> 
 def fitted(m: Evaluator, parameter: s.TemplateParameter, given: Any, scope: Scope) -> Any:
     """An argument as its parameter receives it. One of the wrong kind raises `NoMember`."""
     if parameter.type is None:
+        if type(given) is ClassType:
+            return given
         if isinstance(given, Unknown):
             return types.unknown_type(given.reason)
         if isinstance(given, Value):
             raise lookup.NoMember(f"a value is given for the type `{parameter.name}`")
         return given
-    built_in = types.BUILT_IN.get(typenames.plain_name(parameter.type))
-    if type(given) is Int and given.type is built_in and isinstance(given.term, int):
-        return given
     wanted = typenames.type_of(m, parameter.type, scope).bare
+    if type(given) is Int and given.type is wanted and isinstance(given.term, int):
+        return given
     if isinstance(given, UnknownType):
         return Unknown(given.name, wanted)
     if not isinstance(given, Value):

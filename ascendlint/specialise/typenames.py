@@ -29,6 +29,8 @@ TYPE_SYNTAX: Final = (s.Qualified, s.PointerTo, s.ReferenceTo, s.ArrayOf, s.Func
 INTRINSIC_TEMPLATES: Final = ("__make_integer_seq", "__type_pack_element")
 LONGEST_SEQUENCE: Final = 4096
 _READY: Final = frozenset((ClassType, Int, types.IntType, types.FloatType))
+# Built-in types whose names a program cannot use for anything else, so they need no lookup.
+_RESERVED: Final = {name: type for name, type in types.BUILT_IN.items() if name != "half"}
 _UNDERLYING: Final = s.Part("__underlying_type")
 
 
@@ -51,6 +53,8 @@ def _open(m: Evaluator) -> None:
 
 def type_of(m: Evaluator, node: s.Expr, scope: Scope) -> Type:
     if isinstance(node, s.Name):
+        if reserved := _RESERVED.get(node.plain):
+            return reserved
         found = meaning(m, node, scope)
         if isinstance(found, Type):
             return found
@@ -127,6 +131,8 @@ def arguments(m: Evaluator, nodes: Sequence[s.Expr], scope: Scope) -> list[Any]:
         name = node.plain if type(node) is s.Name else ""
         if name and type(item := lookup.unqualified(m, scope, name)) in _READY:
             found.append(item)
+        elif type(node) is s.Integer:
+            found.append(expressions.literal(m, node, scope))
         elif isinstance(node, s.Expansion):
             pack = (name := plain_name(node.pattern)) and lookup.unqualified(m, scope, name)
             if isinstance(pack, Pack):

@@ -14,20 +14,16 @@ if TYPE_CHECKING:
 class Type:
     """`name` is how a user would spell it. `bits` is a scalar's width, and 0 for other types."""
 
-    __slots__ = ("bits", "derived", "name")
+    __slots__ = ("bare", "bits", "derived", "name")
 
     def __init__(self, name: str, bits: int = 0) -> None:
         self.name = name
         self.bits = bits
+        self.bare: Type = self  # Without a reference, `const` or an address space.
         self.derived: dict[tuple[Any, ...], Any] = {}  # Pointers to it, arrays of it, and so on.
 
     def __repr__(self) -> str:
         return self.name
-
-    @property
-    def bare(self) -> Type:
-        """Without a reference, `const` or an address space."""
-        return self
 
 
 class IntType(Type):
@@ -61,10 +57,6 @@ class BitField(IntType):
     base: IntType
     shift: int
 
-    @property
-    def bare(self) -> Type:
-        return self.base
-
 
 class FloatType(Type):
     __slots__ = ()
@@ -75,10 +67,6 @@ class QualifiedType(Type):
     inner: Type
     const: bool
     space: str  # "gm", "ubuf", "cbuf", "ca", "cb", "cc", "fbuf" or "".
-
-    @property
-    def bare(self) -> Type:
-        return self.inner
 
 
 class PointerType(Type):
@@ -94,10 +82,6 @@ class ReferenceType(Type):
     __slots__ = ("rvalue", "target")
     target: Type
     rvalue: bool
-
-    @property
-    def bare(self) -> Type:
-        return self.target.bare
 
 
 class ArrayType(Type):
@@ -152,7 +136,7 @@ def qualified(inner: Type, const: bool = False, space: str = "") -> Type:
     if made is None:
         prefix = ("const " if const else "") + (f"__{space}__ " if space else "")
         made = inner.derived[const, space] = QualifiedType(prefix + inner.name, inner.bits)
-        made.inner, made.const, made.space = inner, const, space
+        made.inner, made.const, made.space, made.bare = inner, const, space, inner
     return made
 
 
@@ -167,7 +151,7 @@ def bit_field(base: IntType, bits: int, shift: int = 0) -> BitField:
     made: BitField | None = base.derived.get((":", bits, shift))
     if made is None:
         made = base.derived[":", bits, shift] = BitField(base.name, bits, base.signed)
-        made.base, made.shift = base, shift
+        made.base, made.shift, made.bare = base, shift, base
     return made
 
 
@@ -185,7 +169,7 @@ def reference_to(target: Type, rvalue: bool = False) -> ReferenceType:
     made: ReferenceType | None = target.derived.get(("&", rvalue))
     if made is None:
         made = target.derived["&", rvalue] = ReferenceType(target.name + ("&&" if rvalue else "&"))
-        made.target, made.rvalue = target, rvalue
+        made.target, made.rvalue, made.bare = target, rvalue, target.bare
     return made
 
 

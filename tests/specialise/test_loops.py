@@ -149,3 +149,25 @@ def test_launches_are_found_through_host_templates():
         ("float, 4", 8, {"n": 5}),
         ("half, 4", 8, {"n": 5}),
     ]
+
+
+def nest(depth):
+    """Loops around a long body that changes a counter through a call, which hides the change."""
+    loops = "".join(f"for (uint32_t i{k} = 0; i{k} < n; ++i{k}) " for k in range(depth))
+    before = "void Step(int& count) { " + "probe(count); " * 50 + "++count; }"
+    return run(f"int count = 0; {loops} Step(count); probe(count);", before)
+
+
+def test_a_nest_of_loops_costs_two_passes_at_any_depth():
+    assert nest(5).steps < nest(1).steps * 1.25
+    assert probed(nest(3), n=2)[-1] == 8
+
+
+def test_what_one_run_of_a_loop_changed_is_only_a_guess_for_the_next():
+    before = (
+        "void Pick(int*& at, int* to, bool moves) { if (moves) at = to; }"
+        "void Run(int* to, bool moves, uint32_t n) { int* at = to + 1;"
+        "for (uint32_t i = 0; i < n; ++i) { probe(*at); Pick(at, to, moves); } }"
+    )
+    program = run("int a[2] = {1, 2}, b[2] = {3, 4}; Run(a, true, n); Run(b, false, n);", before)
+    assert probed(program, n=2) == [2, 1, 4, 4]
