@@ -14,10 +14,10 @@ from ascendlint.checks.launch.ordering import ordering_faults
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.program import Kernel
-from ascendlint.findings import ORDERING_FAMILIES, Finding, Severity
 from ascendlint.launches import Acceptance, Call, Launch
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.settings import Settings
+from ascendlint.triage import ORDERING_FAMILIES, Finding, is_error
 
 _BUDGET: Final = 100_000  # For one run.
 _ALL_COUNTS: Final = 1_000_000  # For the runs that confirm a fault on every number of blocks.
@@ -26,7 +26,7 @@ _ALL_COUNTS: Final = 1_000_000  # For the runs that confirm a fault on every num
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     """If the number of blocks is open, the fault must show on every number above one."""
     fewest, most = kernel.cores or (2, kernel.target.most_cores)
-    known = {_place(x) for x in outcome.findings if x.severity is Severity.ERROR}
+    known = {_place(x) for x in outcome.errors}
     is_ordered = not any(x.family in ORDERING_FAMILIES for x in outcome.findings)
     start = outcome.steps
     found = _errors(kernel, fewest, outcome, is_ordered)
@@ -52,7 +52,7 @@ def _errors(
         races, steps = ordering_faults(sweep, _BUDGET)
         findings += races
     outcome.steps += sweep.steps + steps
-    return {_place(x): x for x in findings if x.severity is Severity.ERROR}
+    return {_place(x): x for x in findings if is_error(x)}
 
 
 def _place(finding: Finding) -> Hashable:

@@ -6,12 +6,13 @@ the undecided check. As in Infer's Pulse, a fault is *latent* while some sensibl
 and *manifest* when none does.
 """
 
-from ascendlint.findings import Finding, Insertion, Related
+from ascendlint.findings import ORDERING_FAMILIES, Finding, Insertion, Related
 from ascendlint.triage.candidates import Avoidable, Candidate, Evidence, Open
 from ascendlint.triage.caveats import Caveat, is_advisory
-from ascendlint.triage.verdicts import as_warning, decide
+from ascendlint.triage.verdicts import as_warning, decide, is_error, with_caveat
 
 __all__ = [
+    "ORDERING_FAMILIES",
     "Avoidable",
     "Candidate",
     "Caveat",
@@ -23,4 +24,6 @@ __all__ = [
     "as_warning",
     "decide",
     "is_advisory",
+    "is_error",
+    "with_caveat",
 ]

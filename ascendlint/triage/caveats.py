@@ -19,6 +19,9 @@ class Caveat(Enum):
     SIMT_EXTENT = "which bytes a SIMT function touches is not known"
     SAME_RESULT = "either order gives the same bytes, or nothing reads them"
     SCRATCH_QUEUE = "a VECCALC queue's events guard no copy, and a release build goes on without"
+    MAY_BE_MEANT = "whether it is wrong depends on what the kernel is meant to compute"
+    WITHIN_ALLOCATION = "it passes a tensor's end, but stays within the slack that the runtime adds"
+    BEYOND_32_BITS = "it takes a tensor of 2^31 elements or 4 GiB, which few kernels are meant for"
     IMPLAUSIBLE_WITNESS = "it was seen only on a tiling that makes no sense"
 
 
@@ -32,6 +35,7 @@ _ADVISORY_RULES: Final = frozenset(
         "flag/missing-event",
         "flag/queue-collision",
         "flag/reserved-id",
+        "launch/batch-mode",
         "queue/never-dequeued",
         "queue/use-after-free",
         "vf/lane-width",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Final, overload
 
 from ascendlint.findings import Finding, Obligation, Severity, Undecided
 from ascendlint.triage.candidates import Avoidable, Candidate, Evidence, Open
-from ascendlint.triage.caveats import is_advisory
+from ascendlint.triage.caveats import Caveat, is_advisory
 
 LONGEST_CONDITION: Final = 240  # Characters. `ascendlint contract` gives each condition whole.
 
@@ -32,6 +33,15 @@ def decide(
             return _finding(candidate, Severity.WARNING)
         case _:
             return _finding(candidate, Severity.ERROR)
+
+
+def with_caveat(finding: Finding, caveat: Caveat) -> Finding:
+    """The verdict, for a caveat that is learnt only once launches have been compared."""
+    return replace(finding, severity=Severity.WARNING)
+
+
+def is_error(finding: Finding) -> bool:
+    return finding.severity is Severity.ERROR
 
 
 def as_warning(obligation: Obligation) -> Finding:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ascendlint.checks.outcome import related_places
 from ascendlint.events.nodes import Var
-from ascendlint.findings import Finding, Severity
 from ascendlint.positions import Site
+from ascendlint.triage import Candidate, Caveat, Evidence, Finding, decide
 
 NO_WORK = "the run did no work: no output depends on an input"
 
@@ -24,18 +24,22 @@ class Fault(NamedTuple):
     is_certain: bool = False  # True if it is wrong whatever the kernel is meant to compute.
 
     def finding(self, witness: dict[str, int], doubt: str = "") -> Finding:
-        """`doubt` says why the run may not be a real one, and makes it a warning."""
-        return Finding(
+        """`doubt` says why the run may not be a real one."""
+        related, notes = (
+            related_places(self.site, *self.others),
+            self.picture + (doubt,) * bool(doubt),
+        )
+        candidate = Candidate(
             self.rule,
-            Severity.ERROR if self.is_certain and not doubt else Severity.WARNING,
             self.message,
             self.site.position,
             self.label,
-            related_places(self.site, *self.others),
+            related,
             witness,
             self.help,
-            self.picture + (doubt,) * bool(doubt),
-        )
+            notes,
+        ).with_caveat(Caveat.MAY_BE_MEANT, not self.is_certain)
+        return decide(candidate, Evidence.SUSPECT if doubt else Evidence.SHOWN)
 
 
 @dataclass
