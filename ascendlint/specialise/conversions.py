@@ -37,7 +37,6 @@ from ascendlint.specialise.types import (
     UnknownType,
 )
 from ascendlint.specialise.values import (
-    NULL,
     VOID,
     Address,
     Array,
@@ -148,7 +147,8 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
         if isinstance(value, Address):
             return Address(value.place, type)
         if isinstance(value, (Pointer, Array)):
-            return zero(type) if value is NULL else Unknown("an address is used as a number", type)
+            is_null = isinstance(value, Pointer) and value.target is None
+            return zero(type) if is_null else Unknown("an address is used as a number", type)
     if isinstance(type, UnknownType):
         if m.outside is not None:
             m.outside.keep([value])
@@ -238,7 +238,7 @@ def convert(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> V
     if bare is types.VOID:
         return VOID
     if isinstance(bare, PointerType) and bare.target.bare is types.AUTO:
-        bare = overloads.decayed(value.type.bare)
+        bare = overloads.passed_type(value)
     return scalar(m, value, bare, explicit)
 
 

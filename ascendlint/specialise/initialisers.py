@@ -194,9 +194,9 @@ def copied(
         if isinstance(value, Braced):
             element = value.items[0].type.bare if value.items else types.INT32
             return _array(m, types.array_of(element, None), value.items, name, owner, True)
-        bare = overloads.decayed(value.type.bare)
+        bare = overloads.passed_type(value)
     elif isinstance(bare, PointerType) and bare.target.bare is types.AUTO:
-        adds_const, bare = types.is_const(bare.target), overloads.decayed(value.type.bare)
+        adds_const, bare = types.is_const(bare.target), overloads.passed_type(value)
         if adds_const and isinstance(bare, PointerType):
             bare = types.pointer_to(types.qualified(bare.target, True))
     if isinstance(bare, ClassType):

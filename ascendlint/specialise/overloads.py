@@ -13,6 +13,7 @@ from ascendlint.specialise import (
     deduction,
     lookup,
     objects,
+    pointers,
     ranking,
     templates,
     typenames,
@@ -91,6 +92,11 @@ def as_root(m: Evaluator, function: Declared) -> Chosen:
 
 def decayed(type: Type) -> Type:
     return types.pointer_to(type.element) if isinstance(type, ArrayType) else type.bare
+
+
+def passed_type(value: Value) -> Type:
+    """The type that a value has when it is passed by value. A `const` array gives a `const T*`."""
+    return decayed(pointers.decay(value).type.bare)
 
 
 def _signature_key(value: Value) -> Any:
@@ -221,7 +227,7 @@ def _deduce_from(solver: deduction.Deduction, pattern: s.Expr, value: Value) -> 
         return solver.match(pattern.inner, actual, True)
     if isinstance(pattern, s.ArrayOf):
         pattern = s.PointerTo(pattern.inner)
-    return solver.match(pattern, decayed(actual), True)
+    return solver.match(pattern, passed_type(value), True)
 
 
 def parameter_types(m: Evaluator, node: s.Function, scope: Scope, given: int) -> list[Type]:

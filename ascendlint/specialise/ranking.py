@@ -10,7 +10,6 @@ from ascendlint.specialise import (
     conversions,
     initialisers,
     overloads,
-    pointers,
     types,
 )
 from ascendlint.specialise.scopes import (
@@ -93,13 +92,7 @@ def rank(m: Evaluator, value: Value, wanted: Type, by_user: bool = True) -> int 
     if isinstance(bare, PointerType):
         if source is types.NULL_TYPE or (isinstance(value, Int) and value.term == 0):
             return CONVERTED
-        return _rank_pointer(
-            m,
-            pointers.decay(value).type.bare
-            if isinstance(value, Array)
-            else overloads.decayed(source),
-            bare,
-        )
+        return _rank_pointer(m, overloads.passed_type(value), bare)
     return None
 
 

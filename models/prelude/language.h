@@ -1,6 +1,8 @@
 // What the compiler and the operator build give every kernel. Functions that are not written here
 // are modelled by the tables in models/api.
 
+#include "template_keys.h"
+
 #define GM_ADDR __gm__ uint8_t*
 #define UB_ADDR __ubuf__ uint8_t*
 #define likely(x) (!!(x))
@@ -93,7 +95,7 @@ using __ascendlint_registered = void;
 #define assert(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
 #define ascendc_assert(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
 
-// The operator framework's numbers for types, formats and template selections
+// The operator framework's numbers for types and formats
 
 #define DT_FLOAT 0
 #define DT_FLOAT16 1
@@ -160,20 +162,6 @@ using __ascendlint_registered = void;
 #define FORMAT_FRACTAL_NZ_C0_4 53
 #define FORMAT_FRACTAL_NZ_C0_8 54
 #define FORMAT_MAX 255
-#define ASCENDC_TPL_1_BW 1
-#define ASCENDC_TPL_2_BW 2
-#define ASCENDC_TPL_4_BW 4
-#define ASCENDC_TPL_8_BW 8
-#define ASCENDC_TPL_UI_RANGE 0
-#define ASCENDC_TPL_UI_LIST 1
-#define ASCENDC_TPL_UI_MIX 2
-#define ASCENDC_TPL_AIV_ONLY 0
-#define ASCENDC_TPL_AIC_ONLY 1
-#define ASCENDC_TPL_MIX_AIV_1_0 4
-#define ASCENDC_TPL_MIX_AIC_1_0 5
-#define ASCENDC_TPL_MIX_AIC_1_1 6
-#define ASCENDC_TPL_MIX_AIC_1_2 7
-#define ASCENDC_TPL_AICORE 8
 
 template <int id> struct TypeFromId;
 template <> struct TypeFromId<DT_FLOAT> { using type = float; };

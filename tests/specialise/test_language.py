@@ -5,6 +5,17 @@ import pytest
 from probing import probed, program_of
 
 CASES = {
+    "a null pointer of any type is the number 0": (
+        "",
+        "__gm__ uint8_t* p = nullptr; probe(reinterpret_cast<int64_t>(p) >> 32, uint64_t(p));",
+        [0, 0],
+    ),
+    "an array in a const object decays to a pointer to const": (
+        "struct S { int64_t a[4] = {}; int n = 3; }; template <class P> int Length(P a, P b) { return b - a; }"
+        "int F(int64_t*) { return 1; } int F(const int64_t*) { return 2; }",
+        "S s; const S& c = s; auto p = c.a; probe(Length(c.a, c.a + c.n), Length(s.a, s.a + 2), F(p));",
+        [3, 2, 2],
+    ),
     "a member hides a template parameter that its definition renames": (
         "template <class P> struct A { using T = short; int Size(); int Own(); };"
         "template <class T> int A<T>::Size() { return sizeof(T); }"
