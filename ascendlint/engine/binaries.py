@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
 
 from ascendlint.checks.launch.agreement import MOST_BLOCKS
 from ascendlint.engine.assembly import Assembled
@@ -12,7 +14,8 @@ from ascendlint.engine.exploration import Explored, Explorer
 from ascendlint.engine.variants import Instantiation, Variant
 from ascendlint.launches import Launch, Signature, Tensor
 from ascendlint.project import scan
-from ascendlint.project.dtypes import DTYPES, tensor_macros
+from ascendlint.project.dtypes import DTYPES, Row, tensor_macros
+from ascendlint.project.operators import binary_rows
 from ascendlint.project.selections import integer
 
 _NO_BUDGET = "the budget for building variants of the kernel has run out"
@@ -33,6 +36,7 @@ class Binaries:
         self._explorer = explorer
         self.may_build = True  # If not, only the variants that exist already are found.
         self._found: dict[Hashable, Assembled | NoBinary] = {}
+        self._reduced: dict[tuple[Configuration, tuple[str, ...]], Configuration] = {}
         self._assembled: dict[tuple[Variant, int], Assembled | None] = {}
 
     @property
@@ -101,7 +105,34 @@ class Binaries:
         fitting = [x for x in configurations if all(n.startswith("FORMAT_") for n in differing(x))]
         if not fitting:
             raise NoBinary("no kernel is built for these data types")
-        return min(fitting, key=lambda x: len(differing(x)))
+        absent = (x.name for x, y in zip(signature.inputs, call.inputs, strict=False) if y is None)
+        return self._without(min(fitting, key=lambda x: len(differing(x))), tuple(absent))
+
+    def _without(self, configuration: Configuration, absent: tuple[str, ...]) -> Configuration:
+        """An operator may list a binary for calls without an optional input, which is built
+        without that input's macros. A kernel tells by `#ifdef DTYPE_BIAS`."""
+        if not absent or not self._binary_rows:
+            return configuration
+        if (configuration, absent) not in self._reduced:
+            reader, lost = self._explorer.reader, set[str]()
+            first = self._explorer.configurations[0]
+            tested = reader.read(first.defines, reader.main_core).unit.tested
+            for name in absent:
+                macros = tensor_macros(name, "DT_FLOAT", "FORMAT_ND").keys()
+                if not macros.isdisjoint(tested) and any(map(macros.isdisjoint, self._binary_rows)):
+                    lost |= macros & dict(configuration.row).keys()
+            defines = {k: v for k, v in configuration.defines.items() if k not in lost}
+            row = tuple(x for x in configuration.row if x[0] not in lost)
+            reduced = replace(configuration, defines=defines, row=row) if lost else configuration
+            self._reduced[configuration, absent] = reduced
+        return self._reduced[configuration, absent]
+
+    @cached_property
+    def _binary_rows(self) -> list[Row]:
+        reader = self._explorer.reader
+        operator = reader.build.operator
+        found = operator and binary_rows(reader.files, operator, reader.build.arch)
+        return found[0] if found else []
 
     def _selected(
         self, explored: Explored, configuration: Configuration, launch: Launch

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from ascendlint.checks import data
-from ascendlint.checks.launch import Trial
+from ascendlint.checks.launch import Trial, agreement
 from ascendlint.checks.launch.ordering import ordering_faults, protocol_faults
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
@@ -26,6 +26,7 @@ from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
 from ascendlint.project.operators import Operator
+from ascendlint.triage import Candidate, Caveat, Evidence, decide
 
 _DATA = ("pad", "reduce", "mx")
 _DEEP_REPEATS = 16  # The launches that `verify` follows although they reach no new code.
@@ -96,6 +97,9 @@ class Launcher:
         if arch not in (operator.targets(stem) or [arch]):
             raise NoHost("the operator has another kernel file for this target")
         host = read_host(reader.files, operator, reader.target, reader.new_resolver())
+        names = operator.entry_names(stem)
+        if names and explored.entry.name not in names:
+            outcome.report(agreement.wrong_name(*explored.entry, names[0], host.signature))
         binary = partial(self._binaries.of_operator, explored, signature=host.signature)
         subject, search = self._search(
             explored, binary, host.signature, host.core_counts, host.launch
@@ -222,8 +226,9 @@ class Launcher:
         command += (f"-D{name}={value}" for name, value in reader.settings.defines)
         for finding, trial in search.shown.values():
             variant = subject.variants.get(trial)
-            if finding.severity is Severity.ERROR and _is_beyond_32_bits(trial):
-                finding = replace(finding, severity=Severity.WARNING)
+            if _is_beyond_32_bits(trial):
+                candidate = Candidate.of(finding).with_caveat(Caveat.SOFT_LIMIT, True)
+                finding = replace(finding, severity=decide(candidate, Evidence.SHOWN).severity)
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))
         if not search.valid_trials():

@@ -12,7 +12,6 @@ from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.binaries import Binaries, NoBinary
 from ascendlint.engine.exploration import Explored
 from ascendlint.engine.variants import Variant
-from ascendlint.findings import Finding, Severity
 from ascendlint.launch import host, shapes
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature
 
@@ -61,11 +60,7 @@ class Subject:
     def run(self, launch: Launch) -> Trial:
         trial = self._run(launch) if launch.status is Acceptance.OK else Trial(launch)
         read = trial.sweep.inputs.by_host_name() if trial.sweep else {}
-        trial.faults[:0] = (
-            Finding(x.rule, Severity.ERROR, x.message, x.position, witness={})
-            for x in launch.faults
-            if not x.field or x.field in read or x.field == "blocks"  # Else nothing comes of it.
-        )
+        trial.faults[:0] = agreement.host_faults(launch, read)
         return trial
 
     def _run(self, launch: Launch) -> Trial:

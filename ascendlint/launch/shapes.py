@@ -40,7 +40,10 @@ def tensors_of(call: Call) -> list[Tensor]:
 
 
 def each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
-    """`change` also gets the operand's place among the inputs and then the outputs."""
+    """`change` also gets the operand's place among the inputs and then the outputs.
+
+    A constant that spells out an output's shape goes on doing so.
+    """
 
     def changed(operand: Operand, at: int) -> Operand:
         if isinstance(operand, list):
@@ -49,6 +52,14 @@ def each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
 
     inputs = tuple(changed(x, at) for at, x in enumerate(call.inputs))
     outputs = tuple(changed(x, at) for at, x in enumerate(call.outputs, len(inputs)))
+    pairs = zip(call.outputs, outputs, strict=True)
+    shapes = {a.shape: b.shape for a, b in pairs if isinstance(a, Tensor) and isinstance(b, Tensor)}
+    inputs = tuple(
+        new._replace(value=shapes[old.value])
+        if isinstance(old, Tensor) and isinstance(new, Tensor) and old.value and old.value in shapes
+        else new
+        for old, new in zip(call.inputs, inputs, strict=True)
+    )
     return call._replace(inputs=inputs, outputs=outputs, name="", origin=Origin.SEARCHED)
 
 
@@ -118,12 +129,10 @@ def resized(call: Call, sizes: Mapping[int, int]) -> Call:
     def repeated(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(repeated, value))
-        return sizes.get(value, value) if type(value) is int and value > _MOST_AXES else value
+        return kept.get(value, value) if type(value) is int and value > _MOST_AXES else value
 
-    numbers = _numbers(call)
-    kept = {
-        old: max([new, *(repeated(x) for x in numbers if x <= old)]) for old, new in sizes.items()
-    }
+    fixed = [x for x in _numbers(call) if x <= _MOST_AXES or x not in sizes]
+    kept = {old: max([new, *(x for x in fixed if x <= old)]) for old, new in sizes.items()}
 
     def change(tensor: Tensor, _: int) -> Tensor:
         if tensor.shape is None or sizes.keys().isdisjoint(tensor.shape):

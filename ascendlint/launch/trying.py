@@ -48,6 +48,8 @@ class Runner:
                 trial = Trial(launch)
             else:
                 trial = self.operator.run(launch)
+            if is_ours and trial.sweep and trial.sweep.farthest >= self.limit.bytes:
+                trial = Trial(launch)  # A tensor whose shape is not known turns out too large.
             trial.infers_outputs = not call.outputs
             self._tried[key] = self.record(trial)
         return self._tried[key]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 from ascendlint.events.nodes import Kind, Var
@@ -49,6 +50,33 @@ class LaunchInputs:
         """The variables that have been asked for, by what the host calls them."""
         return {self._host_name(variable): variable for variable in self._values}
 
+    def misplaced(self) -> Iterator[tuple[str, TilingField, Any]]:
+        """The fields that were asked for, and that do not hold what the host set by that name.
+
+        Each comes with what it holds instead, or None if it lies past the tiling data.
+        """
+        launch = self._launch
+        for variable in self._values:
+            name, field = self._locate(variable.name)
+            if field is None or not launch.data or variable.kind is not Kind.INPUT:
+                continue
+            value, meant = self._read(field), launch.fields.get(name)
+            if value is None:
+                if "[" not in name:
+                    yield name, field, None
+            elif name in launch.offsets and launch.invented.isdisjoint(
+                (name, self._host_name(variable))
+            ):
+                is_in_place = launch.offsets[name] == field.offset
+                if value != meant and not (is_in_place and _is_reinterpreted(value, meant, field)):
+                    yield name, field, value
+
+    def _read(self, field: TilingField) -> Any:
+        data = self._launch.data
+        if not 0 <= field.offset <= len(data) - struct.calcsize(field.code):
+            return None
+        return struct.unpack_from("<" + field.code, data, field.offset)[0]
+
     def _host_name(self, variable: Var) -> str:
         """What the host calls the field that the variable reads."""
         if variable.kind is Kind.CORE_COUNT:
@@ -68,9 +96,7 @@ class LaunchInputs:
         name, field = self._locate(variable.name)
         if field is None or not launch.data or variable.kind is not Kind.INPUT:
             return launch.fields.get(name)
-        if not 0 <= field.offset <= len(launch.data) - struct.calcsize(field.code):
-            return None
-        return struct.unpack_from("<" + field.code, launch.data, field.offset)[0]
+        return self._read(field)
 
     def _locate(self, name: str) -> tuple[str, TilingField | None]:
         """The name with one index for each array, and where that element lies."""
@@ -89,3 +115,11 @@ class LaunchInputs:
             return name, None
         moved = sum(index * pitch for index, (_, pitch) in zip(indices, field.arrays, strict=True))
         return name, TilingField(field.offset + moved, field.code)
+
+
+def _is_reinterpreted(value: Any, meant: Any, field: TilingField) -> bool:
+    """Whether only the sign differs, or a float's bits are passed as they are."""
+    if isinstance(value, float) or isinstance(meant, float):
+        return True
+    span = 1 << 8 * struct.calcsize(field.code)
+    return bool(-span // 2 <= meant < span and (value - meant) % span == 0)

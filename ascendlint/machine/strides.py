@@ -153,6 +153,13 @@ def first(value: Any) -> Any:
     return value.base if isinstance(value, Affine) else value
 
 
+def greatest(value: Any) -> Any:
+    """The most that it has in the iterations which its windows now stand for."""
+    if not isinstance(value, Affine):
+        return value
+    return value.base + sum(max(slope, 0) * (window.count - 1) for window, slope in value.slopes)
+
+
 def at(value: Any, window: Window, k: int) -> Any:
     """The value in one iteration of this window."""
     if not isinstance(value, Affine):

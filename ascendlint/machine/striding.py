@@ -15,7 +15,7 @@ from ascendlint.events.nodes import Kind, Node, Var
 from ascendlint.events.regions import Region
 from ascendlint.machine import survey as holding
 from ascendlint.machine.interpreter import End, Interpreter
-from ascendlint.machine.ledger import Ring
+from ascendlint.machine.ledger import Ring, Stuck
 from ascendlint.machine.spans import Span, span_of
 from ascendlint.machine.strides import ENDLESS, Affine, Number, Window, affine, at, first, pinned
 from ascendlint.machine.values import Undetermined, Values
@@ -161,6 +161,20 @@ class StridingInterpreter(Interpreter):
             self.statement = s
             self.ledger.forget(self.state)
         return None if whole is s else getattr(whole, "label", None)
+
+    def _queue(self, s: p.QueueOp) -> None:
+        """A statement that was passed over may have freed or filled any slot of a queue.
+
+        The slots are alike, so a run that looks for no races goes on with the first.
+        """
+        try:
+            super()._queue(s)
+        except Stuck:
+            holds = self.survey.holds
+            if self._margin or not any(holds[x] & holding.SYNC for x in self.skipped):
+                raise
+            if s.result is not None:
+                self.values.assign(s.result, 0)
 
     # Loops
 

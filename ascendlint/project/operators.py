@@ -22,6 +22,7 @@ _CALL = re.compile(
     r"(?:(\w+)(?:\s*\(\s*\))?\s*(?:\.|->)\s*)?"
     r"\b(Input|Output|ParamType|DataType(?:List)?|Format(?:List)?|Follow|AddConfig|ExtendCfgInfo)\s*\("
 )
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @record
@@ -48,6 +49,7 @@ class Operator:
     definition: str = ""  # The path of the file with its `OpDef`.
     common: _Config = field(default_factory=_Config)
     chips: dict[str, _Config] = field(default_factory=dict)
+    interfaces: set[str] = field(default_factory=set)  # Each `opInterface.value`, as it is written.
     is_plain: bool = True  # Each tensor and each chip's configuration is written out in place.
 
     @property
@@ -66,6 +68,17 @@ class Operator:
             for is_output in ((False, True) if self.is_plain else ())
             for place, _ in enumerate(takewhile(lambda x: x not in loose, self.tensors(is_output)))
         }
+
+    def entry_names(self, stem: str) -> list[str]:
+        """What the entry may be called, if the definition shows that it lies in this file.
+
+        By default the file and the entry have the operator's name: `gru_cell` for `GRUCell`.
+        """
+        usual = _WORD_START.sub("_", self.name).lower()
+        files = {x.kernel_file for x in (self.common, *self.chips.values())} - {""} or {usual}
+        if not self.is_plain or stem not in files or any(x[0] != '"' for x in self.interfaces):
+            return []
+        return [*sorted(x.strip('"') for x in self.interfaces), usual]
 
     def targets(self, stem: str) -> list[str]:
         """The targets for which the kernel file of this name is built."""
@@ -113,7 +126,9 @@ def find_operator(files: Files, unit: str) -> Operator | None:
     if classes:
         name, path, text, start, end = max(classes, key=lambda found: fit(found[0]))
         if len(classes) == 1 or any(fit(name)):
-            operator.name, operator.definition = name, path
+            added = re.findall(r"\bOP_ADD\s*\(\s*(\w+)", text)  # It may name an alias of the class.
+            operator.name = added[0] if len(added) == len(classes) == 1 else name
+            operator.definition = path
             _read_definition(operator, text, 0 if len(classes) == 1 else start, end)
     return operator
 
@@ -148,6 +163,8 @@ def _read_definition(operator: Operator, text: str, start: int, end: int) -> Non
             added.update(arguments[1:])
             operator.is_plain &= first != arguments[0]
             operator.chips[first.lower()] = _Config(dict(config.tensors), config.kernel_file)
+        elif first == "opInterface.value":
+            operator.interfaces.update(arguments[1:])
         elif first == "opFile.value" and arguments[1:]:
             statement = text[text.rfind(";", 0, call.start()) + 1 : call.start() + len(call[0])]
             head = scan.IDENTIFIER.search(statement.rpartition("{")[2])
@@ -197,11 +214,16 @@ def dtype_rows(files: Files, operator: Operator, arch: str) -> tuple[list[Row], 
     tables = [_rows_of({**operator.common.tensors, **config.tensors}) for config in configs]
     if all(whole for _, whole in tables) and tables[0][0]:
         return [row for rows, _ in tables for row in rows], operator.definition
+    return binary_rows(files, operator, arch) or (tables[0][0], operator.definition)
+
+
+def binary_rows(files: Files, operator: Operator, arch: str) -> tuple[list[Row], str] | None:
+    """The macros of each binary that a `_binary.json` has built, and the path of that file."""
     for chip in CHIPS.get(arch, ()):
         for path in files.below(os.path.join(operator.host, "config", chip), ("_binary.json",)):
             if rows := _binary_rows(files.text(path), operator.name):
                 return rows, path
-    return tables[0][0], operator.definition
+    return None
 
 
 def _rows_of(tensors: dict[str, _Tensor]) -> tuple[list[Row], bool]:

@@ -67,23 +67,29 @@ class HostTiling:
         self._searched |= bool(sure - self._structs.keys())
 
     def declarations(self, names: Iterable[str], declared: set[str]) -> tuple[str, list[str]]:
-        """C++ for those of these structs that the kernel does not declare, and where they are."""
+        """C++ for those of these structs that the kernel does not declare, and where they are.
+
+        They are laid out as on the host, where a nested struct starts and ends on 8 bytes.
+        """
         done: dict[str, str] = {}
 
         def emit(name: str) -> None:
             if name in done or name in declared or name not in self._structs:
                 return
             done[name] = ""
-            members = []
+            members, follows_struct = [], False
             for kind, member, length in self._structs[name].fields:
                 kind = kind.removeprefix("optiling::")
                 if kind not in self._structs and not kind.endswith(("_t", "float", "bool")):
                     self._follow_includes()
                 emit(kind)
                 size = f"[{self._spelt_out(length, self._structs[name].path)}]" if length else ""
-                members.append(f"{kind} {member}{size};")
+                is_struct = kind in self._structs or kind.endswith("Tiling")
+                aligned = "alignas(8) " if is_struct or follows_struct else ""
+                members.append(f"{aligned}{kind} {member}{size};")
+                follows_struct = is_struct
             del done[name]
-            done[name] = f"struct {name} {{ {' '.join(members)} }};\n"
+            done[name] = f"struct alignas(8) {name} {{ {' '.join(members)} }};\n"
 
         for name in names:
             emit(name)

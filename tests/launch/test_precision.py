@@ -1,7 +1,14 @@
 """The search blames an operator only on calls that keep their meaning, and once for each cause."""
 
+import json
+from math import prod
+
 import halving
 import pytest
+
+from ascendlint.launch.relatives import grown
+from ascendlint.launch.shapes import resized
+from ascendlint.launches import Call, Tensor
 
 LENGTH = "context->GetInputShape(0)->GetStorageShape().GetShapeSize();"
 X = 'Input("x").ParamType(REQUIRED).DataType({ge::DT_FLOAT}).Format({ge::FORMAT_ND});'
@@ -210,3 +217,104 @@ def test_cores_may_read_back_a_number_that_each_of_them_has_stored(check):
     own = check(room, ("TPipe pipe;", scratch.format("GetBlockIdx() + 1") + " TPipe pipe;"))
     assert "core/race" not in rules(same)
     assert "core/race" in rules(own)
+
+
+def test_a_kernel_reads_the_field_after_a_nested_struct_where_the_host_put_it(check):
+    """The framework pads a nested struct to 8 bytes, for the host and the kernel alike."""
+    nested = """#include "register/tilingdata_base.h"
+    namespace optiling {
+    BEGIN_TILING_DATA_DEF(Inner) TILING_DATA_FIELD_DEF(uint32_t, a); END_TILING_DATA_DEF;
+    BEGIN_TILING_DATA_DEF(Outer)
+    TILING_DATA_FIELD_DEF(uint32_t, first); TILING_DATA_FIELD_DEF_STRUCT(UnPadTiling, sdk);
+    TILING_DATA_FIELD_DEF_STRUCT(Inner, inner);
+    TILING_DATA_FIELD_DEF(uint32_t, length); TILING_DATA_FIELD_DEF(uint32_t, share);
+    END_TILING_DATA_DEF;
+    REGISTER_TILING_DATA_CLASS(Halve, Outer) }"""
+    saved = """optiling::Outer outer; outer.set_length(length); outer.set_share(plan->share);
+    auto raw = context->GetRawTilingData();
+    outer.SaveToBuffer(raw->GetData(), raw->GetCapacity()); raw->SetDataSize(outer.GetDataSize());
+    context->GetWorkspaceSizes"""
+    edits = [
+        ("static ge::graphStatus Tile", f"{nested}\nstatic ge::graphStatus Tile"),
+        ("HalvePlan* plan = context->GetTilingData<HalvePlan>();", "HalvePlan p, *plan = &p;"),
+        ("context->GetWorkspaceSizes", saved),
+        ("REGISTER_TILING_DEFAULT(HalvePlan);", ""),
+    ]
+    assert check(*edits) == []
+    (finding,) = check(*edits, (BUFFER, "pipe.InitBuffer(buffer, 1024 + plan.length);"))
+    assert finding["witness"] == {"length": prod(shapes(finding)[0])}
+
+
+def kernels_own_struct(fields):
+    return ('#include "plan.h"', f"struct HalvePlan {{ {fields} }};")
+
+
+def test_a_tiling_field_that_is_too_narrow_or_is_never_sent_is_an_error(check):
+    narrow = kernels_own_struct("uint16_t length, unused[3]; uint64_t share;")
+    assert "launch/tiling-struct" in rules(check(narrow))
+    longer = kernels_own_struct("uint64_t length, share, room;")
+    assert rules(check(longer)) == []
+    (finding,) = check(longer, (BUFFER, "pipe.InitBuffer(buffer, plan.room);"))
+    assert finding["message"] == "the kernel reads `room` at byte 16 of 16 bytes of tiling data"
+    assert check(kernels_own_struct("int64_t length; uint32_t share;")) == []
+
+
+def test_an_entry_has_the_name_that_the_definition_gives(check):
+    renamed = ("void halve(", "void halve_all(")
+    assert rules(check(renamed)) == ["launch/entry-name"]
+    interface = f'{CONFIG}.ExtendCfgInfo("opInterface.value", "halve_all"); {CONFIG}'
+    assert check(renamed, (CONFIG, interface)) == []
+
+
+def test_a_parameter_too_many_is_an_error_and_swapped_names_are_a_warning(check):
+    (finding,) = check(("GM_ADDR space,", "GM_ADDR z, GM_ADDR space,"))
+    assert (finding["rule"], finding["severity"]) == ("launch/parameters", "error")
+    (finding,) = check(("GM_ADDR x, GM_ADDR y,", "GM_ADDR y, GM_ADDR x,"))
+    assert (finding["rule"], finding["severity"]) == ("launch/parameters", "warning")
+
+
+def test_the_workspace_is_checked_where_the_kernel_asks_the_system_for_it(check):
+    store = "DataCopyPad(dst[done], tile, run);"
+    spare = "GlobalTensor<float> w; w.SetGlobalBuffer((__gm__ float*)GetSysWorkSpacePtr());"
+    found = check((store, f"{store} {spare} DataCopyPad(w[start], tile, run);"))
+    assert "launch/workspace" in rules(found)
+
+
+def test_a_launch_goes_on_after_data_decides_how_a_slot_is_freed(check):
+    queue = "TQue<TPosition::VECIN, 1> queue; pipe.InitBuffer(queue, 1, 32);"
+    body = """LocalTensor<float> slot = queue.AllocTensor<float>();
+    if (src.GetValue(0) > 0) { Duplicate(slot, 0.0f, 8); queue.FreeTensor(slot); }
+    else { queue.FreeTensor(slot); }
+    if (done + plan.length > 4096 + 512) { Duplicate(tile, 0.0f, plan.share); }
+    const uint32_t count"""
+    found = check((BUFFER, BUFFER + queue), ("const uint32_t count", body), inputs=((4096,),))
+    assert [shapes(x) for x in found if x["rule"] == "mem/bounds"] == [[[4096]]]
+
+
+def test_a_call_is_dropped_if_an_output_of_unknown_shape_turns_out_huge(check):
+    square = ("dst[done]", "dst[done + (start + done) * plan.length]")
+    edits = [square, *spare_if("length > 99999")]
+    assert "mem/capacity" not in rules(check(*edits, infers=False))
+    assert "mem/capacity" in rules(check(square, *spare_if("length > 999"), infers=False))
+
+
+def test_a_constant_that_spells_an_outputs_shape_follows_it():
+    spelt = Tensor((3,), "DT_INT64", value=(2, 1, 40))
+    call = Call((spelt,), (Tensor((2, 1, 40), "DT_FLOAT"),))
+    for changed in (resized(call, {2: 9, 40: 1}), *grown(call)):
+        assert changed.inputs[0].value == changed.outputs[0].shape != (2, 1, 40)
+
+
+def test_an_absent_input_has_no_macros_if_a_binary_is_built_without_it(check, write):
+    optional = X + X.replace('"x"', '"w"').replace("REQUIRED", "OPTIONAL")
+    more = f"""{BUFFER}
+    #ifdef DTYPE_W
+    TBuf<> more; pipe.InitBuffer(more, plan.spare * 400000);
+    #endif
+    """
+    absent = spare_if("context->GetOptionalInputShape(1) == nullptr")
+    edits = [(X, optional), second_input()[1], absent[0], absent[2], (BUFFER, more)]
+    assert rules(check(*edits)) == ["mem/capacity"]
+    binary = {"inputs": [{"name": "x", "dtype": "float32"}, None]}
+    write("halve/op_host/config/ascend910b/halve_binary.json", json.dumps({"op_list": [binary]}))
+    assert check(*edits) == []

@@ -90,8 +90,9 @@ def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budg
     sweep = Sweep(kernel, LaunchInputs(kernel, launch), blocks, tensors)
     sweep.run(budget)
     trial = Trial(launch, sweep, faults=list(sweep.findings.values()))
-    if signature and (mismatch := agreement.wrong_parameters(kernel, signature)):
-        trial.faults.append(mismatch)
+    if signature:
+        trial.faults += agreement.parameter_faults(kernel, signature)
+        trial.faults += agreement.struct_faults(kernel, launch, sweep.inputs)
     if sweep.barrier is not None and is_counted:
         trial.faults += agreement.barrier_faults(kernel, launch, sweep.barrier)
     for usage in tensors.values():

@@ -1,56 +1,109 @@
-"""What the host asks of the runtime, against what the kernel needs of it."""
+"""What the host and the operator's definition say, against what the kernel needs of them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ascendlint.checks.launch.tensors import expected_pointers, pointer_count
 from ascendlint.checks.outcome import call_stack
 from ascendlint.events.program import Kernel, SyncAll
-from ascendlint.findings import Finding, Related, Severity
-from ascendlint.launches import Launch, Signature
+from ascendlint.findings import Finding, Related
+from ascendlint.launches import Launch, Origin, Signature
+from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.positions import Position
+from ascendlint.project.scan import squashed
+from ascendlint.triage import Candidate, Caveat, Evidence, decide
 
 MOST_BLOCKS = 65_535
 _BATCH_MODE = 1
+_IN_ORDER = "take each input and each output, then the workspace, then the tiling"
 
 
-def host_place(launch: Launch, chosen: str, otherwise: Position) -> Position:
+def _shown(rule: str, message: str, place: Position, help: str, *related: Related) -> Finding:
+    return decide(Candidate(rule, message, place, "", related, {}, help), Evidence.SHOWN)
+
+
+def _host_place(launch: Launch, chosen: str, otherwise: Position) -> Position:
     return launch.chosen_at.get(chosen, otherwise)
 
 
+def _definition(signature: Signature) -> tuple[Related, ...]:
+    return tuple(Related(at, "the operator is defined here") for at in [signature.position] if at)
+
+
+def host_faults(launch: Launch, read: Container[str]) -> Iterator[Finding]:
+    """`read` are the fields that the kernel reads on this launch.
+
+    Another field that was cut short does no harm yet. Only a stated call is warned about for it.
+    """
+    for fault in launch.faults:
+        is_unread = fault.field not in ("", "blocks", "workspace") and fault.field not in read
+        if not is_unread or launch.call.origin is Origin.STATED:
+            candidate = Candidate(fault.rule, fault.message, fault.position, witness={})
+            yield decide(candidate.with_caveat(Caveat.SAME_RESULT, is_unread), Evidence.SHOWN)
+
+
 def wrong_block_count(launch: Launch, entry: Position) -> Finding:
-    return Finding(
-        "launch/blocks",
-        Severity.ERROR,
-        f"the host accepts the call, and launches {launch.blocks} blocks",
-        host_place(launch, "blocks", entry),
-        witness={},
-        help=f"launch 1 to {MOST_BLOCKS} blocks, or refuse the call",
-    )
+    message = f"the host accepts the call, and launches {launch.blocks} blocks"
+    help = f"launch 1 to {MOST_BLOCKS} blocks, or refuse the call"
+    return _shown("launch/blocks", message, _host_place(launch, "blocks", entry), help)
 
 
 def no_binary(launch: Launch, entry: Position) -> Finding:
-    return Finding(
+    return _shown(
         "launch/unknown-key",
-        Severity.ERROR,
         f"the host sends the tiling key {launch.key}, for which the kernel has no code",
-        host_place(launch, "key", entry),
-        related=(Related(entry, "the kernel's keys are chosen here"),),
-        witness={},
-        help="handle this key in the kernel, or refuse the call",
+        _host_place(launch, "key", entry),
+        "handle this key in the kernel, or refuse the call",
+        Related(entry, "the kernel's keys are chosen here"),
     )
 
 
-def wrong_parameters(kernel: Kernel, signature: Signature) -> Finding | None:
+def wrong_name(name: str, entry: Position, wanted: str, signature: Signature) -> Finding:
+    message = f"the entry is named `{name}`, but the framework looks for `{wanted}`"
+    help = "rename the entry, or give its name as `opInterface.value` in the definition"
+    return _shown("launch/entry-name", message, entry, help, *_definition(signature))
+
+
+def parameter_faults(kernel: Kernel, signature: Signature) -> Iterator[Finding]:
+    """Tensors are passed by position. Two that have each other's names are likely swapped."""
+    rule, related = "launch/parameters", _definition(signature)
     has, needs = pointer_count(kernel), expected_pointers(signature)
-    if has >= needs:
-        return None
-    message = f"`{kernel.name}` takes {has} pointers, but the framework passes {needs}"
-    places = [Related(at, "the operator is defined here") for at in [signature.position] if at]
-    help = "take each input and each output, then the workspace, then the tiling"
-    rule, related = "launch/parameters", tuple(places)
-    return Finding(rule, Severity.ERROR, message, kernel.position, "", related, {}, help)
+    if has != needs:
+        message = f"`{kernel.name}` takes {has} pointers, but the framework passes {needs}"
+        yield _shown(rule, message, kernel.position, _IN_ORDER, *related)
+        return
+    taken = [x.name for x in kernel.programs[0].buffers if x.parameter >= 0]
+    passed = [x.name for x in (*signature.inputs, *signature.outputs)]
+    pairs = [(squashed(a), squashed(b)) for a, b in zip(taken, passed, strict=False)]
+    for at, (mine, theirs) in enumerate(pairs):
+        if mine != theirs and (theirs, mine) in pairs:
+            message = (
+                f"the parameter `{taken[at]}` is passed `{passed[at]}`, and the other way round"
+            )
+            candidate = Candidate(rule, message, kernel.position, "", related, {}, _IN_ORDER)
+            yield decide(candidate, Evidence.SUSPECT)
+            return
+
+
+def struct_faults(kernel: Kernel, launch: Launch, inputs: LaunchInputs) -> Iterator[Finding]:
+    """The first field that the kernel has read, and that its struct misplaces."""
+    for name, field, value in inputs.misplaced():
+        if value is None:
+            size = len(launch.data)
+            message = (
+                f"the kernel reads `{name}` at byte {field.offset} of {size} bytes of tiling data"
+            )
+        else:
+            message = (
+                f"the host sets `{name}` to {launch.fields[name]} at byte {launch.offsets[name]}, "
+                f"but the kernel reads {value} at byte {field.offset}"
+            )
+        help = "declare the tiling struct once, in a header that both sides include"
+        yield _shown(
+            "launch/tiling-struct", message, _host_place(launch, name, kernel.position), help
+        )
+        return
 
 
 def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator[Finding]:
@@ -61,13 +114,12 @@ def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator
     related = (Related(site.position, "every block must arrive here"), *call_stack(site))
     if cores and blocks > cores:
         message = f"SyncAll waits for {blocks} blocks, but only {cores} can run at once"
-        place = host_place(launch, "blocks", site.position)
+        place = _host_place(launch, "blocks", site.position)
         help = "launch no more blocks than the chip has cores"
-        yield Finding("launch/blocks", Severity.ERROR, message, place, "", related, {}, help)
+        yield _shown("launch/blocks", message, place, help, *related)
     elif blocks > 1 and launch.schedule_mode != _BATCH_MODE and not launch.entry:
-        yield Finding(
+        candidate = Candidate(
             "launch/batch-mode",
-            Severity.WARNING,
             "the kernel calls SyncAll, but the host does not have its blocks start together",
             site.position,
             related=call_stack(site),
@@ -75,3 +127,4 @@ def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator
             help="call `context->SetScheduleMode(1)` in the tiling function",
             cause=("launch/batch-mode",),
         )
+        yield decide(candidate.with_caveat(Caveat.SOFT_LIMIT, True), Evidence.SHOWN)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ascendlint.checks.launch.tensors import Role, Usage
 from ascendlint.checks.outcome import call_stack
-from ascendlint.findings import Finding, Severity
+from ascendlint.findings import Finding
 from ascendlint.launches import element_bits
 from ascendlint.machine.footprints import TooIntricate
+from ascendlint.triage import Candidate, Evidence, decide
 
 
 class Hole(NamedTuple):
@@ -44,5 +45,5 @@ def coverage(usage: Usage) -> Hole | bool:
         label = "the other elements are read here"
     help = "check that the blocks and their tiles add up to the whole tensor, tails included"
     related, witness = call_stack(site), usage.last_witness()
-    finding = Finding(rule, Severity.ERROR, message, site.position, label, related, witness, help)
-    return Hole(finding, first)
+    candidate = Candidate(rule, message, site.position, label, related, witness, help)
+    return Hole(decide(candidate, Evidence.SHOWN), first)

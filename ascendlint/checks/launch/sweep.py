@@ -16,17 +16,18 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import LAUNCH_KINDS, Term, Var
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import variable_set
-from ascendlint.findings import Finding, Related, Severity
+from ascendlint.findings import Finding, Related
 from ascendlint.machine import channels
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.machine.interpreter import Silent
 from ascendlint.machine.ledger import Key
 from ascendlint.machine.spans import Span, span_of
-from ascendlint.machine.strides import Window, affine, first, pinned
+from ascendlint.machine.strides import Window, affine, first, greatest, pinned
 from ascendlint.machine.striding import StridingInterpreter
 from ascendlint.machine.survey import Survey, choices
 from ascendlint.machine.values import Undetermined
 from ascendlint.positions import Site
+from ascendlint.triage import Candidate, Caveat, Evidence, decide
 
 # The work of a run, in the units of the engine's budget.
 _PER_STATEMENT: Final = 6
@@ -64,6 +65,12 @@ class Sweep:
         self.is_whole = True  # Every core ran to its end.
         self.has_skipped = False  # Some statement depended on data.
         self.steps = 0
+        self._unbounded_ends: list[Any] = []
+
+    @property
+    def farthest(self) -> int:
+        """How many bytes the kernel reaches into the tensors whose extents are not known."""
+        return int(max(map(greatest, self._unbounded_ends), default=0))
 
     def run(self, budget: int) -> None:
         cores = channels.cores_of(self.kernel, (0,))
@@ -78,6 +85,14 @@ class Sweep:
                 self._run_core(program, index, core.sub_core, budget - self.steps)
             self.unlike_blocks.append(block)
             block += window.count
+            if self._would_not_end(block, budget):
+                self.is_whole, block = False, self.blocks - 1  # The last one has the tails.
+
+    def _would_not_end(self, done: int, budget: int) -> bool:
+        """Whether blocks have to be run one by one, and cost too much for that."""
+        is_slow = len(self.unlike_blocks) > 2 and self.unlike_blocks[-3] == done - 3
+        cost = self.steps // len(self.unlike_blocks) * (self.blocks - done)
+        return is_slow and done < self.blocks - 1 and 4 * self.steps > budget and cost > 2 * budget
 
     def _run_core(self, program: p.Program, block: Any, sub_core: int, budget: int) -> None:
         sink = _Alarmed()
@@ -184,9 +199,8 @@ class Sweep:
     ) -> Finding:
         counters = [f"{loop.counter[0]} = {at}" for loop, _, at in it.loops if loop.counter][-3:]
         when = ", ".join([f"block = {first(it.block)}"] * (self.blocks > 1) + counters)
-        return Finding(
+        candidate = Candidate(
             rule,
-            Severity.WARNING if is_warning else Severity.ERROR,
             message,
             site.position,
             f"when {when}" if when else "",
@@ -195,8 +209,15 @@ class Sweep:
             help,
             cause=_cause(rule, site, related, is_warning),
         )
+        return decide(candidate.with_caveat(Caveat.SOFT_LIMIT, is_warning), Evidence.SHOWN)
 
     # Tensors
+
+    def _usage(self, program: p.Program, buffer: int) -> Usage | None:
+        """`GetSysWorkSpacePtr` reaches the workspace without the entry's parameter."""
+        if 0 <= buffer < len(program.buffers) and program.buffers[buffer].name == "the workspace":
+            return next((x for x in self.tensors.values() if x.role is Role.WORKSPACE), None)
+        return self.tensors.get(buffer)
 
     def _touch(
         self, it: StridingInterpreter, statement: p.Statement, region: Region, is_write: bool
@@ -211,8 +232,11 @@ class Sweep:
             return
         self.has_work = True
         params = getattr(statement, "params", {})
-        usage = self.tensors.get(pinned(span.buffer))
-        if usage is None or not region.exact or params.get("opaque"):
+        usage = self._usage(it.program, pinned(span.buffer))
+        is_exact = region.exact and not params.get("opaque")
+        if usage is None and is_exact:
+            self._unbounded_ends.append(span.hi)
+        if usage is None or not is_exact:
             self._lose_track_of(region, is_write, it.program)
             return
         if span.hi > usage.size or span.lo < 0:

@@ -55,7 +55,12 @@ template <class T> const char* GetSafeStr(const T&) { return ""; }
 const gert::Shape __one_element = {1};
 inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape) { return shape.IsScalar() ? __one_element : shape; }
 inline bool IsUnknownRank(const gert::Shape& shape) { return shape.GetDimNum() == 1 && shape.GetDim(0) == -2; }
-inline bool IsUnknownShape(const gert::Shape& shape) { return std::count(shape.__dims, shape.__dims + shape.__rank, -1); }
+inline bool IsUnknownShape(const gert::Shape& shape) {
+    for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+        if (shape.GetDim(axis) == -1) return true;
+    }
+    return false;
+}
 inline void SetUnknownRank(gert::Shape& shape) { shape = {-2}; }
 inline void SetUnknownShape(int64_t rank, gert::Shape& shape) { shape.__rank = rank; std::fill_n(shape.__dims, rank, -1); }
 template <class A, class B> bool CheckAxisBounds(A rank, B axis) { return rank ? -int64_t(rank) <= axis && axis < int64_t(rank) : axis == 0; }
