@@ -50,12 +50,14 @@ def changed(ours: Any, theirs: Any, path: str) -> Iterator[str]:
 def chip_files(
     root: Path, folder: Path, listed: Sequence[pages.Page], write: bool
 ) -> Iterator[str]:
-    for arch in pages.CHIPS:
-        path = MODELS / "api" / "chips" / f"{arch}.toml"
-        text = chips.as_toml(arch, chips.facts(root, folder, listed, arch))
+    texts = {
+        arch: chips.as_toml(arch, chips.facts(root, folder, listed, arch)) for arch in pages.CHIPS
+    }
+    for name, text in {**texts, "c_overloads": chips.c_overloads(root)}.items():
+        path = MODELS / "api" / "chips" / f"{name}.toml"
         if write:
             path.write_text(text, encoding="utf-8")
-        yield from changed(parse_toml(path.read_text(encoding="utf-8")), parse_toml(text), arch)
+        yield from changed(parse_toml(path.read_text(encoding="utf-8")), parse_toml(text), name)
 
 
 def rows_of(name: str, table: str) -> list[tables.Row]:

@@ -15,6 +15,7 @@ from ascendlint.events.nodes import WRAP, Node, Term
 from ascendlint.events.program import Barrier, Check, Edge, Field, Marker, Operation, Requirement
 from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import chips, rules
+from ascendlint.sdk.chips import DATA_ROLES
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
 from ascendlint.sdk.operands import (
     Operand,
@@ -126,8 +127,14 @@ class Arguments:
         default = self.form.defaults.get(name, self.row.get("given", {}).get(name))
         return None if default is None else wide(int(default))
 
+    def data_role(self) -> str:
+        """The first tensor that holds the call's data: a source, or else the result."""
+        return next((role for role in DATA_ROLES if self.is_memory(role)), "")
+
     def template_type(self, name: str) -> Type | None:
-        """The template argument that the row calls `name`, if it is a type."""
+        """The template argument that the row calls `name`, or the element type of `data`."""
+        if name == "data" and not self.has(name) and (role := self.data_role()):
+            return self.tensor(role).element
         named = dict(zip(self.row.get("template", ()), self.call.template_arguments, strict=False))
         return plain_element(named[name]) if isinstance(named.get(name), Type) else None
 

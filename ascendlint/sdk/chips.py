@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ascendlint.sdk.operands import Operand
     from ascendlint.specialise.types import Type
 
-_DATA_ROLES: Final = ("src", "src0", "src1", "dst", "dst1")
+DATA_ROLES: Final = ("src", "src0", "src1", "dst", "dst1")
 _CAST_HELP: Final = "convert in two steps, through float or half"
 
 
@@ -87,6 +87,29 @@ def is_combination(types: Sequence[Type], allowed: list[str]) -> bool:
     )
 
 
+def wrong_types(call: str, types: Sequence[Type], arch: str) -> Requirement:
+    names = [type.name for type in types]
+    message = f"{call} does not take ({', '.join(names)}) together on {arch}"
+    if len(set(names)) == 1:
+        message = f"{call} does not take {names[0]} on {arch}"
+    return Requirement(rules.ELEMENT_TYPE, 0, message, is_warning=True)
+
+
+@cache
+def _overloads(kind: str) -> dict[str, list[str]]:
+    groups = read_data("chips/c_overloads")[kind]
+    return {name: types.split() for types, names in groups.items() for name in names.split()}
+
+
+def missing_overload(call: str, types: Sequence[Type], kind: str) -> list[Requirement]:
+    """A breach if the C API declares the call with as many operands, but only of other types."""
+    declared = _overloads(kind).get(call.removesuffix(WAITS), [])
+    allowed = [each for each in declared if each.count(">") + 1 == len(types)]
+    if not allowed or is_combination(types, allowed):
+        return []
+    return [wrong_types(call, types, "3510" if kind == "registers" else "2201")]
+
+
 def _listed(a: Arguments) -> tuple[list[str], bool]:
     """The call's types on this chip, and whether its page alone says so."""
     known, subject = chip(a.machine.target.arch), a.row.get("subject", "")
@@ -105,7 +128,7 @@ def require_type(a: Arguments, type: Type) -> None:
 def require_types(a: Arguments) -> None:
     """Hold the call's data tensors to its list of types, or of pairs such as `half>float`."""
     allowed, is_warning = _listed(a)
-    data = [a.tensor(role) for role in _DATA_ROLES if allowed and a.is_memory(role)]
+    data = [a.tensor(role) for role in DATA_ROLES if allowed and a.is_memory(role)]
     if not data or not all(tensor.is_tensor and tensor.element.bits for tensor in data):
         return
     first, last = data[0], data[-1]
@@ -136,6 +159,9 @@ def require_pointer_types(a: Arguments) -> None:
             message = f"{a.call.name} does not take {pointer.element.name} on {arch}"
             a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {', '.join(allowed)}", True)
             return
+    if arch == "2201":
+        elements = [pointer.element for pointer in a.tensors("in", "out", "inout")]
+        a.requires += missing_overload(a.call.name, elements, "pointers")
 
 
 def _no_conversion(a: Arguments, src: Operand, dst: Operand) -> str:

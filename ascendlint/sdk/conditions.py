@@ -93,6 +93,8 @@ def _bound(a: Arguments, entry: Entry) -> Arguments | None:
         bound = next((Arguments(a.call, row, form) for form in fitting), None)
     if bound is None or ("only_with" in entry and bound.find(entry["only_with"]) is None):
         return None
+    if entry.get("only_of", "") not in ("", a.row.get("subject")):
+        return None
     if "only_without" in entry and bound.find(entry["only_without"]) is not None:
         return None
     for role, memory in entry.get("only_in", {}).items():
@@ -199,8 +201,7 @@ def _on_types(a: Arguments, entry: Entry) -> Iterator[Clause]:
             for type in (type for type in found if not chips.is_among(type, words(allowed))):
                 yield rules.ELEMENT_TYPE, 0, f"{call} does not take {type.name} on {arch}", 0
         elif len(found) == len(roles.split()) and not chips.is_combination(found, words(allowed)):
-            names = ", ".join(type.name for type in found)
-            yield rules.ELEMENT_TYPE, 0, f"{call} does not take ({names}) together on {arch}", 0
+            yield rules.ELEMENT_TYPE, 0, chips.wrong_types(call, found, arch).message, 0
     groups = entry.get("same_type", ())
     for group in [groups] if isinstance(groups, str) else groups:
         typed = [(role, type.name) for role in group.split() if (type := _type(a, role))]

@@ -94,6 +94,8 @@ class _Overloads:
         result = row.run(arguments)
         if row.get("waits") and call.name.endswith(tables.WAITS):
             arguments.hidden(["ALL"])
+        if call.name.endswith(tables.WAITS) or row.options["model"].startswith("sync."):
+            modes.put(call.machine, "result_is_pending", 0)  # See conditions/c_api.toml.
         return result
 
 

@@ -8,6 +8,7 @@ enum class asc_store_l2_cache_mode : uint8_t {
     NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_CLEAN = 4
 };
 constexpr uint32_t ASC_C_API_MRGSORT_ELEMENT_LEN = 4;
+struct asc_store_atomic_config { uint64_t config = 0, atomic_type = 0, atomic_op = 0; };
 struct asc_fill_value_config { uint64_t repeat = 0, blk_num = 0, dst_gap = 0; };
 
 // The compiler's fills take their three counts packed into 16-bit fields.

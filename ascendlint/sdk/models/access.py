@@ -84,8 +84,10 @@ def atomic(a: Arguments) -> Value:
 
 
 def read_past_cache(a: Arguments) -> Value:
+    a.check()
     return _loaded(a.machine, a.site, "GetValue", _pointed(a), {"bypass": 1})
 
 
 def write_past_cache(a: Arguments) -> None:
+    a.check()
     store(a.machine, a.site, _pointed(a), a.value("value"), bypass=1)

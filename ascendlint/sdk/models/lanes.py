@@ -13,7 +13,7 @@ from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.forms import is_array
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.operands import BLOCK, Operand
-from ascendlint.specialise.values import VOID, Value
+from ascendlint.specialise.values import VOID, Array, Pointer, Value
 
 REPEAT_BYTES = 256
 
@@ -93,7 +93,8 @@ def _written_mask(a: Arguments) -> tuple[Term, bool, tuple[Term, Term] | None]:
     if not is_array(mask):
         return a.integer("mask"), False, None
     low = a.machine.integer(a.item(mask, 0))
-    length = getattr(mask.type, "length", None)
+    array = mask.target if isinstance(mask, Pointer) else mask
+    length = array.type.length if isinstance(array, Array) else None
     high = 0 if length == 1 else a.machine.integer(a.item(mask, 1))
     return *modes.lanes_of_bits(low, high), (low, high)
 
@@ -135,6 +136,8 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
             message = f"the mask is {{value}}, but one repeat of {a.call.name} has {full} elements"
             help = "the elements beyond them are not processed: use more repeats"
             a.require(rules.MASK, terms.le(active, full), message, active, help, True)
+            if isinstance(active, int) and active < 0:
+                a.require(rules.MASK, 0, f"{a.call.name}: the mask is negative", is_warning=True)
         if written is not None and full <= 64 and isinstance(written[1], int):
             message = f"the second word of the mask is not 0, but {a.call.name} has {full} elements"
             help = "with elements of 32 bits or more, only `mask[0]` selects any"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ascendlint.events import terms
-from ascendlint.events.nodes import Term, bounds
+from ascendlint.events.nodes import Kind, Term, bounds
 from ascendlint.events.program import Marker
 from ascendlint.events.regions import Dim
 from ascendlint.positions import Site
@@ -242,3 +242,9 @@ def loop_dims(machine: Machine, route: str) -> tuple[tuple[Dim, ...], tuple[Dim,
         for side in ("Src", "Dst")
     )
     return source, destination
+
+
+def read_store_config(a: Arguments) -> None:
+    for struct in a.structs():
+        for name, member in struct.fields.items():
+            a.machine.assign(member, a.machine.any_value(name, Kind.COMPUTED, member.type.bare))

@@ -9,14 +9,12 @@ from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import chips, operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.forms import is_array
-from ascendlint.sdk.models import high_level, modes, scratch
+from ascendlint.sdk.models import aliasing, high_level, modes, scratch
 from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK, Operand
 from ascendlint.specialise import types
 from ascendlint.specialise.values import Int
 
-_SORTED_BYTES = 8  # A score with its index.
 _TRANSPOSE_LIST = 16
 
 
@@ -111,6 +109,8 @@ def _elementwise(a: Arguments, lanes: Lanes) -> None:
     for region in reads if a.has("src1") and a.facts("registers") else ():
         if _is_scalar_tensor(a, a.tensor(region.role)):
             scratch.require_apart(a, writes[0], region)
+    if a.row.get("kind") == "map" and not a.row.get("roughly"):
+        aliasing.require(a, lanes, params.get("strides", {}))
     if a.tensors("inout"):
         reads += writes
     if a.row.get("roughly"):
@@ -282,7 +282,7 @@ def gather_mask(a: Arguments) -> None:
     writes = [] if least == most else [dst.region(width, alignment=BLOCK, exact=False)]
     if least != 0:
         writes.append(dst.region(dst.bytes(least), alignment=BLOCK))
-    reads.append(_first_element(reads[0], most))
+    reads.append(first_element(reads[0], most))
     if counts == 0 and a.integer("src0BlockStride") == 1:
         reads[-1] = reads[0]._replace(exact=True, over_read=a.is_memory("pattern"))
     emit(a, reads, writes, {"kind": "move"})
@@ -296,53 +296,7 @@ def gather_mask(a: Arguments) -> None:
         a.give("kept", Int(kept, types.UINT64))
 
 
-def merge_sort(a: Arguments) -> None:
-    machine, dst = a.machine, a.tensor("dst")
-    if a.has("length0"):  # The C API takes them one by one.
-        lengths = [a.integer(f"length{index}") for index in range(4)]
-    else:
-        lengths = a.items(a.value("elementLengths"), 4)
-    valid, repeats = a.integer("validBit"), a.integer("repeatTimes")
-    stops = a.condition("ifExhaustedSuspension", int(a.switch(False)))
-    exact = stops == 0 and repeats == 1
-    is_prefix = terms.any_of([terms.eq(valid, bits) for bits in (3, 7, 15)])
-    message = f"`validBit` of {a.call.name} is {{value}}; it must be 3, 7 or 15"
-    a.require(rules.ARGUMENT, is_prefix, message, valid, is_warning=True)
-    reads, total = [], []
-    for index, length in enumerate(lengths):
-        size = terms.ite(terms.bit_and(valid, 1 << index), terms.mul(length, _SORTED_BYTES), 0)
-        if size == 0:
-            continue
-        sources = a.value("sources")
-        if is_array(sources):
-            source = machine.load(a.item(sources, index))
-        else:
-            source = machine.member(sources, f"src{index + 1}")
-        tensor = operands.operand(machine, source, a.call.text(1), f"src{index}")
-        a.within(rules.ARGUMENT, f"elementLengths[{index}]", length, 0, 4095, terms.eq(size, 0))
-        whole = tensor.region(size, alignment=_SORTED_BYTES, exact=exact)
-        reads.append(whole if repeats == 1 else tensor.rest(machine, _SORTED_BYTES))
-        total.append(size)
-    written = dst.region(terms.mul(terms.total(total), repeats), alignment=BLOCK, exact=exact)
-    if "sorted_bytes" not in a.facts("vector"):
-        reads, written = [r._replace(exact=False) for r in reads], dst.rest(machine)
-    emit(a, [region for region in reads if region.place.memory], [written], {})
-    if a.has("sortedCounts"):
-        for index in range(4):
-            some = machine.any_value("sortedNum", Kind.COMPUTED, types.UINT16)
-            machine.assign(a.item(a.value("sortedCounts"), index), some)
-
-
-def concat(a: Arguments) -> None:
-    """Where scores need no proposals around them, it only makes one tensor name another."""
-    if "sorted_bytes" in a.facts("vector"):
-        a.give("dst", a.value("src"))
-        return
-    emit(a, [a.tensor("src").rest(a.machine)], temporaries(a), {})
-    a.give("dst", a.value("tmp"))
-
-
-def _first_element(region: Region, times: Term) -> Region:
+def first_element(region: Region, times: Term) -> Region:
     """The part of a rough region that is sure to be touched, if `times` is positive."""
     width = terms.ite(terms.gt(times, 0), max(region.element_bits // 8, 1), 0)
     return region._replace(width=width, dims=(), exact=True)
@@ -365,6 +319,9 @@ def transpose_lists(a: Arguments) -> None:
         places[role] = tuple(tensor.place for tensor in tensors)
         if role == "src" and first.is_tensor:
             chips.require_type(a, first.element)
+        if first.is_tensor and first.bits != 8 and a.integer(f"{role}HighHalf", 0) == 1:
+            message = f"{a.call.name}: only elements of 8 bits can use the high half of a block"
+            a.require(rules.ARGUMENT, 0, message, is_warning=True)
         step = terms.sub(tensors[1].place.address, first.place.address)
         evenly = all(
             tensor.place == first.place.moved(terms.mul(step, index))
@@ -380,5 +337,5 @@ def transpose_lists(a: Arguments) -> None:
             for tensor in tensors[: 1 if evenly else None]
         ]
         # Kernels point the rows that they do not need anywhere, so only the first is relied on.
-        sides.append([*regions, _first_element(regions[0], repeats)])
+        sides.append([*regions, first_element(regions[0], repeats)])
     emit(a, sides[0], sides[1], {"kind": "move", **places})

@@ -9,7 +9,7 @@ from functools import cache
 from ascendlint.events.program import Body, If, Operation, Statement, VectorFunction
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.positions import Site
-from ascendlint.sdk.registers import access, compute, masks, simt
+from ascendlint.sdk.registers import access, compute, conditions, contents, masks, simt
 from ascendlint.sdk.registers.liveness import with_used_lanes
 from ascendlint.sdk.registers.operands import Instruction, books, has_register
 from ascendlint.sdk.registers.table import lookup
@@ -38,7 +38,9 @@ def function(qualified: str) -> Native | None:
     model = _MODELS.get(spelling.name, compute.instruction)
 
     def run(call: Call) -> Value | None:
-        return model(Instruction(call, spelling))
+        instruction = Instruction(call, spelling, is_own)
+        conditions.require(instruction)
+        return model(instruction)
 
     if spelling.name in masks.MODELS:
         is_visible = is_own or not namespace or name in ("ClearSpr", "GetSpr")
@@ -80,7 +82,9 @@ def vector_scope(machine: Machine, site: Site, run: Callable[[], object], name: 
         return
     if any(isinstance(s, Operation) and s.pipe == "S" for s in statements(body)):
         body = _on_vector_pipe(body)
-    machine.emit(VectorFunction(site, name or "__VEC_SCOPE__", with_used_lanes(body)))
+    machine.emit(
+        VectorFunction(site, name or "__VEC_SCOPE__", contents.with_checks(with_used_lanes(body)))
+    )
 
 
 def _on_vector_pipe(body: Body) -> Body:

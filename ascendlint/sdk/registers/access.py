@@ -104,7 +104,13 @@ def _aligned(call: Instruction) -> None:
     layout, lane = _layout(call, access.size, is_store, is_mask)
     width, alignment = layouts.get(layout) or layouts[f"{layout}_B{lane * 8}"]
     if access.scalars:
-        access.step(terms.mul(access.scalars[0], 1 if is_mask else access.size))
+        stride = terms.mul(access.scalars[0], 1 if is_mask else access.size)
+        if isinstance(stride, int) and stride % (unit := alignment or lane):
+            message = (
+                f"{call.call.name} steps by {{value}} bytes, which is not a multiple of {unit}"
+            )
+            access.requires.append(Requirement("mem/alignment", 0, message, stride, "", True))
+        access.step(stride)
     if is_mask and not is_store:
         loaded = compute.any_mask(call, 0)
         access.params.update(registers=(loaded,), dist=layout, lane=lane)

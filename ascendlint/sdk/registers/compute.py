@@ -10,7 +10,6 @@ from ascendlint.events.program import Requirement
 from ascendlint.events.registers import UNTRACKED, VECTOR_BYTES, Mask, Register, RegisterOp
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
-from ascendlint.specialise.values import Int
 
 
 def instruction(call: Instruction) -> None:
@@ -40,7 +39,11 @@ def instruction(call: Instruction) -> None:
         message = f"both results of {name} go to `{outputs[0]}`; they must be different registers"
         is_same = outputs[0].id == outputs[1].id != UNTRACKED
         call.require(Requirement("api/argument", int(not is_same), message))
-    _check_page(call)
+    elif name in ("Interleave", "DeInterleave") and call.arguments[0] is call.arguments[1]:
+        message = (
+            f"both results of {name} go to `{outputs[0].name}`; they must be different registers"
+        )
+        call.require(Requirement("api/argument", 0, message, is_warning=True))
     if row.get("updates"):
         inputs.append(outputs[0])
     if name in ("Cast", "MulsCast") and not call.spelling.in_c:
@@ -53,17 +56,6 @@ def instruction(call: Instruction) -> None:
         call.require(Requirement("vf/precision-mode", 0, message, help=help))
     site = call.call.site
     call.machine.emit(RegisterOp(site, name, tuple(outputs), tuple(inputs), mask, call.settings))
-
-
-def _check_page(call: Instruction) -> None:
-    """Restrictions that only the vendor's pages state, so a breach is a warning."""
-    name = call.spelling.name
-    if name in ("ShiftLefts", "ShiftRights") and isinstance(call.arguments[2], Int):
-        message = f"{call.call.name} shifts by {{value}}, and a negative shift is undefined"
-        shift = call.integer(2)
-        call.require(Requirement("api/argument", terms.ge(shift, 0), message, shift, "", True))
-    if name == "Move" and call.settings.get("MaskMergeMode") == "ZEROING":
-        call.require(Requirement("api/argument", 0, "Move has no ZEROING mode", is_warning=True))
 
 
 def any_mask(call: Instruction, index: int) -> Mask:

@@ -74,7 +74,8 @@ def has_register(call: Call) -> bool:
 class Instruction:
     """One call, with its template's settings by the name of their type."""
 
-    def __init__(self, call: Call, spelling: Spelling) -> None:
+    def __init__(self, call: Call, spelling: Spelling, is_in_reg: bool) -> None:
+        self.is_in_reg = is_in_reg  # Whether it was found in the namespace `Reg`.
         self.call = call
         self.machine = call.machine
         self.spelling = spelling

@@ -1,0 +1,110 @@
+"""Restrictions that the pages put on basic vector calls, scalar calls and their C twins."""
+
+import pytest
+
+TENSORS = """auto h = b.ReinterpretCast<half>(); auto i = b.ReinterpretCast<int32_t>();
+    auto u = c.ReinterpretCast<uint32_t>(); auto s = c.ReinterpretCast<int16_t>();
+    auto bytes = a.ReinterpretCast<int8_t>(); auto t = c.ReinterpretCast<uint8_t>();
+    auto p = (__ubuf__ float*)a.GetPhyAddr(); auto q = (__ubuf__ half*)b.GetPhyAddr();
+    float v, w; uint64_t kept;"""
+BEFORE = "constexpr SqrtConfig FAST{SqrtAlgo::FAST_INVERSE};"
+TYPE, ARGUMENT, OVERLAP = "api/element-type", "api/argument", "mem/overlap"
+MERGE = "MrgSortSrcList<float> l(b, b[64], b[128], b[%s]); uint16_t k[] = {32, 32, 32, 32};"
+TURN = "Transpose(a, b, t@, TransposeParamsExt{1, 8, 4, 4, TransposeType::%s});"
+
+# The chip, the rule, the call with `@` for what differs, the wrong text and the right one.
+DEFECTS = [
+    ("3510", TYPE, "Abs(bytes, bytes, @);", "64, 1, {1, 1, 8, 8}", "64"),
+    ("2201", TYPE, "And(@, 64, 1, {1, 1, 1, 8, 8, 8});", "i, i, i", "s, s, s"),
+    ("2201", "api/unsupported", "Sqrt<float@>(a, b, 64);", ", FAST", ""),
+    ("3510", TYPE, "Sqrt<@, 64);", "half, FAST>(h, h", "float, FAST>(a, a"),
+    ("3510", ARGUMENT, "Adds(a, 1.0f, @, 64);", "2.0f", "b"),
+    ("3510", OVERLAP, "Interleave(a, a[@], b, c, 64);", "32", "64"),
+    ("3510", ARGUMENT, "Truncate<float, RoundMode::@>(a, b, 64);", "CAST_ODD", "CAST_RINT"),
+    ("3510", TYPE, "ShiftLeft(u, u, @, 64);", "u", "i"),
+    ("2201", ARGUMENT, "CreateVecIndex(s, @, 64);", "40000", "400"),
+    ("2201", "mem/mask", "Abs(a, b, @, 1, {1, 1, 8, 8});", "-1", "1"),
+    ("2201", OVERLAP, "Abs(a, a[@], 64, 1, {1, 1, 8, 8});", "8", "64"),
+    ("2201", OVERLAP, "Abs(a, a, 64, 2, {1, 1, 16, @});", "0", "16"),
+    ("2201", OVERLAP, "@(a, b, a, 64, 2, {1, 1, 1, 0, 8, 0});", "Div", "Add"),
+    ("2201", OVERLAP, "Transpose(h, h[@]);", "16", "0"),
+    ("2201", "mem/bounds", TURN % "TRANSPOSE_NCHW2NHWC", "[4096]", "[3072]"),
+    (
+        "2201",
+        ARGUMENT,
+        TURN.replace("t@", "t") % "@",
+        "TRANSPOSE_ND2ND_ONLY",
+        "TRANSPOSE_NCHW2NHWC",
+    ),
+    (
+        "2201",
+        ARGUMENT,
+        "SetDeqScale(1.0f, 0, @); CastDequant<int8_t, int16_t, false>(bytes, s, 64);",
+        "false",
+        "true",
+    ),
+    (
+        "2201",
+        ARGUMENT,
+        "SetDeqScale(1.0f, 0, true); CastDequant<int8_t, int16_t, @>(bytes, s, 64);",
+        "true",
+        "false",
+    ),
+    (
+        "2201",
+        ARGUMENT,
+        "SetDeqScale(@); AddDeqRelu(h[2048], i, i, 64);",
+        "1.0f, 0, true",
+        "half(1)",
+    ),
+    ("2201", TYPE, "Compare(@, a, a, CMPMODE::LT, 64);", "h", "t"),
+    (
+        "2201",
+        ARGUMENT,
+        "Select(a, t, b, 0.0f, SELMODE::VSEL_TENSOR_@_MODE, 64);",
+        "TENSOR",
+        "SCALAR",
+    ),
+    ("2201", TYPE, "GatherMask(a, b, @, false, 0, {1, 1, 8, 8}, kept);", "t", "u"),
+    ("2201", TYPE, "Gather(a, b, @, 0, 64);", "i[1024]", "u"),
+    ("2201", OVERLAP, "Gather(a, @, u, 0, 64);", "a", "b"),
+    ("2201", ARGUMENT, MERGE % "@" + "MrgSort(a, l, MrgSort4Info(k, false, 15, 2));", "256", "192"),
+    ("2201", OVERLAP, MERGE % 192 + "MrgSort(@, l, MrgSort4Info(k, true, 15, 1));", "b", "a"),
+    ("2201", ARGUMENT, "ReducePairElem<ReduceType::@>(a, b, 64, 1, 1, 1, 8);", "MAX", "SUM"),
+    ("2201", ARGUMENT, "WholeReduceSum(a, b, 64, 1, 1, 1, @);", "65536", "8"),
+    ("2201", ARGUMENT, "ReduceSum(a, b, c, 64); GetReduceRepeatSumSpr<@>();", "half", "float"),
+    (
+        "2201",
+        ARGUMENT,
+        "WholeReduceMax(a, b, 64, 2, 1, 1, @); GetReduceRepeatMaxMinSpr(v, w);",
+        "16",
+        "8",
+    ),
+    ("2201", ARGUMENT, "SetVectorMask<float, MaskMode::COUNTER>(@, 64);", "1", "0"),
+    ("2201", ARGUMENT, "GetBitCount<@>(n);", "2", "1"),
+    ("2201", TYPE, "ReadGmByPassDCache((__gm__ @*)x);", "float", "int32_t"),
+    ("2201", TYPE, "asc_add(p, p, @, 64);", "q", "p"),
+    ("3510", "api/unsupported", "@", "asc_add(p, p, p, 64);", ""),
+    ("2201", ARGUMENT, "asc_sync_pipe(@);", "PIPE_S", "PIPE_V"),
+    (
+        "2201",
+        ARGUMENT,
+        "asc_repeat_reduce_max(p, p + 64, 64); @ asc_get_reduce_max_cnt(v, w);",
+        "",
+        "asc_sync();",
+    ),
+    ("2201", ARGUMENT, "asc_set_nthbit(n, @);", "64", "63"),
+    (
+        "2201",
+        ARGUMENT,
+        "@ asc_store_atomic_config k; asc_get_store_atomic_config(k);",
+        "",
+        "asc_set_store_atomic_config_v1(1, 0);",
+    ),
+]
+
+
+@pytest.mark.parametrize(("chip", "rule", "call", "wrong", "right"), DEFECTS)
+def test_only_the_defect_is_reported(events, chip, rule, call, wrong, right):
+    bodies = [TENSORS + call.replace("@", text) for text in (wrong, right)]
+    assert [set(events(body, chip, before=BEFORE).broken) for body in bodies] == [{rule}, set()]
