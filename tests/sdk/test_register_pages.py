@@ -49,7 +49,6 @@ DEFECTS = [
         "Reg::Duplicate",
         "Reg::Arange",
     ),
-    ("mem/bounds", "Reg::Duplicate(u, @); Reg::Gather(s, p, u, m);", "2048", "2047"),
     ("mem/alignment", "Reg::Duplicate(u, @); GatherB(s, p, u, m);", "8", "32"),
     (ARGUMENT, PRIME + USE, "5", "4"),
     (TYPE, "asc_exp(@, m);", "r, r", "x, x"),

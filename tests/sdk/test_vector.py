@@ -26,7 +26,11 @@ B, C = 10240, 20480
             [(0, 32)],
         ),
         ("Compare(a.ReinterpretCast<uint8_t>(), b, c, CMPMODE::LT, 128);", "dst", [(0, 16)]),
-        ("Select(a, c, b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 128);", "sel", [(C, C + 16)]),
+        (
+            "Select(a, c.ReinterpretCast<uint8_t>(), b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 128);",
+            "sel",
+            [(C, C + 16)],
+        ),
         ("Brcb(a, b, 2, {1, 8});", "dst", [(0, 512)]),
         ("Brcb(a, b, 2, {1, 8});", "src", [(B, B + 64)]),
         ("ReduceSum(a[1], b, c, 100);", "dst", [(4, 8)]),

@@ -120,7 +120,6 @@ def _breaches(s: RegisterOp | Operation, known: _Known) -> Iterator[Requirement]
 
 
 def _on_indices(access: Operation, ramp: Ramp) -> Iterator[Requirement]:
-    (region,) = access.reads + access.writes
     size, name = access.params["lane"], access.params["index"].name
     lanes = _active_lanes(access.params.get("mask"), max(ramp.size, size))
     if access.name == "GatherB":  # Its indices count bytes, and each fetches a block.
@@ -133,9 +132,6 @@ def _on_indices(access: Operation, ramp: Ramp) -> Iterator[Requirement]:
     if access.name == "Scatter" and len(set(offsets)) < len(offsets):
         message = f"`{name}` repeats an index, so it is not defined which lane {access.name} stores"
         yield Requirement(rules.ARGUMENT, 0, message)
-    if offsets and isinstance(region.width, int) and max(offsets) + size > region.width:
-        message = f"an index in `{name}` leads to byte {{value}}, past the end of its buffer"
-        yield Requirement(rules.BOUNDS, 0, message, max(offsets))
 
 
 def _too_many_streams(body: Body) -> Iterator[Check]:
