@@ -147,6 +147,8 @@ def _apply(a: Arguments, bound: Arguments, entry: Entry, name: str) -> None:
             if all(map(bound.is_memory, roles)):
                 may_coincide = key == "same_or_apart"
                 a.on_footprint.append(partial(_keep_apart, a, bound, entry, roles, may_coincide))
+    if "check" in entry:
+        tables.model_named(entry["check"])(bound)
     for key, formula in entry.get("sets", {}).items():
         if (kept := _term(bound, formula)) is not None:
             modes.put(a.machine, key, terms.ite(is_excused, modes.get(a.machine, key), kept))

@@ -136,7 +136,7 @@ template <typename Element> struct TypeGet { using T = RegTensor<Element>; };
 
 // Masks and offsets are values: see `Mask` in events/registers.py.
 struct MaskReg { int id_ = 0; int end_ = 256; };
-struct AddrReg { int64_t bytes_ = 0; };
+struct AddrReg { int64_t bytes_ = 0; int is_set_ = 0; };
 struct UnalignReg { int id_ = 0; };
 using UnalignRegForLoad = UnalignReg;
 using UnalignRegForStore = UnalignReg;

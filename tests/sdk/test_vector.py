@@ -27,7 +27,8 @@ B, C = 10240, 20480
         ),
         ("Compare(a.ReinterpretCast<uint8_t>(), b, c, CMPMODE::LT, 128);", "dst", [(0, 16)]),
         (
-            "Select(a, c.ReinterpretCast<uint8_t>(), b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 128);",
+            "auto bits = c.ReinterpretCast<uint8_t>();"
+            "Select(a, bits, b, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 128);",
             "sel",
             [(C, C + 16)],
         ),

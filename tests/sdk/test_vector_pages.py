@@ -6,7 +6,7 @@ TENSORS = """auto h = b.ReinterpretCast<half>(); auto i = b.ReinterpretCast<int3
     auto u = c.ReinterpretCast<uint32_t>(); auto s = c.ReinterpretCast<int16_t>();
     auto bytes = a.ReinterpretCast<int8_t>(); auto t = c.ReinterpretCast<uint8_t>();
     auto p = (__ubuf__ float*)a.GetPhyAddr(); auto q = (__ubuf__ half*)b.GetPhyAddr();
-    float v, w; uint64_t kept;"""
+    auto nibbles = a.ReinterpretCast<int4b_t>(); float v, w; uint64_t kept;"""
 BEFORE = "constexpr SqrtConfig FAST{SqrtAlgo::FAST_INVERSE};"
 TYPE, ARGUMENT, OVERLAP = "api/element-type", "api/argument", "mem/overlap"
 MERGE = "MrgSortSrcList<float> l(b, b[64], b[128], b[%s]); uint16_t k[] = {32, 32, 32, 32};"
@@ -27,6 +27,17 @@ DEFECTS = [
     ("2201", OVERLAP, "Abs(a, a[@], 64, 1, {1, 1, 8, 8});", "8", "64"),
     ("2201", OVERLAP, "Abs(a, a, 64, 2, {1, 1, 16, @});", "0", "16"),
     ("2201", OVERLAP, "@(a, b, a, 64, 2, {1, 1, 1, 0, 8, 0});", "Div", "Add"),
+    ("2201", OVERLAP, "WholeReduceSum(a[@], a, 64, 4, 1, 1, 8);", "64", "0"),
+    ("2201", OVERLAP, "Compare(t[@], c, b, CMPMODE::LT, 64, 4, {1, 1, 1, 8, 8, 8});", "256", "0"),
+    ("2201", "mem/mask", "SetVectorMask<float>(@); Abs<float, false>(a, b, 0, 1, {});", "99", "9"),
+    (
+        "2201",
+        "mem/mask",
+        "uint64_t m[] = {@, 0}; Cast(nibbles, h, RoundMode::CAST_NONE, m, 1, {});",
+        "1",
+        "3",
+    ),
+    ("3510", TYPE, "asc_atomic_and((__gm__ @*)x, 1);", "float", "int32_t"),
     ("2201", OVERLAP, "Transpose(h, h[@]);", "16", "0"),
     ("2201", "mem/bounds", TURN % "TRANSPOSE_NCHW2NHWC", "[4096]", "[3072]"),
     (
@@ -108,3 +119,19 @@ DEFECTS = [
 def test_only_the_defect_is_reported(events, chip, rule, call, wrong, right):
     bodies = [TENSORS + call.replace("@", text) for text in (wrong, right)]
     assert [set(events(body, chip, before=BEFORE).broken) for body in bodies] == [{rule}, set()]
+
+
+@pytest.mark.parametrize(
+    ("threads", "body", "rules"),
+    [
+        ("64, 32", "asc_shfl_xor(1, 7, 8); tiled_partition<64>(g);", []),
+        ("64, 33", "", [ARGUMENT]),
+        ("64", "if (threadIdx.x) { float v = asc_shfl(1.0f, 0, 33); }", [ARGUMENT]),
+        ("64", "asc_shfl_xor(1, 8, 8);", [ARGUMENT]),
+        ("64", "asc_shfl_up(1, 1, 3);", [ARGUMENT]),
+        ("64", "auto tile = tiled_partition<48>(g);", [ARGUMENT]),
+    ],
+)
+def test_simt_launches_and_literals(events, threads, body, rules):
+    before = f"__simt_vf__ __aicore__ inline void f(GM_ADDR x) {{ {body} }}"
+    assert events(f"asc_vf_call<f>(dim3{{{threads}}}, x);", "3510", before=before).broken == rules

@@ -7,9 +7,11 @@ proves the second part for operands without gaps, whatever their addresses.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Final
 
 from ascendlint.events import terms
+from ascendlint.events.nodes import Term
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models.lanes import Lanes
@@ -17,6 +19,8 @@ from ascendlint.sdk.operands import BLOCK, Operand
 
 # With a repeat stride of 0, these may fold many rows into one result, in place.
 _ACCUMULATING: Final = ("Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu")
+_HELP: Final = "give the result a buffer of its own"
+_MOST_REPEATS: Final = 255
 
 
 def require(a: Arguments, lanes: Lanes, strides: dict[str, Any]) -> None:
@@ -42,23 +46,53 @@ def _require_pair(
     first_written = [block * dst_block for block in blocks]
     first_read = [gap // BLOCK + block * src_block for block in blocks]
     reach = 8 * max(dst_block, src_block) + repeats * max(dst_repeat, src_repeat)
-    if repeats <= 0 or abs(gap) > reach * BLOCK:
+    if not 0 < repeats <= _MOST_REPEATS or abs(gap) > reach * BLOCK:
         return
-    names, help = f"`{dst.name}` and `{src.name}`", "give the result a buffer of its own"
+    names = f"`{dst.name}` and `{src.name}`"
     if gap and dst_block == src_block and not set(first_written).isdisjoint(first_read):
         message = f"{names} overlap in part, but in a repeat of {a.call.name} they must coincide"
-        a.require(rules.OVERLAP, 0, message, 0, help, True)
+        a.require(rules.OVERLAP, 0, message, 0, _HELP, True)
         return
     is_dense = dst_block == src_block == 1 and dst_repeat * BLOCK == src_repeat * BLOCK == size
     if is_dense or (a.page in _ACCUMULATING and 0 in (dst_repeat, src_repeat)):
         return
-    written: set[int] = set()
-    for repeat in range(repeats):
-        if any(block + repeat * src_repeat in written for block in first_read):
+    written = ([block + at * dst_repeat for block in first_written] for at in range(repeats))
+    _require_order(a, dst, src, written, first_read, src_repeat)
+
+
+def require_behind(
+    a: Arguments, lanes: Lanes, src: Operand, strides: tuple[Term, Term], width: Term, pitch: Term
+) -> None:
+    """For a reduction or comparison, whose repeats write `width` bytes each, `pitch` apart."""
+    dst = a.tensor("dst")
+    start = terms.sub(dst.place.address, src.place.address)
+    numbers = [start, src.bytes(lanes.active), lanes.repeats, *strides, width, pitch]
+    known = [number for number in numbers if isinstance(number, int)]
+    if len(known) < len(numbers) or not (lanes.exact and dst.memory and src.memory):
+        return
+    start, size, repeats, block, repeat, width, pitch = known
+    if width > 0 and repeats <= _MOST_REPEATS:
+        starts = (start + at * pitch for at in range(repeats))
+        written = (range(at // BLOCK, (at + width - 1) // BLOCK + 1) for at in starts)
+        _require_order(a, dst, src, written, [i * block for i in range(size // BLOCK)], repeat)
+
+
+def _require_order(
+    a: Arguments,
+    dst: Operand,
+    src: Operand,
+    written: Iterable[Iterable[int]],
+    first_read: list[int],
+    step: int,
+) -> None:
+    """`written` has the blocks of each repeat. Each repeat reads `step` blocks further on."""
+    earlier: set[int] = set()
+    for repeat, blocks in enumerate(written):
+        if any(block + repeat * step in earlier for block in first_read):
             message = (
-                f"{names} overlap, so that a later repeat of {a.name} "
+                f"`{dst.name}` and `{src.name}` overlap, so that a later repeat of {a.name} "
                 "reads what an earlier one overwrote"
             )
-            a.require(rules.OVERLAP, 0, message, 0, help, True)
+            a.require(rules.OVERLAP, 0, message, 0, _HELP, True)
             return
-        written.update(block + repeat * dst_repeat for block in first_written)
+        earlier.update(blocks)

@@ -99,6 +99,15 @@ def _written_mask(a: Arguments) -> tuple[Term, bool, tuple[Term, Term] | None]:
     return *modes.lanes_of_bits(low, high), (low, high)
 
 
+def _has_half_bytes(a: Arguments) -> bool:
+    return a.page == "Cast" and any(tensor.bits == 4 for tensor in a.tensors("in", "out"))
+
+
+def _selects_pairs(word: Term) -> bool:
+    """False if the word is a constant in which bits 2n and 2n + 1 differ."""
+    return not isinstance(word, int) or (word ^ word >> 1) & 0x5555_5555_5555_5555 == 0
+
+
 def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
     """Work out the lanes of a call whose widest element has `bits`, and keep the mask's state."""
     machine, full = a.machine, REPEAT_BYTES * 8 // bits
@@ -138,6 +147,12 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
             a.require(rules.MASK, terms.le(active, full), message, active, help, True)
             if isinstance(active, int) and active < 0:
                 a.require(rules.MASK, 0, f"{a.call.name}: the mask is negative", is_warning=True)
+        elif a.has("mask") and written is None and isinstance(active, int) and full < active < 128:
+            message = f"the mask is {{value}}, but one repeat of {a.call.name} has {full} elements"
+            a.require(rules.MASK, 0, message, active, is_warning=True)
+        if written is not None and _has_half_bytes(a) and not all(map(_selects_pairs, written)):
+            message = "two elements of 4 bits share a byte, so the mask must select both or neither"
+            a.require(rules.MASK, 0, f"{a.call.name}: {message}", is_warning=True)
         if written is not None and full <= 64 and isinstance(written[1], int):
             message = f"the second word of the mask is not 0, but {a.call.name} has {full} elements"
             help = "with elements of 32 bits or more, only `mask[0]` selects any"

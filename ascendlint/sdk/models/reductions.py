@@ -9,7 +9,7 @@ from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes, scratch, vector
+from ascendlint.sdk.models import aliasing, modes, scratch, vector
 from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK
 from ascendlint.specialise.native import NotUnderstood
@@ -98,6 +98,7 @@ def partial(a: Arguments) -> None:
         steps = Dim(lanes.times, terms.mul(stride, unit))
         written = dst.region(width, steps, alignment=min(unit, BLOCK), exact=exact)
         params["strides"] = {"src": strides(a, src, lanes)}
+        aliasing.require_behind(a, lanes, src, params["strides"]["src"], width, steps.pitch)
         vector.emit(a, lanes.regions(src, *params["strides"]["src"]), [written], params)
 
     if a.runs_here("V"):

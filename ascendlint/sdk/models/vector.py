@@ -109,7 +109,11 @@ def _elementwise(a: Arguments, lanes: Lanes) -> None:
     for region in reads if a.has("src1") and a.facts("registers") else ():
         if _is_scalar_tensor(a, a.tensor(region.role)):
             scratch.require_apart(a, writes[0], region)
-    if a.row.get("kind") == "map" and not a.row.get("roughly"):
+    if "dst" in a.row.get("bit_masks", ()) and a.has("dst"):
+        for role, steps in params.get("strides", {}).items():
+            size = lanes.full // 8
+            aliasing.require_behind(a, lanes, a.tensor(role), steps, size, size)
+    elif a.row.get("kind") == "map" and not a.row.get("roughly"):
         aliasing.require(a, lanes, params.get("strides", {}))
     if a.tensors("inout"):
         reads += writes

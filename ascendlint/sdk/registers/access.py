@@ -169,7 +169,10 @@ def _stream(call: Instruction) -> None:
     """The start or end of a run of unaligned accesses."""
     access = _Access(call)
     stream = call.register(call.shape.index("U"))
-    params = {"stream": stream, "place": access.place}
+    params: dict[str, Any] = {"stream": stream, "place": access.place}
+    if call.settings.get("PostLiteral") == "POST_MODE_NORMAL" and call.spelling.in_c:
+        for offset in access.scalars[:1] if "A" not in call.shape else ():
+            params["end"] = access.place.moved(terms.mul(offset, access.size)).address
     call.machine.emit(RegisterOp(call.call.site, call.spelling.name, params=params))
     if access.scalars and call.settings.get("PostLiteral") != "POST_MODE_NORMAL":
         access.advance(terms.mul(access.scalars[0], access.size))

@@ -128,6 +128,10 @@ def _on_values(call: Instruction) -> Iterator[Requirement]:
         yield Requirement(
             rules.ARGUMENT, 0, f"{written} needs SetVectorMask to be called before it"
         )
+    elif call.shape == "PRU" and modes.get(call.machine, "called ClearSpr") == 0:
+        yield Requirement(rules.ARGUMENT, 0, f"{written} needs ClearSpr to be called before it")
+    elif "A" in call.shape and call.is_set(at := call.shape.index("A")) == 0:
+        yield Requirement(rules.ARGUMENT, 0, f"`{call.call.text(at)}` is used before it is set")
     elif name == "ClearSpr" and call.is_in_reg and not books(call.machine).in_function:
         message = "Reg::ClearSpr is called outside a vector function"
         yield Requirement(rules.UNSUPPORTED, 0, message, help="call AscendC::ClearSpr here")

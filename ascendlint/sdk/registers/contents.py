@@ -36,7 +36,7 @@ _Known = dict[tuple[int, ...], Ramp]  # By a register's storage.
 
 
 def with_checks(body: Body) -> Body:
-    return (*_too_many_streams(body), *_visit(body, {}))
+    return (*_too_many_streams(body), *_stray_flushes(body), *_visit(body, {}))
 
 
 def _visit(body: Body, known: _Known) -> Iterator[Statement]:
@@ -132,6 +132,32 @@ def _on_indices(access: Operation, ramp: Ramp) -> Iterator[Requirement]:
     if access.name == "Scatter" and len(set(offsets)) < len(offsets):
         message = f"`{name}` repeats an index, so it is not defined which lane {access.name} stores"
         yield Requirement(rules.ARGUMENT, 0, message)
+    room = access.reads[0].width if access.reads else None  # Runs of the kernel check a scatter.
+    if offsets and isinstance(room, int) and min(offsets) >= room:
+        message = (
+            f"every index in `{name}` leads past the end of its buffer, to byte {{value}} or on"
+        )
+        yield Requirement(rules.BOUNDS, 0, message, min(offsets))
+
+
+def _stray_flushes(body: Body) -> Iterator[Check]:
+    """`asc_storeunalign_post` must follow a store, and name the address where that ended."""
+    last: dict[int, Operation] = {}
+    for s in statements(body):
+        if isinstance(s, Operation) and s.writes and "stream" in s.params:
+            last[s.params["stream"].id] = s
+        if not isinstance(s, RegisterOp) or s.name != "StoreUnAlignPost" or s not in body:
+            continue
+        stream, message = s.params["stream"], ""
+        store = last.get(stream.id)
+        if store is None and "end" in s.params:
+            message = f"`{stream}` is flushed, but nothing has been stored through it"
+        elif store and "end" in s.params and store in body and store.writes[0].exact:
+            end = terms.add(store.writes[0].place.address, store.writes[0].width)
+            if terms.eq(s.params["end"], end) == 0:
+                message = f"`{stream}` is flushed at another address than where its store ended"
+        if message:
+            yield Check(s.site, s.name, (Requirement(rules.ARGUMENT, 0, message, is_warning=True),))
 
 
 def _too_many_streams(body: Body) -> Iterator[Check]:

@@ -6,6 +6,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Edge, Requirement
 from ascendlint.events.registers import VECTOR_BYTES, Mask, RegisterOp
+from ascendlint.sdk.models import modes
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
 from ascendlint.specialise import types
@@ -60,9 +61,9 @@ def _move_mask(call: Instruction) -> Value:
 def _create_offset(call: Instruction) -> Value:
     values = [call.integer(index) for index in range(len(call.arguments))]
     if call.spelling.in_c:  # It names only the strides, and counts the enclosing loops itself.
-        return call.make("AddrReg", bytes_=call.machine.integer(_unknown_offset(call)))
+        return call.make("AddrReg", is_set_=1, bytes_=call.machine.integer(_unknown_offset(call)))
     elements = terms.total(map(terms.mul, values[::2], values[1::2]))
-    return call.make("AddrReg", bytes_=terms.mul(elements, call.lane_size()))
+    return call.make("AddrReg", is_set_=1, bytes_=terms.mul(elements, call.lane_size()))
 
 
 def _unknown_offset(call: Instruction) -> Value:
@@ -85,6 +86,7 @@ def _barrier(call: Instruction) -> None:
 
 
 def _clear_count(call: Instruction) -> None:
+    modes.put(call.machine, "called ClearSpr", 1)
     call.machine.emit(RegisterOp(call.call.site, "ClearSpr"))
 
 

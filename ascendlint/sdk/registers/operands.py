@@ -187,6 +187,10 @@ class Instruction:
         """The bytes that an `AddrReg` holds."""
         return self._term(index, "bytes_")
 
+    def is_set(self, index: int) -> Term:
+        """Whether an `AddrReg` has been given a value."""
+        return self._term(index, "is_set_")
+
     def integer(self, index: int) -> Term:
         return self.machine.integer(self.arguments[index])
 

@@ -1,0 +1,74 @@
+"""Judges the literal arguments inside a SIMT function, such as the 33 of `asc_shfl(x, 0, 33)`.
+
+The body of a SIMT function is not evaluated when a kernel is linted, so this reads its syntax.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from ascendlint.events.program import Check, Requirement
+from ascendlint.frontend import syntax
+from ascendlint.positions import Site
+from ascendlint.sdk import rules
+from ascendlint.sdk.arguments import Arguments
+from ascendlint.sdk.tables import read_data
+
+_Use = tuple[syntax.Name, str, Sequence[syntax.Expr]]  # The name, the key, and its arguments.
+
+
+def _uses(body: syntax.Body) -> Iterator[_Use]:
+    pending: list[Any] = [body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, syntax.Call) and isinstance(node.callee, syntax.Name):
+            yield node.callee, "at", node.arguments
+        if isinstance(node, syntax.Name):
+            yield node, "template_at", node.parts[-1].arguments or ()
+        elif isinstance(node, tuple):
+            pending += node
+        elif is_dataclass(node):
+            pending += (getattr(node, field.name) for field in fields(node))
+
+
+def _literal(arguments: Sequence[syntax.Expr], at: int | None) -> int | None:
+    match arguments[at] if at is not None and at < len(arguments) else None:
+        case syntax.Integer(value=value):
+            return value
+        case syntax.Unary("-", syntax.Integer(value=value)):
+            return -value
+    return None
+
+
+def _fault(entry: Mapping[str, Any], value: int, limit: int | None) -> str:
+    """The end of the message, or "" if the value is allowed. It must be below `limit`."""
+    lo, hi = entry.get("within", (value, value))
+    hi = hi if limit is None else min(hi, limit - 1)
+    if not lo <= value <= hi:
+        return f", outside {lo}..{hi}"
+    if value % entry.get("multiple", 1):
+        return f"; it must be a multiple of {entry['multiple']}"
+    if value not in entry.get("one_of", (value,)):
+        return f"; it must be one of {', '.join(map(str, entry['one_of']))}"
+    return ""
+
+
+def require_literals(a: Arguments) -> None:
+    entries = read_data("conditions/simt")["literal"]
+    names = {name for entry in entries for name in entry["names"].split()}
+    callee = a.call.template_arguments[0]
+    candidates = getattr(getattr(callee, "functions", callee), "candidates", ())
+    bodies = [body.get() for node, _ in candidates if (body := getattr(node, "body", None))]
+    for name, key, arguments in _uses(bodies[0]) if len(bodies) == 1 else ():
+        written = name.parts[-1].name
+        for entry in entries if written in names else ():
+            value = _literal(arguments, entry.get(key))
+            if value is None or written not in entry["names"].split():
+                continue
+            if fault := _fault(entry, value, _literal(arguments, entry.get("below_at"))):
+                message = f"`{entry['argument']}` of {written} is {{value}}{fault}"
+                breach = Requirement(rules.ARGUMENT, 0, message, value, is_warning=True)
+                site = Site(name.position, getattr(callee, "name", ""), a.site)
+                a.machine.emit(Check(site, written, (breach,)))
