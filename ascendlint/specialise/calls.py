@@ -22,6 +22,7 @@ from ascendlint.specialise import (
     objects,
     overloads,
     ranking,
+    shortcuts,
     skipping,
     statements,
     templates,
@@ -298,6 +299,9 @@ def try_call(
     is_virtual: bool = False,
 ) -> Value | None:
     """None if nothing in the set takes these arguments."""
+    may_search = functions.arguments and functions.candidates and not arguments
+    if may_search and (is_listed := shortcuts.searched(m, functions)) is not None:
+        return is_listed
     chosen = overloads.choose(m, functions, arguments, this=this)
     if (
         chosen is not None

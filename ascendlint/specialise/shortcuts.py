@@ -1,4 +1,4 @@
-"""Skips the recursion by which type lists are indexed.
+"""Skips the recursion by which type lists are indexed and searched.
 
 Header libraries find element `n` of a pack by counting up to it:
 
@@ -7,22 +7,54 @@ Header libraries find element `n` of a pack by counting up to it:
     };
 
 Each look-up then instantiates a class for every element, and their algorithms make quadratically
-many look-ups. The form is recognised by its shape, whatever the names.
+many look-ups. They search a list in the same way, with a function for each element:
+
+    template <class T, int i = 0> constexpr static bool Has() {
+        if constexpr (i < Size) {
+            if constexpr (Same<T, At<i>>::Value) { return true; }
+            return Has<T, i + 1>();
+        }
+        return false;
+    }
+
+Both forms are recognised by their shape, whatever the names.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import re
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from ascendlint.frontend import syntax as s
 from ascendlint.frontend.printer import show
-from ascendlint.specialise import lookup, templates, types
-from ascendlint.specialise.scopes import AliasTemplate, ClassScope
-from ascendlint.specialise.types import Type
+from ascendlint.specialise import expressions, lookup, templates, types
+from ascendlint.specialise.scopes import (
+    AliasTemplate,
+    ClassScope,
+    ClassTemplate,
+    Functions,
+    Global,
+    Scope,
+)
+from ascendlint.specialise.types import ClassType, Type
 from ascendlint.specialise.values import FALSE, TRUE, Int
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
+
+_SEARCH: Final = (
+    r"template <typename (?P<T>\w+), \w+ (?P<i>\w+) = 0> [\w ]*fn (?P<Has>\w+)\(\) -> bool "
+    r"{ if constexpr \(\((?P=i) < (?P<Size>\w+)\)\) "
+    r"{ if constexpr \([\w:]+<(?P=T), (?P<At>\w+)<(?P=i)>>::\w+\) { return true; } "
+    r"return (?P=Has)<(?P=T), \((?P=i) \+ 1\)>\(\); } return false; }"
+)
+
+
+class Search(NamedTuple):
+    """The members of a list's class through which a function searches it."""
+
+    size: s.Expr
+    element: str
 
 
 def counted_element(m: Evaluator, alias: s.Alias, scope: ClassScope) -> Type | None:
@@ -71,3 +103,58 @@ def _counts_up(m: Evaluator, alias: s.Alias, target: s.Name, scope: ClassScope) 
         and templates.instantiate(m, chooser, [TRUE, first, second]) is first
         and templates.instantiate(m, chooser, [FALSE, first, second]) is second
     )
+
+
+def searched(m: Evaluator, functions: Functions) -> Int | None:
+    """What `Has<T>()` gives for a function of that form, or None to call it as written."""
+    (node, home), *others = functions.candidates
+    wanted, *rest = functions.arguments or (None,)
+    if others or rest or type(wanted) is not ClassType or not isinstance(home, ClassScope):
+        return None
+    if node not in m.unit.searches:
+        m.unit.searches[node] = _as_search(m, node, home)
+    if (search := m.unit.searches[node]) is None:
+        return None
+    size = m.load(expressions.evaluate(m, search.size, home))
+    element = lookup.unqualified(m, home, search.element)
+    if not (isinstance(size, Int) and isinstance(size.term, int)):
+        return None
+    m.steps += size.term // 4
+    for index in range(size.term):
+        found = templates.instantiate(m, element, [Int(index, types.INT32)])
+        if found is wanted:
+            return TRUE
+        if not isinstance(found, Type) or isinstance(found, types.UnknownType):
+            return None
+    return FALSE
+
+
+def _as_search(m: Evaluator, node: s.Function | s.Unreadable, home: ClassScope) -> Search | None:
+    if not isinstance(node, s.Function) or node.body is None or "static" not in node.specifiers:
+        return None
+    owner = home.qualified.rpartition("::")[2]
+    names = re.fullmatch(_SEARCH, show(node))
+    if not names or (owner, names["Has"]) in m.unit.outside:  # It may be specialised there.
+        return None
+    match node.body.get().block.statements[0]:
+        case s.If(s.Binary(right=size), s.Block((s.If(s.Name() as test), _))):
+            return Search(size, names["At"]) if _tests_identity(m, test, home) else None
+    return None
+
+
+def _tests_identity(m: Evaluator, test: s.Name, scope: Scope) -> bool:
+    """Whether `Same<A, B>::Value` is `false`, but for one specialisation `Same<T, T>`."""
+    *path, last, member = test.parts
+    same = lookup.resolve(m, s.Name((*path, s.Part(last.name)), test.position), scope)
+    if not isinstance(same, ClassTemplate) or len(same.partials) != 1:
+        return False
+    special = same.partials[0].node
+    patterns = [show(pattern) for pattern in special.name.parts[-1].arguments]
+    if patterns != [parameter.name for parameter in special.templates[-1]] * 2:
+        return False
+    for other, expected in ((types.INT32, "true"), (types.UINT64, "false")):
+        instance = templates.instantiate(m, same, [types.INT32, other])
+        value = lookup.inside(m, instance, member.name)
+        if not isinstance(value, Global) or show(value.node.value) != expected:
+            return False
+    return True

@@ -76,12 +76,11 @@ def instantiate(m: Evaluator, entity: Any, given: list[Any], name: str = "") -> 
         entity = entity.template
     if not isinstance(entity, (ClassTemplate, AliasTemplate, VariableTemplate)):
         raise NotUnderstood(f"`{name}` is not a template")
-    m.steps += 1
     written = keys_of(given)
     instances: dict[Any, Any] = entity.instances
     found = instances.get(written)
     if found is None:
-        m.steps += 3 + len(given) // 4
+        m.steps += 3 + len(given) // 8
         m.check_budget()
         if isinstance(entity, ClassTemplate):
             found = _class_instance(m, entity, given)

@@ -23,6 +23,7 @@ from ascendlint.specialise.values import Value
 if TYPE_CHECKING:
     from ascendlint.events.target import Target
     from ascendlint.specialise.launches import Launch
+    from ascendlint.specialise.shortcuts import Search
 
 _MODELS: Final = str(MODELS)
 
@@ -73,6 +74,7 @@ class Translation:
         self.found: dict[str, Any] = {}
         self.pattern_names: dict[s.Node, tuple[str, ...]] = {}
         self.counts_up: dict[s.Alias, bool] = {}
+        self.searches: dict[s.Stmt, Search | None] = {}
         self.pending_seen = 0  # Lookups that meet an unfinished declaration are not remembered.
         self.is_finding_namespace = False
         self.nesting = 0

@@ -83,7 +83,7 @@ using __ascendlint_registered = void;
 #define END_TILING_DATA_DEF };
 #define REGISTER_TILING_DATA_CLASS(...)
 
-// Debugging. Only `assert` and `ascendc_assert` act in a release build.
+// Debugging. Only `assert`, `ASSERT_MSG` and `ascendc_assert` act in a release build.
 
 #define ASSERT(...)
 #define DEBUG_CODE(...)
@@ -93,6 +93,7 @@ using __ascendlint_registered = void;
 #define KERNEL_LOG(...)
 #undef assert
 #define assert(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
+#define ASSERT_MSG(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
 #define ascendc_assert(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
 
 // The operator framework's numbers for types and formats

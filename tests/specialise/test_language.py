@@ -4,7 +4,25 @@
 import pytest
 from probing import probed, program_of
 
+SEARCHED_LIST = (
+    "struct A {}; struct B {}; struct C {};"
+    "template <class, class> struct Same { constexpr static bool Value = false; };"
+    "template <class T> struct Same<T, T> { constexpr static bool Value = true; }; %s"
+    "template <class... Ts> struct List { constexpr static size_t Size = sizeof...(Ts);"
+    "template <int n> using At = __type_pack_element<n, Ts...>;"
+    "template <class T, int i = 0> constexpr static bool Has() { if constexpr (i < Size) {"
+    "if constexpr (Same<T, At<i>>::Value) { return true; } return Has<T, i + 1>(); } return false; } };"
+)
+SEARCHES = (
+    "using L = List<A, B>; probe(L::Has<B>(), L::Has<C>(), L::Has<A, 1>(), List<>::Has<A>());"
+)
 CASES = {
+    "a list of types is searched": (SEARCHED_LIST % "", SEARCHES, [1, 0, 0, 0]),
+    "a list of types is searched by a test that is not identity": (
+        SEARCHED_LIST % "template <> struct Same<C, B> { constexpr static bool Value = true; };",
+        SEARCHES,
+        [1, 1, 0, 0],
+    ),
     "a null pointer of any type is the number 0": (
         "",
         "__gm__ uint8_t* p = nullptr; probe(reinterpret_cast<int64_t>(p) >> 32, uint64_t(p));",
