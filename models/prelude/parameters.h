@@ -199,6 +199,85 @@ struct IsResetLoad3dConfig { bool isSetFMatrix = true, isSetPadding = true; };
 constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG = {};
 struct LoadDataRepeatParam { uint16_t repeatStride = 0; uint8_t repeatTime = 1, repeatMode = 0; uint16_t dstStride = 0; };
 using LoadDataRepeatParamWithStride = LoadDataRepeatParam;
+
+// The packed twins of the structs above. Their raw words, such as `GetConfig0()`, are gaps.
+#define __ASCENDLINT_FIELD(type, name, Name) \
+    type name = 0; \
+    void Set##Name(type value) { name = value; } \
+    type Get##Name() const { return name; }
+struct Load2DBitModeParam {
+    __ASCENDLINT_FIELD(uint32_t, mStartPosition, MStartPosition)
+    __ASCENDLINT_FIELD(uint32_t, kStartPosition, KStartPosition)
+    __ASCENDLINT_FIELD(uint16_t, mStep, MStep)
+    __ASCENDLINT_FIELD(uint16_t, kStep, KStep)
+    __ASCENDLINT_FIELD(int32_t, srcStride, SrcStride)
+    __ASCENDLINT_FIELD(uint16_t, dstStride, DstStride)
+    __ASCENDLINT_FIELD(bool, ifTranspose, IfTranspose)
+    Load2DBitModeParam() {}
+    Load2DBitModeParam(const LoadData2DParamsV2& p)
+        : mStartPosition(p.mStartPosition), kStartPosition(p.kStartPosition), mStep(p.mStep), kStep(p.kStep),
+          srcStride(p.srcStride), dstStride(p.dstStride), ifTranspose(p.ifTranspose) {}
+};
+struct Load3DBitModeParam {
+    __ASCENDLINT_FIELD(uint16_t, kExtension, KExtension)
+    __ASCENDLINT_FIELD(uint16_t, mExtension, MExtension)
+    __ASCENDLINT_FIELD(uint16_t, kStartPt, KStartPt)
+    __ASCENDLINT_FIELD(uint16_t, mStartPt, MStartPt)
+    __ASCENDLINT_FIELD(uint8_t, strideW, StrideW)
+    __ASCENDLINT_FIELD(uint8_t, strideH, StrideH)
+    __ASCENDLINT_FIELD(uint8_t, filterW, FilterW)
+    __ASCENDLINT_FIELD(uint8_t, filterH, FilterH)
+    __ASCENDLINT_FIELD(uint8_t, dilationFilterW, DilationFilterW)
+    __ASCENDLINT_FIELD(uint8_t, dilationFilterH, DilationFilterH)
+    __ASCENDLINT_FIELD(bool, filterSizeW, FilterSizeW)
+    __ASCENDLINT_FIELD(bool, filterSizeH, FilterSizeH)
+    __ASCENDLINT_FIELD(bool, enTranspose, Transpose)
+    __ASCENDLINT_FIELD(bool, fMatrixCtrl, FMatrixCtrl)
+    __ASCENDLINT_FIELD(uint16_t, channelSize, ChannelSize)
+    Load3DBitModeParam() {}
+    template <class T> Load3DBitModeParam(const LoadData3DParamsV2<T>& p)
+        : kExtension(p.kExtension), mExtension(p.mExtension), kStartPt(p.kStartPt), mStartPt(p.mStartPt),
+          strideW(p.strideW), strideH(p.strideH), filterW(p.filterW), filterH(p.filterH),
+          dilationFilterW(p.dilationFilterW), dilationFilterH(p.dilationFilterH), filterSizeW(p.filterSizeW),
+          filterSizeH(p.filterSizeH), enTranspose(p.enTranspose), fMatrixCtrl(p.fMatrixCtrl), channelSize(p.channelSize) {}
+};
+struct SetFMatrixBitModeParams {
+    __ASCENDLINT_FIELD(uint16_t, l1H, L1H)
+    __ASCENDLINT_FIELD(uint16_t, l1W, L1W)
+    void SetPadList(const uint8_t*) {}
+    SetFMatrixBitModeParams() {}
+    template <class T> SetFMatrixBitModeParams(const LoadData3DParamsV2<T>& p) : l1H(p.l1H), l1W(p.l1W) {}
+};
+
+enum class AippInputFormat : uint8_t { YUV420SP_U8, XRGB8888_U8, RGB888_U8 = 4, YUV400_U8 = 9 };
+template <class T> struct AippPaddingParams {
+    uint32_t paddingMode = 0;
+    T paddingValueCh0 = 0, paddingValueCh1 = 0, paddingValueCh2 = 0, paddingValueCh3 = 0;
+};
+struct AippSwapParams { bool isSwapRB = false, isSwapUV = false, isSwapAX = false; };
+struct AippSingleLineParams { bool isSingleLineCopy = false; };
+struct AippDataTypeConvParams {
+    uint8_t dtcMeanCh0 = 0, dtcMeanCh1 = 0, dtcMeanCh2 = 0;
+    half dtcMinCh0 = 0, dtcMinCh1 = 0, dtcMinCh2 = 0, dtcVarCh0 = 1, dtcVarCh1 = 1, dtcVarCh2 = 1;
+    uint32_t dtcRoundMode = 0;
+};
+template <class T> struct AippChannelPaddingParams { uint32_t cPaddingMode = 0; T cPaddingValue = 0; };
+struct AippColorSpaceConvParams {
+    bool isEnableCsc = false;
+    int16_t cscMatrixR0C0 = 0, cscMatrixR0C1 = 0, cscMatrixR0C2 = 0, cscMatrixR1C0 = 0, cscMatrixR1C1 = 0;
+    int16_t cscMatrixR1C2 = 0, cscMatrixR2C0 = 0, cscMatrixR2C1 = 0, cscMatrixR2C2 = 0;
+    uint8_t cscBiasIn0 = 0, cscBiasIn1 = 0, cscBiasIn2 = 0, cscBiasOut0 = 0, cscBiasOut1 = 0, cscBiasOut2 = 0;
+};
+template <class T> struct AippParams {
+    AippPaddingParams<T> paddingParams;
+    AippSwapParams swapParams;
+    AippSingleLineParams singleLineParams;
+    AippDataTypeConvParams dtcParams;
+    AippChannelPaddingParams<T> cPaddingParams;
+    AippColorSpaceConvParams cscParams;
+    uint8_t outputBytes_ = sizeof(T);
+};
+
 struct MmadParams {
     uint16_t m = 0, n = 0, k = 0;
     bool isBias = false;
@@ -206,6 +285,19 @@ struct MmadParams {
     bool enSsparse = false, enWinogradA = false, enWinogradB = false;
     uint8_t unitFlag = 0;
     bool kDirectionAlign = false, cmatrixSource = false, cmatrixInitVal = true, disableGemv = false;
+};
+struct MmadBitModeParams {
+    __ASCENDLINT_FIELD(uint16_t, m, M)
+    __ASCENDLINT_FIELD(uint16_t, k, K)
+    __ASCENDLINT_FIELD(uint16_t, n, N)
+    __ASCENDLINT_FIELD(uint8_t, unitFlag, UnitFlag)
+    __ASCENDLINT_FIELD(bool, disableGemv, DisableGemv)
+    __ASCENDLINT_FIELD(bool, cmatrixSource, CmatrixSource)
+    __ASCENDLINT_FIELD(bool, cmatrixInitVal, CmatrixInitVal)
+    MmadBitModeParams() {}
+    MmadBitModeParams(const MmadParams& p)
+        : m(p.m), k(p.k), n(p.n), unitFlag(p.unitFlag), disableGemv(p.disableGemv), cmatrixSource(p.cmatrixSource),
+          cmatrixInitVal(p.cmatrixInitVal) {}
 };
 template <class T> struct InitConstValueParams { uint16_t repeatTimes = 0, blockNum = 0, dstGap = 0; T initValue = 0; };
 
@@ -257,6 +349,7 @@ template <CO2Layout layout = CO2Layout::ROW_MAJOR> struct FixpipeParamsArch3510 
     bool subBlockId = false;
     std::conditional_t<layout == CO2Layout::COLUMN_MAJOR, Nz2DnParams, Nz2NdParams> params;
     bool isChannelSplit = false;
+    bool isDeduced_ = false;  // The tensor API filled it in from layouts, and its own pages apply.
 };
 template <CO2Layout layout = CO2Layout::ROW_MAJOR> using FixpipeParamsC310 = FixpipeParamsArch3510<layout>;
 struct DataCopyCO12DstParams {
@@ -271,3 +364,14 @@ struct DataCopyCO12DstParams {
 };
 
 }
+
+// The C API's settings. Each is a union with a raw word, `config`, which is a gap here.
+struct asc_load3d_v2_config { uint64_t rpt_stride = 0, rpt_time = 1, rpt_mode = 0; };
+struct asc_l13d_fmatrix_config {
+    uint16_t l1_height = 0, l1_width = 0;
+    uint8_t padding_left_size = 0, padding_right_size = 0, padding_top_size = 0, padding_bottom_size = 0;
+};
+struct asc_ndim_pad_count_config {
+    uint8_t loop1_lp_count = 0, loop1_rp_count = 0, loop2_lp_count = 0, loop2_rp_count = 0;
+    uint8_t loop3_lp_count = 0, loop3_rp_count = 0, loop4_lp_count = 0, loop4_rp_count = 0;
+};

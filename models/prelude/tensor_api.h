@@ -46,6 +46,9 @@ template <class As = void, class Where, class T, class L> auto Basic_(const Layo
 }
 template <class T> constexpr int64_t Bytes_(int64_t elements) { return IsB4Type<T> ? elements / 2 : elements * int64_t(sizeof(T)); }
 template <class P> constexpr bool ByRows_ = Std::is_one_of_v<P, NDLayoutPtn, NDExtLayoutPtn, ScaleANDLayoutPtn, ScaleBNDLayoutPtn, ZNLayoutPtn, ZZLayoutPtn>;
+// A layout whose pattern is not known passes for any.
+template <class Tensor, class... Patterns> constexpr bool HasPattern_ = Std::is_one_of_v<typename Tensor::layoutType::Pattern_, Std::ignore_t, Patterns...>;
+template <class Tensor> constexpr bool IsPlain_ = HasPattern_<Tensor, NDLayoutPtn, NDExtLayoutPtn>;
 // The axis whose tiles are far apart in memory, and the other.
 template <class L> constexpr const Axis_& Major_(const L& layout) { return ByRows_<typename L::Pattern_> ? layout.row : layout.column; }
 template <class L> constexpr const Axis_& Minor_(const L& layout) { return ByRows_<typename L::Pattern_> ? layout.column : layout.row; }
@@ -57,7 +60,12 @@ template <class D, class S> void Bursts_(const D& dst, const S& src, int64_t cou
     using From = GetMemLocation<S>;
     using To = GetMemLocation<D>;
     if constexpr (__is_same(From, Location::GM) && __is_same(To, Location::L1)) {
-        asc_copy_gm2l1_align(dst.data.at, src.data.at, count, length, 0, 0, true, 0, srcPitch, dstPitch);
+        using Moved = std::conditional_t<sizeof(T) == 2 || sizeof(T) == 4, T, uint8_t>;
+        asc_copy_gm2l1_align((__cbuf__ Moved*)dst.data.at, (__gm__ Moved*)src.data.at, count, length, 0, 0, false, 0, srcPitch, dstPitch);
+    } else if constexpr (sizeof(T) == 8 && __is_same(From, Location::GM)) {
+        asc_copy_gm2ub_align((__ubuf__ uint32_t*)dst.data.at, (__gm__ uint32_t*)src.data.at, count, length, 0, 0, true, 0, srcPitch, dstPitch);
+    } else if constexpr (sizeof(T) == 8 && __is_same(To, Location::GM)) {
+        asc_copy_ub2gm_align((__gm__ uint32_t*)dst.data.at, (__ubuf__ uint32_t*)src.data.at, count, length, 0, dstPitch, srcPitch);
     } else if constexpr (__is_same(From, Location::GM)) {
         asc_copy_gm2ub_align(dst.data.at, src.data.at, count, length, 0, 0, true, 0, srcPitch, dstPitch);
     } else if constexpr (__is_same(To, Location::GM)) {
@@ -127,6 +135,7 @@ template <class D, class S> void LoadTiles_(const D& dst, const S& src)
 {
     constexpr int64_t c0 = C0_ELEMENT<typename D::elementType>;
     constexpr bool transposes = !__is_same(typename D::layoutType::Pattern_, typename S::layoutType::Pattern_);
+    using Moved = std::conditional_t<IsOneOfAttrV<typename S::elementType, int16_t, uint16_t>, half, void>;
     const Axis_ &major = Major_(dst.layout), &minor = Minor_(dst.layout);
     LoadData2DParamsV2 plan;
     plan.ifTranspose = transposes;
@@ -135,12 +144,13 @@ template <class D, class S> void LoadTiles_(const D& dst, const S& src)
     if constexpr (!transposes) {
         plan.mStep = minor.tiles;
         plan.kStep = major.tiles * dst.layout.batch.tiles;
-        LoadData(Basic_(dst), Basic_(src), plan);
+        LoadData(Basic_<Moved>(dst), Basic_<Moved>(src), plan);
     } else {
+        ExpectSquares_(c0 > 16 ? Minor_(src.layout).tiles * 16 % c0 == 0 : Major_(src.layout).tiles * c0 % 16 == 0);
         plan.mStep = c0 > 16 ? major.tiles * (c0 / 16) : Minor_(src.layout).tiles;
         plan.kStep = c0 > 16 ? Major_(src.layout).tiles : minor.tiles * 16 / c0;
         for (int64_t i = 0; i < dst.layout.batch.tiles; ++i) {
-            LoadData(Basic_(dst, i * dst.layout.batch.tileStep), Basic_(src, i * src.layout.batch.tileStep), plan);
+            LoadData(Basic_<Moved>(dst, i * dst.layout.batch.tileStep), Basic_<Moved>(src, i * src.layout.batch.tileStep), plan);
         }
     }
 }
@@ -165,6 +175,8 @@ template <class D, class S> void LoadRows_(const D& dst, const S& src)
     int64_t length = src.layout.column.tiles * (batched ? src.layout.row.tiles : 1);
     int64_t srcGap = from.tiles > 1 ? (from.tileStep - length) / c0 : 0;
     int64_t dstGap = from.tiles > 1 ? ((to.tileStep - length) / dstC0 + 1) / 2 * 2 : 0;
+    constexpr int64_t dstUnit = __is_same(GetMemLocation<D>, Location::BIAS) ? 2 * dstC0 : 4 * dstC0;
+    ExpectBlocks_(length % c0 == 0 && dst.layout.column.tiles * (batched ? dst.layout.row.tiles : 1) % dstUnit == 0);
     if constexpr (__is_same(GetMemLocation<D>, Location::BIAS)) {
         int64_t blocks = size == 4 ? (length + 15) / 16 * 2 : (length + c0 - 1) / c0;
         asc_copy_l12bt(reinterpret_cast<uint64_t>(dst.data.at), src.data.at, c0 != dstC0, from.tiles, blocks, srcGap, dstGap);
@@ -211,10 +223,45 @@ void Drain_(const FixpipeTrait_& trait, const FixpipeParams& params, const D& ds
     }
     using Out = Plain_<typename D::elementType>;
     using In = Plain_<typename S::elementType>;
+    plan.isDeduced_ = true;
+    if constexpr (!HasPattern_<S, NZLayoutPtn> || !HasPattern_<D, NZLayoutPtn, NDLayoutPtn, NDExtLayoutPtn, DNLayoutPtn, DNExtLayoutPtn>) ExpectPatterns_(false);
+    if (trait.roundMode == RoundMode::HYBRID) ExpectRounding_(__is_same(In, float) && __is_same(Out, hifloat8_t) && sizeof...(Scale) > 0);
+    if constexpr (format == CO2Layout::NZ) ExpectSplit_(trait.dualDstCtl != DUAL_DST_SPLIT_N);
+    if constexpr (format == CO2Layout::NZ && sizeof(Out) == 1) ExpectColumns_(plan.nSize % 32 == 0);
     plan.quantPre = QuantMode_<In, Out>(sizeof...(Scale) > 0, (IsAttrTensorV<Scale> || ...), trait.roundMode);
     if constexpr (sizeof...(Scale) == 1 && !(IsAttrTensorV<Scale> || ...)) plan.deqScalar = (scale, ...);
     if constexpr ((IsAttrTensorV<Scale> || ...)) Fixpipe<Out, In, config>(Basic_(dst), Basic_(src), Basic_(scale)..., plan);
     else Fixpipe<Out, In, config>(Basic_(dst), Basic_(src), plan);
+}
+
+// Whether a copy that is no `Fixpipe` takes this pair of layouts, and this pair of element types.
+template <class D, class S> constexpr bool TakesPatterns_()
+{
+    using To = GetMemLocation<D>;
+    if constexpr (__is_same(To, Location::L0A)) return HasPattern_<D, NZLayoutPtn> && HasPattern_<S, NZLayoutPtn, ZNLayoutPtn>;
+    else if constexpr (__is_same(To, Location::L0B)) return HasPattern_<D, ZNLayoutPtn> && HasPattern_<S, NZLayoutPtn, ZNLayoutPtn>;
+    else if constexpr (__is_same(To, Location::L0ScaleA)) return HasPattern_<D, ZZLayoutPtn> && HasPattern_<S, ZZLayoutPtn>;
+    else if constexpr (__is_same(To, Location::L0ScaleB)) return HasPattern_<D, NNLayoutPtn> && HasPattern_<S, NNLayoutPtn>;
+    else if constexpr (Std::is_one_of_v<To, Location::BIAS, Location::FIXBUF>) return IsPlain_<D> && IsPlain_<S>;
+    else if constexpr (!__is_same(To, Location::L1) || !__is_same(GetMemLocation<S>, Location::GM)) return true;
+    else if constexpr (IsPlain_<S>) return IsPlain_<D> || HasPattern_<D, NZLayoutPtn, ZNLayoutPtn>;
+    else if constexpr (HasPattern_<S, DNLayoutPtn, DNExtLayoutPtn>) return HasPattern_<D, NZLayoutPtn, ZNLayoutPtn>;
+    else if constexpr (HasPattern_<S, ScaleANDLayoutPtn, ScaleADNLayoutPtn>) return HasPattern_<D, ZZLayoutPtn>;
+    else if constexpr (HasPattern_<S, ScaleBNDLayoutPtn, ScaleBDNLayoutPtn>) return HasPattern_<D, NNLayoutPtn>;
+    else return HasPattern_<D, typename S::layoutType::Pattern_>;
+}
+template <class D, class S> constexpr bool TakesTypes_()
+{
+    using In = Plain_<typename S::elementType>;
+    using Out = Plain_<typename D::elementType>;
+    using To = typename D::layoutType::Pattern_;
+    if constexpr (__is_same(GetMemLocation<D>, Location::BIAS)) return __is_same(Out, std::conditional_t<__is_same(In, int32_t), In, float>);
+    else if constexpr (!__is_same(In, Out)) return false;
+    else if constexpr (__is_same(GetMemLocation<D>, Location::FIXBUF)) return __is_same(In, uint64_t);
+    else if constexpr (Std::is_one_of_v<To, ZZLayoutPtn, NNLayoutPtn>) return __is_same(In, fp8_e8m0_t);
+    else if constexpr (IsB4Type<In> && __is_same(To, ZNLayoutPtn)) return !Std::is_one_of_v<typename S::layoutType::Pattern_, NDLayoutPtn, NDExtLayoutPtn>;
+    else if constexpr (IsB4Type<In> && __is_same(To, NZLayoutPtn)) return !Std::is_one_of_v<typename S::layoutType::Pattern_, DNLayoutPtn, DNExtLayoutPtn>;
+    else return true;
 }
 
 // Operations. Kernels add their own, by specialising `CopyTraits` or `MmadTraits`.
@@ -233,14 +280,20 @@ template <class Operation, class Trait> struct CopyTraits<Operation, Trait> : Co
 template <class Operation> struct CopyTraits<Operation> : CopyTraits<Operation, DefaultTrait_<typename Operation::Trait_>> {};
 
 // `Core` is the only kind of core on which the copy does anything.
-template <int32_t Core, class Own> struct PlainCopy_ {
+template <int32_t Core, class Own, class From, class Into> struct PlainCopy_ {
     using Trait_ = NoTrait_;
     using With_ = Own;
     template <class Trait, const Trait& trait, class D, class S> static void Copy(const D& dst, const S& src)
     {
         using To = GetMemLocation<D>;
         if constexpr (g_coreType != Core) return;
-        else if constexpr (Std::is_one_of_v<To, Location::L0A, Location::L0B>) LoadTiles_(dst, src);
+        if constexpr (!__is_same(To, Into) || !__is_same(GetMemLocation<S>, From)) ExpectEnds_(false);
+        if constexpr (!TakesPatterns_<D, S>()) ExpectPatterns_(false);
+        if constexpr (!TakesTypes_<D, S>()) ExpectTypes_(false);
+        if constexpr (__is_same(From, Location::L1) && (D::layoutType::depth % 2 || S::layoutType::depth % 2)) {
+            ExpectBatches_(dst.layout.batch.tiles == src.layout.batch.tiles);
+        }
+        if constexpr (Std::is_one_of_v<To, Location::L0A, Location::L0B>) LoadTiles_(dst, src);
         else if constexpr (Std::is_one_of_v<To, Location::L0ScaleA, Location::L0ScaleB>) LoadScales_(dst, src);
         else if constexpr (Std::is_one_of_v<To, Location::BIAS, Location::FIXBUF>) LoadRows_(dst, src);
         else CopyMatrix_(dst, src);
@@ -265,40 +318,40 @@ template <class Trait> struct CopyTraits<FixpipeWith_, Trait> {
     }
 };
 
-struct CopyGM2L1 : PlainCopy_<AIC, CopyGM2L1> {};
+struct CopyGM2L1 : PlainCopy_<AIC, CopyGM2L1, Location::GM, Location::L1> {};
 using CopyGM2L1Trait = NoTrait_;
 using CopyGM2L1TraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyGM2UB : PlainCopy_<AIV, CopyGM2UB> {};
+struct CopyGM2UB : PlainCopy_<AIV, CopyGM2UB, Location::GM, Location::UB> {};
 using CopyGM2UBTrait = NoTrait_;
 using CopyGM2UBTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyUB2GM : PlainCopy_<AIV, CopyUB2GM> {};
+struct CopyUB2GM : PlainCopy_<AIV, CopyUB2GM, Location::UB, Location::GM> {};
 using CopyUB2GMTrait = NoTrait_;
 using CopyUB2GMTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyUB2L1 : PlainCopy_<AIV, CopyUB2L1> {};
+struct CopyUB2L1 : PlainCopy_<AIV, CopyUB2L1, Location::UB, Location::L1> {};
 using CopyUB2L1Trait = NoTrait_;
 using CopyUB2L1TraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyUB2UB : PlainCopy_<AIV, CopyUB2UB> {};
+struct CopyUB2UB : PlainCopy_<AIV, CopyUB2UB, Location::UB, Location::UB> {};
 using CopyUB2UBTrait = NoTrait_;
 using CopyUB2UBTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12UB : PlainCopy_<AIC, CopyL12UB> {};
+struct CopyL12UB : PlainCopy_<AIC, CopyL12UB, Location::L1, Location::UB> {};
 using CopyL12UBTrait = NoTrait_;
 using CopyL12UBTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12L0A : PlainCopy_<AIC, CopyL12L0A> {};
+struct CopyL12L0A : PlainCopy_<AIC, CopyL12L0A, Location::L1, Location::L0A> {};
 using CopyL12L0ATrait = NoTrait_;
 using CopyL12L0ATraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12L0B : PlainCopy_<AIC, CopyL12L0B> {};
+struct CopyL12L0B : PlainCopy_<AIC, CopyL12L0B, Location::L1, Location::L0B> {};
 using CopyL12L0BTrait = NoTrait_;
 using CopyL12L0BTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12L0ScaleA : PlainCopy_<AIC, CopyL12L0ScaleA> {};
+struct CopyL12L0ScaleA : PlainCopy_<AIC, CopyL12L0ScaleA, Location::L1, Location::L0ScaleA> {};
 using CopyL12L0ScaleATrait = NoTrait_;
 using CopyL12L0ScaleATraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12L0ScaleB : PlainCopy_<AIC, CopyL12L0ScaleB> {};
+struct CopyL12L0ScaleB : PlainCopy_<AIC, CopyL12L0ScaleB, Location::L1, Location::L0ScaleB> {};
 using CopyL12L0ScaleBTrait = NoTrait_;
 using CopyL12L0ScaleBTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12BT : PlainCopy_<AIC, CopyL12BT> {};
+struct CopyL12BT : PlainCopy_<AIC, CopyL12BT, Location::L1, Location::BIAS> {};
 using CopyL12BTTrait = NoTrait_;
 using CopyL12BTTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12FB : PlainCopy_<AIC, CopyL12FB> {};
+struct CopyL12FB : PlainCopy_<AIC, CopyL12FB, Location::L1, Location::FIXBUF> {};
 using CopyL12FBTrait = NoTrait_;
 using CopyL12FBTraitDefault = DefaultTrait_<NoTrait_>;
 struct CopyL0C2GM : FixpipeCopy_ {};
@@ -355,6 +408,9 @@ template <class Trait> struct MmadTraits<MmadOpWith, Trait> {
             plan.m = params.m;
             plan.n = params.n;
             plan.k = params.k;
+            constexpr bool takesVector = !Trait::value.disableGemv;
+            if constexpr (!HasPattern_<C, NZLayoutPtn> || !(takesVector || HasPattern_<A, NZLayoutPtn>) || !HasPattern_<B, ZNLayoutPtn> || !(IsPlain_<Bias> && ...)) ExpectOperands_(false);
+            ExpectSizes_(params.m <= GetTotalRowShape(a.layout) && params.n <= GetTotalColumnShape(b.layout) && (takesVector || params.k <= GetTotalColumnShape(a.layout)));
             plan.unitFlag = params.unitFlag;
             plan.disableGemv = Trait::value.disableGemv;
             plan.cmatrixSource = sizeof...(Bias) ? (__is_same(GetMemLocation<Bias>, Location::BIAS) || ...) : Trait::value.cmatrixSource;

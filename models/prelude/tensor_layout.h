@@ -8,9 +8,9 @@ namespace AscendC {
 template <class... Ts> using Shape = std::tuple<Ts...>;
 template <class... Ts> using Stride = std::tuple<Ts...>;
 template <class... Ts> using Coord = std::tuple<Ts...>;
-template <class... Ts> constexpr std::tuple<Ts...> MakeShape(Ts... items) { return std::tuple<Ts...>(items...); }
-template <class... Ts> constexpr std::tuple<Ts...> MakeStride(Ts... items) { return std::tuple<Ts...>(items...); }
-template <class... Ts> constexpr std::tuple<Ts...> MakeCoord(Ts... items) { return std::tuple<Ts...>(items...); }
+template <class... Ts> constexpr std::tuple<Ts...> MakeShape(Ts... items) { CheckShape_(items...); return std::tuple<Ts...>(items...); }
+template <class... Ts> constexpr std::tuple<Ts...> MakeStride(Ts... items) { CheckStride_(items...); return std::tuple<Ts...>(items...); }
+template <class... Ts> constexpr std::tuple<Ts...> MakeCoord(Ts... items) { CheckCoord_(items...); return std::tuple<Ts...>(items...); }
 }
 
 #if __NPU_ARCH__ == 3510
@@ -82,10 +82,14 @@ template <class T> constexpr size_t C0_ELEMENT = C0_SIZE<T> / sizeof(T);
 
 using AscendC::Shape, AscendC::Stride, AscendC::Coord;
 using AscendC::MakeShape, AscendC::MakeStride, AscendC::MakeCoord;
-template <class... Ts> constexpr std::tuple<Ts...> MakeTile(Ts... items) { return std::tuple<Ts...>(items...); }
+template <class... Ts> constexpr std::tuple<Ts...> Tuple_(Ts... items) { return std::tuple<Ts...>(items...); }
+template <class... Ts> constexpr std::tuple<Ts...> MakeTile(Ts... items) { return Tuple_(items...); }
+template <size_t Index, class T> constexpr bool HasItem_ = false;
+template <size_t Index, class... Ts> constexpr bool HasItem_<Index, std::tuple<Ts...>> = Index < sizeof...(Ts);
 template <size_t First, size_t... Rest, class T> constexpr auto Descend_(const T& items)
 {
-    if constexpr (sizeof...(Rest) == 0) return std::get<First>(items);
+    if constexpr (!HasItem_<First, T>) return (ExpectIndex_(false), items);
+    else if constexpr (sizeof...(Rest) == 0) return std::get<First>(items);
     else return Descend_<Rest...>(std::get<First>(items));
 }
 template <size_t... Path, class... Ts> constexpr auto Get(const std::tuple<Ts...>& items)
@@ -152,19 +156,19 @@ template <class Pattern, class Trait, bool Tiled, size_t Batches> struct MatrixL
     template <size_t... Path> constexpr auto Shape() const
     {
         if constexpr (Tiled) {
-            auto matrix = MakeShape(MakeShape(row.size, row.tiles), MakeShape(column.size, column.tiles));
+            auto matrix = Tuple_(Tuple_(row.size, row.tiles), Tuple_(column.size, column.tiles));
             return Te::Get<Path...>(Batched(group.tiles, batch.tiles, matrix));
         } else {
-            return Te::Get<Path...>(Batched(group.tiles, batch.tiles, MakeShape(row.tiles, column.tiles)));
+            return Te::Get<Path...>(Batched(group.tiles, batch.tiles, Tuple_(row.tiles, column.tiles)));
         }
     }
     template <size_t... Path> constexpr auto Stride() const
     {
         if constexpr (Tiled) {
-            auto matrix = MakeShape(MakeShape(row.step, row.tileStep), MakeShape(column.step, column.tileStep));
+            auto matrix = Tuple_(Tuple_(row.step, row.tileStep), Tuple_(column.step, column.tileStep));
             return Te::Get<Path...>(Batched(group.tileStep, batch.tileStep, matrix));
         } else {
-            auto matrix = MakeShape(row.tileStep, column.tileStep);
+            auto matrix = Tuple_(row.tileStep, column.tileStep);
             return Te::Get<Path...>(Batched(group.tileStep, batch.tileStep, matrix));
         }
     }
@@ -177,7 +181,8 @@ template <class Pattern, class Trait, bool Tiled, size_t Batches> struct MatrixL
     }
     template <class At> constexpr int64_t operator()(const At& at) const
     {
-        if constexpr (Batches == 0) return row.Offset(at.head) + column.Offset(at.tail.head);
+        if constexpr (!HasItem_<rank - 1, At> || HasItem_<rank, At>) return (ExpectRanks_(false), 0);
+        else if constexpr (Batches == 0) return row.Offset(at.head) + column.Offset(at.tail.head);
         else if constexpr (Batches == 1) return batch.Offset(at.head) + Matrix()(at.tail.head);
         else return group.Offset(at.head) + batch.Offset(at.tail.head) + Matrix()(at.tail.tail.head);
     }
@@ -214,8 +219,8 @@ template <class Pattern, class Trait, bool Tiled, size_t Batches> struct MatrixL
     template <class Items> static constexpr auto Batched(int64_t outer, int64_t inner, const Items& matrix)
     {
         if constexpr (Batches == 0) return matrix;
-        else if constexpr (Batches == 1) return MakeShape(inner, matrix);
-        else return MakeShape(outer, inner, matrix);
+        else if constexpr (Batches == 1) return Tuple_(inner, matrix);
+        else return Tuple_(outer, inner, matrix);
     }
 };
 template <class T> constexpr bool IsLayoutV = false;
@@ -241,6 +246,7 @@ template <class P, class Given = Std::ignore_t> constexpr auto MakeFrameLayout(i
     using Trait = typename TraitFor_<P, Given>::type;
     using Made = MatrixLayout<P, Trait, !Std::is_one_of_v<P, NDLayoutPtn, DNLayoutPtn>, 0>;
     constexpr int64_t c0 = Trait::C0_ELEMENT.value;
+    if constexpr (c0 != 2 && Std::is_one_of_v<P, NNLayoutPtn, ScaleANDLayoutPtn, ScaleADNLayoutPtn, ScaleBNDLayoutPtn>) ExpectPairs_(false);
     if constexpr (Std::is_one_of_v<P, NDLayoutPtn, NDExtLayoutPtn, ScaleANDLayoutPtn>) {
         return Made{{1, rows, 0, columns}, {1, columns, 0, 1}};
     } else if constexpr (Std::is_one_of_v<P, DNLayoutPtn, DNExtLayoutPtn, ScaleBDNLayoutPtn>) {
@@ -291,6 +297,7 @@ template <class P, class Trait, class First, class Second, class... Rest, class 
 constexpr auto MakePatternLayout(const std::tuple<First, Second, Rest...>& shape, const D& stride)
 {
     constexpr size_t batches = sizeof...(Rest) ? 2 : !Std::is_tuple_v<First> && Std::is_tuple_v<Second>;
+    if constexpr (NestingDepthV<std::tuple<First, Second, Rest...>> != NestingDepthV<D>) ExpectRanks_(false);
     using Plain = MatrixLayout<P, Trait, false, batches>;
     auto sizes = Plain::Within(shape);
     auto steps = Plain::Within(stride);
@@ -324,6 +331,12 @@ template <class... Ss, class D> constexpr auto MakeLayout(const std::tuple<Ss...
     return MakePatternLayout<typename PatternOf_<D>::type, LayoutTraitDefault<>>(shape, stride);
 }
 
+template <class R, class C> constexpr auto MakeLayout(const std::tuple<R, C>& shape)
+{
+    if constexpr (NestingDepthV<std::tuple<R, C>> != 2) return UnmodelledLayout(shape);
+    else return MakeLayout(shape, Tuple_(shape.tail.head, _1{}));
+}
+
 enum class AttrInfo : uint8_t { Shape, Stride, Row, Column };
 template <AttrInfo What, AttrInfo Which, size_t Level = 1, class L> constexpr int64_t GetElement(const L& layout)
 {
@@ -337,8 +350,44 @@ template <size_t... Path, class L> constexpr auto GetShape(const L& layout) { re
 template <size_t... Path, class L> constexpr auto GetStride(const L& layout) { return layout.template Stride<Path...>(); }
 template <class L> constexpr auto RemoveBatchDim(const L& layout) { return layout.template Matrix<1>(); }
 template <class At, class L> constexpr int64_t Crd2Idx(const At& at, const L& layout) { return layout(at); }
-template <class P, class T, bool Tiled, size_t B> constexpr int64_t Size(const MatrixLayout<P, T, Tiled, B>& layout) { return layout.Size(); }
-template <class P, class T, bool Tiled, size_t B> constexpr int64_t Capacity(const MatrixLayout<P, T, Tiled, B>& layout) { return layout.Capacity(); }
+
+// These work on nested tuples, so that `Path` can choose a part of the layout.
+template <class S> constexpr int64_t Product_(const S& shape)
+{
+    if constexpr (!Std::is_tuple_v<S>) return shape;
+    else if constexpr (!HasItem_<0, S>) return 1;
+    else return Product_(shape.head) * Product_(shape.tail);
+}
+template <class S, class D> constexpr int64_t LastOffset_(const S& shape, const D& stride)
+{
+    if constexpr (!Std::is_tuple_v<S>) return (int64_t(shape) - 1) * int64_t(stride);
+    else if constexpr (!HasItem_<0, S>) return 0;
+    else return LastOffset_(shape.head, stride.head) + LastOffset_(shape.tail, stride.tail);
+}
+template <class S, class D> constexpr int64_t Reach_(const S& shape, const D& stride)
+{
+    if constexpr (!Std::is_tuple_v<S>) return int64_t(shape) * int64_t(stride);
+    else if constexpr (!HasItem_<0, S>) return 0;
+    else return std::max(Reach_(shape.head, stride.head), Reach_(shape.tail, stride.tail));
+}
+template <size_t... Path, class P, class T, bool Tiled, size_t B> constexpr int64_t Size(const MatrixLayout<P, T, Tiled, B>& layout)
+{
+    if constexpr (sizeof...(Path) == 0) return layout.Size();
+    else return Product_(GetShape<Path...>(layout));
+}
+template <size_t... Path, class P, class T, bool Tiled, size_t B> constexpr int64_t Capacity(const MatrixLayout<P, T, Tiled, B>& layout)
+{
+    if constexpr (sizeof...(Path) == 0) return layout.Capacity();
+    else return Reach_(GetShape<Path...>(layout), GetStride<Path...>(layout));
+}
+template <size_t... Path, class L> constexpr int64_t Cosize(const L& layout) { return LastOffset_(GetShape<Path...>(layout), GetStride<Path...>(layout)) + 1; }
+template <size_t... Path, class L> constexpr int64_t Coshape(const L& layout) { return Cosize<Path...>(layout); }
+template <size_t... Path, class L> constexpr size_t Rank(const L& layout)
+{
+    using Part = decltype(GetShape<Path...>(layout));
+    if constexpr (Std::is_tuple_v<Part>) return std::tuple_size<Part>::value;
+    else return 1;
+}
 
 // Pointers and tensors
 
@@ -419,8 +468,11 @@ auto Slice(const LayoutTensor<Where, T, L>& tensor, const At& at, const Extent& 
 template <size_t... Axes, class X> auto Squeeze(const X& x)
 {
     if constexpr (((Axes >= sizeof...(Axes)) || ...)) return UnmodelledLayout(x);
-    else if constexpr (IsLayoutV<X>) return x.template Matrix<sizeof...(Axes)>();
-    else return MakeTensor(x.data, x.layout.template Matrix<sizeof...(Axes)>());
+    else if constexpr (!IsLayoutV<X>) return MakeTensor(x.data, Squeeze<Axes...>(x.layout));
+    else {
+        ExpectUnit_(((Product_(GetShape<Axes>(x)) == 1) && ...));
+        return x.template Matrix<sizeof...(Axes)>();
+    }
 }
 
 }

@@ -138,7 +138,7 @@ def test_matmul_objects_are_counted_and_the_cube_only_serves(events):
     ],
 )
 def test_cube_footprints(events, call, role, runs):
-    found = events(CUBE + call, type="AIC_ONLY")
+    found = events(CUBE + call, "3510" if "V2{" in call else "2201", "AIC_ONLY")
     assert (found.runs(role), found.broken) == (runs, [])
 
 

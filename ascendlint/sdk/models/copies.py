@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ascendlint.events import terms
@@ -10,12 +11,32 @@ from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes, scratch
-from ascendlint.sdk.operands import BLOCK, GLOBAL, Operand, pointee, tensor_part
-from ascendlint.specialise.values import VOID, Object
+from ascendlint.sdk.operands import BLOCK, GLOBAL, Operand, tensor_part
+from ascendlint.specialise.values import Value
 
-_UNSET_PAD = 0xFFFF
-_MOST_SLICED_AXES = 8
-_SPLIT = "split the copy into several"
+SPLIT = "split the copy into several"
+# A copy of the C API names its route: `asc_copy_l12l0a` goes from L1 to L0A.
+_NAMED_ROUTE = re.compile(r"asc_\w*copy_(gm|ub|l1|l0c)2(gm|ub|l1|l0[abc]|bt|fb)(?!\w*_mx)")
+
+
+def advise(a: Arguments, rule: str, holds: Term, message: str, value: Term = 0) -> None:
+    """A restriction that only a page states. It is a warning, and only constants are held to it."""
+    if holds == 0:
+        a.require(rule, 0, message, value, is_warning=True)
+
+
+def advise_within(a: Arguments, rule: str, name: str, value: Term, lo: int, hi: int) -> None:
+    if isinstance(value, int):
+        message = f"`{name}` of {a.call.name} is {{value}}, outside {lo}..{hi}"
+        advise(a, rule, int(lo <= value <= hi), message, value)
+
+
+def _has_trait(value: Value) -> bool | None:
+    """Whether a tensor's elements are wrapped in `TensorTrait`. None for a pointer."""
+    tensor = tensor_part(value)
+    if tensor is None:
+        return None
+    return getattr(tensor.type.arguments[0], "qualified", "") == "AscendC::TensorTrait"
 
 
 class Transfer:
@@ -34,6 +55,26 @@ class Transfer:
                 arch = a.machine.target.arch
                 message = f"{arch} cannot copy from {self.src.memory} to {self.dst.memory}"
                 a.require(rules.ROUTE, 0, message)
+        elif self.src.memory and self.dst.memory:
+            self._require_own_route()
+        if {_has_trait(a.value("dst")), _has_trait(a.value("src"))} == {True, False}:
+            message = f"{a.call.name} cannot mix tensors with and without TensorTrait"
+            advise(a, rules.ELEMENT_TYPE, 0, message)
+
+    def _require_own_route(self) -> None:
+        """The chip has the route, but each form of a call serves only some of the chip's routes."""
+        a = self.a
+        served = a.row.get("serves", self.route)
+        if named := _NAMED_ROUTE.match(a.written):
+            served = ">".join(named.groups()).upper()
+        if self.route not in served.split():
+            source, destination = self.src.memory, self.dst.memory
+            message = f"this form of {a.call.name} does not copy from {source} to {destination}"
+            advise(a, rules.ROUTE, 0, message)
+        kernel_type, wanted = a.machine.task_type, a.row.get("kernel_types")
+        if wanted and kernel_type and kernel_type not in wanted.split():
+            message = f"{a.call.name} is not supported in a kernel of type {kernel_type}"
+            advise(a, rules.UNSUPPORTED, 0, message)
 
     def _memory(self, role: str, end: Operand) -> str:
         """For a tensor with no address, the memory that its type suggests."""
@@ -60,7 +101,7 @@ class Transfer:
             modes.require_atomic_type(a, self.dst.element)
         if params.get("form") in ("nd2nz", "dn2nz", "nz2nd", "nddma") or "loop" in params:
             require_no_self_overlap(a, dst, params.get("atomic", 0))
-        if self.route == "UB>L1" and a.machine.target.arch == "2201" and a.machine.core == "aiv":
+        if self.route == "UB>L1" and a.facts("copy").get("l1_by_gm") and a.machine.core == "aiv":
             a.hidden(["V>MTE3"])  # It goes through GM, and the cube core brings it into L1.
         a.emit(family, self.pipe, (src,), (dst,), params)
 
@@ -100,6 +141,16 @@ def _bursts(count: Term, pitch: Term) -> tuple[Dim, ...]:
     return () if count == 1 else (Dim(count, pitch),)
 
 
+def _require_room(copy: Transfer, least: Term) -> None:
+    """For a copy into BT or FB whose exact size is not known: it writes at least this much."""
+    a, dst = copy.a, copy.dst
+    if memory := a.machine.target.memories.get(dst.memory):
+        end = terms.add(dst.place.address, least)
+        size = a.facts("memories")[dst.memory].get("allocatable", memory.size)
+        message = f"{a.call.name} writes up to byte {{value}} of {dst.memory}, which has {size}"
+        advise(a, rules.BOUNDS, terms.le(end, size), message, end)
+
+
 def counted(a: Arguments) -> None:
     copy = Transfer(a)
     count = a.integer("count")
@@ -110,12 +161,14 @@ def counted(a: Arguments) -> None:
     a.require(rules.PARTIAL_BLOCK, terms.eq(terms.mod(size, BLOCK), 0), message, size, help)
     params = {"form": "count", "count": count, "bytes": size, "blockCount": 1, "blockLen": moved}
     exact = copy.dst.memory not in ("BT", "FB")
+    if not exact:
+        _require_room(copy, moved)
     copy.emit_looped(copy.side(copy.src, moved), copy.side(copy.dst, moved, exact=exact), params)
 
 
 def _block_count(a: Arguments) -> Term:
     count = a.integer("blockCount")
-    a.within(rules.BLOCK_COUNT, "blockCount", count, 0, a.facts("copy")["most_blocks"], help=_SPLIT)
+    a.within(rules.BLOCK_COUNT, "blockCount", count, 0, a.facts("copy")["most_blocks"], help=SPLIT)
     return count
 
 
@@ -137,6 +190,7 @@ def blocks(a: Arguments) -> None:
     src = copy.side(copy.src, width, *_bursts(count, src_pitch), exact=unit == BLOCK)
     dst = copy.side(copy.dst, width, *_bursts(count, dst_pitch))
     if copy.dst.memory == "BT" and copy.dst.bits != copy.src.bits:
+        _require_room(copy, terms.mul(count, width))
         dst = copy.rest(copy.dst)
     copy.emit_looped(src, dst, params)
 
@@ -166,7 +220,7 @@ def padded(a: Arguments) -> None:
     count, length = _block_count(a), a.integer("blockLen")
     is_idle = terms.either(terms.eq(count, 0), terms.eq(length, 0))
     most = a.facts("copy")["most_block_bytes"]
-    a.within(rules.BLOCK_LENGTH, "blockLen", length, 0, most, is_idle, _SPLIT)
+    a.within(rules.BLOCK_LENGTH, "blockLen", length, 0, most, is_idle, SPLIT)
     whole = terms.either(is_idle, terms.eq(terms.mod(length, local.element_bytes), 0))
     message = f"`blockLen` is {{value}} bytes, not a whole number of {local.element.name} elements"
     a.require(rules.PARTIAL_ELEMENT, whole, message, length, "blockLen counts bytes, not elements")
@@ -217,12 +271,14 @@ def to_nz(a: Arguments) -> None:
     p = a.integers("nValue dValue srcDValue dstNzC0Stride dstNzNStride dstNzMatrixStride")
     rows, columns = p["nValue"], p["dValue"]
     is_idle = terms.any_of([terms.eq(size, 0) for size in (matrices, rows, columns)])
-    a.within(rules.ND2NZ, "dnNum" if is_dn else "ndNum", matrices, 0, 4095, is_idle, _SPLIT)
-    a.within(rules.ND2NZ, "nValue", rows, 0, 16384, is_idle, _SPLIT)
+    a.within(rules.ND2NZ, "dnNum" if is_dn else "ndNum", matrices, 0, 4095, is_idle, SPLIT)
+    a.within(rules.ND2NZ, "nValue", rows, 0, 16384, is_idle, SPLIT)
     size = copy.src.element_bytes  # Four-bit types are counted in pairs.
     panels = terms.ceil_div(terms.mul(columns, size), BLOCK)
+    is_small = a.condition("smallC0")  # Blocks are narrower then, and both strides are ignored.
     for name, times in (("dstNzC0Stride", panels), ("dstNzNStride", rows)):
-        a.within(rules.ND2NZ, name, p[name], 1, 16384, terms.either(is_idle, terms.le(times, 1)))
+        unused = terms.any_of((is_idle, is_small, terms.le(times, 1)))
+        a.within(rules.ND2NZ, name, p[name], 1, 16384, unused)
     run, lines = (rows, columns) if is_dn else (columns, rows)
     src = copy.side(
         copy.src,
@@ -236,8 +292,7 @@ def to_nz(a: Arguments) -> None:
         Dim(rows, terms.mul(p["dstNzNStride"], BLOCK)),
         Dim(panels, terms.mul(p["dstNzC0Stride"], BLOCK)),
         Dim(matrices, terms.mul(p["dstNzMatrixStride"], size)),
-        exact=not a.switch(False)
-        and a.condition("smallC0") == 0,  # With a small C0, blocks are narrower.
+        exact=is_small == 0,
     )
     params = {**p, "form": "dn2nz" if is_dn else "nd2nz", "ndNum": matrices}
     params["srcNdMatrixStride"] = matrix_stride
@@ -250,7 +305,7 @@ def from_nz(a: Arguments) -> None:
     copy = Transfer(a)
     p = a.integers("ndNum nValue dValue srcNdMatrixStride srcNStride dstDStride dstNdMatrixStride")
     size = copy.src.element_bytes
-    a.within(rules.ND2NZ, "ndNum", p["ndNum"], 0, 4095, help=_SPLIT)
+    a.within(rules.ND2NZ, "ndNum", p["ndNum"], 0, 4095, help=SPLIT)
     for name, most in (("nValue", 8192), ("dValue", 8192), ("srcNStride", 4096)):
         a.within(rules.ND2NZ, name, p[name], 0, most)
     message = "`dValue` is {value}: the columns after the last multiple of 16 are not copied"
@@ -268,52 +323,6 @@ def from_nz(a: Arguments) -> None:
         Dim(p["ndNum"], terms.mul(p["dstNdMatrixStride"], size)),
     )
     copy.emit(src, dst, {**p, "form": "nz2nd"})
-
-
-def many_dimensions(a: Arguments) -> None:
-    """NDDMA: up to five loops, each with its own pitches and pads, all in elements."""
-    copy = Transfer(a)
-    machine, struct = a.machine, a.structs()[0]
-    rank = machine.integer(struct.type.arguments[1])
-    assert isinstance(rank, int)
-    loops = struct.field("loopInfo")
-    sizes, src_strides, dst_strides, lefts, rights = (
-        a.items(machine.member(loops, name), rank)
-        for name in ("loopSize", "loopSrcStride", "loopDstStride", "loopLpSize", "loopRpSize")
-    )
-    if isinstance(config := pointee(a.find("config") or VOID), Object):
-        left, right = (machine.integer(config.field(n)) for n in ("loopLpSize", "loopRpSize"))
-        lefts = lefts if left == _UNSET_PAD else [left] * rank
-        rights = rights if right == _UNSET_PAD else [right] * rank
-    size = copy.src.element_bytes
-    src_dims, dst_dims = [], []
-    for axis in range(rank):
-        a.within(rules.NDDMA, f"loopSize[{axis}]", sizes[axis], 0, (1 << 20) - 1, help=_SPLIT)
-        times = terms.total((lefts[axis], sizes[axis], rights[axis]))
-        name = f"loopDstStride[{axis}]"
-        a.within(rules.NDDMA, name, dst_strides[axis], 0, (1 << 20) - 1, terms.le(times, 1))
-        src_dims.append(Dim(sizes[axis], terms.mul(src_strides[axis], size)))
-        dst_dims.append(Dim(times, terms.mul(dst_strides[axis], size)))
-    params = {"form": "nddma", "sizes": tuple(sizes), "constantValue": a.number("constantValue")}
-    params.update(srcStrides=tuple(src_strides), dstStrides=tuple(dst_strides))
-    params.update(leftPads=tuple(lefts), rightPads=tuple(rights))
-    dst = copy.dst.region(size, *dst_dims, alignment=size)  # Its page asks for no more.
-    copy.emit(copy.side(copy.src, size, *src_dims), dst, params)
-
-
-def sliced(a: Arguments) -> None:
-    """A copy of slices. Its conditions are checked, but its footprint is not worked out."""
-    rank = a.constant("rank")
-    a.within(rules.ARGUMENT, "dimValue", rank, 1, _MOST_SLICED_AXES)
-    for axis in range(min(rank, _MOST_SLICED_AXES)):
-        lengths = []
-        for side in ("src", "dst"):
-            info = a.item(a.value(f"{side}Slices"), axis)
-            lengths.append(a.machine.integer(a.machine.member(info, "burstLen")))
-        is_right = terms.both(terms.eq(*lengths), terms.eq(lengths[0], 1) if axis else 1)
-        message = "`burstLen` must be equal in both slices, and 1 on every axis but the first"
-        a.require(rules.ARGUMENT, is_right, message, is_warning=True)
-    roughly(a)
 
 
 def roughly(a: Arguments) -> None:

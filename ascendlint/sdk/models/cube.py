@@ -1,4 +1,4 @@
-"""The cube unit: loads into L0, `Mmad`, `Fixpipe` and fills."""
+"""The cube unit: loads into L0, `Mmad` and fills."""
 
 from __future__ import annotations
 
@@ -7,32 +7,13 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim, Region
-from ascendlint.sdk import operands, rules
+from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes
-from ascendlint.sdk.models.copies import Transfer, require_no_self_overlap
-from ascendlint.sdk.operands import BLOCK, Operand, pointee
-from ascendlint.specialise.values import VOID, Object
+from ascendlint.sdk.models.copies import Transfer
+from ascendlint.sdk.operands import BLOCK, Operand
 
 FRACTAL = 512  # Bytes: sixteen rows of one block.
-_LAYOUTS = {"NZ": "NZ", "ROW_MAJOR": "ND", "COLUMN_MAJOR": "DN"}
-_MOST = 4095
-# The types that each `quantPre` converts between. A leading V takes the scales from a tensor.
-_CONVERSIONS = {
-    "NoQuant": "float>float int32_t>int32_t",
-    "F322F16": "float>half",
-    "F322BF16": "float>bfloat16_t",
-    "DEQF16": "int32_t>half",
-    "REQ8": "int32_t>int8_t int32_t>uint8_t",
-    "QF322B8_PRE": "float>int8_t float>uint8_t",
-    "QF322F16_PRE": "float>half",
-    "QF322BF16_PRE": "float>bfloat16_t",
-    "QF322F32_PRE": "float>float",
-    "QS322BF16_PRE": "int32_t>bfloat16_t",
-    "QF322FP8_PRE": "float>fp8_e4m3fn_t",
-    "QF322HIF8_PRE": "float>hifloat8_t",
-    "QF322HIF8_PRE_HYBRID": "float>hifloat8_t",
-}
+MOST_SIZE = 4095
 
 
 def _fractals(copy: Transfer, end: Operand, width: Term, *dims: Dim, at: Term = 0) -> Region:
@@ -119,6 +100,16 @@ def load_transposed(a: Arguments) -> None:
     copy.emit(src, dst, {**p, "form": "transpose"}, "cube")
 
 
+def load_sparse(a: Arguments) -> None:
+    """Adjacent fractals of weights, each with a quarter as many bytes of indices."""
+    copy = _load(a)
+    first, count = a.integer("startIndex"), a.integer("repeatTimes")
+    indices = a.tensor("index").region(terms.mul(count, FRACTAL // 4), alignment=BLOCK)
+    reads = (_fractals(copy, copy.src, count, at=first), indices)
+    writes = (_fractals(copy, copy.dst, count),)
+    a.emit("cube", copy.pipe, reads, writes, {"form": "3d", "route": copy.route})
+
+
 def load_roughly(a: Arguments) -> None:
     """The first fractal is sure to be touched; how much more is not worked out."""
     copy = _load(a)
@@ -135,7 +126,7 @@ def _matrix(a: Arguments, tensor: Operand, rows: Term, depth: Term, exact: bool)
     return tensor.region(size, alignment=a.alignment(tensor), exact=exact)
 
 
-def _unit_flag(a: Arguments) -> Term:
+def unit_flag(a: Arguments) -> Term:
     """Only 2 and 3 switch the mechanism on."""
     flag = a.integer("unitFlag", 0)
     is_on = terms.both(terms.ge(flag, 2), terms.le(flag, 3))
@@ -147,13 +138,14 @@ def _unit_flag(a: Arguments) -> Term:
 def _require_product_types(a: Arguments, dst: Operand, left: Operand, right: Operand) -> None:
     allowed = a.facts("cube").get("products", "").split()
     found = f"{left.element.name}*{right.element.name}>{dst.element.name}"
-    is_mx = a.facts("registers") and found.startswith(("mx_", "fp4"))  # It is `MmadMx` then.
-    if allowed and a.name == "Mmad" and dst.is_tensor and not is_mx and found not in allowed:
+    is_mx = a.facts("cube").get("has_mx") and found.startswith(("mx_", "fp4"))  # As `MmadMx`.
+    is_typed = dst.is_tensor or (a.written == "asc_mmad" and "void" not in found)
+    if allowed and a.name == "Mmad" and is_typed and not is_mx and found not in allowed:
         message = (
             f"Mmad cannot multiply {left.element.name} by {right.element.name} "
             f"into {dst.element.name} on {a.machine.target.arch}"
         )
-        a.require(rules.ELEMENT_TYPE, 0, message)
+        a.require(rules.ELEMENT_TYPE, 0, message, is_warning=not dst.is_tensor)
 
 
 def multiply(a: Arguments) -> None:
@@ -163,7 +155,7 @@ def multiply(a: Arguments) -> None:
     _require_product_types(a, dst, left, right)
     p: dict[str, Any] = a.integers("m n k")
     for name, size in p.items():
-        a.within(rules.MATRIX_SIZE, name, size, 0, _MOST)
+        a.within(rules.MATRIX_SIZE, name, size, 0, MOST_SIZE)
     m, n, k = p["m"], p["n"], p["k"]
     if a.name == "MmadMx":
         message = "`k` of MmadMx is {value}; it must be a multiple of 64"
@@ -194,114 +186,7 @@ def multiply(a: Arguments) -> None:
         reads.append(bias.region(terms.mul(n, 4), exact=bias.memory == "BT"))
     if p["init"] != 1:
         reads.append(written._replace(width=terms.ite(p["init"], 0, written.width), role="acc"))
-    a.emit("cube", "M", reads, (written,), {**p, "unitFlag": _unit_flag(a)})
-
-
-def _layout(a: Arguments) -> str:
-    if a.find("nz2ndEn") is not None:
-        return "DN" if a.integer("nz2dnEn", 0) == 1 else "NZ" if a.integer("nz2ndEn") == 0 else "ND"
-    config = pointee(a.find("config") or VOID)
-    if isinstance(config, Object):
-        return _LAYOUTS[operands.enum_name(config.field("format"))]
-    return "ND"
-
-
-def _batches(a: Arguments, layout: str) -> tuple[Term, Term, Term]:
-    """How many matrices, their pitch in L0C in rows, and in the destination in elements."""
-    inner = next((s.fields["params"] for s in a.structs() if "params" in s.fields), None)
-    if layout == "NZ":
-        return 1, 0, 0
-    if isinstance(inner, Object):
-        count, source, destination = (a.machine.integer(f) for f in list(inner.fields.values())[:3])
-        return count, source, destination
-    names = ("ndNum", "srcNdStride", "dstNdStride")
-    count, source, destination = (a.integer(name, modes.get(a.machine, name)) for name in names)
-    is_kept = a.find("ndNum") is None
-    rows = 1 if is_kept and a.facts("registers") else 16
-    return terms.maximum(count, 1) if is_kept else count, terms.mul(source, rows), destination
-
-
-def _require_conversion(a: Arguments, src: Operand, dst: Operand, layout: str) -> None:
-    """`quantPre` is not deduced from the types, and nothing checks it in a release build."""
-    mode = a.enum("quantPre")
-    pairs = _CONVERSIONS.get(mode.removeprefix("V"))
-    if not (src.is_tensor and dst.is_tensor):
-        return
-    if pairs is not None and f"{src.element.name}>{dst.element.name}" not in pairs.split():
-        message = (
-            f"`quantPre` is {mode}, which does not turn {src.element.name} into {dst.element.name}"
-        )
-        a.require(rules.ELEMENT_TYPE, 0, message, help="set `quantPre` to match the two types")
-    splits = a.condition("isChannelSplit")
-    if layout == "NZ":
-        unit, columns = terms.ite(splits, 8, 16), a.integer("nSize")
-        message = "`nSize` is {value}; in the NZ format it must be a multiple of 16"
-        a.require(
-            rules.MATRIX_SIZE, terms.eq(terms.mod(columns, unit), 0), message, columns, "", True
-        )
-    if layout != "NZ" or dst.element.name != "float":
-        message = "`isChannelSplit` is only for a float result in the NZ format"
-        a.require(rules.ARGUMENT, terms.negate(splits), message, is_warning=True)
-
-
-def fixpipe(a: Arguments) -> None:
-    copy = Transfer(a, "L0C")
-    dst, src = copy.dst, copy.src
-    a.require_memory(src, "L0C")
-    p: dict[str, Any] = a.integers("nSize mSize srcStride dstStride")
-    columns, rows, stride = p["nSize"], p["mSize"], p["dstStride"]
-    a.within(rules.MATRIX_SIZE, "nSize", columns, 0, _MOST)
-    layout = p["layout"] = p["format"] = _layout(a)
-    count, src_pitch, dst_pitch = _batches(a, layout)
-    line = 16 * src.element_bytes
-    panels = terms.ceil_div(columns, 16)
-    reads = [
-        copy.side(
-            src,
-            terms.mul(rows, line),
-            Dim(panels, terms.mul(p["srcStride"], line)),
-            Dim(count, terms.mul(src_pitch, line)),
-        )
-    ]
-    if a.is_memory("quant"):
-        reads.append(a.tensor("quant").region(terms.mul(columns, 8), exact=False))
-    if layout == "NZ":
-        in_elements = any("params" in s.fields for s in a.structs()) or (
-            a.facts("registers") and not a.structs()
-        )
-        pitch = dst.bytes(stride) if in_elements else terms.mul(stride, BLOCK)
-        is_plain = dst.bits >= 16 and a.condition("isChannelSplit") == 0
-        written = copy.side(dst, dst.bytes(terms.mul(rows, 16)), Dim(panels, pitch))
-        written = written if is_plain else copy.rest(dst)
-    else:
-        run, lines = (columns, rows) if layout == "ND" else (rows, columns)
-        steps = (Dim(lines, dst.bytes(stride)), Dim(count, dst.bytes(dst_pitch)))
-        written = copy.side(dst, dst.bytes(run), *steps)
-    p.update(unitFlag=_unit_flag(a), route=copy.route)
-    if dst.memory == "UB":
-        p.update(dualDstCtl=a.integer("dualDstCtl", 0), subBlockId=a.integer("subBlockId", 0))
-        for mode, name, unit in ((1, "mSize", 2), (2, "nSize", 32)):
-            is_even = terms.either(
-                terms.ne(p["dualDstCtl"], mode), terms.eq(terms.mod(p[name], unit), 0)
-            )
-            message = f"`{name}` is {{value}}; for two cores it must be a multiple of {unit}"
-            a.require(rules.MATRIX_SIZE, is_even, message, p[name], is_warning=True)
-        if p["dualDstCtl"] != 0:  # Each vector core gets half.
-            written = copy.rest(dst)
-    if dst.memory == "GM":
-        modes.with_atomic(a.machine, p)
-        modes.require_atomic_type(a, dst.element)
-    _require_conversion(a, src, dst, layout)
-    if layout != "NZ" or a.structs():
-        require_no_self_overlap(a, written, p.get("atomic", 0))
-    a.emit("cube", copy.pipe, reads, (written,), p)
-
-
-def fixpipe_roughly(a: Arguments) -> None:
-    """The form with bursts, which the documentation no longer describes."""
-    copy = Transfer(a, "L0C")
-    params = {"unitFlag": a.integer("unitFlag"), "layout": ""}
-    copy.emit(copy.rest(copy.src), copy.rest(copy.dst), params, "cube")
+    a.emit("cube", "M", reads, (written,), {**p, "unitFlag": unit_flag(a)})
 
 
 def fill(a: Arguments) -> None:

@@ -24,6 +24,17 @@ def unknown_form(a: Arguments) -> None:
     refuse(a.call)
 
 
+def check_tuple(a: Arguments) -> None:
+    """The constants given to `MakeShape` must be positive, and the others' not negative."""
+    kind = a.written.removeprefix("Check").removesuffix("_")
+    least = int(kind == "Shape")
+    for item in map(a.machine.load, a.call.arguments):
+        if isinstance(item, Int) and isinstance(item.term, int) and item.term < least:
+            message = f"an argument of Make{kind} is {{value}}; it must be at least {least}"
+            a.require(rules.ARGUMENT, 0, message, item.term, is_warning=True)
+    a.check()
+
+
 def constructor(qualified: str) -> Native | None:
     name = qualified.removeprefix("AscendC::")
     orders = tables.constructors().get(name) if name != qualified else None
