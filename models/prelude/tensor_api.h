@@ -130,6 +130,22 @@ template <class D, class S> void CopyMatrix_(const D& dst, const S& src)
     else CopyAlike_(dst, src);
 }
 
+template <class Where, class T, class P> auto AsMatrix_(const LayoutTensor<Where, T, ImageLayout<P>>& tensor)
+{
+    return MakeTensor(tensor.data, tensor.layout.matrix);
+}
+template <class D, class S> void CopyImage_(const D& dst, const S& src)
+{
+    if constexpr (!IsImage_<typename D::layoutType> || !IsImage_<typename S::layoutType> || D::rank != 5) {
+        ExpectPatterns_(false);
+    } else {
+        const auto &to = dst.layout, &from = src.layout;
+        ExpectImages_((S::rank == 5 || from.images == 1) && to.images == from.images && to.height == from.height && to.width == from.width
+                      && GetTotalColumnShape(to.matrix) == GetTotalColumnShape(from.matrix));
+        CopyMatrix_(AsMatrix_(dst), AsMatrix_(src));
+    }
+}
+
 // From L1 to L0A or L0B. Unlike patterns transpose each tile.
 template <class D, class S> void LoadTiles_(const D& dst, const S& src)
 {
@@ -234,6 +250,15 @@ void Drain_(const FixpipeTrait_& trait, const FixpipeParams& params, const D& ds
     else Fixpipe<Out, In, config>(Basic_(dst), Basic_(src), plan);
 }
 
+template <class Where, class T, class P, class S, class... Scale>
+void Drain_(const FixpipeTrait_& trait, const FixpipeParams& params, const LayoutTensor<Where, T, ImageLayout<P>>& dst, const S& src, const Scale&... scale)
+{
+    int64_t pixels = dst.layout.height * dst.layout.width, channels = GetTotalColumnShape(dst.layout.matrix);
+    ExpectImages_(dst.layout.images == 1 && src.layout.row.tiles == (pixels + 15) / 16 && src.layout.column.tiles == (channels + 15) / 16);
+    if constexpr (sizeof...(Scale) > 0 && !__is_same(P, NC1HWC0LayoutPtn)) ExpectPatterns_(false);
+    Drain_(trait, params, AsMatrix_(dst), src, scale...);
+}
+
 // Whether a copy that is no `Fixpipe` takes this pair of layouts, and this pair of element types.
 template <class D, class S> constexpr bool TakesPatterns_()
 {
@@ -287,9 +312,11 @@ template <int32_t Core, class Own, class From, class Into> struct PlainCopy_ {
     {
         using To = GetMemLocation<D>;
         if constexpr (g_coreType != Core) return;
+        if constexpr (!IsAttrTensorV<D> || !IsAttrTensorV<S>) return UnmodelledLayout(dst, src);
         if constexpr (!__is_same(To, Into) || !__is_same(GetMemLocation<S>, From)) ExpectEnds_(false);
-        if constexpr (!TakesPatterns_<D, S>()) ExpectPatterns_(false);
         if constexpr (!TakesTypes_<D, S>()) ExpectTypes_(false);
+        if constexpr (IsImage_<typename D::layoutType> || IsImage_<typename S::layoutType>) return CopyImage_(dst, src);
+        if constexpr (!TakesPatterns_<D, S>()) ExpectPatterns_(false);
         if constexpr (__is_same(From, Location::L1) && (D::layoutType::depth % 2 || S::layoutType::depth % 2)) {
             ExpectBatches_(dst.layout.batch.tiles == src.layout.batch.tiles);
         }
@@ -336,7 +363,36 @@ using CopyUB2UBTraitDefault = DefaultTrait_<NoTrait_>;
 struct CopyL12UB : PlainCopy_<AIC, CopyL12UB, Location::L1, Location::UB> {};
 using CopyL12UBTrait = NoTrait_;
 using CopyL12UBTraitDefault = DefaultTrait_<NoTrait_>;
-struct CopyL12L0A : PlainCopy_<AIC, CopyL12L0A, Location::L1, Location::L0A> {};
+// `with(Img2ColParams)` makes a copy to L0A unfold a feature map.
+struct Img2ColFields_ {
+    uint16_t mExtension = 0, kExtension = 0;
+    uint8_t padList[4] = {0, 0, 0, 0};
+    uint8_t strideW = 1, strideH = 1, filterW = 1, filterH = 1, dilationFilterW = 1, dilationFilterH = 1;
+    bool filterSizeW = false, filterSizeH = false, transpose = false, fMatrixCtrl = false;
+    uint8_t elementBytes_ = 0;
+};
+template <class T> struct Img2ColParams : Img2ColFields_ {
+    T padValue = 0;
+    Img2ColParams() { elementBytes_ = sizeof(T); }
+};
+struct Img2ColWith_ {};
+template <class Trait> struct CopyTraits<Img2ColWith_, Trait> {
+    using TraitType = NoTrait_;
+    static constexpr TraitType defaultTrait{};
+    Img2ColFields_ p;
+    template <const TraitType& trait = defaultTrait, class D, class S> void CopyUnpack(const D& dst, const S& src) const
+    {
+        if constexpr (g_coreType != AIC) return;
+        if constexpr (!HasPattern_<D, NZLayoutPtn> || !HasPattern_<S, NC1HWC0LayoutPtn>) return ExpectPatterns_(false);
+        ExpectTypes_(p.elementBytes_ == sizeof(typename D::elementType));
+        ExpectImages_(src.layout.images == 1);
+        LoadData3DParamsV2<Plain_<typename D::elementType>> plan(
+            p.padList, src.layout.height, src.layout.width, GetTotalColumnShape(src.layout.matrix), p.kExtension, p.mExtension, 0, 0, p.strideW,
+            p.strideH, p.filterW, p.filterH, p.dilationFilterW, p.dilationFilterH, p.transpose, false, 0, p.filterSizeW, p.filterSizeH, p.fMatrixCtrl);
+        LoadData(Basic_(dst), Basic_(src), plan);
+    }
+};
+struct CopyL12L0A : PlainCopy_<AIC, Img2ColWith_, Location::L1, Location::L0A> {};
 using CopyL12L0ATrait = NoTrait_;
 using CopyL12L0ATraitDefault = DefaultTrait_<NoTrait_>;
 struct CopyL12L0B : PlainCopy_<AIC, CopyL12L0B, Location::L1, Location::L0B> {};

@@ -388,6 +388,36 @@ template <size_t... Path, class L> constexpr size_t Rank(const L& layout)
     if constexpr (Std::is_tuple_v<Part>) return std::tuple_size<Part>::value;
     else return 1;
 }
+// A part of a layout, as a layout, is a gap. Its index is still checked.
+template <size_t... Path, class P, class T, bool Tiled, size_t B> constexpr auto Get(const MatrixLayout<P, T, Tiled, B>& layout)
+{
+    return UnmodelledLayout(GetShape<Path...>(layout));
+}
+template <size_t... Axes, class L> constexpr auto Select(const L& layout) { return UnmodelledLayout(GetShape<Axes>(layout)...); }
+
+// Feature maps. Each is kept as a matrix with a row for each pixel and a column for each channel.
+
+struct NCHWLayoutPtn { using Matrix_ = DNLayoutPtn; };
+struct NHWCLayoutPtn { using Matrix_ = NDLayoutPtn; };
+struct NC1HWC0LayoutPtn { using Matrix_ = NZLayoutPtn; };
+template <class Pattern> struct ImageLayout {
+    using Pattern_ = Pattern;
+    static constexpr size_t rank = __is_same(Pattern, NC1HWC0LayoutPtn) ? 5 : 4, depth = rank;
+    MatrixLayout<typename Pattern::Matrix_, LayoutTraitDefault<>, rank == 5, 0> matrix;
+    int64_t images, height, width;
+    constexpr int64_t Size() const { return images * matrix.Size(); }
+};
+template <class P> constexpr ImageLayout<P> MakeFrameLayout(int64_t n, int64_t a, int64_t b, int64_t c)
+{
+    if constexpr (__is_same(P, NCHWLayoutPtn)) return {{{1, b * c, 0, 1}, {1, a, 0, b * c}}, n, b, c};
+    else return {{{1, a * b, 0, c}, {1, c, 0, 1}}, n, a, b};
+}
+template <class P> constexpr ImageLayout<P> MakeFrameLayout(int64_t n, int64_t c1, int64_t h, int64_t w, int64_t c0)
+{
+    return {{{1, h * w, 0, c0}, {c0, c1, 1, h * w * c0}, {1, n, 0, c1 * h * w * c0}}, n, h, w};
+}
+template <class L> constexpr bool IsImage_ = false;
+template <class P> constexpr bool IsImage_<ImageLayout<P>> = true;
 
 // Pointers and tensors
 

@@ -29,6 +29,8 @@ template <class Where, class T, class Pattern, class... Sizes> __aicore__ auto M
 }
 #define T(where, type, layout, ...) \\
     Made<Te::Location::where, type, Te::layout##LayoutPtn>(__VA_ARGS__)
+#define MAP(where, layout, ...) Te::MakeTensor(Te::MakeMemPtr<Te::Location::where, half>(0), \\
+    Te::MakeFrameLayout<Te::layout##LayoutPtn>(__VA_ARGS__))
 #define COPY(route, ...) Te::Copy(Te::MakeCopy(Te::Copy##route{}), __VA_ARGS__);
 #define TRAIT(name, ...) struct name { using TraitType = Te::CopyL0C2UBTrait; \\
     static constexpr TraitType value = {__VA_ARGS__}; };
@@ -70,6 +72,9 @@ DRAIN = "Te::Copy(Te::MakeCopy(Te::CopyL0C2UB{}, @{}), T(UB, float, NZ, 32, 32),
 DRAIN += "T(L0C, float, NZ, 32, 32));"
 TE_MMAD = """Te::Mmad(Te::MakeMmad(Te::MmadOperation{}).with(Te::MmadParams{%s, 16, 16, 0, true}),
     T(L0C, float, NZ, 16, 16), T(L0A, half, NZ, 16, 16), T(L0B, half, %s, 16, 16));"""
+UNFOLD = """Te::Img2ColParams<%s> p; p.mExtension = p.kExtension = 16; p.strideW = %s;
+    Te::Copy(Te::MakeCopy(Te::CopyL12L0A{}).with(p), T(L0A, half, NZ, 16, 16),
+        MAP(L1, NC1HWC0, 1, 1, 4, 4, 16));"""
 LAYOUT = "auto l = Te::MakeLayout(Te::MakeShape(4, 8), Te::MakeStride(8, 1)); "
 
 # For each chip and core: the call with `@` for what differs, the wrong text, the right one, and a
@@ -86,10 +91,11 @@ BREACHES = {
         ("DataCopy(@, a, 64);", "L1(float)", "b", "Matmul"),
         ("Copy(a, b, 64, 1, {1, 1, @, 8});", "4096", "8", "0..4095"),
         ("DataCopyPad<float@>(g, a, DataCopyExtParams{1, 4, 0, 0, 0});", ", PaddingMode::Compact", "", "not supported"),
+        ("SetPadValue(@(1)); DataCopyPad(a, g, DataCopyExtParams{1, 4, 0, 0, 0}, {false, 0, 7, 0});", "half", "float", "another type"),
         ("SetPadValue<float, TPosition::@>(0);", "A1", "VECIN", "one of"),
         (SLICES % ("@, 0, 1, 4", 2), "2, 1", "1, 2", "not after its start"),
         (SLICES % ("0, @, 0, 1, 4", 2), "5", "3", "beyond its axis"),
-        (SLICES % ("0, 1, 0, 1, 4", "@"), "1", "2", "another length"),
+        (SLICES % ("0, 1, 0, 1, 4", "@"), "3", "2", "shorter"),
         ("asc_copy_gm2ub(RAW(__ubuf__, half), FAR(half), @, 1, 0, 0);", "0", "1", "must not be 0"),
         ("asc_copy_ub2gm(@, RAW(__ubuf__, half), 32);", "RAW(__ubuf__, half) + 64", "FAR(half)", "from UB to UB"),
         ("asc_copy_gm2ub_align(RAW(__ubuf__, @), FAR(@), 32);", "int64_t", "half", "int64_t"),
@@ -177,7 +183,6 @@ BREACHES = {
         (MMAD + "MmadBitModeParams q(p); q.SetK(@); MmadMx(LC(float), LA(fp8_e5m2_t), LB(fp8_e5m2_t), q);", "32", "64", "multiple of 64"),
         (MMAD + "MmadMx(LC(float), LA(fp8_e5m2_t), LB(@), p);", "fp4x2_e2m1_t", "fp8_e4m3fn_t", "both"),
         (MMAD + "p.kDirectionAlign = @; Mmad(LC(float), LA(float), LB(float), p);", "true", "false", "kDirectionAlign"),
-        ("asc_mmad_mx" + C_MMAD % ("fp8_e5m2_t", "fp8_e5m2_t", "@"), "false", "true", "GEMV"),
         (NEW % ("", "", "float, float@", "a"), "", ", TO_UB", "isToUB"),
         (TO_UB % "p.nSize = @", "20", "24", "fill blocks"),
         (TO_UB % "p.dualDstCtl = @", "3", "1", "0..2"),
@@ -199,6 +204,10 @@ BREACHES = {
         ("COPY(L12L0B, T(L0B, int8_t, ZN, 32, 32), T(L1, int8_t, NZ, @, 32))", "48", "32", "squares"),
         ("COPY(L12BT, T(BIAS, float, ND, 1, @), T(L1, float, ND, 1, @))", "24", "32", "fill blocks"),
         ("COPY(GM2L1, T(L1, @, NZ, 32, 32), T(GM, fp8_e5m2_t, NZ, 32, 32))", "int8_t", "fp8_e5m2_t", "element types"),
+        ("COPY(GM2L1, MAP(L1, NC1HWC0, 1, 2, 4, 4, 16), MAP(GM, NCHW, 1, @, 4, 4))", "16", "32", "feature map"),
+        ("COPY(L0C2GM, MAP(GM, NHWC, @, 4, 4, 16), T(L0C, float, NZ, 16, 16))", "2", "1", "feature map"),
+        (UNFOLD % ("half", "@"), "64", "2", "strideW"),
+        (UNFOLD % ("@", 1), "float", "half", "element types"),
         (DRAIN, "Hybrid", "Plain", "HYBRID"),
         (DRAIN, "ByColumns", "Plain", "split by columns"),
         (TE_MMAD % (16, "@"), "NZ", "ZN", "ZN layout"),

@@ -125,8 +125,8 @@ def sliced(a: Arguments) -> None:
     sides = [a.value("srcSlices"), a.value("dstSlices")]
     arrays = [getattr(side, "target", side) for side in sides]
     counts = [x.type.length or rank if isinstance(x, Array) else rank for x in arrays]
-    message = "`dimValue` is {value}, but an array of slices has another length"
-    advise(a, rules.ARGUMENT, int(counts == [rank, rank]), message, rank)
+    message = "`dimValue` is {value}, but an array of slices is shorter"
+    advise(a, rules.ARGUMENT, int(min(counts) >= rank), message, rank)
     for axis in range(min(rank, _MOST_SLICED_AXES, *counts)):
         lengths = []
         for side in sides:
