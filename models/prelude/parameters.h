@@ -200,7 +200,7 @@ constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG = {};
 struct LoadDataRepeatParam { uint16_t repeatStride = 0; uint8_t repeatTime = 1, repeatMode = 0; uint16_t dstStride = 0; };
 using LoadDataRepeatParamWithStride = LoadDataRepeatParam;
 
-// The packed twins of the structs above. Their raw words, such as `GetConfig0()`, are gaps.
+// The packed twins of the structs above. Reading their raw words, as with `GetConfig0()`, is a gap.
 #define __ASCENDLINT_FIELD(type, name, Name) \
     type name = 0; \
     void Set##Name(type value) { name = value; } \
@@ -213,6 +213,8 @@ struct Load2DBitModeParam {
     __ASCENDLINT_FIELD(int32_t, srcStride, SrcStride)
     __ASCENDLINT_FIELD(uint16_t, dstStride, DstStride)
     __ASCENDLINT_FIELD(bool, ifTranspose, IfTranspose)
+    void SetConfig0(uint64_t word) { mStartPosition = word & 0xffff, kStartPosition = word >> 16 & 0xffff, mStep = word >> 32 & 0xff, kStep = word >> 40 & 0xff; }
+    void SetConfig1(uint64_t word) { srcStride = word & 0xffff, dstStride = word >> 16 & 0xffff; }
     Load2DBitModeParam() {}
     Load2DBitModeParam(const LoadData2DParamsV2& p)
         : mStartPosition(p.mStartPosition), kStartPosition(p.kStartPosition), mStep(p.mStep), kStep(p.kStep),
@@ -234,6 +236,14 @@ struct Load3DBitModeParam {
     __ASCENDLINT_FIELD(bool, enTranspose, Transpose)
     __ASCENDLINT_FIELD(bool, fMatrixCtrl, FMatrixCtrl)
     __ASCENDLINT_FIELD(uint16_t, channelSize, ChannelSize)
+    void SetConfig0(uint64_t word) { kExtension = word & 0xffff, mExtension = word >> 16 & 0xffff, kStartPt = word >> 32 & 0xffff, mStartPt = word >> 48; }
+    void SetConfig1(uint64_t word)
+    {
+        strideW = word & 63, strideH = word >> 6 & 63, filterW = word >> 12 & 0xff, filterH = word >> 20 & 0xff;
+        dilationFilterW = word >> 28 & 0xff, dilationFilterH = word >> 36 & 0xff;
+        filterSizeW = word >> 44 & 1, filterSizeH = word >> 45 & 1, enTranspose = word >> 46 & 1, fMatrixCtrl = word >> 47 & 1;
+        channelSize = word >> 48;
+    }
     Load3DBitModeParam() {}
     template <class T> Load3DBitModeParam(const LoadData3DParamsV2<T>& p)
         : kExtension(p.kExtension), mExtension(p.mExtension), kStartPt(p.kStartPt), mStartPt(p.mStartPt),

@@ -181,7 +181,10 @@ template <class Pattern, class Trait, bool Tiled, size_t Batches> struct MatrixL
     }
     template <class At> constexpr int64_t operator()(const At& at) const
     {
-        if constexpr (!HasItem_<rank - 1, At> || HasItem_<rank, At>) return (ExpectRanks_(false), 0);
+        // A plain number counts down the first column, then down the second, and so on.
+        if constexpr (!Std::is_tuple_v<At> && Batches == 0) return row.Offset(at % (row.size * row.tiles)) + column.Offset(at / (row.size * row.tiles));
+        else if constexpr (!Std::is_tuple_v<At>) return UnmodelledLayout(at);
+        else if constexpr (!HasItem_<rank - 1, At> || HasItem_<rank, At>) return (ExpectRanks_(false), 0);
         else if constexpr (Batches == 0) return row.Offset(at.head) + column.Offset(at.tail.head);
         else if constexpr (Batches == 1) return batch.Offset(at.head) + Matrix()(at.tail.head);
         else return group.Offset(at.head) + batch.Offset(at.tail.head) + Matrix()(at.tail.tail.head);

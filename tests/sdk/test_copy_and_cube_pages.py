@@ -179,6 +179,7 @@ BREACHES = {
         ("Load2DBitModeParam p; p.SetMStep(@); LoadData<TPosition::A2, TPosition::A1>(LA(half), L1(half), p);", "256", "1", "0..255"),
         ("Load2DBitModeParam p; LoadData<TPosition::@, TPosition::A1>(LA(half), L1(half), p);", "B2", "A2", "template argument"),
         (MAP % "half" + "Load3DBitModeParam q(p); q.SetStrideW(@); LoadData<TPosition::A2, TPosition::A1>(LA(half), L1(half), q);", "0", "1", "must not be 0"),
+        ("Load3DBitModeParam q; q.SetConfig0(0x100010); q.SetConfig1(@ull << 48 | 0x1010101041); LoadData<TPosition::A2, TPosition::A1>(LA(half), L1(half), q);", "12", "16", "channelSize"),
         ("SetFMatrixBitModeParams p; p.SetL1H(@); p.SetL1W(1); SetFmatrix(p, FmatrixMode::FMATRIX_LEFT);", "0", "1", "l1H"),
         (MMAD + "MmadBitModeParams q(p); q.SetK(@); MmadMx(LC(float), LA(fp8_e5m2_t), LB(fp8_e5m2_t), q);", "32", "64", "multiple of 64"),
         (MMAD + "MmadMx(LC(float), LA(fp8_e5m2_t), LB(@), p);", "fp4x2_e2m1_t", "fp8_e4m3fn_t", "both"),
@@ -246,3 +247,8 @@ def test_layout_queries_give_the_values_of_their_pages(events):
     for query, value in zip(queries, (1910, 1901, 20, 2000, 2, 1), strict=True):
         found = events(f"{layout} Duplicate(a, 0.0f, Te::{query}(l));", "3510")
         assert found.runs("dst") == [(0, 4 * value)]
+
+
+def test_a_number_as_a_coordinate_counts_down_the_columns(events):
+    found = events(LAYOUT + "Duplicate(a, 0.0f, l(6));", "3510")
+    assert (found.runs("dst"), found.broken) == ([(0, 4 * (2 * 8 + 1))], [])
