@@ -112,7 +112,26 @@ struct QuantizeParams { uint32_t m, n, groupSize = 0; };
 using DequantizeParams = QuantizeParams;
 using AntiQuantizeParams = QuantizeParams;
 struct DequantParams { uint32_t m, n, calCount; };
-struct AscendQuantConfig { uint32_t calcCount = 0, offsetCount = 0, scaleCount = 0, workLocalSize = 0; };
+struct AscendQuantConfig {
+    constexpr AscendQuantConfig(uint32_t all, uint32_t offsets, uint32_t scales, uint32_t scratch, bool offset = false,
+                                int32_t axis = 1, RoundMode mode = RoundMode::CAST_RINT)
+        : calcCount(all), offsetCount(offsets), scaleCount(scales), workLocalSize(scratch), hasOffset(offset),
+          kDim(axis), roundMode(mode) {}
+    constexpr AscendQuantConfig(bool offset = false, int32_t axis = 1, RoundMode mode = RoundMode::CAST_RINT)
+        : hasOffset(offset), kDim(axis), roundMode(mode) {}
+    uint32_t calcCount = 0, offsetCount = 0, scaleCount = 0, workLocalSize = 0;
+    bool hasOffset;
+    int32_t kDim;
+    RoundMode roundMode;
+};
+constexpr AscendQuantConfig ASCEND_QUANT_DEFAULT_CFG = {0, 0, 0, 0};
+struct AscendDeQuantConfig { bool hasOffset; int32_t kDim = 1; };
+struct AscendAntiQuantConfig { bool hasOffset, isTranspose; int32_t kDim = 1; };
+enum class AscendQuantPolicy : int32_t {
+    PER_TENSOR, PER_CHANNEL, PER_TOKEN, PER_GROUP, PER_CHANNEL_PER_GROUP, PER_TOKEN_PER_GROUP
+};
+using AscendAntiQuantPolicy = AscendQuantPolicy;
+enum class AscendDeQuantPolicy : int32_t { PER_TOKEN, PER_GROUP, PER_CHANNEL_PER_GROUP, PER_TOKEN_PER_GROUP };
 struct AscendQuantParam { uint32_t m, n, calCount, groupSize = 0; };
 using AscendDeQuantParam = AscendQuantParam;
 using AscendAntiQuantParam = AscendQuantParam;
@@ -132,9 +151,13 @@ template <class T, int fixedRank = -1, uint32_t* fixedDst = nullptr, uint32_t* f
 inline void GetBroadcastTilingInfo(uint32_t rank, const uint32_t* dstShape, const uint32_t* srcShape, bool padded,
                                    BroadcastTiling& tiling)
 {
+    __ascendlint_expect(rank >= 1 && rank <= 9, "GetBroadcastTilingInfo: the rank must be from 1 to 9");
+    __ascendlint_expect(fixedRank <= 0 || fixedRank == rank, "GetBroadcastTilingInfo: `constRank` differs from the rank");
+    __ascendlint_expect(!padded, "GetBroadcastTilingInfo: `srcInnerPad` is not supported");
     tiling.dstSize = tiling.srcSize = 1;
     tiling.rank = rank, tiling.padded = padded;
     for (uint32_t axis = 0; axis < rank; ++axis) {
+        __ascendlint_expect(dstShape[axis] >= srcShape[axis], "Broadcast: an axis of the result is shorter than the source's");
         uint32_t unit = padded && axis + 1 == rank ? 32 / sizeof(T) : 1;
         tiling.oriDstShape[axis] = dstShape[axis], tiling.oriSrcShape[axis] = srcShape[axis];
         tiling.dstSize *= (dstShape[axis] + unit - 1) / unit * unit;

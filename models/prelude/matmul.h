@@ -47,37 +47,74 @@ struct MatmulFuncParams {
     bool enableKdimReorderLoad, enableL1BankConflictOptimise, enableRelu;
 };
 
-// Of the builders' options, only the shapes are kept: the rest steer what the object does inside.
-template <class... Options> constexpr MatmulConfig GetNormalConfig(Options...) { return {true}; }
-template <class... Options> constexpr MatmulConfig GetMDLConfig(Options...) { return {false, false, true}; }
-template <class... Options> constexpr MatmulConfig GetSpecialMDLConfig(Options...) { return {}; }
-template <class... Options> constexpr MatmulConfig GetIBShareNormConfig(Options...) { return {}; }
-template <class... Options> constexpr MatmulConfig GetBasicConfig(uint32_t m, uint32_t n, uint32_t k, Options...)
+constexpr MatmulConfig GetNormalConfig(bool isLong = false, bool batches = false, bool byVector = false,
+    BatchMode mode = BatchMode::BATCH_LESS_THAN_L1, bool reuse = true, IterateOrder order = IterateOrder::UNDEF,
+    ScheduleType schedule = ScheduleType::INNER_PRODUCT, bool unitFlag = true, bool dual = false,
+    BatchOutMode out = SINGLE_BATCH)
 {
-    return {false, true, false, m, n, k};
+    return {.doNorm = true, .intrinsicsCheck = isLong, .isNBatch = batches, .enVecND2NZ = byVector,
+            .enUnitFlag = unitFlag, .batchMode = mode, .enableReuse = reuse, .iterateOrder = order,
+            .scheduleType = schedule, .enableMixDualMaster = dual, .bmmOutMode = out};
+}
+constexpr MatmulConfig GetMDLConfig(bool isLong = false, bool batches = false, uint32_t preload = 0,
+    bool byVector = false, bool perTensor = false, bool offset = false, bool unitFlag = false, bool reuse = true,
+    bool reuseUB = true, bool cacheUB = false, bool dual = false, bool reorder = false, bool banks = false)
+{
+    return {.doMultiDataLoad = true, .intrinsicsCheck = isLong, .isNBatch = batches, .enVecND2NZ = byVector,
+            .doMTE2Preload = preload, .enUnitFlag = unitFlag, .isPerTensor = perTensor, .hasAntiQuantOffset = offset,
+            .enableReuse = reuse, .enableUBReuse = reuseUB, .enableL1CacheUB = cacheUB, .enableMixDualMaster = dual,
+            .enableKdimReorderLoad = reorder, .enableL1BankConflictOptimise = banks};
+}
+constexpr MatmulConfig GetSpecialMDLConfig(bool isLong = false, bool batches = false, uint32_t preload = 0,
+    bool byVector = false, bool perTensor = false, bool offset = false)
+{
+    return {.intrinsicsCheck = isLong, .isNBatch = batches, .enVecND2NZ = byVector, .doMTE2Preload = preload,
+            .isPerTensor = perTensor, .hasAntiQuantOffset = offset, .doSpecialMDL = true};
+}
+constexpr MatmulConfig GetIBShareNormConfig(bool isLong = false, bool batches = false, bool byVector = false,
+    BatchMode mode = BatchMode::BATCH_LESS_THAN_L1, bool twice = false, bool unitFlag = true)
+{
+    return {.intrinsicsCheck = isLong, .isNBatch = batches, .enVecND2NZ = byVector, .enUnitFlag = unitFlag,
+            .doIBShareNorm = true, .batchMode = mode, .enableDoubleCache = twice};
+}
+constexpr MatmulConfig GetBasicConfig(uint32_t m, uint32_t n, uint32_t k, bool isLong = false, bool batches = false,
+    BatchMode mode = BatchMode::BATCH_LESS_THAN_L1)
+{
+    return {.doBasicBlock = true, .basicM = m, .basicN = n, .basicK = k, .intrinsicsCheck = isLong,
+            .isNBatch = batches, .batchMode = mode};
 }
 template <class... Options> constexpr MatmulConfig GetSpecialBasicConfig(uint32_t m, uint32_t n, uint32_t k, Options...)
 {
-    return {false, false, false, m, n, k};
+    return {.basicM = m, .basicN = n, .basicK = k, .doSpecialBasicBlock = true};
 }
-template <class Option> constexpr void ApplyMatmulOption_(MatmulConfig& config, const Option& shape)
+constexpr MatmulConfig CFG_NORM = GetNormalConfig();
+constexpr MatmulConfig CFG_MDL = GetMDLConfig();
+constexpr MatmulConfig CFG_IBSHARE_NORM = GetIBShareNormConfig();
+constexpr MatmulConfig MM_CFG_BB = GetBasicConfig(128, 128, 128);
+
+template <class Option> constexpr void ApplyMatmulOption_(MatmulConfig& to, const Option& from)
 {
     if constexpr (std::is_same_v<Option, MatmulShapeParams>) {
-        config.singleCoreM = shape.singleCoreM, config.singleCoreN = shape.singleCoreN;
-        config.singleCoreK = shape.singleCoreK, config.basicM = shape.basicM;
-        config.basicN = shape.basicN, config.basicK = shape.basicK;
+        to.singleCoreM = from.singleCoreM, to.singleCoreN = from.singleCoreN, to.singleCoreK = from.singleCoreK;
+        to.basicM = from.basicM, to.basicN = from.basicN, to.basicK = from.basicK;
+    } else if constexpr (std::is_same_v<Option, MatmulBatchParams>) {
+        to.isNBatch = from.isNBatch, to.batchMode = from.batchMode, to.isBiasBatch = from.isBiasBatch;
+    } else if constexpr (std::is_same_v<Option, MatmulBiasParams>) {
+        to.enableSetBias = from.enableSetBias;
+    } else if constexpr (std::is_same_v<Option, MatmulFuncParams>) {
+        to.doMTE2Preload = from.doMTE2Preload, to.iterateOrder = from.iterateOrder, to.scheduleType = from.scheduleType;
+        to.isEnableChannelSplit = from.isEnableChannelSplit, to.enableKdimReorderLoad = from.enableKdimReorderLoad;
+        to.enableL1BankConflictOptimise = from.enableL1BankConflictOptimise, to.enableRelu = from.enableRelu;
     }
 }
 template <MatmulConfigMode mode, class... Options> constexpr MatmulConfig GetMMConfig(Options... options)
 {
-    MatmulConfig config{mode == MatmulConfigMode::CONFIG_NORM, false, mode == MatmulConfigMode::CONFIG_MDL};
+    MatmulConfig config = mode == MatmulConfigMode::CONFIG_NORM ? CFG_NORM
+                        : mode == MatmulConfigMode::CONFIG_MDL ? CFG_MDL
+                        : mode == MatmulConfigMode::CONFIG_IBSHARE ? CFG_IBSHARE_NORM : GetSpecialMDLConfig();
     (ApplyMatmulOption_(config, options), ...);
     return config;
 }
-constexpr MatmulConfig CFG_NORM = {true};
-constexpr MatmulConfig CFG_MDL = {false, false, true};
-constexpr MatmulConfig CFG_IBSHARE_NORM = {};
-constexpr MatmulConfig MM_CFG_BB = {false, true, false, 128, 128, 128};
 
 struct MatmulApiStaticTiling {
     int32_t usedCoreNum = -1, M = -1, N = -1, Ka = -1, Kb = -1, singleCoreM = -1, singleCoreN = -1, singleCoreK = -1;
@@ -118,9 +155,13 @@ struct MatmulType {
     static constexpr LayoutMode layout = batches;
     static constexpr bool isTrans = transposed, ibShare = shared;
 };
-template <TPosition at, TPosition scaleAt, CubeFormat arrangement, class Element, bool transposed = false, auto... rest>
-struct MatmulTypeWithScale : MatmulType<at, arrangement, Element, transposed> {
-    static constexpr TPosition scalePosition = scaleAt;
+template <TPosition at, TPosition scaleAt, CubeFormat arrangement, class Element, bool transposed = false,
+          TPosition from = TPosition::GM, CubeFormat scaleArrangement = arrangement, bool scaleTransposed = transposed,
+          TPosition scaleFrom = from>
+struct MatmulTypeWithScale : MatmulType<at, arrangement, Element, transposed, LayoutMode::NONE, false, from> {
+    static constexpr TPosition scalePosition = scaleAt, srcScalePos = scaleFrom;
+    static constexpr CubeFormat scaleFormat = scaleArrangement;
+    static constexpr bool isScaleTrans = scaleTransposed;
 };
 template <TPosition at, TPosition indexAt, CubeFormat arrangement, class Element, bool transposed = false, auto... rest>
 struct SparseMatmulType : MatmulType<at, arrangement, Element, transposed> {};

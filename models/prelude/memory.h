@@ -54,6 +54,7 @@ struct TensorAddress_ {
     __ubuf__ void* bufferAddr = nullptr;
     int64_t logicPos = -1;
     uint32_t dataLen = 0;
+    operator TBuffAddr() const { return __ascendlint_buffer_address(bufferAddr); }
 };
 template <class Pair> inline TBuffAddr __ascendlint_address_and_length(const Pair& slot)
 {
@@ -141,7 +142,11 @@ public: \
     uint8_t handles_ = 0; \
     void Init() {} \
     void Reset() { pool_.Reset(), handles_ = 0; } \
-    AscendC::TBufHandle GetBufHandle(uint8_t offset) { __ascendlint_pool_handle(offset, ids); return nullptr; } \
+    AscendC::TBufHandle GetBufHandle(uint8_t offset) \
+    { \
+        __ascendlint_expect(offset <= ids, "GetBufHandle: the pool's type allows fewer buffers"); \
+        return nullptr; \
+    } \
     uint32_t GetCurAddr() { return pool_.start_ + pool_.next_; } \
     void SetCurAddr(uint32_t address) { pool_.next_ = address - pool_.start_; } \
     uint8_t GetCurBufSize() { return handles_; } \
@@ -154,6 +159,13 @@ template <class Pool, class Queue> void __ascendlint_carve(Pool* own, Queue& que
     own->pool_.next_ = next;
 }
 struct TPipe {};
+struct CheckLocalMemoryIAParam {
+    uint8_t enableBit = 0;
+    uint32_t startAddr = 0, endAddr = 0;
+    bool isScalarRead = false, isScalarWrite = false, isVectorRead = false, isVectorWrite = false;
+    bool isMteRead = false, isMteWrite = false, isEnable = false;
+    uint32_t reserved = 0;
+};
 template <pipe_t from, pipe_t to> struct TQueSync {};
 struct Mutex {};
 struct AscendCUtils {

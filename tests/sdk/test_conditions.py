@@ -41,7 +41,7 @@ def breaches(found):
             ["mem/alignment"],
         ),
         ("ReduceMax(a, b, c[2040], 2048);", ["mem/scratch"], []),
-        ("Silu(a, a, 64);", ["mem/overlap"], []),
+        ("Silu(a, a, 64);", ["mem/overlap"], ["mem/overlap?"]),
         ("Tanh(a, a, bytes, 64);", [], []),
         ("Tanh(a[8], a, bytes, 64);", ["mem/overlap?"], ["mem/overlap?"]),
         ("Erf(a, b, bytes[8000], 64);", ["mem/scratch"], []),

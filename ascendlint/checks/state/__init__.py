@@ -15,6 +15,7 @@ from ascendlint.analysis.scopes import survey
 from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.checks.outcome import Outcome, witness_of
 from ascendlint.checks.state.global_memory import GlobalMemory
+from ascendlint.checks.state.handshakes import Handshakes
 from ascendlint.checks.state.leftovers import Accumulators, LentScratch
 from ascendlint.checks.state.matmul import MatmulProtocol
 from ascendlint.checks.state.observer import Fault, Observer
@@ -26,8 +27,9 @@ from ascendlint.events.traverse import nodes_in
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.survey import Survey, survey_of
 from ascendlint.settings import Settings
+from ascendlint.triage import Evidence
 
-OBSERVERS: Final = (UnitFlags, Accumulators, LentScratch, MatmulProtocol, GlobalMemory)
+OBSERVERS: Final = (UnitFlags, Accumulators, LentScratch, MatmulProtocol, GlobalMemory, Handshakes)
 _TRIPS: Final = (2, 3)
 _STEPS: Final = 20_000
 _KNOWN_KINDS: Final = (Kind.CORE_INDEX, Kind.CORE_COUNT, Kind.SUB_CORE, Kind.RESULT)
@@ -38,7 +40,9 @@ def _unknown_inputs(kernel: p.Kernel, about: Survey, statements: Sequence[p.Stat
     pending: list[Node] = []
     for s in statements:
         nodes_in(tuple(guard.condition for guard in about.guards[s]), pending)
-        if isinstance(s, p.Operation):
+        if isinstance(s, p.Marker):
+            nodes_in(tuple(s.params.get(name, 0) for name in ("block", "id")), pending)
+        elif isinstance(s, p.Operation):
             flags = tuple(s.params.get(name, 0) for name in ("unitFlag", "init", "atomic"))
             nodes_in(flags, pending)
             for region in s.reads + s.writes:
@@ -111,7 +115,7 @@ def _observe(
                     sightings.setdefault((fault.rule, fault.statement), []).append((fault, witness))
     for (_, statement), seen in sightings.items():
         if len(seen) == sum(statement in ran for ran in reached):
-            outcome.report(seen[0][0].finding(seen[0][1]))
+            outcome.submit(seen[0][0].candidate(seen[0][1]), Evidence.MANIFEST)
     for kind in kinds:
         if kind.rule and all(rule != kind.rule for rule, _ in sightings):
             if is_whole and not open_inputs[kind] and not kind.needs_two_cores:

@@ -7,9 +7,9 @@ from typing import ClassVar, NamedTuple
 
 from ascendlint.checks.outcome import related_places
 from ascendlint.events import program as p
-from ascendlint.findings import Finding, Severity
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.survey import Survey
+from ascendlint.triage import Candidate, Caveat, Evidence, Finding, decide
 
 
 class Fault(NamedTuple):
@@ -20,20 +20,16 @@ class Fault(NamedTuple):
     is_warning: bool = False
     other: tuple[p.Statement, str] | None = None  # A second statement, and what it does.
 
-    def finding(self, witness: dict[str, int]) -> Finding:
+    def candidate(self, witness: dict[str, int]) -> Candidate:
         site = self.statement.site
         others = [(self.other[0].site, self.other[1])] if self.other else []
-        severity = Severity.WARNING if self.is_warning else Severity.ERROR
         related = related_places(site, *others)
-        return Finding(
-            self.rule,
-            severity,
-            self.message,
-            site.position,
-            related=related,
-            witness=witness,
-            help=self.help,
-        )
+        found = Candidate(self.rule, self.message, site.position, "", related, witness, self.help)
+        return found.with_caveat(Caveat.SOFT_LIMIT, self.is_warning)
+
+    def finding(self, witness: dict[str, int]) -> Finding:
+        """For a launch that the host computed."""
+        return decide(self.candidate(witness), Evidence.SHOWN)
 
 
 class Observer:

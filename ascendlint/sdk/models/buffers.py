@@ -16,6 +16,7 @@ from ascendlint.specialise.values import TRUE, VOID, Address, Int, Object, Point
 
 _POOL = "AscendC::TBufPool"
 _BUFFER = "AscendC::TBuf"
+_MOST_POOL_IDS = 16
 _HARDWARE = {"BIAS": "BT", "FIXBUF": "FB"}
 
 
@@ -175,12 +176,24 @@ def _allocate(
     return place
 
 
+def _require_as_configured(a: Arguments, queue: Object, given: dict[str, Term]) -> None:
+    """A `TQueConfig` may fix the length and the number of a queue's buffers; 0 leaves one open."""
+    config = queue.type.arguments[-1]
+    if isinstance(config, Value) and isinstance(config := operands.pointee(config), Object):
+        for name, value in given.items():
+            fixed = a.machine.integer(config.field(name))
+            if isinstance(value, int) and fixed not in (0, value):
+                message = f"InitBuffer is given {value}, but the queue's `{name}` is {fixed}"
+                a.require(rules.ARGUMENT, 0, message, is_warning=True)
+
+
 def init_buffer(a: Arguments) -> Value:
     machine, name = a.machine, a.call.text(0)
     owner = _object(a.value("buffer"), *queues.CLASSES, _BUFFER)
     size = terms.align_up(a.integer("length"), BLOCK)
     count = a.integer("count", 1)
     _count_buffers(a, count, name)
+    _require_as_configured(a, owner, {"bufferLen": a.integer("length"), "bufferNumber": count})
     if owner.type.qualified == _BUFFER:
         memory = _memory_of(machine, owner)
         _allocate(a, owner, memory, _take(a, memory, terms.mul(size, count), name), size, -1)
@@ -223,11 +236,27 @@ def create_pool(a: Arguments) -> None:
     a.machine.assign(a.this.field("id_"), wide(number))
 
 
+def _require_pool_ids(a: Arguments, pool: Object) -> None:
+    """A pool that is cut from another takes its buffer ids from that one."""
+    machine, wanted = a.machine, a.machine.integer(pool.type.arguments[1])
+    most: Term = _MOST_POOL_IDS
+    if (parent := _pool(a)) is not None:
+        key = f"buffers of pool {_pool_number(a, parent)}"
+        used = 0 if a.has("shared") else modes.get(machine, key)
+        most = terms.sub(machine.integer(parent.type.arguments[1]), used)
+    if isinstance(most, int) and pool is a.value("pool"):  # A kernel's own pool has no limit.
+        message = (
+            f"the type of `{a.call.text(0)}` allows {{value}} buffers; at most {most} are left"
+        )
+        a.require(rules.TOO_MANY_BUFFERS, terms.le(wanted, most), message, wanted, is_warning=True)
+
+
 def init_pool(a: Arguments) -> Value:
     machine = a.machine
     pool = _object(a.value("pool"), _POOL)
     length = terms.align_up(a.integer("length"), BLOCK)
     key = f"arena {_pool_number(a, pool)}"
+    _require_pool_ids(a, pool)
     if a.has("shared"):
         shared = _object(a.value("shared"), _POOL)
         if (own := _memory_of(machine, pool)) != (other := _memory_of(machine, shared)):
@@ -332,6 +361,11 @@ def allocate(a: Arguments) -> Value:
     machine, written = a.machine, a.call.template_arguments
     hardware = operands.enum_name(a.this.type.arguments[0])
     memory = _HARDWARE.get(hardware, hardware)
+    if isinstance(written[0], Int):
+        named = operands.memory_at(machine, operands.position_name(machine, written[0]))
+        message = f"Alloc is asked for a tensor in {named}, but its allocator hands out {memory}"
+        a.require(rules.WRONG_MEMORY, int(named == memory), message, is_warning=True)
+        a.check()
     count = a.integer("count") if a.has("count") else machine.integer(written[-1])
     size = _elements(a, operands.NOWHERE).bytes(count)
     start = machine.integer(a.this.field("next_"))

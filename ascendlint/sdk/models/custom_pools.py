@@ -7,12 +7,17 @@ each slot's address. The macro hides a `TBufPool` in the class, which hands out 
 from __future__ import annotations
 
 from ascendlint.events import terms
+from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.operands import BLOCK, place_of, wide
 from ascendlint.specialise.native import NotUnderstood
 
 
 def start(a: Arguments) -> None:
+    if a.this.type.qualified == "AscendC::TBuf":
+        message = "InitStartBufHandle: a TBuf has one buffer"
+        a.require(rules.ARGUMENT, terms.eq(a.integer("num"), 1), message, is_warning=True)
+        a.check()
     a.this.notes = a.this.notes or {}
     a.this.notes["slots"] = a.integer("num")
 

@@ -6,33 +6,19 @@ On a vector core it is a client: the cube core does the work while the scalar pi
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ascendlint.events.regions import Place, Region
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import modes, system
+from ascendlint.sdk.models import matmul_traits, modes, system
 from ascendlint.sdk.models.access import global_area
 from ascendlint.sdk.operands import Operand, pointee
 from ascendlint.sdk.recording import members
 from ascendlint.specialise import types
-from ascendlint.specialise.types import ClassType
 from ascendlint.specialise.values import VOID, Int, Object, Text, Value
 
 _CLASS = "AscendC::MatmulImpl"
-_POLICIES = [
-    f"{kind}Policy"
-    for kind in (
-        "Matmul",
-        "MatmulWithScale",
-        "TrianUpperMatmul",
-        "TrianLowerMatmul",
-        "NBuffer33Matmul",
-        "SplitMMatmul",
-        "SplitNMatmul",
-    )
-]
 _CUBE_ONLY = "ASCENDC_CUBE_ONLY"
 
 
@@ -52,14 +38,10 @@ def register(a: Arguments) -> Value:
         if (matmul := owner.base(_CLASS)) is not None:
             has_tiling = following is not None and following.base(_CLASS) is None
             args = dict(members(a.machine, following)) if following and has_tiling else {}
-            a.mark("Matmul", call="Init", object=_number(a, matmul), args=args, template=())
+            number = matmul_traits.number(a, matmul)
+            matmul_traits.keep_shape(a, matmul, args)
+            a.mark("Matmul", call="Init", object=number, args=args, template=())
     return Int(int(a.machine.core == ("aiv" if is_cube_only else "aic")), types.BOOL)
-
-
-def _number(a: Arguments, matmul: Object) -> int:
-    """Objects are numbered in the order in which they are first used."""
-    numbers = modes.numbered(a.machine, "Matmul objects")
-    return numbers.setdefault(matmul, len(numbers) + 1)
 
 
 def _operand_types(a: Arguments) -> dict[str, Any]:
@@ -73,24 +55,8 @@ def _operand_types(a: Arguments) -> dict[str, Any]:
     return found
 
 
-def traits(a: Arguments) -> Mapping[str, Value]:
-    """The members of the object's `MatmulConfig`, and what the kernel and operand types add."""
-    given = a.this.type.arguments[4]
-    config = pointee(given) if isinstance(given, Value) else None
-    is_static = isinstance(config, Object) and "cfg" in config.fields
-    if isinstance(config, Object):
-        config = config.fields.get("cfg", config)
-    found = dict(config.fields) if isinstance(config, Object) else {}
-    found["is_static"] = operands.wide(int(is_static))
-    found["is_client"] = operands.wide(modes.get(a.machine, "Matmul clients"))
-    for name, type in zip(("layoutA", "layoutB"), a.this.type.arguments, strict=False):
-        if isinstance(layout := a.machine.find_in(type, "layout"), Value):
-            found[name] = layout
-    return found
-
-
 def _require_types(a: Arguments) -> None:
-    """Only the types that the page's table lists for A are judged: MX has tables of its own."""
+    """The types of 8 bits and fewer that the chip's table lacks are in `conditions/matmul.toml`."""
     left, right, result = (found[0] for found in list(_operand_types(a).values())[:3])
     listed = a.facts("cube").get("matmul_results", {})
     is_judged = left in listed and right and result
@@ -102,7 +68,10 @@ def _require_types(a: Arguments) -> None:
 
 def note(a: Arguments, **more: Any) -> None:
     """Mark the call, so that an executor or a check can follow the object's state."""
-    a.mark("Matmul", call=a.call.name, object=_number(a, a.this), **a.recorded(), **more)
+    recorded, number = a.recorded(), matmul_traits.number(a, a.this)
+    if a.name in ("Init", "SetSingleShape", "SetTail"):
+        matmul_traits.keep_shape(a, a.this, recorded["args"])
+    a.mark("Matmul", call=a.call.name, object=number, **recorded, **more)
 
 
 def _inputs(a: Arguments) -> dict[object, Operand]:
@@ -118,6 +87,7 @@ def remember(a: Arguments) -> None:
         return
     tensor = a.tensor("tensor")._replace(role=a.call.name.removeprefix("Set"))
     note(a, tensor=tensor.rest(a.machine))
+    matmul_traits.keep_length(a, tensor)
     place = tensor.place
     if place.memory == "GM" and isinstance(place.buffer, int) and place.slot == 0:
         _inputs(a)[place.buffer] = tensor._replace(place=Place("GM", place.buffer))
@@ -126,20 +96,12 @@ def remember(a: Arguments) -> None:
 
 
 def _emit(a: Arguments, pipe: str, reads: list[Region], writes: list[Region]) -> None:
-    params = {"opaque": 1, "object": _number(a, a.this), "types": _operand_types(a)}
+    params = {"opaque": 1, "object": matmul_traits.number(a, a.this), "types": _operand_types(a)}
     a.emit("summary", "S" if a.machine.core == "aiv" else pipe, reads, writes, params)
 
 
-def _runs_users_code(a: Arguments) -> bool:
-    callbacks, policy = a.this.type.arguments[5:7]
-    has_callback = isinstance(callbacks, ClassType) and any(
-        getattr(given, "target", given) is not None for given in callbacks.arguments
-    )
-    return has_callback or getattr(policy, "name", "") not in _POLICIES
-
-
 def _read(a: Arguments) -> None:
-    if _runs_users_code(a):
+    if matmul_traits.runs_users_code(a.this):
         a.machine.gap("the callbacks or the policy of a Matmul object are not followed", (), False)
     _require_types(a)
     if a.machine.core == "aiv" and not a.machine.target.vector_in_order:

@@ -21,11 +21,13 @@ from ascendlint.sdk.operands import BLOCK, Operand
 from ascendlint.specialise import types
 
 _OWN_BUFFER: Final = "give each of them a buffer of its own"
+_RESULTS: Final = ("dst", "dst1", "dstIndex")
 
 
 def _element_type(a: Arguments) -> str:
     sources = a.tensors("in", "inout", "out")
-    return next((x for x in sources if x.role.startswith("src")), sources[0]).element.name
+    chosen = [x for x in sources if x.role.startswith("src")] or sources
+    return chosen[0].element.name if chosen else ""
 
 
 def _key(a: Arguments) -> tuple[str, str]:
@@ -143,7 +145,8 @@ def _require_pair(a: Arguments, first: Region, second: Region, is_forbidden: boo
     if is_spoilt:
         message = f"{names} are the same memory, so {a.call.name} overwrites what it still needs"
         a.require(rules.OVERLAP, terms.negate(terms.both(clash, in_place)), message, 0, _OWN_BUFFER)
-    if is_spoilt or (is_spoilt is False and first.role != "tmp"):  # It works in place after all.
+    is_usual = first.role != "tmp" and a.page in a.row.get("run_in_place", "").split()
+    if is_spoilt or (is_spoilt is False and is_usual):
         clash = terms.both(clash, terms.negate(in_place))
     if is_forbidden or is_spoilt:
         message = f"{names} overlap, which {a.call.name} does not allow"
@@ -160,21 +163,20 @@ def _sure(data: Sequence[Region]) -> list[Region]:
     exact = [region for region in data if region.exact]
     known = {region.role for region in exact}
     starts = [x._replace(width=1, dims=(), exact=True) for x in data if x.role not in known]
-    return list(dict.fromkeys(exact + starts))
+    return [region for region in dict.fromkeys(exact + starts) if region.width != 0]
 
 
 def _require_result_apart(a: Arguments, data: Sequence[Region]) -> None:
     is_forbidden = chip(a.machine.target.arch).lists("apart", a.page)
     for first, second in combinations(sorted(_sure(data), key=lambda region: region.role), 2):
-        if first.role == "dst" and second.role.startswith("src"):
+        if first.role in _RESULTS and second.role.startswith("src"):
             _require_pair(a, first, second, is_forbidden)
 
 
 def _require_apart_from_scratch(a: Arguments, tmp: Region, data: Sequence[Region]) -> None:
     is_forbidden = chip(a.machine.target.arch).lists("scratch_apart", a.page)
     for region in _sure(data):
-        if region.role.startswith(("src", "dst")):
-            _require_pair(a, tmp, region, is_forbidden)
+        _require_pair(a, tmp, region, is_forbidden)
 
 
 def barriers(a: Arguments) -> tuple[bool, Term]:

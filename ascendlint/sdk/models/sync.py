@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ascendlint.events import terms
-from ascendlint.events.nodes import Kind
+from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Barrier, CrossFlag, IdOp, MutexOp, SetFlag, SyncAll, WaitFlag
+from ascendlint.events.regions import NO_SIZE
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes, scratch
@@ -114,6 +115,15 @@ def cross_set_by_message(a: Arguments) -> None:
     a.machine.emit(CrossFlag(a.site, "set", mode, _pipe(a), terms.mod(terms.div(word, 256), 16)))
 
 
+def _require_counters(a: Arguments, role: str, count: Term) -> None:
+    """A workspace holds a block for each counter. Only one of a constant size is judged."""
+    tensor = a.tensor(role)
+    if tensor.memory and tensor.place.size != NO_SIZE and isinstance(tensor.length, int):
+        least = terms.mul(count, BLOCK)
+        message = f"{a.call.name} needs {{value}} bytes of scratch, and `{tensor.name}` has fewer"
+        a.require(rules.SCRATCH, terms.ge(tensor.length, least), message, least, is_warning=True)
+
+
 def sync_all(a: Arguments) -> None:
     vector_only = a.constant("vectorOnly", 1) != 0
     if vector_only and a.machine.core == "aic" and (a.has("gm") or a.facts("registers")):
@@ -127,6 +137,7 @@ def sync_all(a: Arguments) -> None:
         if a.machine.core != "aic":  # Every core's counter is copied into it.
             blocks = a.machine.core_count() if cores == 0 else cores
             scratch.require_size(a, a.tensor("ub"), terms.mul(blocks, BLOCK))
+            _require_counters(a, "gm", blocks)
             a.check()
     a.machine.emit(SyncAll(a.site, vector_only, a.has("gm"), params))
 
@@ -137,9 +148,25 @@ def handshake(a: Arguments) -> None:
         return
     a.hidden(["ALL"])
     polled = a.tensor("ub").region(BLOCK, alignment=BLOCK, exact=False)
+    cores = a.machine.core_count()
+    if a.has("block"):  # Each event has a counter for each core.
+        place = terms.add(terms.mul(cores, a.integer("id")), a.integer("block"))
+        _require_counters(a, "gm", terms.add(place, 1))
+    else:
+        _require_counters(a, "gm", cores)
+        _require_counters(a, "ub", terms.add(cores, 1))
     a.emit("summary", "MTE2", (), (polled,), {})
     a.mark(a.name, **{name: a.integer(name) for name in ("block", "id") if a.has(name)})
     a.hidden(["ALL"])
+
+
+def preload_code(a: Arguments) -> None:
+    """The length counts units of 2 KiB, and must stay below the size of the core's cache."""
+    if isinstance(length := a.integer("length"), int):
+        most = 7 if a.machine.core == "aiv" else 15
+        message = f"`preFetchLen` of {a.call.name} is {{value}}, outside 0..{most}"
+        a.require(rules.ARGUMENT, int(0 <= length <= most), message, length, is_warning=True)
+        a.check()
 
 
 def clean_cache(a: Arguments) -> None:

@@ -47,6 +47,33 @@ def setting(a: Arguments) -> None:
     a.mark(places=places, **a.recorded())
 
 
+def _text(a: Arguments, name: str) -> str:
+    text = a.value(name)
+    assert isinstance(text, Text)
+    return text.text
+
+
+def expect(a: Arguments) -> None:
+    """A page's restriction on a call that the prelude implements. Only constants can break it."""
+    if isinstance(given := a.value("condition"), Int) and given.term == 0:
+        a.require(rules.ARGUMENT, 0, _text(a, "text"), is_warning=True)
+        a.check()
+
+
+def not_followed(a: Arguments) -> None:
+    """The prelude checks this call's arguments, but does not know what it does with the others."""
+    a.machine.gap(_text(a, "text"), a.call.arguments[1:])
+
+
+def note(a: Arguments) -> None:
+    """Lets the prelude remember that the kernel has done something, for `noted` to ask."""
+    modes.put(a.machine, _text(a, "name"), 1)
+
+
+def noted(a: Arguments) -> Value:
+    return Int(terms.truth(modes.get(a.machine, _text(a, "name"))), types.BOOL)
+
+
 def result_type(a: Arguments) -> Type:
     name = a.row.get("returns", "int64_t")
     if name == "T" and not a.call.template_arguments:
@@ -86,6 +113,11 @@ def launch_fact(a: Arguments) -> Value:
     """A small number that stays the same for the whole launch: the rank, or how many there are."""
     lowest = int(a.name != "GetRankId")
     return Int(variable(f"{a.name}()", Kind.ARGUMENT, lowest, _MOST_RANKS), types.UINT32)
+
+
+def server(a: Arguments) -> dict[str, Value]:
+    """What the type of an `Hccl` object says of it."""
+    return {"serverType": a.this.type.arguments[0]}
 
 
 # The launch

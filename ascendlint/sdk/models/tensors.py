@@ -107,9 +107,9 @@ def buffer_address(a: Arguments) -> Value:
     place = place_of(a.value("handle"))
     made = a.machine.create(a.machine.find("AscendC::TBuffAddr"))
     given = {
-        "bufferHandle": a.value("handle"),
-        "bufferAddr": wide(place.base),
-        "dataLen": wide(place.size),
+        "bufferHandle": Address(place._replace(offset=0), RAW_POINTER),
+        "bufferAddr": wide(place.address),
+        "dataLen": wide(terms.sub(place.size, place.offset)),
     }
     for name, value in given.items():
         a.machine.assign(a.machine.member(made, name), value)
