@@ -67,10 +67,19 @@ using __ascendlint_registered = void;
 #ifndef __ASCENDLINT_TILING_TYPE
 #define __ASCENDLINT_TILING_TYPE __ascendlint_registered
 #endif
-#define REGISTER_TILING_DEFAULT(...) using __ascendlint_registered = __VA_ARGS__;
-#define REGISTER_TILING_FOR_TILINGKEY(...)
-#define REGISTER_NONE_TILING
-#define GET_TILING_DATA(name, from) auto& name = __ascendlint_tiling<__ASCENDLINT_TILING_TYPE>();
+// The macros that register a type may stand outside a function, so each makes its checks in a declaration.
+#define __ASCENDLINT_ON_LINE(line) __ascendlint_line_##line
+#define __ASCENDLINT_DECLARE(line, ...) bool __ASCENDLINT_ON_LINE(line) = (__VA_ARGS__, true);
+#define __ASCENDLINT_NOT_WITH(other) __ascendlint_expect(!__ascendlint_noted(other), \
+    "REGISTER_NONE_TILING does not go with a registered tiling type, or with GET_TILING_DATA")
+#define REGISTER_TILING_DEFAULT(...) using __ascendlint_registered = __VA_ARGS__; \
+    __ASCENDLINT_DECLARE(__LINE__, __ASCENDLINT_NOT_WITH("no tiling type"), __ascendlint_note("default tiling type"))
+#define REGISTER_TILING_FOR_TILINGKEY(...) __ASCENDLINT_DECLARE(__LINE__, \
+    __ascendlint_expect(!std::is_same_v<__ascendlint_registered, void>, \
+                        "REGISTER_TILING_FOR_TILINGKEY needs REGISTER_TILING_DEFAULT to be called before it"))
+#define REGISTER_NONE_TILING \
+    __ASCENDLINT_DECLARE(__LINE__, __ASCENDLINT_NOT_WITH("default tiling type"), __ascendlint_note("no tiling type"))
+#define GET_TILING_DATA(name, from) __ASCENDLINT_NOT_WITH("no tiling type"); auto& name = __ascendlint_tiling<__ASCENDLINT_TILING_TYPE>();
 #define GET_TILING_DATA_WITH_STRUCT(type, name, from) auto& name = __ascendlint_tiling<type>();
 #define GET_TILING_DATA_MEMBER(type, member, name, from) auto& name = __ascendlint_tiling<type>().member;
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, from) auto* name = &__ascendlint_tiling<type>();

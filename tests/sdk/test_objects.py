@@ -221,10 +221,8 @@ def test_a_matmul_callback_is_a_gap(events):
 def test_select_needs_the_reserve_at_the_top_of_ub(events):
     fill = PIPE + "pipe.InitBuffer(first, 190 * 1024);"
     assert events(fill).broken == []
-    select = (
-        """Select(a, c.ReinterpretCast<uint8_t>(), b, 1.0f,
+    select = """Select(a, c.ReinterpretCast<uint8_t>(), b, 1.0f,
         SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);"""
-    )
     assert events(fill + select).broken == ["mem/capacity"]
 
 

@@ -36,13 +36,14 @@ class Handshakes(Observer):
         return self.subjects(about)
 
     def see(self, core: Interpreter, statement: p.Statement) -> None:
-        self._cores[core.block] = core
+        block = core.block or 0
+        self._cores[block] = core
         # In a mixed kernel, the second vector core of each block is not run.
         self._is_lost |= isinstance(statement, p.NotModelled) or len(core.kernel.programs) > 1
         if not isinstance(statement, p.Marker) or statement.name not in ("IBSet", "IBWait"):
             return
         is_wait, given = statement.name == "IBWait", statement.params
-        key = (core.block - is_wait, _TURN)
+        key = (block - is_wait, _TURN)
         if "block" in given:
             key = (int(core.values[given["block"]]), int(core.values[given["id"]]))
         (self._waits if is_wait else self._signals)[key].append(statement)
