@@ -24,6 +24,7 @@ from ascendlint.specialise.values import Value
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
+_INTERNAL: Final = "__ascendlint_internal"  # See `models/prelude/internal.h`.
 _ABSENT: Final = object()
 _PENDING: Final = (
     object()
@@ -120,6 +121,8 @@ def _from_namespace(m: Evaluator, start: Namespace, name: str, extra: tuple[Name
         here = [scope, *(used for used in extra if used is not scope and _encloses(scope, used))]
         found = _first_or_all(m, here, name)
         scope = scope.parent
+    if found is None and (internal := root_of(start).children.get(_INTERNAL)):
+        found = own(m, internal, name)
     return _remember(m, start, key, found, seen)
 
 

@@ -376,11 +376,19 @@ def adopt(m: Evaluator, temporary: Object, name: str) -> Object:
         m.frame.cleanups.remove(temporary)
     for inner in parts(temporary):
         inner.name = name
-        for key, field in inner.fields.items():
-            if isinstance(field, Cell) and isinstance(field.key, tuple):
-                field.key = (name, key, m.frame.depth)
-                m.latest[field.key] = field
+    _rekey(m, temporary, m.frame.depth)
     return temporary
+
+
+def _rekey(m: Evaluator, owner: Object, place: object) -> None:
+    """Key an object's cells by the variable that holds them now, not by where they were made."""
+    for part in parts(owner) if owner.bases else (owner,):
+        for name, field in part.fields.items():
+            if isinstance(field, Cell) and isinstance(field.key, tuple):
+                field.key = (owner.name, name, place)
+                m.latest[field.key] = field
+            elif isinstance(field, Object) and name not in references(m, part.type):
+                _rekey(m, field, (place, owner.name))
 
 
 def destroy(m: Evaluator, value: Value) -> None:

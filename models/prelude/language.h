@@ -1,6 +1,7 @@
 // What the compiler and the operator build give every kernel. Functions that are not written here
 // are modelled by the tables in models/api.
 
+#include "internal.h"
 #include "template_keys.h"
 
 #define GM_ADDR __gm__ uint8_t*

@@ -127,3 +127,13 @@ def test_a_finding_names_each_entry_that_shows_it(operator):
     entries = (f"__global__ __aicore__ void {name}() {{ Hang(); }}" for name in ("b", "a"))
     (finding,) = operator.source("\n".join(entries)).analyse().findings
     assert finding.entries == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("before", "is_inside"),
+    [("", True), ("namespace Op { constexpr int FOUR = 400; } using namespace Op;", False)],
+)
+def test_a_constant_of_the_sdks_implementation_yields_to_the_users(operator, before, is_inside):
+    report = operator.entry("Move<half>(x, FOUR * 16);", before).analyse()
+    assert report.units[0].status is Status.COMPLETE
+    assert is_inside == (not report.findings)
