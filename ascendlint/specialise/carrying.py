@@ -1,20 +1,21 @@
 """Finds what a loop changes, and replaces just that by variables.
 
 A pass runs the body with a variable for each term that is expected to change. If it changes another
-term too, the pass is thrown away and run again. `_Memory` carries what was learnt to the next run
+term too, the pass is thrown away and run again. `LoopMemory` carries what was learnt to the next run
 of the same loop, so that one pass is usually enough.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import functions, rewrite, terms
 from ascendlint.events import program as p
-from ascendlint.events.nodes import LAUNCH_KINDS, MEMO, Kind, Term, Var
+from ascendlint.events.nodes import ITE, LAUNCH_KINDS, Kind, Node, Term, Var
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import classes, lookup, merging, undefined
+from ascendlint.specialise.loop_memory import Form, memory_of
 from ascendlint.specialise.scopes import Field, Scope
 from ascendlint.specialise.types import VOID, IntType, pointer_to
 from ascendlint.specialise.values import Address, Cell, Choice, Float, Int, Pointer, Unknown, Value
@@ -29,54 +30,23 @@ _SCOUTING_PASSES: Final = 2
 _FIXED: Final = (*LAUNCH_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
 
 
-class Form:
-    """One kind of value that a cell can hold in the loop, and which of its terms vary."""
-
-    def __init__(self, sample: Value, varying: set[int]) -> None:
-        self.sample = sample
-        self.varying = varying
-
-
-class _Memory:
-    """What a loop is likely to change. A good guess saves a pass; a bad one only costs one."""
-
-    def __init__(self, node: s.Loop) -> None:
-        self.assigned = tuple(dict.fromkeys(_assigned((node.condition, node.step, node.body))))
-        self.forms: dict[object, list[Form]] = {}  # From earlier runs of it, by the cell's key.
-        self.states: dict[object, tuple[object, Value]] = {}  # How to make the models' own cells.
-
-
-def _assigned(node: Any) -> Iterator[str]:
-    """The plain names that statements assign to directly."""
-    if isinstance(node, tuple):
-        for item in node:
-            yield from _assigned(item)
-    elif isinstance(node, s.Assign) or (
-        isinstance(node, s.Unary) and node.operator in ("++", "--")
-    ):
-        target = node.target if isinstance(node, s.Assign) else node.operand
-        if isinstance(target, s.Member) and isinstance(target.owner, s.This):
-            target = target.name
-        if isinstance(target, s.Name) and len(target.parts) == 1:
-            yield target.parts[0].name
-    elif isinstance(node, s.Binary):
-        yield from _assigned((node.left, node.right))
-    elif isinstance(node, s.Evaluate):
-        yield from _assigned(node.value)
-    elif isinstance(node, s.Block):
-        declared = {x.name.parts[-1].name for x in node.statements if isinstance(x, s.Variable)}
-        yield from (name for name in _assigned(node.statements) if name not in declared)
-    elif isinstance(node, s.If) and not node.constexpr:
-        yield from _assigned((node.then, node.otherwise))
-    elif isinstance(node, s.Loop):
-        yield from _assigned(node.body)
-
-
 def _is_unset(value: Value) -> bool:
     """A tensor that has no address yet counts: the loop gives it one before it uses it."""
     if isinstance(value, Pointer):
         return value.target is None and value.type is pointer_to(VOID)
     return isinstance(value, Unknown) and not value.reason
+
+
+def _is_fixed(term: Any) -> bool:
+    """Whether a term is the same throughout a core's run."""
+    return all(variable.kind in _FIXED for variable in rewrite.variable_set(term))
+
+
+def _other_arm(term: Any, old: Any) -> Any:
+    """The `new` of `c ? new : old`, which is what an assignment under a condition leaves."""
+    while isinstance(term, Node) and term.op is ITE and old in term.args[1:]:
+        term = term.args[2 if term.args[1] == old else 1]
+    return term
 
 
 def _differs(a: Value, b: Value) -> bool:
@@ -100,7 +70,7 @@ class Changing:
     def __init__(self, m: Evaluator, node: s.Loop, scope: Scope) -> None:
         self.m = m
         self.start = m.clock
-        self.node = node
+        self.memory = memory_of(node, m.frame.depth)
         self.scope = scope
         self.presumed: dict[Cell, list[Form]] = {}  # Forms that only an earlier run has shown.
         self.widened: dict[Form, Value] = {}  # Each form as this pass began with it.
@@ -126,12 +96,6 @@ class Changing:
         """Whether it points to a variable of the loop's body."""
         target = value.target if isinstance(value, Pointer) else None
         return getattr(getattr(target, "target", target), "born", 0) > self.start
-
-    @property
-    def memory(self) -> _Memory:
-        key = ("loop", self.node, self.m.frame.depth)
-        memory: _Memory = MEMO.get(key) or MEMO.setdefault(key, _Memory(self.node))
-        return memory
 
     def _recall(self) -> None:
         self.has_recalled = True
@@ -176,24 +140,37 @@ class Changing:
                 found.append(option)
         return found
 
-    def _is_confirmed(self, form: Form, value: Value) -> bool:
-        """Whether a pass gave a cell a presumed form, with the fixed terms that were presumed."""
+    def _outcome(self, form: Form, value: Value) -> Value | None:
+        """What a pass left of a presumed form. None if it never gave the cell that form."""
         head = self.widened[form]
-        options = [x for _, x in self._options(value) if merging.same_form(x, head)]
-        pairs = [zip(merging.terms_of(head), merging.terms_of(x), strict=True) for x in options]
-        differing = {i for pair in pairs for i, (a, b) in enumerate(pair) if a != b}
-        return any(x is not head for x in options) and differing <= form.varying
+        options = (x for _, x in self._options(value) if merging.same_form(x, head))
+        return next((x for x in options if x is not head), None)
 
-    def _withdraw_wrong_guesses(self, changes: Changes) -> set[Cell]:
-        """The cells whose presumed forms did not come true. Those are learnt afresh."""
+    def _is_confirmed(self, form: Form, outcome: Value) -> bool:
+        """Whether the fixed terms of a presumed form came true. If not, they are guessed again."""
+        guessed, parts = merging.terms_of(self.widened[form]), list(merging.terms_of(outcome))
+        wrong = [i for i, x in enumerate(parts) if x != guessed[i] and i not in form.varying]
+        for index in wrong:
+            parts[index] = _other_arm(parts[index], guessed[index])
+            if not _is_fixed(parts[index]):
+                form.varying.add(index)
+        if wrong:
+            form.sample = merging.with_terms(outcome, parts)
+        return not wrong
+
+    def _test_guesses(self, changes: Changes) -> set[Cell]:
+        """The cells whose presumed forms did not come true. At a second miss they are forgotten."""
         wrong = set()
-        for cell, presumed in self.presumed.items():
-            value = changes.get(cell, cell.value)
-            if not all(self._is_confirmed(form, value) for form in presumed):
+        for cell, presumed in list(self.presumed.items()):
+            outcomes = [self._outcome(form, changes.get(cell, cell.value)) for form in presumed]
+            pairs = zip(presumed, outcomes, strict=True)
+            if [x for x, outcome in pairs if not (outcome and self._is_confirmed(x, outcome))]:
                 wrong.add(cell)
+                if self.passes == 1 and None not in outcomes:
+                    continue
                 del self.forms[cell]
                 self.memory.forms.pop(cell.key, None)
-        self.presumed.clear()
+            del self.presumed[cell]
         return wrong
 
     def expect(self, changes: Changes) -> None:
@@ -215,8 +192,7 @@ class Changing:
                 (i for i, x in enumerate(forms) if merging.same_form(x.sample, option)), None
             )
             if index is None:
-                fixed = [all(v.kind in _FIXED for v in rewrite.variable_set(x)) for x in parts]
-                forms.append(Form(option, {i for i, is_fixed in enumerate(fixed) if not is_fixed}))
+                forms.append(Form(option, {i for i, x in enumerate(parts) if not _is_fixed(x)}))
                 covered = False
                 continue
             form = forms[index]
@@ -331,7 +307,7 @@ class Changing:
     def settle(self, changes: Changes | None) -> bool:
         """Whether a pass changed nothing unforeseen. If so, `carried` describes it."""
         changes = changes or {}
-        wrong = self._withdraw_wrong_guesses(changes)
+        wrong = self._test_guesses(changes)
         settled = not (wrong or self.is_scouting)
         for cell, value in changes.items():
             if cell not in wrong:

@@ -72,7 +72,7 @@ def on_chip_array(m: Evaluator, node: s.Variable, type: types.ArrayType) -> Valu
     while isinstance(element, types.ArrayType):
         element = element.element
     memory = MEMORIES.get(getattr(element, "space", ""), "GM")
-    if memory == "GM" or node.value is not None:
+    if memory == "GM" or isinstance(element, PointerType) or node.value is not None:
         return None
     if type.length is None and "extern" not in node.specifiers:
         raise NotUnderstood(f"the length of `{node.name.parts[-1].name}` is not known")

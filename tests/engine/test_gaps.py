@@ -137,3 +137,9 @@ def test_a_constant_of_the_sdks_implementation_yields_to_the_users(operator, bef
     report = operator.entry("Move<half>(x, FOUR * 16);", before).analyse()
     assert report.units[0].status is Status.COMPLETE
     assert is_inside == (not report.findings)
+
+
+def test_an_array_of_pointers_into_ub_is_not_itself_in_ub(operator):
+    body = "__ubuf__ half* rows[2]; rows[1] = nullptr; if (rows[1]) { Hang(); }" + WORK
+    report = operator.entry(body).analyse()
+    assert report.units[0].status is Status.COMPLETE and not report.findings
