@@ -13,6 +13,7 @@ from ascendlint import sdk
 from ascendlint.engine import budget
 from ascendlint.engine.budget import Budget
 from ascendlint.frontend import SourceUnit, parse_declarations, read_unit
+from ascendlint.frontend.sources import Source
 from ascendlint.frontend.syntax import Stmt
 from ascendlint.positions import Position
 from ascendlint.project import scan
@@ -92,6 +93,7 @@ class Reader:
         self.parameters: set[str] = set()  # Of every entry.
         self.mentions_cube: dict[frozenset[str], bool] = {}
 
+        self._loaded: dict[str, Source] = {}
         self._readings: dict[object, Reading] = {}
         self._structs: dict[object, tuple[Stmt, ...]] = {}
         self._direct: dict[object, DirectHosts | None] = {}
@@ -117,6 +119,7 @@ class Reader:
             defines={**sdk.predefined(self.build.arch, core), **defines},
             resolve=self._header,
             overlay=self.settings.overlay,
+            loaded=self._loaded,
         )
         unit.sources.pop(sdk.stand_in("matmul_intf.h"), None)
         self.budget.spent += budget.SOURCE_FILE * (len(unit.sources) + 20)

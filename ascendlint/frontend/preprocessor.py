@@ -55,8 +55,13 @@ def _given_macro(name: str, value: str) -> Macro:
 
 class Preprocessor:
     def __init__(
-        self, defines: Mapping[str, str], resolve: Resolver, overlay: Mapping[str, str]
+        self,
+        defines: Mapping[str, str],
+        resolve: Resolver,
+        overlay: Mapping[str, str],
+        loaded: dict[str, Source] | None = None,
     ) -> None:
+        self.loaded = {} if loaded is None else loaded
         self.resolve = resolve
         self.overlay = overlay
         self.macros = Macros()
@@ -86,7 +91,8 @@ class Preprocessor:
     def read(self, path: str) -> None:
         source = self.files.get(path)
         if source is None:
-            source = self.files[path] = sources.load(path, self.overlay)
+            source = self.loaded.get(path) or sources.load(path, self.overlay)
+            self.files[path] = self.loaded[path] = source
             self.problems += _merge_markers(source) + source.problems
         if self._once and _identity(source) in self._once:
             return

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ascendlint.frontend import declarations, dialect, expressions, splitting
 from ascendlint.frontend.macros import Capture, Chunk, Macro, spell
 from ascendlint.frontend.preprocessor import Missing, Preprocessor, Resolver, beside_includer
-from ascendlint.frontend.sources import Annotation, Problem
+from ascendlint.frontend.sources import Annotation, Problem, Source
 from ascendlint.frontend.syntax import Assume, Expr, Stmt, Unreadable
 from ascendlint.frontend.tokens import Malformed, Tokens
 from ascendlint.positions import Position
@@ -61,13 +61,14 @@ def read_unit(
     defines: Mapping[str, str] | None = None,
     resolve: Resolver | None = None,
     overlay: Mapping[str, str] | None = None,
+    loaded: dict[str, Source] | None = None,
 ) -> SourceUnit:
     """Preprocess and split a file. Unusable input, or input past a limit, raises `InputError`.
 
     `resolve(name, including_path, angled)` gives a path, "" to skip the header, or None if it is
-    missing. `overlay` holds unsaved text by path.
+    missing. `overlay` holds unsaved text by path. Calls that share `loaded` read a file only once.
     """
-    reader = Preprocessor(defines or {}, resolve or beside_includer, overlay or {})
+    reader = Preprocessor(defines or {}, resolve or beside_includer, overlay or {}, loaded)
     reader.read_prelude(os.fspath(header) for header in prelude)
     built_in, count = set(reader.files), len(reader.chunks)
     reader.read(os.fspath(path))

@@ -1,8 +1,8 @@
 """Finds what a loop changes, and replaces just that by variables.
 
 A pass runs the body with a variable for each term that is expected to change. If it changes another
-term too, the pass is thrown away and run again. `LoopMemory` carries what was learnt to the next run
-of the same loop, so that one pass is usually enough.
+term too, the pass is thrown away and run again. `LoopMemory` carries what was learnt to the next
+run of the same loop, so that one pass is usually enough.
 """
 
 from __future__ import annotations
