@@ -283,6 +283,10 @@ def list_description(a: Arguments) -> None:
     rank = machine.integer(machine.any_value("GetDim()", Kind.LOADED, types.UINT8))
     machine.assign(description.field("rank_"), wide(rank))
     shape = cell(description, "shape_").value
+    if isinstance(shape, Pointer) and shape.target is None:
+        message = "GetDesc needs SetShapeAddr to be called before it"
+        a.require(rules.ARGUMENT, 0, message, is_warning=True)
+        a.check()
     if isinstance(shape, Pointer) and isinstance(shape.target, Array):
         for axis in range(min(shape.target.type.length or _MOST_AXES, 2 * _MOST_AXES)):
             size = machine.any_value(f"GetShape({axis})", Kind.LOADED, types.UINT32)
