@@ -572,7 +572,7 @@ def _connect(op: str, conditions: Iterable[Term]) -> Term:
             found[condition] = None
     if len(found) < 2:
         return next(iter(found), 1 - decisive)
-    if not found.keys().isdisjoint(map(negate, found)):
+    if not found.keys().isdisjoint([negate(x) for x in found]):
         return decisive
     return intern(op, tuple(sorted(found, key=_uid)), None, 0, 1)
 

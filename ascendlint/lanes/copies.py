@@ -35,7 +35,7 @@ def store(call: Call, to: Span, cells: Array, atomic: int = 0) -> None:
         core.store(to, cells)
         return
     was_scratch = to.space.is_scratch
-    rows = cells.reshape(to.runs, -1, to.size)
+    rows: Array = cells.reshape(to.runs, -1, to.size)
     starts = to.shaped(1, *to.dims).addresses().ravel() - to.start
     parts = [(to, rows)]
     if np.diff(np.sort(starts)).min(initial=to.width) < to.width:  # Bursts add up in turn.

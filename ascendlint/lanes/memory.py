@@ -136,7 +136,7 @@ class Span(NamedTuple):
 
     def addresses(self) -> Lanes:
         """That of each byte, in the shape of `window`."""
-        found = self.start + np.arange(self.width)
+        found: Lanes = self.start + np.arange(self.width)
         for times, pitch in self.dims:
             found = np.add.outer(np.arange(times) * pitch, found)
         return found

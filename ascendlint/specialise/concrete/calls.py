@@ -141,7 +141,7 @@ def _result(m: Concrete, made: Any, type: Type) -> Value:
     if isinstance(made, str):
         return string(m, made) if isinstance(type, ClassType) else Text(made)
     if isinstance(type, IntType):
-        number = int(made or 0)
+        number = made + 0 if isinstance(made, int) else int(made or 0)  # A `bool` becomes 0 or 1.
         fits = type.lo <= number <= type.hi
         return Int(number if fits else terms.wrapped(number, type.bits, type.signed), type)
     if isinstance(type, FloatType):
