@@ -79,7 +79,9 @@ def _footprint(a: Arguments, lanes: Lanes, tensor: Operand, params: dict[str, An
         region = tensor.region(terms.ceil_div(reach, 8), alignment=BLOCK, exact=exact)
         return [region._replace(dtype="bit", element_bits=1)]
     if tensor.role in a.row.get("indexed", ()):
-        if a.has("base"):
+        if not a.has("base"):
+            params["base"] = 0
+        else:
             message = f"the base of {a.call.name} is {{value}} bytes, which splits an element"
             whole = terms.eq(terms.mod(base := a.integer("base"), tensor.element_bytes), 0)
             a.require(rules.ALIGNMENT, whole, message, base, "the base counts bytes")
