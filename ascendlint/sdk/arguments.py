@@ -44,6 +44,15 @@ from ascendlint.specialise.values import (
     View,
 )
 
+# Struct templates whose first argument is the element type of the call's result.
+_TYPED_STRUCTS = (
+    "DataCopyPadExtParams",
+    "InitConstValueParams",
+    "MultiCopyParams",
+    "LoadData3DParamsV1",
+    "LoadData3DParamsV2",
+)
+
 
 def lost_bits(name: str, value: int, bits: int, rule: str) -> Requirement:
     message = f"`{name}` has {bits} bits, which cannot hold {{value}}"
@@ -95,7 +104,7 @@ class Arguments:
 
     def _struct_type(self, kind: str) -> Type:
         arguments: list[Any] | None = None
-        if kind in ("DataCopyPadExtParams", "InitConstValueParams", "MultiCopyParams"):
+        if kind in _TYPED_STRUCTS:
             arguments = [self.tensor("dst").element]
         if kind == "MultiCopyParams" and arguments:
             arguments.append(self.call.template_arguments[1])

@@ -77,3 +77,8 @@ def test_only_the_defect_is_reported(events, rule, call, wrong, right):
 def test_a_register_that_a_loop_changes_is_not_taken_as_constant(events):
     loop = "for (uint16_t i = 0; i < p[0]; ++i) { Reg::ShiftRight(r, r, s, m); LoadAlign(s, p); }"
     assert broken(events, "Reg::Duplicate(s, -1);" + loop) == []
+
+
+def test_asc_vf_call_starts_only_a_vector_function(events):
+    found = events("asc_vf_call<f>();", "3510", before="__aicore__ inline void f() {}")
+    assert found.broken == [ARGUMENT]

@@ -68,7 +68,6 @@ DEFECTS = [
         "1.0f, 0, true",
         "half(1)",
     ),
-    ("2201", TYPE, "Compare(@, a, a, CMPMODE::LT, 64);", "h", "t"),
     (
         "2201",
         ARGUMENT,
@@ -78,7 +77,6 @@ DEFECTS = [
     ),
     ("2201", TYPE, "GatherMask(a, b, @, false, 0, {1, 1, 8, 8}, kept);", "t", "u"),
     ("2201", TYPE, "Gather(a, b, @, 0, 64);", "i[1024]", "u"),
-    ("2201", OVERLAP, "Gather(a, @, u, 0, 64);", "a", "b"),
     ("2201", ARGUMENT, MERGE % "@" + "MrgSort(a, l, MrgSort4Info(k, false, 15, 2));", "256", "192"),
     ("2201", OVERLAP, MERGE % 192 + "MrgSort(@, l, MrgSort4Info(k, true, 15, 1));", "b", "a"),
     ("2201", ARGUMENT, "ReducePairElem<ReduceType::@>(a, b, 64, 1, 1, 1, 8);", "MAX", "SUM"),

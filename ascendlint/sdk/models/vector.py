@@ -156,6 +156,8 @@ def dequantise(a: Arguments) -> None:
     """A conversion that multiplies by the scale of `SetDeqScale`."""
     message = f"{a.call.name} multiplies by the scale of SetDeqScale, which has not been called"
     a.require(rules.ARGUMENT, modes.get(a.machine, "SetDeqScale"), message, is_warning=True)
+    if chips.chip(a.machine.target.arch).lists("reserve", a.page):
+        scratch.require_reserve(a)
     elementwise(a)
 
 

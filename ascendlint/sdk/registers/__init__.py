@@ -6,9 +6,18 @@ import dataclasses
 from collections.abc import Callable
 from functools import cache
 
-from ascendlint.events.program import Body, If, Operation, Statement, VectorFunction
+from ascendlint.events.program import (
+    Body,
+    Check,
+    If,
+    Operation,
+    Requirement,
+    Statement,
+    VectorFunction,
+)
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.positions import Site
+from ascendlint.sdk import rules
 from ascendlint.sdk.registers import access, compute, conditions, contents, masks, simt
 from ascendlint.sdk.registers.liveness import with_used_lanes
 from ascendlint.sdk.registers.operands import Instruction, books, has_register
@@ -65,6 +74,10 @@ def call_vf(call: Call) -> None:
     """`asc_vf_call<f>(...)`."""
     callee = call.template_arguments[0]
     name = getattr(callee, "name", "")
+    if name and call.name == "asc_vf_call" and "simd_vf" not in call.machine.specifiers(callee):
+        message = f"asc_vf_call starts `{name}`, which is not declared with __simd_vf__"
+        breach = Requirement(rules.ARGUMENT, 0, message, is_warning=True)
+        call.machine.emit(Check(call.site, call.name, (breach,)))
     vector_scope(call.machine, call.site, lambda: call.machine.call(callee, call.operands), name)
 
 
