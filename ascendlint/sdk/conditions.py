@@ -183,7 +183,8 @@ def _on_order(a: Arguments, entry: Entry, name: str) -> Iterator[Clause]:
     def was_called(name: str) -> Term:
         return terms.truth(modes.get(a.machine, f"called {name}"))
 
-    if earlier := words(entry.get("after", "")):
+    has_gaps = getattr(a.machine, "gaps", 0)  # The earlier call may be lost in one of them.
+    if (earlier := words(entry.get("after", ""))) and not has_gaps:
         choices = " / ".join(each.rpartition(".")[2] for each in earlier)
         message = f"{a.call.name} needs {choices} to be called before it"
         yield rules.ARGUMENT, terms.any_of([was_called(each) for each in earlier]), message, 0

@@ -71,7 +71,7 @@ DEFECTS = [
     ("2201", "Gatherb(A.Get<uint32_t>(), B.Get<uint32_t>(), u, @, {1, 8});", "33", "32"),
     ("2201", "Transpose(@);", "a, b", "A.Get<half>(), h"),
     ("2201", "Transpose(@, b, t, {1, 8, 4, 8, TransposeType::TRANSPOSE_NCHW2NHWC});", "b", "a"),
-    ("2201", "GetCmpMask(t[@]);", "32752", "0"),
+    ("2201", "GetCmpMask(t[@]);", "8", "16"),
     ("2201", "DataCopy(g, a, Nz2NdParamsFull{1, 16, @, 1, 16, 32, 1});", "24", "32"),
     ("2201", SLICE, "2", "1"),
     ("2201", "Duplicate(T.GetWithOffset<float>(8, @), 0.0f, 8);", "16", "32"),

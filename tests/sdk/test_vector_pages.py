@@ -133,3 +133,8 @@ def test_only_the_defect_is_reported(events, chip, rule, call, wrong, right):
 def test_simt_launches_and_literals(events, threads, body, rules):
     before = f"__simt_vf__ __aicore__ inline void f(GM_ADDR x) {{ {body} }}"
     assert events(f"asc_vf_call<f>(dim3{{{threads}}}, x);", "3510", before=before).broken == rules
+
+
+def test_an_earlier_call_may_be_lost_in_a_gap(events):
+    assert events("asc_dci();", "3510").broken == [ARGUMENT]
+    assert events("NotDeclared(); asc_dci();", "3510", gaps=True).broken == []

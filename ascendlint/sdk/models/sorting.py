@@ -77,6 +77,7 @@ def sorted_counts(a: Arguments) -> None:
 
 def concat(a: Arguments) -> None:
     """Where scores need no proposals around them, it only makes one tensor name another."""
+    a.check()
     if "sorted_bytes" in a.facts("vector"):
         a.give("dst", a.value("src"))
         return
