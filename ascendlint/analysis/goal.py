@@ -30,3 +30,4 @@ class Goal(NamedTuple):
     nature: Nature = Nature.RANGE
     matters: Term = 1  # A failure is no alarm unless this holds: the copy moves something.
     site: Site | None = None  # Where to report it, if not at the statement.
+    is_told_once: bool = False  # Findings with this rule and the same message are shown as one.

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 from ascendlint.analysis.fixpoint.happens_before import ANY_AGE, Instance
 from ascendlint.analysis.fixpoint.tracking import plain
 from ascendlint.analysis.footprints import Footprint, after, apart_cases, twin
-from ascendlint.analysis.scopes import DATA_KINDS, INPUT_KINDS, survey
+from ascendlint.analysis.memo import memoised
+from ascendlint.analysis.scopes import DATA_KINDS, INPUT_KINDS, steady_values, survey
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import (
     DIV,
     FIELD_KINDS,
     FUNC,
-    ITE,
     LE,
     Kind,
     Node,
@@ -39,10 +41,8 @@ _LIMIT: Final = 60_000
 _STEPS_PER_PAIR: Final = 150  # For building the terms of one question.
 _BULKY: Final = 16  # A question with more variables is asked in outline only.
 _OVERDRAFT: Final = 4  # Past its budget the solver goes on without Z3, up to this multiple.
-_RESERVE: Final = 600_000
-_PADDING: Final = (
-    63  # What rounding a size up to blocks, and a length down to them, can leave over.
-)
+# What rounding a size up to blocks, and a length down to them, can leave over.
+_PADDING: Final = 63
 _TEXT: Final = 40  # How many nodes of an obligation are spelled out.
 _LONGEST_TEXT: Final = 120  # Characters.
 
@@ -58,26 +58,20 @@ class OverlapResult(NamedTuple):
     overlap: Overlap
     condition: str = ""  # What the host must keep.
     goal: tuple[Term, ...] = ()  # What holds when they meet.
-    is_exact: bool = (
-        True  # False if the models only bound one of the two, or a loop's result is free.
-    )
+    is_exact: bool = True  # False if the models only bound an access, or a loop's result is free.
 
 
 class Overlaps:
     def __init__(self, kernel: p.Kernel, solver: Solver) -> None:
         self.view = survey(kernel)
         self.solver = solver
-        self._reserve = Solver(_RESERVE)  # To find inputs that keep two apart, past the budget.
         self.assumed = [ideal(term) for term in self.view.assumptions]
         self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
-        self._steadies: dict[p.Loop, dict[Node, Term]] = {}
         self._limit = _LIMIT
         self._sides: dict[Any, Footprint] = {}
         self._olds: dict[tuple[Footprint, p.Loop | None], Footprint] = {}
         self._verdicts: dict[Any, OverlapResult] = {}
         self._changes: dict[Any, Substitution] = {}
-        self._sources: dict[str, set[Var]] | None = None
-        self._behind: dict[frozenset[str], frozenset[Var]] = {}
 
     def side(
         self, access: Access, fixed: Iterable[tuple[Node, int]] = (), sure: bool = False
@@ -85,7 +79,7 @@ class Overlaps:
         key = (access, fixed := tuple(fixed), sure)
         if key not in self._sides:
             region: Region = (access.sure if sure else None) or access.region
-            steady = {v: x for loop in access.loops for v, x in self._steady(loop).items()}
+            steady = {v: x for loop in access.loops for v, x in steady_values(loop).items()}
             place, change = region.place, Substitution(steady | dict(fixed))
             parts = (place.buffer, place.slot, place.base, place.size, place.address, region.width)
             dims = [(times, pitch) for times, pitch in region.dims if times != 1]
@@ -96,24 +90,6 @@ class Overlaps:
                 tuple(self.view.scopes[access.statement].facts),
             )
         return self._sides[key]
-
-    def _steady(self, loop: p.Loop) -> dict[Node, Term]:
-        """The carried variables that only the last iteration changes, with their first values."""
-        if loop not in self._steadies:
-            found = self._steadies[loop] = {}
-            for variable_, first, following in loop.carried if loop.trips is not None else ():
-                following = plain(following) if isinstance(following, Node) else None
-                if (
-                    isinstance(following, Node)
-                    and following.op is ITE
-                    and variable_ in following.args[1:]
-                ):
-                    test = following.args[0]
-                    changes = test if following.args[2] is variable_ else t.negate(test)
-                    goes_on = t.lt(t.add(loop.index, 1), plain(loop.trips or 0))
-                    if self.solver.solve([changes, goes_on], _LIMIT // 10).possible is False:
-                        found[variable_] = plain(first)
-        return self._steadies[loop]
 
     def meets(self, about: Survey, a: Footprint, b: Footprint) -> list[Term]:
         """What holds when they share a byte, where each stays within its allocation."""
@@ -198,33 +174,22 @@ class Overlaps:
                     return True
         return False
 
-    @property
-    def _carried(self) -> dict[str, set[Var]]:
-        """What each carried variable is made from, by the name that it shares with its twins."""
-        if self._sources is None:
-            self._sources = {}
-            for loop in self.view.scopes:
-                for carried in loop.carried if isinstance(loop, p.Loop) else ():
-                    sources = self._sources.setdefault(carried.variable.name, set())
-                    sources.update(variable_set(carried.first), variable_set(carried.next))
-        return self._sources
+    @cached_property
+    def _carried(self) -> dict[str, list[Var]]:
+        """The carried variables, by the name that each shares with its twins."""
+        found: defaultdict[str, list[Var]] = defaultdict(list)
+        for variable_ in self.view.carried:
+            found[variable_.name].append(variable_)
+        return dict(found)
 
     def behind(self, *of: Term) -> frozenset[Var]:
         """The variables on which these terms depend through the loops' carried variables."""
-        names = self._carried_among(frozenset().union(*map(variable_set, of)))
-        if names not in self._behind:
-            found: frozenset[Var] = frozenset()
-            seen = fresh = names
-            while fresh:
-                found = found.union(*[self._carried[name] for name in fresh])
-                fresh = self._carried_among(found) - seen
-                seen |= fresh
-            self._behind[names] = found
-        return self._behind[names]
+        read = frozenset().union(*map(variable_set, of))
+        return frozenset().union(*(self._sources(v.name.rstrip("'")) for v in read))
 
-    def _carried_among(self, read: frozenset[Var]) -> frozenset[str]:
-        carried = self._carried
-        return frozenset([name for v in read if (name := v.name.rstrip("'")) in carried])
+    @memoised
+    def _sources(self, name: str) -> frozenset[Var]:
+        return frozenset(variables(*self.view.with_carried(self._carried.get(name, ()))))
 
     def _is_unstated(self, v: Var) -> bool:
         return v.kind in INPUT_KINDS and not self.view.is_stated(v)
@@ -293,13 +258,7 @@ class Overlaps:
         wanted += [t.ge(x.start, x.base) for x in (old, b) if x.memory != "GM"]
         once = list(wanted)
         if self.solver.is_spent:
-            answer = self._reserve.solve([*once, *self.assumed], _LIMIT // 2, self._kept_apart)
-            model = answer.model
-            if model is None:
-                return OverlapResult(Overlap.OPEN, goal=full, is_exact=whole)
-            self._kept_apart = model
-            verdict = OverlapResult(Overlap.HOST, describe(cases, model, in_turn), is_exact=False)
-            return self._verdicts.setdefault(shape, verdict)
+            return OverlapResult(Overlap.OPEN, goal=full, is_exact=whole)
         moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
         for mine, theirs in _samples(earlier.access, later.access, loop, crossed) if moves else ():
             x, y = self.at(about, a, mine, 0), self.at(about, b, theirs, 1)
@@ -373,8 +332,7 @@ class Overlaps:
     def _earlier(self, about: Survey, loop: p.Loop | None) -> Substitution:
         """Renames what this loop defines."""
         if loop not in self._changes:
-            inside = about.extent(loop) if loop else range(0)
-            own = (v for v, source in about.defined.items() if about.order[source] in inside)
+            own = about.defined_in(loop) if loop else ()
             self._changes[loop] = Substitution({v: twin(v) for v in own})
         return self._changes[loop]
 

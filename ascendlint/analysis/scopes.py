@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Final
 
+from ascendlint.analysis.memo import memoised
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import ITE, LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds, variable
 from ascendlint.events.program import (
     Assume,
     Block,
     Body,
+    Carried,
     Exit,
     If,
     Kernel,
@@ -78,6 +80,7 @@ class Survey:
         # When an iteration is the last, whatever the loop's condition says. A path does not tell
         # that no earlier iteration stopped, nor which values the carried variables have.
         self.stops: dict[Loop, Term] = {}
+        self.carried: dict[Var, Carried] = {}  # Of all the loops.
         self._stated: set[Var] = set()
         self._regular: set[Loop] = set()
         self._unrolled: dict[tuple[Loop, int], tuple[dict[Var, Any], list[Term]]] = {}
@@ -138,6 +141,16 @@ class Survey:
             term = substitute(term, self.unrolled(loop, 0)[0])
         cores = [v for v in variable_set(term) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
         return substitute(term, dict.fromkeys(cores, 0))
+
+    def with_carried(self, of: Iterable[Term]) -> list[Term]:
+        """These terms, and the first and next values of each carried variable behind them."""
+        found, seen = list(of), set[Var]()
+        for term in found:  # It grows.
+            for variable_ in variables(term):
+                if variable_ in self.carried and variable_ not in seen:
+                    seen.add(variable_)
+                    found += map(ideal, self.carried[variable_][1:])
+        return found
 
     def _only(self, kind: Kind) -> Var | None:
         return next((v for v in self.variables if v.kind is kind), None)
@@ -206,7 +219,9 @@ class Survey:
         return exits
 
     def _loop(self, loop: Loop, scope: Scope, invariants: list[Term]) -> Exits:
-        inner = scope.within(loop.condition, loop=loop).knowing([*invariants, *_steady(loop)])
+        unchanged = (t.eq(*pair) for pair in steady_values(loop).items())
+        inner = scope.within(loop.condition, loop=loop).knowing([*invariants, *unchanged])
+        self.carried |= {c.variable: c for c in loop.carried}
         exits = self._walk(loop.body, inner)
         self.stops[loop] = t.any_of(exits.values())
         if not exits and _is_counted(loop):
@@ -269,13 +284,15 @@ def _invariants(loop: Loop) -> Iterable[Term]:
                 yield t.ge(carried, first) if lowest >= 0 else t.le(carried, first)
 
 
-def _steady(loop: Loop) -> Iterable[Term]:
-    """A variable that only the last iteration changes, as in `if (i == n - 1) length = tail`."""
+@memoised
+def steady_values(loop: Loop) -> dict[Var, Term]:
+    """The variables that only the last trip changes, as in `if (i == n - 1) length = tail`."""
+    found: dict[Var, Term] = {}
     choices = [(c, ideal(c.next)) for c in loop.carried if not c.variable.is_real]
     choices = [(c, x) for c, x in choices if isinstance(x, Node) and x.op is ITE]
     changing = {carried.variable for carried in loop.carried}
     if not choices or not changing.isdisjoint(variable_set(loop.condition)):
-        return
+        return found
     goes_on = Intervals([one_trip_on(ideal(loop.condition), loop.index)])
     for carried, following in choices:
         while isinstance(following, Node) and following.op is ITE:
@@ -284,7 +301,8 @@ def _steady(loop: Loop) -> Iterable[Term]:
                 break
             following = following.args[1 if lowest else 2]
         if following is carried.variable:
-            yield t.eq(carried.variable, carried.first)
+            found[carried.variable] = carried.first
+    return found
 
 
 def _step(following: Term, carried: Var, depth: int = 4) -> tuple[int, int]:
@@ -292,16 +310,6 @@ def _step(following: Term, carried: Var, depth: int = 4) -> tuple[int, int]:
         ends = [end for arm in following.args[1:] for end in _step(arm, carried, depth - 1)]
         return min(ends), max(ends)
     return bounds(t.sub(following, carried))
-
-
-def with_carried(of: Iterable[Term], loops: Iterable[Loop]) -> list[Term]:
-    """These terms, and the first and next values of each carried variable that they depend on."""
-    carried = {c.variable: c for loop in loops for c in loop.carried}
-    found = list(of)
-    for term in found:  # It grows.
-        for variable_ in filter(carried.__contains__, variables(term)):
-            found += map(ideal, carried.pop(variable_)[1:])
-    return found
 
 
 def survey(kernel: Kernel) -> Survey:

@@ -12,10 +12,7 @@ from ascendlint.events.termination import endless_when
 from ascendlint.events.traverse import statements
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
-from ascendlint.triage import (
-    Candidate,
-    Evidence,
-)
+from ascendlint.triage import Candidate, Evidence
 
 RULE = "mem/endless-loop"
 _BUDGET = 200_000

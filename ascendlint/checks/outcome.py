@@ -31,21 +31,11 @@ class Outcome:
     promises: list[tuple[Term, Obligation]] = field(default_factory=list)
     clauses: list[tuple[Clause, Obligation]] = field(default_factory=list)  # In more detail.
     unsent: set[tuple[str, Position]] = field(default_factory=set)  # By rule and place.
+    # The obligations that are also warnings, for want of a launch to try them on.
+    inconsistencies: set[tuple[str, Position]] = field(default_factory=set)
+    # Of launches: by variant, the places of the statements that they executed.
+    executed: dict[Any, set[Position]] = field(default_factory=dict)
     is_vacuous: bool = False  # No input satisfies the assumptions, so nothing can be checked.
-
-    def absorb(self, part: Outcome) -> None:
-        """Add what one check has made of one program."""
-        for finding in part.findings:
-            self.report(finding)
-        self.obligations += part.obligations
-        self.undecided += part.undecided
-        self.promises += part.promises
-        self.unsent |= part.unsent
-        for family, theirs in part.tallies.items():
-            mine = self.tally(family)
-            mine.proved += theirs.proved
-            mine.host += theirs.host
-            mine.undecided += theirs.undecided
 
     def tally(self, rule: str) -> Tally:
         """The counts of this rule's family."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -11,7 +11,7 @@ from ascendlint.engine.pairs import Defect, defect_of
 from ascendlint.engine.variants import Variant
 from ascendlint.findings import Finding, Obligation, Related, Severity, Tally, UnitReport
 from ascendlint.settings import Settings
-from ascendlint.triage import Avoidable, Candidate, as_warning, decide
+from ascendlint.triage import Avoidable, Candidate, Caveat, as_warning, decide, with_caveat
 from ascendlint.triage.ranking import ranked
 
 
@@ -88,6 +88,7 @@ def merge(
         [replace(f, variant=f.variant or variant.description) for f in outcome.findings]
         for variant, outcome in distinct.values()
     ]
+    by_variant = [list(_given_launches(found, outcomes, launched)) for found in by_variant]
     findings = one_per_defect([launched.findings, *by_variant])  # A real call explains it best.
     findings = [finding for finding in findings if settings.enables(finding.rule)]
     kept = [*(outcome for _, outcome in distinct.values()), launched]
@@ -115,6 +116,22 @@ def merge(
         warnings = one_per_defect([as_warning(obligation)] for obligation in unit.obligations)
         findings += [warning for warning in warnings if defect_of(warning) not in taken]
     return findings
+
+
+def _given_launches(
+    findings: list[Finding], outcomes: Mapping[Variant, Outcome], launched: Outcome
+) -> Iterator[Finding]:
+    """The findings of a proof, as they stand beside the launches that the host computed."""
+    sent = {variant.choice() for variant in launched.executed}
+    for finding in findings:
+        defect = defect_of(finding)
+        ran = [v for v, places in launched.executed.items() if finding.position in places]
+        showing = [v for v, x in outcomes.items() if defect in map(defect_of, x.findings)]
+        if ran and all(defect in outcomes[v].inconsistencies for v in showing):
+            continue  # The host keeps the condition on every launch, so it stays an obligation.
+        if sent.isdisjoint(map(Variant.choice, showing)) and any(v in outcomes for v in ran):
+            finding = with_caveat(finding, Caveat.UNLAUNCHED_KEY)
+        yield finding
 
 
 def _is_wanted(rule: str, settings: Settings) -> bool:

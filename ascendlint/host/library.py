@@ -25,6 +25,7 @@ from ascendlint.specialise.values import (
     Unknown,
     Value,
 )
+from ascendlint.targets import has_registers
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -110,7 +111,7 @@ class HostLibrary:
         result = self.outside.call(Written(call.name), call.operands[2:])
         match call.arguments[1:2], call.operands[2:]:
             case [Text(text="Short_SoC_version")], [Cell() as name]:
-                names = _NEWEST_CHIPS if self.m.target.arch == "3510" else _OLDER_CHIPS
+                names = _NEWEST_CHIPS if has_registers(self.m.target.arch) else _OLDER_CHIPS
                 self.m.write(name, OneOfTexts("the chip's name is not known", name.type, names))
         return result
 

@@ -13,7 +13,7 @@ from ascendlint.events.nodes import Term, Var
 from ascendlint.project.dtypes import dtype_named
 from ascendlint.project.operators import Operator, listed_dtypes
 from ascendlint.resources import MODELS
-from ascendlint.targets import CHIPS
+from ascendlint.targets import CHIPS, has_registers, same_generation
 
 Tensor = tuple[bool, int]  # Whether it is an output, and its place.
 Values = dict[Var, int]
@@ -39,7 +39,8 @@ class Signatures:
     """It limits only the variables for tensors whose types the host has asked for."""
 
     def __init__(self, operator: Operator, arch: str, tensors: Mapping[Tensor, Var]) -> None:
-        other = _VERSIONS if arch == "3510" else CHIPS["3510"]
+        other = {chip for x in CHIPS if not same_generation(x, arch) for chip in CHIPS[x]}
+        other.update(_VERSIONS if has_registers(arch) else ())
         chips = [chip for chip in operator.chips if chip not in other] if operator.is_plain else []
         self._rows = {chip: list(_rows(operator, chip, tensors)) for chip in chips}
         self._macros = {

@@ -20,6 +20,7 @@ from ascendlint.specialise import Translation
 from ascendlint.specialise.concrete.expressions import LOGGING
 from ascendlint.specialise.native import Library
 from ascendlint.specialise.scopes import Declared, Namespace, flattened
+from ascendlint.targets import has_registers
 
 _PRELUDE = tuple(str(MODELS / "prelude" / name) for name in ("std.h", "tiling.h", "host.h"))
 _MOST_TEXT = 250_000  # Characters. The evaluator's budget would not get through more.
@@ -74,7 +75,7 @@ def read_sources(
         root,
         prelude=_PRELUDE,
         defines={
-            "__ASCENDLINT_IS_3510": str(int(target.arch == "3510")),
+            "__ASCENDLINT_IS_3510": str(int(has_registers(target.arch))),
             "__ASCENDLINT_DATA_TYPES": data_types,
         },
         resolve=header,

@@ -21,9 +21,6 @@ from ascendlint.solver.models import nearest
 STEPS: Final = 20_000
 KEPT_TRIPS: Final = 5  # A shortened loop runs this many iterations, and then its last.
 LONG_LOOP: Final = 40
-RISING: Final = (
-    "rising data"  # An input: if set, a table in global memory holds multiples of its value.
-)
 
 # What the cores of one run have found in global memory, by argument, slot, address and width.
 Found = dict[tuple[int, int, int, int], Any]
@@ -114,7 +111,7 @@ class Interpreter:
         self.used[variable] = value
         return value
 
-    def _input(self, variable: Var, scale: int = 1) -> Any:
+    def _input(self, variable: Var) -> Any:
         value = given(self.inputs, variable)
         if variable.is_real:
             return 1.0 if value is None else float(value)
@@ -125,7 +122,7 @@ class Interpreter:
             value = 0 if variable.is_null_test else 1
             if stated:
                 value = min(max(value, stated[0]), stated[1])
-        return nearest(variable, value * scale)
+        return nearest(variable, value)
 
     def run(self) -> Iterator[p.Statement]:
         try:
@@ -310,8 +307,8 @@ class Interpreter:
             if isinstance(result := getattr(s, "result", None), Var):
                 self._choose(result)
 
-    def _choose(self, result: Var, scale: int = 1) -> Any:
-        value = self._input(result, scale)
+    def _choose(self, result: Var) -> Any:
+        value = self._input(result)
         self.used.setdefault(result, value)
         self.values.assign(result, value)
         return value
@@ -361,8 +358,7 @@ class Interpreter:
         if value is None and is_global and word in self._found_by_others:
             value = _read_as(result, self._found_by_others[word])
         if value is None:
-            place = (span.start - (0 if is_global else span.base)) // span.width
-            value = self._choose(result, 1 + place % 64 if self.inputs.get(RISING) else 1)
+            value = self._choose(result)
             cells[span.start] = (span.width, value)
             if is_global:
                 self._found.setdefault(word, value)

@@ -18,10 +18,7 @@ Event = tuple[str, str]
 FREE, HELD, QUEUED = range(3)
 MUTEX_IDS: Final = 28
 MOST_SLOTS: Final = 64
-_LOADING: Final = (
-    "M",
-    "MTE1",
-)  # A cube core's TPipe sets this event's first ids, and waits for them.
+_LOADING: Final = ("M", "MTE1")  # A cube core's TPipe sets its first ids, and waits for them.
 _PRIMED: Final = ("primed",)  # Those ids, as bits, while nobody else has waited for them.
 _OWED: Final = ("owed",)  # And after.
 _GAP: Final = ("gap",)  # Present once code that was not understood may have synchronised.

@@ -12,7 +12,7 @@ from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.terms import FAR
 from ascendlint.machine import atomics, channels, hazards, order
 from ascendlint.machine.channels import BACKLOG, CoreId
-from ascendlint.machine.interpreter import STEPS, Found, Interpreter, Iterations
+from ascendlint.machine.interpreter import STEPS, Interpreter, Iterations
 from ascendlint.machine.ledger import Key
 from ascendlint.machine.order import LANE, Schedule, Step, Token, Touch
 from ascendlint.machine.spans import Span, shared_bytes
@@ -60,9 +60,7 @@ class Fault(NamedTuple):
 class Run:
     inputs: Inputs
     cores: list[CoreId]
-    is_hasty: bool = False
     used: dict[Var, Any] = field(default_factory=dict)
-    found: Found = field(default_factory=dict)
     races: Races = field(default_factory=dict)
     faults: dict[tuple[str, p.Statement], Fault] = field(default_factory=dict)
     arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
@@ -70,7 +68,6 @@ class Run:
     touched: set[Access] = field(default_factory=set)  # Those that were not empty.
     zero_divisors: set[Node] = field(default_factory=set)
     executed: set[p.Statement] = field(default_factory=set)
-    cross_ids: dict[p.Statement, set[int]] = field(default_factory=dict)
     # The branches and loops that passed over synchronisation, each after which step.
     skips: dict[CoreId, list[tuple[int, p.If | p.Loop]]] = field(default_factory=dict)
     ends: list[str] = field(default_factory=list)
@@ -242,7 +239,6 @@ class _Recorder:
         id = pinned(self.interpreter.values.get_or(s.id, None))
         if id is None or not self.survey.is_known(s.id):
             self.has_gap, id = True, id or 0
-        self.run.cross_ids.setdefault(s, set()).add(id)
         pipe = s.pipe
         if not channels.has_pipe(self.kernel, self.core.kind, pipe):
             if self.kernel.target.vector_in_order:
@@ -269,14 +265,11 @@ def replay(
     is_hasty: bool = False,
 ) -> Run:
     """Run these cores together."""
-    run = Run(inputs, [core for core, _ in cores], is_hasty)
-    options: dict[str, Any] = {
-        "budget": budget,
-        "shorten": True,
-        "is_hasty": is_hasty,
-        "found": run.found,
-    }
-    return _replayed(kernel, run, cores, partial(Interpreter, kernel, inputs=inputs, **options))
+    run = Run(inputs, [core for core, _ in cores])
+    start = partial(
+        Interpreter, kernel, inputs=inputs, budget=budget, shorten=True, is_hasty=is_hasty, found={}
+    )
+    return _replayed(kernel, run, cores, start)
 
 
 def replay_launch(

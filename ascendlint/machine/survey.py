@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
@@ -146,6 +147,10 @@ class Survey:
     def extent(self, s: p.Statement) -> range:
         """The places of this statement and of those inside it."""
         return range(self.order[s], self.end[s] + 1)
+
+    def enclosing(self, statements: Iterable[p.Statement]) -> list[p.If | p.Loop]:
+        """The branches and loops around these statements, the innermost first."""
+        return list(dict.fromkeys(g.statement for s in statements for g in self.guards[s][::-1]))
 
     def defined_in(self, s: p.Statement) -> list[Var]:
         """The variables that get their values from this statement, or from one inside it."""

@@ -69,12 +69,6 @@ def call_name(s: p.Statement) -> str:
     return str(getattr(s, "name", type(s).__name__))
 
 
-def witness_of(run: Run) -> dict[str, int]:
-    """The inputs that the run read, by name."""
-    used = sorted(run.used.items(), key=lambda item: item[0].uid)
-    return {variable.name: value for variable, value in used if not variable.is_real}
-
-
 def trace(kernel: p.Kernel, inputs: Inputs | None = None, limit: int = 2000) -> Trace:
     inputs = inputs or {}
     blocks = (inputs.get("block", 0),)

@@ -25,7 +25,6 @@ class Candidate:
     notes: tuple[str, ...] = ()
     repairs: tuple[tuple[Insertion, ...], ...] = ()
     cause: tuple[object, ...] = ()
-    switches: tuple[Position, ...] = ()
     caveats: frozenset[Caveat] = frozenset()
 
     def with_caveat(self, caveat: Caveat, applies: bool) -> Candidate:

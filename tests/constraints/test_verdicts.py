@@ -377,7 +377,7 @@ def test_an_offset_that_an_inner_loop_hands_on_is_not_guessed(lint, rows, tail):
 def test_an_offset_that_an_inner_loop_hands_on_is_followed_to_the_overflow(lint):
     [finding] = lint(PACKED.format(rows=19, tail=5)).findings
     assert "up to byte 4112" in finding.message
-    assert finding.label == "when r = 18, c = 0"
+    assert finding.label.endswith("r = 18, c = 0")
 
 
 def test_the_host_chooses_the_steps_of_an_uneven_offset(lint):

@@ -202,12 +202,11 @@ def two_keys(operator, second, more=""):
     return operator.entry(read + keys, "struct Data { uint32_t mode; };" + SHARED % more).analyse()
 
 
-def test_a_mode_that_is_clean_under_another_key_is_left_to_the_host(operator):
-    report = two_keys(operator, "true")
-    assert not report.findings
-    conditions = [obligation.condition for obligation in report.units[0].obligations]
-    assert any(text.startswith("never key 1 with the mode") for text in conditions)
-    assert [f.rule for f in two_keys(operator, "false").findings] == ["race/read-after-write"]
+@pytest.mark.parametrize("other_key_waits", ["true", "false"])
+def test_a_fault_under_one_key_is_not_excused_by_another(operator, other_key_waits):
+    assert [f.rule for f in two_keys(operator, other_key_waits).findings] == [
+        "race/read-after-write"
+    ]
 
 
 def test_accesses_that_lack_one_edge_are_one_finding(operator):

@@ -251,7 +251,7 @@ def test_cores_find_the_same_value_at_one_address(judge):
     if ASCEND_IS_AIV { if (table.GetValue(%d) > 4) CrossCoreWaitFlag(1); }"""
     same, other = (judge(body % at, cores.check, "MIX_AIC_1_2") for at in (0, 1))
     assert not same.findings and not same.obligations
-    assert other.findings or other.obligations
+    assert not other.findings and "may never send" in other.undecided[0].reason
 
 
 def test_a_backlog_in_a_loop_that_the_cores_share(judge):

@@ -6,8 +6,6 @@ import re
 import pytest
 from sync_kernels import BUFFER, FRAME, QUEUE
 
-from ascendlint.analysis.fixpoint import refinement
-from ascendlint.checks import sync
 from ascendlint.engine import analyse_file
 from ascendlint.findings import ORDERING_FAMILIES
 from ascendlint.settings import Settings
@@ -91,18 +89,6 @@ def test_a_fault_is_found_after_any_number_of_trips(unit, trips):
     body = f"for (uint32_t i = 0; i < {trips}; ++i) {{ load(i); store(i); }}"
     text = FRAME % ("AIV_ONLY", QUEUE % 1 + body + "if (m == 3) load(0); store(0);")
     assert verdict(unit(text)) == [("queue/empty", "error")]
-
-
-def test_one_keys_second_try_does_not_use_up_anothers(unit, monkeypatch):
-    monkeypatch.setattr(refinement, "PROOF_STEPS", 8)
-    monkeypatch.setattr(sync, "LONGEST_PROOF", 1_000)
-    monkeypatch.setattr(sync, "SECOND_TRY_STEPS", 1)
-    loop = "{ for (uint64_t i = 0; i < %s; ++i) { " + "FENCE(S_V); " * 20 + "} }\n"
-    body = f"if (TILING_KEY_IS(1)) {loop % 'n'} else if (TILING_KEY_IS(2)) {loop % 'm'}"
-    text = FRAME % ("AIV_ONLY", body)
-    assert not unit(text).units[0].undecided
-    monkeypatch.setattr(sync, "SECOND_TRY_STEPS", 0)
-    assert unit(text).units[0].undecided
 
 
 @pytest.mark.parametrize(("address", "is_warned"), [(2048, True), (4096, False)])

@@ -1,17 +1,12 @@
-"""What keeps a check from ending as undecided: fewer states, a second try, and other inputs."""
+"""What keeps a check from ending as undecided: fewer states, and other inputs."""
 
 import pytest
 from sync_kernels import BUFFER, QUEUE, kernel_of, rules
 
 from ascendlint.analysis.fixpoint import refinement
 from ascendlint.analysis.overlap import Overlaps
-from ascendlint.analysis.search import plausibility
-from ascendlint.analysis.search.explorer import Explorer
-from ascendlint.analysis.search.fuzzing import roomier
-from ascendlint.analysis.search.reproducer import Reproducer
 from ascendlint.checks import constraints, cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.events.program import WaitFlag
 from ascendlint.machine.survey import survey_of
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
@@ -25,17 +20,6 @@ def checked(kernel, check=sync.check, effort=1.0):
 def refiner_of(kernel):
     about = survey_of(kernel, kernel.programs[0])
     return refinement.Refiner(kernel, about, Overlaps(kernel, Solver()), 1)
-
-
-def test_a_proof_that_only_ran_out_of_steps_is_tried_for_longer(tmp_path, monkeypatch):
-    body = "for (uint64_t i = 0; i < n; ++i) { load(i); store(i); }"
-    kernel = kernel_of(tmp_path, QUEUE % 2 + body)
-    needed = refiner_of(kernel).ask().proof.steps
-    monkeypatch.setattr(refinement, "PROOF_STEPS", needed * 3 // 4)
-    outcome = checked(kernel, effort=0.5)
-    assert not outcome.findings and not outcome.undecided
-    monkeypatch.setattr(sync, "LONGEST_PROOF", 0.5)
-    assert checked(kernel, effort=0.5).undecided
 
 
 @pytest.mark.parametrize(("size", "is_ring"), [("3", True), ("256", False), ("m", False)])
@@ -191,17 +175,6 @@ def test_a_witness_of_a_race_stays_within_the_memory(tmp_path):
     assert {finding.witness["n"] for finding in outcome.findings} == {1}
 
 
-def test_roomier_inputs_widen_a_stride_and_keep_the_count(tmp_path):
-    body = "for (uint32_t i = 0; i < n; ++i) DataCopy(dst[i * m], ub, 64);"
-    kernel = kernel_of(tmp_path, BUFFER + body)
-    explorer = Explorer(kernel, 1.0, [])
-    (about,) = explorer.surveys
-    run = explorer.run(explorer.choice(explorer.base(2)), about.program)
-    before = {v.name: x for v, x in run.used.items()}
-    after = {v.name: x for v, x in next(roomier(explorer, about.all_accesses, [run])).items()}
-    assert after["n"] == before["n"] and before["m"] < 64 <= after["m"]
-
-
 RING = """
 for (uint32_t i = 0; i < m; ++i) { SET(MTE3_MTE2, i); }
 for (uint32_t i = 0; i < n; ++i) {
@@ -211,19 +184,8 @@ for (uint32_t i = 0; i < m; ++i) { WAIT(MTE3_MTE2, i); }
 """
 
 
-@pytest.mark.parametrize(
-    ("buffers", "is_implausible"), [(1, False), (2, False), (4, False), (3, True), (16, True)]
-)
-def test_a_witness_needs_a_ring_that_its_mask_can_index(tmp_path, buffers, is_implausible):
-    kernel = kernel_of(tmp_path, BUFFER + RING % "")
-    explorer = Explorer(kernel)
-    sizes = {v: buffers if v.name == "m" else 20 for v in explorer.view.variables if v.name in "mn"}
-    run = explorer.run(explorer.choice(explorer.base(2)) | sizes)
-    waits = explorer.surveys[0].of_kind(WaitFlag)
-    ids = tuple(wait.id for wait in waits)
-    case = Reproducer(run, bool, [], bool, ids, ring_sizes=explorer.ring_sizes)
-    assert plausibility.is_implausible(explorer, case) == is_implausible
-    assert ("flag/never-set", "error") in rules(checked(kernel))
+def test_a_ring_that_is_never_given_back_is_an_error_for_any_size(tmp_path):
+    assert ("flag/never-set", "error") in rules(checked(kernel_of(tmp_path, BUFFER + RING % "")))
 
 
 def test_a_stated_count_of_buffers_is_never_too_odd_for_an_error(tmp_path):

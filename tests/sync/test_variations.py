@@ -3,16 +3,15 @@
 import pytest
 from sync_kernels import BUFFER, kernel_of, rules
 
-from ascendlint.analysis.search import manifestation, plausibility
+from ascendlint.analysis.search import manifestation
 from ascendlint.analysis.search.explorer import Explorer
-from ascendlint.analysis.search.neighbours import Neighbours
 from ascendlint.analysis.search.reproducer import Reproducer
 from ascendlint.checks import cores, sync
 from ascendlint.checks.outcome import Outcome
-from ascendlint.events import terms
-from ascendlint.events.program import If, Loop
+from ascendlint.events.program import Loop
 from ascendlint.settings import Settings
 from ascendlint.solver import Model
+from ascendlint.triage import Evidence
 
 COPY = "DataCopy(ub, src, 8); PipeBarrier<PIPE_ALL>();"
 
@@ -69,22 +68,6 @@ def test_a_fault_on_data_that_the_kernel_computed_is_a_warning(outcome_of, sourc
     assert rules(outcome_of(body)) == [("flag/never-set", severity)]
 
 
-@pytest.mark.parametrize(
-    ("third", "is_implausible"), [("", True), ("if (m != 0 && m != 1) %s", False)]
-)
-def test_a_mode_that_no_arm_is_meant_for_strains_a_witness(tmp_path, third, is_implausible):
-    body = f"if (m == 0) {{ {COPY} }} if (m == 1) {{ {COPY} }} " + third.replace(
-        "%s", f"{{{COPY}}}"
-    )
-    explorer = Explorer(kernel_of(tmp_path, BUFFER + body))
-    branches = explorer.surveys[0].of_kind(If)
-    for mode, expected in ((1, False), (2, is_implausible)):
-        run = explorer.run(dict.fromkeys(explorer.choice(Model()), mode))
-        assert (
-            plausibility.is_implausible(explorer, Reproducer(run, bool, branches, bool)) == expected
-        )
-
-
 @pytest.mark.parametrize(("test", "is_error"), [("i != 0", False), ("i + 1 < counts[j]", True)])
 def test_order_that_comes_with_a_second_trip_which_a_table_may_give(outcome_of, test, is_error):
     outcome = outcome_of(f"""struct Plan {{ uint32_t counts[4]; }};
@@ -111,28 +94,6 @@ def test_auto_sync_may_cover_an_element_read_in_a_vector_scope(tmp_path, auto_sy
     assert rules(outcome) == [("race/read-after-write", severity)]
 
 
-def test_a_run_that_lost_a_part_by_the_way_is_mended(tmp_path):
-    body = f"for (uint32_t i = 0; i < n; ++i) {{ {COPY} }} if (m == 1) {{ {COPY} }}"
-    explorer = Explorer(kernel_of(tmp_path, BUFFER + body))
-    inputs = {v.name: v for v in explorer.choice(Model())}
-    n, m = inputs["n"], inputs["m"]
-    about = explorer.surveys[0]
-    case = Reproducer(explorer.run({n: 2, m: 1}), bool, about.of_kind(Loop, If), bool)
-    variations = Neighbours(explorer, case._replace(culprits=(about.all_accesses[0].whole,)))
-    variations.note_clean(explorer.run({n: 50, m: 70}))
-    tried = [(x.get(n), x.get(m)) for x, _ in variations.all()]
-    assert {(50, 1), (2, 70)} <= set(tried)
-
-
-def test_what_avoided_a_fault_before_is_tried_first(tmp_path):
-    explorer = Explorer(kernel_of(tmp_path, BUFFER + f"if (m > 40) {{ {COPY} }}"))
-    (m,) = (v for v in explorer.choice(Model()) if v.name == "m")
-    case = Reproducer(explorer.run({m: 1}), bool, explorer.surveys[0].of_kind(If), bool)
-    bound = terms.ge(m, 900)
-    inputs, first = next(Neighbours(explorer, case._replace(avoided_by=(bound,))).all())
-    assert inputs[m] >= 900 and first is bound
-
-
 @pytest.mark.parametrize("dump", ["DumpTensor(ub, 0, 8);", ""])
 def test_a_race_that_a_dump_hides_is_still_an_error(outcome_of, dump):
     outcome = outcome_of(
@@ -148,11 +109,10 @@ def test_a_ring_with_no_way_back_is_an_error_however_late_it_shows(outcome_of):
     assert rules(outcome_of(body)) == [("race/write-after-read", "error")]
 
 
-@pytest.mark.parametrize(
-    ("more", "is_real"),
-    [({}, True), ({"needs_agreement": True}, None), ({"is_retry": True}, None)],
-)
-def test_what_three_runs_tell_when_the_budget_is_spent(tmp_path, monkeypatch, more, is_real):
+@pytest.mark.parametrize(("is_relational", "evidence"), [(False, Evidence.SUSPECT), (True, None)])
+def test_what_three_runs_tell_when_the_budget_is_spent(
+    tmp_path, monkeypatch, is_relational, evidence
+):
     body = f"for (uint32_t i = 0; i < n; ++i) {{ {COPY} }}"
     explorer = Explorer(kernel_of(tmp_path, BUFFER + body))
     (n,) = (v for v in explorer.choice(Model()) if v.name == "n")
@@ -160,26 +120,23 @@ def test_what_three_runs_tell_when_the_budget_is_spent(tmp_path, monkeypatch, mo
     monkeypatch.setattr(Explorer, "is_spent", True)
     about = explorer.surveys[0]
     places = (about.all_accesses[0].whole,)
+    loops = about.of_kind(Loop)
     case = Reproducer(
-        witness, lambda run: False, about.of_kind(Loop), bool, culprits=places, **more
+        witness, places, lambda run: False, loops, bool, loops, (), True, is_relational
     )
-    assert manifestation.judge(explorer, case, None).is_real is is_real
+    assert manifestation.judge(explorer, case) is evidence
+
+
+def test_a_mode_that_no_arm_is_meant_for_raises_no_alarm(outcome_of):
+    body = "if (m == 0) { SET(V_S, 0); } if (m == 1) { SET(V_S, 0); } WAIT(V_S, 0);"
+    assert not outcome_of(body).findings
 
 
 @pytest.mark.parametrize(
-    ("body", "needs_agreement"),
-    [
-        ("Duplicate(ub, 1.0f, 16); Abs(ub[64], ub, 8);", False),
-        ("Duplicate(ub, 1.0f, 16); Abs(ub[64], ub[8], 8);", True),
-        ("DataCopy(dst, ub, 8); DataCopy(ub[64], dst, 8);", True),
-    ],
+    ("first", "races"), [("core < n", False), ("core <= n", False), ("true", True)]
 )
-def test_only_a_result_that_is_read_back_on_chip_needs_no_agreement(
-    outcome_of, monkeypatch, body, needs_agreement
-):
-    cases, judge = [], manifestation.judge
-    monkeypatch.setattr(
-        manifestation, "judge", lambda *given: cases.append(given[1]) or judge(*given)
-    )
-    assert [severity for _, severity in rules(outcome_of(body))] == ["error"]
-    assert [case.needs_agreement for case in cases] == [needs_agreement]
+def test_work_that_the_host_can_give_to_different_cores_does_not_race(outcome_of, first, races):
+    outcome = outcome_of(f"""uint32_t core = GetBlockIdx();
+    if ({first}) DataCopy(ub, src, 64);
+    if (core >= m) DataCopy(dst[core * 64], ub, 64);""")
+    assert rules(outcome) == [("race/read-after-write", "error")] * races

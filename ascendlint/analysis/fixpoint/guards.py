@@ -73,7 +73,7 @@ def is_size(survey: Survey, term: Node) -> bool:
     return n.bounds(substitute(term, wider))[1] > _FEW_VALUES
 
 
-def amounts(of: Iterable[Term]) -> Iterator[Var]:
+def _amounts(of: Iterable[Term]) -> Iterator[Var]:
     """The variables of these terms, less those that only choose between their parts."""
     parts = walk(of, lambda x: x.args[1:] if x.op is n.ITE else x.args)
     return (x for x in parts if isinstance(x, Var))
@@ -87,7 +87,14 @@ def _sizes(survey: Survey) -> frozenset[Var]:
         used += [*access.terms(), access.region.place.size]
     for loop in survey.of_kind(p.Loop):
         used += [loop.condition, *(x for carried in loop.carried for x in carried[1:])]
-    return frozenset(amounts(used))
+    return frozenset(_amounts(used))
+
+
+def is_switch(survey: Survey, s: p.Statement) -> bool:
+    """Whether it is like `if (mode == 2)`: it picks a mode, and does not test a size for zero."""
+    if not isinstance(s, p.If) or not tests_one_input(s) or empty_arm(survey, s) is not None:
+        return False
+    return all(x.op is not n.LE for x in walk((s.condition,)))
 
 
 def tests_one_input(branch: p.If) -> bool:

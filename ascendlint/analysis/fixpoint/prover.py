@@ -25,9 +25,8 @@ from ascendlint.events.rewrite import variable_set
 from ascendlint.solver import Solver
 
 MOST_STATES: Final = 600
-MOST_APART: Final = (
-    24  # A careful run keeps so many states apart that differ only in their conditions.
-)
+# A careful run keeps so many states apart that differ only in their conditions.
+MOST_APART: Final = 24
 
 
 class Prover(Transfer):
@@ -147,7 +146,6 @@ class Prover(Transfer):
                 if bits := self.instances.under.get(refuted):
                     after.unseen.remove(bits)
                 arms[holds].append(after)
-                self.proof.arms.add((s, holds))
         return self._merged(
             self._body(s.then, arms[True]) + self._body(s.otherwise, arms[False]), s
         )
@@ -204,7 +202,6 @@ class Prover(Transfer):
                 self._at_head(loop, arrived, True, waiting, done)
         depth = 1 + sum(isinstance(g.statement, p.Loop) for g in self.survey.guards[loop])
         while waiting:
-            self.proof.arms.add((loop, True))
             batch = [state.copy() for state in waiting.values()]
             waiting.clear()
             for state in self._body(loop.body, batch):

@@ -19,18 +19,16 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.rewrite import substitute, variable_set
-from ascendlint.machine import survey as holding
 from ascendlint.machine.ledger import Key
 from ascendlint.machine.survey import Access, Survey
 from ascendlint.records import record
 from ascendlint.solver import Solver
 
-LEAST_EFFORT = 0.5
 PROOF_STEPS = 50_000
 ALL_PROOF_STEPS = 150_000
 CAREFUL_SOLVER_STEPS = 400_000
 UNFINISHED_OVERLAP_STEPS = 100_000
-MOST_NARROWINGS = 8
+MOST_NARROWINGS = 6
 _RANK = {Overlap.NEVER: 0, Overlap.HOST: 1, Overlap.OPEN: 2, Overlap.ANYWAY: 3}
 
 Pair = tuple[Access, Access]
@@ -46,9 +44,8 @@ def subject(key: Key) -> Key:
 @record
 class ProofResult:
     proof: Proof
-    pairs: dict[Pair, OverlapResult] = field(
-        default_factory=dict
-    )  # Unordered, and not proved apart.
+    # The accesses that nothing orders, and that are not proved to be apart.
+    pairs: dict[Pair, OverlapResult] = field(default_factory=dict)
 
     @property
     def doubts(self) -> set[object]:
@@ -78,7 +75,7 @@ class Refiner:
         self.kernel = kernel
         self.about = about
         self.overlaps = overlaps
-        self.effort = effort = max(effort, LEAST_EFFORT)
+        self.effort = effort = max(effort, 1.0)  # A proof that is cut short is worth nothing.
         self.tracking = Tracking(about, Grain.UNROLLED)
         self.solver = Solver(int(CAREFUL_SOLVER_STEPS * effort))
         self.budget = int(PROOF_STEPS * effort)  # For one run of the prover.
@@ -89,23 +86,13 @@ class Refiner:
     def is_spent(self) -> bool:
         return self.steps >= ALL_PROOF_STEPS * self.effort
 
-    def ask(
-        self,
-        careful: bool = False,
-        entered: Iterable[p.Loop | p.If] = (),
-        assumed: Iterable[Term] = (),
-    ) -> ProofResult:
-        return self._questions(self._prove(careful, entered, assumed))
+    def ask(self, careful: bool = False, entered: Iterable[p.Loop | p.If] = ()) -> ProofResult:
+        return self._questions(self._prove(careful, entered))
 
-    def _prove(
-        self,
-        careful: bool = False,
-        entered: Iterable[p.Loop | p.If] = (),
-        assumed: Iterable[Term] = (),
-    ) -> Proof:
+    def _prove(self, careful: bool = False, entered: Iterable[p.Loop | p.If] = ()) -> Proof:
         solver = self.solver if careful else None
         prover = Prover(self.kernel, self.tracking, self.budget, solver, entered)
-        proof = prover.run([*self.overlaps.view.assumptions, *assumed])
+        proof = prover.run(self.overlaps.view.assumptions)
         self.steps += proof.steps
         return proof
 
@@ -152,11 +139,6 @@ class Refiner:
         self.tracking = coarse
         return proof
 
-    def is_hopeless(self) -> bool:
-        """Whether even the coarsest grain has too many states."""
-        self.tracking = Tracking(self.about, Grain.COARSE)
-        return _has_too_many(self._prove())
-
     def _with_open_rings(self, proof: Proof) -> Proof:
         """A counter that starts again at an input's value is followed only if that helps."""
         before, self.tracking = self.tracking, Tracking(self.about, Grain.UNROLLED, True)
@@ -168,12 +150,6 @@ class Refiner:
     def carefully(self, quick: ProofResult) -> ProofResult:
         careful = self.ask(careful=True)
         return careful if careful.improves_on(quick) else quick
-
-    def keeps_arms(self, before: ProofResult, after: ProofResult) -> bool:
-        """Whether no arm that works or synchronises has died."""
-        worth = holding.WORK | holding.STATE
-        lost = before.proof.arms - after.proof.arms
-        return not any(self.about.arm_holds.get(arm, worth) & worth for arm in lost)
 
     def entry(self, loop: p.Loop | p.If) -> Term:
         """The condition under which it runs at all."""
@@ -205,24 +181,13 @@ class Refiner:
             after, careful = self.ask(True, loops), True
         if not after.improves_on(before):
             return None
-        groups: dict[Term, list[p.Loop | p.If]] = {}
-        for loop in loops:
-            groups.setdefault(self.entry(loop), []).append(loop)
-        spare = list(groups.values())
-        # Drop half of them at a time, then smaller parts.
-        parts, tries = [spare[: len(spare) // 2], spare[len(spare) // 2 :]], 0
-        while parts and tries < MOST_NARROWINGS and not self.is_spent:
-            part = parts.pop(0)
-            fewer = [loop for loop in loops if not any(loop in group for group in part)]
-            if not part or not fewer:
-                parts += [part[: len(part) // 2], part[len(part) // 2 :]] if len(part) > 1 else []
-                continue
-            tries += 1
-            narrowed = self.ask(careful, fewer)
-            if narrowed.proof.gave_up is None and narrowed.doubts <= after.doubts:
-                loops, after = fewer, narrowed
-            elif len(part) > 1:
-                parts += [part[: len(part) // 2], part[len(part) // 2 :]]
+        # Keep only the conditions that the proof needs, by trying it without each.
+        for entry in list(dict.fromkeys(map(self.entry, loops)))[:MOST_NARROWINGS]:
+            fewer = [loop for loop in loops if self.entry(loop) != entry]
+            if fewer and not self.is_spent:
+                narrowed = self.ask(careful, fewer)
+                if narrowed.proof.gave_up is None and narrowed.doubts <= after.doubts:
+                    loops, after = fewer, narrowed
         return after, loops
 
     @cached_property

@@ -119,10 +119,9 @@ class Tracking:
 
     def course(self, loop: p.Loop) -> Course:
         if loop not in self._courses:
-            survey, index = self.survey, loop.index
-            inside = range(survey.order[loop], survey.end[loop] + 1)
+            index = loop.index
             self._courses[loop] = Course(
-                frozenset(v for v, s in survey.defined.items() if survey.order[s] in inside),
+                frozenset(self.survey.defined_in(loop)),
                 Substitution(
                     {c.variable: _plain_value(c.first) for c in loop.carried} | {index: 0}
                 ),
@@ -358,8 +357,7 @@ class Tracking:
 
     def _has_loop(self, loop: p.Loop) -> bool:
         """Whether another loop that synchronises lies within it."""
-        survey = self.survey
-        inside = range(survey.order[loop] + 1, survey.end[loop] + 1)
+        survey, inside = self.survey, self.survey.extent(loop)[1:]
         return any(
             survey.order[x] in inside and survey.holds[x] & holding.STATE for x in self.loops
         )

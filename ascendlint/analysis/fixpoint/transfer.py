@@ -35,7 +35,6 @@ class Proof:
     contested: set[Access] = field(default_factory=set)  # Those that had to be ordered at all.
     reached: set[p.Statement] = field(default_factory=set)
     passed: set[p.Statement] = field(default_factory=set)  # Calls that returned, in some state.
-    arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
     # Loops that may run no iteration, and guards that may meet a size of zero.
     skipped: dict[p.Loop | p.If, None] = field(default_factory=dict)
     limits: dict[Term, p.Statement] = field(default_factory=dict)  # What the proof took to hold.

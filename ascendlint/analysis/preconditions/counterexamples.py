@@ -12,11 +12,9 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import DIV, MOD, Kind, Term, Var
 from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, walk, wraps
-from ascendlint.records import record
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _LONGEST_RUN: Final = 2_000  # Iterations that are stepped through to confirm a witness.
-_LONGEST_SCAN: Final = 200
 _UNROLLED: Final = 3
 
 
@@ -63,40 +61,6 @@ def _ties(loop: Loop) -> list[Term]:
     return [t.mul(c.variable, x) for c in whole for x in (c.first, c.next)]
 
 
-def _feeding(survey: Survey, scope: Scope, loop: Loop) -> Loop | None:
-    """The next loop in, if an iteration goes on from what the loops within it leave."""
-    deeper = scope.loops[scope.loops.index(loop) + 1 :]
-    return None if _own(deeper).isdisjoint(variables(*_course(survey, loop))) else deeper[0]
-
-
-@record
-class _Stepper:
-    """Takes the variables in `values` through the iterations of a scope's loops."""
-
-    survey: Survey
-    scope: Scope
-    values: dict[Var, Any]
-    solver: Solver
-    fuel: int
-
-    def visit(self, loop: Loop) -> Iterator[tuple[Loop, int]]:
-        """Pauses at the top of each iteration, of this loop and of those that feed it."""
-        values, now = self.values, Model(self.values)
-        values |= {c.variable: now(c.first) for c in loop.carried}
-        inner = _feeding(self.survey, self.scope, loop)
-        index = values[loop.index] = 0
-        while self.fuel >= 0 and (now := Model(values))(loop.condition):
-            yield loop, index
-            if inner:
-                yield from self.visit(inner)
-                now = Model(values)
-            # What an iteration that is cut short leaves behind is not known.
-            self.fuel = -1 if now(self.survey.stops[loop]) else self.fuel - 1
-            values |= {c.variable: now(c.next) for c in loop.carried}
-            index = values[loop.index] = index + 1
-            self.solver.steps += len(now.known) + len(values) // 4
-
-
 class Violation:
     """The runs in which a goal fails, with C's own arithmetic."""
 
@@ -128,8 +92,6 @@ class Violation:
                     return confirmed
                 if not pinned and model is None:
                     break
-                if not pinned and model is not None and (confirmed := self._scan(model, solver)):
-                    return confirmed
         return None
 
     def _iterations(self) -> Iterator[list[Term]]:
@@ -145,40 +107,31 @@ class Violation:
                 yield pinned
 
     def _replay(self, model: Model, solver: Solver) -> Model | None:
-        """Run up to the iterations that the model chose."""
+        """Step the loops up to the iterations that the model chose, and evaluate the goal there."""
         values = dict(model.values)
-        chosen = {loop.index: model(loop.index) for loop in self.scope.loops}
         for loop in self.loops:
-            visited = _Stepper(self.survey, self.scope, values, solver, _LONGEST_RUN).visit(loop)
-            if chosen[loop.index] > _LONGEST_RUN or (loop, chosen[loop.index]) not in visited:
-                return None
-            values |= chosen
-        return self._confirmed(values)
-
-    def _scan(self, model: Model, solver: Solver) -> Model | None:
-        """Where inner loops feed outer ones, the solver cannot tell which iteration fails."""
-        if not self.loops or not _feeding(self.survey, self.scope, self.loops[0]):
-            return None
-        values = dict(model.values)
-        stepper = _Stepper(self.survey, self.scope, values, solver, _LONGEST_SCAN)
-        for loop, _ in stepper.visit(self.loops[0]):
-            if loop is self.loops[-1] and (found := self._confirmed(values)):
-                return found
-        return None
-
-    def _confirmed(self, values: dict[Var, Any]) -> Model | None:
-        final = Model(values)
-        if not final.satisfies(self.conditions):
+            trips, course = model(loop.index), variables(*_course(self.survey, loop))
+            deeper = self.scope.loops[self.scope.loops.index(loop) + 1 :]
+            if trips > (_LONGEST_RUN if _own(deeper).isdisjoint(course) else 0):
+                return None  # What an inner loop hands on is known only to a run of the machine.
+            now = Model(values)
+            values |= {c.variable: now(c.first) for c in loop.carried} | {loop.index: 0}
+            for index in range(1, trips + 1):
+                now = Model(values)
+                if not now(loop.condition) or now(self.survey.stops[loop]):
+                    return None
+                values |= {c.variable: now(c.next) for c in loop.carried} | {loop.index: index}
+                solver.steps += len(now.known) + len(values) // 4
+        if not (final := Model(values)).satisfies(self.conditions):
             return None
         # What the hardware makes of a division by zero is not known.
         divisions = [x for x in final.known if x.op is DIV or x.op is MOD]
         return final if all(final(x.args[1]) for x in divisions) else None
 
-    def shown(self, model: Model, also: Sequence[Term] = ()) -> dict[Var, Any]:
+    def shown(self, model: Model) -> dict[Var, Any]:
         """The inputs that it takes to get there and fail."""
-        own = [*self.scope.path, self.failure, *also]
         fresh = Model(model.values)
-        for term in own:
+        for term in (*self.scope.path, self.failure):
             fresh(term)
         read = [v for v in fresh.known if isinstance(v, Var)]
         index, count = self.survey.core_index, self.survey.core_count
@@ -192,8 +145,7 @@ class Violation:
         cores = [v for v in variables(self.failure) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
         parts = [f"{v.name} = {model(v)}" for v in cores]
         for loop in self.scope.loops:
-            is_fed = loop in self.loops and _feeding(self.survey, self.scope, loop)
-            if is_fed or not used.isdisjoint(_own([loop])):
+            if not used.isdisjoint(_own([loop])):
                 name, term = loop.counter or ("iteration", loop.index)
                 if loop.counter or model(term):
                     parts.append(f"{name} = {model(term)}")

@@ -46,12 +46,14 @@ class Necessity:
         self.enough = enough
         self._on_this_core: Term | None = None
         self._necessary: list[Term] | None = None
+        # Any host fits its tiles to the memory, and a general helper may loop for larger ones.
+        self.loops = () if goal.rule == "mem/capacity" else scope.loops  # Those that must repeat.
         size = ideal(dict(goal.values).get("size", 0)) if goal.rule == "mem/bounds" else 0
         self.is_roomy = t.gt(size, _TINY) if bounds(size)[1] > 16 * _TINY else 1
 
     def is_easy(self) -> bool:
         """Whether some input avoids it while every loop and core is at work."""
-        busy = [self._twice(loop) for loop in self.scope.loops]
+        busy = [self._twice(loop) for loop in self.loops]
         busy.append(self.is_roomy)
         if self.survey.core_index is not None and self.survey.core_count is not None:
             busy.append(t.ge(self.survey.core_count, 2))
@@ -117,7 +119,7 @@ class Necessity:
         for busy, cost in self._uses(tied):
             if rules_out(busy):
                 return cost
-        repeating = [twice for loop in self.scope.loops if (twice := self._twice(loop)) != 0]
+        repeating = [twice for loop in self.loops if (twice := self._twice(loop)) != 0]
         busy = [*self.reached, *repeating]
         is_nested = len(repeating) > 1
         if isinstance(self.is_roomy, Node) and rules_out([*busy, self.is_roomy]):
@@ -147,7 +149,7 @@ class Necessity:
 
     def _uses(self, tied: list[Term]) -> Iterator[tuple[list[Term], str]]:
         """What the kernel was written to do, each with what to say if it cannot."""
-        for loop in reversed(self.scope.loops):
+        for loop in reversed(self.loops):
             line = loop.site.position.line
             cost = f"only inputs for which the loop on line {line} never runs twice avoid it"
             if (twice := self._twice(loop)) != 0:

@@ -2,28 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import INPUT_KINDS, survey
 from ascendlint.analysis.search.long_loops import in_strides, needs_strides
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import (
-    BIT_AND,
-    DIV,
-    EQ,
-    FIELD_KINDS,
-    LE,
-    MOD,
-    NOT,
-    Kind,
-    Node,
-    Term,
-    Var,
-)
+from ascendlint.events.nodes import DIV, EQ, LAUNCH_KINDS, LE, MOD, NOT, Kind, Node, Term, Var
 from ascendlint.events.rewrite import (
     Substitution,
     ideal,
@@ -38,7 +28,6 @@ from ascendlint.machine.channels import cores_of
 from ascendlint.machine.interpreter import LONG_LOOP
 from ascendlint.machine.run import Run, replay
 from ascendlint.machine.survey import Survey, survey_of
-from ascendlint.machine.tracing import witness_of
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.solver.models import Model
 from ascendlint.solver.search import Search
@@ -49,6 +38,7 @@ SEARCH_STEPS = 700_000
 TRIPS = (2, 3, 1)  # What loops are asked to do, in the order of trying.
 _SLACK = 3  # How many more trips than that are tolerated.
 _MOVES = 12
+_HUGE = 1 << 22  # A witness that needs a larger field has usually made something wrap.
 
 Choice = dict[Var, Any]
 
@@ -99,7 +89,8 @@ class Explorer:
                 change.extend({v: change(value) for v, value in values.items()})
         return change
 
-    def _at_start(self, term: Term) -> Term:
+    def at_start(self, term: Term) -> Term:
+        """The term in the first iteration of every loop."""
         result: Term = self._first_iterations(self._carried_at_first(term))
         return result
 
@@ -109,10 +100,10 @@ class Explorer:
 
     def at_least(self, loop: p.Loop, trips: int) -> Term:
         if loop.trips is not None:
-            return self._at_start(t.ge(loop.trips, trips))
+            return self.at_start(t.ge(loop.trips, trips))
         if self.view.is_regular(loop):
-            return self._at_start(substitute(loop.condition, {loop.index: trips - 1}))
-        return self._at_start(t.all_of(self.view.unrolled(loop, min(trips, 6) - 1)[1]))
+            return self.at_start(substitute(loop.condition, {loop.index: trips - 1}))
+        return self.at_start(t.all_of(self.view.unrolled(loop, min(trips, 6) - 1)[1]))
 
     @cached_property
     def _indices(self) -> set[Var]:
@@ -121,86 +112,70 @@ class Explorer:
     @cached_property
     def _divisors(self) -> list[Term]:
         """Those in the conditions of branches and loops that the host alone decides."""
-        tests = (s.condition for about in self.surveys for s in about.of_kind(p.If, p.Loop))
-        found = dict.fromkeys(x.args[1] for x in walk(tests) if x.op is DIV or x.op is MOD)
+        found = dict.fromkeys(x.args[1] for x in self._tests if x.op is DIV or x.op is MOD)
         return [x for x in found if is_on_launch(x)]
 
     @cached_property
-    def tile_lengths(self) -> list[tuple[Term, Term]]:
-        """What the host makes each loop advance by, with the launches on which the loop can run."""
-        found: dict[tuple[Term, Term], None] = {}
-        for loop in (loop for about in self.surveys for loop in about.of_kind(p.Loop)):
-            condition = ideal(loop.condition)
-            lengths = [x.args[1] for x in walk([condition]) if x.op is DIV]
-            if isinstance(condition, Node) and condition.op is LE:
-                lengths.append(stride(condition.args[0], loop.index))
-            for length in lengths:
-                if isinstance(length, Node) and is_on_launch(length):
-                    found[length, t.all_of(filter(is_on_launch, self.path(loop)))] = None
-        return list(found)
+    def _norms(self) -> dict[Term, set[p.Statement]]:
+        """What any host keeps, each with the statements that rely on it.
+
+        Buffers are not empty, loops and their stores move on, and no count of trips wraps.
+        """
+        found: defaultdict[Term, set[p.Statement]] = defaultdict(set)
+        for about in self.surveys:
+            for loop in about.of_kind(p.Loop):
+                if isinstance(test := ideal(loop.condition), Node) and test.op is LE:
+                    found[t.ne(stride(test.args[0], loop.index), 0)].add(loop)
+                if loop.trips is not None:
+                    found[t.eq(loop.trips, ideal(loop.trips))].add(loop)
+            for access in about.all_accesses:
+                place = access.region.place
+                if place.memory != "GM":
+                    found[t.ne(place.size, 0)].add(access.whole)
+                elif access.is_write:
+                    for loop in access.loops:
+                        found[t.ne(stride(place.address, loop.index), 0)].add(access.whole)
+        return {x: users for x, users in found.items() if isinstance(x, Node) and is_on_launch(x)}
+
+    @memoised
+    def broken_norms(self, run: Run) -> list[Term]:
+        """The conditions that any host keeps and this run's inputs do not.
+
+        A value that the kernel tests for, such as -1 for "none", is never odd.
+        """
+        model, reached = Model(dict(run.inputs) | run.used), {*run.executed, *run.trips}
+        norms = [x for x, users in self._norms.items() if not users.isdisjoint(reached)]
+        for v, value in run.used.items():
+            is_odd = v.kind in LAUNCH_KINDS and not v.is_real and not 0 <= value <= _HUGE
+            if is_odd and t.eq(v, value) not in self._tests:
+                norms.append(t.both(t.ge(v, 0), t.le(v, _HUGE)))
+        divisors = sorted(run.zero_divisors, key=lambda x: x.uid)
+        return [*(x for x in norms if not model(x)), *(t.ne(x, 0) for x in divisors)]
 
     @cached_property
-    def buffer_sizes(self) -> dict[Term, set[p.Statement]]:
-        """The sizes that the host gives to on-chip buffers, with the statements that use each."""
-        found: dict[Term, set[p.Statement]] = {}
-        for access in (access for about in self.surveys for access in about.all_accesses):
-            place = access.region.place
-            if place.memory != "GM" and isinstance(place.size, Node) and is_on_launch(place.size):
-                found.setdefault(place.size, set()).add(access.whole)
-        return found
+    def _tests(self) -> dict[Node, None]:
+        """Every part of the conditions of branches and loops."""
+        tests = (s.condition for about in self.surveys for s in about.of_kind(p.If, p.Loop))
+        return dict.fromkeys(walk(tests))
 
-    @cached_property
-    def modes(self) -> dict[Var, list[int]]:
-        """The fields that branches only compare with constants, each with those constants."""
-        named: dict[Var, set[int]] = {}
-        computed_with: set[Node] = set()
-        for about in self.surveys:
-            for node in walk((s.condition for s in about.of_kind(p.If, p.Loop)), _but_tests):
-                computed_with.add(node)
-                if test := _test_for(node):
-                    named.setdefault(test[0], set()).add(test[1])
-        fields = (v for v in named if v.kind in FIELD_KINDS and v not in computed_with)
-        return {v: sorted(named[v]) for v in fields}
-
-    @cached_property
-    def ring_sizes(self) -> frozenset[Term]:
-        """Each `n` of an `x & (n - 1)` that picks an id. The idiom needs a power of two."""
-        picking: list[Term] = []
-        for about in self.surveys:
-            picking += [s.id for s in about.of_kind(p.SetFlag, p.WaitFlag, p.MutexOp, p.CrossFlag)]
-        read = frozenset().union(*map(variable_set, picking))
-        for about in self.surveys:
-            picking += [
-                c.next for s in about.of_kind(p.Loop) for c in s.carried if c.variable in read
-            ]
-        masks = (side for x in walk(picking) if x.op is BIT_AND for side in x.args)
-        return frozenset(t.add(ideal(mask), 1) for mask in masks)
-
-    def _wishes(self, trips: int) -> list[Term]:
+    @memoised
+    def wishes(self, trips: int) -> list[Term]:
+        """What makes a run worth having, the most important first. No wish is binding."""
         loops = [x for about in self.surveys for x in about.of_kind(p.Loop) if about.holds[x]]
-        found = [self._at_start(t.ne(divisor, 0)) for divisor in self._divisors]
+        found = [self.at_start(t.ne(divisor, 0)) for divisor in self._divisors]
         checks = (s for about in self.surveys for s in about.of_kind(p.Assume))
-        found += [self._at_start(t.truth(s.condition)) for s in checks]
+        found += [self.at_start(t.truth(s.condition)) for s in checks]
         found += [t.negate(self.at_least(loop, trips + _SLACK)) for loop in loops]
         for loop in loops:
             found += [self.at_least(loop, 1), self.at_least(loop, trips)]
         for about in self.surveys:
-            found += map(self._at_start, _unequal(about))
-            found += [self._at_start(t.gt(s.slots, 1)) for s in about.of_kind(p.QueueOp)]
+            found += map(self.at_start, _unequal(about))
+            found += [self.at_start(t.gt(s.slots, 1)) for s in about.of_kind(p.QueueOp)]
             for access in about.all_accesses:
                 if access.whole is access.statement:
-                    found.append(self._at_start(t.negate(access.region.is_empty)))
-                    found.append(self._at_start(t.gt(access.region.place.size, 0)))
+                    found.append(self.at_start(t.negate(access.region.is_empty)))
+                    found.append(self.at_start(t.gt(access.region.place.size, 0)))
         return [wish for wish in dict.fromkeys([*found, *self.promises]) if isinstance(wish, Node)]
-
-    @cached_property
-    def _wished(self) -> dict[int, list[Term]]:
-        return {}
-
-    def wishes(self, trips: int) -> list[Term]:
-        if trips not in self._wished:
-            self._wished[trips] = self._wishes(trips)
-        return self._wished[trips]
 
     def _moved(self, model: Model, conditions: Sequence[Term], moves: int) -> Model | None:
         search = Search([x for x in conditions if isinstance(x, Node)], model)
@@ -254,12 +229,8 @@ class Explorer:
         loops: Iterable[p.Loop] = (),
         start: Model | None = None,
         most: int = 0,
-        keeps: Sequence[Term] | None = None,
     ) -> Choice | None:
-        """Inputs under which the goal holds in some iteration. `loops` get their trips first.
-
-        `keeps` are wished for in place of the usual wishes.
-        """
+        """Inputs under which the goal holds in some iteration. `loops` get their trips first."""
         start = start or self.base(trips)
         goal = list(goal)
         indices = self._indices.intersection(variables(*goal))
@@ -268,8 +239,6 @@ class Explorer:
             needed = conjuncts([*form, *self.view.assumptions])
             if (model := self._satisfying(start, needed)) is not None:
                 self._is_hasty &= max(map(model, indices), default=0) < LONG_LOOP
-                if keeps is not None:
-                    return self.choice(self._improved(model, needed, keeps))
                 own = [self.at_least(x, count) for x in loops for count in (trips, most) if count]
                 changed = {v for v in model.values if model(v) != start(v)}.union(
                     *map(variable_set, own)
@@ -311,9 +280,6 @@ class Explorer:
         """Make room for a few more short runs, up to three times the budget in all."""
         self.budget = min(max(self.budget, self.steps + runs * ONE_RUN // 16), self._most)
 
-    def allows(self, inputs: Choice) -> bool:
-        return Model(inputs).satisfies(self.view.assumptions)
-
     def covering(self, about: Survey, holds: int) -> Iterator[Choice]:
         """Inputs for each arm and loop with such contents that no run has entered yet."""
         for s in about.of_kind(p.If, p.Loop):
@@ -351,19 +317,6 @@ class Explorer:
         return None
 
 
-def _test_for(node: Node) -> tuple[Var, int] | None:
-    """The variable and the constant that it tests for equality."""
-    offset, parts = t.linear(node.args[0]) if node.op is EQ else (0, {})
-    for part, factor in parts.items() if len(parts) == 1 else ():
-        if isinstance(part, Var) and abs(factor) == 1:
-            return part, -offset * factor
-    return None
-
-
-def _but_tests(node: Node) -> Iterable[Any]:
-    return () if _test_for(node) else node.args
-
-
 def _unequal(about: Survey) -> Iterator[Term]:
     """Tests such as `index != padding` that guard work. Inputs start out equal, which skips it."""
     for s in about.of_kind(p.If):
@@ -386,7 +339,7 @@ def sample_inputs(kernel: p.Kernel, count: int = 1) -> list[dict[str, int]]:
 
     for inputs in candidates():
         if (run := explorer.run(inputs)) is not None and run.touched:
-            found.append(witness_of(run))
+            found.append({v.name: x for v, x in run.used.items() if not v.is_real})
             if len(found) >= count:
                 break
     return found or [{}]

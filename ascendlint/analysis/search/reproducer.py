@@ -15,15 +15,9 @@ from ascendlint.events.nodes import Term, Var
 from ascendlint.events.rewrite import variables
 from ascendlint.machine.run import Run
 
-FEW_TRIPS = 3  # Enough to use a double buffer again.
-_TRIPS = (0, 1, 2, FEW_TRIPS, 5, 17)
+_TRIPS = (0, 1, 2, 3, 5, 17)  # Counts between two of these are taken to use a loop alike.
 
 Arm = tuple[p.If, bool]
-
-
-def rounded(trips: int) -> int:
-    """The fewest trips that count as about so many."""
-    return max(x for x in _TRIPS if x <= trips)
 
 
 def is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
@@ -31,6 +25,7 @@ def is_symbolic(s: p.Statement) -> TypeGuard[p.Loop]:
 
 
 def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:
+    """The terms that decide which way these branches and loops go."""
     found: list[Term] = []
     for s in statements:
         found.append(s.condition)
@@ -39,67 +34,31 @@ def conditions(statements: Iterable[p.If | p.Loop]) -> list[Term]:
     return found
 
 
-class Use(NamedTuple):
-    """How often a run's loops repeat, and on how many blocks."""
-
-    trips: dict[p.Loop, int]
-    blocks: int
-
-    def covers(self, wanted: Use, exactly: bool = False) -> bool:
-        for loop, count in wanted.trips.items():
-            if self.trips[loop] < rounded(count):
-                return False
-            if exactly and 1 < count < 6 and self.trips[loop] != count:
-                return False
-        return self.blocks >= wanted.blocks
+def unstated_inputs(view: Survey, of: Iterable[Term]) -> set[Var]:
+    inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS and not v.is_real)
+    return {v for v in inputs if not view.is_stated(v)}
 
 
 class Reproducer(NamedTuple):
     witness: Run
+    culprits: tuple[p.Statement, ...]  # Without any one of them there is no such fault.
     is_clean: Callable[[Run], bool]
-    deciding: list[p.If | p.Loop]  # The branches and loops that the fault could depend on.
-    counts: Callable[[p.Statement, bool], bool]  # Whether losing this arm would be a loss.
-    more: tuple[Term, ...] = ()  # Other terms that it could depend on.
-    varied: list[p.If | p.Loop] | None = None  # Those of `deciding` that are worth varying.
-    is_retry: bool = False  # The fault could be avoided around another witness.
-    one_sided: tuple[p.Loop, ...] = ()  # Loops whose calls have their partners outside them.
-    spread: tuple[Term, ...] = ()  # Addresses, which a much larger input might move apart.
-    persists: Callable[[Run], bool] = lambda run: True  # Whether another run shows it too.
+    deciding: list[p.If | p.Loop]  # The branches and loops around the calls concerned.
+    counts: Callable[[p.If, bool], bool]  # Whether losing this arm would be a loss.
+    varied: list[p.If | p.Loop]  # Those of `deciding` that could prevent it by going another way.
+    more: tuple[Term, ...] = ()  # Ids, counts of buffers or addresses that it could depend on.
     needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
-    buffer_counts: frozenset[Var] = frozenset()  # Inputs that say how many ids are used.
-    ring_sizes: frozenset[Term] = frozenset()  # Those of `Explorer.ring_sizes` that bear on it.
-    lengths: tuple[Term, ...] = ()  # Strides and sizes that bear on it, and that no host makes 0.
-    culprits: tuple[p.Statement, ...] = ()  # Without any one of them there is no such fault.
-    shows_at_end: bool = False  # Something is left over, so no run that was cut short has it.
-    avoided_by: tuple[Term, ...] = ()  # Bounds that avoided it around another witness.
-    # Loops that the host must keep short, as each trip takes an id or adds to a backlog.
-    kept_short: tuple[p.Loop, ...] = ()
-    # Two cores' counts, or two tensors' extents, must agree. A few runs seldom hit on how.
-    needs_agreement: bool = False
-
-    @property
-    def movable(self) -> list[p.If | p.Loop]:
-        return self.deciding if self.varied is None else self.varied
-
-    @property
-    def long_loops(self) -> list[p.Loop]:
-        """Those that the inputs made repeat more often than their use calls for."""
-        trips = self.use_of(self.witness).trips
-        return [s for s in trips if is_symbolic(s) and trips[s] > self.enough_trips(s)]
-
-    def enough_trips(self, loop: p.Loop) -> int:
-        return 2 if loop in self.kept_short else FEW_TRIPS
+    # The host could avoid it by keeping a relation between inputs, which a search may well miss.
+    is_relational: bool = False
 
     def free(self, view: Survey) -> list[Var]:
         """The unstated inputs that the witness read, and that the fault could depend on."""
-        found: dict[Var, None] = {}
-        for term in (*self.more, *conditions(self.movable)):
-            for v in variables(term):
-                if v.kind in INPUT_KINDS and not view.is_stated(v) and not v.is_real:
-                    used = self.witness.used
-                    read = (x for x in used if x is v or (x.element and x.element[0] is v))
-                    found.update(dict.fromkeys(read))
-        return list(found)
+        inputs = unstated_inputs(view, (*self.more, *conditions(self.varied)))
+        return [
+            v
+            for v in self.witness.used
+            if (v.element[0] if v.element else v) in inputs or v in inputs
+        ]
 
     def is_absent_from(self, run: Run, view: Survey) -> bool:
         """Whether a run with the witness's stated inputs shows that it can be avoided."""
@@ -117,6 +76,15 @@ class Reproducer(NamedTuple):
         arms = ((s, arm) for s in self.deciding if isinstance(s, p.If) for arm in (True, False))
         return [arm for arm in arms if arm in run.arms and self.counts(*arm)]
 
-    def use_of(self, run: Run) -> Use:
-        loops = (s for s in self.deciding if isinstance(s, p.Loop))
-        return Use({s: run.trips.get(s, (0, 0))[1] for s in loops}, len(run.blocks))
+    def trips_of(self, run: Run) -> dict[p.Loop, int]:
+        return {s: run.trips.get(s, (0, 0))[1] for s in self.deciding if isinstance(s, p.Loop)}
+
+    def repeats_as_often(self, run: Run, exactly: bool) -> bool:
+        """Whether the run has as many blocks as the witness, and about as many trips or more."""
+        trips = self.trips_of(run)
+        for loop, count in self.trips_of(self.witness).items():
+            if trips[loop] < max(x for x in _TRIPS if x <= count):
+                return False
+            if exactly and 1 < count < 6 and trips[loop] != count:
+                return False
+        return len(run.blocks) >= len(self.witness.blocks)

@@ -13,6 +13,8 @@ from ascendlint.events.program import Kernel, Loop, Operation, VectorFunction
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import stride, variable_set
 from ascendlint.events.traverse import statements
+from ascendlint.sdk.tables import table
+from ascendlint.targets import has_registers
 
 _UB_ROUTES = ("GM>UB", "UB>GM")
 _LARGE_COPY = 16 * 1024  # From this size on, one transfer reaches most of the bandwidth.
@@ -110,7 +112,8 @@ def _unrolled_rows(operations: list[Operation]) -> Iterator[Advice]:
 
 def _spelling(operation: Operation, kernel: Kernel) -> Iterator[Advice]:
     params, site = operation.params, operation.site
-    if params.get("form") in ("count", "blocks") and kernel.target.arch != "2002":
+    can_pad = kernel.target.arch in table("copy").rows("AscendC::DataCopyPad")[0].get("targets")
+    if params.get("form") in ("count", "blocks") and can_pad:
         yield Advice(
             "style/prefer-datacopypad",
             site,
@@ -146,7 +149,7 @@ def _rows(operation: Operation, kernel: Kernel) -> Iterator[Advice]:
                 f"pad each row to a multiple of {_PITCH} bytes",
             )
         is_strided = region.place.memory == "GM" and pitch != region.width
-        if is_strided and kernel.target.arch == "3510" and bounds(rows)[1] > _RUMOURED_ROWS:
+        if is_strided and has_registers(kernel.target.arch) and bounds(rows)[1] > _RUMOURED_ROWS:
             yield Advice(
                 "style/strided-row-limit",
                 operation.site,

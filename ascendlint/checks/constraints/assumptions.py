@@ -12,10 +12,7 @@ from ascendlint.events.nodes import Term
 from ascendlint.events.program import Assume
 from ascendlint.events.rewrite import variables
 from ascendlint.solver import Solver
-from ascendlint.triage import (
-    Candidate,
-    Evidence,
-)
+from ascendlint.triage import Candidate, Evidence
 
 RULE: Final = "api/contradictory-assumptions"
 

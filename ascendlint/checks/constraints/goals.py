@@ -13,14 +13,13 @@ from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, variable_set
 from ascendlint.events.target import Target
 from ascendlint.events.traverse import statements
-from ascendlint.triage import (
-    Related,
-)
+from ascendlint.triage import Related
 
 
-def goal_of(requirement: Requirement, related: tuple[Related, ...] = ()) -> Goal:
+def goal_of(requirement: Requirement) -> Goal:
     rule, condition, message, value, help_, is_warning = requirement[:6]
-    return Goal(rule, condition, message, (("value", value),), help_, is_warning, 1, related)
+    values, is_unset = (("value", value),), rule == "mem/uninitialised"
+    return Goal(rule, condition, message, values, help_, is_warning, is_told_once=is_unset)
 
 
 def operand(region: Region) -> str:
@@ -158,3 +157,10 @@ def _alignment(name: str, region: Region, is_used: Term) -> Goal:
         f"round the offset, or the length of a row, up to a multiple of {alignment} bytes",
         guard=is_used,
     )
+
+
+def cause_of(goal: Goal, message: str) -> tuple[object, ...]:
+    """Findings with the same cause are shown as one: all the overruns of a buffer, for example."""
+    if goal.rule == "mem/bounds" and goal.related:
+        return goal.rule, *goal.related
+    return (goal.rule, message) if goal.is_told_once else ()

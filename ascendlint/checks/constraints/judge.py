@@ -17,7 +17,7 @@ from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
 from ascendlint.analysis.reachability import HostReach
 from ascendlint.analysis.scopes import INPUT_KINDS, Scope, survey
 from ascendlint.checks.constraints import wording
-from ascendlint.checks.constraints.goals import goal_of
+from ascendlint.checks.constraints.goals import cause_of
 from ascendlint.checks.constraints.inconsistencies import Inconsistencies
 from ascendlint.checks.constraints.obligations import WRAPS, Detail, ObligationWriter
 from ascendlint.checks.constraints.placed_goal import PlacedGoal
@@ -25,23 +25,17 @@ from ascendlint.checks.constraints.restating import Restater, forbids_work
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Kind, Node, Term, Var
-from ascendlint.events.program import Kernel, Requirement, Statement
+from ascendlint.events.program import Kernel, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
 from ascendlint.events.scalar_checks import is_scalar_check
 from ascendlint.positions import Position, Site
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.queries import QUERY_LIMIT
-from ascendlint.triage import (
-    Candidate,
-    Caveat,
-    Evidence,
-    Related,
-)
+from ascendlint.triage import Candidate, Caveat, Evidence
 
-_BUDGET: Final = (
-    900_000  # Steps, after which Z3 is not asked. At twice that, only constants are judged.
-)
+# Steps, after which Z3 is not asked. At twice that, only constants are judged.
+_BUDGET: Final = 900_000
 _RESERVE: Final = 300_000  # For a violation that does not depend on what the host chooses.
 _STEPS_PER_TERM: Final = 12
 _UNSET: Final = "mem/uninitialised"
@@ -51,7 +45,7 @@ _NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
 
 
 class Judge:
-    """Submit every condition, then `finish`: some verdicts depend on all the obligations."""
+    """`add` every goal, then `finish`: some verdicts depend on all the obligations."""
 
     def __init__(self, kernel: Kernel, outcome: Outcome, detail: Detail = Detail.COUNTED) -> None:
         self.outcome = outcome
@@ -70,16 +64,6 @@ class Judge:
         self._ranges: dict[Scope, Intervals] = {}
         self._by_statement: dict[Statement, list[PlacedGoal]] = {}
         self._submitted: set[tuple[object, ...]] = set()
-        self._reported: set[tuple[object, ...]] = set()
-
-    def submit(
-        self,
-        statement: Statement,
-        requirement: Requirement,
-        related: tuple[tuple[Site, str], ...] = (),
-    ) -> None:
-        places = tuple(Related(site.position, message) for site, message in related)
-        self.add(statement, goal_of(requirement, places))
 
     def add(self, statement: Statement, goal: Goal) -> None:
         passes = t.truth(ideal(goal.condition))
@@ -103,7 +87,8 @@ class Judge:
         inconsistencies = Inconsistencies(self.survey, self.solver, [*self.hosted, *self.open])
         by_place: dict[tuple[str, Position], list[PlacedGoal]] = {}
         for case in self.hosted:
-            if case.goal.rule != WRAPS and not self._warns(case, inconsistencies):
+            if case.goal.rule != WRAPS:
+                self._warn_if_inconsistent(case, inconsistencies)
                 by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
         writer = ObligationWriter(self.survey, self.solver, self.outcome, self.detail)
         for together in by_place.values():
@@ -220,8 +205,8 @@ class Judge:
             return False
         unstated = self._unstated(*tied)
         why = why or (necessity.why_not(witness) if unstated else "")
-        if why is None and unstated == [self.survey.core_count]:
-            why = self._on_every_count(violation, witness, asked)
+        if why is None and unstated == [self.survey.core_count] and not violation.loops:
+            why = self._on_every_count(unstated[0], witness, asked)
         if why is not None:
             evidence = Evidence.SUSPECT if why is ONLY_TINY else Evidence.MANIFEST
             self._report(case, violation, witness, evidence, why)
@@ -245,16 +230,11 @@ class Judge:
         unstated = self._unstated(*(kept if is_stated else asked))
         return all(v.kind is Kind.CORE_COUNT for v in unstated)
 
-    def _on_every_count(self, violation: Violation, found: Model, asked: list[Term]) -> str | None:
-        count = self.survey.core_count
-        assert count is not None
+    def _on_every_count(self, count: Var, found: Model, asked: list[Term]) -> str | None:
         fixed = [t.eq(v, found(v)) for v in variables(*asked) if self.survey.is_stated(v)]
-        if violation.loops:
-            return None
-        for cores in range(2, count.hi + 1):
-            if not self.solver.solve([*asked, *fixed, t.eq(count, cores)]).possible:
-                return None
-        return "no number of cores above one avoids it"
+        ways = ([*asked, *fixed, t.eq(count, cores)] for cores in range(2, count.hi + 1))
+        is_certain = all(self.solver.solve(way).possible for way in ways)
+        return "no number of cores above one avoids it" if is_certain else None
 
     def _blame_host(self, case: PlacedGoal, asked: list[Term]) -> None:
         if not self._unstated(*with_history(self.survey, case.scope, asked)):
@@ -327,18 +307,13 @@ class Judge:
                 return
         self._give_up(case, "the condition that ensures it conflicts with other obligations")
 
-    def _warns(self, case: PlacedGoal, inconsistencies: Inconsistencies) -> bool:
-        if self.solver.steps > 3 * self.solver.budget or self.detail is Detail.ALL:
-            return False
-        if (case.goal.rule, case.site.position) in self._reported:
-            return True
-        found = inconsistencies.about(case)
-        if found is not None:
-            self._reported.add((case.goal.rule, case.site.position))
-            self._report(
-                case, found.violation, found.witness, Evidence.SUSPECT, found.why, *found.places
-            )
-        return found is not None
+    def _warn_if_inconsistent(self, case: PlacedGoal, inconsistencies: Inconsistencies) -> None:
+        place, told = (case.goal.rule, case.site.position), self.outcome.inconsistencies
+        is_wanted = self.detail is not Detail.ALL and self.solver.steps <= 3 * self.solver.budget
+        if is_wanted and place not in told and (found := inconsistencies.about(case)):
+            told.add(place)
+            violation, witness, why, places = found
+            self._report(case, violation, witness, Evidence.SUSPECT, why, *places)
 
     # Recording
 
@@ -356,17 +331,17 @@ class Judge:
         *others: tuple[Site, str],
     ) -> None:
         goal, site = case.goal, case.site
-        when = violation.when(witness)
+        when, message = violation.when(witness), wording.message_of(goal, witness)
         candidate = Candidate(
             goal.rule,
-            wording.message_of(goal, witness),
+            message,
             site.position,
             label=f"when {when}" if when else "",
             related=(*goal.related, *related_places(site, *others)),
             witness=witness_of(violation.shown(witness)),
             help=goal.help,
             notes=(why,) if why and goal.site is None else (),
-            cause=(goal.rule, *goal.related) if goal.rule == "mem/bounds" and goal.related else (),
+            cause=cause_of(goal, message),
         )
         candidate = candidate.with_caveat(Caveat.SOFT_LIMIT, goal.is_warning)
         candidate = candidate.with_caveat(Caveat.NEEDS_DATA, violation.needs_data)

@@ -18,9 +18,7 @@ from ascendlint.events.program import (
     SyncAll,
 )
 from ascendlint.events.traverse import statements
-from ascendlint.triage import (
-    Related,
-)
+from ascendlint.triage import Related
 
 Placed = tuple[Statement, Goal]
 
@@ -49,10 +47,7 @@ _MODES: Final = (
         "call `SetMaskNorm()` and `ResetMask()` after the last call that counts",
     ),
 )
-_STATELESS: Final = (
-    "scalar",
-    "summary",
-)  # Scalar and SIMT code uses no mask, mode or pipe of its own.
+_STATELESS: Final = ("scalar", "summary")  # Scalar and SIMT code has no mask or mode of its own.
 _LONE_CORES: Final = {
     "AIV_ONLY": "cube",
     "MIX_AIV_1_0": "cube",

@@ -15,11 +15,7 @@ from ascendlint.checks.constraints.placed_goal import PlacedGoal
 from ascendlint.checks.outcome import Outcome, call_stack, witness_of
 from ascendlint.positions import Position, Site
 from ascendlint.solver import Solver
-from ascendlint.triage import (
-    Avoidable,
-    Candidate,
-    decide,
-)
+from ascendlint.triage import Avoidable, Candidate, decide
 
 WRAPS: Final = "mem/wraparound"
 # For each rule of scalar code, the one obligation that stands for all its places, and its breach.

@@ -18,9 +18,7 @@ from ascendlint.events.program import Field, Operation
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, no_wrap, walk
 from ascendlint.positions import Position
-from ascendlint.triage import (
-    Related,
-)
+from ascendlint.triage import Related
 
 Wraps = dict[Node, Term]  # Each with the condition under which its value is used.
 _NONE: Final[Wraps] = {}

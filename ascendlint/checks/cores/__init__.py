@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ascendlint.analysis.overlap import Overlaps
 from ascendlint.analysis.search.explorer import Explorer
-from ascendlint.checks.cores.calls import Calls
+from ascendlint.checks.cores.calls import check_calls
 from ascendlint.checks.cores.liveness import Liveness
 from ascendlint.checks.cores.sharing import Sharing
 from ascendlint.checks.outcome import Outcome
@@ -18,10 +18,13 @@ OVERLAP_STEPS = 300_000
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     explorer = Explorer(kernel, outcome.effort * 0.6, [term for term, _ in outcome.promises])
     overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
-    calls, liveness = Calls(explorer, outcome), Liveness(explorer, outcome)
-    calls.check()
-    if not calls.has_error:
+    known = len(outcome.errors)
+    check_calls(kernel, outcome)
+    liveness = Liveness(explorer, outcome)
+    if len(outcome.errors) == known:
         liveness.check()
-    Sharing(explorer, overlaps, outcome).check(not (calls.has_error or liveness.has_error))
+    Sharing(explorer, overlaps, outcome).check(
+        len(outcome.errors) == known and not liveness.has_error
+    )
     outcome.inputs_replayed += len(explorer.runs)
     outcome.steps += 20 * explorer.steps + explorer.solver.steps + overlaps.solver.steps

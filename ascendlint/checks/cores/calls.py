@@ -6,28 +6,23 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ascendlint.analysis.clauses import is_on_launch
-from ascendlint.analysis.scopes import INPUT_KINDS
-from ascendlint.analysis.search.explorer import Explorer
-from ascendlint.checks.outcome import Outcome, related_places, witness_of
-from ascendlint.checks.sync.wording import witness
+from ascendlint.analysis.goal import Goal
+from ascendlint.analysis.scopes import survey
+from ascendlint.checks.constraints import Judge
+from ascendlint.checks.outcome import Outcome
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Term
-from ascendlint.events.rewrite import ideal, substitute, variable_set
-from ascendlint.events.spelling import spell
+from ascendlint.events.nodes import Term
 from ascendlint.machine import channels
 from ascendlint.machine.channels import IDS
-from ascendlint.machine.survey import Survey
+from ascendlint.machine.survey import Survey, survey_of
 from ascendlint.positions import Site
 from ascendlint.solver import conjuncts
-from ascendlint.triage import (
-    Candidate,
-    Caveat,
-    Evidence,
-)
+from ascendlint.triage import Related
 
 MATMUL_START_ID = 15
 MOST_MATMULS = 4
+_KEPT = Goal("core/mode", 1, "")
 
 
 class Reservation(NamedTuple):
@@ -42,22 +37,21 @@ def _matmuls(about: Survey) -> list[p.Marker]:
     return [s for s in about.of_kind(p.Marker) if s.name == "MatmulObject"]
 
 
-def _launches(explorer: Explorer, calls: Iterable[p.Statement]) -> Term:
+def _launches(kernel: p.Kernel, calls: Iterable[p.Statement]) -> Term:
     """A condition on the host's inputs that holds whenever one of these calls runs."""
-    paths = (conjuncts(explorer.view.scopes[s].facts) for s in calls)
+    paths = (conjuncts(survey(kernel).scopes[s].facts) for s in calls)
     return t.any_of(t.all_of(filter(is_on_launch, path)) for path in paths)
 
 
-def reservations(explorer: Explorer) -> Iterator[Reservation]:
-    kernel = explorer.kernel
+def _reservations(kernel: p.Kernel, surveys: list[Survey]) -> Iterator[Reservation]:
     has_mode_4 = 4 in _modes(kernel) and channels.vector_cores(kernel) == 2
     # The objects exchange flags only where the cube core serves them.
-    servers = [s for x in explorer.surveys if x.program.core == "aic" for s in _matmuls(x)]
-    for about in explorer.surveys:
+    servers = [s for x in surveys if x.program.core == "aic" for s in _matmuls(x)]
+    for about in surveys:
         for s in about.of_kind(p.SyncAll):
             if s.is_software:
                 continue
-            owner = ("SyncAll", s.site, _launches(explorer, [s]))
+            owner = ("SyncAll", s.site, _launches(kernel, [s]))
             if s.vector_only:
                 yield Reservation(range(14, 15), False, *owner)
             else:
@@ -72,7 +66,7 @@ def reservations(explorer: Explorer) -> Iterator[Reservation]:
                 (range(2 * count), servers or objects),
                 (range(MATMUL_START_ID, MATMUL_START_ID + 1), objects),
             ):
-                when = _launches(explorer, users)
+                when = _launches(kernel, users)
                 yield Reservation(ids, 4 in _modes(kernel), "Matmul", objects[0].site, when)
 
 
@@ -80,157 +74,86 @@ def _modes(kernel: p.Kernel) -> list[int]:
     return list(kernel.target.facts.get("cross_core", {}).get("modes", (0, 1, 2, 4)))
 
 
-class Calls:
-    def __init__(self, explorer: Explorer, outcome: Outcome) -> None:
-        self.explorer = explorer
-        self.kernel = explorer.kernel
-        self.outcome = outcome
-        self.reserved = list(dict.fromkeys(reservations(explorer)))
-        self.said: set[object] = set()
-        self.has_error = False
+def check_calls(kernel: p.Kernel, outcome: Outcome) -> None:
+    surveys = [survey_of(kernel, program) for program in kernel.programs]
+    flags = [(about.program.core, s) for about in surveys for s in about.of_kind(p.CrossFlag)]
+    effective = [(core, s) for core, s in flags if channels.has_pipe(kernel, core, s.pipe)]
+    sites, reserved = (
+        {s.site for _, s in effective},
+        [*dict.fromkeys(_reservations(kernel, surveys))],
+    )
+    barriers = (s for about in surveys for s in about.of_kind(p.SyncAll) if not s.is_software)
+    goals = [(s, _mode_and_pipe(kernel, s, core, s.site in sites)) for core, s in flags]
+    goals += [(s, goal) for core, s in effective for goal in _id_goals(s, core, reserved)]
+    goals += [(s, _sync_all(kernel, s)) for s in barriers]
+    if goals:
+        judge = Judge(kernel, outcome)
+        for statement, goal in goals:
+            judge.add(statement, goal)
+        judge.finish()
 
-    def check(self) -> None:
-        flags = [(about, s) for about in self.explorer.surveys for s in about.of_kind(p.CrossFlag)]
-        effective = {
-            s.site
-            for about, s in flags
-            if channels.has_pipe(self.kernel, about.program.core, s.pipe)
-        }
-        for about, s in flags:
-            self._mode_and_pipe(s, about.program.core, s.site in effective)
-            if about.is_known(s.id) and channels.has_pipe(self.kernel, about.program.core, s.pipe):
-                self._id(s, about.program.core)
-        for about in self.explorer.surveys:
-            for s in about.of_kind(p.SyncAll):
-                if not s.is_software:
-                    self._sync_all(s)
 
-    def _report(
-        self, rule: str, s: p.Statement, message: str, help: str, is_error: bool = True
-    ) -> None:
-        if (rule, message) in self.said:
-            return
-        run = self.explorer.reach(s)
-        if run is None:
-            self.outcome.give_up(rule, s.site.position, "no input that reaches this call was found")
-            return
-        self.said.add((rule, message))
-        self.has_error = self.has_error or is_error
-        related = related_places(s.site)
-        candidate = Candidate(rule, message, s.site.position, "", related, witness(run), help)
-        candidate = candidate.with_caveat(Caveat.SOFT_LIMIT, not is_error)
-        self.outcome.submit(candidate, Evidence.MANIFEST)
+def _broken(rule: str, message: str, help: str, is_warning: bool = False) -> Goal:
+    return Goal(rule, 0, message, (), help, is_warning, is_told_once=True)
 
-    def _mode_and_pipe(self, s: p.CrossFlag, core: str, is_effective_somewhere: bool) -> None:
-        kernel = self.kernel
-        blocks_issue = kernel.target.facts.get("cross_core", {}).get("wait_blocks_issue", False)
-        if s.action == "wait" and blocks_issue:
-            return  # Its template arguments are ignored.
-        if s.mode not in _modes(kernel):
-            help = "use mode 2 between a cube core and its vector cores"
-            self._report("core/mode", s, f"{kernel.target.arch} has no mode {s.mode}", help)
-        elif s.mode == 4 and kernel.task_type and not kernel.task_type.endswith("1_2"):
-            message = "mode 4 needs two vector cores for each cube core"
-            self._report("core/mode", s, message, "declare the kernel as 1:2, or use mode 2")
-        elif s.pipe == "ALL" or (s.pipe == "S" and s.action == "set" and s.mode != 4):
-            message = f"a cross-core flag in mode {s.mode} cannot be on PIPE_{s.pipe}"
-            self._report("core/pipe", s, message, "name the pipe whose work the flag stands for")
-        elif not is_effective_somewhere:
-            kind = "a cube core" if core == "aic" else "a vector core"
-            message = f"{kind} has no {s.pipe} pipe, so this call may do nothing"
-            self._report("core/pipe", s, message, "name a pipe of this core", is_error=False)
-        else:
-            self.outcome.proved("core")
 
-    def _id(self, s: p.CrossFlag, core: str) -> None:
-        id, limit = ideal(s.id), IDS * (2 if s.mode == 4 and core == "aic" else 1)
-        message = f"the flag id can be {{}}, of which only 0 to {limit - 1} exist"
-        help = "keep the id in range: the hardware drops its higher bits"
-        self._avoid("core/id-range", s, t.either(t.ge(id, limit), t.lt(id, 0)), message, help)
-        for reserved in self.reserved:
-            if reserved.in_mode_4 == (s.mode == 4):
-                low = t.mod(id, IDS)
-                clash = t.both(t.ge(low, reserved.ids.start), t.lt(low, reserved.ids.stop))
-                message = f"flag id {{}} is reserved by {reserved.owner}"
-                free = [x for x in range(IDS) if all(x not in r.ids for r in self.reserved)]
-                help = f"use one of {', '.join(map(str, free[:8]))}"
-                owner = (reserved.site, "used here")
-                self._avoid("core/reserved-id", s, clash, message, help, owner, when=reserved.when)
+def _mode_and_pipe(kernel: p.Kernel, s: p.CrossFlag, core: str, is_effective: bool) -> Goal:
+    """`is_effective` says that this call, on some kind of core, names a pipe of that core."""
+    if s.action == "wait" and kernel.target.facts.get("cross_core", {}).get("wait_blocks_issue"):
+        return _KEPT  # Its template arguments are ignored.
+    if s.mode not in _modes(kernel):
+        help = "use mode 2 between a cube core and its vector cores"
+        return _broken("core/mode", f"{kernel.target.arch} has no mode {s.mode}", help)
+    if s.mode == 4 and kernel.task_type and not kernel.task_type.endswith("1_2"):
+        message = "mode 4 needs two vector cores for each cube core"
+        return _broken("core/mode", message, "declare the kernel as 1:2, or use mode 2")
+    if s.pipe == "ALL" or (s.pipe == "S" and s.action == "set" and s.mode != 4):
+        message = f"a cross-core flag in mode {s.mode} cannot be on PIPE_{s.pipe}"
+        return _broken("core/pipe", message, "name the pipe whose work the flag stands for")
+    if not is_effective:
+        kind = "a cube core" if core == "aic" else "a vector core"
+        message = f"{kind} has no {s.pipe} pipe, so this call may do nothing"
+        return _broken("core/pipe", message, "name a pipe of this core", is_warning=True)
+    return _KEPT
 
-    def _avoid(
-        self,
-        rule: str,
-        s: p.CrossFlag,
-        bad: Term,
-        message: str,
-        help: str,
-        *others: tuple[Site, str],
-        when: Term = 1,
-    ) -> None:
-        """Report an id that can be `bad`, or leave it to the host if an unstated input decides."""
-        view, solver, outcome = self.explorer.view, self.explorer.solver, self.outcome
-        scope = view.scopes[s]
-        given = [when, *scope.facts, *map(ideal, view.assumptions)]
-        possible = solver.possible(t.both(bad, when), given)
-        if possible is False:
-            outcome.proved(rule)
-            return
-        read = variable_set(bad)
-        loops = [loop for loop in scope.loops if loop.index in read]
-        is_carried = any(v.kind is Kind.LOOP and all(v is not x.index for x in loops) for v in read)
-        model = solver.small_model([bad, *given]) if possible and not is_carried else None
-        if model is None:
-            self._replayed(rule, s, bad, message, help, others)
-            return
-        text = message.format(model(s.id))
-        related = related_places(s.site, *others)
-        deciding = read.union(*(variable_set(loop.condition) for loop in loops))
-        if any(v.kind in INPUT_KINDS and not view.is_stated(v) for v in deciding):
-            if (rule, bad) not in self.said:
-                self.said.add((rule, bad))
-                condition = spell(t.negate(bad), limit=60)
-                candidate = Candidate(rule, text, s.site.position, related=related)
-                outcome.leave_to_host(candidate, condition)
-        elif (rule, text) not in self.said:
-            self.said.add((rule, text))
-            found = witness_of(model.values) if self.explorer.reach(s) else None
-            candidate = Candidate(rule, text, s.site.position, "", related, found, help)
-            outcome.submit(candidate, Evidence.MANIFEST)
 
-    def _replayed(
-        self,
-        rule: str,
-        s: p.CrossFlag,
-        bad: Term,
-        message: str,
-        help: str,
-        others: tuple[tuple[Site, str], ...],
-    ) -> None:
-        """For an id that a loop carries, only the values that a run gives it count."""
-        run = self.explorer.reach(s)
-        for id in sorted(run.cross_ids.get(s, ())) if run else ():
-            assert run is not None
-            if t.truth(substitute(bad, {ideal(s.id): id})) == 1:
-                related = related_places(s.site, *others)
-                text = message.format(id)
-                found = Candidate(rule, text, s.site.position, "", related, witness(run), help)
-                self.outcome.submit(found, Evidence.MANIFEST)
-                return
-        self.outcome.give_up(rule, s.site.position, "the values of this id could not be followed")
+def _id_goals(s: p.CrossFlag, core: str, reserved: list[Reservation]) -> Iterator[Goal]:
+    limit = IDS * (2 if s.mode == 4 and core == "aic" else 1)
+    yield Goal(
+        "core/id-range",
+        t.both(t.ge(s.id, 0), t.lt(s.id, limit)),
+        f"the flag id can be {{id}}, of which only 0 to {limit - 1} exist",
+        (("id", s.id),),
+        "keep the id in range: the hardware drops its higher bits",
+        is_told_once=True,
+    )
+    low, free = t.mod(s.id, IDS), [x for x in range(IDS) if all(x not in r.ids for r in reserved)]
+    for taken in (x for x in reserved if x.in_mode_4 == (s.mode == 4)):
+        yield Goal(
+            "core/reserved-id",
+            t.either(t.lt(low, taken.ids.start), t.ge(low, taken.ids.stop)),
+            f"flag id {{id}} is reserved by {taken.owner}",
+            (("id", s.id),),
+            f"use one of {', '.join(map(str, free[:8]))}",
+            guard=taken.when,
+            related=(Related(taken.site.position, "used here"),),
+            is_told_once=True,
+        )
 
-    def _sync_all(self, s: p.SyncAll) -> None:
-        kernel = self.kernel
-        pipes = [s.params.get(name, "ALL") for name in ("trigger", "wait")]
-        if wrong := [pipe for pipe in pipes if pipe not in ("ALL", "MTE2", "MTE3")]:
-            message = f"SyncAll cannot be configured with PIPE_{wrong[0]}"
-            self._report("core/pipe", s, message, "name PIPE_MTE2, PIPE_MTE3 or PIPE_ALL")
-        elif not s.vector_only and pipes != ["ALL", "ALL"]:
-            message = "SyncAll takes a configuration only for the vector cores alone"
-            self._report("core/pipe", s, message, "call SyncAll<true>()")
-        elif not s.vector_only and kernel.task_type in ("AIV_ONLY", "MIX_AIV_1_0"):
-            message = "SyncAll<false> waits for cube cores, which this kernel does not have"
-            self._report("core/kernel-type", s, message, "call SyncAll<true>()")
-        elif kernel.direct_launch and kernel.task_type == "AIV_ONLY":
-            message = "SyncAll needs a mixed kernel type when the kernel is launched directly"
-            help = "declare the kernel with __mix__(0, 1) or KERNEL_TYPE_MIX_AIV_1_0"
-            self._report("core/kernel-type", s, message, help, is_error=False)
+
+def _sync_all(kernel: p.Kernel, s: p.SyncAll) -> Goal:
+    pipes = [s.params.get(name, "ALL") for name in ("trigger", "wait")]
+    if wrong := [pipe for pipe in pipes if pipe not in ("ALL", "MTE2", "MTE3")]:
+        message = f"SyncAll cannot be configured with PIPE_{wrong[0]}"
+        return _broken("core/pipe", message, "name PIPE_MTE2, PIPE_MTE3 or PIPE_ALL")
+    if not s.vector_only and pipes != ["ALL", "ALL"]:
+        message = "SyncAll takes a configuration only for the vector cores alone"
+        return _broken("core/pipe", message, "call SyncAll<true>()")
+    if not s.vector_only and kernel.task_type in ("AIV_ONLY", "MIX_AIV_1_0"):
+        message = "SyncAll<false> waits for cube cores, which this kernel does not have"
+        return _broken("core/kernel-type", message, "call SyncAll<true>()")
+    if kernel.direct_launch and kernel.task_type == "AIV_ONLY":
+        message = "SyncAll needs a mixed kernel type when the kernel is launched directly"
+        help = "declare the kernel with __mix__(0, 1) or KERNEL_TYPE_MIX_AIV_1_0"
+        return _broken("core/kernel-type", message, help, is_warning=True)
+    return _KEPT

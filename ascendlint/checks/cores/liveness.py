@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ascendlint.analysis.pairing import Pairing, prove_pairing
-from ascendlint.analysis.scopes import INPUT_KINDS, with_carried
-from ascendlint.analysis.search import manifestation, plausibility
+from ascendlint.analysis.scopes import INPUT_KINDS
 from ascendlint.analysis.search.explorer import Choice, Explorer
-from ascendlint.analysis.search.neighbours import Neighbours
 from ascendlint.analysis.search.reproducer import Reproducer, conditions
 from ascendlint.checks.cores.wording import fault_candidate
 from ascendlint.checks.outcome import Outcome, related_places
-from ascendlint.checks.sync.wording import submit_judged
+from ascendlint.checks.sync.base import report_unless_latent
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
@@ -23,43 +21,30 @@ from ascendlint.machine.channels import BACKLOG, IDS
 from ascendlint.machine.run import Fault, Run
 from ascendlint.machine.survey import Survey
 from ascendlint.positions import Site
-from ascendlint.triage import (
-    Candidate,
-)
+from ascendlint.triage import Candidate
 
 _OWN_KINDS = (Kind.CORE_INDEX, Kind.SUB_CORE, Kind.COMPUTED, Kind.UNKNOWN, Kind.RESULT)
+_MOST_RELATED = 6  # Among more inputs, a search seldom finds what makes two cores' counts agree.
 _RULES = ("core/deadlock", "core/divergent-barrier", "core/backlog", "core/left-set")
-_CONDITIONS = {
-    "core/deadlock": "every wait for a cross-core flag has its set",
-    "core/divergent-barrier": "every core reaches SyncAll equally often",
-    "core/backlog": f"no cross-core flag is set more than {BACKLOG} times ahead of its waits",
-    "core/left-set": "every set of a cross-core flag has its wait",
-}
 
 
 def blocks_for(explorer: Explorer, inputs: Choice, wanted: int) -> tuple[int, ...]:
     """The first block, and the one that the inputs name or else the second."""
     view = explorer.view
     count = (
-        inputs.get(view.core_count, wanted) if view.core_count else _stated_count(explorer, wanted)
+        inputs.get(view.core_count, wanted)
+        if view.core_count
+        else (explorer.kernel.cores or (1, wanted))[1]
     )
     named = inputs.get(view.core_index, 0) if view.core_index else 0
     return (0, named or 1) if count > 1 and wanted > 1 else (named,)
 
 
-def _stated_count(explorer: Explorer, wanted: int) -> int:
-    return min(wanted, explorer.kernel.cores[1]) if explorer.kernel.cores else wanted
-
-
-def with_cores(
-    explorer: Explorer, goal: list[Term], trips: int = 2, **more: object
-) -> Choice | None:
+def with_cores(explorer: Explorer, goal: list[Term], loops: Sequence[p.Loop] = ()) -> Choice | None:
     """Inputs for the goal with at least two blocks, if that is allowed."""
     count = explorer.view.core_count
-    if count is None:
-        return explorer.aim(goal, trips, **more)  # type: ignore[arg-type]
-    found = explorer.aim([*goal, t.ge(count, 2)], trips, **more)  # type: ignore[arg-type]
-    return found or explorer.aim(goal, trips, **more)  # type: ignore[arg-type]
+    found = None if count is None else explorer.aim([*goal, t.ge(count, 2)], loops=loops)
+    return found or explorer.aim(goal, loops=loops)
 
 
 class Liveness:
@@ -92,17 +77,20 @@ class Liveness:
                 self.outcome.proved("core", len(self.calls))
                 return
         runs = self._explore()
-        shown = self._judge(runs)
-        if shown:
+        latent = self._judge(runs)
+        if self.has_error:
             return
-        if runs and self._is_fixed() and all(run.is_whole for run in runs):
+        if latent and (self.flags or self._divergent() is None):
+            reason = "it fails for some inputs, which the host may never send"
+            self.outcome.give_up(latent.rule, latent.position, reason)
+        elif runs and self._is_fixed() and all(run.is_whole for run in runs):
             self.outcome.proved("core", len(self.calls))
         elif pairing.is_paired:
             self.outcome.proved("core", len(self.calls))
             self.outcome.give_up("core/backlog", first, "no bound on the sets that wait was found")
         elif not self.flags and (apart := self._divergent()) is not None:
             s, condition = apart
-            text = f"{_CONDITIONS['core/divergent-barrier']}: {spell(condition, limit=40)}"
+            text = f"every core reaches SyncAll equally often: {spell(condition, limit=40)}"
             message = "some cores may skip this SyncAll, and the others wait for ever"
             related = related_places(s.site)
             self.outcome.leave_to_host(
@@ -114,11 +102,11 @@ class Liveness:
 
     # Proofs.
 
-    def _tests(self, about: Survey, s: p.Statement) -> list[Term]:
+    def _tests(self, s: p.Statement) -> list[Term]:
         """Everything that decides how often a call runs."""
         scope = self.view.scopes[s]
         stops = (ideal(self.view.stops[loop]) for loop in scope.loops)
-        return with_carried([*scope.facts, *stops], about.of_kind(p.Loop))
+        return self.view.with_carried([*scope.facts, *stops])
 
     def _is_common(self, about: Survey, term: Term) -> bool:
         """Whether it is the same on every core."""
@@ -139,23 +127,26 @@ class Liveness:
         assumed = [ideal(term) for term in self.view.assumptions]
         for about, s in self.calls:
             path = self.view.scopes[s].facts
-            for term in self._tests(about, s):
+            for term in self._tests(s):
                 if not self._is_common(about, term):
                     given = [*assumed, *(x for x in path if self._is_common(about, x))]
                     if term not in path or not self.explorer.solver.proves(term, given):
                         return s, term
         return None
 
+    def _deciding_kinds(self) -> Iterator[tuple[p.Statement, Term, set[Kind]]]:
+        """Each call with each term that decides its count or its id, and the kinds in that term."""
+        for _, s in self.calls:
+            for term in (*self._tests(s), getattr(s, "id", 0)):
+                yield s, term, {variable.kind for variable in variable_set(term)}
+
     def _cores_agree(self) -> bool:
         """Whether the two vector cores make the same calls, and all blocks do where they meet."""
-        for about, s in self.calls:
-            for term in (*self._tests(about, s), getattr(s, "id", 0)):
-                kinds = {variable.kind for variable in variable_set(term)}
-                if not kinds <= {*LAUNCH_KINDS, Kind.LOOP, Kind.CORE_INDEX}:
-                    return False
-                if Kind.CORE_INDEX in kinds and not self._is_always(s, term):
-                    return False
-        return True
+        return all(
+            kinds <= {*LAUNCH_KINDS, Kind.LOOP, Kind.CORE_INDEX}
+            and (Kind.CORE_INDEX not in kinds or self._is_always(s, term))
+            for s, term, kinds in self._deciding_kinds()
+        )
 
     def _is_always(self, s: p.Statement, term: Term) -> bool:
         """Whether it cannot make blocks differ at a call that involves them all."""
@@ -188,12 +179,7 @@ class Liveness:
 
     def _is_fixed(self) -> bool:
         """Whether the calls are the same for all inputs and blocks, so that one run shows all."""
-        for about, s in self.calls:
-            for term in (*self._tests(about, s), getattr(s, "id", 0)):
-                kinds = {variable.kind for variable in variable_set(term)}
-                if not kinds <= {Kind.LOOP, Kind.SUB_CORE}:
-                    return False
-        return True
+        return all(kinds <= {Kind.LOOP, Kind.SUB_CORE} for _, _, kinds in self._deciding_kinds())
 
     # Witnesses.
 
@@ -229,79 +215,37 @@ class Liveness:
             if (never := t.negate(explorer.at_least(loop, 1))) != 0:
                 yield explorer.aim([*explorer.path(loop), never]), 1
 
-    def _judge(self, runs: list[Run]) -> bool:
-        """Report the fault nearest to the cause. Whether there was any."""
+    def _judge(self, runs: list[Run]) -> Candidate | None:
+        """Report the fault nearest to the cause. If all are latent, return the first."""
         found = [(f, run) for run in runs for f in run.faults.values() if f.rule in _RULES]
         found.sort(key=lambda item: (_RULES.index(item[0].rule), item[1].steps))
-        avoidable: dict[tuple[str, p.Statement], Candidate] = {}
-        doubtful = None
+        latent: dict[tuple[str, p.Statement], Candidate] = {}
         for fault, run in found:
-            if (fault.rule, fault.at.statement) in avoidable or len(avoidable) >= 3:
+            if (fault.rule, fault.at.statement) in latent or len(latent) >= 3:
                 continue
-            fault, run = self._shortest(fault, run)
-            candidate = self._candidate(fault, run)
+            candidate = fault_candidate(fault, run, self._leavers(fault, run))
             case = self._case(fault, run)
-            judgement = manifestation.Judgement(False)
-            if fault.rule != "core/divergent-barrier" or not self._can_agree(fault):
-                judgement = manifestation.judge(self.explorer, case, None)
-            if judgement.is_unsent:
-                self.outcome.leave_unsent(candidate)
-            if judgement.is_real and self._can_overshoot(fault, case):
-                judgement = manifestation.Judgement(None)
-            is_retry = any(x.position == candidate.position for x in avoidable.values())
-            is_unsure = (is_retry and self.explorer.is_spent) or self._counts_apart(fault)
-            if judgement.is_real and (is_unsure or self._is_doubtful(case)):
-                doubtful = doubtful or candidate
-                continue
-            if judgement.is_real:
-                submit_judged(self.outcome, candidate, judgement)
+            is_open = self._is_beyond_search(fault, case, bool(latent)) or self._can_agree(fault)
+            if not is_open and report_unless_latent(self.explorer, self.outcome, candidate, case):
                 self.has_error = True
-                return True
-            if judgement.is_real is None:
-                doubtful = candidate
-                break
-            avoidable[fault.rule, fault.at.statement] = candidate
-        if doubtful is not None:
-            reason = "it fails for some inputs, which the host may never send"
-            self.outcome.give_up(doubtful.rule, doubtful.position, reason)
-            return True
-        for f in avoidable.values():
-            self.outcome.leave_to_host(f, _CONDITIONS[f.rule])
-        return bool(avoidable)
+                return None
+            latent[fault.rule, fault.at.statement] = candidate
+        return next(iter(latent.values()), None)
 
-    def _shortest(self, fault: Fault, run: Run) -> tuple[Fault, Run]:
-        """The same fault with short loops, around which more inputs can be tried."""
-        explorer = self.explorer
-        shorter = Neighbours(explorer, self._case(fault, run)).shorter()
-        if fault.rule != "core/backlog" and (inputs := next(shorter, None)):
-            other = explorer.run(inputs, blocks=blocks_for(explorer, inputs, len(run.blocks)))
-            if other and (same := other.faults.get((fault.rule, fault.at.statement))):
-                return same, other
-        return fault, run
+    def _is_beyond_search(self, fault: Fault, case: Reproducer, is_sequel: bool) -> bool:
+        """Whether a search that found no way out would say nothing.
 
-    def _is_doubtful(self, case: Reproducer) -> bool:
-        """Whether the witness is implausible or cut short, or rests on a value left open."""
-        surveys = self.explorer.surveys
-        chosen = {s.result for about in surveys for s in about.of_kind(p.Choose)}
-        loops = [loop for about in surveys for loop in about.of_kind(p.Loop)]
-        read = chosen.intersection(variables(*with_carried(conditions(case.deciding), loops)))
-        is_guessed = any(v.kind is Kind.COMPUTED and v in case.witness.used for v in read)
-        is_cut = "budget" in case.witness.ends
-        return is_guessed or is_cut or plausibility.is_implausible(self.explorer, case)
+        `is_sequel` says that another fault, likely of the same mismatch, was found avoidable.
+        """
+        free = case.free(self.view)
+        if "budget" in case.witness.ends or any(v.kind is Kind.COMPUTED for v in free):
+            return True  # The run was cut short, or guessed a result such as `Iterate`'s.
+        is_miscounted = fault.rule == "core/deadlock" and fault.sets > 0
+        return len(free) > (1 if is_sequel else _MOST_RELATED if is_miscounted else len(free))
 
-    def _can_overshoot(self, fault: Fault, case: Reproducer) -> bool:
-        """Whether other inputs give the same work sets to spare, so the host may balance them."""
-        used, arms = case.use_of(case.witness), case.arms_of(case.witness)
-        return fault.rule == "core/deadlock" and any(
-            run.is_whole and run.arms.issuperset(arms) and case.use_of(run).covers(used)
-            for run in self.explorer.runs.values()
-            if all(x.rule not in _RULES[:2] for x in run.faults.values())
-        )
-
-    def _counts_apart(self, fault: Fault) -> bool:
+    def _counts_apart(self, call: p.Statement) -> bool:
         """Whether each side counts its calls by fields of its own, which the host relates."""
-        call = fault.at.statement
-        if not isinstance(call, p.CrossFlag) or fault.rule == "core/backlog":
+        if not isinstance(call, p.CrossFlag):
             return False
 
         def fields(s: p.Statement) -> set[Var]:
@@ -313,10 +257,12 @@ class Liveness:
         return bool(partners) and all(mine - theirs and theirs - mine for theirs in partners)
 
     def _can_agree(self, fault: Fault) -> bool:
-        """Whether unstated inputs can bring two blocks to this barrier equally often."""
+        """Whether unstated inputs can bring the cores to their calls equally often."""
+        if fault.rule != "core/divergent-barrier":
+            return fault.rule != "core/backlog" and self._counts_apart(fault.at.statement)
         view, s = self.view, fault.at.statement
         scope, index = view.scopes[s], view.core_index
-        tests = [x for x in self._tests(self.explorer.survey_of(s), s) if variable_set(x)]
+        tests = [x for x in self._tests(s) if variable_set(x)]
         own = [x for x in tests if not self._is_common(self.explorer.survey_of(s), x)]
         read = frozenset().union(*map(variable_set, own))
         if index is None or not any(v.kind in INPUT_KINDS and not view.is_stated(v) for v in read):
@@ -332,32 +278,23 @@ class Liveness:
         return self.explorer.solver.solve(wanted).possible is not False
 
     def _case(self, fault: Fault, run: Run) -> Reproducer:
-        deciding: dict[p.If | p.Loop, None] = {}
-        for about in self.explorer.surveys:
-            found = about.of_kind(p.If, p.Loop)
-            deciding.update(
-                (s, None) for s in found if about.holds[s] & (holding.CROSS | holding.EXIT)
-            )
-        rules = _RULES[2:3] if fault.rule == "core/backlog" else (*_RULES[:2], _RULES[3])
+        deciding = [
+            s
+            for about in self.explorer.surveys
+            for s in about.of_kind(p.If, p.Loop)
+            if about.holds[s] & (holding.CROSS | holding.EXIT)
+        ]
 
         def is_clean(other: Run) -> bool:
-            return not any(x.rule in (*rules, *_RULES[:2]) for x in other.faults.values())
+            """If other inputs turn too few sets into too many, the host may balance them."""
+            return all(x.rule != fault.rule for x in other.faults.values())
 
-        def counts(s: p.Statement, arm: bool) -> bool:
+        def counts(s: p.If, arm: bool) -> bool:
             holds = self.explorer.survey_of(s).arm_holds[s, arm]
             return bool(holds & (holding.WORK | holding.CROSS))
 
-        rings = self.explorer.ring_sizes
-        case = Reproducer(
-            run, is_clean, list(deciding), counts, ring_sizes=rings, needs_agreement=True
-        )
-        if fault.rule == "core/backlog":
-            case = case._replace(kept_short=tuple(s for s in deciding if isinstance(s, p.Loop)))
-        is_left = fault.rule == "core/left-set"
-        return case._replace(shows_at_end=is_left, culprits=(fault.at.statement,))
-
-    def _candidate(self, fault: Fault, run: Run) -> Candidate:
-        return fault_candidate(fault, run, self._leavers(fault, run))
+        case = Reproducer(run, (fault.at.statement,), is_clean, deciding, counts, deciding)
+        return case._replace(is_relational=fault.rule == "core/backlog")
 
     def _leavers(self, fault: Fault, run: Run) -> list[tuple[Site, str]]:
         """The branches on the way to a barrier that the cores took differently."""

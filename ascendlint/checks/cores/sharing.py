@@ -8,30 +8,27 @@ from itertools import combinations_with_replacement
 from ascendlint.analysis.fixpoint.tracking import Tracking
 from ascendlint.analysis.footprints import Footprint, after, apart_cases, twin
 from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps, describe
-from ascendlint.analysis.scopes import DATA_KINDS
-from ascendlint.analysis.search import manifestation
 from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.analysis.search.generalising import Generaliser
 from ascendlint.analysis.search.reproducer import Reproducer
-from ascendlint.checks.cores.halves import half_filled_read
+from ascendlint.checks.cores.harmless import is_repeated_store, polls, stands_in_for_another
 from ascendlint.checks.cores.liveness import blocks_for, with_cores
-from ascendlint.checks.cores.wording import half_filled_candidate, race_candidate
+from ascendlint.checks.cores.wording import race_candidate
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.sync import races
+from ascendlint.checks.sync.base import report_unless_latent
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import FUNC, LAUNCH_KINDS, SUM, Kind, Node, Term, Var
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
 from ascendlint.machine import atomics, channels
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run
 from ascendlint.machine.survey import Access, Survey, choices
-from ascendlint.triage import (
-    Candidate,
-    Evidence,
-)
+from ascendlint.triage import Candidate, Evidence
 
+__all__ = ["Sharing", "is_repeated_store", "polls"]
 MOST_PAIRS = 60
 MOST_GOALS = 6
 RULE = "core/race"
@@ -254,16 +251,13 @@ class Sharing:
             if verdict.overlap is Overlap.HOST:
                 self.verdicts[pair] = (*known[:2], verdict)
             elif is_repeated_store(race, run):
-                if read := half_filled_read(race, run):
+                if stands_in_for_another(race, run):
                     self.reported |= {pair, race.second_touch.space}
-                    self.outcome.submit(half_filled_candidate(race, read, run), Evidence.SUSPECT)
+                    self.outcome.submit(race_candidate(race, run), Evidence.SUSPECT)
             elif verdict.overlap is Overlap.ANYWAY:
-                judgement = self._judgement(race, run)
-                if judgement.is_real:
+                candidate, case = race_candidate(race, run), self._case(race, run)
+                if report_unless_latent(self.explorer, self.outcome, candidate, case):
                     self.reported |= {pair, race.second_touch.space}
-                    self.outcome.submit(race_candidate(race, run), Evidence.MANIFEST)
-                elif judgement.is_unsent:
-                    self.outcome.leave_unsent(race_candidate(race, run))
 
     def _switch(self, race: Race) -> Term | None:
         """The condition of a way through the kernel that the host may keep for a single block."""
@@ -282,7 +276,7 @@ class Sharing:
                 return condition
         return None
 
-    def _judgement(self, race: Race, run: Run) -> manifestation.Judgement:
+    def _case(self, race: Race, run: Run) -> Reproducer:
         first, second = race.first_touch.access, race.second_touch.access
         deciding = [guard.statement for access in (first, second) for guard in access.guards]
         for about in self.explorer.surveys:
@@ -295,11 +289,11 @@ class Sharing:
             hangs = any(fault.rule.startswith("core") for fault in other.faults.values())
             return not raced and not hangs and {first, second} <= other.touched
 
-        def counts(s: p.Statement, arm: bool) -> bool:
+        def counts(s: p.If, arm: bool) -> bool:
             return bool(self.explorer.survey_of(s).arm_holds[s, arm] & holding.WORK)
 
-        case = Reproducer(run, is_clean, list(dict.fromkeys(deciding)), counts)
-        return manifestation.judge(self.explorer, case, None)
+        deciding = list(dict.fromkeys(deciding))
+        return Reproducer(run, (), is_clean, deciding, counts, deciding)
 
     def _count(self) -> None:
         said: set[object] = set()
@@ -322,91 +316,3 @@ class Sharing:
                 self.outcome.give_up(RULE, site.position, reason)
             if verdict.overlap is not Overlap.NEVER:
                 said.add((name, verdict.overlap is Overlap.HOST))
-
-
-def is_repeated_store(race: Race, run: Run) -> bool:
-    """Whether two cores make the same write to the same bytes, and may well write the same.
-
-    A core that reads such bytes back after its own write gets the same in either order.
-    """
-    first, second = race.first_touch, race.second_touch
-    if first.access.is_write != second.access.is_write:
-        read, write = sorted((first.access, second.access), key=lambda x: x.is_write)
-        twin = run.races.get((write, write, "cores"))
-        orders = [x.order for x in run.surveys if write.statement in x.order]
-        is_read_back = any(x[write.statement] < x.get(read.statement, -1) for x in orders)
-        return is_read_back and twin is not None and is_repeated_store(twin, run)
-    if first.access is not second.access or first.span.start != second.span.start:
-        return False
-    about = run.surveys[run.cores.index(race.second.core)]
-    return race.first.core.block == race.second.core.block or not _differs_by_core(
-        about, second.access.statement, set()
-    )
-
-
-def _differs_by_core(about: Survey, s: p.Statement, seen: set[p.Statement]) -> bool:
-    """Whether what a call writes comes from a number, or a part of a tensor, of the core's own.
-
-    It follows an operand back only to a buffer that one call alone writes.
-    """
-    if s in seen or not isinstance(s, p.Operation):
-        return False
-    seen.add(s)
-    scalars = (s.params.get(name, 0) for name in ("scalar", "value"))
-    addresses = (x.place.address for x in s.reads if x.place.memory == "GM")
-    if any(map(_grows_with_core, (*scalars, *addresses))):
-        return True
-    for region in (x for x in s.reads if x.place.memory != "GM"):
-        writers = {
-            x.statement
-            for x in about.all_accesses
-            if x.is_write and x.region.place[:2] == region.place[:2]
-        }
-        if len(writers) == 1 and _differs_by_core(about, writers.pop(), seen):
-            return True
-    return False
-
-
-def _grows_with_core(term: object) -> bool:
-    """Whether it is the block's index, or a sum in which only a multiple of that has the index."""
-    if not isinstance(term, Node):
-        return False
-    if isinstance(term, Var):
-        return term.kind is Kind.CORE_INDEX
-    if term.op is FUNC and term.data == "float":
-        return _grows_with_core(term.args[0])
-    own = [x for x in term.args if any(v.kind is Kind.CORE_INDEX for v in variable_set(x))]
-    return term.op is SUM and len(own) == 1 and isinstance(own[0], Var)
-
-
-def polls(about: Survey) -> bool:
-    """Whether it may wait for another core by reading memory, which replay cannot follow."""
-    if any(s.name in ("IBSet", "IBWait") for s in about.of_kind(p.Marker)):
-        return True
-    for loop in about.of_kind(p.Loop):
-        exits = [s for s in loop.body if isinstance(s, p.If) and about.holds[s] & holding.EXIT]
-        if (loop.trips is None or exits) and _only_rereads(about, loop):
-            return True
-        if loop.trips is None:
-            tests = [loop.condition, *(c.next for c in loop.carried)]
-            tests += [s.condition for s in exits]
-            inside = about.extent(loop)
-            for variable in frozenset().union(*map(variable_set, tests)):
-                source = about.defined.get(variable)
-                if variable.kind in DATA_KINDS and source and about.order[source] in inside:
-                    return True
-    return False
-
-
-def _only_rereads(about: Survey, loop: p.Loop) -> bool:
-    """Whether all its work is to read the same bytes of global memory and to look at them."""
-    inside = about.extent(loop)
-    accesses = [x for x in about.all_accesses if loop in x.loops]
-    shared = [x for x in accesses if x.region.place.memory == "GM"]
-    sources = {about.defined.get(v) for x in shared for v in variable_set(x.region.place.offset)}
-    return (
-        bool(shared)
-        and all(x.pipe in ("S", "MTE2") for x in accesses)
-        and not any(x.is_write for x in shared)
-        and not any(about.order[s] in inside for s in sources if s is not None)
-    )

@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ascendlint.checks.outcome import related_places
 from ascendlint.checks.sync import races
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.machine.channels import BACKLOG
-from ascendlint.machine.order import Touch
 from ascendlint.machine.run import Fault, Race, Run
 from ascendlint.positions import Site
-from ascendlint.triage import (
-    Candidate,
-    Caveat,
-    Evidence,
-    Finding,
-    decide,
-)
+from ascendlint.triage import Candidate, Caveat, Evidence, Finding, decide
 
 
 def race_finding(race: Race, run: Run) -> Finding:
@@ -60,16 +52,6 @@ def race_candidate(race: Race, run: Run) -> Candidate:
         witness(run),
         help,
     ).with_caveat(Caveat.NEEDS_DATA, is_weak)
-
-
-def half_filled_candidate(race: Race, read: Touch, run: Run) -> Candidate:
-    """Both vector cores write one half of the tile that their cube core reads."""
-    note = "the cube core reads twice as much here, and no core writes the other half"
-    return replace(
-        race_candidate(race, run),
-        related=related_places(race.second.statement.site, (read.access.statement.site, note)),
-        help="give each vector core its own half, with an offset from GetSubBlockIdx()",
-    )
 
 
 def fault_candidate(fault: Fault, run: Run, more: Sequence[tuple[Site, str]] = ()) -> Candidate:

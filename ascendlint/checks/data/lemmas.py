@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import Survey
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
@@ -110,11 +111,9 @@ def _counts_trailing_ones(view: Survey, tree: _Tree) -> bool:
     )
 
 
+@memoised
 def _remembered(goal: Term, *given: Term) -> bool:
-    key = ("bitwise", goal, *given)
-    if key not in n.MEMO:
-        n.MEMO[key] = proves_bitwise(goal, given)
-    return bool(n.MEMO[key])
+    return proves_bitwise(goal, given)
 
 
 def rounds_down(power: Node) -> Iterator[Term]:

@@ -6,37 +6,31 @@ runs that bear doubts out. `misuse_check` and `race_check` make candidates of wh
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
-from typing import TypeVar
+from collections.abc import Iterator
 
 from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.fixpoint.guards import idle_arm
 from ascendlint.analysis.fixpoint.refinement import Pair, ProofResult, Refiner, subject
 from ascendlint.analysis.fixpoint.tracking import LOCAL, plain
+from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps
-from ascendlint.analysis.search import manifestation, plausibility
+from ascendlint.analysis.search import manifestation
 from ascendlint.analysis.search.explorer import TRIPS, Choice, Explorer
-from ascendlint.analysis.search.fuzzing import fuzz
 from ascendlint.analysis.search.reproducer import Reproducer
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.sync import races
-from ascendlint.checks.sync.wording import fault_candidate, submit_judged
+from ascendlint.checks.sync.wording import fault_candidate
 from ascendlint.events import program as p
 from ascendlint.events import terms
-from ascendlint.events.nodes import LAUNCH_KINDS, Term
+from ascendlint.events.nodes import Term
 from ascendlint.events.spelling import spell
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Fault, Race, Run
 from ascendlint.machine.survey import Survey
 from ascendlint.solver.models import Model
-from ascendlint.triage import (
-    Candidate,
-)
+from ascendlint.triage import Candidate
 
-_FUZZED_RUNS = 8
 _AIMED_FAULTS = 3
-_Shown = TypeVar("_Shown", Fault, Race)
 
 
 class SyncCheck:
@@ -51,15 +45,11 @@ class SyncCheck:
         self.refiner = Refiner(self.kernel, about, overlaps, outcome.effort)
         self.result = self.refiner.quickly()
         self.entered: list[p.Loop | p.If] = []
-        self.bounds: list[Term] = []
         self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
         self.avoidable: set[object] = set()  # Those of them that some sensible input avoids.
         self.kept_apart: set[Pair] = set()  # They raced in a run, but need not have overlapped.
         self.unproved: set[object] = set()  # Statements and accesses that are not proved.
-        # Avoidable faults, each with the bounds on one input that avoided it.
-        self.latent: list[tuple[object, Candidate, tuple[Term, ...]]] = []
         self.rescheduled = 0
-        self._absurd: dict[Run, bool] = {}
         self._raced_in: dict[Run, set[tuple[str, p.Statement]]] = {}
 
     def _needs_refinement(self) -> bool:
@@ -79,24 +69,20 @@ class SyncCheck:
             for (_, b), verdict in self.result.pairs.items()
         )
 
-    def _reached(self) -> set[p.Statement]:
-        found = self.result.proof.reached
-        return found.union(*(run.executed for run in self._runs()))
-
     def _has_run(self, statements: list[p.Statement]) -> bool:
         return any(run.executed.issuperset(statements) for run in self._runs())
 
     def _runs(self) -> list[Run]:
+        """The best witnesses first: on inputs that a host could send, whole, and short."""
         runs = (run for run in self.explorer.runs.values() if not run.is_excluded)
-        return sorted(runs, key=lambda run: (self._is_absurd(run), not run.is_whole, run.steps))
+        return sorted(runs, key=lambda run: (*self._oddness(run), not run.is_whole, run.steps))
 
-    def _is_absurd(self, run: Run) -> bool:
-        """Whether its inputs are ones that no host sends. Such a run is the last choice."""
-        if run not in self._absurd:
-            sizes = (x for v, x in run.used.items() if v.kind in LAUNCH_KINDS)
-            keeps_promises = Model(run.inputs).satisfies(self.explorer.promises)
-            self._absurd[run] = not keeps_promises or min(sizes, default=0) < 0
-        return self._absurd[run]
+    @memoised
+    def _oddness(self, run: Run) -> tuple[bool, bool]:
+        if not (run.faults or run.races):
+            return False, False
+        keeps_promises = Model(run.inputs).satisfies(self.explorer.promises)
+        return bool(self.explorer.broken_norms(run)), not keeps_promises
 
     def _open_pairs(self) -> dict[Pair, OverlapResult]:
         return {
@@ -130,33 +116,25 @@ class SyncCheck:
         return terms.all_of(plain(g.condition) for g in branches if is_on_launch(g.condition))
 
     def _first_gone(self, before: ProofResult) -> tuple[str, p.Statement | None, str]:
-        left = self.result
-        for rule, statement in before.proof.faults:
-            if (rule, statement) not in left.proof.faults:
-                return (
-                    rule,
-                    statement,
-                    "the calls do not pair up if a count is zero or a mode is unlisted",
-                )
-        for first, second in before.pairs:
-            if (first, second) not in left.pairs:
-                message = races.message_of(self.about, first, second)
-                return races.rule_of(first, second), second.statement, message
-        return (
-            "flag/never-set",
-            None,
-            "the calls do not pair up if a count is zero or a mode is unlisted",
-        )
+        """The rule, place and message of a doubt that the present proof no longer has."""
+        faults = [x for x in before.proof.faults if x not in self.result.proof.faults]
+        pairs = [x for x in before.pairs if x not in self.result.pairs]
+        if pairs and not faults:
+            first, second = pairs[0]
+            message = races.message_of(self.about, first, second)
+            return races.rule_of(first, second), second.statement, message
+        rule, statement = faults[0] if faults else ("flag/never-set", None)
+        return rule, statement, "the calls do not pair up if a count is zero or a mode is unlisted"
 
     def _shown_without(self, loop: p.Loop | p.If) -> Candidate | None:
+        """What goes wrong on a run that passes over this loop or guard."""
         explorer = self.explorer
         inputs = explorer.aim([*explorer.path(loop), terms.negate(self.refiner.entry(loop))])
-        run = None if inputs is None else explorer.run(inputs, self.about.program)
-        for fault in self._faults_of(run) if run else ():
-            assert run is not None
+        if inputs is None or (run := explorer.run(inputs, self.about.program)) is None:
+            return None
+        for fault in self._faults_of(run):
             return fault_candidate(self.kernel, self.about.program, fault, run)
-        for race in self._races_of(run) if run else ():
-            assert run is not None
+        for race in self._races_of(run):
             if (race.first_touch.access, race.second_touch.access) not in self.result.pairs:
                 return races.race_candidate(self.kernel, self.about, race, run, ())
         return None
@@ -165,44 +143,22 @@ class SyncCheck:
         promise = condition if is_on_launch(condition) else None
         self.outcome.leave_to_host(candidate, spell(condition, limit=60), promise)
 
-    def _bound_away(self, candidate: Candidate, bounds: tuple[Term, ...]) -> bool:
-        """Make a bound on one input an obligation, if the proof then gets further."""
-        for bound in bounds[:3]:
-            if self.refiner.is_spent or self.result.proof.gave_up:
-                break
-            after = self.refiner.ask(True, self.entered, [*self.bounds, bound])
-            if after.improves_on(self.result) and self.refiner.keeps_arms(self.result, after):
-                self.result = after
-                self.bounds.append(bound)
-                self._leave(candidate, bound)
-                return True
-        return False
-
     # The search.
 
     def _explore(self) -> None:
+        explorer, program = self.explorer, self.about.program
         for tried, inputs in enumerate(self._candidates(), 1):
-            if inputs is not None:
-                self.explorer.run(inputs, self.about.program)
-            if self.explorer.steps > self.explorer.budget // 2:
+            run = None if inputs is None else explorer.run(inputs, program)
+            if run is not None and (run.faults or run.races) and explorer.broken_norms(run):
+                start = Model(run.used | dict(run.inputs))
+                if sensible := explorer.aim(explorer.broken_norms(run), start=start):
+                    explorer.run(sensible, program)
+            if explorer.steps > explorer.budget // 2:
                 break
-            if self.result.is_whole and not self._unshown():
+            if self.result.is_whole and (
+                not self._unshown() or (tried > 2 and not self.result.doubts)
+            ):
                 break
-            if self.result.is_whole and not self.result.doubts and tried >= 3:
-                break
-
-    def _fuzz(self) -> list[Run]:
-        """Look further for races. Faults have been judged, since these inputs may make no sense."""
-        explorer = self.explorer
-        if self.result.is_whole and not self._has_unshown_race():
-            return []
-        known = set(explorer.runs.values())
-        enough = explorer.steps + explorer.budget // 4
-        explorer.make_room(_FUZZED_RUNS)
-        for _ in fuzz(explorer, self.about):
-            if explorer.steps > enough or explorer.is_spent:
-                break
-        return [run for run in self._runs() if run not in known]
 
     def _raced(self) -> set[tuple[str, p.Statement]]:
         """Each statement that has raced with a pipe, on inputs that a host could send."""
@@ -225,13 +181,6 @@ class SyncCheck:
         off_block = (x.access for x in touches if x.span.start % 32 and x.access.pipe[:3] == "MTE")
         is_askew = a.memory == "UB" and any(is_hosts(x.region.place.address) for x in off_block)
         return a.start != b.start and (is_askew or max(a.hi, b.hi) > memory.size)
-
-    def _has_unshown_race(self) -> bool:
-        raced = self._raced()
-        return any(
-            verdict.overlap is Overlap.ANYWAY and (a.pipe, b.statement) not in raced
-            for (a, b), verdict in self.result.pairs.items()
-        )
 
     def _unshown(self) -> list[tuple[tuple[Term, ...], list[p.Statement]]]:
         """A goal, and the statements concerned, for each doubt that no run has borne out."""
@@ -312,60 +261,27 @@ class SyncCheck:
                 return False
             if isinstance(s, p.Loop) and run.trips.get(s, (1, 1))[0] == 0:
                 return False
-        return Model(run.inputs).satisfies(self.bounds)
+        return True
 
-    def _plainest(
-        self,
-        shown: _Shown,
-        run: Run,
-        case_of: Callable[[_Shown, Run], Reproducer],
-        again: Callable[[Run], Iterable[_Shown]],
-        room: int = 0,
-    ) -> tuple[_Shown, Run, bool]:
-        """A plausible witness of the same fault, or else this one; and whether it is implausible.
+    def _decide(self, candidate: Candidate, case: Reproducer, question: object) -> bool:
+        if question in self.avoidable:  # Inputs near another witness did avoid it.
+            case = case._replace(is_relational=True)
+        is_reported = report_unless_latent(self.explorer, self.outcome, candidate, case)
+        (self.settled if is_reported else self.avoidable).add(question)
+        return is_reported
 
-        `again` finds the same defect in another run, and `room` runs may go past the budget.
-        """
-        explorer, case = self.explorer, case_of(shown, run)
-        if not plausibility.is_implausible(explorer, case):
-            return shown, run, False
-        if room:
-            explorer.make_room(room)
-        others = chain(
-            self._runs(), plausibility.plausible_neighbours(explorer, case, self.about.program)
-        )
-        for other in filter(self._within_obligations, others):
-            for same in again(other):
-                if not plausibility.is_implausible(explorer, case_of(same, other)):
-                    return same, other, False
-        return shown, run, True
 
-    def _decide(
-        self, candidate: Candidate, case: Reproducer, question: object, is_implausible: bool = False
-    ) -> bool:
-        before = (x for asked, _, bounds in self.latent if asked == question for x in bounds)
-        case = case._replace(
-            is_retry=question in self.avoidable, avoided_by=tuple(dict.fromkeys(before))
-        )
-        judgement = manifestation.judge(self.explorer, case, self.about.program)
-        if judgement.is_unsent:
-            self.outcome.leave_unsent(candidate)
-        if is_implausible:
-            judgement = judgement._replace(is_real=False)
-        if judgement.is_real:
-            submit_judged(self.outcome, candidate, judgement)
-            self.settled.add(question)
-        else:
-            self.avoidable.add(question)
-            self.latent.append((question, candidate, judgement.bounds))
-        return bool(judgement.is_real)
-
-    def _try_bounds(self) -> None:
-        done: set[object] = set()
-        for question, candidate, bounds in self.latent:
-            if question not in done | self.settled and self._bound_away(candidate, bounds):
-                done.add(question)
-        self.latent.clear()
+def report_unless_latent(
+    explorer: Explorer, outcome: Outcome, candidate: Candidate, case: Reproducer
+) -> bool:
+    """Report a fault that a run has shown, unless the host can avoid it. Say whether it was."""
+    evidence = manifestation.judge(explorer, case)
+    if evidence and explorer.kernel.can_send and manifestation.is_unsent(explorer, case):
+        outcome.leave_unsent(candidate)
+        return False
+    if evidence:
+        outcome.submit(candidate, evidence)
+    return evidence is not None
 
 
 def _causes(first: Fault, second: Fault) -> bool:

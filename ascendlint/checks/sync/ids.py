@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
+from typing import Any
 
 from ascendlint.checks.outcome import related_places
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
 from ascendlint.events.rewrite import variables
-from ascendlint.machine.survey import Survey, choices
-from ascendlint.positions import Site
-from ascendlint.triage import (
-    Candidate,
-)
-
-
-def _candidate(
-    rule: str, site: Site, message: str, help: str, *others: tuple[Site, str]
-) -> Candidate:
-    related = related_places(site, *others)
-    return Candidate(rule, message, site.position, related=related, help=help)
+from ascendlint.machine.survey import Survey
+from ascendlint.triage import Candidate
 
 
 def _from_other_pools(
@@ -34,56 +25,41 @@ def _from_other_pools(
             yield source, f"{source.source}_{source.destination}"
 
 
-def check_ids(
-    kernel: p.Kernel, about: Survey, reached: Container[p.Statement]
-) -> Iterator[Candidate]:
-    core = kernel.target.cores.get(about.program.core)
-    reserved = kernel.target.facts.get("flags", {}).get("reserved", ())
-    said: set[object] = set()
-    for s in about.of_kind(p.SetFlag, p.WaitFlag):
-        if s not in reached:
-            continue
-        event = f"{s.source}_{s.destination}"
-        if core and (s.source, s.destination) not in core.events and event not in said:
-            said.add(event)
+def check_ids(kernel: p.Kernel, about: Survey, reached: Container[p.Statement]) -> list[Candidate]:
+    """Each fault at the first call that has it."""
+    found: dict[str, Candidate] = {}
+    for s in about.of_kind(p.SetFlag, p.WaitFlag, p.IdOp, p.Barrier, p.MutexOp):
+        for rule, message, help, *others in _faults(kernel, about, s) if s in reached else ():
+            related = related_places(s.site, *((x.site, "allocated here") for x in others))
+            found.setdefault(
+                message, Candidate(rule, message, s.site.position, "", related, None, help)
+            )
+    return list(found.values())
+
+
+def _faults(kernel: p.Kernel, about: Survey, s: p.Statement) -> Iterator[tuple[Any, ...]]:
+    """Each rule that the call breaks, with a message, a help and any call that gave it its id."""
+    core, facts = kernel.target.cores.get(about.program.core), kernel.target.facts.get("flags", {})
+    if isinstance(s, (p.SetFlag, p.WaitFlag)):
+        event, reserved = f"{s.source}_{s.destination}", facts.get("reserved", ())
+        if core and (s.source, s.destination) not in core.events:
             kind = {"aiv": "a vector core", "aic": "a cube core"}.get(core.name, "this chip")
             help = "order the two pipes through a third, or with PipeBarrier<PIPE_ALL>()"
-            yield _candidate("flag/missing-event", s.site, f"{kind} has no {event} event", help)
-        if isinstance(s.id, int) and s.id in reserved and s.id not in said:
-            said.add(s.id)
+            yield "flag/missing-event", f"{kind} has no {event} event", help
+        if s.id in reserved:
             help = f"use an id from 0 to {min(reserved) - 1}"
-            yield _candidate("flag/reserved-id", s.site, f"event id {s.id} is reserved", help)
+            yield "flag/reserved-id", f"event id {s.id} is reserved", help
         for source, pool in _from_other_pools(about, s):
-            if (source, event) not in said:
-                said.add((source, event))
-                yield _candidate(
-                    "flag/foreign-id",
-                    s.site,
-                    f"an id allocated for {pool} is used for {event}, where it is not reserved",
-                    f"allocate it with AllocEventID<HardEvent::{event}>()",
-                    (source.site, "allocated here"),
-                )
-    for release in (s for s in about.of_kind(p.IdOp) if s.action == "release" and s.source):
-        for source, pool in _from_other_pools(about, release):
-            if source in reached and (pool, "release") not in said:
-                said.add((pool, "release"))
-                event = f"{release.source}_{release.destination}"
-                yield _candidate(
-                    "flag/bad-release",
-                    release.site,
-                    f"an id allocated for {pool} is released to {event}",
-                    f"release it with ReleaseEventID<HardEvent::{pool}>()",
-                    (source.site, "allocated here"),
-                )
-    for s in about.of_kind(p.Barrier):
-        if s.pipe == "S" and s in reached and "barrier" not in said:
-            said.add("barrier")
-            help = "remove it: scalar instructions are ordered anyway"
-            yield _candidate("flag/missing-event", s.site, "the scalar pipe has no barrier", help)
-    for s in about.of_kind(p.MutexOp):
-        first = kernel.target.facts.get("flags", {}).get("mutex_ids", 32)
-        ids = choices(s.id) if isinstance(s.id, int) else None
-        if s in reached and ids and first <= ids[0] < 32 and "mutex" not in said:
-            said.add("mutex")
-            help = f"use an id from 0 to {first - 1}"
-            yield _candidate("flag/reserved-id", s.site, f"mutex id {ids[0]} is reserved", help)
+            message = f"an id allocated for {pool} is used for {event}, where it is not reserved"
+            help = f"allocate it with AllocEventID<HardEvent::{event}>()"
+            yield "flag/foreign-id", message, help, source
+    elif isinstance(s, p.IdOp) and s.action == "release" and s.source:
+        for source, pool in _from_other_pools(about, s):
+            message = f"an id allocated for {pool} is released to {s.source}_{s.destination}"
+            help = f"release it with ReleaseEventID<HardEvent::{pool}>()"
+            yield "flag/bad-release", message, help, source
+    elif isinstance(s, p.Barrier) and s.pipe == "S":
+        help = "remove it: scalar instructions are ordered anyway"
+        yield "flag/missing-event", "the scalar pipe has no barrier", help
+    elif isinstance(s, p.MutexOp) and s.id in range(first := facts.get("mutex_ids", 32), 32):
+        yield "flag/reserved-id", f"mutex id {s.id} is reserved", f"use an id from 0 to {first - 1}"

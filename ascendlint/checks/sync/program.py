@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from ascendlint.analysis.fixpoint.refinement import Pair, subject
-from ascendlint.analysis.fixpoint.transfer import MOST_SLOTS, TOO_MANY_STATES
+from ascendlint.analysis.fixpoint.transfer import MOST_SLOTS
 from ascendlint.analysis.overlap import Overlap, OverlapResult
-from ascendlint.analysis.search.fuzzing import roomier
 from ascendlint.checks.outcome import related_places
 from ascendlint.checks.sync import races
 from ascendlint.checks.sync.ids import check_ids
@@ -19,11 +16,7 @@ from ascendlint.events import program as p
 from ascendlint.machine.run import Run
 from ascendlint.machine.survey import Access
 from ascendlint.positions import Position
-from ascendlint.triage import (
-    Candidate,
-    Evidence,
-    is_advisory,
-)
+from ascendlint.triage import Candidate, Evidence, is_advisory
 
 _CALLS = {"flag": (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp), "queue": (p.QueueOp,)}
 _NO_WITNESS = "neither a proof nor an input that shows a fault was found"
@@ -40,54 +33,19 @@ class ProgramCheck(MisuseCheck, RaceCheck):
         if self.result.doubts or self.result.proof.gave_up or self._open_pairs():
             self._explore()
             self._judge_faults()
-            self._judge_races(self._runs())
-            self._judge_races(self._fuzz())
-            self._try_bounds()
-            self._try_larger_inputs()
+            self._judge_races()
         self.outcome.steps += 10 * self.refiner.steps + self.refiner.solver.steps
         self._count()
-        for candidate in check_ids(self.kernel, self.about, self._reached()):
+        reached = self.result.proof.reached.union(*(run.executed for run in self._runs()))
+        for candidate in check_ids(self.kernel, self.about, reached):
             self.outcome.submit(candidate, Evidence.MANIFEST)
-
-    @property
-    def wants_steps(self) -> bool:
-        """Whether larger budgets could settle all that is left."""
-        proof = self.result.proof
-        if self.about.of_kind(p.NotModelled):
-            return False
-        if proof.gave_up is not None:
-            return proof.gave_up[1] == TOO_MANY_STATES and proof.steps >= self.refiner.budget
-        is_blind = any(not (x.goal or x.is_exact) for _, x in self._unsettled())
-        return not is_blind and (self._obstacle("flag") is None or not self.settled)
-
-    def _unsettled(self) -> Iterator[tuple[Pair, OverlapResult]]:
-        """The pairs of which it is open whether they overlap."""
-        for pair, verdict in self.result.pairs.items():
-            is_open = verdict.overlap is Overlap.OPEN and not self._is_reported(pair)
-            if is_open and not self._was_kept_apart(pair, verdict):
-                yield pair, verdict
-
-    def _try_larger_inputs(self) -> None:
-        """Where the solver found no inputs that keep two accesses apart, larger ones may."""
-        for pair, verdict in islice(self._unsettled(), 0 if self.result.proof.gave_up else 6):
-            runs = [x for x in self._runs() if x.touched.issuperset(pair)]
-            runs.sort(key=lambda run: not self._repeats(run, pair))
-            for inputs in roomier(self.explorer, pair, runs[:2]) if verdict.is_exact else ():
-                self.explorer.make_room(8)
-                self.explorer.run(inputs, self.about.program)
-                if self._was_kept_apart(pair, verdict):
-                    break
-            else:
-                return
 
     def _count(self) -> None:
         outcome, about, proof = self.outcome, self.about, self.result.proof
         self._count_pairs()
         for limit, call in proof.limits.items():
-            reason, position = (
-                f"the proof covers queues of up to {MOST_SLOTS} buffers",
-                call.site.position,
-            )
+            reason = f"the proof covers queues of up to {MOST_SLOTS} buffers"
+            position = call.site.position
             if self.refiner.overlaps.is_open_to_host(limit):
                 self._leave(Candidate("queue/too-many-live", reason, position), limit)
             else:

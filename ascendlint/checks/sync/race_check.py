@@ -4,24 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ascendlint.analysis.fixpoint.guards import is_size, tests_one_input
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.fixpoint.guards import is_switch, tests_one_input
 from ascendlint.analysis.fixpoint.refinement import Pair
+from ascendlint.analysis.footprints import twin
 from ascendlint.analysis.overlap import Overlap
-from ascendlint.analysis.search import manifestation
 from ascendlint.analysis.search.generalising import Generaliser
 from ascendlint.analysis.search.reproducer import Reproducer
 from ascendlint.checks.sync import races
 from ascendlint.checks.sync.base import SyncCheck
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
+from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS
-from ascendlint.events.rewrite import stride, variable_set, variables
+from ascendlint.events.rewrite import substitute, variable_set, variables, walk
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run, races_with_edge
 from ascendlint.machine.survey import Access, Survey
-from ascendlint.triage import (
-    Caveat,
-)
 
 RESCHEDULED_STEPS = 40_000
 
@@ -33,9 +32,9 @@ class RaceCheck(SyncCheck):
             return not self.result.is_whole
         return verdict.overlap is not Overlap.HOST or not verdict.is_exact
 
-    def _judge_races(self, fresh: list[Run]) -> None:
+    def _judge_races(self) -> None:
         runs = list(filter(self._within_obligations, self._runs()))
-        shown = [(race, run) for run in runs if run in fresh for race in self._races_of(run)]
+        shown = [(race, run) for run in runs for race in self._races_of(run)]
         shown.sort(
             key=lambda item: item[0].first_touch.access.pipe == item[0].second_touch.access.pipe
         )
@@ -47,7 +46,7 @@ class RaceCheck(SyncCheck):
             pair = first, second = race.first_touch.access, race.second_touch.access
             if pair in self.settled or tries[pair] >= 2 or not self._is_suspect(pair):
                 continue
-            if self._leaves_memory(race):
+            if self._leaves_memory(race) or self._have_own_cores(first, second):
                 self.avoidable.add(pair)
                 continue
             place = (first.pipe, second.pipe, second.statement.site.position)
@@ -67,28 +66,28 @@ class RaceCheck(SyncCheck):
                 if verdict.overlap is Overlap.HOST:
                     self.kept_apart.add(pair)
                 continue
-            race, run, is_implausible = self._plainest_race(race, run)
-            case = self._race_case(race, run)
-            if not is_forced:
-                case = self._handover_case(race, case)
+            case = self._race_case(race, run, is_forced)
             covered = self._covered(race, runs)
             candidate = races.race_candidate(
                 self.kernel, self.about, race, run, [*covered.values()]
             )
-            candidate = candidate.with_caveat(Caveat.IMPLAUSIBLE_WITNESS, is_implausible)
             if self._decide(candidate, case, pair):
                 reported.add(place)
                 self.settled.update(covered)
 
-    def _plainest_race(self, race: Race, run: Run) -> tuple[Race, Run, bool]:
-        def around(race: Race, run: Run) -> Reproducer:
-            return self._race_case(race, run)._replace(varied=None, lengths=_strides(race, run))
-
-        def again(other: Run) -> list[Race]:
-            same = other.races.get((race.first_touch.access, race.second_touch.access))
-            return [] if same is None or self._leaves_memory(same) else [same]
-
-        return self._plainest(race, run, around, again, room=4)
+    def _have_own_cores(self, first: Access, second: Access) -> bool:
+        """Whether the host can give each its own cores: `if (core < n) A; if (core >= m) B;`."""
+        view = self.explorer.view
+        if (core := view.core_index) is None:
+            return False
+        paths = (view.scopes[x.statement].facts for x in (first, second))
+        a, b = (terms.all_of(x for x in path if _picks_cores(x, core)) for path in paths)
+        if a == b or not self.refiner.overlaps.is_open_to_host(a, b):
+            return False
+        other, alone = twin(core, "core"), terms.negate(terms.both(a, b))
+        wanted = [substitute(x, {core: other}) for x in (b, *view.assumptions)]
+        wanted += [substitute(alone, {core: at}) for at in (core, other, 0, 1)]
+        return bool(self.explorer.solver.solve([a, *view.assumptions, *wanted]).possible)
 
     def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
         """The races that the repair of this one would also repair."""
@@ -107,10 +106,11 @@ class RaceCheck(SyncCheck):
             found |= {key: x for key, x in others.items() if key not in left}
         return found
 
-    def _race_case(self, race: Race, run: Run) -> Reproducer:
+    def _race_case(self, race: Race, run: Run, is_forced: bool) -> Reproducer:
+        """Unless the two are forced to overlap, other sizes may also part them."""
         about = self.about
         first, second = pair = race.first_touch.access, race.second_touch.access
-        own = manifestation.enclosing(about, [first.statement, second.statement])
+        own = about.enclosing([first.statement, second.statement])
         steps = range(race.first.number, race.second.number)
         between = [s for step, s in run.skips[race.second.core] if step in steps]
         between += _left_at_once(first, second, between, run)
@@ -130,43 +130,36 @@ class RaceCheck(SyncCheck):
             meet = first in other.touched and second in other.touched
             return other.races.keys().isdisjoint(alike) and (meet or exclusive)
 
-        def counts(s: p.Statement, arm: bool) -> bool:
+        def counts(s: p.If, arm: bool) -> bool:
             if about.arm_holds[s, arm] & holding.WORK:
                 return True
             # With `if (n > 0) { fence }` between fixed addresses, the kernel expects `n == 0`.
-            return is_fixed and s in between and isinstance(s, p.If) and tests_one_input(s)
+            return is_fixed and s in between and tests_one_input(s)
 
         deciding = list(dict.fromkeys([*between, *own]))
-        searched = self._searched(first, second)
-        varied = deciding if exclusive or searched else list(dict.fromkeys(between))
-        case = Reproducer(run, is_clean, deciding, counts, searched, varied, needs_end=False)
-        is_local = _reads_back(race) and first.region.place.memory != "GM"
-        return case._replace(culprits=(second.whole, first.whole), needs_agreement=not is_local)
-
-    def _searched(self, first: Access, second: Access) -> tuple[n.Var, ...]:
-        """The inputs that pick the trips in which the later one runs, if a table is among them."""
-        shared = {guard.statement for guard in first.guards}
-        own = [g for g in second.guards if g.statement not in shared]
-        tests = (g.condition for g in own if isinstance(g.statement, p.If))
-        behind = variables(*self.refiner.overlaps.behind(*tests))
-        in_loop = any(isinstance(g.statement, p.Loop) for g in own)
-        return tuple(behind) if in_loop and any(v.kind is n.Kind.LOADED for v in behind) else ()
-
-    def _handover_case(self, race: Race, case: Reproducer) -> Reproducer:
-        """Where the solver cannot say if the two must meet, runs with other sizes can."""
-        write, read = race.first_touch.access, race.second_touch.access
-        addresses = (*write.terms(), *read.terms())
-        spread = (*addresses, *variables(*self.refiner.overlaps.behind(*addresses)))
-
-        def persists(other: Run) -> bool:
-            return any(a is write and b.pipe == read.pipe for a, b, *_ in other.races)
-
-        def is_clean(other: Run) -> bool:
-            return not persists(other) and case.is_clean(other)
-
-        return case._replace(
-            is_clean=is_clean, varied=None, more=spread, spread=spread, persists=persists
+        addresses = () if is_forced else (*first.terms(), *second.terms())
+        # A test of a value that a loop carries may pick other trips on other inputs.
+        tests = (
+            g.condition
+            for g in second.guards
+            if g not in first.guards and isinstance(g.statement, p.If)
         )
+        behind = self.refiner.overlaps.behind
+        tables = (v for v in variables(*behind(*tests)) if v.kind is n.Kind.LOADED)
+        more = (*addresses, *variables(*behind(*addresses)), *tables)
+        varied = deciding if exclusive or more else list(dict.fromkeys(between))
+        culprits = (second.whole, first.whole)
+        return Reproducer(
+            run, culprits, is_clean, deciding, counts, varied, more, False, bool(more)
+        )
+
+
+def _picks_cores(test: n.Term, core: n.Var) -> bool:
+    """Whether it compares the core's index itself with something that the host chooses."""
+    sums = (x.args[0] for x in walk([test]) if x.op in (n.LE, n.EQ))
+    return core in variable_set(test) and all(
+        is_on_launch(terms.sub(x, core)) or is_on_launch(terms.add(x, core)) for x in sums
+    )
 
 
 def _left_at_once(
@@ -176,18 +169,6 @@ def _left_at_once(
     tested = variables(*(s.condition for s in skipped))
     loops = (s for s in first.loops if s not in second.loops and s.index in tested)
     return [s for s in loops if run.trips[s][0] == 1]
-
-
-def _strides(race: Race, run: Run) -> tuple[n.Term, ...]:
-    """How far each of its stores to global memory moves, in the loops that repeated."""
-    found = (
-        stride(access.region.place.address, loop.index)
-        for access in (race.first_touch.access, race.second_touch.access)
-        if access.is_write and access.region.place.memory == "GM"
-        for loop in access.loops
-        if run.trips[loop][1] > 1
-    )
-    return tuple(x for x in found if isinstance(x, n.Node))
 
 
 def _reads_back(race: Race) -> bool:
@@ -209,28 +190,8 @@ def _covers(race: Race, other: Race) -> bool:
 
 def _may_exclude(about: Survey, first: Access, second: Access) -> bool:
     """Whether each is under a switch of its own, so that the host may never turn on both."""
-
-    def switches(mine: Access, theirs: Access) -> set[n.Var]:
-        shared = {guard.statement for guard in theirs.guards}
-        found: set[n.Var] = set()
-        for statement, condition in mine.guards:
-            test = condition
-            while isinstance(test, n.Node) and test.op is n.NOT:
-                test = test.args[0]
-            if isinstance(statement, p.If) and statement not in shared and isinstance(test, n.Node):
-                read = variable_set(test)
-                is_zero_guard = (
-                    test is not condition
-                    and isinstance(test.args[0], n.Var)
-                    and is_size(about, test.args[0])
-                )
-                if (
-                    test.op is n.EQ
-                    and not is_zero_guard
-                    and all(v.kind in LAUNCH_KINDS for v in read)
-                ):
-                    found |= read
-        return found
-
-    mine, theirs = switches(first, second), switches(second, first)
+    mine, theirs = (
+        set(variables(*(g.condition for g in x.guards if is_switch(about, g.statement))))
+        for x in (first, second)
+    )
     return bool(mine - theirs and theirs - mine)

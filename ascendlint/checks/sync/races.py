@@ -15,14 +15,7 @@ from ascendlint.machine.order import LANE, Touch
 from ascendlint.machine.run import Moment, Race, Run
 from ascendlint.machine.survey import Access, Guard, Survey, choices
 from ascendlint.positions import Position
-from ascendlint.triage import (
-    Candidate,
-    Caveat,
-    Evidence,
-    Finding,
-    Insertion,
-    decide,
-)
+from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Insertion, decide
 
 MOST_COVERED = 4  # How many further accesses that lack the same edge are named.
 _DUMPS = ("DumpTensor", "DumpAccChkPoint")

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+from ascendlint.analysis.fixpoint.guards import is_switch, tests_one_input
 from ascendlint.analysis.search.explorer import Explorer
-from ascendlint.analysis.search.manifestation import is_switch
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.sync.wording import witness
 from ascendlint.events import program as p
 from ascendlint.events import terms
-from ascendlint.events.rewrite import ideal
+from ascendlint.events.rewrite import ideal, variables
 from ascendlint.machine.survey import Survey
-from ascendlint.triage import (
-    Candidate,
-    Evidence,
-)
+from ascendlint.triage import Candidate, Evidence
 
 RULE = "queue/not-initialised"
 _HELP = "call InitBuffer for its buffer, or assign the tensor, on every path that uses it"
@@ -24,7 +21,8 @@ def check_unset(explorer: Explorer, about: Survey, outcome: Outcome) -> None:
     if not about.unset or about.of_kind(p.NotModelled):
         return
     sound = {s.site for s in about.accesses if s not in about.unset}
-    assumed = [ideal(term) for term in explorer.view.assumptions]
+    view = explorer.view
+    assumed = [ideal(term) for term in view.assumptions]
     said: set[str] = set()
     for s, region in about.unset.items():
         name = region.name or "a tensor"
@@ -34,22 +32,22 @@ def check_unset(explorer: Explorer, about: Survey, outcome: Outcome) -> None:
         said.add(name)
         message, position = f"`{name}` is used, but it has no memory", s.site.position
         related = related_places(s.site)
-        if s.site in sound or _is_optional(explorer, about, s):
+        tests = (g.statement for g in about.guards[s] if isinstance(g.statement, p.If))
+        branches = [x for x in tests if not any(map(view.is_stated, variables(x.condition)))]
+        if s.site in sound or (_copies_null(s) and any(map(tests_one_input, branches))):
             condition = f"`{name}` is given memory whenever it is used"
             outcome.leave_to_host(Candidate(RULE, message, position, related=related), condition)
         elif (run := explorer.reach(s)) is None:
             outcome.give_up(RULE, position, "no input that reaches this call was found")
         else:
-            branches = (g for g in about.guards[s] if isinstance(g.statement, p.If))
-            is_mode = any(is_switch(explorer, g.statement) for g in branches)
+            is_mode = any(is_switch(about, branch) for branch in branches)
             found = Candidate(RULE, message, position, "used here", related, witness(run), _HELP)
             outcome.submit(found, Evidence.SUSPECT if is_mode else Evidence.MANIFEST)
             return
 
 
-def _is_optional(explorer: Explorer, about: Survey, s: p.Statement) -> bool:
-    """Whether it copies from or to an argument that was left null, and only in some mode."""
+def _copies_null(s: p.Statement) -> bool:
+    """Whether it copies from or to a null pointer, as an optional argument is when it is absent."""
     if not isinstance(s, p.Operation) or s.family != "copy":
         return False
-    is_global = all(region.place.memory != "GM" for region in (*s.reads, *s.writes))
-    return is_global and any(is_switch(explorer, g.statement, True) for g in about.guards[s])
+    return all(region.place.memory != "GM" for region in (*s.reads, *s.writes))

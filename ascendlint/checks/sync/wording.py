@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from ascendlint.analysis.search.manifestation import Judgement
-from ascendlint.checks.outcome import Outcome, related_places, witness_of
+from ascendlint.checks.outcome import related_places, witness_of
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
 from ascendlint.machine.run import Fault, Moment, Run
 from ascendlint.machine.tracing import call_name
-from ascendlint.triage import (
-    Candidate,
-    Caveat,
-    Evidence,
-    Finding,
-    Related,
-    decide,
-)
+from ascendlint.triage import Candidate, Caveat, Evidence, Finding, decide
 
 
 def when(text: str, moment: Moment) -> str:
@@ -56,16 +46,6 @@ def fault_candidate(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run
         witness(run),
         help,
     ).with_caveat(Caveat.SCRATCH_QUEUE, _is_of_scratch(program, fault))
-
-
-def submit_judged(outcome: Outcome, candidate: Candidate, judgement: Judgement) -> None:
-    """Report a manifest fault. One that needs a long loop is only suspect: the host may cap it."""
-    if judgement.needs_long is None:
-        outcome.submit(replace(candidate, switches=judgement.switches), Evidence.MANIFEST)
-        return
-    place = judgement.needs_long.site.position
-    loop = Related(place, "there is no such fault if this loop is short")
-    outcome.submit(replace(candidate, related=(*candidate.related, loop)), Evidence.SUSPECT)
 
 
 def _is_of_scratch(program: p.Program, fault: Fault) -> bool:

@@ -12,10 +12,7 @@ from ascendlint.events.registers import FAMILY, Mask, Register, RegisterOp
 from ascendlint.events.rewrite import ideal, variables
 from ascendlint.events.traverse import statements
 from ascendlint.solver import Solver, conjuncts, relevant
-from ascendlint.triage import (
-    Candidate,
-    Evidence,
-)
+from ascendlint.triage import Candidate, Evidence
 
 Instruction = Operation | RegisterOp
 
