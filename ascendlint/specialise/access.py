@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 MOST_ALTERNATIVES: Final = 32  # An index that can have more values than this is not followed.
+_MOST_NESTED: Final = 4
 
 
 def load(m: Evaluator, value: Value) -> Value:
@@ -115,10 +116,7 @@ def assign(m: Evaluator, target: Value, value: Value) -> None:
     elif isinstance(target, Choice):
         if not isinstance(value.type.bare, ClassType):
             value = conversions.convert(m, value, target.type)
-        for _, one in merging.alternatives(target):
-            if isinstance(one, Cell) and one.value.doubt is not None:  # It may be set by now.
-                m.write(one, undefined.trusted(one.value))
-        flow.each(m, target, lambda one: assign(m, one, value) or VOID)  # type: ignore[func-returns-value]
+        _assign_one_of(m, target, value)
     elif isinstance(target, (Stored, View)) and isinstance(target.type, BitField):
         bitfields.store(m, target, target.type, value)
     elif isinstance(target, Stored):
@@ -136,6 +134,20 @@ def assign(m: Evaluator, target: Value, value: Value) -> None:
         raise NotUnderstood(f"the tiling field `{target.path}` is assigned to, but not declared")
     else:
         raise NotUnderstood(f"a value of type `{target.type.name}` is assigned to")
+
+
+def _assign_one_of(m: Evaluator, target: Choice, value: Value) -> None:
+    options = merging.alternatives(target)
+    cells = [(when, one) for when, one in options if isinstance(one, Cell)]
+    for _, cell in cells:
+        if cell.value.doubt is not None:  # It may be set by now.
+            m.write(cell, undefined.trusted(cell.value))
+    if len(cells) < len(options) or len(cells) <= _MOST_NESTED:
+        flow.each(m, target, lambda one: assign(m, one, value) or VOID)  # type: ignore[func-returns-value]
+        return
+    for when, cell in cells:  # Nested branches would merge each cell once for each one before it.
+        given = conversions.scalar(m, value, cell.type)
+        m.write(cell, merging.merge(m, m.decide(when), given, cell.value))
 
 
 def _store(m: Evaluator, target: Stored, value: Value) -> None:

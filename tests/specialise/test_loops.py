@@ -171,3 +171,9 @@ def test_what_one_run_of_a_loop_changed_is_only_a_guess_for_the_next():
     )
     program = run("int a[2] = {1, 2}, b[2] = {3, 4}; Run(a, true, n); Run(b, false, n);", before)
     assert probed(program, n=2) == [2, 1, 4, 4]
+
+
+@pytest.mark.parametrize("at", range(8))
+def test_a_write_at_an_unknown_index_changes_one_element_of_a_long_array(at):
+    program = run("int a[8] = {}; a[n % 8] = 7; for (int x : a) probe(x);")
+    assert probed(program, n=at) == [7 * (index == at) for index in range(8)]
