@@ -11,6 +11,7 @@ from ascendlint.events.nodes import Kind, Term, bounds
 from ascendlint.events.program import Buffer, Operation, Program, Requirement
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, variable_set
+from ascendlint.events.spelling import spell
 from ascendlint.events.target import Target
 from ascendlint.events.traverse import statements
 from ascendlint.triage import Related
@@ -18,8 +19,7 @@ from ascendlint.triage import Related
 
 def goal_of(requirement: Requirement) -> Goal:
     rule, condition, message, value, help_, is_warning = requirement[:6]
-    values, is_unset = (("value", value),), rule == "mem/uninitialised"
-    return Goal(rule, condition, message, values, help_, is_warning, is_told_once=is_unset)
+    return Goal(rule, condition, message, (("value", value),), help_, is_warning)
 
 
 def operand(region: Region) -> str:
@@ -163,4 +163,6 @@ def cause_of(goal: Goal, message: str) -> tuple[object, ...]:
     """Findings with the same cause are shown as one: all the overruns of a buffer, for example."""
     if goal.rule == "mem/bounds" and goal.related:
         return goal.rule, *goal.related
+    if goal.rule == "mem/uninitialised":  # One branch that is skipped leaves many variables unset.
+        return goal.rule, spell(goal.condition, limit=200) if goal.condition != 0 else message
     return (goal.rule, message) if goal.is_told_once else ()
