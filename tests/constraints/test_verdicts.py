@@ -400,3 +400,23 @@ def test_a_single_repeat_uses_no_repeat_stride(lint, repeats, found):
         Abs(ub, ub[512], 64, {repeats}, strides);
     """)
     assert alarms(report) == found
+
+
+def test_variables_that_one_skipped_branch_leaves_unset_are_one_finding(lint):
+    report = lint("""
+        uint32_t at, count;
+        if (t.mode == 1) { at = 8; count = 16; }
+        Duplicate(ub[at], 0.0f, 8);
+        Duplicate(ub, 0.0f, count);
+    """)
+    assert alarms(report) == [("warning", "mem/uninitialised")]
+
+
+def test_a_helpers_second_trip_need_not_fit_the_memory(lint):
+    report = lint("""
+        LocalTensor<float> last(TPosition::VECCALC, t.n * 768, t.n * 64);
+        for (uint32_t done = 0; done < t.n; done += 255) {
+            Duplicate(last[done * 64], 0.0f, 64, min(t.n - done, 255u), 1, 8);
+        }
+    """)
+    assert ("error", "mem/capacity") not in alarms(report)

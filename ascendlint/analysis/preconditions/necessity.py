@@ -66,6 +66,21 @@ class Necessity:
         around = relevant([*self.reached, *later, *self.given], self.passes)
         return bool(self.solver.solve([self.passes, *around], _QUICK).possible)
 
+    def is_too_strong(self) -> bool:
+        """Whether `enough` seems to reject a safe launch that has work to do.
+
+        Removing an index can lose a guard on the core, or the bound that a rounding gives.
+        """
+        rejects = t.negate(t.all_of(self.enough or ()))
+        safe = self.necessary()
+        if any(Model(default=size).satisfies([rejects, *safe]) for size in (8, 64)):
+            return True
+        inputs = (v for v in variables(rejects, *safe) if v.kind in LAUNCH_KINDS and not v.is_real)
+        busy = [t.ge(v, 1) for v in inputs if v.hi > 1]
+        busy += (self.survey.at_start(self._twice(loop), self.scope) for loop in self.scope.loops)
+        wanted = [rejects, *safe, *(x for x in busy if x != 0), *self.given]
+        return bool(self.solver.solve(wanted, _QUICK).possible)
+
     def _allows(self, busy: list[Term], limit: int) -> bool:
         if self.enough is None:
             return False

@@ -251,6 +251,10 @@ class Judge:
                 self._give_up(case, _NO_CONDITION)
                 return
             case.clauses = [universal]
+        elif self.detail is Detail.ALL and (universal := self.restater.universal(case)):
+            terms = [clause.term for clause in case.clauses]
+            if Necessity(self.survey, self.solver, case.scope, case.goal, terms).is_too_strong():
+                case.clauses = [universal]
         self.hosted.append(case)
 
     def _leave_scalar(self, case: PlacedGoal) -> None:
