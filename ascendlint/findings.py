@@ -59,7 +59,6 @@ class Finding:
     variant: str = ""  # The first variant that showed it: "key 10, DTYPE_X=half".
     repairs: tuple[tuple[Insertion, ...], ...] = ()  # Candidates, best first; none is verified.
     cause: tuple[object, ...] = ()  # Findings with the same cause are shown as one.
-    switches: tuple[Position, ...] = ()  # The branches by which the host could turn it off.
     launch: dict[str, Any] | None = None  # A case of a tiling file that reproduces it.
     command: tuple[str, ...] = ()  # The arguments that show it again, with absolute paths.
     entries: tuple[str, ...] = ()  # The names of its file's kernel entries that show it.
@@ -94,19 +93,6 @@ class Obligation:
     related: tuple[Related, ...] = ()
     witness: dict[str, int] | None = None  # Inputs that break it, once replay has confirmed them.
     cause: tuple[object, ...] = ()
-
-    @classmethod
-    def restating(cls, finding: Finding, condition: str) -> Obligation:
-        """A fault that the host avoids by keeping the condition."""
-        return cls(
-            finding.rule,
-            condition,
-            finding.position,
-            finding.message,
-            finding.related,
-            finding.witness,
-            finding.cause,
-        )
 
 
 @dataclass(frozen=True)

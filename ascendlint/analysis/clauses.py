@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ascendlint.analysis.memo import memoised
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import LAUNCH_KINDS, Term, Var
 from ascendlint.events.rewrite import variable_set
 

@@ -11,10 +11,10 @@ from typing import Any, Final, NamedTuple
 from ascendlint.analysis.fixpoint.happens_before import ANY_AGE, Instance
 from ascendlint.analysis.fixpoint.tracking import plain
 from ascendlint.analysis.footprints import Footprint, after, apart_cases, twin
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import DATA_KINDS, INPUT_KINDS, steady_values, survey
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import (
     DIV,
     FIELD_KINDS,

@@ -15,7 +15,6 @@ from ascendlint.engine.gaps import missing_headers, with_nearest_names
 from ascendlint.engine.merging import merge, one_per_cause, one_per_defect
 from ascendlint.engine.pairs import Pairs
 from ascendlint.engine.reading import Reader
-from ascendlint.engine.switches import leave_switched_to_host
 from ascendlint.events import terms
 from ascendlint.events.program import Kernel
 from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
@@ -148,7 +147,6 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     pairs.replace_unsent()
     pairs.leave_mistyped_to_host()
     avoidable = pairs.avoidable()
-    leave_switched_to_host(checker)
     unit = _new_unit(reader, explored.entry.name)
     launched, not_launched = _launch(explorer, explored, checker, unit)
     findings = merge(unit, checker.outcomes, launched, avoidable, reader.settings)

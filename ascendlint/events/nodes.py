@@ -9,6 +9,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import Any, Final, TypeAlias
 
+from ascendlint.events import memo
 from ascendlint.positions import Position
 
 # The operators, with what `args` holds. Arithmetic is on unbounded integers; only WRAP wraps.
@@ -116,15 +117,21 @@ Term: TypeAlias = int | Node
 Real: TypeAlias = float | Node
 
 TABLE: Final[dict[tuple[Any, ...], Node]] = {}
-MEMO: Final[dict[tuple[Any, ...], Any]] = {}  # For any result that is keyed by nodes.
+_ORIGINS: Final[dict[Node, dict[Position, None]]] = {}
 COMPARED: Final[dict[tuple[str, Term, Term], Term]] = {}  # Comparisons are made over and over.
 
 
 def reset() -> None:
     """Forget every term. Those made before and after must not meet."""
     TABLE.clear()
-    MEMO.clear()
     COMPARED.clear()
+    _ORIGINS.clear()
+    memo.forget()
+
+
+def entries() -> int:
+    """How many terms and cached results there are. Their growth is a measure of work."""
+    return len(TABLE) + memo.results()
 
 
 def variable(
@@ -157,11 +164,11 @@ def variable(
 def note_origin(term: Term, position: Position) -> None:
     """Remember where a WRAP was written, so that a finding can point at the cast or product."""
     if isinstance(term, Node) and term.op is WRAP:
-        MEMO.setdefault((WRAP, term), {})[position] = None
+        _ORIGINS.setdefault(term, {})[position] = None
 
 
 def origins(node: Node) -> list[Position]:
-    return list(MEMO.get((WRAP, node), ()))
+    return list(_ORIGINS.get(node, ()))
 
 
 def integer_range(bits: int, signed: bool) -> tuple[int, int]:

@@ -61,6 +61,7 @@ class Region(NamedTuple):
     # A register load fills the whole register, however few lanes are used. That may run past the
     # allocation, which is normal: only the part inside counts, and only its first element surely.
     over_read: bool = False
+    end: int = -1  # The fixed offset at which a view, as from `GetWithOffset`, is said to end.
 
     @property
     def is_empty(self) -> Term:

@@ -10,6 +10,7 @@ from typing import Any, Final, overload
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term, Var
 
 _NONE: Final[frozenset[Var]] = frozenset()
@@ -166,18 +167,16 @@ class _Unwrapping(Substitution):
         return super().rewrite(node)
 
 
+_unwrapping = memoised(_Unwrapping)
+
+
 @overload
 def ideal(term: Term, narrowest: int = 0) -> Term: ...
 @overload
 def ideal(term: float, narrowest: int = 0) -> Term | float: ...
 def ideal(term: Any, narrowest: int = 0) -> Any:
     """The term as it is when nothing of `narrowest` bits or more wraps. See `no_wrap`."""
-    if not isinstance(term, Node):
-        return term
-    unwrapping = n.MEMO.get(key := ("ideal", narrowest))
-    if unwrapping is None:
-        unwrapping = n.MEMO[key] = _Unwrapping(narrowest)
-    return unwrapping.apply(term)
+    return _unwrapping(narrowest).apply(term) if isinstance(term, Node) else term
 
 
 def wraps(term: Term, narrowest: int = 0) -> list[Node]:

@@ -7,6 +7,7 @@ from math import gcd
 from operator import attrgetter
 from typing import Any, Final
 
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import (
     AND,
     BIT_AND,
@@ -18,7 +19,6 @@ from ascendlint.events.nodes import (
     ITE,
     LE,
     MAX,
-    MEMO,
     MIN,
     MOD,
     MUL,
@@ -198,20 +198,21 @@ def mul(a: Term, b: Term) -> Term:
         return _sum(a.data[0] * b, a.args, tuple([c * b for c in a.data[1]]))
     if a.op is not SUM and b.op is not SUM:
         return _monomial(a, b)
-    key = (MUL, a, b)
-    found: Term | None = MEMO.get(key)
-    if found is None:
-        (left_constant, left), (right_constant, right) = linear(a), linear(b)
-        if (len(left) + 1) * (len(right) + 1) > LARGEST_EXPANSION:
-            return _monomial(a, b)
-        parts: dict[Node, int] = {}
-        constant = _accumulate(parts, a, right_constant)
-        for y, q in right.items():
-            constant += _accumulate(parts, y, q * left_constant)
-            for x, p in left.items():
-                constant += _accumulate(parts, _monomial(x, y), p * q)
-        found = MEMO[key] = from_linear(constant, parts)
-    return found
+    return _multiplied_out(a, b)
+
+
+@memoised
+def _multiplied_out(a: Node, b: Node) -> Term:
+    (left_constant, left), (right_constant, right) = linear(a), linear(b)
+    if (len(left) + 1) * (len(right) + 1) > LARGEST_EXPANSION:
+        return _monomial(a, b)
+    parts: dict[Node, int] = {}
+    constant = _accumulate(parts, a, right_constant)
+    for y, q in right.items():
+        constant += _accumulate(parts, y, q * left_constant)
+        for x, p in left.items():
+            constant += _accumulate(parts, _monomial(x, y), p * q)
+    return from_linear(constant, parts)
 
 
 # Division
@@ -544,6 +545,11 @@ def truth(a: Term) -> Term:
     return a if a.op in CONDITIONS else negate(_is_zero(a))
 
 
+@memoised
+def _is_positive(a: Node) -> Term:
+    return intern(LE, (sub(1, a),), None, 0, 1)
+
+
 def negate(a: Term) -> Term:
     if isinstance(a, int):
         return int(a == 0)
@@ -551,10 +557,7 @@ def negate(a: Term) -> Term:
         inner: Term = a.args[0]
         return inner
     if a.op is LE:
-        opposite: Term | None = MEMO.get((NOT, a))
-        if opposite is None:
-            opposite = MEMO[NOT, a] = intern(LE, (sub(1, a.args[0]),), None, 0, 1)
-        return opposite
+        return _is_positive(a.args[0])
     return intern(NOT, (a,), None, 0, 1) if a.op in CONDITIONS else _is_zero(a)
 
 
@@ -572,7 +575,7 @@ def _connect(op: str, conditions: Iterable[Term]) -> Term:
             found[condition] = None
     if len(found) < 2:
         return next(iter(found), 1 - decisive)
-    if not found.keys().isdisjoint([negate(x) for x in found]):
+    if any(map(found.__contains__, map(negate, found))):
         return decisive
     return intern(op, tuple(sorted(found, key=_uid)), None, 0, 1)
 

@@ -9,6 +9,7 @@ from typing import Any, Final, Protocol
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Node, Var
 from ascendlint.events.rewrite import rebuild, variable_set
 
@@ -53,6 +54,9 @@ class _Users:
                 self.of.setdefault(variable, []).append(node)
 
 
+_users = memoised(_Users)
+
+
 class Values(dict[Any, Any]):
     """`values[term]` is the term's value. `read` is asked for variables that have none yet."""
 
@@ -61,9 +65,7 @@ class Values(dict[Any, Any]):
         self.zero_divisors: set[Node] = set()
         self._read = read
         self.computed = 0  # Nodes, as a measure of the work done.
-        if (key := ("users",)) not in n.MEMO:
-            n.MEMO[key] = _Users()
-        self._users: _Users = n.MEMO[key]
+        self._users = _users()
 
     def assign(self, variable: Var, value: Any) -> None:
         if self.get(variable) != value:

@@ -89,6 +89,7 @@ class Operand(NamedTuple):
             alignment,
             exact,
             self.is_tensor,
+            end=self.end if isinstance(self.end, int) else -1,
         )
 
     def rest(self, machine: Machine, alignment: int = 1) -> Region:

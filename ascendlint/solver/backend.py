@@ -7,6 +7,7 @@ from typing import Any
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Var
 from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.models import Model
@@ -26,12 +27,9 @@ class Backend:
         self._run("(set-option :smt.arith.nl.nra false)")
 
     @staticmethod
+    @memoised
     def current() -> Backend:
-        key = ("z3",)
-        if key not in n.MEMO:
-            n.MEMO[key] = Backend()
-        backend: Backend = n.MEMO[key]
-        return backend
+        return Backend()
 
     def check(self, encoding: Encoding, limit: int) -> tuple[bool | None, Model, int]:
         """Whether they can all hold, an unconfirmed model if so, and the resources used."""

@@ -12,6 +12,7 @@ from typing import Final
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import walk
 
@@ -81,11 +82,9 @@ def _division_facts(node: Node) -> list[tuple[Term, Term]]:
     return [(guard, t.neg(rest)), (guard, t.add(t.sub(rest, b), 1))]
 
 
-def _own_lemmas(node: Node) -> Iterator[Term]:
-    key = ("lemmas", node)
-    if key not in n.MEMO:
-        n.MEMO[key] = list(_product(node) if node.op is n.MUL else _division(node))
-    yield from n.MEMO[key]
+@memoised
+def _own_lemmas(node: Node) -> list[Term]:
+    return list(_product(node) if node.op is n.MUL else _division(node))
 
 
 def _division(node: Node) -> Iterator[Term]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from ascendlint.events import nodes as n
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Node, Term
 from ascendlint.events.rewrite import Substitution, variable_set
 
@@ -27,8 +28,9 @@ class _Outlining(Substitution):
         return outlined
 
 
+_outlining = memoised(_Outlining)
+
+
 def outline(term: Term) -> Term:
-    if (key := ("outlines",)) not in n.MEMO:
-        n.MEMO[key] = _Outlining()
-    outlined: Term = n.MEMO[key].apply(term)
+    outlined: Term = _outlining().apply(term)
     return outlined

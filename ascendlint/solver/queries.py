@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.rewrite import Substitution, variable_set, variables
 from ascendlint.solver.backend import Backend
@@ -28,7 +29,6 @@ _UNITS_PER_LINE: Final = 14  # With fewer, Z3 answers one question in twenty, so
 _FEW: Final = 130  # So many combinations of values are simply tried.
 _MOVES = 24
 _MODELS_KEPT: Final = 6
-_STARTS: Final = (2, 32, 128, 3, 1024, 16, 256, 4)
 
 
 class Answer(NamedTuple):
@@ -59,14 +59,17 @@ def conjuncts(conditions: Iterable[Term]) -> list[Term]:
     return list(found)
 
 
+@memoised
 def _links(term: Term) -> frozenset[Var]:
     """Its variables, and the tables of which they are elements."""
-    key = ("links", term)
-    found: frozenset[Var] | None = n.MEMO.get(key)
-    if found is None:
-        own = variable_set(term)
-        found = n.MEMO[key] = own.union(v.element[0] for v in own if v.element)
-    return found
+    own = variable_set(term)
+    return own.union(v.element[0] for v in own if v.element)
+
+
+@memoised
+def _answers() -> dict[frozenset[Node], tuple[Answer, int]]:
+    """Each question's answer, with the limit that Z3 had."""
+    return {}
 
 
 def relevant(given: Sequence[Term], *to: Term) -> list[Term]:
@@ -82,15 +85,13 @@ def relevant(given: Sequence[Term], *to: Term) -> list[Term]:
 class Solver:
     """Answers are remembered for as long as the terms live, across variants of a kernel.
 
-    Once `steps` passes `budget`, questions that only Z3 could settle stay open. A thorough solver
-    gives Z3 twice the limit, and searches for a model from several starts.
+    Once `steps` passes `budget`, questions that only Z3 could settle stay open.
     """
 
-    def __init__(self, budget: int = 5_000_000, is_thorough: bool = False) -> None:
+    def __init__(self, budget: int = 5_000_000) -> None:
         self.budget = budget
-        self.is_thorough = is_thorough
         self.steps = 0
-        self._answers: dict[frozenset[Node], tuple[Answer, int]] = n.MEMO.setdefault(("asked",), {})
+        self._answers = _answers()
         self._ranges = Intervals()  # Of the latest question.
         self._models: list[Model] = [Model(default=1), Model(default=64)]
 
@@ -107,7 +108,7 @@ class Solver:
         if parts == [0]:
             return _NO
         nodes = [part for part in parts if isinstance(part, Node)]
-        limit = 0 if self.is_spent else 2 * limit if self.is_thorough else limit
+        limit = 0 if self.is_spent else limit
         key = frozenset(nodes)
         answer, tried = self._answers.get(key, (_UNKNOWN, -1))
         if answer.possible is None and tried < limit:
@@ -115,9 +116,6 @@ class Solver:
                 answer = self._without_z3(nodes, hint)
             if answer.possible is None and limit:
                 answer = self._with_z3(nodes, limit)
-            for default in _STARTS if self.is_thorough and limit else ():
-                if answer.possible is None:
-                    answer = self._search(nodes, Model(default=default), default)
             self._answers[key] = answer, limit
         return answer
 
@@ -174,8 +172,8 @@ class Solver:
         self.steps += 6 * len(self._ranges.limits) + 25 * len(nodes)
         return self._ranges
 
-    def _search(self, nodes: list[Node], start: Model, seed: int = 0) -> Answer:
-        search = Search(nodes, start, seed)
+    def _search(self, nodes: list[Node], start: Model) -> Answer:
+        search = Search(nodes, start)
         model = search.run(_MOVES + len(nodes))
         self.steps += search.evaluated
         return _UNKNOWN if model is None else self._found(model)

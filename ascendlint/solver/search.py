@@ -20,10 +20,10 @@ _PATIENCE: Final = 14  # Moves without progress.
 
 
 class Search:
-    def __init__(self, conditions: Sequence[Node], start: Model, seed: int = 0) -> None:
+    def __init__(self, conditions: Sequence[Node], start: Model) -> None:
         self.conditions = conditions
         self.model = Model(start.values, start.default)
-        self.random = Random(len(conditions) + seed)
+        self.random = Random(len(conditions))
         self.evaluated = 0  # Nodes, as a measure of the work done.
 
     def run(self, moves: int) -> Model | None:

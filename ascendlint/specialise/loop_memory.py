@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ascendlint.events.nodes import MEMO
+from ascendlint.events.memo import memoised
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise.values import Value
 
@@ -53,8 +53,7 @@ def _assigned(node: Any) -> Iterator[str]:
         yield from _assigned(node.body)
 
 
+@memoised
 def memory_of(node: s.Loop, depth: int) -> LoopMemory:
     """The keys of a function's cells hold its depth of call, so each depth has its own memory."""
-    key = ("loop", node, depth)
-    memory: LoopMemory = MEMO.get(key) or MEMO.setdefault(key, LoopMemory(node))
-    return memory
+    return LoopMemory(node)

@@ -70,15 +70,6 @@ def test_every_stage_agrees_with_trying_all_values(seed):
             assert Backend.current().check(encoding, 100_000)[0] is not False
 
 
-@pytest.mark.parametrize("is_thorough", [False, True])
-def test_a_thorough_solver_searches_on_where_z3_gives_up(monkeypatch, is_thorough):
-    monkeypatch.setattr(Backend, "check", lambda *_: (None, Model(), 0))
-    monkeypatch.setattr("ascendlint.solver.queries._MOVES", -1)
-    a = size(f"side {is_thorough}")
-    answer = Solver(is_thorough=is_thorough).solve([t.eq(t.mul(a, t.mul(a, a)), 128**3)])
-    assert (answer.model and answer.model(a)) == (128 if is_thorough else None)
-
-
 def rounded_term(rng, leaves, depth):
     if depth == 0:
         return t.add(t.mul(rng.choice(leaves), rng.choice((1, 1, 2, 4, -1))), rng.randint(-2, 3))

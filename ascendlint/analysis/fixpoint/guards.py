@@ -11,11 +11,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ascendlint.analysis.fixpoint.tracking import plain
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import DATA_KINDS
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.rewrite import substitute, variable_set, walk
 from ascendlint.machine import survey as holding

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
 from ascendlint.analysis.goal import Goal
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import INPUT_KINDS, Scope, Survey
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import DIV, MOD, Kind, Term, Var
 from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import ideal, no_wrap, variable_set, variables, walk, wraps

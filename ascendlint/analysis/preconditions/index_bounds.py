@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import INPUT_KINDS
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.rewrite import variable_set, variables
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ascendlint.analysis.clauses import Clause
-from ascendlint.analysis.memo import memoised
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.rewrite import Substitution, variables, walk
 

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from ascendlint.analysis.clauses import is_on_launch
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import INPUT_KINDS, survey
 from ascendlint.analysis.search.long_loops import in_strides, needs_strides
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import DIV, EQ, LAUNCH_KINDS, LE, MOD, NOT, Kind, Node, Term, Var
 from ascendlint.events.rewrite import (
     Substitution,

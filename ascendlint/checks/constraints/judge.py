@@ -10,7 +10,6 @@ from typing import Final
 
 from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.goal import Goal, Nature
-from ascendlint.analysis.memo import entries
 from ascendlint.analysis.preconditions.counterexamples import Violation, with_history
 from ascendlint.analysis.preconditions.index_bounds import internal
 from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
@@ -24,7 +23,7 @@ from ascendlint.checks.constraints.placed_goal import PlacedGoal
 from ascendlint.checks.constraints.restating import Restater, forbids_work
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Node, Term, Var
+from ascendlint.events.nodes import Kind, Node, Term, Var, entries
 from ascendlint.events.program import Kernel, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
 from ascendlint.events.scalar_checks import is_scalar_check

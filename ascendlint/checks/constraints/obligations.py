@@ -7,12 +7,12 @@ from enum import Enum
 from typing import Final
 
 from ascendlint.analysis.clauses import Clause
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.preconditions.counterexamples import Violation
 from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.constraints import wording
 from ascendlint.checks.constraints.placed_goal import PlacedGoal
 from ascendlint.checks.outcome import Outcome, call_stack, witness_of
+from ascendlint.events.memo import memoised
 from ascendlint.positions import Position, Site
 from ascendlint.solver import Solver
 from ascendlint.triage import Avoidable, Candidate, decide

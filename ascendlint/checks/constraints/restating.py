@@ -6,7 +6,6 @@ from typing import Final
 
 from ascendlint.analysis.clauses import Clause
 from ascendlint.analysis.goal import Goal, Nature
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.preconditions import lower_bounds
 from ascendlint.analysis.preconditions.counterexamples import opaque
 from ascendlint.analysis.preconditions.elimination import Elimination
@@ -15,6 +14,7 @@ from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.constraints.placed_goal import PlacedGoal
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
 from ascendlint.events.rewrite import ideal, variable_set, variables
 from ascendlint.positions import Site

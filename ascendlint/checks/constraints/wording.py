@@ -7,10 +7,10 @@ from typing import Final
 
 from ascendlint.analysis.clauses import Clause
 from ascendlint.analysis.goal import Goal
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.preconditions.simplifying import lowest_terms, with_named_rounding
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import ideal
 from ascendlint.events.spelling import spell

@@ -9,10 +9,10 @@ from collections.abc import Container, Iterator
 from typing import Final, NamedTuple
 
 from ascendlint.analysis.goal import Goal, Nature
-from ascendlint.analysis.memo import memoised
 from ascendlint.checks.constraints.goals import operand
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.program import Field, Operation
 from ascendlint.events.regions import Region

@@ -10,10 +10,10 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.scopes import Survey
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Node, Term, Var, bounds, variable
 from ascendlint.events.program import Loop, Operation, Statement
 from ascendlint.events.regions import NO_SIZE, Region

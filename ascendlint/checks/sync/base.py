@@ -12,7 +12,6 @@ from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.fixpoint.guards import idle_arm
 from ascendlint.analysis.fixpoint.refinement import Pair, ProofResult, Refiner, subject
 from ascendlint.analysis.fixpoint.tracking import LOCAL, plain
-from ascendlint.analysis.memo import memoised
 from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps
 from ascendlint.analysis.search import manifestation
 from ascendlint.analysis.search.explorer import TRIPS, Choice, Explorer
@@ -22,6 +21,7 @@ from ascendlint.checks.sync import races
 from ascendlint.checks.sync.wording import fault_candidate
 from ascendlint.events import program as p
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Term
 from ascendlint.events.spelling import spell
 from ascendlint.machine import survey as holding
