@@ -333,11 +333,11 @@ def _next_item(m: Evaluator, type: Type, items: list[Value]) -> Value:
     """Take one element's initialiser off a reversed list, supplying any braces left out."""
     bare, item = type.bare, items[-1]
     inner: list[Type] = []
-    if not isinstance(item, (Braced, Text, Unknown, OpenField)) and not isinstance(
-        type, ReferenceType
-    ):
-        if isinstance(bare, ArrayType) and not isinstance(item, Array):
-            inner = [bare.element] * min(bare.length or 0, len(items))
+    if not isinstance(item, (Braced, Unknown, OpenField)) and not isinstance(type, ReferenceType):
+        if isinstance(bare, ArrayType):
+            fills_it = isinstance(item, Text) and isinstance(bare.element.bare, types.IntType)
+            if not (fills_it or isinstance(item, Array)):
+                inner = [bare.element] * min(bare.length or 0, len(items))
         elif (
             isinstance(bare, ClassType)
             and classes.special(m, bare, CONSTRUCTOR) is None

@@ -15,6 +15,9 @@ t->a = ((n > 0 ? 1 : 0UL) - 2) >> 60;
 // signed division: -44
 t->a = -n / 5 * 10 + -n % 5;
 
+// strings in an array with elided braces: 53
+std::array<std::string, 2> names = {"float", "int"}; t->a = names[0].size() * 10 + names[1].size();
+
 // float rounding: 16777216
 float x = 16777216; x += 1; t->a = x;
 
