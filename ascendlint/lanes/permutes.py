@@ -78,10 +78,15 @@ def _scatter(call: Call) -> None:
 
 
 def _gather_blocks(call: Call) -> None:
-    repeats, block, pitch = call.all("3 dstBlkStride dstRepStride")
+    repeats, block, pitch = call.all("repeatTime dstBlkStride dstRepStride")
     source = call.at("src")
     starts = certain(call.core, call.take("offsets", repeats, 8)).astype(np.int64)
-    lanes = call.core.gather(source, starts[..., None] + np.arange(0, BLOCK_BYTES, source.size))
+    if len(odd := starts[starts % BLOCK_BYTES != 0]):
+        message = f"the offset {odd[0]} does not lead to the start of a 32-byte block"
+        raise BadOffset("mem/alignment", message, "these offsets count bytes, not blocks")
+    offsets = starts[..., None] + np.arange(0, BLOCK_BYTES, source.size)
+    _require_in_memory(source, offsets)
+    lanes = call.core.gather(source, offsets)
     dims = (8, max(block, 1) * BLOCK_BYTES), (repeats, pitch * BLOCK_BYTES)
     call.core.store(call.at("dst").shaped(BLOCK_BYTES, *dims), lanes.cells)
 

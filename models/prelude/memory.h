@@ -62,11 +62,22 @@ template <class Pair> inline TBuffAddr __ascendlint_address_and_length(const Pai
 }
 
 template <class T, char symbol> struct TensorExpression_;
+#ifdef ASCENDC_CPU_DEBUG
+constexpr bool isCpuDebug_ = true;
+#else
+constexpr bool isCpuDebug_ = false;
+#endif
 template <class T> struct LocalTensor {
     using PrimType = PrimT<T>;
     __ubuf__ void* at_ = nullptr;
     int64_t end_ = -1;  // Where it ends in its allocation, if that is before the allocation's end.
     template <class U, char symbol> void operator=(const TensorExpression_<U, symbol>& value) { value.Into(*this); }
+    void Print(uint32_t length = 0) const { __ascendlint_expect_chip(isCpuDebug_, "Print of a tensor exists only when ASCENDC_CPU_DEBUG is set"); }
+    template <class Name> int32_t ToFile(const Name& file) const
+    {
+        __ascendlint_expect_chip(isCpuDebug_, "ToFile of a tensor exists only when ASCENDC_CPU_DEBUG is set");
+        return 0;
+    }
 };
 
 // `dst = a + b` is one vector call over whole tensors. `l` and `g` stand for <= and >=.

@@ -16,14 +16,26 @@ template <class A, class B> constexpr bool IsSameTypeV = std::is_same_v<A, B>;
 template <class T, class... Choices> constexpr bool IsTypeOneOfV = (std::is_same_v<T, Choices> || ...);
 
 template <class T> struct NumericLimits {
-    static constexpr T Max() { return std::numeric_limits<T>::max(); }
-    static constexpr T Min() { return std::numeric_limits<T>::min(); }
-    static constexpr T Lowest() { return std::numeric_limits<T>::lowest(); }
-    static constexpr T Infinity() { return std::numeric_limits<T>::infinity(); }
-    static constexpr T NegativeInfinity() { return -std::numeric_limits<T>::infinity(); }
-    static constexpr T QuietNaN() { return std::numeric_limits<T>::quiet_NaN(); }
-    static constexpr T SignalingNaN() { return std::numeric_limits<T>::quiet_NaN(); }
-    static constexpr T DeNormMin() { return static_cast<T>(sizeof(T) == 2 ? 5.9604645e-8 : 1.4e-45); }
+    static constexpr bool isReal_ = IsTypeOneOfV<std::remove_cv_t<T>, half, bfloat16_t, float>;
+    static constexpr bool isNumber_ = isReal_ || IsTypeOneOfV<std::remove_cv_t<T>, int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t>;
+    static constexpr T Real_(T value)
+    {
+        __ascendlint_expect_type(isReal_, "NumericLimits has this value only for half, bfloat16_t and float");
+        return value;
+    }
+    static constexpr T Number_(T value)
+    {
+        __ascendlint_expect_type(isNumber_, "NumericLimits takes only half, bfloat16_t, float and integers of up to 32 bits");
+        return value;
+    }
+    static constexpr T Max() { return Number_(std::numeric_limits<T>::max()); }
+    static constexpr T Min() { return Number_(std::numeric_limits<T>::min()); }
+    static constexpr T Lowest() { return Number_(std::numeric_limits<T>::lowest()); }
+    static constexpr T Infinity() { return Real_(std::numeric_limits<T>::infinity()); }
+    static constexpr T NegativeInfinity() { return Real_(-std::numeric_limits<T>::infinity()); }
+    static constexpr T QuietNaN() { return Real_(std::numeric_limits<T>::quiet_NaN()); }
+    static constexpr T SignalingNaN() { return Real_(std::numeric_limits<T>::quiet_NaN()); }
+    static constexpr T DeNormMin() { return Real_(static_cast<T>(std::is_same_v<T, half> ? 5.9604645e-8 : sizeof(T) == 2 ? 9.1835496e-41 : 1.4e-45)); }
     static void Max(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Max(), count); }
     static void Min(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Min(), count); }
     static void Lowest(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Lowest(), count); }

@@ -175,7 +175,7 @@ BREACHES = {
         ("DataCopy(AT(float, C2, 0), L1(float), {1, @, 0, 0});", "1", "2", "multiple of 2"),
         ("LoadDataWithTranspose(@(half), L1(half), LoadData2dTransposeParamsV2{0, 1});", "LA", "LB", "needs L0B"),
         ("LoadData(LA(@), L1(@), LoadData2DParamsV2(0, 0, 1, 1, 1, 1, 0, 0));", "int16_t", "half", "int16_t"),
-        ("LoadData(LA(@), L1(@), L1(fp8_e8m0_t), LoadData2DParamsV2{}, LoadData2DMxParams{});", "half", "fp8_e5m2_t", "together"),
+        ("LoadData(LA(@), L1(@), L1(fp8_e8m0_t), LoadData2DParamsV2{}, LoadData2DMxParams{});", "half", "fp8_e5m2_t", "does not take half"),
         ("Load2DBitModeParam p; p.SetMStep(@); LoadData<TPosition::A2, TPosition::A1>(LA(half), L1(half), p);", "256", "1", "0..255"),
         ("Load2DBitModeParam p; LoadData<TPosition::@, TPosition::A1>(LA(half), L1(half), p);", "B2", "A2", "template argument"),
         (MAP % "half" + "Load3DBitModeParam q(p); q.SetStrideW(@); LoadData<TPosition::A2, TPosition::A1>(LA(half), L1(half), q);", "0", "1", "must not be 0"),

@@ -53,7 +53,7 @@ def may_leave_holes(view: Survey) -> bool:
 
 def _needs_lanes(operation: Operation) -> bool:
     """Whether its regions alone cannot show that what it reads was written."""
-    if operation.family == FAMILY or operation.name in ("Gather", "Scatter", "Mmad"):
+    if operation.family == FAMILY or operation.name in ("Gather", "Gatherb", "Scatter", "Mmad"):
         return True
     return any(r.exact and r.role in ("tmp", "stack") for r in operation.writes)
 

@@ -231,6 +231,11 @@ def init_buffer_at(a: Arguments) -> Value:
 
 
 def create_pool(a: Arguments) -> None:
+    position = operands.position_name(a.machine, a.this.type.arguments[0])
+    if operands.memory_at(a.machine, position) not in ("UB", "L1"):
+        message = f"a pool of buffers must be in UB or L1, but this one is at {position}"
+        a.require(rules.WRONG_MEMORY, 0, message, is_warning=True)
+        a.check()
     number = terms.add(modes.get(a.machine, "pools"), 1)
     modes.put(a.machine, "pools", number)
     a.machine.assign(a.this.field("id_"), wide(number))

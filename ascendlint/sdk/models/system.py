@@ -56,7 +56,8 @@ def _text(a: Arguments, name: str) -> str:
 def expect(a: Arguments) -> None:
     """A page's restriction on a call that the prelude implements. Only constants can break it."""
     if isinstance(given := a.value("condition"), Int) and given.term == 0:
-        a.require(rules.ARGUMENT, 0, _text(a, "text"), is_warning=True)
+        rule = a.row.get("rule", rules.ARGUMENT)
+        a.require(rule, 0, _text(a, "text"), is_warning=not a.row.get("error"))
         a.check()
 
 

@@ -9,13 +9,11 @@ from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Dim, Region
 from ascendlint.sdk import chips, operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import aliasing, high_level, modes, scratch
+from ascendlint.sdk.models import address_lists, aliasing, high_level, modes, scratch
 from ascendlint.sdk.models.lanes import REPEAT_BYTES, Lanes, strides, with_lanes
 from ascendlint.sdk.operands import BLOCK, Operand
 from ascendlint.specialise import types
 from ascendlint.specialise.values import Int
-
-_TRANSPOSE_LIST = 16
 
 
 def emit(
@@ -318,11 +316,7 @@ def transpose_lists(a: Arguments) -> None:
     sides, places = [], {}
     for role in ("src", "dst"):
         pitch = terms.mul(a.integer(f"{role}RepStride"), BLOCK)
-        name = a.call.text(a.form.places[role])
-        tensors = [
-            operands.operand(a.machine, a.machine.load(a.item(a.value(role), index)), name, role)
-            for index in range(_TRANSPOSE_LIST)
-        ]
+        tensors = address_lists.listed(a, role)
         first = tensors[0]
         places[role] = tuple(tensor.place for tensor in tensors)
         if role == "src" and first.is_tensor:
@@ -337,9 +331,9 @@ def transpose_lists(a: Arguments) -> None:
         )
         # A single repeat starts one stride in.
         at = terms.ite(terms.eq(repeats, 1), pitch, 0)
-        dims = (Dim(_TRANSPOSE_LIST, step),) if evenly else ()
+        dims = (Dim(len(tensors), step),) if evenly else ()
         regions = [
-            tensor._replace(is_tensor=True).region(
+            tensor._replace(is_tensor=not a.row.get("register_bits")).region(
                 BLOCK, *dims, Dim(repeats, pitch), at=at, alignment=BLOCK, exact=False
             )
             for tensor in tensors[: 1 if evenly else None]

@@ -61,14 +61,18 @@ def _move_mask(call: Instruction) -> Value:
 def _create_offset(call: Instruction) -> Value:
     values = [call.integer(index) for index in range(len(call.arguments))]
     if call.spelling.in_c:  # It names only the strides, and counts the enclosing loops itself.
-        return call.make("AddrReg", is_set_=1, bytes_=call.machine.integer(_unknown_offset(call)))
-    elements = terms.total(map(terms.mul, values[::2], values[1::2]))
+        reason = f"the loop offsets of `{call.call.name}` are not modelled"
+        call.machine.gap(reason, may_sync=False)
+        indices, strides = [_unknown_index(call) for _ in values], values
+    else:
+        indices, strides = values[::2], values[1::2]
+    elements = terms.total(map(terms.mul, indices, strides))
     return call.make("AddrReg", is_set_=1, bytes_=terms.mul(elements, call.lane_size()))
 
 
-def _unknown_offset(call: Instruction) -> Value:
-    call.machine.gap(f"the loop offsets of `{call.call.name}` are not modelled", may_sync=False)
-    return call.machine.any_value("offset", Kind.UNKNOWN, types.UINT16)
+def _unknown_index(call: Instruction) -> Term:
+    """Whatever the index is, the offset is a multiple of the stride, which settles alignment."""
+    return call.machine.integer(call.machine.any_value("offset", Kind.UNKNOWN, types.UINT16))
 
 
 def _barrier(call: Instruction) -> None:
