@@ -39,7 +39,7 @@ def _tables_for(key: str) -> tuple[str, ...]:
         return (*_C_FUNCTIONS, "system")
     if "::" not in key:
         return ("system", "intrinsics") if key.islower() and key[0] != "_" else ("system",)
-    if key.startswith("Ops::Base::"):
+    if key.startswith(("Ops::Base::", "std::")):
         return ("system",)
     if key.startswith("AscendC::") and "::Reg::" not in key:
         return _FUNCTIONS

@@ -177,3 +177,8 @@ def test_a_mask_with_holes_reaches_the_calls_that_follow(events):
         SetVectorMask<float>(0, 0x55);
         Abs<float, false>(b, a, MASK_PLACEHOLDER, 1, {1, 1, 8, 8});""")
     assert found.last.params["maskBits"] == (0x55, 0)
+
+
+@pytest.mark.parametrize("call", ["sqrt(64.0f)", "fabs(-8.0f)", "floor(8.5f)", "ceil(7.5f)"])
+def test_real_functions_are_also_in_std(events, call):
+    assert events(f"Duplicate(a, 0.0f, int(std::{call}));").runs("dst") == [(0, 32)]
