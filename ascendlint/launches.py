@@ -162,3 +162,8 @@ class Launch:
     comparisons: Mapping[Position, tuple[int, int]] = field(default_factory=dict)
     reads_absent_dimension: bool = False  # It asked for a dimension past a tensor's rank.
     steps: int = 0
+
+    @property
+    def way(self) -> tuple[Acceptance, int]:
+        """Whether the host took the call, and with which key."""
+        return self.status, self.key

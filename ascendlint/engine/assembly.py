@@ -110,6 +110,7 @@ def assemble(reader: Reader, variant: Variant, most_blocks: int = 0) -> Assemble
                 key,
                 budget.STEPS_PER_PROGRAM,
                 task_type,
+                tuple(variant.configuration.case.folded.items()),
             )
             terms_before = len(nodes.TABLE)
             programs[core] = specialise(reading.translation, entry, instance)

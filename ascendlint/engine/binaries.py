@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ascendlint.checks.launch.agreement import MOST_BLOCKS
+from ascendlint.engine import budget
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.configurations import Configuration
 from ascendlint.engine.exploration import Explored, Explorer
@@ -18,6 +19,7 @@ from ascendlint.project.dtypes import DTYPES, Row, tensor_macros
 from ascendlint.project.operators import binary_rows
 from ascendlint.project.selections import integer
 
+_MODES = range(17)
 _NO_BUDGET = "the budget for building variants of the kernel has run out"
 
 
@@ -37,12 +39,16 @@ class Binaries:
         self.may_build = True  # If not, only the variants that exist already are found.
         self._found: dict[Hashable, Assembled | NoBinary] = {}
         self._reduced: dict[tuple[Configuration, tuple[str, ...]], Configuration] = {}
+        self._is_too_large = False  # A variant ran out of steps.
+        self._lost = 0  # The work on that variant, which is not held against the search.
+        self._not_modes: set[str] = set()
+        self._folds: dict[Configuration, list[Configuration]] = {}
         self._assembled: dict[tuple[Variant, int], Assembled | None] = {}
 
     @property
     def spent(self) -> int:
         """The work of reading and building so far, in microseconds as `budget` reckons them."""
-        return self._explorer.reader.budget.spent // 2
+        return self._explorer.reader.budget.spent // 2 - self._lost
 
     def operator_entry(self, name: str) -> Explored | None:
         """The entry that the framework launches for the operator of this name."""
@@ -56,6 +62,35 @@ class Binaries:
 
     def of_operator(self, explored: Explored, launch: Launch, signature: Signature) -> Assembled:
         configuration = self._configuration(launch, signature)
+        if not self._is_too_large:
+            before = self.spent
+            found = self._of_configuration(explored, configuration, launch)
+            if all(x.steps < budget.STEPS_PER_PROGRAM for x in found.kernel.programs):
+                return found
+            self._is_too_large = self.may_build = True
+            self._lost = self.spent - before
+        return self._of_configuration(explored, self._folded(configuration, launch), launch)
+
+    def _folded(self, configuration: Configuration, launch: Launch) -> Configuration:
+        """A kernel with many modes may be too large to build for all tilings, but not for one mode.
+
+        The fields that have been small on every launch so far are taken for modes, and are built
+        as constants.
+        """
+        numbers = {k: x for k, x in launch.fields.items() if type(x) is int and "[" not in k}
+        self._not_modes |= {k for k, x in numbers.items() if x not in _MODES} | launch.invented
+        for made in self._folds.setdefault(configuration, []):
+            if made.case.folded.items() <= numbers.items():
+                return made
+        folded = {k: x for k, x in numbers.items() if k not in self._not_modes}
+        made = replace(configuration, case=replace(configuration.case, folded=folded))
+        if self.may_build:
+            self._folds[configuration].append(made)
+        return made
+
+    def _of_configuration(
+        self, explored: Explored, configuration: Configuration, launch: Launch
+    ) -> Assembled:
         key = (explored.entry, configuration, launch.key, launch.template_arguments)
         if key not in self._found:
             if not self.may_build and configuration not in explored.instantiations:

@@ -18,7 +18,7 @@ from ascendlint.engine.exploration import Explored, Explorer
 from ascendlint.engine.subject import AMPLE, STATED, USUAL, Subject
 from ascendlint.engine.variants import Variant
 from ascendlint.errors import InputError
-from ascendlint.findings import ORDERING_FAMILIES, Gap, Severity, Tally, UnitReport
+from ascendlint.findings import Gap, Tally, UnitReport
 from ascendlint.launch import shapes
 from ascendlint.launch.describing import call_text, described
 from ascendlint.launch.examples import example_calls
@@ -26,7 +26,7 @@ from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
 from ascendlint.project.operators import Operator
-from ascendlint.triage import Candidate, Caveat, Evidence, decide
+from ascendlint.triage import ORDERING_FAMILIES, Caveat, is_error, with_caveat
 
 _DATA = ("pad", "reduce", "mx")
 _DEEP_REPEATS = 16  # The launches that `verify` follows although they reach no new code.
@@ -163,7 +163,7 @@ class Launcher:
             sweep, proof = trial.sweep, proofs.get(subject.variants[trial])
             if sweep is None or left <= 0:
                 continue
-            if any(x.severity is Severity.ERROR for x in trial.faults) or _is_ordered(proof):
+            if any(map(is_error, trial.faults)) or _is_ordered(proof):
                 continue
             if sweep.arms <= seen and seen and sweep.suspect_block is None:
                 continue
@@ -227,10 +227,13 @@ class Launcher:
         for finding, trial in search.shown.values():
             variant = subject.variants.get(trial)
             if _is_beyond_32_bits(trial):
-                candidate = Candidate.of(finding).with_caveat(Caveat.SOFT_LIMIT, True)
-                finding = replace(finding, severity=decide(candidate, Evidence.SHOWN).severity)
+                finding = with_caveat(finding, Caveat.BEYOND_32_BITS)
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))
+        for trial in search.valid_trials():
+            if trial.sweep and trial in subject.variants:
+                places = (x.site.position for x in trial.sweep.executed)
+                outcome.executed.setdefault(subject.variants[trial], set()).update(places)
         if not search.valid_trials():
             reason = "no call was found on which the kernel is seen to stay inside its tensors"
             for finding, _ in search.blame.unexplained.values():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -28,7 +29,7 @@ class Allowance(NamedTuple):
     patience: int  # How many launches in a row may reach nothing new.
 
 
-USUAL = Allowance(1_000_000, 800_000, 200_000, 500_000, 1_500_000, 40_000, 32)
+USUAL = Allowance(1_000_000, 800_000, 200_000, 500_000, 1_500_000, 40_000, 20)
 AMPLE = Allowance(40_000_000, 40_000_000, 10_000_000, 20_000_000, 200_000_000, host.STEPS, 400)
 STATED = AMPLE._replace(data=5_000_000)
 
@@ -47,9 +48,13 @@ class Subject:
     variants: dict[Trial, Variant] = field(default_factory=dict)
     # For each variant, the fewest elements at which a launch ran out of steps.
     too_long: dict[Variant, int] = field(default_factory=dict)
+    spent_on: Counter[int] = field(default_factory=Counter)  # On each key's long launches.
 
     def has_budget(self, share: float = 1.0) -> bool:
         return self.spent < self.allowance.search * share
+
+    def spend(self, work: int) -> None:
+        self.spent += work
 
     def launch(self, call: Call) -> Launch:
         is_optional = self.variants and call.origin is Origin.SEARCHED
@@ -76,15 +81,19 @@ class Subject:
             return Trial(launch, obstacle=str(missing), faults=faults)
         signature = None if launch.entry else self.signature
         steps, elements = self.allowance.launch, shapes.elements_in(launch.call)
-        if _is_ours(launch) and elements >= self.too_long.get(built.variant, elements + 1):
-            steps //= 12  # It will not end either, and most faults show in the first tiles.
+        is_costly = 6 * self.spent_on[launch.key] > self.allowance.search and launch.blocks > 2
+        is_too_long = elements >= self.too_long.get(built.variant, elements + 1)
+        if _is_ours(launch) and (is_too_long or is_costly):
+            steps //= 6  # Most faults show in the first tiles, or in the last block.
         elif launch.call.origin is Origin.SEARCHED and built.variant in self.variants.values():
             steps //= 2
         trial = run_launch(built.kernel, launch, signature, steps)
         if trial.sweep:
             self.spent += trial.sweep.steps
-            if trial.sweep.steps >= self.allowance.launch // 4 and not trial.sweep.is_whole:
-                self.too_long[built.variant] = elements
+            if trial.sweep.steps >= self.allowance.launch // 4:
+                self.spent_on[launch.key] += trial.sweep.steps
+                if not trial.sweep.is_whole:
+                    self.too_long[built.variant] = elements
         self.variants[trial] = built.variant
         return trial
 

@@ -9,6 +9,7 @@ neither holds, the call may have broken such a relation, and its other faults pr
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from ascendlint.launch.trying import Dimension, Runner, is_like, is_sound, loses
 from ascendlint.launches import Call, Origin
 
 _PLAIN_SIZES = (1, 8, 64, 1024, 65536)  # What a failing dimension is shrunk to.
+_MOST_UNREAD = 2  # Experiments for an input that no call has been seen to read whole.
 
 
 class Shown(NamedTuple):
@@ -40,6 +42,8 @@ class Blame:
         self.valid: set[Trial] = set()  # Those whose faults count.
         # Faults on calls that may break a relation between their tensors.
         self.unexplained: dict[Hashable, Shown] = {}
+        self._unread: Counter[str] = Counter()  # How often each input was partly unread.
+        self._to_shrink: list[tuple[Call, Shown, int, ExtentFault | None]] = []
 
     def show(self, finding: Finding, trial: Trial) -> None:
         self.shown.setdefault(_place(finding), Shown(finding, trial))
@@ -74,7 +78,7 @@ class Blame:
         blamed = [x for x in trial.extent_faults if self._is_operators(call, trial, x, variation)]
         self.doubt((x.finding for x in trial.extent_faults if x not in blamed), trial)
         for fault in _one_cause_each(blamed):
-            self._show_shrunk(call, trial, fault.finding, variation, fault)
+            self._show_once(call, trial, fault.finding, variation, fault)
 
         # One hole or overrun that is the operator's explains the others of the same launch.
         kinds = {x.kind for x in blamed} - {Misfit.SPILL}
@@ -87,7 +91,7 @@ class Blame:
         else:
             self.valid.add(trial)
             for finding in trial.faults:
-                self._show_shrunk(call, trial, finding, variation, None)
+                self._show_once(call, trial, finding, variation, None)
 
     def _is_bound(self, dimension: Dimension) -> bool:
         """Whether its other values only ever fit badly, through no known fault of the operator."""
@@ -118,14 +122,21 @@ class Blame:
         if fault.kind is Misfit.SPILL:
             dimension = variation and variation.dimension
             return bool(dimension and dimension.is_free and is_like(trial, dimension.model))
-        if not self._has_budget(1.0 if _place(fault.finding) in self.unexplained else 2.0):
+        if not self._has_budget(1.5 if _place(fault.finding) in self.unexplained else 2.0):
             return False
+        if fault.kind is Misfit.UNREAD and not self._was_whole(fault.tensor):
+            self._unread[fault.tensor] += 1
+            if self._unread[fault.tensor] > _MOST_UNREAD:
+                return False
         if self.is_sound_on_other_cores(call, trial, fault):
             return True
         # An input may rightly be read whole for some sizes only, as by a pooling that rounds down.
         if variation is None or fault.kind is Misfit.UNREAD:
             return False
         return self._is_sound_on_both_sides(variation, fault)
+
+    def _was_whole(self, tensor: str) -> bool:
+        return any(tensor in x.whole for x in self._runner.trials)
 
     def _is_sound_on_both_sides(self, variation: Variation, fault: ExtentFault) -> bool:
         dimension, value = variation
@@ -145,7 +156,7 @@ class Blame:
         is_new = rounder != value and self._runner.limit.admits(call)
         return is_new and vouches(self._runner.run(call))
 
-    def _show_shrunk(
+    def _show_once(
         self,
         call: Call,
         trial: Trial,
@@ -153,24 +164,30 @@ class Blame:
         variation: Variation | None,
         fault: ExtentFault | None,
     ) -> None:
-        """Report the plainest call that still fails. An example stays as its author wrote it."""
         if _place(finding) in self.shown:
             return
         cause = (finding.cause, finding.severity)
         is_told = finding.cause and any(
             (x.cause, x.severity) == cause for x, _ in self.shown.values()
         )
-        shown = Shown(finding, trial)
+        self.show(finding, trial)
         if call.origin is Origin.SEARCHED and not is_told:
-            shown = self._shrunk(call, shown, variation.value if variation else 0, fault)
-        self.show(replace(shown.finding, cause=finding.cause), shown.trial)
+            last = variation.value if variation else 0
+            self._to_shrink.append((call, Shown(finding, trial), last, fault))
+
+    def shrink(self) -> None:
+        """Give each fault the plainest call that still shows it. Examples stay as written."""
+        while self._to_shrink:
+            call, first, last, fault = self._to_shrink.pop(0)
+            finding, trial = self._shrunk(call, first, last, fault)
+            self.shown[_place(finding)] = Shown(replace(finding, cause=first.finding.cause), trial)
 
     def _shrunk(self, call: Call, shown: Shown, last: int, fault: ExtentFault | None) -> Shown:
         """Each size in turn gets a plain value, or else the least power of two, plus one."""
 
         def attempt(smaller: Call) -> bool:
             nonlocal call, shown
-            if found := self._has_budget(1.5) and self._still_fails(smaller, shown, fault):
+            if found := self._has_budget(2.0) and self._still_fails(smaller, shown, fault):
                 call, shown = smaller, found
             return bool(found)
 

@@ -13,6 +13,7 @@ from ascendlint.launches import (
     Launch,
     Operand,
     Origin,
+    Port,
     Presence,
     Signature,
     Tensor,
@@ -22,6 +23,7 @@ from ascendlint.launches import (
 _GUESSES = ((64, 1024), (4096,), (16, 64, 256), (4, 16, 32, 64), (2, 4, 16, 32, 64))
 _FORMAT_RANKS = {"NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5, "DHWCN": 5}
 _ANY_ATTRIBUTE: dict[str, Attribute] = {"int": 1, "float": 1.0, "bool": False, "list_int": (1,)}
+_INDEX_TYPES = {"DT_INT32", "DT_INT64"}
 _LAST_TESTS = 3
 
 
@@ -43,6 +45,25 @@ def guesses(signature: Signature) -> Iterator[Call]:
                 is_list = port.presence is Presence.DYNAMIC
                 inputs.append(None if is_absent else [tensor] if is_list else tensor)
             yield Call(tuple(inputs), (), attrs, origin=Origin.SEARCHED)
+
+
+def scatters(signature: Signature) -> Iterator[Call]:
+    """A table, indices of its rows and as many new rows, if the inputs' types suggest these.
+
+    The indices are a vector, or else a column of coordinates. A required axis is the first.
+    """
+    required = [x for x in signature.inputs if x.presence is not Presence.OPTIONAL]
+    if len(required) != 3 or any(x != Port(x.name) for x in signature.inputs[:3]):
+        return
+    table, indices, rows = ([row[at][0] for row in signature.rows] for at in range(3))
+    if table != rows or not {*indices} <= _INDEX_TYPES or {*table} <= _INDEX_TYPES:
+        return
+    attrs = tuple(
+        0 if _guessed(x) == 1 and x.kind == "int" else _guessed(x) for x in signature.attrs
+    )
+    for shape in ((48,), (48, 1)):
+        kinds = zip(((64, 1024), shape, (48, 1024)), signature.rows[0], strict=False)
+        yield Call(tuple(Tensor(x, *kind) for x, kind in kinds), (), attrs, origin=Origin.SEARCHED)
 
 
 def _guessed(port: AttributePort) -> Attribute:

@@ -14,6 +14,7 @@ from ascendlint.launches import Attribute, Call, Origin, Presence, Signature, Te
 Row = tuple[tuple[str, str], ...]
 
 _GROWN = (6, 10, 12, 14)  # For an axis of 1; the first that the call does not have yet.
+_COMMONEST = ("DT_FLOAT", "DT_FLOAT16")  # Hosts have the most templates for these.
 _SMALL = range(-8, 9)  # An attribute in this range may be an axis or a mode.
 
 
@@ -24,7 +25,8 @@ def other_types(call: Call, signature: Signature) -> Iterator[tuple[Row, Call]]:
         return
     seen: dict[tuple[int, ...], int] = {}
     rows = []
-    for row in (own, *(x for x in signature.rows if x != own and _fits(call, x, own))):
+    fitting = (x for x in signature.rows if x != own and _fits(call, x, own))
+    for row in (own, *sorted(fitting, key=lambda x: x[0][0] not in _COMMONEST)):
         widths = tuple(element_bits(dtype) for dtype, _ in row)
         seen[widths] = seen.get(widths, 0) + 1
         rows.append((seen[widths], row))

@@ -14,6 +14,7 @@ from ascendlint.launch.library.table import cell, make, part
 from ascendlint.launch.library.tiling_data import CAPACITY
 from ascendlint.launch.recorded import add_data, add_origins, add_trace
 from ascendlint.launch.registration import STOPS, Registered, why_stopped
+from ascendlint.launch.tapes import locate_tests
 from ascendlint.launches import Acceptance, Call, Launch, Operand, Platform, Presence, Tensor
 from ascendlint.positions import NOWHERE
 from ascendlint.specialise import pointers
@@ -62,6 +63,7 @@ class OperatorHost:
         m, self._was_unordered = self._m, False
         self._why_shapeless = "no `InferShape` gives it"
         chip = m.given[Chip] = self._registered.chip.on(call.platform)
+        locate_tests(call, m.here)
         launch = Launch(self._completed(call, chip), Acceptance.OK)
         steps: list[Callable[[Launch], None]] = [self._tile]
         if self._lacks_outputs(launch.call):

@@ -1,10 +1,10 @@
 """Looks for a call on which an operator fails, by putting calls through its host and its kernel.
 
 The search starts from examples or guesses (the seeds). For each seed it finds by experiment which
-sizes can change, alone or with others, and gives those awkward values: one at a time, on both sides
-of each size at which the host decides otherwise, and several at once. It also changes the seed's
-types, switches and axes. A call that takes a new way through either program becomes a seed in
-turn. `blaming` decides which faults on these calls are the operator's.
+sizes can change, alone or with others, and gives those awkward values, one at a time and several at
+once. It also changes the seed's types, switches and axes. Between these calls it tries those that
+`aiming` predicts to do something new. A call that reaches a new key becomes a seed in turn.
+`blaming` decides which faults on these calls are the operator's.
 """
 
 from __future__ import annotations
@@ -12,10 +12,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, cycle, islice, pairwise, takewhile, zip_longest
+from itertools import chain, cycle, islice, takewhile, zip_longest
 
 from ascendlint.checks.launch import Misfit, Trial
-from ascendlint.launch import guessing, relatives, shapes
+from ascendlint.launch import boundaries, guessing, relatives, shapes
+from ascendlint.launch.aiming import Aims, Sizes, Space
 from ascendlint.launch.blaming import Blame, Variation
 from ascendlint.launch.shapes import SizeLimit
 from ascendlint.launch.trying import Dimension, Operator, Runner, is_like, new_holes
@@ -23,10 +24,10 @@ from ascendlint.launches import Acceptance, Call, Launch, Origin, Tensor
 
 _MOST_EXAMPLES = 200  # That are read; most operators have a few, and some have thousands.
 _MOST_GUESSES = 120
-_MOST_PROBES = 12  # Of the host, to find the size at which it changes its mind.
 _MOST_LINKS = 5  # That are tried for a size which cannot change alone.
 _FIRST_RUNGS = 4  # The awkward values that a seed gets if it was made from another.
 _FIRST_RELATIVES = 4  # That are tried while the sizes get their first values.
+_FRUITFUL = 6  # The search gets more budget while one of so many launches reaches new code.
 _ABSURD = 1_000_003  # No axis or mode has this number.
 
 Steps = Iterator[None]  # Pauses after each call that it tries, so that others get their turn.
@@ -38,6 +39,11 @@ class _Seed:
     trial: Trial
     is_original: bool  # An example or a guess, and not made from another seed.
     dimensions: list[Dimension] = field(default_factory=list)
+    space: Space | None = None  # In which calls are aimed. None if it lies in another seed's.
+
+    @property
+    def free(self) -> list[Dimension]:
+        return [x for x in self.dimensions if x.is_free]
 
 
 class Search:
@@ -50,6 +56,8 @@ class Search:
         self.trials, self.shown = self.runner.trials, self.blame.shown
         self._limit, self._patience = limit, patience
         self._try = self.runner.run
+        self._aims = Aims(self.runner)
+        self._spaces: dict[Space, _Seed] = {}
         self._seeds: list[_Seed] = []
         self._features: set[Hashable] = set()  # Of the seeds.
         self._done: set[Hashable] = set()  # Experiments that need not be made for a second seed.
@@ -67,16 +75,35 @@ class Search:
 
     def explore(self, examples: Iterable[Call]) -> None:
         self._turns.append(self._starts(examples))
+        for _ in _in_turn([self._varied(), self._aimed(), self._untrodden()]):
+            stale = self.runner.stale
+            is_fruitful = stale < _FRUITFUL or self._aims.has_news
+            share = 2.0 if not self.trials else 1.5 if is_fruitful else 0.8
+            if stale >= self._patience or not self.operator.has_budget(share):
+                break
+        self.blame.shrink()
+
+    def _varied(self) -> Steps:
         for first, second in cycle([(self._turns, self._later)] * 3 + [(self._later, self._turns)]):
-            has_budget = self.operator.has_budget(1.0 if self.trials else 2.0)
-            if (
-                not (queue := first or second)
-                or not has_budget
-                or self.runner.stale >= self._patience
-            ):
+            if not (queue := first or second):
                 return
             for _ in islice(steps := queue.popleft(), 1):
                 queue.append(steps)
+            yield
+
+    def _aimed(self) -> Steps:
+        """The calls on which the host's arithmetic is predicted to do something new."""
+        while (aim := self._aims.take()) or self._turns or self._later:
+            for each in filter(None, (aim, aim and self._aims.take())):
+                self._try_aimed(*each)
+            yield
+
+    def _untrodden(self) -> Steps:
+        while (aim := self._aims.take_untrodden()) or self._turns or self._later:
+            if aim:
+                self._try_aimed(*aim)
+            yield
+            yield
 
     def small_trials(self) -> Iterator[Trial]:
         """Sound launches of few elements, for checks whose cost grows with the data."""
@@ -84,7 +111,7 @@ class Search:
             sizes = [x.size for x in seed.dimensions]
             for size in sizes:
                 calls = shapes.long_and_narrow(seed.call, size, [x for x in sizes if x != size])
-                trials = map(self._try, takewhile(lambda _: self.operator.has_budget(1.5), calls))
+                trials = map(self._try, takewhile(lambda _: self.operator.has_budget(2.0), calls))
                 yield from islice((x for x in trials if is_like(x, seed.trial)), 1)
         yield from sorted(self.valid_trials(), key=lambda x: shapes.elements_in(x.launch.call))
 
@@ -103,6 +130,9 @@ class Search:
             self.runner.stale = min(stale, self.runner.stale)  # Many examples are much alike.
             if count or not self.operator.has_budget(0.5):
                 yield
+        for call in () if count else guessing.scatters(self.operator.signature):
+            if count := self._plant(call):
+                break
         waiting = deque(() if count else guessing.guesses(self.operator.signature))
         for _ in range(_MOST_GUESSES):
             if not waiting or self._plant(call := waiting.popleft()):
@@ -158,8 +188,11 @@ class Search:
         self.blame.doubt(trial.findings, trial)
         return None
 
-    def _grow(self, call: Call, is_original: bool = False, but: int = 0) -> bool:
-        """Make a seed of a call that reaches new code. It is varied in all sizes `but` one."""
+    def _grow(self, call: Call, is_original: bool = False, but: int | None = None) -> bool:
+        """Make a seed of a call that reaches new code.
+
+        `but` is given for one that differs from another seed in its sizes alone. That size stays.
+        """
         trial = self._try(call)
         if not trial.stays_inside or trial.features <= self._features:
             return False
@@ -167,39 +200,47 @@ class Search:
         self._add_seed(_Seed(call, trial, is_original), but)
         return True
 
-    def _add_seed(self, seed: _Seed, but: int = 0, is_urgent: bool = False) -> None:
+    def _add_seed(self, seed: _Seed, but: int | None = None, is_urgent: bool = False) -> None:
         self._seeds.append(seed)
         sizes = shapes.safe_dimensions(
             seed.call, seed.trial.launch.call, seed.trial.is_accounted_for
         )
         sizes = [size for size in sizes if size != but]
         seed.dimensions = [Dimension(seed.call, seed.trial, x, (), {x: seed.trial}) for x in sizes]
-        is_urgent = self._is_first("key", seed.trial.launch.key) or is_urgent
-        (self._turns if is_urgent else self._later).append(self._variations(seed))
+        is_urgent = (self._is_first("key", seed.trial.launch.key) and but is None) or is_urgent
+        (self._turns if is_urgent else self._later).append(self._variations(seed, but is None))
 
-    def _variations(self, seed: _Seed) -> Steps:
-        ladders = [self._ladder(dimension) for dimension in seed.dimensions]
-        links = map(self._link, seed.dimensions)
-        start = chain(*(chain(x, islice(y, 1)) for x, y in zip(links, ladders, strict=True)))
+    def _variations(self, seed: _Seed, is_aimed: bool) -> Steps:
         kin = self._relatives(seed) if seed.is_original else iter(())
-        yield from _in_turn([start, islice(kin, _FIRST_RELATIVES)])
-        rungs = _in_turn(ladders)
-        others = [self._boundaries(seed), self._other_types_and_chips(seed)]
+        links = chain.from_iterable(self._link(seed, x) for x in seed.dimensions)
+        yield from _in_turn([links, islice(kin, _FIRST_RELATIVES)])
+        if is_aimed:
+            seed.space = self._space(seed.call, seed, seed.free)
+        rungs = _in_turn(self._ladder(seed, x) for x in seed.dimensions)
+        yield from islice(rungs, len(seed.dimensions))
+        others = [self._other_types_and_chips(seed)]
         if seed.is_original:
             others += (rungs, kin, self._joint(seed), rungs)
         else:
-            others += (islice(x, _FIRST_RUNGS * len(ladders)) for x in (rungs, self._joint(seed)))
+            count = _FIRST_RUNGS * len(seed.dimensions)
+            others += (islice(x, count) for x in (rungs, self._joint(seed)))
         yield from _in_turn(others)
         yield from self._boundaries(seed)
 
+    def _space(self, call: Call, seed: _Seed, free: list[Dimension]) -> Space:
+        """`call` is the seed's, perhaps with other types or cores."""
+        self._spaces[space := Space(call, free, self._limit)] = seed
+        return space
+
     # Sizes
 
-    def _link(self, dimension: Dimension) -> Steps:
+    def _link(self, seed: _Seed, dimension: Dimension) -> Steps:
         """Find out whether a size can change alone, or else which other sizes must follow it."""
         call, size = dimension.call, dimension.size
         value = 3 * size if self._limit.admits(dimension.with_value(3 * size)) else size // 2
         if self._fits(dimension, value):
-            self._vary(dimension, value)
+            self._vary(seed, dimension, value)
+            yield
             return
         for links in islice(shapes.possible_links(call, size), _MOST_LINKS):
             yield
@@ -207,7 +248,7 @@ class Search:
             if self._fits(dimension, value):
                 break
             dimension.links = ()
-        self._vary(dimension, value)
+        self._vary(seed, dimension, value)
 
     def _fits(self, dimension: Dimension, value: int) -> bool:
         call = dimension.with_value(value)
@@ -215,95 +256,91 @@ class Search:
             return False
         return not trial.overruns and not new_holes(trial, dimension.model)
 
-    def _ladder(self, dimension: Dimension) -> Steps:
+    def _ladder(self, seed: _Seed, dimension: Dimension) -> Steps:
         """Awkward values, until the host has refused every one of the first few."""
         cores = self.operator.core_counts[0]
         for value in shapes.awkward_sizes(dimension.completed, dimension.size, cores, self._limit):
             accepted = sum(x.launch.status is Acceptance.OK for x in dimension.trials.values())
             if accepted == 1 and len(dimension.trials) > 2 * _FIRST_RUNGS:
                 return
-            if self._vary(dimension, value):
+            if self._vary(seed, dimension, value):
                 yield
 
-    def _vary(self, dimension: Dimension, value: int) -> bool:
+    def _vary(self, seed: _Seed, dimension: Dimension, value: int) -> bool:
         """False if the call would be too large."""
         call = dimension.with_value(value)
         if not self._limit.admits(call):
             return False
+        if seed.space and dimension in seed.space.free:
+            self._aims.visit(seed.space, seed.space.along(dimension, value))
         trial = dimension.trials[value] = self._try(call)
         self.blame.judge(call, dimension.model, Variation(dimension, value))
-        if value > dimension.size and is_like(trial, dimension.model):
+        if is_like(trial, dimension.model) and self._is_first_key(trial):
             self._grow(call, but=value)
         return True
 
+    def _try_aimed(self, space: Space, sizes: Sizes) -> None:
+        seed = self._spaces[space]
+        changed = [x for x in zip(space.free, sizes, strict=True) if x[0].size != x[1]]
+        if space is seed.space and len(changed) == 1:
+            self._vary(seed, *changed[0])
+        elif space is seed.space:
+            self._follow(self._aims.visit(space, sizes), seed, but=0)
+        else:
+            self.blame.judge(self._aims.visit(space, sizes), seed.trial)
+
     def _boundaries(self, seed: _Seed) -> Steps:
-        """Both sides of each size at which the host takes another way, new keys first."""
-        gaps = [
-            (dimension, low, high, below.launch, above.launch)
-            for dimension in seed.dimensions
-            for (low, below), (high, above) in pairwise(
-                sorted(dimension.trials.items(), key=_value)
-            )
-            if high - low > 1 and below.sweep and below.launch.arms != above.launch.arms
-        ]
-        gaps.sort(key=lambda gap: _way(gap[3]) == _way(gap[4]))
-        for dimension, low, high, below, above in gaps:
-            is_minor = _way(below) == _way(above)
-            if not self._is_first(below.arms ^ above.arms, is_minor or dimension.size):
-                continue
-            for probe in range(_MOST_PROBES):
-                if high - low <= 1:
-                    break
-                middle = _crossing(low, below, high, above, is_halving=probe % 3 == 2)
-                launch = self.runner.launch(dimension.with_value(middle))
-                if _is_same_way(launch, below, above):
-                    low, below = middle, launch
-                else:
-                    high, above = middle, launch
-                if probe % 4 == 3:
+        """Both sides of each size at which the host takes another way that no tape foresaw."""
+        for gap in boundaries.gaps(seed.dimensions):
+            if self._is_first(gap.identity):
+                for value in boundaries.narrowed(gap, self.runner):
+                    self._vary(seed, gap.dimension, value)
                     yield
-            for value in (low, high):
-                self._vary(dimension, value)
-                yield
 
     def _joint(self, seed: _Seed) -> Steps:
         """Change all the sizes that are known to be free at once."""
-        free = [x for x in seed.dimensions if x.is_free]
-        joint = shapes.joint_sizes(seed.trial.launch.call, [x.size for x in free])
-        for values in islice(joint, self._patience if free else 0):
-            sizes: dict[int, int] = {}
-            for dimension, value in zip(free, values, strict=True):
-                sizes = shapes.linked(sizes, dimension.size, value, dimension.links)
-            if self._follow(shapes.resized(seed.call, sizes), seed):
+        space = Space(seed.call, seed.free, self._limit)
+        joint = shapes.joint_sizes(seed.trial.launch.call, space.origin)
+        for sizes in map(tuple, islice(joint, self._patience if space.free else 0)):
+            if seed.space and seed.space.free == space.free and space.admits(sizes):
+                self._aims.visit(seed.space, sizes)
+            if self._follow(space.call(sizes), seed, but=0):
                 yield
 
     # Everything else
 
-    def _follow(self, call: Call, seed: _Seed) -> bool:
+    def _follow(self, call: Call, seed: _Seed, but: int | None = None) -> bool:
         """Try a call that was made from a seed. False if it would be too large."""
         if not self._limit.admits(call):
             return False
         self.blame.judge(call, seed.trial)
         trial = self._try(call)
         if is_like(trial, seed.trial) and self._is_first_key(trial):
-            self._grow(call)
+            self._grow(call, but=but)
         return True
 
     def _other_types_and_chips(self, seed: _Seed) -> Steps:
-        """The largest variation of a modest size that was sound, on other types and core counts."""
+        """The largest variation of a modest size that was sound, on other types and core counts.
+
+        The same sizes are free there, so aiming can go on from it at once.
+        """
+        free = seed.free
+        origin = tuple(x.size for x in free)
         sound = [
-            (shapes.elements_in(trial.launch.call), dimension.with_value(value))
-            for dimension in seed.dimensions
+            (shapes.elements_in(trial.launch.call), (*origin[:at], value, *origin[at + 1 :]))
+            for at, dimension in enumerate(free)
             for value, trial in dimension.trials.items()
             if is_like(trial, seed.trial) and trial.launch.key == seed.trial.launch.key
         ]
-        modest = [x for x in sound if x[0] <= shapes.MANY_TILES]
-        call = max(modest, key=lambda x: x[0])[1] if modest else seed.call
-        retyped = relatives.other_types(call, self.operator.signature)
-        chips = ((x, shapes.on_cores(call, x)) for x in self.operator.core_counts[1:])
+        start = max((x for x in sound if x[0] <= shapes.MANY_TILES), default=(0, origin))[1]
+        retyped = relatives.other_types(seed.call, self.operator.signature)
+        chips = ((x, shapes.on_cores(seed.call, x)) for x in self.operator.core_counts[1:])
         for change, other in filter(None, chain.from_iterable(zip_longest(retyped, chips))):
-            if self._is_first(seed.trial.launch.key, change) and self._follow(other, seed):
-                yield
+            if self._is_first(seed.trial.launch.key, change):
+                space = self._space(other, seed, free)
+                if self._limit.admits(space.call(start)):
+                    self._try_aimed(space, start)
+                    yield
 
     def _relatives(self, seed: _Seed) -> Steps:
         """Other axes, switches and modes.
@@ -353,33 +390,9 @@ def _in_turn(tasks: Iterable[Steps]) -> Steps:
             yield
 
 
-def _value(tried: tuple[int, Trial]) -> int:
-    return tried[0]
-
-
-def _way(launch: Launch) -> tuple[Acceptance, int]:
-    return launch.status, launch.key
-
-
 def _agree(inferred: Call, example: Call) -> bool:
     """Whether the inferred outputs have the example's types, and are absent where its are."""
     pairs = zip(inferred.outputs, example.outputs, strict=False)
     return all(
         isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype == b.dtype for a, b in pairs
     )
-
-
-def _is_same_way(launch: Launch, low: Launch, high: Launch) -> bool:
-    """Whether a launch is more like the one below the boundary than the one above."""
-    if _way(low) != _way(high):
-        return _way(launch) == _way(low)
-    return len(launch.arms ^ low.arms) < len(launch.arms ^ high.arms)
-
-
-def _crossing(low: int, below: Launch, high: int, above: Launch, is_halving: bool) -> int:
-    """Where the first comparison that came out differently would, were it linear in the size."""
-    for place, (a, b) in () if is_halving else below.comparisons.items():
-        before, after = a - b, (sides := above.comparisons.get(place, (a, b)))[0] - sides[1]
-        if before * after < 0 or (before == 0) != (after == 0):
-            return min(max(low + (high - low) * before // (before - after), low + 1), high - 1)
-    return min(max(int((low * high) ** 0.5), low + 1), high - 1)

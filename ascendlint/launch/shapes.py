@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 from ascendlint.launches import Call, Operand, Origin, Tensor, element_bits
 
-MANY_TILES = 1 << 24  # Elements: enough to fill every buffer of every core several times.
+# Elements: enough to fill every buffer of every core several times. It is far from a power of two,
+# since sizes just below one leave nearly full tails.
+MANY_TILES = 20_000_000
 FEW_TILES = 80_000  # Enough to fill the buffers of one core three times.
 _MOST_AXES = 8  # A larger number among the attributes is no axis, so it may be a size.
 
@@ -53,7 +55,9 @@ def each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
     inputs = tuple(changed(x, at) for at, x in enumerate(call.inputs))
     outputs = tuple(changed(x, at) for at, x in enumerate(call.outputs, len(inputs)))
     pairs = zip(call.outputs, outputs, strict=True)
-    shapes = {a.shape: b.shape for a, b in pairs if isinstance(a, Tensor) and isinstance(b, Tensor)}
+    shapes: dict[object, tuple[int, ...] | None] = {
+        a.shape: b.shape for a, b in pairs if isinstance(a, Tensor) and isinstance(b, Tensor)
+    }
     inputs = tuple(
         new._replace(value=shapes[old.value])
         if isinstance(old, Tensor) and isinstance(new, Tensor) and old.value and old.value in shapes
@@ -217,12 +221,13 @@ def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[i
     values = (
         _prime_below(large),
         cores + 1,
-        largest // unit * unit,
+        unit * _prime_below(largest // unit * 2 // 3),
         1,
         unit * _prime_below(4 * large // unit),
         1009,
         unit * (cores + 1),
         size + 1,
+        largest // unit * unit,
         7,
         _prime_below(large // 64),
         33,

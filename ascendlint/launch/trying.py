@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from ascendlint.checks.launch import ExtentFault, Misfit, Trial
 from ascendlint.launch import shapes
 from ascendlint.launch.shapes import Link, SizeLimit
+from ascendlint.launch.tapes import Tape
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature
+from ascendlint.positions import Position
+
+_PER_RECORDED = 6  # The work of adding a step to a tape.
 
 
 class Operator(Protocol):
@@ -21,6 +25,7 @@ class Operator(Protocol):
     def launch(self, call: Call) -> Launch: ...
     def run(self, launch: Launch) -> Trial: ...
     def has_budget(self, share: float = 1.0) -> bool: ...
+    def spend(self, work: int) -> None: ...
 
 
 class Runner:
@@ -30,6 +35,7 @@ class Runner:
         self.trials: list[Trial] = []  # Those whose kernel was run.
         self.failure: Trial | None = None  # The most telling call whose kernel was not run.
         self.stale = 0  # How many trials in a row took no new way through either program.
+        self.host_arms: set[tuple[Position, bool]] = set()
         self._features: set[Hashable] = set()
         self._launches: dict[str, Launch] = {}
         self._tried: dict[str, Trial] = {}
@@ -39,6 +45,21 @@ class Runner:
         if (key := _identity(call)) not in self._launches:
             self._launches[key] = self.operator.launch(call)
         return self._launches[key]
+
+    def trace(
+        self, sizes: Sequence[int], call_with: Callable[[Sequence[int]], Call]
+    ) -> Tape | None:
+        """Run the host on the call with these sizes, and record its arithmetic on them.
+
+        None if the host has been run on that call already.
+        """
+        if (key := _identity(call_with(sizes))) in self._launches:
+            return None
+        tape = Tape()
+        launch = tape.record(sizes, lambda traced: self.operator.launch(call_with(traced)))
+        self.operator.spend(_PER_RECORDED * len(tape.steps))
+        self._launches[key] = launch
+        return tape
 
     def run(self, call: Call) -> Trial:
         if (key := _identity(call)) not in self._tried:
@@ -55,6 +76,7 @@ class Runner:
         return self._tried[key]
 
     def record(self, trial: Trial) -> Trial:
+        self.host_arms |= trial.launch.arms
         if trial.sweep:
             self.trials.append(trial)
             self.stale = self.stale + 1 if trial.features <= self._features else 0

@@ -31,6 +31,7 @@ class Case:
     reals: tuple[str, ...] = ()  # Floating-point fields: their names are checked, nothing else.
     template: tuple[str, ...] | None = None  # The arguments of a templated entry, as C++.
     call: dict[str, Any] | None = None  # Its parts, if it is a call for the host to tile.
+    folded: Mapping[str, int] = field(default_factory=dict)  # Fields that are built as constants.
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

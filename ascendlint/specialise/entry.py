@@ -46,11 +46,13 @@ class Instance(NamedTuple):
     tiling_key: int | None = None  # With None, `TILING_KEY_IS` is false for every key.
     budget: int = DEFAULT_BUDGET
     task_type: str = ""  # From outside the entry's own text.
+    folded: tuple[tuple[str, int], ...] = ()  # Tiling fields that are constants here.
 
 
 def specialise(unit: Translation, entry: Entry, instance: Instance) -> p.Program:
     m = Evaluator(unit, instance.target, instance.core, instance.budget)
     m.auto_sync, m.tiling_key = instance.auto_sync, instance.tiling_key
+    m.folded = dict(instance.folded)
     declared = (kind for word, kind in _TASK_TYPES.items() if word in entry.specifiers)
     m.task_type = instance.task_type or next(declared, "")
     m.frame = frame = Frame(entry.name, None, None, 0, False)

@@ -56,6 +56,7 @@ class Evaluator(State):
         self.handlers = expressions.HANDLERS
         self.auto_sync = True
         self.tiling_key: int | None = None
+        self.folded: dict[str, int] = {}  # The tiling fields that are constants.
         self.keys_tested: dict[int, None] = {}
         self.task_type = ""
         self.rejected: Position | None = None

@@ -47,6 +47,8 @@ def scalar(
         return Address(place, type)
     if not isinstance(type, (IntType, FloatType)):
         return OpenField(path, index)
+    if isinstance(type, IntType) and path in m.folded:
+        return Int(m.folded[path], type)
     lo, hi = (type.lo, type.hi) if isinstance(type, IntType) else (-1, 1)
     variable = nodes.variable(path, kind, lo, hi, is_real=isinstance(type, FloatType))
     term = variable if index is None else terms.select(variable, index)

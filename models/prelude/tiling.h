@@ -70,7 +70,9 @@ struct LayerNormGradTiling {
 };
 struct LayerNormGradBetaTiling {
     uint32_t stackBufferSize, bLength, sLength, hLength, originalHLength, bshLength, bsLength;
-    uint32_t oneCalSize, numberOfTmpBuf, loopRound, internal_[10];
+    uint32_t oneCalSize, numberOfTmpBuf, loopRound, inputTailSize, inputTailPos, bsTailSize, bshCurLength;
+    uint32_t bsCurLength, gammaTempTensorPos, betaTempTensorPos, inputDyTmpTensorPos;
+    uint32_t resForGammaTmpTensorPos, reserved;
 };
 struct TopkTiling {
     int32_t tmpLocalSize, allDataSize, innerDataSize;

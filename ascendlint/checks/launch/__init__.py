@@ -18,9 +18,9 @@ from ascendlint.checks.launch.coverage import Hole, coverage
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.launch.tensors import Role, usages
 from ascendlint.events.program import Kernel
-from ascendlint.findings import Finding
 from ascendlint.launches import Launch, Signature
 from ascendlint.machine.inputs import LaunchInputs
+from ascendlint.triage import Finding
 
 
 class Misfit(Enum):

@@ -7,12 +7,11 @@ from collections.abc import Container, Iterator
 from ascendlint.checks.launch.tensors import expected_pointers, pointer_count
 from ascendlint.checks.outcome import call_stack
 from ascendlint.events.program import Kernel, SyncAll
-from ascendlint.findings import Finding, Related
 from ascendlint.launches import Launch, Origin, Signature
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.positions import Position
 from ascendlint.project.scan import squashed
-from ascendlint.triage import Candidate, Caveat, Evidence, decide
+from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Related, decide
 
 MOST_BLOCKS = 65_535
 _BATCH_MODE = 1
@@ -127,4 +126,4 @@ def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator
             help="call `context->SetScheduleMode(1)` in the tiling function",
             cause=("launch/batch-mode",),
         )
-        yield decide(candidate.with_caveat(Caveat.SOFT_LIMIT, True), Evidence.SHOWN)
+        yield decide(candidate, Evidence.SHOWN)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from ascendlint.checks.launch.tensors import Role, Usage
 from ascendlint.checks.outcome import call_stack
-from ascendlint.findings import Finding
 from ascendlint.launches import element_bits
 from ascendlint.machine.footprints import TooIntricate
-from ascendlint.triage import Candidate, Evidence, decide
+from ascendlint.triage import Candidate, Evidence, Finding, decide
 
 
 class Hole(NamedTuple):

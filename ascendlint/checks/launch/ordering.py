@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from typing import Final
 
 from ascendlint.checks.cores import wording as between_cores
-from ascendlint.checks.cores.sharing import is_repeated_store, polls
+from ascendlint.checks.cores.harmless import is_repeated_store, polls
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.state import OBSERVERS
 from ascendlint.checks.sync.races import race_finding
 from ascendlint.checks.sync.wording import fault_finding
 from ascendlint.events.program import Kernel
-from ascendlint.findings import Finding
 from ascendlint.machine import channels
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.run import Run, replay_launch
 from ascendlint.machine.survey import survey_of
+from ascendlint.triage import Finding
 
 _PER_STEP: Final = 25  # The work of a replayed statement, in the units of the engine's budget.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, Final
 
@@ -13,10 +13,10 @@ from ascendlint.checks.constraints.wording import message_of
 from ascendlint.checks.launch.tensors import Role, Usage
 from ascendlint.checks.outcome import call_stack, witness_of
 from ascendlint.events import program as p
-from ascendlint.events.nodes import LAUNCH_KINDS, Term, Var
+from ascendlint.events import terms
+from ascendlint.events.nodes import LAUNCH_KINDS, WRAP, Node, Term, Var
 from ascendlint.events.regions import Region
-from ascendlint.events.rewrite import variable_set
-from ascendlint.findings import Finding, Related
+from ascendlint.events.rewrite import ideal, variable_set
 from ascendlint.machine import channels
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.machine.interpreter import Silent
@@ -27,12 +27,18 @@ from ascendlint.machine.striding import StridingInterpreter
 from ascendlint.machine.survey import Survey, choices
 from ascendlint.machine.values import Undetermined
 from ascendlint.positions import Site
-from ascendlint.triage import Candidate, Caveat, Evidence, decide
+from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Related, decide
 
 # The work of a run, in the units of the engine's budget.
 _PER_STATEMENT: Final = 6
 _PER_TERM: Final = 3
 _PER_PLANNED: Final = 40
+# Why a fault of each rule may be only a warning. For the others, the vendor leaves it open.
+_CAVEATS: Final = {
+    "mem/global-extent": Caveat.WITHIN_ALLOCATION,
+    "launch/workspace": Caveat.WITHIN_ALLOCATION,
+    "mem/wraparound": Caveat.MAY_BE_MEANT,
+}
 
 Arm = tuple[p.Statement, bool]
 # What to check at a statement: its conditions, and its operands in GM with whether it writes them.
@@ -58,9 +64,11 @@ class Sweep:
         self.tensors = tensors
         self.findings: dict[object, Finding] = {}  # One for each rule, and for each buffer overrun.
         self.arms: set[Arm] = set()
+        self.executed: set[p.Statement] = set()
         self.unlike_blocks: list[int] = []  # The first of each run of blocks that behave alike.
         self.suspect_block: int | None = None  # One that misused a flag or a queue.
         self.barrier: p.SyncAll | None = None
+        self.capacities: dict[Term, None] = {}  # The conditions that its buffers fit, in order.
         self.has_work = False
         self.is_whole = True  # Every core ran to its end.
         self.has_skipped = False  # Some statement depended on data.
@@ -76,23 +84,22 @@ class Sweep:
         cores = channels.cores_of(self.kernel, (0,))
         block = 0
         while block < self.blocks:
-            if self.steps >= budget:
-                self.is_whole = False
-                return
+            if self.steps >= budget or self._would_not_end(block, budget):
+                self.is_whole, block = False, self.blocks - 1  # The last one has the tails.
+                budget = self.steps + budget // 2
             window = Window(0, self.blocks - block)
             for core, program in cores:
                 index = affine(block, [(window, 1)])
                 self._run_core(program, index, core.sub_core, budget - self.steps)
             self.unlike_blocks.append(block)
             block += window.count
-            if self._would_not_end(block, budget):
-                self.is_whole, block = False, self.blocks - 1  # The last one has the tails.
 
     def _would_not_end(self, done: int, budget: int) -> bool:
         """Whether blocks have to be run one by one, and cost too much for that."""
         is_slow = len(self.unlike_blocks) > 2 and self.unlike_blocks[-3] == done - 3
-        cost = self.steps // len(self.unlike_blocks) * (self.blocks - done)
-        return is_slow and done < self.blocks - 1 and 4 * self.steps > budget and cost > 2 * budget
+        if not is_slow or 4 * self.steps < budget:
+            return False
+        return self.steps // len(self.unlike_blocks) * (self.blocks - done) > 2 * budget
 
     def _run_core(self, program: p.Program, block: Any, sub_core: int, budget: int) -> None:
         sink = _Alarmed()
@@ -108,6 +115,7 @@ class Sweep:
         )
         plans = it.survey.plans
         for statement in it.run():
+            self.executed.add(statement)
             if (plan := plans.get(statement)) is None:
                 plan = plans[statement] = _plan(statement, program, self.kernel)
                 self.steps += _PER_PLANNED * (1 + len(plan[0]))
@@ -156,6 +164,8 @@ class Sweep:
 
     def _hold(self, it: StridingInterpreter, statement: p.Statement, goal: Goal) -> None:
         values = it.values
+        if goal.rule == "mem/capacity":
+            self.capacities[goal.condition] = None
         try:
             if values[goal.condition] or not (values[goal.guard] and values[goal.matters]):
                 return
@@ -209,7 +219,8 @@ class Sweep:
             help,
             cause=_cause(rule, site, related, is_warning),
         )
-        return decide(candidate.with_caveat(Caveat.SOFT_LIMIT, is_warning), Evidence.SHOWN)
+        caveat = _CAVEATS.get(rule, Caveat.SOFT_LIMIT)
+        return decide(candidate.with_caveat(caveat, is_warning), Evidence.SHOWN)
 
     # Tensors
 
@@ -331,11 +342,29 @@ def _plan(statement: p.Statement, program: p.Program, kernel: p.Kernel) -> _Plan
     narrowings = [
         x.goal(statement.site.position, paths) for x in cut if x.nature is Nature.NARROWING
     ]
+    narrowings += _wrapped_arguments(statement)
     operands = [(x, False) for x in statement.reads] + [(x, True) for x in statement.writes]
     return (
         tuple(x for x in (*narrowings, *goals) if x.condition != 1),
         tuple(x for x in operands if x[0].place.memory == "GM"),
     )
+
+
+def _wrapped_arguments(launch: p.Operation) -> Iterator[Goal]:
+    """A SIMT function is not followed, so nothing else shows that a count lost its top bits."""
+    for name, term in launch.params.items() if "simt" in launch.params else ():
+        if isinstance(term, Node) and term.op is WRAP:
+            value, (bits, is_signed) = ideal(term), term.data[:2]
+            kind = f"{'' if is_signed else 'u'}int{bits}_t"
+            yield Goal(
+                "mem/wraparound",
+                terms.lt(value, 1 << bits - is_signed),
+                f"the SIMT function's `{name.removeprefix('argument ')}` is {{value}}, "
+                f"which does not fit in {kind}",
+                (("value", value),),
+                "have the host choose 64-bit indices for such sizes",
+                is_warning=True,
+            )
 
 
 def _witness(it: StridingInterpreter, causes: Iterable[Term]) -> dict[str, int]:

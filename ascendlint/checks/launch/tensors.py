@@ -8,10 +8,10 @@ from enum import Enum
 from math import prod
 
 from ascendlint.events.program import Kernel
-from ascendlint.findings import Finding
 from ascendlint.launches import Launch, Operand, Port, Signature, Tensor, element_bits
 from ascendlint.machine.footprints import Footprint
 from ascendlint.positions import Site
+from ascendlint.triage import Finding
 
 _ALIGNMENT = 32
 

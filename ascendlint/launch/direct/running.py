@@ -18,6 +18,7 @@ from ascendlint.launch.direct.recording import DirectLaunch, record
 from ascendlint.launch.direct.sources import ProgramSources
 from ascendlint.launch.recorded import add_trace
 from ascendlint.launch.registration import STOPS, why_stopped
+from ascendlint.launch.tapes import locate_tests
 from ascendlint.launches import Acceptance, Call, Origin, Platform
 from ascendlint.specialise import calls, initialisers, overloads, types
 from ascendlint.specialise.concrete import Fault
@@ -74,6 +75,7 @@ class Runner:
         chip = m.given[Chip] = self.chip.on(call.platform)
         call = call._replace(platform=Platform(chip.cores, chip.ub, call.platform.cube_cores))
         self._call, self._found, self._repeats, m.missed = call, [], 0, []
+        locate_tests(call, m.here)
         failed = DirectLaunch(call, Acceptance.REFUSED, position=root.node.position)
         with m.run(_STEPS) as trace:
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 
 from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
@@ -32,7 +33,9 @@ STANDARD = tuple(
     str(_FOLDER / x)
     for x in ("containers.h", "library.h", "platform.h", "graph.h", "sizes.h", "matmul.h")
 )
-FRAMEWORK = tuple(str(_FOLDER / x) for x in ("framework.h", "opbase.h"))
+FRAMEWORK = tuple(
+    os.path.normpath(_FOLDER / x) for x in ("../template_keys.h", "framework.h", "opbase.h")
+)
 
 
 def prelude_defines() -> dict[str, str]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from ascendlint.events import terms
+from ascendlint.events.nodes import LAUNCH_KINDS, WRAP, Node
 from ascendlint.events.regions import Region
+from ascendlint.events.rewrite import variable_set
 from ascendlint.sdk import formulas, operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import high_level, modes, system
 from ascendlint.sdk.operands import Operand
 from ascendlint.specialise.types import IntType, PointerType, QualifiedType
-from ascendlint.specialise.values import Address, Array, Cell, Choice, Object, Pointer, Value
+from ascendlint.specialise.values import Address, Array, Cell, Choice, Int, Object, Pointer, Value
 
 _DEEPEST = 3
 
@@ -102,4 +104,14 @@ def launch_threads(a: Arguments) -> None:
     a.require(
         rules.CAPACITY, terms.le(used, most), message, used, "use smaller tiles or fewer buffers"
     )
-    a.emit("summary", "V", reads, writes, {"simt": 1})
+    a.emit("summary", "V", reads, writes, {"simt": 1, **dict(_narrowed_arguments(a))})
+
+
+def _narrowed_arguments(a: Arguments) -> Iterator[tuple[str, Node]]:
+    """The integers that were computed from the tiling in a type that may not hold them."""
+    for index, argument in enumerate(a.call.arguments):
+        value = argument.value if isinstance(argument, Cell) else argument
+        term = value.term if isinstance(value, Int) else 0
+        is_narrowed = isinstance(term, Node) and term.op is WRAP and term.data[0] == 32
+        if is_narrowed and all(x.kind in LAUNCH_KINDS for x in variable_set(term)):
+            yield f"argument {a.call.text(index)}", cast(Node, term)

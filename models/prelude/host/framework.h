@@ -252,19 +252,6 @@ struct OpDef { OpDef(const char*) {} };
 } // namespace ops
 
 // Template keys. Each parameter is its bits, whether it is encoded by its place in a list, and that list.
-#define ASCENDC_TPL_1_BW 1
-#define ASCENDC_TPL_2_BW 2
-#define ASCENDC_TPL_4_BW 4
-#define ASCENDC_TPL_8_BW 8
-#define ASCENDC_TPL_UI_RANGE 0
-#define ASCENDC_TPL_UI_LIST 1
-#define ASCENDC_TPL_UI_MIX 2
-#define ASCENDC_TPL_AIV_ONLY 0
-#define ASCENDC_TPL_AIC_ONLY 1
-#define ASCENDC_TPL_MIX_AIV_1_0 4
-#define ASCENDC_TPL_MIX_AIC_1_0 5
-#define ASCENDC_TPL_MIX_AIC_1_1 6
-#define ASCENDC_TPL_MIX_AIC_1_2 7
 struct __KeyParameter { uint64_t bits; bool is_listed; std::vector<uint64_t> values; };
 #define ASCENDC_TPL_UINT_DECL(name, bits, ...) __KeyParameter{bits, true, {__VA_ARGS__}}
 #define ASCENDC_TPL_BOOL_DECL(...) __KeyParameter{1}

@@ -1,0 +1,1 @@
+from halving_edits import check  # noqa: F401
