@@ -46,8 +46,7 @@ class Outcome:
 
     def report(self, finding: Finding) -> None:
         """Add a finding, unless its rule has already been reported at its place."""
-        place = (finding.rule, finding.position, finding.severity)
-        if all((f.rule, f.position, f.severity) != place for f in self.findings):
+        if _identity(finding) not in map(_identity, self.findings):
             self.findings.append(finding)
             self.tally(finding.rule).violated += 1
 
@@ -79,6 +78,12 @@ class Outcome:
     def give_up(self, rule: str, position: Position, reason: str) -> None:
         self.undecided.append(decide(Candidate(rule, "", position), Open(reason)))
         self.tally(rule).undecided += 1
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    """One access can be in several races, each of which needs its own fence."""
+    cause = finding.cause if finding.family == "race" else ()
+    return finding.rule, finding.position, finding.severity, cause
 
 
 def call_stack(site: Site) -> tuple[Related, ...]:

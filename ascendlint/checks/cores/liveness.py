@@ -21,10 +21,12 @@ from ascendlint.machine.channels import BACKLOG, IDS
 from ascendlint.machine.run import Fault, Run
 from ascendlint.machine.survey import Survey
 from ascendlint.positions import Site
-from ascendlint.triage import Candidate
+from ascendlint.solver.models import nearest
+from ascendlint.triage import Candidate, Caveat, Evidence
 
 _OWN_KINDS = (Kind.CORE_INDEX, Kind.SUB_CORE, Kind.COMPUTED, Kind.UNKNOWN, Kind.RESULT)
 _MOST_RELATED = 6  # Among more inputs, a search seldom finds what makes two cores' counts agree.
+_MUCH_DATA = 1024  # As a count of rows or tokens, more than any chip has cores.
 _RULES = ("core/deadlock", "core/divergent-barrier", "core/backlog", "core/left-set")
 
 
@@ -78,7 +80,7 @@ class Liveness:
                 return
         runs = self._explore()
         latent = self._judge(runs)
-        if self.has_error:
+        if self.has_error or (not self.flags and self._warn_if_data_parts_cores()):
             return
         if latent and (self.flags or self._divergent() is None):
             reason = "it fails for some inputs, which the host may never send"
@@ -231,6 +233,36 @@ class Liveness:
                 return None
             latent[fault.rule, fault.at.statement] = candidate
         return next(iter(latent.values()), None)
+
+    def _warn_if_data_parts_cores(self) -> bool:
+        """Report a barrier that hangs on some tensor data and not on other, with the same tiling.
+
+        In `if (block >= counts.GetValue(0)) return; SyncAll();` the host cannot choose the number
+        of blocks to match, since it does not see the data.
+        """
+        explorer, index = self.explorer, self.view.core_index
+        if index is None or (apart := self._divergent()) is None:
+            return False
+        barrier, condition = apart
+        about = explorer.survey_of(barrier)
+        read = variables(*self.view.with_carried([condition]))
+        data = [v for v in read if v.kind is Kind.LOADED and v in about.defined and not v.is_real]
+        if not data or not all(self._is_common(about, v) for v in data):
+            return False  # A table with an entry for each core is written for this very launch.
+        paths = (x for s in (barrier, *map(about.defined.get, data)) if s for x in explorer.path(s))
+        if (inputs := explorer.aim([*paths, t.gt(index, 0)], trips=1)) is None:
+            return False
+        explorer.make_room(2)
+        few, many = (
+            explorer.run(inputs | {v: nearest(v, x) for v in data}, blocks=(0, inputs[index]))
+            for x in (1, _MUCH_DATA)
+        )
+        if not (few and many and many.is_whole) or many.faults:
+            return False
+        if fault := few.faults.get(("core/divergent-barrier", barrier)):
+            candidate = fault_candidate(fault, few, self._leavers(fault, few))
+            self.outcome.submit(candidate.with_caveat(Caveat.NEEDS_DATA, True), Evidence.MANIFEST)
+        return fault is not None
 
     def _is_beyond_search(self, fault: Fault, case: Reproducer, is_sequel: bool) -> bool:
         """Whether a search that found no way out would say nothing.

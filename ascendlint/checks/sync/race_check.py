@@ -40,7 +40,7 @@ class RaceCheck(SyncCheck):
         )
         selectors, overlaps = self.refiner.tracking.cyclic, self.refiner.overlaps
         generalisers: dict[Run, Generaliser] = {}
-        reported: set[object] = set()
+        reported: dict[object, list[Pair]] = {}
         tries: Counter[Pair] = Counter()
         for race, run in shown:
             pair = first, second = race.first_touch.access, race.second_touch.access
@@ -50,7 +50,8 @@ class RaceCheck(SyncCheck):
                 self.avoidable.add(pair)
                 continue
             place = (first.pipe, second.pipe, second.statement.site.position)
-            if place in reported or (("event", first.pipe, second.pipe), "") in self.settled:
+            is_told = any(not _are_distinct(pair, other) for other in reported.get(place, ()))
+            if is_told or (("event", first.pipe, second.pipe), "") in self.settled:
                 self.settled.update(self._covered(race, runs))
                 continue
             tries[pair] += 1
@@ -72,7 +73,7 @@ class RaceCheck(SyncCheck):
                 self.kernel, self.about, race, run, [*covered.values()]
             )
             if self._decide(candidate, case, pair):
-                reported.add(place)
+                reported.setdefault(place, []).append(pair)
                 self.settled.update(covered)
 
     def _have_own_cores(self, first: Access, second: Access) -> bool:
@@ -104,7 +105,7 @@ class RaceCheck(SyncCheck):
                 still = races_with_edge(self.kernel, run, first.pipe, second)
                 left = {key: x for key, x in left.items() if key in still}
             found |= {key: x for key, x in others.items() if key not in left}
-        return found
+        return {key: x for key, x in found.items() if not _are_distinct(pair, key)}
 
     def _race_case(self, race: Race, run: Run, is_forced: bool) -> Reproducer:
         """Unless the two are forced to overlap, other sizes may also part them."""
@@ -176,6 +177,18 @@ def _reads_back(race: Race) -> bool:
     write, read = race.first_touch, race.second_touch
     is_load = write.access.is_write and not read.access.is_write
     return is_load and write.span.start == read.span.start
+
+
+def _are_distinct(one: Pair, other: Pair) -> bool:
+    """Whether one access races both with a call before its loop and with another in that loop.
+
+    The loop's entry and its back edge then each lack a fence, and each is usually mended alone.
+    """
+    (a, second), (b, same) = one, other
+    if second is not same or not second.loops:
+        return False
+    loop, is_one_call = second.loops[-1], a.statement.site.position == b.statement.site.position
+    return not is_one_call and (loop in a.loops) != (loop in b.loops)
 
 
 def _covers(race: Race, other: Race) -> bool:

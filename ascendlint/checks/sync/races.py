@@ -164,7 +164,7 @@ def race_candidate(
         _help(kernel, about, race, run),
         tuple(_queue_notes(about, race)),
         repairs=_repairs(kernel, about, first, second),
-        cause=missing_edge(first, second),
+        cause=_early_free(about, race, run) or missing_edge(first, second),
         caveats=frozenset(_caveats(kernel, race, run)),
     )
 
@@ -173,6 +173,25 @@ def missing_edge(first: Access, second: Access) -> tuple[object, ...]:
     """Equal for all the races that one event or barrier, put after the first access, would end."""
     here, *callers = first.whole.site.stack()
     return (second.pipe, here.position, *(site.position for site in callers[:-1][:1]))
+
+
+def _early_free(about: Survey, race: Race, run: Run) -> tuple[object, ...]:
+    """Equal for all the writes to a queue's buffer that was freed while a third pipe read it.
+
+    `FreeTensor` of a VECIN buffer waits for V only, so one fence before it ends all such races.
+    """
+    read, buffer = race.first_touch.access, race.first_touch.span.buffer
+    if read.is_write or buffer < 0 or (held := about.program.buffers[buffer]).queue < 0:
+        return ()
+    queue = about.program.queues[held.queue]
+    between = _steps_between(race, run)
+    is_freed = any(_frees(step.statement, held.queue) for step in between)
+    is_third = read.pipe not in (queue.producer, queue.consumer)
+    return (read.pipe, held.position) if is_freed and is_third else ()
+
+
+def _frees(s: p.Statement | None, queue: int) -> bool:
+    return isinstance(s, p.QueueOp) and (s.action, s.queue) == ("free", queue)
 
 
 def line_of(position: Position, seen_from: Position) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Dim, Region
+from ascendlint.events.rewrite import substitute
 from ascendlint.sdk import chips, operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import address_lists, aliasing, high_level, modes, scratch
@@ -329,8 +330,9 @@ def transpose_lists(a: Arguments) -> None:
             tensor.place == first.place.moved(terms.mul(step, index))
             for index, tensor in enumerate(tensors)
         )
-        # A single repeat starts one stride in.
-        at = terms.ite(terms.eq(repeats, 1), pitch, 0)
+        # A single repeat starts one stride in, so kernels write `repeats == 1 ? 0 : stride`.
+        is_single = terms.eq(repeats, 1)
+        at = terms.ite(is_single, substitute(pitch, {is_single: 1}), 0)
         dims = (Dim(len(tensors), step),) if evenly else ()
         regions = [
             tensor._replace(is_tensor=not a.row.get("register_bits")).region(

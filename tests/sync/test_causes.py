@@ -1,0 +1,102 @@
+"""Each missing fence is one finding, and a fault that tensor data decides is a warning."""
+
+import pytest
+from sync_kernels import BUFFER, FRAME, QUEUE, kernel_of
+
+from ascendlint.engine import analyse_file
+from ascendlint.events.traverse import statements
+from ascendlint.findings import ORDERING_FAMILIES
+from ascendlint.settings import Settings
+
+
+@pytest.fixture
+def faults(tmp_path):
+    def faults(body, kind="AIV_ONLY", **settings):
+        path = tmp_path / "kernel.cpp"
+        path.write_text(FRAME % (kind, body))
+        report = analyse_file(str(path), Settings(arch="2201", **settings))
+        assert not report.faults and not report.units[0].gaps
+        found = (x for x in report.findings if x.family in ORDERING_FAMILIES)
+        return [(x.rule, x.severity.value) for x in found]
+
+    return faults
+
+
+COUNTED = """GlobalTensor<int32_t> counts; counts.SetGlobalBuffer((__gm__ int32_t*)x);
+uint32_t rows = n;
+if (m != 0) { rows = 0; for (uint32_t i = 0; i < m; ++i) rows += counts.GetValue(i); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [
+        ("if (GetBlockIdx() >= rows) return; SyncAll();", [("core/divergent-barrier", "warning")]),
+        ("if (GetBlockIdx() >= n) return; SyncAll();", []),
+        ("if (rows == 1) return; SyncAll();", []),
+        ("if (counts.GetValue(GetBlockIdx()) == 0) return; SyncAll();", []),
+    ],
+)
+def test_tensor_data_decides_which_cores_reach_a_barrier(faults, ending, expected):
+    assert faults(COUNTED + ending, "MIX_AIV_1_0") == expected
+
+
+STORED_FROM_INPUT = """TPipe pipe; TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 1, 512);
+for (uint64_t i = 0; i < n; ++i) {
+    auto t = q.AllocTensor<float>();
+    if (m == 0) {
+        DataCopy(t, src[i * 64], 64);
+    } else {
+        DataCopy(t, src[i * 128], 64);
+    }
+    q.EnQue(t); t = q.DeQue<float>();
+    Abs(t, t, 64); FENCE(V_MTE3);
+    if (m == 0) {
+        DataCopy(dst[i * 64], t, 64);
+    } else {
+        DataCopy(dst[i * 128], t, 64);
+    }
+    %s; q.FreeTensor(t);
+}"""
+
+
+def test_a_buffer_that_is_freed_while_a_third_pipe_reads_it_is_one_finding(faults):
+    assert faults(STORED_FROM_INPUT % "") == [("race/write-after-read", "error")]
+    assert faults(STORED_FROM_INPUT % "FENCE(MTE3_V)") == []
+
+
+REFILLED = """DataCopy(dst, ub, 64); %s;
+for (uint64_t i = 1; i < n; ++i) {
+    Duplicate(ub, float(i), 64); FENCE(V_MTE3);
+    DataCopy(dst[i * 64], ub, 64); %s;
+}"""
+
+
+@pytest.mark.parametrize("entry", ["", "FENCE(MTE3_V)"])
+@pytest.mark.parametrize("back_edge", ["", "FENCE(MTE3_V)"])
+def test_the_entry_and_the_back_edge_of_a_loop_each_need_a_fence(faults, entry, back_edge):
+    missing = [entry, back_edge].count("")
+    found = faults(BUFFER + REFILLED % (entry, back_edge))
+    assert found == [("race/write-after-read", "error")] * missing
+
+
+def test_a_row_that_data_skips_leaves_its_tensor_enqueued(faults):
+    body = """GlobalTensor<int32_t> counts; counts.SetGlobalBuffer((__gm__ int32_t*)x);
+    load(0);
+    for (uint64_t i = 0; i <= n; ++i) {
+        if (counts.GetValue(i) == 0) continue;
+        store(i);
+        if (i < n) load(i + 1);
+    }"""
+    assert faults(QUEUE % 1 + body) == [("queue/never-dequeued", "warning")]
+
+
+def test_a_transpose_whose_single_repeat_has_no_stride_starts_at_its_first_address(tmp_path):
+    body = """TransDataTo5HDParams p; p.repeatTimes = n;
+    p.srcRepStride = p.repeatTimes == 1 ? 0 : 16;
+    uint64_t to[16], from[16];
+    for (int i = 0; i < 16; ++i) { from[i] = ub[i * 8].GetPhyAddr(); to[i] = from[i] + 2048; }
+    TransDataTo5HD<float>(to, from, p);"""
+    (program,) = kernel_of(tmp_path, BUFFER + body).programs
+    (call,) = (s for s in statements(program.body) if getattr(s, "name", "") == "TransDataTo5HD")
+    assert {region.place.address for region in call.reads} == {0}
