@@ -187,7 +187,7 @@ def _early_free(about: Survey, race: Race, run: Run) -> tuple[object, ...]:
     between = _steps_between(race, run)
     is_freed = any(_frees(step.statement, held.queue) for step in between)
     is_third = read.pipe not in (queue.producer, queue.consumer)
-    return (read.pipe, held.position) if is_freed and is_third else ()
+    return (read.pipe, queue) if is_freed and is_third else ()
 
 
 def _frees(s: p.Statement | None, queue: int) -> bool:
