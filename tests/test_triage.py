@@ -1,10 +1,12 @@
 """The table of verdicts, the order of obligations, and the way from a rule's id to its check."""
 
+import ast
 import re
 from pathlib import Path
 
 import pytest
 
+import ascendlint
 from ascendlint import checks
 from ascendlint.checks.registry import CHECKS, checks_of
 from ascendlint.positions import Position
@@ -64,3 +66,12 @@ def test_a_check_is_registered_for_every_rule_that_it_names(check):
     texts = "".join(file.read_text(encoding="utf-8") for file in files)
     named = set(re.findall(r'"([\w/-]+)"', texts)).intersection(rule_ids())
     assert callable(check.function) and all(map(check.reports, named))
+
+
+@pytest.mark.parametrize("package", ["analysis", "checks", "engine", "launch", "machine"])
+def test_only_triage_makes_a_severity_or_an_obligation(package):
+    """The import contract cannot say this of `engine`, which imports `findings` for its reports."""
+    for path in (Path(ascendlint.__file__).parent / package).rglob("*.py"):
+        for call in (x for x in ast.walk(ast.parse(path.read_bytes())) if isinstance(x, ast.Call)):
+            assert getattr(call.func, "id", "") not in ("Finding", "Obligation", "Undecided"), path
+            assert "severity" not in [keyword.arg for keyword in call.keywords], path

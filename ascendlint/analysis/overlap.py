@@ -309,7 +309,7 @@ class Overlaps:
         return self.is_open_to_host(distance) and self.solver.proves(t.ne(distance, 0), sizes, 0)
 
     def has_free_result(self, *of: Term) -> bool:
-        """Whether the solver may give part of them a value that the kernel never computes."""
+        """Whether they hold a carried variable or a function, which the solver leaves free."""
         return any(
             x.op is FUNC or (isinstance(x, Var) and x.name.rstrip("'") in self._carried)
             for x in walk(of)
@@ -326,7 +326,7 @@ class Overlaps:
         return self._changes[loop, "any"], self._changes[loop, "next"]
 
     def _may_differ(self, cases: list[Term]) -> bool:
-        """Whether the host has any say in it."""
+        """Whether an unstated input enters the conditions that would keep two accesses apart."""
         return self.is_open_to_host(*cases, *self.behind(*cases))
 
     def _earlier(self, about: Survey, loop: p.Loop | None) -> Substitution:
@@ -429,7 +429,7 @@ def _grown_by(part: Node) -> Var | None:
 
 
 def _never_falls(part: Node, grown: Var) -> bool:
-    """Whether it is that input, times counts."""
+    """Whether the part is that input times factors that are never negative."""
     rest = [x for x in t.factors(part) if _grown_by(x) is not grown]
     return all(x.lo >= 0 and grown not in variable_set(x) for x in rest)
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from ascendlint.analysis.clauses import Clause
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
-from ascendlint.findings import Finding, Obligation, Related, Severity, Tally, Undecided
+from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
 from ascendlint.positions import Position, Site
 from ascendlint.records import record
-from ascendlint.triage import Avoidable, Candidate, Evidence, Open, decide
+from ascendlint.triage import Avoidable, Candidate, Evidence, Open, decide, is_error
 
 NEVER_SENT = "the tiling function goes on avoiding the inputs that lead here"
 
@@ -52,7 +52,7 @@ class Outcome:
 
     @property
     def errors(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.severity is Severity.ERROR]
+        return [finding for finding in self.findings if is_error(finding)]
 
     def submit(self, candidate: Candidate, evidence: Evidence) -> None:
         """A fault that is to be reported. `triage` says how severely."""

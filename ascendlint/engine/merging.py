@@ -9,14 +9,22 @@ from itertools import chain
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.pairs import Defect, defect_of
 from ascendlint.engine.variants import Variant
-from ascendlint.findings import Finding, Obligation, Related, Severity, Tally, UnitReport
+from ascendlint.findings import Finding, Obligation, Related, Tally, UnitReport
 from ascendlint.settings import Settings
-from ascendlint.triage import Avoidable, Candidate, Caveat, as_warning, decide, with_caveat
+from ascendlint.triage import (
+    Avoidable,
+    Candidate,
+    Caveat,
+    as_warning,
+    decide,
+    is_error,
+    with_caveat,
+)
 from ascendlint.triage.ranking import ranked
 
 
 def _weight(findings: list[Finding]) -> tuple[bool, bool]:
-    errors = any(finding.severity is Severity.ERROR for finding in findings)
+    errors = any(map(is_error, findings))
     return errors, any(finding.witness is not None for finding in findings)
 
 

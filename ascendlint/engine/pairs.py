@@ -15,9 +15,9 @@ from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.exploration import Explorer
 from ascendlint.engine.variants import Variant
-from ascendlint.findings import Finding, Severity
+from ascendlint.findings import Finding
 from ascendlint.positions import Position
-from ascendlint.triage import Candidate
+from ascendlint.triage import Candidate, is_error
 
 Defect = tuple[str, Position]
 _PARTNERS_TRIED = 8
@@ -67,7 +67,7 @@ class Pairs:
         return (f for outcome in self._checker.outcomes.values() for f in outcome.findings)
 
     def _errors(self) -> set[Defect]:
-        return {defect_of(f) for f in self._findings() if f.severity is Severity.ERROR}
+        return {defect_of(f) for f in self._findings() if is_error(f)}
 
     def replace_unsent(self) -> None:
         """A row that has a fault under a key which is never sent is checked under another key."""

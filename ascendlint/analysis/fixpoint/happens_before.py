@@ -66,7 +66,7 @@ class Instances:
         self._of_kind: dict[Any, tuple[Access, int]] = {}
 
     def make(self, access: Access, pieces: tuple[Node, ...], values: tuple[Term, ...]) -> Instance:
-        """The instance; and with it the same in its queue's other slots, to which a turn leads."""
+        """The instance for these values. In a queue, one is also made for each other slot."""
         symmetry, place = self.symmetry, access.region.place
         known = {x: v for x, v in zip(pieces, values, strict=True) if isinstance(v, int)}
         steady = {x: v for x, v in known.items() if not symmetry.turns(x)}
@@ -263,7 +263,7 @@ class Unseen:
         return found
 
     def join(self, other: Unseen) -> bool:
-        """Add what the other has not seen. Whether that was anything."""
+        """Add the accesses that the other state has yet to see, and say whether any were new."""
         if self.pipes == other.pipes and self.settle() == other.settle():
             return False
         mine, theirs = self._anywhere(), other._anywhere()

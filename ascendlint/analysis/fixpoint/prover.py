@@ -3,7 +3,7 @@
 A state is the ledger of flags, ids and queues, the few values that select them, the conditions
 known to hold, and the accesses that each pipe has yet to see. States with the same ledger and
 values are merged; others never are, so a guard stays tied to the flag that it guards. What is left
-are *suspects*: calls that may be misused, and pairs of accesses that nothing may order. With none,
+are *doubts*: calls that may be misused, and pairs of accesses that nothing may order. With none,
 the program is proved.
 """
 
@@ -152,7 +152,7 @@ class Prover(Transfer):
 
     @property
     def _keeps_apart(self) -> bool:
-        """A careful run that is getting long goes on with fewer states."""
+        """Whether states that differ only in their facts stay apart. That ends as steps run low."""
         return self.careful and self.spent < self.budget // 4
 
     def _telling(self, facts: Facts, place: int) -> Facts:
@@ -187,7 +187,7 @@ class Prover(Transfer):
         return states
 
     def _ends_loop(self, s: p.Statement) -> bool:
-        """Whether a back edge may follow it, for which values that last until its end are used."""
+        """Whether it is the last statement of a loop, so that the next trip may use its values."""
         end = self.survey.end
         guards = self.survey.guards[s]
         return any(isinstance(g.statement, p.Loop) and end[g.statement] == end[s] for g in guards)

@@ -124,7 +124,7 @@ class Refiner:
         return self._questions(finest if proof.gave_up else proof)
 
     def _coarser(self, proof: Proof) -> Proof:
-        """The coarsest grain comes first: where that has too many states, the usual one has."""
+        """Retry at coarser grains. If the coarsest has too many states, no other need be tried."""
         finest, self.tracking = self.tracking, Tracking(self.about, Grain.COARSE)
         if self.tracking.follows_as(finest):
             return proof
@@ -166,7 +166,7 @@ class Refiner:
     def with_loops_entered(
         self, before: ProofResult
     ) -> tuple[ProofResult, list[p.Loop | p.If]] | None:
-        """The same, if the host sees to it that certain loops are never empty."""
+        """A better proof that assumes that certain loops run at least once, with those loops."""
         loops = [
             loop
             for loop in before.proof.skipped
@@ -197,7 +197,7 @@ class Refiner:
         return {loop for x in scalar for loop in x.loops} if self.kernel.auto_sync else set()
 
     def _may_help(self, loop: p.Loop | p.If, before: ProofResult) -> bool:
-        """What runs only after every race can order none of them."""
+        """Whether entering it could settle a doubt. A loop after every racing access cannot."""
         if before.proof.faults or not before.is_whole:
             return True
         order = self.about.order

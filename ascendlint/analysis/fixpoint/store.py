@@ -193,7 +193,7 @@ class Store:
         return product % size
 
     def missing(self, term: Term) -> Entry | None:
-        """Something with few values that stands between the term and a constant."""
+        """What to split on so that the term becomes a constant: for `i % 2`, the parity of i."""
         if not isinstance(term, Node) or isinstance(self.of(term), int):
             return None
         if size := ring_size(term):

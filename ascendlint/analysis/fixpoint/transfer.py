@@ -300,7 +300,7 @@ class Transfer:
         return ways
 
     def _wait_in_vain(self, state: book.State, event: book.Event, id: int) -> None:
-        """It hangs. If its set was lost in an earlier one, the rest is checked as if it was not."""
+        """A wait with no set hangs. If a double set lost that set, go on as if it had not."""
         key = ("flag", *event, id)
         self.fault("flag/never-set", key)
         faults = self.proof.faults.items()

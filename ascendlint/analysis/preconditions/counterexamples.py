@@ -56,7 +56,7 @@ def _course(survey: Survey, loop: Loop) -> list[Term]:
 
 @memoised
 def _ties(loop: Loop) -> list[Term]:
-    """Products, since the variable would cancel out of a difference."""
+    """Each carried variable times its first and its next value: terms that mention both."""
     whole = [c for c in loop.carried if not c.variable.is_real]
     return [t.mul(c.variable, x) for c in whole for x in (c.first, c.next)]
 

@@ -60,7 +60,7 @@ class Necessity:
         return self._allows([*self.reached, *(x for x in busy if x != 0)], 0)
 
     def seems_easy(self) -> bool:
-        """Whether it can pass in a later iteration. If no condition is known, that must do."""
+        """Whether the goal can hold in a later trip: `is_easy`, for want of a known condition."""
         used = variable_set(self.passes)
         later = [t.ge(loop.index, 1) for loop in self.scope.loops if loop.index in used]
         around = relevant([*self.reached, *later, *self.given], self.passes)
@@ -143,7 +143,7 @@ class Necessity:
         return _NOT_NESTED if is_nested and rules_out(busy) else None
 
     def _ever_more(self, own: list[Term], witness: Model | None) -> Iterator[list[Term]]:
-        """Ever more of what a safe launch keeps: the fewer the conditions, the easier the proof."""
+        """Conditions that every safe launch keeps: first a few, which are quick to refute."""
         if self._on_this_core is None:
             fails = t.all_of([*self.reached, t.negate(self.passes)])
             stepped = stepwise(self.survey, self.scope, fails)

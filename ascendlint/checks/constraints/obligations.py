@@ -38,7 +38,7 @@ class Detail(Enum):
 
 @memoised
 def _witnessed() -> dict[tuple[str, Position], Survey]:
-    """By rule and place, the one variant for whose obligation a witness is sought."""
+    """By rule and place, the variant that first had this obligation. Only it gets a witness."""
     return {}
 
 

@@ -163,7 +163,7 @@ class _Shortening:
         return [Clause(tuple(tidy), x) for x in self._as_bounds(condition) or [condition]]
 
     def _only_says_there_is_work(self, guard: Term, clause: Clause) -> bool:
-        """`tiles >= 1` and the like. A launch with nothing to do may as well keep a limit too."""
+        """Whether a guard is like `tiles >= 1`. It can go, since an idle launch keeps the limit."""
         if guard in self.tests or not Model(default=0)(clause.condition):
             return False
         return all(Model(default=size)(guard) for size in (1, 64, 4096))

@@ -151,7 +151,7 @@ class Liveness:
         )
 
     def _is_always(self, s: p.Statement, term: Term) -> bool:
-        """Whether it cannot make blocks differ at a call that involves them all."""
+        """Whether this term is the same on all blocks, or the call involves only its own block."""
         if isinstance(s, p.CrossFlag) and (s.mode if s.action == "set" else not self._hears_all(s)):
             return True
         return term in self.view.scopes[s].facts and self.explorer.solver.proves(

@@ -23,7 +23,6 @@ from ascendlint.solver import Solver
 _BUDGET, _DEEP_BUDGET = 400_000, 200_000_000
 _SOLVER_BUDGET, _DEEP_SOLVER_BUDGET = 150_000, 10_000_000
 _TILINGS, _DEEP_TILINGS = 4, 24
-_MOST_UNSTATED = 8  # With more free inputs, a guess is hardly ever a tiling that the host sends.
 _INDEPENDENT = 2  # So few inputs have no relation that the chosen tilings could all have missed.
 _NAMED = 3  # Tilings that a note spells out.
 _UNSTATED = "the tiling is not stated; give it with --tiling or `assume`"
@@ -66,11 +65,12 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         family or settings.deep or (len(free) <= _INDEPENDENT and triage.may_leave_holes(view))
     ):
         return
-    # A host can tell which tilings are real, so `judge_launch` verifies such a kernel.
-    if not (settings.deep and kernel.can_send and len(free) > _INDEPENDENT):
-        _try_tilings(kernel, settings, outcome, family, len(free))
+    # With more inputs a guess is hardly ever a tiling that the host sends. `verify` guesses even
+    # so, unless it can take launches from a host (`judge_launch`).
+    if len(free) <= _INDEPENDENT or (settings.deep and not kernel.can_send):
+        _try_tilings(kernel, settings, outcome, family)
     elif family:
-        outcome.give_up(family, kernel.position, _ONLY_LAUNCHES)
+        outcome.give_up(family, kernel.position, _ONLY_LAUNCHES if kernel.can_send else _UNSTATED)
     if settings.deep:
         from ascendlint.checks.data import clearing, lemmas
 
@@ -79,22 +79,16 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         outcome.notes += [f"proved for all shapes: {claim}" for claim in claims]
 
 
-def _try_tilings(
-    kernel: Kernel, settings: Settings, outcome: Outcome, family: str, free: int
-) -> None:
+def _try_tilings(kernel: Kernel, settings: Settings, outcome: Outcome, family: str) -> None:
     view, contracts = survey(kernel), contracts_of(kernel)
-    is_guess = free > _INDEPENDENT and not settings.deep  # It can then raise no alarm.
-    if is_guess and (free > _MOST_UNSTATED or outcome.effort < 1):
-        outcome.give_up(family, kernel.position, _ONLY_LAUNCHES if kernel.can_send else _UNSTATED)
-        return
     from ascendlint.checks.data import tilings
     from ascendlint.checks.data.trial import Setup, attempt
 
-    effort = 1.0 if settings.deep else 0.1 if is_guess else outcome.effort
+    effort = 1.0 if settings.deep else outcome.effort
     budget = _DEEP_BUDGET if settings.deep else int(_BUDGET * effort * (5 if contracts else 1))
     solver = Solver(_DEEP_SOLVER_BUDGET if settings.deep else int(_SOLVER_BUDGET * effort))
     promises = [condition for condition, _ in outcome.promises]
-    most = _DEEP_TILINGS if settings.deep else 1 if is_guess else _TILINGS
+    most = _DEEP_TILINGS if settings.deep else _TILINGS
     trials: list[Trial] = []
     for tiling in tilings.choose(view, promises, most, solver):
         if progress.listener is not None:

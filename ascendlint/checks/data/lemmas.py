@@ -198,7 +198,7 @@ def _stays_inside(
 
 
 def _is_power_of_two(tree: _Tree) -> bool:
-    """Whatever number of chunks it is computed from."""
+    """Whether the outer loop's count of steps is a power of two, for any number of chunks."""
     end = _end(tree)
     counts = [x for x in walk([end or 0]) if x.op is n.FUNC and x.data == "clz"]
     if end is None or len(counts) != 1:

@@ -93,7 +93,7 @@ def pairs_once(results: Results) -> Fault | None:
         if live is None or not live.any() or batch.start in absorbed:
             continue
         node = batch.start + int(live.argmax())
-        steps = {}  # A whole step that is repeated is taken to be meant.
+        steps = {}  # By its operands, so that a step which is repeated whole counts once.
         for row, column in chain(graph, node):
             a, b = graph.children(row), graph.children(column)
             product = next(p for p in results.products if p.lines[0][0] <= row <= p.lines[0][-1])

@@ -118,7 +118,7 @@ class ProgramCheck(MisuseCheck, RaceCheck):
         )
 
     def _was_kept_apart(self, pair: Pair, verdict: OverlapResult) -> bool:
-        """Where the solver gave no answer, a run can show that the host has a choice."""
+        """Whether a run had both accesses and no overlap, where the solver could not tell."""
         if verdict.overlap is not Overlap.OPEN or not verdict.is_exact:
             return False
         if pair in self.kept_apart:

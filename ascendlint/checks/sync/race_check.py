@@ -51,7 +51,9 @@ class RaceCheck(SyncCheck):
                 continue
             place = (first.pipe, second.pipe, second.statement.site.position)
             is_told = any(not _are_distinct(pair, other) for other in reported.get(place, ()))
-            if is_told or (("event", first.pipe, second.pipe), "") in self.settled:
+            # A misused event or mutex that was meant to order the two explains the race.
+            misuses = {(("event", first.pipe, second.pipe), ""), (("mutex",), "")}
+            if is_told or not misuses.isdisjoint(self.settled):
                 self.settled.update(self._covered(race, runs))
                 continue
             tries[pair] += 1
