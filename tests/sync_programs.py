@@ -31,7 +31,7 @@ class Generator:
         body = [p.PipeOp(self.site(), "create")]
         for _ in range(self.random.choice((1, 1, 2))):
             idioms = (self.primed, self.guarded, self.queued, self.toggled, self.loose, self.locked)
-            body += self.random.choice(idioms)()
+            body += self.random.choice((*idioms, self.counted))()
         program = p.Program("aiv", self.spoiled(body), tuple(self.buffers), tuple(self.queues))
         target = sdk.load_target(self.random.choice(("2201", "3510")))
         auto_sync = self.random.random() < 0.5
@@ -152,6 +152,28 @@ class Generator:
         primes = [p.SetFlag(self.site(), b, a, id) for id in range(2)]
         loop = self.loop(self.inputs[0], build, carried)
         return [*primes, loop, *(p.WaitFlag(self.site(), b, a, id) for id in range(2))]
+
+    def counted(self):
+        """A `uint8_t` counter that is about to wrap picks the id, which may be past the last."""
+        (a, b), depth = self.random.sample(PIPES, 2), self.random.choice((2, 2, 3))
+        start, first_id = self.random.choice((0, 253, 254, 255)), self.random.choice((0, 0, 0, 7))
+        ring = self.buffer(depth)
+        counter = variable("counter", Kind.LOOP, 0, 255, serial=next(self.numbers))
+        is_carried, total = self.random.random() < 0.5, self.inputs[0]
+
+        def build(i):
+            side = t.mod(counter if is_carried else t.wrap(t.add(i, start), 8, False), depth)
+            wait, signal = (
+                x(self.site(), b, a, t.add(side, first_id)) for x in (p.WaitFlag, p.SetFlag)
+            )
+            return [
+                p.If(self.site(), t.ge(i, depth), (wait,)),
+                *self.hand_over(a, b, ring.moved(t.mul(side, TILE))),
+                p.If(self.site(), t.lt(t.add(i, depth), total), (signal,)),
+            ]
+
+        carried = (p.Carried(counter, start, t.wrap(t.add(counter, 1), 8, False)),)
+        return [self.loop(total, build, lambda i: carried * is_carried)]
 
     def queued(self):
         (a, b), slots = (

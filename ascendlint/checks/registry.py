@@ -44,7 +44,7 @@ CHECKS: Final = (
     Check("sync", "race/*-after-* race/missing-barrier flag/* queue/*"),
     Check("cores", "core/*"),
     Check("endless", "mem/endless-loop"),
-    Check("state", "race/matmul flag/unit-flag core/cache core/race mem/scratch pad/accumulator"),
+    Check("state", "race/matmul flag/unit-flag core/* mem/scratch pad/accumulator"),
     Check("manifest", "race/* flag/* queue/* core/* copy/* mem/*"),
     Check("vf", "vf/*"),
     Check("advice", "perf/* style/*"),

@@ -13,7 +13,6 @@ TERM = 32  # A term that no earlier program had. It also holds most of a kilobyt
 STATEMENT = 600  # Checking one statement of an event program, at the least.
 SOURCE_FILE = 300  # Preprocessing a file again, with other definitions.
 DECLARATION = 4  # Entering a declaration into a new translation.
-FULL_CHECK = 4_000_000  # What the checks of a large variant take at full effort.
 CALL = 3_000  # Putting a call through the host, beside its steps.
 PROGRAM = 150_000  # Reading and running a `main`.
 CANDIDATE = 30  # Considering a variant.
@@ -45,8 +44,3 @@ class Budget:
         ample, usual = max(self.ample - self.spent // 2, 0), max(self.usual - self.spent // 2, 0)
         most = max(min(self.most, self.most * 3 // 2 - self.spent), self.most // 4)
         return Budget(ample // entries, usual // entries, most // entries)
-
-    def effort(self, waiting: int) -> float:
-        """The share of their usual limits that the checks get while so many variants wait."""
-        share = max(self.most // 7 - self.spent, 0) / max(waiting, 1) / FULL_CHECK
-        return min(1.0, max(0.1, share))

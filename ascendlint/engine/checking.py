@@ -18,6 +18,10 @@ from ascendlint.events.nodes import Term
 from ascendlint.events.program import CanSend
 from ascendlint.project.dtypes import Row
 
+# The share of their limits that the checks get. It is the same for each variant, so that no verdict
+# depends on what another key has cost.
+_USUAL_EFFORT = 0.3
+
 
 class Checker:
     def __init__(self, explored: Explored, reader: Reader) -> None:
@@ -26,6 +30,8 @@ class Checker:
         self.is_starved = False
         self._reader = reader
         self._budget = reader.budget
+        is_thorough = reader.settings.deep or reader.states_tilings
+        self._effort = 1.0 if is_thorough else _USUAL_EFFORT
         self._by_program: dict[Hashable, Outcome] = {}
 
     def check_all(self, variants: list[Assembled]) -> None:
@@ -48,17 +54,17 @@ class Checker:
         for built in rest:
             limit = spending.usual if built.variant in wanted else spending.ample
             if spending.spent < limit or built.fingerprint() in self._by_program:
-                self.check(built, spending.effort(2))
+                self.check(built)
 
     def _check_each(self, variants: list[Assembled]) -> None:
         """Check variants without which the kernel is not complete."""
         spending = self._budget
         limit = spending.limit(self.explored.has_gaps)
-        for done, built in enumerate(variants):
+        for built in variants:
             if self.outcomes and spending.spent > limit:
                 self.is_starved = True
                 break
-            self.check(built, spending.effort(len(variants) - done))
+            self.check(built)
 
     def _can_send(self, variant: Variant, defines: Row, conditions: Sequence[Term]) -> bool:
         """The host is not read until a fault makes it matter."""
@@ -75,7 +81,7 @@ class Checker:
         """Whether the host may send its key with its data types."""
         return self.with_its_types(variant)(())
 
-    def check(self, built: Assembled, effort: float) -> Outcome | None:
+    def check(self, built: Assembled) -> Outcome | None:
         if built.variant not in self.outcomes:
             fingerprint = built.fingerprint()
             own = (fingerprint, built.variant.choice_description)
@@ -89,7 +95,7 @@ class Checker:
                 terms_before = len(nodes.TABLE)
                 try:
                     settings = replace(self._reader.settings, overlay=self._reader.sources)
-                    outcome = checks.check_kernel(built.kernel, settings, effort)
+                    outcome = checks.check_kernel(built.kernel, settings, self._effort)
                 except Exception as error:
                     self.explored.fault(error)
                     return None

@@ -31,7 +31,6 @@ _FOR_ANY_TYPE = (
 _SIZED = ("copy/", "mem/", "vf/", "pad/")  # Faults that come and go with the size of an element.
 _ROWS_FOR_ORDER = 2  # The others seldom do, so fewer data types are tried for them.
 _LARGE = 400  # And none for a program of so many statements.
-_EFFORT = 0.25
 _TURNS_WITH_STEPS = 2
 _WIDESPREAD = 6  # A defect in more variants than this, and in most, is not one of pairing.
 
@@ -79,7 +78,7 @@ class Pairs:
                 if not any(map(checker.can_launch, same)):
                     others = self._explorer.same_row(self._explored, variant)
                     sent = filter(checker.can_launch, islice(others, _ROWS_ASKED))
-                    self._any_clean(sent, set(), 1.0)
+                    self._any_clean(sent, set())
 
     def leave_mistyped_to_host(self) -> None:
         """The tiling function may choose a mode by the data type, so that no launch has an error.
@@ -181,9 +180,7 @@ class Pairs:
                 lost -= built.reach
         return not lost
 
-    def _any_clean(
-        self, candidates: Iterator[Variant], defects: set[Defect], effort: float = _EFFORT
-    ) -> bool:
+    def _any_clean(self, candidates: Iterator[Variant], defects: set[Defect]) -> bool:
         """Whether one of the first few lacks these defects. Listing them can be costly too."""
         spending = self._explorer.reader.budget
         for _ in range(_PARTNERS_TRIED):
@@ -191,7 +188,7 @@ class Pairs:
                 break
             built = self._explorer.build(self._explored, variant)
             if built and built.has_work and not built.refusal:
-                outcome = self._checker.check(built, effort)
+                outcome = self._checker.check(built)
                 if outcome and _lacks(outcome, defects):
                     return True
         return False

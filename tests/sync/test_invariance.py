@@ -101,6 +101,21 @@ def test_tensors_that_are_declared_to_overlap_are_no_obligation(unit, address, i
     assert not [x for x in report.units[0].obligations if x.rule.startswith("race")]
 
 
+@pytest.mark.parametrize(
+    ("second", "is_warned"),
+    [
+        ("b.GetWithOffset<float>(512, 1024)", True),
+        ("b.GetWithOffset<float>(512, 2048)", False),
+        ("a[256]", False),
+    ],
+)
+def test_views_that_are_declared_to_overlap_are_no_obligation(unit, second, is_warned):
+    body = f"""auto a = b.GetWithOffset<float>(512, 0), c = {second};
+    DataCopy(a, src, n); Duplicate(c, 0.0f, n); PipeBarrier<PIPE_ALL>(); DataCopy(dst, a, n);"""
+    report = unit(FRAME % ("AIV_ONLY", BUFFER + body))
+    assert verdict(report) == [("race/write-after-write", "warning")] * is_warned
+
+
 def test_a_reported_race_is_not_also_an_obligation(unit):
     body = """auto h = b.Get<half>();
     for (uint32_t i = 0; i < m; ++i) {

@@ -13,10 +13,13 @@ from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
 OVERLAP_STEPS = 300_000
+LEAST_SEARCH = 0.4  # A run of several cores that is cut short shows nothing.
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
-    explorer = Explorer(kernel, outcome.effort * 0.6, [term for term, _ in outcome.promises])
+    explorer = Explorer(
+        kernel, max(outcome.effort * 0.6, LEAST_SEARCH), [term for term, _ in outcome.promises]
+    )
     overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
     known = len(outcome.errors)
     check_calls(kernel, outcome)

@@ -84,9 +84,8 @@ def _try_tilings(kernel: Kernel, settings: Settings, outcome: Outcome, family: s
     from ascendlint.checks.data import tilings
     from ascendlint.checks.data.trial import Setup, attempt
 
-    effort = 1.0 if settings.deep else outcome.effort
-    budget = _DEEP_BUDGET if settings.deep else int(_BUDGET * effort * (5 if contracts else 1))
-    solver = Solver(_DEEP_SOLVER_BUDGET if settings.deep else int(_SOLVER_BUDGET * effort))
+    budget = _DEEP_BUDGET if settings.deep else _BUDGET * (5 if contracts else 1)
+    solver = Solver(_DEEP_SOLVER_BUDGET if settings.deep else _SOLVER_BUDGET)
     promises = [condition for condition, _ in outcome.promises]
     most = _DEEP_TILINGS if settings.deep else _TILINGS
     trials: list[Trial] = []

@@ -13,7 +13,7 @@ from ascendlint.solver import Solver
 
 OVERLAP_STEPS = 700_000
 # A proof or a witness that is cut short is worth nothing, so these shrink less than other limits.
-LEAST_SEARCH, LEAST_OVERLAP = 0.4, 0.3
+LEAST_SEARCH, LEAST_OVERLAP = 0.6, 0.3
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:

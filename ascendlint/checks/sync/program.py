@@ -13,6 +13,8 @@ from ascendlint.checks.sync.ids import check_ids
 from ascendlint.checks.sync.misuse_check import MisuseCheck
 from ascendlint.checks.sync.race_check import RaceCheck
 from ascendlint.events import program as p
+from ascendlint.events.regions import Region
+from ascendlint.events.terms import linear
 from ascendlint.machine.run import Run
 from ascendlint.machine.survey import Access
 from ascendlint.positions import Position
@@ -184,14 +186,20 @@ class ProgramCheck(MisuseCheck, RaceCheck):
         The host could keep them apart only by leaving part of a tensor unused. A tensor that is
         declared up to the end of its memory, or past it, says nothing about its use.
         """
-        a, b = first.region.place, second.region.place
-        memory = self.kernel.target.memories.get(a.memory)
-        ranges = sorted(
-            (x.base, x.base + x.size)
-            for x in (a, b)
-            if isinstance(x.base, int) and isinstance(x.size, int) and x.size > 0
-        )
-        if a.memory == "GM" or memory is None or len(ranges) < 2:
+        memory = self.kernel.target.memories.get(first.region.place.memory)
+        ranges = sorted(filter(None, (_declared(x.region) for x in (first, second))))
+        if memory is None or len(ranges) < 2 or (first.region.end < 0) != (second.region.end < 0):
             return False
         (start, end), (other_start, other_end) = ranges
-        return start < other_start < end and max(end, other_end) < memory.usable
+        is_one_view = first.region.end == second.region.end >= 0
+        is_bounded = max(end, other_end) < memory.usable
+        return start < other_start < end and is_bounded and not is_one_view
+
+
+def _declared(region: Region) -> tuple[int, int] | None:
+    """The fixed bytes that its tensor is said to have, by `GetWithOffset` or by its constructor."""
+    place = region.place
+    start, size = (0, place.size) if region.end == -1 else (linear(place.offset)[0], region.end)
+    if isinstance(place.base, int) and isinstance(size, int) and start < size:
+        return place.base + start, place.base + size
+    return None
