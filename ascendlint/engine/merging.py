@@ -85,6 +85,9 @@ def merge(
     """Fill in the unit's verdicts, and return its findings."""
     distinct: dict[int, tuple[Variant, Outcome]] = {}
     excluded: list[Obligation] = []
+    # A key and a row of types that the host was seen to send together need no excuse.
+    ran = (outcomes[variant] for variant in launched.executed if variant in outcomes)
+    avoidable = avoidable - {defect_of(f) for outcome in ran for f in outcome.findings}
     for variant, outcome in outcomes.items():
         excused = [f for f in outcome.findings if defect_of(f) in avoidable]
         excluded += [_pair_obligation(variant, finding) for finding in excused[:1]]

@@ -34,7 +34,7 @@ from ascendlint.solver.search import Search
 
 REPLAY_STEPS = 110_000  # For all the runs of one kernel.
 ONE_RUN = 24_000
-SEARCH_STEPS = 700_000
+SEARCH_STEPS = 1_150_000
 TRIPS = (2, 3, 1)  # What loops are asked to do, in the order of trying.
 _SLACK = 3  # How many more trips than that are tolerated.
 _MOVES = 12

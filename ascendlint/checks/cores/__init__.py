@@ -13,7 +13,7 @@ from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
 OVERLAP_STEPS = 300_000
-LEAST_SEARCH = 0.4  # A run of several cores that is cut short shows nothing.
+LEAST_SEARCH = 0.35  # A run of several cores that is cut short shows nothing.
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
