@@ -26,7 +26,7 @@ from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
 from ascendlint.project.operators import Operator
-from ascendlint.triage import ORDERING_FAMILIES, Caveat, is_error, with_caveat
+from ascendlint.triage import ORDERING_FAMILIES, Caveat, Finding, is_error, with_caveat
 
 _DATA = ("pad", "reduce", "mx")
 _DEEP_REPEATS = 16  # The launches that `verify` follows although they reach no new code.
@@ -163,7 +163,7 @@ class Launcher:
             sweep, proof = trial.sweep, proofs.get(subject.variants[trial])
             if sweep is None or left <= 0:
                 continue
-            if any(map(is_error, trial.faults)) or _is_ordered(proof):
+            if any(map(_may_cause_races, trial.faults)) or _is_ordered(proof):
                 continue
             if sweep.arms <= seen and seen and sweep.suspect_block is None:
                 continue
@@ -267,6 +267,11 @@ def _most_telling(trial: Trial) -> tuple[bool, int, int]:
     sweep = trial.sweep
     is_quiet = sweep is None or sweep.suspect_block is None
     return is_quiet, -len(sweep.arms if sweep else ()), shapes.elements_in(trial.launch.call)
+
+
+def _may_cause_races(fault: Finding) -> bool:
+    """An overrun or a cut length makes accesses meet. A call's own operands or types do not."""
+    return is_error(fault) and fault.rule not in ("mem/overlap", "api/element-type", "api/cast")
 
 
 def _is_ordered(proof: Outcome | None) -> bool:
