@@ -45,7 +45,7 @@ class Checker:
         wider = _showing_all(leading + rest, lambda built: built.widths)
         wanted = self.explored.essential | {built.variant for built in wider}
         rest.sort(key=lambda built: (built not in wider, built.variant not in wanted))
-        self._check_each(leading)
+        self._check_each(_newest_code_first(leading))
         # A stable sort, so that a key is checked with data types for which it does something.
         working_first = sorted(leading + rest, key=lambda built: not built.counts)
         choices = _showing_all(working_first, lambda built: built.variant.choice())
@@ -120,3 +120,14 @@ def _showing_all(
             chosen.append(built)
             seen |= features(built)
     return chosen
+
+
+def _newest_code_first(variants: list[Assembled]) -> list[Assembled]:
+    """The first, then each time the one that adds most code, in case the budget ends early."""
+    ordered, left = variants[:1], variants[1:]
+    seen: set[Hashable] = set()
+    while left:
+        seen |= ordered[-1].reach
+        ordered.append(max(left, key=lambda built: len(built.reach - seen)))
+        left.remove(ordered[-1])
+    return ordered

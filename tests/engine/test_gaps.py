@@ -1,8 +1,11 @@
 """A kernel is complete only if all of it was read: every header, key, selection and chip."""
 
+from dataclasses import replace
+
 import pytest
 
-from ascendlint.engine import reading
+from ascendlint import checks
+from ascendlint.engine import checking, reading
 from ascendlint.engine.budget import Budget
 from ascendlint.findings import Status
 
@@ -100,6 +103,20 @@ def test_a_key_that_the_budget_leaves_unchecked_is_a_gap(operator, monkeypatch):
     arms = (f"if (TILING_KEY_IS({n})) {{ Move<half>(x, {16 * n}); }}" for n in (1, 2))
     unit = operator.entry("\n".join(arms)).unit()
     assert unit.status is Status.PARTIAL and "after 1 of 2 variants" in unit.gaps[0].reason
+
+
+def test_a_short_budget_goes_to_the_key_with_most_new_code(operator, monkeypatch):
+    monkeypatch.setattr(Budget, "for_checks", lambda self, entries: Budget(0, 0, 1))
+    check = checks.check_kernel
+    costs = iter((0, 2))  # The budget ends with the second variant.
+    monkeypatch.setattr(checking.budget, "STATEMENT", 0)
+    monkeypatch.setattr(checking.budget, "TERM", 0)
+    monkeypatch.setattr(checks, "check_kernel", lambda *x: replace(check(*x), steps=next(costs)))
+    bodies = ("Move<half>(x, 16);", "PipeBarrier<PIPE_V>();", "PipeBarrier<PIPE_V>(); Hang();")
+    arms = (f"if (TILING_KEY_IS({key})) {{ {body} }}" for key, body in enumerate(bodies))
+    report = operator.entry("\n".join(arms)).analyse()
+    assert [finding.rule for finding in report.findings] == ["flag/never-set"]
+    assert "after 2 of 3 variants" in report.units[0].gaps[0].reason
 
 
 def test_each_chip_of_the_operator_is_checked(operator):
