@@ -6,7 +6,7 @@ same length contradicts that belief, so the fault is suspect and not merely late
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import gcd
 from typing import NamedTuple
@@ -56,7 +56,9 @@ class Inconsistencies:
     def about(self, case: PlacedGoal) -> Inconsistency | None:
         if case.goal.nature is Nature.NARROWING:
             return self._narrowing(case)
-        if case.goal.rule in ("copy/partial-block", "mem/alignment"):
+        if case.goal.rule == "copy/partial-block":
+            return self._alignment(case) or self._uneven_share(case)
+        if case.goal.rule == "mem/alignment":
             return self._alignment(case)
         return None
 
@@ -162,6 +164,35 @@ class Inconsistencies:
                     why = "the kernel allows for an unaligned length elsewhere"
                     return Inconsistency(violation, witness, why, ((operation.site, how),))
         return None
+
+    def _uneven_share(self, case: PlacedGoal) -> Inconsistency | None:
+        """The length is a core's share of a total that the kernel expects not to divide evenly.
+
+        `(total + cores - 1) / cores` rounds to single elements, and not to whole blocks.
+        """
+        length, cores = ideal(case.goal.values[0][1]), self.survey.core_count
+        remainders = {x.args for x in walk([length]) if x.op is n.MOD}
+        for share in _unaligned_summands(length):
+            if share in self.told or share.op is not n.DIV:
+                continue
+            total, divisor = share.args
+            is_rounded_up = cores in variable_set(total) - variable_set(t.sub(total, divisor))
+            if variable_set(divisor) == {cores} and (is_rounded_up or share.args in remainders):
+                violation = Violation(self.survey, case.scope, case.goal)
+                if witness := violation.find(self.solver):
+                    self.told.add(share)
+                    why = "the kernel splits the work among the cores by elements, not by blocks"
+                    return Inconsistency(violation, witness, why)
+        return None
+
+
+def _unaligned_summands(length: Term, scale: int = 1) -> Iterator[Node]:
+    """The parts of a length in bytes that move it by less than a block, in any of its cases."""
+    for part, factor in t.linear(length)[1].items():
+        if scale * factor % _BLOCK:
+            yield part
+            for case in part.args[-2:] if part.op in (n.MIN, n.MAX, n.ITE) else ():
+                yield from _unaligned_summands(case, scale * factor)
 
 
 def _on_chip(statement: Statement) -> list[Region]:
