@@ -65,7 +65,7 @@ def check(write, cli):
             write(path, text)
         report = cli(halving.KERNEL_PATH, "--format", "json").json
         check.unit = report["units"][0]
-        assert check.unit["launches"] > 0
+        assert check.unit["launches"] > 0, check.unit["no_launch"]
         return report["findings"]
 
     return check

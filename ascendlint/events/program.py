@@ -300,6 +300,8 @@ class TilingField(NamedTuple):
     offset: int
     code: str  # For the `struct` module.
     arrays: tuple[tuple[int, int], ...] = ()  # The length and pitch of each array around it.
+    shift: int = 0  # Where a bit-field starts in its word,
+    bits: int = 0  # and its width.
 
 
 @record

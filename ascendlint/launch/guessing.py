@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, permutations
 from math import prod
 
 from ascendlint.launch.shapes import dimensions, each_tensor, resized, tensors_of
+from ascendlint.launch.tapes import Tape
 from ascendlint.launches import (
     Attribute,
     AttributePort,
@@ -22,7 +24,13 @@ from ascendlint.launches import (
 # Round dimensions that differ within a tensor, for each rank in the order that it is tried.
 _GUESSES = ((64, 1024), (4096,), (16, 64, 256), (4, 16, 32, 64), (2, 4, 16, 32, 64))
 _FORMAT_RANKS = {"NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5, "DHWCN": 5}
-_ANY_ATTRIBUTE: dict[str, Attribute] = {"int": 1, "float": 1.0, "bool": False, "list_int": (1,)}
+_ANY_ATTRIBUTE: dict[str, Attribute] = {
+    "int": 1,
+    "float": 1.0,
+    "bool": False,
+    "list_int": (1,),
+    "list_float": (1.0,),
+}
 _INDEX_TYPES = {"DT_INT32", "DT_INT64"}
 _LAST_TESTS = 3
 
@@ -74,6 +82,56 @@ def guessed_numbers(signature: Signature) -> list[int]:
     """The places of the integer attributes that a guess makes up."""
     attrs = enumerate(signature.attrs)
     return [at for at, x in attrs if x.default is None and x.kind in ("int", "list_int")]
+
+
+def input_sizes(call: Call) -> list[int]:
+    """Every size of every input, in order."""
+    return [size for x in tensors_of(call._replace(outputs=())) for size in x.shape or ()]
+
+
+def with_input_sizes(call: Call, sizes: Sequence[int]) -> Call:
+    rest = iter(sizes)
+    return each_tensor(
+        call,
+        lambda x, at: (
+            x._replace(shape=tuple(islice(rest, len(x.shape or ()))))
+            if at < len(call.inputs)
+            else x
+        ),
+    )
+
+
+def solved(call: Call, launch: Launch, tape: Tape) -> Iterator[Call]:
+    """Calls that turn the test which refused this one. The tape is of its `input_sizes`.
+
+    If one size must equal something, it gets that value. If a number that comes from one tensor
+    alone must be 1, that tensor becomes a scalar.
+    """
+    last = next((x for x in reversed(tape.steps) if x[0] in tape.guards), None)
+    tests = [at for at, sides in launch.comparisons.items() if 1 < max(sides) < 1 << 31]
+    if last is None or tape.guards[last[0]].position not in tests[-1:]:
+        return
+    sizes = input_sizes(call)
+    tensors = tensors_of(call._replace(outputs=()))
+    owners = [x for x in tensors for _ in x.shape or ()]
+    for slot, other in sorted(permutations(last[2:]), reverse=True):
+        sources, wanted = [owners[x] for x in tape.sources(slot, len(sizes))], tape.values[other]
+        if not sources or any(x is not sources[0] or x.value for x in sources):
+            continue
+        if wanted == 1 and len(sources) == len(sources[0].shape or ()):
+            scalar = sources[0]
+            yield each_tensor(call, lambda x, _, y=scalar: x._replace(shape=(1,)) if x is y else x)  # type: ignore[misc]
+        elif slot < len(sizes) and 0 < wanted != sizes[slot]:
+            yield with_input_sizes(call, [*sizes[:slot], wanted, *sizes[slot + 1 :]])
+
+
+def longer_lists(call: Call, signature: Signature) -> Iterator[Call]:
+    """With a number for each axis, or each spatial one, in the lists that a guess made up."""
+    rank = max((len(x.shape or ()) for x in tensors_of(call)), default=0)
+    made_up = [at for at in guessed_numbers(signature) if call.attrs[at] == (1,)]
+    for length in (x for x in (rank, rank - 2) if made_up and x > 1):
+        attrs = ((1,) * length if at in made_up else x for at, x in enumerate(call.attrs))
+        yield call._replace(attrs=tuple(attrs))
 
 
 def repaired(launch: Launch) -> Iterator[Call]:

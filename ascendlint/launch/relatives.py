@@ -15,6 +15,7 @@ Row = tuple[tuple[str, str], ...]
 
 _GROWN = (6, 10, 12, 14)  # For an axis of 1; the first that the call does not have yet.
 _COMMONEST = ("DT_FLOAT", "DT_FLOAT16")  # Hosts have the most templates for these.
+_REALS = {"DT_FLOAT", "DT_FLOAT16", "DT_BF16"}
 _SMALL = range(-8, 9)  # An attribute in this range may be an axis or a mode.
 
 
@@ -46,9 +47,21 @@ def _fits(call: Call, row: Row, own: Row) -> bool:
     changes = list(zip(own, row, strict=True))
     for at, operand in enumerate((*call.inputs, *call.outputs)[: len(own)]):
         is_alone = call.attrs and changes[at] not in changes[: len(call.inputs)]
-        if isinstance(operand, Tensor) and own[at] != row[at] and (operand.value or is_alone):
-            return False
+        if isinstance(operand, Tensor) and own[at] != row[at]:
+            stays_real = {own[at][0], row[at][0]} <= _REALS
+            if is_alone or (operand.value and not stays_real):
+                return False
     return True
+
+
+def with_scalars_of_one(call: Call) -> Call:
+    """With 1 in each floating-point input of one element, such as a scale or a norm's order."""
+
+    def valued(tensor: Tensor, at: int) -> Tensor:
+        is_scalar = at < len(call.inputs) and tensor.shape in ((), (1,)) and tensor.dtype in _REALS
+        return tensor._replace(value=(1.0,)) if is_scalar and tensor.value is None else tensor
+
+    return each_tensor(call, valued)
 
 
 def switched(call: Call, signature: Signature) -> Iterator[Call]:

@@ -12,25 +12,22 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, cycle, islice, takewhile, zip_longest
 
-from ascendlint.checks.launch import Misfit, Trial
-from ascendlint.launch import boundaries, guessing, relatives, shapes
+from ascendlint.checks.launch import Trial
+from ascendlint.launch import boundaries, relatives, shapes
 from ascendlint.launch.aiming import Aims, Sizes, Space
 from ascendlint.launch.blaming import Blame, Variation
+from ascendlint.launch.seeding import Seeding, Steps
 from ascendlint.launch.shapes import SizeLimit
 from ascendlint.launch.trying import Dimension, Operator, Runner, is_like, new_holes
-from ascendlint.launches import Acceptance, Call, Launch, Origin, Tensor
+from ascendlint.launches import Acceptance, Call, Launch
 
-_MOST_EXAMPLES = 200  # That are read; most operators have a few, and some have thousands.
-_MOST_GUESSES = 120
 _MOST_LINKS = 5  # That are tried for a size which cannot change alone.
 _FIRST_RUNGS = 4  # The awkward values that a seed gets if it was made from another.
 _FIRST_RELATIVES = 4  # That are tried while the sizes get their first values.
 _FRUITFUL = 6  # The search gets more budget while one of so many launches reaches new code.
-_ABSURD = 1_000_003  # No axis or mode has this number.
-
-Steps = Iterator[None]  # Pauses after each call that it tries, so that others get their turn.
 
 
 @dataclass(eq=False)
@@ -56,6 +53,7 @@ class Search:
         self.trials, self.shown = self.runner.trials, self.blame.shown
         self._limit, self._patience = limit, patience
         self._try = self.runner.run
+        self._seeding = Seeding(self.runner, self.blame, partial(self._grow, is_original=True))
         self._aims = Aims(self.runner)
         self._spaces: dict[Space, _Seed] = {}
         self._seeds: list[_Seed] = []
@@ -74,7 +72,7 @@ class Search:
         self.blame.accept(trial, trial.extent_faults)
 
     def explore(self, examples: Iterable[Call]) -> None:
-        self._turns.append(self._starts(examples))
+        self._turns.append(self._seeding.starts(examples))
         for _ in _in_turn([self._varied(), self._aimed(), self._untrodden()]):
             stale = self.runner.stale
             is_fruitful = stale < _FRUITFUL or self._aims.has_news
@@ -120,73 +118,6 @@ class Search:
         return [x for x in self.trials if x.stays_inside and x in self.blame.valid]
 
     # Seeds
-
-    def _starts(self, examples: Iterable[Call]) -> Steps:
-        """Examples that take a new way through either program, or else the first sound guess."""
-        count, refusals = 0, set()
-        for call in filter(self._limit.admits, islice(examples, _MOST_EXAMPLES)):
-            stale = self.runner.stale
-            count += self._plant(call)
-            self.runner.stale = min(stale, self.runner.stale)  # Many examples are much alike.
-            if count or not self.operator.has_budget(0.5):
-                yield
-        for call in () if count else guessing.scatters(self.operator.signature):
-            if count := self._plant(call):
-                break
-        waiting = deque(() if count else guessing.guesses(self.operator.signature))
-        for _ in range(_MOST_GUESSES):
-            if not waiting or self._plant(call := waiting.popleft()):
-                return
-            launch = self.runner.launch(self._with_outputs(call))
-            is_refused = launch.status is Acceptance.REFUSED or launch.blocks == 0
-            if is_refused and launch.arms not in refusals:
-                refusals.add(launch.arms)
-                waiting.extendleft(reversed([*guessing.repaired(launch)]))
-            yield
-
-    def _plant(self, call: Call) -> bool:
-        """Try an example or a guess, and go on to vary it if it is a good start."""
-        call = self._with_outputs(call)
-        if call.origin is Origin.SEARCHED:
-            if (fitted := self._fitted(call)) is None:
-                return False
-            call = fitted
-        self.blame.judge(call)
-        return self._grow(call, is_original=True)
-
-    def _with_outputs(self, call: Call) -> Call:
-        """Outputs are best left to `InferShape`, since they then follow the inputs."""
-        inferred = self.runner.launch(call._replace(outputs=()))
-        if not shapes.unknown_shapes(inferred.call) and _agree(inferred.call, call):
-            return call._replace(outputs=())
-        if call.outputs:
-            return call
-        guess = guessing.with_outputs_like_input(inferred.call)
-        if inferred.status is not Acceptance.OK:
-            return guess
-        # The host does without the outputs' shapes, so only the kernel can confirm them.
-        names = {port.name for port in self.operator.signature.outputs}
-        trials = map(self._try, (guess, shapes.on_cores(guess, 1)))
-        return guess if any(x.stays_inside and names <= x.whole for x in trials) else call
-
-    def _fitted(self, guess: Call) -> Call | None:
-        """The guess, or a trimmed one, if its tensors fit the kernel on some number of cores.
-
-        Otherwise it breaks a relation that the host takes on trust, and nothing follows from it.
-        """
-        signature = self.operator.signature
-        for _ in range(2):
-            if not (trial := self._try(guess)).sweep:
-                return None
-            misfits = [x for x in trial.extent_faults if x.kind is not Misfit.SPILL]
-            if all(self.blame.is_sound_on_other_cores(guess, trial, x) for x in misfits):
-                numbers = guessing.guessed_numbers(signature)
-                if trial.is_accounted_for or all(self._checks_range(guess, x) for x in numbers):
-                    return guess
-                break
-            guess = guessing.trimmed(guess, signature, {x.tensor: x.reached for x in misfits})
-        self.blame.doubt(trial.findings, trial)
-        return None
 
     def _grow(self, call: Call, is_original: bool = False, but: int | None = None) -> bool:
         """Make a seed of a call that reaches new code.
@@ -362,16 +293,9 @@ class Search:
                 )
             yield
         for at, values in relatives.small_attributes(call, signature) if is_watched else ():
-            for value in values if self._checks_range(call, at) else ():
+            for value in values if self._seeding.checks_range(call, at) else ():
                 self._follow(relatives.with_attribute(call, signature, at, value), seed)
                 yield
-
-    def _checks_range(self, call: Call, at: int) -> bool:
-        """A host that takes any number for an attribute leaves its meaning to the caller."""
-        signature = self.operator.signature
-        value = _ABSURD if signature.attrs[at].kind == "int" else (_ABSURD,)  # Guesses have one.
-        absurd = self.runner.launch(relatives.with_attribute(call, signature, at, value))
-        return absurd.status is Acceptance.REFUSED and not absurd.faults
 
     def _is_first(self, *experiment: Hashable) -> bool:
         is_new = experiment not in self._done
@@ -388,11 +312,3 @@ def _in_turn(tasks: Iterable[Steps]) -> Steps:
         for _ in islice(steps := waiting.popleft(), 1):
             waiting.append(steps)
             yield
-
-
-def _agree(inferred: Call, example: Call) -> bool:
-    """Whether the inferred outputs have the example's types, and are absent where its are."""
-    pairs = zip(inferred.outputs, example.outputs, strict=False)
-    return all(
-        isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype == b.dtype for a, b in pairs
-    )

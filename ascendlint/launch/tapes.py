@@ -78,6 +78,14 @@ class Tape:
         finally:
             self.work += slot
 
+    def sources(self, slot: int, count: int) -> list[int]:
+        """Which of the first `count` slots, the sizes, the value in this one is computed from."""
+        found = {slot}
+        for result, _, a, b in reversed(self.steps):
+            if result in found:
+                found |= {a, b}
+        return sorted(x for x in found if x < count)
+
     def _traced(self, value: int, least: int | None) -> Traced:
         made = Traced(value)
         made.tape, made.slot, made.least = self, len(self.values), least

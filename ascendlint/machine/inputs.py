@@ -9,6 +9,7 @@ from typing import Any
 
 from ascendlint.events.nodes import Kind, Var
 from ascendlint.events.program import TABLE_ROW, Kernel, TilingField
+from ascendlint.events.terms import wrapped
 from ascendlint.launches import Launch
 
 _INDEX = re.compile(r"\[(-?\d+|_)\]")
@@ -75,7 +76,10 @@ class LaunchInputs:
         data = self._launch.data
         if not 0 <= field.offset <= len(data) - struct.calcsize(field.code):
             return None
-        return struct.unpack_from("<" + field.code, data, field.offset)[0]
+        word = struct.unpack_from("<" + field.code, data, field.offset)[0]
+        if not field.bits:
+            return word
+        return wrapped(word >> field.shift, field.bits, signed=field.code.islower())
 
     def _host_name(self, variable: Var) -> str:
         """What the host calls the field that the variable reads."""
@@ -114,7 +118,7 @@ class LaunchInputs:
         if field is None or len(indices) != len(field.arrays):
             return name, None
         moved = sum(index * pitch for index, (_, pitch) in zip(indices, field.arrays, strict=True))
-        return name, TilingField(field.offset + moved, field.code)
+        return name, field._replace(offset=field.offset + moved)
 
 
 def _is_reinterpreted(value: Any, meant: Any, field: TilingField) -> bool:

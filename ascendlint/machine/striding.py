@@ -62,7 +62,7 @@ class StridedValues(Values):
             return quotient * (1 if b > 0 else -1) if op is n.DIV else a - quotient * abs(b)
         if op is n.MIN or op is n.MAX or op is n.NOT:
             return super()._compute(node)
-        if op is n.FUNC and node.data == "int":
+        if op is n.FUNC and node.data == "int" and not isinstance(args[0], Var):
             raise Undetermined  # The device rounds to single precision, and terms do not.
         if op is n.FUNC and node.data == "fite":
             return super()._compute(node)

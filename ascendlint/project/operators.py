@@ -143,7 +143,8 @@ def _read_definition(operator: Operator, text: str, start: int, end: int) -> Non
         owner, method, first = call[1] or "", call[2], arguments[0].strip('"')
         if method in ("Input", "Output"):
             tensor = _Tensor(method == "Output")
-            configs.setdefault(owner, _Config()).tensors[first] = tensor
+            names = _looped_names(first, text[: call.start()]) if first == arguments[0] else []
+            configs.setdefault(owner, _Config()).tensors |= dict.fromkeys(names or [first], tensor)
             operator.is_plain &= first != arguments[0]
         elif method == "ParamType":
             tensor.is_required = first.endswith("REQUIRED")
@@ -172,6 +173,14 @@ def _read_definition(operator: Operator, text: str, start: int, end: int) -> Non
             config.kernel_file = arguments[1].strip('"')
     filled = {name for name, x in configs.items() if x.tensors and x is not operator.common}
     operator.is_plain &= filled <= added <= set(_BLANK_CONFIG.findall(text))
+
+
+def _looped_names(variable: str, before: str) -> list[str]:
+    """The names that `variable` takes in `for (auto variable : names)`, the last such loop."""
+    loops = re.findall(rf"\b{re.escape(variable)}\s*:\s*(\w+|\{{[^{{}}]*\}})\s*\)", before)
+    if loops and loops[-1].isidentifier():
+        loops = re.findall(rf"\b{loops[-1]}\s*(?:\[\w*\]\s*)?=?\s*(\{{[^{{}}]*\}})", before)
+    return re.findall(r'"(\w+)"', loops[-1]) if loops else []
 
 
 def _list_of(expression: str, text: str, before: int, depth: int = 0) -> list[str] | None:

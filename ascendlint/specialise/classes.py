@@ -199,8 +199,6 @@ def layout(m: Evaluator, type: ClassType) -> Layout:
                 declared = types.unknown_type(str(error))
             width = expressions.constant(m, node.bits, scope) if node.bits else None
             bits = width.term if isinstance(width, Int) and isinstance(width.term, int) else 0
-            if bits and m.concrete is not None:
-                declared = types.unknown_type("bit-fields are not modelled in host code")
             if declared.bare is type:
                 declared = types.unknown_type(f"`{type.name}` contains itself")
             kept = declared if isinstance(declared, ReferenceType) else declared.bare

@@ -163,13 +163,15 @@ def _scalars(
     type = type.bare
     if isinstance(type, ClassType):
         shape = classes.measured(m, type)
-        members = {member.name: member.type for member in shape.members if not member.bits}
+        members = {member.name: member for member in shape.members}
         for name, offset in shape.offsets.items():
             inner = at._replace(offset=at.offset + offset)
             if not isinstance(name, str):
                 yield from _scalars(m, name, path, inner)
             elif name in members:
-                yield from _scalars(m, members[name], f"{path}.{name}" if path else name, inner)
+                inner = inner._replace(shift=shape.shifts.get(name, 0), bits=members[name].bits)
+                inside = f"{path}.{name}" if path else name
+                yield from _scalars(m, members[name].type, inside, inner)
     elif isinstance(type, ArrayType):
         array = (type.length or 0, classes.size_of(m, type.element))
         yield from _scalars(m, type.element, path + "[]", at._replace(arrays=(*at.arrays, array)))

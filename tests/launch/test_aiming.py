@@ -3,7 +3,18 @@
 import operator
 
 import pytest
-from halving_edits import BUFFER, PLANNED, SPARE, X, dimension, rules, shapes
+from halving_edits import (
+    BUFFER,
+    PLANNED,
+    SPARE,
+    X,
+    attributes,
+    dimension,
+    rules,
+    second_input,
+    shapes,
+    spare_if,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -92,3 +103,74 @@ def test_a_kernel_too_large_for_all_modes_is_built_for_each_launchs_own(check, m
     edits = [*SPARE, (PLANNED, f"{PLANNED} plan->spare = length > 99999;"), (loop, modes + loop)]
     assert rules(check(*edits)) == ["mem/capacity"]
     assert check.unit["status"] == "partial"
+
+
+def test_a_guess_takes_the_size_that_the_host_compares_with(check):
+    """Only `w` has to change, though `x` has the same sizes in the first guess."""
+    wanted = f"{dimension(1, 1)} != {dimension(0)} * {dimension(1)} || {dimension(0, 1)} != 3"
+    assert check(*second_input(), ("length == 0", wanted)) == []
+
+
+def test_a_guess_makes_scalars_of_the_inputs_that_one_loop_tests(check):
+    names = "abc"
+    scalars = "for (int i = 1; i < 4; ++i) if (context->GetInputShape(i)->GetStorageShape()"
+    edits = [
+        (X, X + "".join(X.replace('"x"', f'"{x}"') for x in names)),
+        ("GM_ADDR x,", "GM_ADDR x," + "".join(f" GM_ADDR {x}," for x in names)),
+        (PLANNED, f"{scalars}.GetShapeSize() > 1) return ge::GRAPH_FAILED; {PLANNED}"),
+    ]
+    assert check(*edits) == []
+
+
+def test_a_guessed_list_gets_a_number_for_each_axis(check):
+    window = attributes('("window").AttrType(REQUIRED).ListInt()')
+    assert (
+        check(window, ("length == 0", "context->GetAttrs()->GetListInt(0)->GetSize() != 2")) == []
+    )
+
+
+def test_inputs_that_a_loop_declares_have_their_macros(check):
+    loop = 'static const char* names[] = {"x", "w"}; for (auto name : names) '
+    edits = [
+        (X, loop + X.replace('"x"', "name")),
+        second_input()[1],
+        ("<float> src", "<DTYPE_W> src"),
+    ]
+    assert check(*edits) == []
+    assert check.unit["status"] == "complete" and not check.unit["notes"][1:]
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_bit_fields_reach_the_kernel_each_with_its_own_value(check, is_copied):
+    fields = ("length, share;", "length, share; uint32_t low : 3, spare : 1; int32_t less : 9;")
+    sets = f"{PLANNED} plan->spare = length > 99999; plan->low = 7; plan->less = -32;"
+    room = BUFFER.replace("1024", "1049 + plan.low + plan.less + plan.spare * 400000")
+    edits = [fields, (PLANNED, sets), (BUFFER, room)]
+    if is_copied:
+        copy = "memcpy(context->GetTilingData<char>(), plan, sizeof(own)); context->GetWork"
+        edits += [
+            (
+                "HalvePlan* plan = context->GetTilingData<HalvePlan>();",
+                "HalvePlan own, *plan = &own;",
+            ),
+            ("context->GetWork", f"context->GetRawTilingData()->SetDataSize(sizeof(own)); {copy}"),
+            ("context->GetTilingData<char>()", "context->GetRawTilingData()->GetData()"),
+        ]
+    (finding,) = check(*edits)
+    assert "buffers take 401024 bytes" in finding["message"]
+
+
+def test_the_bank_of_tuned_tilings_is_empty(check):
+    declared = "namespace RuntimeKb { uint32_t QueryBank(const void*, size_t); }"
+    asked = ("length == 0", "RuntimeKb::QueryBank(&length, 8) == 0 || pthread_self() == 0")
+    assert (
+        check(("static ge::graphStatus Tile", f"{declared} static ge::graphStatus Tile"), asked)
+        == []
+    )
+
+
+def test_a_kernel_that_branches_on_a_scalar_input_is_run_with_one_there(check):
+    order = "GlobalTensor<float> order; order.SetGlobalBuffer((__gm__ float*)w);"
+    branch = ("TPipe pipe;", f"{order} if (int(order.GetValue(0)) != 1) return; TPipe pipe;")
+    (finding,) = check(*second_input(), branch, *spare_if("length > 9999"), inputs=((200,), (1,)))
+    assert "w = float[1] holding [1.0]" in finding["notes"][0]

@@ -10,7 +10,6 @@ from ascendlint.events.program import Kernel, SyncAll
 from ascendlint.launches import Launch, Origin, Signature
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.positions import Position
-from ascendlint.project.scan import squashed
 from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Related, decide
 
 MOST_BLOCKS = 65_535
@@ -74,7 +73,7 @@ def parameter_faults(kernel: Kernel, signature: Signature) -> Iterator[Finding]:
         return
     taken = [x.name for x in kernel.programs[0].buffers if x.parameter >= 0]
     passed = [x.name for x in (*signature.inputs, *signature.outputs)]
-    pairs = [(squashed(a), squashed(b)) for a, b in zip(taken, passed, strict=False)]
+    pairs = [(a.casefold(), b.casefold()) for a, b in zip(taken, passed, strict=False)]
     for at, (mine, theirs) in enumerate(pairs):
         if mine != theirs and (theirs, mine) in pairs:
             message = (

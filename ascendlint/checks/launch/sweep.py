@@ -70,6 +70,7 @@ class Sweep:
         self.barrier: p.SyncAll | None = None
         self.capacities: dict[Term, None] = {}  # The conditions that its buffers fit, in order.
         self.has_work = False
+        self.has_written = False  # A statement that was not passed over wrote to global memory.
         self.is_whole = True  # Every core ran to its end.
         self.has_skipped = False  # Some statement depended on data.
         self.steps = 0
@@ -157,6 +158,8 @@ class Sweep:
         index, rest = divmod(pinned(span.start), span.width)
         value = values[index] if not rest and 0 <= index < len(values) else None
         result = load.result
+        if result and result.is_real:
+            return value if isinstance(value, float) else None
         fits = isinstance(value, int) and result and not result.is_real
         return value if fits and result and result.lo <= (value or 0) <= result.hi else None
 
@@ -242,6 +245,7 @@ class Sweep:
         if span is None:
             return
         self.has_work = True
+        self.has_written |= is_write
         params = getattr(statement, "params", {})
         usage = self._usage(it.program, pinned(span.buffer))
         is_exact = region.exact and not params.get("opaque")

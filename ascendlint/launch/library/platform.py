@@ -72,3 +72,9 @@ def _setting(m: Concrete, this: Object, label: Value, key: Value) -> str:
         m.trace.read_invented = True
         return _GUESSES[wanted[1]]
     return chip.settings.get(wanted[1], strings.UNKNOWN)
+
+
+@native("RuntimeKb::QueryBank")
+def _query_bank(m: Concrete, *arguments: object) -> int:
+    """The bank of tuned tilings is empty, as it is until a user has run the tuner."""
+    return 1

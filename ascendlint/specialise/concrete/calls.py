@@ -55,7 +55,7 @@ def _plan(m: Concrete, chosen: Chosen, arguments: Sequence[Value]) -> _Plan:
         home = home.parent
     qualified = home.qualify(name) if home else name
     is_prelude = m.unit.is_prelude(node.position)
-    native = m.natives.get(qualified) if is_prelude and node.body is None else None
+    native = m.natives.get(qualified) if node.body is None else None
     kinds = [x.bare for x in chosen.parameters]  # For `-> decltype(parameter)`.
     typed = [unset(x) if x.bits else y for x, y in zip(kinds, arguments, strict=False)]
     result = overloads.result_type(m, node, chosen.scope, typed)

@@ -6,11 +6,11 @@ import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
-from ascendlint.specialise import classes, conversions, objects, pointers, types
+from ascendlint.specialise import bitfields, classes, conversions, objects, pointers, types
 from ascendlint.specialise.concrete.trace import BAD_ACCESS
 from ascendlint.specialise.initialisers import ITEMS
 from ascendlint.specialise.native import NotUnderstood
-from ascendlint.specialise.types import ArrayType, ClassType, IntType, Type
+from ascendlint.specialise.types import ArrayType, BitField, ClassType, IntType, Type
 from ascendlint.specialise.values import (
     Array,
     Cell,
@@ -22,12 +22,14 @@ from ascendlint.specialise.values import (
     Raw,
     Unknown,
     Value,
+    View,
 )
 
 if TYPE_CHECKING:
     from ascendlint.specialise.concrete.evaluator import Concrete
 
 _REAL_CODES: Final = {types.HALF: "<e", types.FLOAT: "<f", types.DOUBLE: "<d"}
+_PACKED: Final = "bit-fields"
 _WIDEST: Final = 8  # Bytes in a scalar.
 
 # A scalar's offset in bytes, its name as in `shape[1]` or `matmul.baseM`, and its cell.
@@ -68,7 +70,10 @@ def scalars(m: Concrete, value: Value, offset: int = 0, name: str = "") -> Itera
         offsets = classes.measured(m, value.type).offsets
         for base in value.bases:
             yield from scalars(m, base, offset + offsets[base.type], name)
+        yield from _packed_words(m, value, offset)
         for key, field in value.fields.items():
+            if isinstance(field.type, BitField):
+                continue
             if key == ITEMS:
                 raise NotUnderstood(f"a `{value.type.name}` is used as bytes")
             yield from scalars(m, field, offset + offsets[key], f"{name}.{key}" if name else key)
@@ -82,6 +87,19 @@ def scalars(m: Concrete, value: Value, offset: int = 0, name: str = "") -> Itera
         yield from ((at, value.names[at], value.cells[at]) for at in sorted(value.cells))
     else:
         yield offset, name, value if isinstance(value, Cell) else Cell(value, value.type, "", 0)
+
+
+def _packed_words(m: Concrete, owner: Object, offset: int) -> Iterator[Scalar]:
+    """The bytes that hold an object's bit-fields. They are copies, so they cannot be written."""
+    shape, data = classes.measured(m, owner.type), dict[int, int]()
+    for key, field in owner.fields.items():
+        if isinstance(field.type, BitField):
+            start = offset + shape.offsets[key]
+            part = m.number(field) % (1 << field.type.bits) << shape.shifts[key]
+            for at in range(shape.shifts[key] // 8, (shape.shifts[key] + field.type.bits + 7) // 8):
+                data[start + at] = data.get(start + at, 0) | part >> 8 * at & 0xFF
+    for at, byte in data.items():
+        yield at, "", Cell(Int(byte, types.UINT8), types.UINT8, _PACKED, 0)
 
 
 class Buffer(Memory):
@@ -131,9 +149,13 @@ class Buffer(Memory):
             part = self._view(offset + shape.offsets[base], base, name)
             assert isinstance(part, Object)
             made.bases, part.whole = (*made.bases, part), made
-        for key, inner, _, _ in shape.members:
-            path = f"{name}.{key}" if name else key
-            made.fields[key] = self._view(offset + shape.offsets[key], inner, path)
+        for member in shape.members:
+            key, at = member.name, offset + shape.offsets[member.name]
+            inner = bitfields.placed(m, type, member)
+            if isinstance(inner, BitField):
+                made.fields[key] = View(self, at, inner)
+            else:
+                made.fields[key] = self._view(at, inner, f"{name}.{key}" if name else key)
         return made
 
     def cell(self, offset: int, type: Type, name: str) -> Cell:
@@ -207,6 +229,8 @@ def _within(m: Concrete, whole: Value, start: int, size: int) -> list[Scalar]:
 
 def _overwrite(m: Concrete, targets: list[Scalar], data: bytes) -> None:
     for at, _, cell in targets:
+        if cell.name == _PACKED:
+            raise NotUnderstood("bytes are copied into bit-fields")
         low, high = max(at, 0), min(at + _size(cell), len(data))
         new = data[low:high]
         if len(new) < _size(cell):
@@ -240,7 +264,10 @@ def copy(m: Concrete, to: Value, source: Value, size: int) -> None:
                 whole.names[start + at] = path  # An earlier structure may have lain there.
             return
         targets = _within(m, whole, start, size)
-        if [(at, x.type) for at, _, x in targets] == [(at, x.type) for at, _, x in given]:
+        is_packed = any(x.name == _PACKED for _, _, x in targets)
+        if not is_packed and [(at, x.type) for at, _, x in targets] == [
+            (at, x.type) for at, _, x in given
+        ]:
             for (_, _, cell), value in zip(targets, values, strict=True):
                 m.write(cell, value)
             return

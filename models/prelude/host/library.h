@@ -29,6 +29,8 @@ int tolower(int character);
 int toupper(int character);
 inline int printf(...) { return 0; }
 inline int fprintf(...) { return 0; }
+using pthread_t = uint64_t;
+inline pthread_t pthread_self() { return 1; }
 inline const char* getenv(const char*) { return nullptr; }
 
 // `<math.h>` has these for `double` alone, and `std` adds those for `float`.
