@@ -220,8 +220,8 @@ def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[i
     largest = reaching(min(limit.elements, 8 * limit.bytes // widest) - 1)
     values = (
         _prime_below(large),
-        cores + 1,
         unit * _prime_below(largest // unit * 2 // 3),
+        cores + 1,
         1,
         unit * _prime_below(4 * large // unit),
         1009,
