@@ -148,7 +148,7 @@ class Search:
         if is_aimed:
             seed.space = self._space(seed.call, seed, seed.free)
         rungs = _in_turn(self._ladder(seed, x) for x in seed.dimensions)
-        yield from islice(rungs, len(seed.dimensions))
+        yield from islice(rungs, max(len(seed.dimensions), 2))
         others = [self._other_types_and_chips(seed)]
         if seed.is_original:
             others += (rungs, kin, self._joint(seed), rungs)
