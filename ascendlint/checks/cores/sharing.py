@@ -28,7 +28,6 @@ from ascendlint.machine.run import Race, Run
 from ascendlint.machine.survey import Access, Survey, choices
 from ascendlint.triage import Candidate, Evidence
 
-__all__ = ["Sharing", "is_repeated_store", "polls"]
 MOST_PAIRS = 60
 MOST_GOALS = 6
 RULE = "core/race"
