@@ -79,6 +79,8 @@ class Subject:
         except NoBinary as missing:
             faults = [agreement.no_binary(launch, entry)] if missing.is_certain else []
             return Trial(launch, obstacle=str(missing), faults=faults)
+        if all(x.gaps and not x.buffers for x in built.kernel.programs):
+            return Trial(launch, obstacle="the kernel's entry was not understood")
         signature = None if launch.entry else self.signature
         steps, elements = self.allowance.launch, shapes.elements_in(launch.call)
         is_costly = 6 * self.spent_on[launch.key] > self.allowance.search and launch.blocks > 2

@@ -3,6 +3,7 @@
 import json
 from math import prod
 
+import halving
 from halving_edits import (
     BUFFER,
     CONFIG,
@@ -253,3 +254,12 @@ def test_an_absent_input_has_no_macros_if_a_binary_is_built_without_it(check, wr
     binary = {"inputs": [{"name": "x", "dtype": "float32"}, None]}
     write("halve/op_host/config/ascend910b/halve_binary.json", json.dumps({"op_list": [binary]}))
     assert check(*edits) == []
+
+
+def test_an_entry_that_was_not_understood_is_not_launched(write, cli):
+    kernel, _ = halving.write_operator(write)
+    unread = halving.KERNEL.replace("GM_ADDR x,", "GM_ADDR x, auto... more,")
+    write(halving.KERNEL_PATH, unread)
+    report = cli(str(kernel), "--format", "json").json
+    assert report["units"][0]["no_launch"] == "the kernel's entry was not understood"
+    assert "launch/parameters" not in rules(report["findings"])
