@@ -102,6 +102,8 @@ def merge(
     by_variant = [list(_given_launches(found, outcomes, launched)) for found in by_variant]
     findings = one_per_defect([launched.findings, *by_variant])  # A real call explains it best.
     findings = [finding for finding in findings if settings.enables(finding.rule)]
+    if any(variant.configuration.assumed for variant in outcomes):
+        findings = list(map(_given_guessed_types, findings))
     kept = [*(outcome for _, outcome in distinct.values()), launched]
     obligations = (*(o for outcome in kept for o in outcome.obligations), *excluded)
     unique = {(o.rule, o.condition, o.position): o for o in reversed(obligations)}
@@ -143,6 +145,11 @@ def _given_launches(
         if sent.isdisjoint(map(Variant.choice, showing)) and any(v in outcomes for v in ran):
             finding = with_caveat(finding, Caveat.UNLAUNCHED_KEY)
         yield finding
+
+
+def _given_guessed_types(finding: Finding) -> Finding:
+    is_typed = finding.family in ("mem", "copy", "api")
+    return with_caveat(finding, Caveat.GUESSED_TYPE) if is_typed else finding
 
 
 def _is_wanted(rule: str, settings: Settings) -> bool:

@@ -39,7 +39,7 @@ class Space:
     """The calls that differ from a seed in the sizes that are known to be free."""
 
     def __init__(self, seed: Call, free: Sequence[Dimension], limit: SizeLimit) -> None:
-        self._seed, self.free = seed, free
+        self._seed, self.free, self._limit = seed, free, limit
         self.origin: Sizes = tuple(x.size for x in free)
         tensors = (x for x in shapes.tensors_of(free[0].completed if free else seed) if x.shape)
         self._room = {
@@ -69,6 +69,9 @@ class Space:
         return sizes
 
     def admits(self, sizes: Sizes) -> bool:
+        # A size may be in no tensor, if another one's link overrides it. It is bounded even so.
+        if not all(0 < size < self._limit.elements for size in sizes):
+            return False
         new = self._changes(sizes).get
         return all(0 < prod(map(new, shape, shape)) < most for shape, most in self._room)
 

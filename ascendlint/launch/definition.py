@@ -6,10 +6,10 @@ import re
 from itertools import islice, product
 from typing import Any
 
-from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
 from ascendlint.launch.library.recording import Record
 from ascendlint.launches import Attribute, AttributePort, Port, Presence, Signature
 from ascendlint.positions import Position
+from ascendlint.project.enumerations import DATA_TYPES, FORMATS
 from ascendlint.targets import CHIPS
 
 _MOST_ROWS = 4096

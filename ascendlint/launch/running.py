@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ascendlint.launch.chips import Chip
-from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
 from ascendlint.launch.host import STEPS, NoHost
 from ascendlint.launch.library.context import MOST_DIMENSIONS, Invocation, dimensions, tensors_of
 from ascendlint.launch.library.table import cell, make, part
@@ -17,6 +16,7 @@ from ascendlint.launch.registration import STOPS, Registered, why_stopped
 from ascendlint.launch.tapes import locate_tests
 from ascendlint.launches import Acceptance, Call, Launch, Operand, Platform, Presence, Tensor
 from ascendlint.positions import NOWHERE
+from ascendlint.project.enumerations import DATA_TYPES, FORMATS
 from ascendlint.specialise import pointers
 from ascendlint.specialise.concrete import Fault, memory
 from ascendlint.specialise.native import NotUnderstood

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ascendlint.errors import InputError
-from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
 from ascendlint.launches import (
     BITS,
     Attribute,
@@ -24,6 +23,7 @@ from ascendlint.launches import (
     Tensor,
 )
 from ascendlint.project.dtypes import dtype_named
+from ascendlint.project.enumerations import DATA_TYPES, FORMATS
 from ascendlint.project.tiling_file import load_cases, suggestion, table, whole
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ascendlint.frontend.conditions import BadCondition, Condition
 from ascendlint.project.dtypes import DTYPES, dtype_named
+from ascendlint.project.enumerations import DATA_TYPES
 
 _PREFIX = "ASCENDC_TPL_"
 _MOST_SELECTIONS = 2048
@@ -91,6 +92,8 @@ class Selections(NamedTuple):
 
 def argument(value: str, wants_type: bool) -> str:
     """A selected value as a template argument."""
+    if wants_type and value.isdigit():  # The graph engine's number for the type.
+        value = next((name for name, n in DATA_TYPES.items() if n == int(value)), value)
     dtype = dtype_named(value) if "DT_" in value else None
     if dtype and wants_type:
         return DTYPES[dtype]

@@ -31,6 +31,12 @@ def test_a_tiled_loop_is_proved_for_every_length(lint):
     assert report.units[0].checks["mem"].proved > 0
 
 
+def test_nested_loops_that_may_repeat_on_another_arm_leave_the_size_to_the_host(lint):
+    fill = "Duplicate(ub[i * t.pitch], 0.0f, t.pitch);"
+    report = lint(TILES % f"for (uint32_t i = 0; i < count; ++i) if (t.pitch >= 8) {fill}")
+    assert not report.findings and obligations(report, "mem/bounds")
+
+
 def test_an_unstated_length_is_left_to_the_host(lint):
     report = lint("Duplicate(ub, 0.0f, t.n);")
     assert not report.findings

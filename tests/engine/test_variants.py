@@ -66,6 +66,18 @@ def test_selections_give_template_arguments(operator):
     assert set(unit.variants) == {"T=half, N=64", "T=half, N=128", "T=float, N=64"}
 
 
+def test_a_selection_may_give_a_type_by_its_number(operator):
+    numbered = SELECTIONS.replace("C_DT_FLOAT16", "1").replace("C_DT_FLOAT", "0")
+    unit = operator.entry("Move<T>(x, N);", numbered).unit()
+    assert set(unit.variants) == {"T=half, N=64", "T=half, N=128", "T=float, N=64"}
+
+
+def test_an_overrun_with_a_guessed_type_is_a_warning(operator):
+    findings = operator.entry("Move<DTYPE_X>(x, 1024); Hang();").analyse().findings
+    verdicts = {finding.rule: finding.severity.value for finding in findings}
+    assert verdicts == {"mem/bounds": "warning", "flag/never-set": "error"}
+
+
 def test_a_tiling_key_picks_a_selection(operator):
     operator.entry("Move<T>(x, N); if (N == 128) Hang();", SELECTIONS)
     assert operator.analyse({"key": 1 | 2 << 8}).findings

@@ -1,6 +1,7 @@
 """A tape predicts what the host does for other sizes, and the search aims by it."""
 
 import operator
+from types import SimpleNamespace
 
 import pytest
 from halving_edits import (
@@ -18,6 +19,8 @@ from halving_edits import (
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ascendlint.launch.aiming import Space
+from ascendlint.launch.shapes import USUAL_SIZES
 from ascendlint.launch.tapes import Tape, Traced
 from ascendlint.launches import Acceptance, Call, Launch, Tensor
 from ascendlint.positions import NOWHERE
@@ -174,3 +177,10 @@ def test_a_kernel_that_branches_on_a_scalar_input_is_run_with_one_there(check):
     branch = ("TPipe pipe;", f"{order} if (int(order.GetValue(0)) != 1) return; TPipe pipe;")
     (finding,) = check(*second_input(), branch, *spare_if("length > 9999"), inputs=((200,), (1,)))
     assert "w = float[1] holding [1.0]" in finding["notes"][0]
+
+
+def test_a_size_that_no_tensor_has_is_still_bounded():
+    """Else the search would raise it for ever."""
+    call = Call((Tensor((8,), "DT_FLOAT"),))
+    space = Space(call, [SimpleNamespace(size=5, links=(), completed=call)], USUAL_SIZES)
+    assert [space.admits((size,)) for size in (0, 7, 1 << 40)] == [False, True, False]

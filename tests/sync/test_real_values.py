@@ -43,3 +43,22 @@ def test_a_witness_steps_through_a_loop_that_carries_a_float(tmp_path):
     report = analyse_file(str(path), Settings(arch="2201", strict=True))
     assert not report.faults
     assert any(f.rule == "mem/bounds" and f.witness for f in report.findings)
+
+
+def test_a_hang_that_a_float_input_decides_is_a_warning(tmp_path):
+    """The host may send no rows exactly when the scale is 1."""
+    (path := tmp_path / "k.cpp").write_text("""#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __aicore__ void k(GM_ADDR x, float scale, int64_t rows, int64_t n) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+    if ASCEND_IS_AIV {
+        if (scale < 1.5f || GetBlockIdx() >= rows * 2)
+            { CrossCoreSetFlag<2, PIPE_MTE3>(0); return; }
+        for (int64_t i = 0; i < n; ++i) { CrossCoreSetFlag<2, PIPE_MTE3>(2); CrossCoreWaitFlag(3); }
+    } else {
+        if (GetBlockIdx() >= rows) { CrossCoreWaitFlag(0); return; }
+        for (int64_t i = 0; i < n; ++i) { CrossCoreWaitFlag(2); CrossCoreSetFlag<2, PIPE_FIX>(3); }
+    }
+}""")
+    findings = analyse_file(str(path), Settings(arch="2201")).findings
+    assert [(x.rule, x.severity.value) for x in findings] == [("core/deadlock", "warning")]

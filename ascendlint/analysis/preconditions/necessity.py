@@ -140,7 +140,11 @@ class Necessity:
         if isinstance(self.is_roomy, Node) and rules_out([*busy, self.is_roomy]):
             is_never = is_nested and rules_out([*busy, t.negate(self.is_roomy)], limit=8 * _LIMIT)
             return _NOT_NESTED if is_never else ONLY_TINY
-        return _NOT_NESTED if is_nested and rules_out(busy) else None
+        if not is_nested:
+            return None
+        # The loops may all repeat for inputs that take another arm inside them.
+        around = self.survey.scopes[self.loops[-1]].facts
+        return _NOT_NESTED if rules_out([*around, *repeating, self.guard]) else None
 
     def _ever_more(self, own: list[Term], witness: Model | None) -> Iterator[list[Term]]:
         """Conditions that every safe launch keeps: first a few, which are quick to refute."""

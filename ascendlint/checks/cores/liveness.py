@@ -326,7 +326,10 @@ class Liveness:
             return bool(holds & (holding.WORK | holding.CROSS))
 
         case = Reproducer(run, (fault.at.statement,), is_clean, deciding, counts, deciding)
-        return case._replace(is_relational=fault.rule == "core/backlog")
+        # The search cannot vary a float, which the host may tie to a field of the other side.
+        tested = variables(*conditions(deciding))
+        tests_float = any(v.is_real and v.kind in INPUT_KINDS for v in tested)
+        return case._replace(is_relational=tests_float or fault.rule == "core/backlog")
 
     def _leavers(self, fault: Fault, run: Run) -> list[tuple[Site, str]]:
         """The branches on the way to a barrier that the cores took differently."""

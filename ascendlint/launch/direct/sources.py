@@ -12,9 +12,9 @@ from ascendlint import sdk
 from ascendlint.frontend import read_unit
 from ascendlint.frontend import syntax as s
 from ascendlint.launch import library
-from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
 from ascendlint.launch.linking import Resolve
 from ascendlint.launch.trees import last_name
+from ascendlint.project.enumerations import DATA_TYPES, FORMATS
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, searchable
 from ascendlint.resources import MODELS
 from ascendlint.specialise import Translation

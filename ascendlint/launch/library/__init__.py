@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 
-from ascendlint.launch.enumerations import DATA_TYPES, FORMATS
 from ascendlint.launch.library import (  # noqa: F401 - each adds to `NATIVES`.
     containers,
     context,
@@ -18,6 +17,7 @@ from ascendlint.launch.library import (  # noqa: F401 - each adds to `NATIVES`.
 )
 from ascendlint.launch.library.table import NATIVES
 from ascendlint.positions import Site
+from ascendlint.project.enumerations import DATA_TYPES, FORMATS
 from ascendlint.resources import MODELS
 from ascendlint.specialise import types
 from ascendlint.specialise.concrete import Concrete

@@ -7,10 +7,10 @@ import struct
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ascendlint.launch.enumerations import DATA_TYPES, ELEMENT_CODES, FORMATS, size_of
 from ascendlint.launch.library import containers
 from ascendlint.launch.library.table import NATIVES, cell, make, native, part, set_number
 from ascendlint.launches import Attribute, Call, Operand, Signature, Tensor
+from ascendlint.project.enumerations import DATA_TYPES, ELEMENT_CODES, FORMATS, size_of
 from ascendlint.specialise import types
 from ascendlint.specialise.concrete import Concrete, memory
 from ascendlint.specialise.concrete.evaluator import GIVEN

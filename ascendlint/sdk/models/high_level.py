@@ -46,11 +46,13 @@ def emit(
     _require_alignment(a, reads + writes)
     written = scratch.of_high_level(a, reads + writes, params, least_scratch)
     starts, ends = scratch.barriers(a)
-    if starts:
-        barrier()
+
+    def barrier_if(condition: Term) -> None:
+        if condition == 1:
+            barrier()
+        elif condition != 0 and not a.machine.target.vector_in_order:
+            a.machine.branch(condition, barrier, lambda: VOID)
+
+    barrier_if(terms.truth(starts))
     a.emit(family, "V", reads, writes + written, params)
-    ends = terms.both(terms.truth(ends), last_barrier)
-    if ends == 1:
-        barrier()
-    elif ends != 0 and not a.machine.target.vector_in_order:
-        a.machine.branch(ends, barrier, lambda: VOID)
+    barrier_if(terms.both(terms.truth(ends), last_barrier))

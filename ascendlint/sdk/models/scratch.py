@@ -179,8 +179,12 @@ def _require_apart_from_scratch(a: Arguments, tmp: Region, data: Sequence[Region
         _require_pair(a, tmp, region, is_forbidden)
 
 
-def barriers(a: Arguments) -> tuple[bool, Term]:
-    """Whether the call starts with a barrier of the vector pipe, and when it ends with one."""
+def barriers(a: Arguments) -> tuple[Term, Term]:
+    """When the call starts with a barrier of the vector pipe, and when it ends with one."""
     known, key = chip(a.machine.target.arch), ":".join(_key(a))
     ends = formulas.evaluate(a.row.get("last_barrier", 1), a)
-    return known.lists("first_barrier", key), 0 if known.lists("no_last_barrier", key) else ends
+    starts = formulas.evaluate(a.row.get("first_barrier", {}).get(a.machine.target.arch, 0), a)
+    return (
+        1 if known.lists("first_barrier", key) else starts,
+        0 if known.lists("no_last_barrier", key) else ends,
+    )
