@@ -20,6 +20,7 @@ from ascendlint.launches import Call, Launch
 from ascendlint.positions import Position
 
 _MOST_STEPS: Final = 2_500
+_LONGEST_SHIFT: Final = 1024
 _WORD: Final = (1 << 64) - 1
 _Operator = Callable[[int, int], int]
 _COMPARISONS: Final = (operator.lt, operator.le, operator.eq)
@@ -110,7 +111,9 @@ class Tape:
         is_test = compute in _COMPARISONS
         if is_test and (self.where is None or _is_certain(compute, a, b)):
             return value
-        if compute is operator.and_ and type(b) is int and b == _WORD and _least(a) is not None:
+        # The evaluator masks every `uint64_t`. That needs no step unless it can or does cut bits.
+        is_mask = compute is operator.and_ and type(b) is int and b == _WORD
+        if is_mask and _least(a) is not None and value == int(a):
             return a
         if compute is operator.add and type(b) is int and not b:
             return a
@@ -152,8 +155,10 @@ def _define(name: str, compute: _Operator, reflected: str) -> None:
     setattr(Traced, f"__{reflected}__", lambda b, a: b.tape.apply(compute, a, b))
 
 
-for _name in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
+for _name in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "rshift"):
     _define(_name, getattr(operator, f"__{_name}__"), "r" + _name)
+# A repeat may shift by a size of billions. Capping the count leaves the low bits as they are.
+_define("lshift", lambda a, b: a << min(b, _LONGEST_SHIFT), "rlshift")
 _define("lt", operator.lt, "gt")
 _define("le", operator.le, "ge")
 

@@ -184,3 +184,17 @@ def test_a_size_that_no_tensor_has_is_still_bounded():
     call = Call((Tensor((8,), "DT_FLOAT"),))
     space = Space(call, [SimpleNamespace(size=5, links=(), completed=call)], USUAL_SIZES)
     assert [space.admits((size,)) for size in (0, 7, 1 << 40)] == [False, True, False]
+
+
+def test_a_product_that_leaves_64_bits_wraps_while_it_is_recorded(check):
+    """A `uint64_t` has no bits left after two shifts by 32, so the host never sets `spare`."""
+    mixed = "(length * 0x9E3779B97F4A7C15UL >> 32 >> 32) != 0"
+    assert check(*spare_if(mixed)) == []
+
+
+def test_a_shift_by_a_size_stays_small_when_its_guard_is_not_heeded():
+    tape = Tape()
+    call = Call(())
+    tape.record((5,), lambda sizes: Launch(call, Acceptance.OK, fields={"mask": 1 << sizes[0]}))
+    shifted = [tape.repeat((size,), ())[1][tape.fields["mask"]] for size in (63, 1 << 24)]
+    assert shifted[0] == 1 << 63 and 64 < shifted[1].bit_length() < 2000
