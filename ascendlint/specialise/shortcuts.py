@@ -34,7 +34,6 @@ from ascendlint.specialise.scopes import (
     ClassTemplate,
     Functions,
     Global,
-    Scope,
 )
 from ascendlint.specialise.types import ClassType, Type
 from ascendlint.specialise.values import FALSE, TRUE, Int
@@ -55,6 +54,8 @@ class Search(NamedTuple):
 
     size: s.Expr
     element: str
+    test_name: s.Name  # `Same`,
+    test: ClassTemplate  # and the template that it named where the function was first called.
 
 
 def counted_element(m: Evaluator, alias: s.Alias, scope: ClassScope) -> Type | None:
@@ -115,6 +116,8 @@ def searched(m: Evaluator, functions: Functions) -> Int | None:
         m.unit.searches[node] = _as_search(m, node, home)
     if (search := m.unit.searches[node]) is None:
         return None
+    if lookup.resolve(m, search.test_name, home) is not search.test:
+        return None  # It is a template parameter of the list.
     size = m.load(expressions.evaluate(m, search.size, home))
     element = lookup.unqualified(m, home, search.element)
     if not (isinstance(size, Int) and isinstance(size.term, int)):
@@ -138,15 +141,17 @@ def _as_search(m: Evaluator, node: s.Function | s.Unreadable, home: ClassScope) 
         return None
     match node.body.get().block.statements[0]:
         case s.If(s.Binary(right=size), s.Block((s.If(s.Name() as test), _))):
-            return Search(size, names["At"]) if _tests_identity(m, test, home) else None
+            *path, last, member = test.parts
+            name = s.Name((*path, s.Part(last.name)), test.position)
+            same = lookup.resolve(m, name, home)
+            if isinstance(same, ClassTemplate) and _tests_identity(m, same, member.name):
+                return Search(size, names["At"], name, same)
     return None
 
 
-def _tests_identity(m: Evaluator, test: s.Name, scope: Scope) -> bool:
+def _tests_identity(m: Evaluator, same: ClassTemplate, member: str) -> bool:
     """Whether `Same<A, B>::Value` is `false`, but for one specialisation `Same<T, T>`."""
-    *path, last, member = test.parts
-    same = lookup.resolve(m, s.Name((*path, s.Part(last.name)), test.position), scope)
-    if not isinstance(same, ClassTemplate) or len(same.partials) != 1:
+    if len(same.partials) != 1:
         return False
     special = same.partials[0].node
     patterns = [show(pattern) for pattern in special.name.parts[-1].arguments]
@@ -154,7 +159,7 @@ def _tests_identity(m: Evaluator, test: s.Name, scope: Scope) -> bool:
         return False
     for other, expected in ((types.INT32, "true"), (types.UINT64, "false")):
         instance = templates.instantiate(m, same, [types.INT32, other])
-        value = lookup.inside(m, instance, member.name)
+        value = lookup.inside(m, instance, member)
         if not isinstance(value, Global) or show(value.node.value) != expected:
             return False
     return True

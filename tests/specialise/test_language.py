@@ -23,6 +23,16 @@ CASES = {
         SEARCHES,
         [1, 1, 0, 0],
     ),
+    "each list of types is searched by its own test": (
+        (
+            SEARCHED_LIST
+            % "template <class, class> struct Any { constexpr static bool Value = true; };"
+        )
+        .replace("<class... Ts>", "<template <class, class> class Test, class... Ts>")
+        .replace("(Same<T, At<i>>", "(Test<T, At<i>>"),
+        "probe(List<Same, A, B>::Has<C>(), List<Any, A, B>::Has<C>());",
+        [0, 1],
+    ),
     "a null pointer of any type is the number 0": (
         "",
         "__gm__ uint8_t* p = nullptr; probe(reinterpret_cast<int64_t>(p) >> 32, uint64_t(p));",
