@@ -32,7 +32,8 @@ class IncludeIndex:
         self._settled_before = time.time_ns() - _SETTLED_NS
 
     def entry(self, path: str) -> tuple[list[str], bool, bool]:
-        """The included files' last names, whether a macro names another, and whether it links."""
+        """The base names of the files that it includes, whether it has an `#include MACRO`, and
+        whether it is a symbolic link."""
         try:
             status = os.lstat(path)
             if is_link := stat.S_ISLNK(status.st_mode):

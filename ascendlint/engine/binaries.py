@@ -19,7 +19,7 @@ from ascendlint.project.dtypes import DTYPES, Row, tensor_macros
 from ascendlint.project.operators import binary_rows
 from ascendlint.project.selections import integer
 
-_MODES = range(17)
+_MODES = range(17)  # A tiling field that only has such values is taken for a mode.
 _NO_BUDGET = "the budget for building variants of the kernel has run out"
 
 

@@ -42,7 +42,7 @@ class Space:
         self._seed, self.free, self._limit = seed, free, limit
         self.origin: Sizes = tuple(x.size for x in free)
         tensors = (x for x in shapes.tensors_of(free[0].completed if free else seed) if x.shape)
-        self._room = {
+        self._room = {  # Each tensor's shape, and the number of elements that it must stay below.
             (x.shape or (), min(limit.elements, 8 * limit.bytes // (element_bits(x.dtype) or 8)))
             for x in tensors
         }
@@ -69,7 +69,7 @@ class Space:
         return sizes
 
     def admits(self, sizes: Sizes) -> bool:
-        # A size may be in no tensor, if another one's link overrides it. It is bounded even so.
+        # A link can override a size, so that no tensor has it. `_climb` still needs it bounded.
         if not all(0 < size < self._limit.elements for size in sizes):
             return False
         new = self._changes(sizes).get
@@ -77,11 +77,13 @@ class Space:
 
 
 class _Aim(NamedTuple):
+    """A prediction that a test of the host goes the other way for some sizes."""
+
     path: _Path
     guard: Guard  # The way that a test would go.
     slot: int
     heeded: Container[int]  # The slots of the guards that count.
-    far: Sizes  # On which this one is the first of them to fail.
+    far: Sizes  # Sizes for which this guard is the first heeded one to fail.
     rank: int  # Among the aims of its path.
 
 
@@ -170,6 +172,7 @@ class _Path:
         return work
 
     def has(self, sizes: Sizes) -> bool:
+        """Whether every test on the tape is predicted to go the same way for these sizes."""
         return self.tape.repeat(sizes, self.tape.guards)[0] is None
 
     def aims(self, seen: Container[Hashable] | None) -> list[_Aim]:
@@ -206,6 +209,7 @@ class _Path:
         return found
 
     def _wander(self) -> dict[int, Sizes]:
+        """A seeded random walk along the path, for guards that need two sizes to change."""
         found: dict[int, Sizes] = {}
         random, walked = Random(0), self._origin
         for _ in range(min(_MOST_SAMPLES, _MOST_REPEATED // len(self.tape.values))):
@@ -239,6 +243,7 @@ class _Path:
         return near, far
 
     def _failure(self, sizes: Sizes, heeded: Container[int]) -> int | None:
+        """The slot of the first heeded guard to fail. If none does, it checks the buffers too."""
         slot, values = self.tape.repeat(sizes, heeded)
         self._work += _PER_SAMPLE
         if slot is None and self._slots and not self.overfull and heeded is self.tape.guards:

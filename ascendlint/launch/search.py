@@ -122,7 +122,8 @@ class Search:
     def _grow(self, call: Call, is_original: bool = False, but: int | None = None) -> bool:
         """Make a seed of a call that reaches new code.
 
-        `but` is given for one that differs from another seed in its sizes alone. That size stays.
+        `but` is given if the call differs from another seed in its sizes alone. It is the size
+        that was changed, which is not varied again, or 0 if there were several.
         """
         trial = self._try(call)
         if not trial.stays_inside or trial.features <= self._features:

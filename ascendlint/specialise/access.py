@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 MOST_ALTERNATIVES: Final = 32  # An index that can have more values than this is not followed.
-_MOST_NESTED: Final = 4
+_MOST_NESTED: Final = 4  # A write to one of more cells than this is not split into branches.
 
 
 def load(m: Evaluator, value: Value) -> Value:
