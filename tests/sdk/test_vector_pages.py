@@ -138,3 +138,10 @@ def test_simt_launches_and_literals(events, threads, body, rules):
 def test_an_earlier_call_may_be_lost_in_a_gap(events):
     assert events("asc_dci();", "3510").broken == [ARGUMENT]
     assert events("NotDeclared(); asc_dci();", "3510", gaps=True).broken == []
+
+
+def test_a_count_beyond_any_memory_is_not_walked_block_by_block(events):
+    body = """SetMaskCount(); SetVectorMask<float, MaskMode::COUNTER>(%s);
+        Copy<float, false>(a[8], a, MASK_PLACEHOLDER, 1, {1, 1, 8, 8});"""
+    assert events(body % "64").broken == [OVERLAP]
+    assert events(body % "1 << 22").broken == []  # The constraints check reports its bounds.

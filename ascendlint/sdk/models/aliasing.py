@@ -21,6 +21,8 @@ from ascendlint.sdk.operands import BLOCK, Operand
 _ACCUMULATING: Final = ("Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu")
 _HELP: Final = "give the result a buffer of its own"
 _MOST_REPEATS: Final = 255
+# In counter mode a repeat of `Copy` has any length. One that no UB could hold is `mem/bounds`.
+_MOST_BYTES: Final = 1 << 20
 
 
 def require(a: Arguments, lanes: Lanes, strides: dict[str, Any]) -> None:
@@ -40,6 +42,8 @@ def _require_pair(
     if not (isinstance(gap, int) and isinstance(size, int) and isinstance(repeats, int)):
         return
     if gap % BLOCK or not all(isinstance(stride, int) for stride in strides):
+        return
+    if size > _MOST_BYTES:
         return
     dst_block, dst_repeat, src_block, src_repeat = strides
     blocks = range(-(-size // BLOCK))
