@@ -100,3 +100,14 @@ def test_a_transpose_whose_single_repeat_has_no_stride_starts_at_its_first_addre
     (program,) = kernel_of(tmp_path, BUFFER + body).programs
     (call,) = (s for s in statements(program.body) if getattr(s, "name", "") == "TransDataTo5HD")
     assert {region.place.address for region in call.reads} == {0}
+
+
+@pytest.mark.parametrize(("block", "rules"), [("0", ["core/deadlock"]), ("NOT_DECLARED", [])])
+def test_a_handshake_with_an_unknown_core_is_not_judged(tmp_path, block, rules):
+    body = f"""TPipe pipe; LocalTensor<int32_t> u(TPosition::VECCALC, 0, 64);
+    GlobalTensor<int32_t> w; w.SetGlobalBuffer((__gm__ int32_t*)x);
+    if (GetBlockIdx() == 1) IBSet(w, u, 1, 0); else IBWait(w, u, {block}, 0);"""
+    path = tmp_path / "kernel.cpp"
+    path.write_text(FRAME % ("MIX_AIV_1_0", body))
+    report = analyse_file(str(path), Settings(arch="2201"))
+    assert [finding.rule for finding in report.findings] == rules

@@ -45,6 +45,7 @@ class Handshakes(Observer):
         is_wait, given = statement.name == "IBWait", statement.params
         key = (block - is_wait, _TURN)
         if "block" in given:
+            self._is_lost |= not core.survey.is_known(given["block"], given["id"])
             key = (int(core.values[given["block"]]), int(core.values[given["id"]]))
         (self._waits if is_wait else self._signals)[key].append(statement)
 
