@@ -36,7 +36,10 @@ def decide(
 
 
 def with_caveat(finding: Finding, caveat: Caveat) -> Finding:
-    """The verdict, for a caveat that is learnt only once launches have been compared."""
+    """Make a finding a warning, for a caveat that is learnt only once launches are compared.
+
+    `caveat` is not shown. Asking for it keeps every such reason listed in `caveats.py`.
+    """
     return replace(finding, severity=Severity.WARNING)
 
 

@@ -46,8 +46,9 @@ class Necessity:
         self.enough = enough
         self._on_this_core: Term | None = None
         self._necessary: list[Term] | None = None
-        # Any host fits its tiles to the memory, and a general helper may loop for larger ones.
-        self.loops = () if goal.rule == "mem/capacity" else scope.loops  # Those that must repeat.
+        # The loops that a sensible launch must be able to repeat. For a memory's capacity there are
+        # none: a shared function may loop over more data than this kernel's host ever sends it.
+        self.loops = () if goal.rule == "mem/capacity" else scope.loops
         size = ideal(dict(goal.values).get("size", 0)) if goal.rule == "mem/bounds" else 0
         self.is_roomy = t.gt(size, _TINY) if bounds(size)[1] > 16 * _TINY else 1
 

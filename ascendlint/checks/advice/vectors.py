@@ -12,7 +12,6 @@ from ascendlint.events.program import Barrier, Body, Kernel, Operation, VectorFu
 from ascendlint.events.regions import Region
 from ascendlint.events.traverse import bodies, statements
 
-_BLOCK = 32
 _REPEAT = 256
 _BANK_PERIOD = 512  # Addresses that are equal modulo this fall in one bank group.
 

@@ -22,7 +22,7 @@ from ascendlint.triage import Related
 
 MATMUL_START_ID = 15
 MOST_MATMULS = 4
-_KEPT = Goal("core/mode", 1, "")
+_KEPT = Goal("core/mode", 1, "")  # For a call that breaks no rule. It counts as a proved check.
 
 
 class Reservation(NamedTuple):
@@ -78,10 +78,8 @@ def check_calls(kernel: p.Kernel, outcome: Outcome) -> None:
     surveys = [survey_of(kernel, program) for program in kernel.programs]
     flags = [(about.program.core, s) for about in surveys for s in about.of_kind(p.CrossFlag)]
     effective = [(core, s) for core, s in flags if channels.has_pipe(kernel, core, s.pipe)]
-    sites, reserved = (
-        {s.site for _, s in effective},
-        [*dict.fromkeys(_reservations(kernel, surveys))],
-    )
+    sites = {s.site for _, s in effective}
+    reserved = [*dict.fromkeys(_reservations(kernel, surveys))]
     barriers = (s for about in surveys for s in about.of_kind(p.SyncAll) if not s.is_software)
     goals = [(s, _mode_and_pipe(kernel, s, core, s.site in sites)) for core, s in flags]
     goals += [(s, goal) for core, s in effective for goal in _id_goals(s, core, reserved)]

@@ -330,7 +330,8 @@ def written(results: Results) -> Fault | None:
             marks[: len(writers)] = writers != 0
             if marks.any() and not marks.all() and not tensor.cells[low:high][writers == 0].any():
                 absent = np.flatnonzero(~marks) + low
-                site = tensor.stores[writers[max(absent[0] - low - 1, 0)]] or tensor.stores[1]
+                before: int = max(int(absent[0]) - low - 1, 0)
+                site = tensor.stores[int(writers[before])] or tensor.stores[1]
                 assert site is not None
                 message = f"the kernel never writes {elements(tensor, absent)}"
                 count = (high - low) // tensor.element_size

@@ -56,7 +56,7 @@ def _operand_types(a: Arguments) -> dict[str, Any]:
 
 
 def _require_types(a: Arguments) -> None:
-    """The types of 8 bits and fewer that the chip's table lacks are in `conditions/matmul.toml`."""
+    """Check the types of A that the chip's table lists. `conditions/matmul.toml` has the rest."""
     left, right, result = (found[0] for found in list(_operand_types(a).values())[:3])
     listed = a.facts("cube").get("matmul_results", {})
     is_judged = left in listed and right and result

@@ -25,7 +25,7 @@ def unknown_form(a: Arguments) -> None:
 
 
 def check_tuple(a: Arguments) -> None:
-    """The constants given to `MakeShape` must be positive, and the others' not negative."""
+    """`MakeShape` takes no constant below 1; `MakeStride` and `MakeCoord` take none below 0."""
     kind = a.written.removeprefix("Check").removesuffix("_")
     least = int(kind == "Shape")
     for item in map(a.machine.load, a.call.arguments):
