@@ -48,7 +48,7 @@ def files_below(folder: str, left_out: Sequence[str] = _NEVER_CODE) -> Iterator[
     pending = [folder]
     while pending:
         current = pending.pop()
-        folders, names = tree.listing(current)
+        folders, names, _ = tree.listing(current)
         prefix = current.rstrip(os.sep) + os.sep
         yield from [prefix + name for name in names]
         pending += [prefix + name for name in folders if name[0] != "." and name not in left_out]

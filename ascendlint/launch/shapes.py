@@ -58,9 +58,13 @@ def each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
     shapes: dict[object, tuple[int, ...] | None] = {
         a.shape: b.shape for a, b in pairs if isinstance(a, Tensor) and isinstance(b, Tensor)
     }
+
+    def is_shape(value: tuple[float, ...] | None) -> bool:
+        return bool(value) and value in shapes and all(isinstance(x, int) for x in value or ())
+
     inputs = tuple(
         new._replace(value=shapes[old.value])
-        if isinstance(old, Tensor) and isinstance(new, Tensor) and old.value and old.value in shapes
+        if isinstance(old, Tensor) and isinstance(new, Tensor) and is_shape(old.value)
         else new
         for old, new in zip(call.inputs, inputs, strict=True)
     )

@@ -156,7 +156,7 @@ def _files_in(folder: str, among: Callable[[str], bool]) -> Iterator[str]:
         if not os.access(current, os.R_OK | os.X_OK):
             raise InputError(f"cannot read the folder {current}")
         ignores = _with_gitignore(ignores, current)
-        folders, names = tree.listing(current)
+        folders, names, _ = tree.listing(current)
         paths = (os.path.join(current, name) for name in names if name.endswith(CODE_SUFFIXES))
         yield from (path for path in paths if among(path) and not _is_ignored(ignores, path))
         for path in (os.path.join(current, name) for name in folders if name[0] != "."):

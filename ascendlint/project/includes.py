@@ -166,7 +166,8 @@ class Resolver:
     def _holds(self, folder: str, name: str) -> bool:
         """Whether a file lies below a folder. One listing rules out most of the names asked for."""
         first, _, rest = name.partition(os.sep)
-        is_possible = not rest or first in self._files.listing(folder).folders
+        found = self._files.listing(folder) if rest else None
+        is_possible = found is None or first in found.folders or first in found.links
         return is_possible and self._files.exists(os.path.join(folder, name))
 
     def _distance(self, path: str, start: str) -> tuple[int, int, bool, int, str]:

@@ -23,12 +23,13 @@ _ROOT_MARKERS = (".git", "ascendlint.toml")
 class Listing(NamedTuple):
     folders: tuple[str, ...]
     files: tuple[str, ...]
+    links: tuple[str, ...]  # To folders, or to nothing.
 
 
 @cache
 def listing(folder: str) -> Listing:
-    """The names in a folder, sorted. Links to folders are left out, so no walk can loop."""
-    folders, files = [], []
+    """The names in a folder, sorted. Links to folders stand apart, so no walk can loop."""
+    folders, files, links = [], [], []
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
@@ -36,9 +37,11 @@ def listing(folder: str) -> Listing:
                     folders.append(entry.name)
                 elif not entry.is_symlink() or os.path.isfile(entry.path):
                     files.append(entry.name)
+                else:
+                    links.append(entry.name)
     except OSError:
         pass
-    return Listing(tuple(sorted(folders)), tuple(sorted(files)))
+    return Listing(tuple(sorted(folders)), tuple(sorted(files)), tuple(sorted(links)))
 
 
 def walk(folder: str) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -149,8 +149,9 @@ def _apply(a: Arguments, bound: Arguments, entry: Entry, name: str) -> None:
                 a.on_footprint.append(partial(_keep_apart, a, bound, entry, roles, may_coincide))
     if "check" in entry:
         tables.model_named(entry["check"])(bound)
-    for key, formula in entry.get("sets", {}).items():
+    for written, formula in entry.get("sets", {}).items():
         if (kept := _term(bound, formula)) is not None:
+            key = formulas.kept_as(written, a)
             modes.put(a.machine, key, terms.ite(is_excused, modes.get(a.machine, key), kept))
 
 

@@ -103,6 +103,12 @@ def names_in(text: str) -> list[str]:
 
 
 @cache
+def kept_as(name: str, arguments: Arguments) -> str:
+    """The key of a value that `sets` keeps. Each object has its own of those named `own_...`."""
+    this = arguments.call.this
+    return f"{name} of {this.name}" if this and name.startswith("own_") else name
+
+
 def arguments_in(text: str) -> list[str]:
     """The names that the call must supply: all but those inside `kept` and `has`."""
     return [x for x in names_in(text) if f"kept({x})" not in text and f"has({x})" not in text]
@@ -204,7 +210,7 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
         case ast.Call(ast.Name("elements"), [ast.Name(name)]):
             return arguments.tensor(name).elements
         case ast.Call(ast.Name("kept"), [ast.Name(name)]):
-            return modes.get(arguments.machine, name)
+            return modes.get(arguments.machine, kept_as(name, arguments))
         case ast.Call(ast.Name("product"), [ast.Name(name), count]):
             length = _term(count, arguments)
             if not isinstance(length, int) or length > 16:

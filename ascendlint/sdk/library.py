@@ -15,8 +15,8 @@ from ascendlint.sdk.operands import plain_element, tensor_part
 from ascendlint.sdk.tables import Row, Table
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, Native
-from ascendlint.specialise.types import FloatType, IntType, Type
-from ascendlint.specialise.values import Stored, Value
+from ascendlint.specialise.types import FloatType, IntType, Type, UnknownType
+from ascendlint.specialise.values import Stored, Unknown, Value
 from ascendlint.targets import has_registers
 
 _BYTE_FLOATS = ("fp8_e4m3fn_t", "fp8_e5m2_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t")
@@ -61,6 +61,14 @@ def _has_scratch_type(call: Call, row: Row, form: Form) -> bool:
     return tensor is None or plain_element(tensor.type.arguments[0]).name == wanted
 
 
+def _leave_gap_for_undeclared(call: Call) -> None:
+    """A summary takes anything as an operand, so a misspelt one would go unnoticed."""
+    for given in (*call.template_arguments, *call.arguments):
+        type = given.type if isinstance(given, Unknown) else given
+        if isinstance(type, UnknownType) and "is not declared" in type.name:
+            call.machine.gap(type.name, may_sync=False)
+
+
 class _Overloads:
     """The rows of one name."""
 
@@ -87,6 +95,8 @@ class _Overloads:
         (_, row, form), self.last = self.last, None
         if missing := chips.unavailable(call.name, row, call.machine.target.arch):
             call.machine.emit(Check(call.site, call.name, (missing,)))
+        if call.this is not None or row.options["model"] == "system.vector_function":
+            _leave_gap_for_undeclared(call)
         arguments = Arguments(call, row, form)
         if "requires" in row.options:
             formulas.require_all(arguments)

@@ -144,7 +144,7 @@ def element_bits(machine: Machine, element: Type) -> int:
     if element.bits:
         return 4 if element.name in HALF_BYTE else element.bits
     if isinstance(element, UnknownType):
-        raise NotUnderstood(f"the element type `{element.name}` is not known")
+        raise NotUnderstood(f"an element type is not known: {element.name}")
     return 8 if element is types.VOID else machine.size_of(element) * 8
 
 

@@ -86,3 +86,10 @@ def test_a_shared_header_is_found_without_a_walk_unless_a_better_may_lie_deeper(
     resolver = Resolver(looked, str(root / UNIT), [], lambda _: False)
     assert resolver(name, str(root / UNIT), False) == str(root / files[0])
     assert any(path.startswith(f"{root}/**/") for path in looked.probed) == is_walked
+
+
+def test_a_shared_header_is_found_through_a_link_to_a_folder(project):
+    root = project(dict.fromkeys([UNIT, "common/x.h", ".vendored/op_kernel/p.h"], ""))
+    (root / "common/inc").symlink_to(root / ".vendored")
+    resolver = Resolver(tree.Files(str(root)), str(root / UNIT), [], lambda _: False)
+    assert resolver("inc/p.h", str(root / UNIT), False) == str(root / "common/inc/op_kernel/p.h")

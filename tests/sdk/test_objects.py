@@ -291,3 +291,24 @@ def test_a_kernels_own_pool_places_its_buffers(events):
 def test_slots_that_an_own_pool_scatters_are_a_gap(events):
     found = events(IN_OWN_POOL, before=OWN_POOL % "1024", gaps=True)
     assert "not evenly spaced" in found.program.gaps[0].reason
+
+
+@pytest.mark.parametrize(
+    ("body", "arch"),
+    [
+        ("MatmulImpl<T, T, T> mm; mm.SetTensorB(lost);", "2201"),
+        ("asc_vf_call<lost>(dim3(32), x);", "3510"),
+    ],
+)
+def test_an_undeclared_operand_of_a_summary_is_a_gap(events, body, arch):
+    before = "using T = MatmulType<TPosition::GM, CubeFormat::ND, float>;"
+    gaps = events(body, arch, before=before, gaps=True).program.gaps
+    assert "`lost` is not declared" in gaps[0].reason
+
+
+@pytest.mark.parametrize(("ended", "broken"), [("one", []), ("two", ["api/argument"])])
+def test_finalizing_one_hccl_object_leaves_another_usable(events, ended, broken):
+    body = f"""Hccl<HCCL_SERVER_TYPE_AICPU> one, two;
+        one.InitV2(x, nullptr); two.InitV2(x, nullptr); two.SetCcTilingV2(8); {ended}.Finalize();
+        two.AllGather<true>(x, x + 4096, 8, HCCL_DATA_TYPE_FP16, 0);"""
+    assert events(body).broken == broken
