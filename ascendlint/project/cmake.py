@@ -274,7 +274,7 @@ class _Run:
         folder, name = os.path.split(self.path(pattern))
         if "*" not in name or "*" in folder:
             return []
-        folders, files = self.files.listing(folder)
+        folders, files, _ = self.files.listing(folder)
         return [os.path.join(folder, found) for found in fnmatch.filter(folders + files, name)]
 
     def set(self, name: str, values: list[str]) -> None:
