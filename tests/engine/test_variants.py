@@ -66,6 +66,12 @@ def test_selections_give_template_arguments(operator):
     assert set(unit.variants) == {"T=half, N=64", "T=half, N=128", "T=float, N=64"}
 
 
+def test_a_semicolon_may_part_two_selections(operator):
+    parted = SELECTIONS.replace("64, WIDE)),", "64, WIDE));")
+    unit = operator.entry("Move<T>(x, N);", parted).unit()
+    assert set(unit.variants) == {"T=half, N=64", "T=half, N=128", "T=float, N=64"}
+
+
 def test_a_selection_may_give_a_type_by_its_number(operator):
     numbered = SELECTIONS.replace("C_DT_FLOAT16", "1").replace("C_DT_FLOAT", "0")
     unit = operator.entry("Move<T>(x, N);", numbered).unit()

@@ -18,9 +18,11 @@ from halving_edits import (
     spare_if,
 )
 
+from ascendlint.engine import analyse_file
 from ascendlint.launch.relatives import grown
 from ascendlint.launch.shapes import resized
 from ascendlint.launches import Call, Tensor
+from ascendlint.settings import Settings
 
 
 def test_the_operator_itself_is_clean(check):
@@ -263,3 +265,21 @@ def test_an_entry_that_was_not_understood_is_not_launched(write, cli):
     report = cli(str(kernel), "--format", "json").json
     assert report["units"][0]["no_launch"] == "the kernel's entry was not understood"
     assert "launch/parameters" not in rules(report["findings"])
+
+
+def test_a_value_that_only_an_unsent_key_leaves_unset_is_a_warning(tmp_path):
+    factor = "float f; if (TILING_KEY_IS(0)) { f = 0.5f; } else if (TILING_KEY_IS(1)) {}"
+    kernel = halving.KERNEL.replace("TPipe pipe;", f"TPipe pipe; {factor}")
+    never = "context->SetTilingKey(std::sqrt(length) < 0); return 0;"
+    host = halving.HOST.replace("return ge::GRAPH_SUCCESS;", never)
+    files = {
+        halving.KERNEL_PATH: kernel.replace("tile, 0.5f,", "tile, f,"),
+        halving.HOST_PATH: host,
+        "halve/op_kernel/plan.h": halving.PLAN,
+        "halve/op_host/halve_def.cpp": halving.DEFINITION,
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    findings = analyse_file(str(tmp_path / halving.KERNEL_PATH), Settings()).findings
+    assert [(x.rule, x.severity.value) for x in findings] == [("mem/uninitialised", "warning")]

@@ -312,3 +312,9 @@ def test_finalizing_one_hccl_object_leaves_another_usable(events, ended, broken)
         one.InitV2(x, nullptr); two.InitV2(x, nullptr); two.SetCcTilingV2(8); {ended}.Finalize();
         two.AllGather<true>(x, x + 4096, 8, HCCL_DATA_TYPE_FP16, 0);"""
     assert events(body).broken == broken
+
+
+@pytest.mark.parametrize(("count", "are_warnings"), [(7, [True]), (9, [False, True])])
+def test_a_range_of_one_block_is_written_by_scalar_stores(events, count, are_warnings):
+    found = events(f"Arange(LocalTensor<float>(TPosition::VECCALC, 0, 64)[1], 0.f, 1.f, {count});")
+    assert [x.is_warning for x in found.last.requires if x.condition == 0] == are_warnings

@@ -67,7 +67,8 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         return
     # With more inputs a guess is hardly ever a tiling that the host sends. `verify` guesses even
     # so, unless it can take launches from a host (`judge_launch`).
-    if len(free) <= _INDEPENDENT or (settings.deep and not kernel.can_send):
+    related = [v for v in free if settings.deep or v.kind is not Kind.CORE_COUNT]
+    if len(related) <= _INDEPENDENT or (settings.deep and not kernel.can_send):
         _try_tilings(kernel, settings, outcome, family)
     elif family:
         outcome.give_up(family, kernel.position, _ONLY_LAUNCHES if kernel.can_send else _UNSTATED)

@@ -22,7 +22,16 @@ _DEEPEST = 3
 def _region(a: Arguments, tensor: Operand) -> Region:
     alignment = a.row.get("alignment", {}).get(tensor.role, 1)
     if (count := a.row.get("elements", {}).get(tensor.role)) is not None:
-        return tensor.region(tensor.bytes(formulas.evaluate(count, a)), alignment=alignment)
+        size = tensor.bytes(formulas.evaluate(count, a))
+        if (by_scalars := a.row.get("scalar_bytes", {}).get(a.machine.target.arch)) is None:
+            return tensor.region(size, alignment=alignment)
+        address = tensor.place.address
+        holds = terms.either(terms.le(size, by_scalars), terms.eq(terms.mod(address, alignment), 0))
+        message = (
+            f"{a.call.name} wants `{tensor.name}` on {alignment} bytes, but it is at {{value}}"
+        )
+        a.require(rules.ALIGNMENT, holds, message, address)
+        return tensor.region(size)
     rest = tensor.rest(a.machine, alignment)
     if (count := a.row.get("at_most", {}).get(tensor.role)) is not None:
         size = tensor.bytes(formulas.evaluate(count, a))
