@@ -109,7 +109,9 @@ def _load_image(call: Call) -> None:
         raise Unmodelled
     height, width, pads = call.all("l1H l1W padList")
     if not call.get("config.isSetFMatrix", 1):
-        height, width, pads = modes.arguments(call.core, "SetFmatrix")[:3]
+        if len(given := modes.arguments(call.core, "SetFmatrix")) != 4:  # The packed form.
+            raise Unmodelled
+        height, width, pads, _ = given
     rows, columns, first_row, first_column = call.all("mExtension kExtension mStartPt kStartPt")
     across, down, gap_w, gap_h = call.all("filterW filterH dilationFilterW dilationFilterH")
     unit, step_w, step_h = BLOCK_BYTES // source.size, *call.all("strideW strideH")

@@ -131,14 +131,15 @@ class Span(NamedTuple):
         if not self.dims:
             return array[self.start : self.start + self.width]
         shape = [times for times, _ in reversed(self.dims)] + [self.width]
-        strides = [pitch * 4 for _, pitch in reversed(self.dims)] + [4]
+        # The pitch of a lone run is never used, and may be too large for NumPy.
+        strides = [pitch * 4 * (times > 1) for times, pitch in reversed(self.dims)] + [4]
         return np.ndarray(shape, np.int32, array, self.start * 4, strides)
 
     def addresses(self) -> Lanes:
         """That of each byte, in the shape of `window`."""
         found: Lanes = self.start + np.arange(self.width)
         for times, pitch in self.dims:
-            found = np.add.outer(np.arange(times) * pitch, found)
+            found = np.add.outer(np.arange(times) * (pitch if times > 1 else 0), found)
         return found
 
 

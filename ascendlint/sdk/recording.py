@@ -62,7 +62,7 @@ def members(machine: Machine, struct: Object, prefix: str = "") -> Iterator[tupl
 def recorded(call: Call, form: Form, structs: list[Object]) -> dict[str, Any]:
     """The `args` and `template` of an event. Arguments under a form's `...` are numbered."""
     machine = call.machine
-    args: dict[str, Any] = dict(form.defaults)
+    args: dict[str, Any] = {}  # In the order of the parameters, as a setter's are read.
     found: list[Object] = []
     for index, value in enumerate(call.arguments):
         kind, name = form.parameters[index] if index < len(form.parameters) else ("", str(index))
@@ -76,6 +76,7 @@ def recorded(call: Call, form: Form, structs: list[Object]) -> dict[str, Any]:
             args[name] = terms.wrap(value.term, *INTEGER_KINDS[kind], True)
         elif not kind[:1].isupper():  # A braced struct is among `structs`, with its type.
             args[name] = _plain(machine, value)
+    args |= {name: value for name, value in form.defaults.items() if name not in args}
     for struct in (*found, *(braced for braced in structs if braced not in found)):
         if struct.type.qualified not in _ALREADY_READ:
             args.update(members(machine, struct))  # Of two with one name, the later counts.

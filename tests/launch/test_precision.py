@@ -4,6 +4,7 @@ import json
 from math import prod
 
 import halving
+import pytest
 from halving_edits import (
     BUFFER,
     CONFIG,
@@ -267,9 +268,17 @@ def test_an_entry_that_was_not_understood_is_not_launched(write, cli):
     assert "launch/parameters" not in rules(report["findings"])
 
 
-def test_a_value_that_only_an_unsent_key_leaves_unset_is_a_warning(tmp_path):
-    factor = "float f; if (TILING_KEY_IS(0)) { f = 0.5f; } else if (TILING_KEY_IS(1)) {}"
-    kernel = halving.KERNEL.replace("TPipe pipe;", f"TPipe pipe; {factor}")
+@pytest.mark.parametrize(
+    ("setting", "severities"),
+    [
+        ("if (TILING_KEY_IS(0)) { f = 0.5f; } else if (TILING_KEY_IS(1)) {}", ["warning"]),
+        ("if (plan.share * 4 >= plan.length) { f = 0.5f; }", []),
+        ("if (plan.share < 100) { f = 0.5f; }", ["warning"]),
+    ],
+)
+def test_a_value_that_is_unset_for_some_tilings(tmp_path, setting, severities):
+    """The host never sends key 1 or shares that fall short, and does send long ones."""
+    kernel = halving.KERNEL.replace("TPipe pipe;", f"TPipe pipe; float f; {setting}")
     never = "context->SetTilingKey(std::sqrt(length) < 0); return 0;"
     host = halving.HOST.replace("return ge::GRAPH_SUCCESS;", never)
     files = {
@@ -281,5 +290,6 @@ def test_a_value_that_only_an_unsent_key_leaves_unset_is_a_warning(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    findings = analyse_file(str(tmp_path / halving.KERNEL_PATH), Settings()).findings
-    assert [(x.rule, x.severity.value) for x in findings] == [("mem/uninitialised", "warning")]
+    report = analyse_file(str(tmp_path / halving.KERNEL_PATH), Settings())
+    unset = [x for x in report.findings if x.rule == "mem/uninitialised"]
+    assert not report.faults and [x.severity.value for x in unset] == severities
