@@ -435,10 +435,7 @@ class _Expansion:
             text = tokens[index][0] if index < len(tokens) else ","
             if text == "(":
                 index = min(_closing(tokens, index), len(tokens) - 1)
-            elif text in (
-                ",",
-                ";",
-            ):  # The build's script finds each selection, whatever parts them.
+            elif text in (",", ";"):  # The build's script takes either between selections.
                 item, start = tokens[start:index], index + 1
                 call = len(item) > 2 and item[1][0] == "(" and dialect.is_name(item[0][0])
                 if call and _closing(item, 1) == len(item) - 1:

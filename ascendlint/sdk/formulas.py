@@ -102,13 +102,13 @@ def names_in(text: str) -> list[str]:
     return [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
 
 
-@cache
 def kept_as(name: str, arguments: Arguments) -> str:
     """The key of a value that `sets` keeps. Each object has its own of those named `own_...`."""
     this = arguments.call.this
     return f"{name} of {this.name}" if this and name.startswith("own_") else name
 
 
+@cache
 def arguments_in(text: str) -> list[str]:
     """The names that the call must supply: all but those inside `kept` and `has`."""
     return [x for x in names_in(text) if f"kept({x})" not in text and f"has({x})" not in text]

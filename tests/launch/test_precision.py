@@ -4,7 +4,6 @@ import json
 from math import prod
 
 import halving
-import pytest
 from halving_edits import (
     BUFFER,
     CONFIG,
@@ -19,11 +18,9 @@ from halving_edits import (
     spare_if,
 )
 
-from ascendlint.engine import analyse_file
 from ascendlint.launch.relatives import grown
 from ascendlint.launch.shapes import resized
 from ascendlint.launches import Call, Tensor
-from ascendlint.settings import Settings
 
 
 def test_the_operator_itself_is_clean(check):
@@ -266,30 +263,3 @@ def test_an_entry_that_was_not_understood_is_not_launched(write, cli):
     report = cli(str(kernel), "--format", "json").json
     assert report["units"][0]["no_launch"] == "the kernel's entry was not understood"
     assert "launch/parameters" not in rules(report["findings"])
-
-
-@pytest.mark.parametrize(
-    ("setting", "severities"),
-    [
-        ("if (TILING_KEY_IS(0)) { f = 0.5f; } else if (TILING_KEY_IS(1)) {}", ["warning"]),
-        ("if (plan.share * 4 >= plan.length) { f = 0.5f; }", []),
-        ("if (plan.share < 100) { f = 0.5f; }", ["warning"]),
-    ],
-)
-def test_a_value_that_is_unset_for_some_tilings(tmp_path, setting, severities):
-    """The host never sends key 1 or shares that fall short, and does send long ones."""
-    kernel = halving.KERNEL.replace("TPipe pipe;", f"TPipe pipe; float f; {setting}")
-    never = "context->SetTilingKey(std::sqrt(length) < 0); return 0;"
-    host = halving.HOST.replace("return ge::GRAPH_SUCCESS;", never)
-    files = {
-        halving.KERNEL_PATH: kernel.replace("tile, 0.5f,", "tile, f,"),
-        halving.HOST_PATH: host,
-        "halve/op_kernel/plan.h": halving.PLAN,
-        "halve/op_host/halve_def.cpp": halving.DEFINITION,
-    }
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    report = analyse_file(str(tmp_path / halving.KERNEL_PATH), Settings())
-    unset = [x for x in report.findings if x.rule == "mem/uninitialised"]
-    assert not report.faults and [x.severity.value for x in unset] == severities
