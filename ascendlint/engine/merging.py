@@ -142,12 +142,7 @@ def _given_launches(
         showing = [v for v, x in outcomes.items() if defect in map(defect_of, x.findings)]
         if ran and all(defect in outcomes[v].inconsistencies for v in showing):
             continue  # The host keeps the condition on every launch, so it stays an obligation.
-        is_clean = any(v in outcomes for v in ran)
-        is_unsent = is_clean and sent.isdisjoint(map(Variant.choice, showing))
-        if finding.rule == "mem/uninitialised":
-            # A variant that sets the value has no statement where another reads it unset.
-            is_unsent = bool(sent) and launched.executed.keys().isdisjoint(showing)
-        if is_unsent:
+        if sent.isdisjoint(map(Variant.choice, showing)) and any(v in outcomes for v in ran):
             finding = with_caveat(finding, Caveat.UNLAUNCHED_KEY)
         yield finding
 

@@ -54,7 +54,6 @@ class Judge:
         self.solver = Solver(int(_BUDGET * effort))
         self.detail = detail
         self.entry = Site(kernel.position)
-        self.has_host = kernel.can_send is not None
         self.restater = Restater(self.survey, self.solver)
         self.assumptions = self.restater.assumptions
         self.cases: list[PlacedGoal] = []
@@ -135,7 +134,7 @@ class Judge:
             return
         is_hosts = bool(self._unstated(case.passes))
         is_scalar = is_scalar_check(case.statement) and self.detail is not Detail.ALL
-        if is_hosts and is_scalar and (goal.rule != _UNSET or self.has_host):
+        if is_hosts and is_scalar and goal.rule != _UNSET:
             self.scalar.setdefault(goal.rule, case.site)  # Launches evaluate it exactly.
             return
         if solver.steps > 2 * solver.budget + (0 if is_hosts else _RESERVE):
