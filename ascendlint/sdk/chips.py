@@ -1,20 +1,22 @@
 """What each chip accepts: its calls, their element types, and `Cast`'s pairs and modes.
 
-The data is in `models/api/chips`. A breach is an error if the vendor's page and its source both
-rule it out, and a warning if only the page does.
+The data is in `models/api/chips`, and for a chip that is like another in the `api` table of its own
+file. A breach is an error if the vendor's page and its source both rule it out, and a warning if
+only the page does.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events.program import Requirement
 from ascendlint.sdk import rules
 from ascendlint.sdk.operands import HALF_BYTE
-from ascendlint.sdk.tables import WAITS, Row, read_data
+from ascendlint.sdk.tables import WAITS, Row, read_data, table
 from ascendlint.sdk.targets import ARCHES
+from ascendlint.targets import LINEAGE, STATED, applies_to, merged
 
 if TYPE_CHECKING:
     from ascendlint.sdk.arguments import Arguments
@@ -27,11 +29,15 @@ _CAST_HELP: Final = "convert in two steps, through float or half"
 
 class Chip:
     def __init__(self, arch: str) -> None:
-        self.data = read_data(f"chips/{arch}")
+        base, *derived = reversed(LINEAGE[arch])
+        # What its base accepts, then the changes that each chip down to this one makes.
+        self._layers = [read_data(f"chips/{base}"), *(STATED[x].get("api", {}) for x in derived)]
+        self.data: dict[str, Any] = reduce(merged, self._layers)
         self._lists: dict[str, frozenset[str]] = {}
         self.types: dict[tuple[str, str], list[str]] = {
             (subject, name): types.split()
-            for subject, groups in self.data["types"].items()
+            for layer in self._layers
+            for subject, groups in layer.get("types", {}).items()
             for types, names in groups.items()
             for name in names.split()
         }
@@ -39,7 +45,12 @@ class Chip:
     def lists(self, key: str, name: str) -> bool:
         """Whether the name is in one of the file's lists, such as `lacks`."""
         if key not in self._lists:
-            self._lists[key] = frozenset(self.data.get(key, "").split())
+            names: frozenset[str] = frozenset()
+            for layer in self._layers:
+                if key in ("lacks", "undocumented"):
+                    names = names.difference(layer.get("has", "").split())
+                names = names.union(layer.get(key, "").split())
+            self._lists[key] = names
         return name in self._lists[key]
 
     def measured(self, key: str, name: str, type: str) -> Any:
@@ -52,14 +63,29 @@ def chip(arch: str) -> Chip:
     return Chip(arch)
 
 
+def _has_form(arch: str, name: str, row: Row) -> bool:
+    """Whether the row is for this chip. A call that a chip `has` comes with all of its forms."""
+    if applies_to(arch, row.get("targets")):
+        return True
+    return "like" in STATED[arch] and not row.get("is_users") and chip(arch).lists("has", name)
+
+
+def has_call(arch: str, subject: str, name: str) -> bool:
+    """Whether a chip has the first form of a call, such as `DataCopyPad` in the table `copy`."""
+    return unavailable(name, table(subject).rows(f"AscendC::{name}")[0], arch) is None
+
+
 def unavailable(name: str, row: Row, arch: str) -> Requirement | None:
     """What is wrong with using this form of a call on a chip, if anything is."""
-    targets = row.get("targets", ARCHES)
     is_c = name.startswith("asc_") and name != "asc_vf_call"
     current = name.removesuffix(WAITS) if is_c else row.current_names.get(name, name)
     is_listed = is_c or row.get("namespace") == "AscendC"
-    if arch not in targets or (is_listed and chip(arch).lists("lacks", current)):
-        others = ", ".join(x for x in targets if not chip(x).lists("lacks", current))
+    if not _has_form(arch, current, row) or (is_listed and chip(arch).lists("lacks", current)):
+        others = ", ".join(
+            x
+            for x in dict.fromkeys((*row.get("targets", ()), *ARCHES))
+            if _has_form(x, current, row) and not chip(x).lists("lacks", current)
+        )
         message = f"{name} does not exist in this form on {arch}, only on {others}"
         help = "if the kernel is built for another chip, name it with --arch"
         return Requirement(rules.UNSUPPORTED, 0, message, help=help)
@@ -101,13 +127,15 @@ def _overloads(kind: str) -> dict[str, list[str]]:
     return {name: types.split() for types, names in groups.items() for name in names.split()}
 
 
-def missing_overload(call: str, types: Sequence[Type], kind: str) -> list[Requirement]:
+def missing_overload(
+    call: str, types: Sequence[Type], kind: str, arch: str = "3510"
+) -> list[Requirement]:
     """A breach if the C API declares the call with as many operands, but only of other types."""
     declared = _overloads(kind).get(call.removesuffix(WAITS), [])
     allowed = [each for each in declared if each.count(">") + 1 == len(types)]
     if not allowed or is_combination(types, allowed):
         return []
-    return [wrong_types(call, types, "3510" if kind == "registers" else "2201")]
+    return [wrong_types(call, types, arch)]
 
 
 def _listed(a: Arguments) -> tuple[list[str], bool]:
@@ -159,9 +187,9 @@ def require_pointer_types(a: Arguments) -> None:
             message = f"{a.call.name} does not take {pointer.element.name} on {arch}"
             a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {', '.join(allowed)}", True)
             return
-    if arch == "2201":
+    if a.facts("vector").get("c_pointer_overloads"):
         elements = [pointer.element for pointer in a.tensors("in", "out", "inout")]
-        a.requires += missing_overload(a.call.name, elements, "pointers")
+        a.requires += missing_overload(a.call.name, elements, "pointers", arch)
 
 
 def _no_conversion(a: Arguments, src: Operand, dst: Operand) -> str:

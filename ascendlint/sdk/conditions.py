@@ -23,6 +23,7 @@ from ascendlint.sdk.models import modes
 from ascendlint.sdk.tables import Row, words
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.types import Type
+from ascendlint.targets import applies_to
 
 Entry = Mapping[str, Any]
 Clause = tuple[str, Term, str, Term]  # A rule, what must hold, the message, and its value.
@@ -77,7 +78,7 @@ def require(a: Arguments) -> None:
     arch = a.machine.target.arch
     groups = words(a.row.get("conditions", ""))  # Entries for this overload, or shared with twins.
     for entry in (entry for key in (name, *groups) for entry in entries_of(key)):
-        if arch in entry.get("only_on", (arch,)) and (bound := _bound(a, entry)) is not None:
+        if applies_to(arch, entry.get("only_on")) and (bound := _bound(a, entry)) is not None:
             _apply(a, bound, entry, name)
     if a.requires and not any(kind in MEMORY_KINDS for kind, _ in a.form.parameters):
         a.check()  # A call with no tensor is no operation, which would carry the requirements.

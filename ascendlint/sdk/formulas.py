@@ -16,6 +16,7 @@ from ascendlint.sdk.operands import enum_name
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.types import EnumType, Type
 from ascendlint.specialise.values import Braced, Cell, Text, Value
+from ascendlint.targets import applies_to
 
 _Binary = Callable[[Term, Term], Term]
 _OPERATORS: dict[type, _Binary] = {
@@ -151,7 +152,7 @@ def require_all(a: Arguments) -> None:
     """The row's `requires`. One with `only_on` holds for those chips, and `warning` softens one."""
     arch = a.machine.target.arch
     for wanted in a.row.options["requires"]:
-        if arch in wanted.get("only_on", (arch,)):
+        if applies_to(arch, wanted.get("only_on")):
             holds = terms.truth(evaluate(wanted["condition"], a))
             message = wanted["message"].replace("{", "(").replace("}", ")")
             a.require(rules.ARGUMENT, holds, message, is_warning=wanted.get("warning", False))

@@ -69,6 +69,6 @@ def stand_in(name: str) -> str:
 
 @cache
 def prelude_files(arch: str) -> tuple[str, ...]:
-    """The same files serve every target: they test `__NPU_ARCH__`."""
+    """The same files serve every target: they test the macros of `predefined`."""
     paths = (MODELS / "prelude" / name for name in _PRELUDE)
     return tuple(str(path) for path in paths if path.exists())

@@ -17,7 +17,7 @@ from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, Native
 from ascendlint.specialise.types import FloatType, IntType, Type, UnknownType
 from ascendlint.specialise.values import Stored, Unknown, Value
-from ascendlint.targets import has_registers
+from ascendlint.targets import applies_to, has_registers
 
 _BYTE_FLOATS = ("fp8_e4m3fn_t", "fp8_e5m2_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t")
 _SCALAR_TYPES: dict[str, Type] = {
@@ -73,8 +73,8 @@ class _Overloads:
     """The rows of one name."""
 
     def __init__(self, rows: Sequence[Row], arch: str) -> None:
-        rows = [row for row in rows if arch in row.get("only_on", (arch,))]
-        self.rows = sorted(rows, key=lambda row: arch not in row.get("targets", (arch,)))
+        rows = [row for row in rows if applies_to(arch, row.get("only_on"))]
+        self.rows = sorted(rows, key=lambda row: not applies_to(arch, row.get("targets")))
         self.last: tuple[Call, Row, Form] | None = None
 
     def accepts(self, call: Call) -> bool:

@@ -8,13 +8,18 @@ from typing import Any
 
 from ascendlint.errors import InputError
 from ascendlint.events.target import Core, Memory, Target
-from ascendlint.targets import FACTS
+from ascendlint.targets import FACTS, LINEAGE, arch_by_prefix
 
 ARCHES = tuple(sorted(FACTS))
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 # The release of the SDK that the models follow.
 _RELEASE = {"ASC_DEVKIT_MAJOR": "9", "ASC_DEVKIT_MINOR": "1", "ASC_DEVKIT_VERSION_NUM": "90100000"}
+_HARDWARE = {"BT": "BIAS", "FB": "FIXBUF"}  # Where the SDK's `Hardware` has another name.
 _CORE_NUMBERS = {"mix": 0, "aic": 1, "aiv": 2}
+# The products that a suffix may follow, unlike a nickname such as `a2`.
+_FULL_NAMES = {
+    arch: tuple(x for x in FACTS[arch]["products"] if x.startswith("ascend")) for arch in ARCHES
+}
 
 
 def canonical_arch(text: str) -> str:
@@ -23,12 +28,10 @@ def canonical_arch(text: str) -> str:
     if name in ARCHES:
         return name
     for arch in ARCHES:
-        for product in FACTS[arch]["products"]:
-            is_chip = product.startswith("ascend")
-            if name == product or (is_chip and f"ascend{name}".startswith(product)):
-                return arch
-            if is_chip and name.startswith(product):
-                return arch
+        if name in FACTS[arch]["products"]:
+            return arch
+    if found := arch_by_prefix(f"ascend{name.removeprefix('ascend')}", _FULL_NAMES):
+        return found
     known = ", ".join(f"{arch} ({FACTS[arch]['products'][0]})" for arch in ARCHES)
     raise InputError(f"unknown architecture `{text}`; the known ones are {known}")
 
@@ -74,12 +77,19 @@ def load_target(arch: str) -> Target:
 
 
 def predefined(arch: str, core: str) -> dict[str, str]:
-    """The macros that the compiler defines when it compiles for this core."""
-    facts = load_target(arch).facts
+    """The macros that the compiler defines for this core, and those that the prelude reads."""
+    target = load_target(arch)
+    facts = target.facts
     own = facts["cores"].get(core, {}).get("macros", ())
+    positions = {name: _HARDWARE.get(at, at) for name, at in facts["positions"].items()}
     return {
         **dict.fromkeys(("__CCE__", "__CCE_IS_AICORE__", "__NPU_DEVICE__", *own), "1"),
         **_RELEASE,
+        "__NPU_ARCH__": target.arch,
         **facts["macros"],
+        **{f"__ASCENDLINT_{name}": str(value) for name, value in facts["constants"].items()},
+        **{f"__ASCENDLINT_{name}_LIES_IN": at for name, at in positions.items()},
+        "__ASCENDLINT_WORKSPACE": str(facts["copy"]["system_workspace"]),
+        "__ASCENDLINT_BASE_ARCH": LINEAGE[target.arch][-1],
         "__ASCENDLINT_CORE": str(_CORE_NUMBERS[core]),
     }
