@@ -306,8 +306,12 @@ class Explorer:
                         yield keyless._replace(key=variant.key)
 
     def same_row(self, explored: Explored, variant: Variant) -> Iterator[Variant]:
-        """The variants with this one's data types, and another key or other template arguments."""
-        for way in explored.instantiations[variant.configuration]:
+        """The variants with this one's data types, and another key or other template arguments.
+
+        Those that share most arguments with it come first.
+        """
+        ways, mine = explored.instantiations[variant.configuration], variant.instantiation.features
+        for way in sorted(ways, key=lambda way: -len(way.features & mine)):
             if way.is_selected or way == variant.instantiation:
                 keyless = Variant(variant.entry, variant.configuration, way)
                 others = (keyless._replace(key=key) for key in self._keys(explored, keyless))

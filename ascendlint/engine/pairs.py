@@ -8,7 +8,7 @@ no code runs only in the pairs that are given up.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from ascendlint.analysis.reachability import HostReach
 from ascendlint.checks.outcome import Outcome
@@ -172,11 +172,24 @@ class Pairs:
                 not self._any_clean(explorer.same_row(explored, variant), defects)
             ):
                 return False
-        lost = set().union(*(explored.built[variant].reach for variant in self._showing(defects)))
+        return self._keeps_all_code(defects)
+
+    def _keeps_all_code(self, defects: set[Defect]) -> bool:
+        """Whether each statement of the variants with these defects also runs in a clean one.
+
+        That one may not have been built yet, since a few variants are enough to reach all code.
+        """
+        explorer, explored = self._explorer, self._explored
+        showing = self._showing(defects)
+        lost = set().union(*(explored.built[variant].reach for variant in showing))
         for variant in self._clean(defects):
             lost -= explored.built[variant].reach
-        for variant, built in list(explored.built.items()):
-            if lost & built.reach and self._any_clean(iter([variant]), defects):
+        nearest = (islice(explorer.same_row(explored, x), _PARTNERS_TRIED) for x in showing)
+        for variant in chain(list(explored.built), *nearest):
+            if not lost or explorer.reader.budget.spent > self._limit:
+                break
+            built = explorer.build(explored, variant)
+            if built and lost & built.reach and self._any_clean(iter([variant]), defects):
                 lost -= built.reach
         return not lost
 

@@ -102,6 +102,34 @@ def test_code_that_runs_only_in_the_faulty_pair_keeps_its_error(operator):
     assert [f.variant for f in operator.analyse().findings] == ["key 1, DTYPE_X=float"]
 
 
+SCALED = """
+ASCENDC_TPL_ARGS_DECL(Scale,
+    ASCENDC_TPL_UINT_DECL(A, ASCENDC_TPL_8_BW, ASCENDC_TPL_UI_LIST, 1, 2, 3, 4, 5, 6, 7, 8),
+    ASCENDC_TPL_BOOL_DECL(B, 0, 1));
+ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(
+    ASCENDC_TPL_UINT_SEL(A, ASCENDC_TPL_UI_LIST, 1, 2, 3, 4, 5, 6, 7, 8),
+    ASCENDC_TPL_BOOL_SEL(B, 0, 1)));
+__aicore__ inline void Wide(GM_ADDR x, int count)
+{
+    Move<float>(x, count);
+}
+template <int A, bool B>
+"""
+
+
+@pytest.mark.parametrize("faulty", [1, 2, 8])
+def test_code_of_a_faulty_pair_is_also_looked_for_in_variants_not_yet_built(
+    operator, monkeypatch, faulty
+):
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0))
+    operator.dtypes("DT_FLOAT16", "DT_FLOAT").entry(
+        f"if constexpr (B && sizeof(DTYPE_X) == 4) Wide(x, A == {faulty} ? 512 : 16);\n"
+        "else Move<half>(x, 16);",
+        SCALED,
+    )
+    assert not operator.analyse().findings
+
+
 def test_the_hosts_tiling_struct_is_generated_and_recorded(tiled):
     report = tiled.analyse()
     assert report.units[0].status is Status.COMPLETE and not report.findings
