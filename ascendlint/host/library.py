@@ -25,7 +25,7 @@ from ascendlint.specialise.values import (
     Unknown,
     Value,
 )
-from ascendlint.targets import has_registers
+from ascendlint.targets import CHIPS, has_registers
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
@@ -112,6 +112,7 @@ class HostLibrary:
         match call.arguments[1:2], call.operands[2:]:
             case [Text(text="Short_SoC_version")], [Cell() as name]:
                 names = _NEWEST_CHIPS if has_registers(self.m.target.arch) else _OLDER_CHIPS
+                names = names.union(CHIPS[self.m.target.arch])
                 self.m.write(name, OneOfTexts("the chip's name is not known", name.type, names))
         return result
 

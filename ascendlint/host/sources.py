@@ -76,6 +76,7 @@ def read_sources(
         prelude=_PRELUDE,
         defines={
             "__ASCENDLINT_IS_3510": str(int(has_registers(target.arch))),
+            "__ASCENDLINT_ARCH": target.arch,
             "__ASCENDLINT_DATA_TYPES": data_types,
         },
         resolve=header,

@@ -20,7 +20,6 @@ from ascendlint.lanes.state import Core
 LINES = 16  # In a fractal.
 _FRACTAL = LINES * BLOCK_BYTES
 _GROUP = 64  # Positions along K that share a pair of scales.
-_ZZ_TARGETS = ("2002", "2201")  # Their L0A is in ZZ. That of the others is in NZ.
 _CASTS = ("NoQuant", "F322F16", "F322BF16")
 _SCALE_BITS = 0xFFFFE000  # Of a quantisation scale, the hardware uses ten bits of the fraction.
 
@@ -105,7 +104,8 @@ def _load_scales(call: Call) -> None:
 def _load_image(call: Call) -> None:
     """`LoadData` in its 3D form: a row for each position of a filter on an image in NC1HWC0."""
     source, to = call.at("src"), call.at("dst")
-    if call.core.run.kernel.target.arch != "2201" or call.region("src").element_bits < 8:
+    facts = call.core.run.kernel.target.facts.get("cube", {})
+    if not facts.get("loads_images") or call.region("src").element_bits < 8:
         raise Unmodelled
     height, width, pads = call.all("l1H l1W padList")
     if not call.get("config.isSetFMatrix", 1):
@@ -142,7 +142,7 @@ def _factor(call: Call, role: str, lines: int, k: int) -> Factor:
     width = k // 2 if pair_type else k
     if role == "a" and lines == 1 and not call.get("disableGemv", 0):
         matrix = core.read(span, width).reshape(1, width)
-    elif role == "a" and core.run.kernel.target.arch in _ZZ_TARGETS:
+    elif role == "a" and core.run.kernel.target.facts.get("cube", {}).get("l0a_is_zz"):
         depth = round_up(width, LINES) if call.get("kDirectionAlign", 0) else width
         cells = core.load(_zigzag(span, lines, -(-depth * span.size // BLOCK_BYTES)))
         matrix = Vector(cells.reshape(round_up(lines, LINES), -1, span.size), span.dtype)

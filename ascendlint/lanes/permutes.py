@@ -98,7 +98,7 @@ def _gather_mask(call: Call) -> None:
         "reduceMode repeatTimes src0BlockStride src0RepeatStride"
     )
     each = call.get("mask") if counts else VECTOR_BYTES // source.size
-    if counts and call.core.run.kernel.target.arch == "2002":  # There the mask is the total.
+    if counts and call.core.run.kernel.target.facts["vector"].get("gather_mask_is_total"):
         raise Unmodelled
     picked = np.zeros((repeats, each), np.bool_)
     if not call.has("pattern"):
