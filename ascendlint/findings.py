@@ -60,6 +60,7 @@ class Finding:
     repairs: tuple[tuple[Insertion, ...], ...] = ()  # Candidates, best first; none is verified.
     cause: tuple[object, ...] = ()  # Findings with the same cause are shown as one.
     launch: dict[str, Any] | None = None  # A case of a tiling file that reproduces it.
+    origin: str = ""  # Where the call that shows it came from: "stated", "example" or "searched".
     command: tuple[str, ...] = ()  # The arguments that show it again, with absolute paths.
     entries: tuple[str, ...] = ()  # The names of its file's kernel entries that show it.
 
