@@ -1,10 +1,15 @@
-"""The rule book: one Markdown page per rule, with TOML front matter and two examples."""
+"""The rule book: one Markdown page per rule, with TOML front matter and two examples.
+
+"Add a rule" in docs/architecture.md lists the keys of the front matter.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from ascendlint.errors import InputError
@@ -26,6 +31,7 @@ class Rule(NamedTuple):
     title: str
     title_zh: str
     severity: Severity  # The highest that it gives.
+    caveat: str  # Why it never gives an error, if it does not. `triage` applies this.
     arch: str  # For the examples, as `args` are.
     args: tuple[str, ...]
     sections: dict[str, str]
@@ -85,9 +91,25 @@ def require_name(name: str) -> str:
     return name
 
 
+def page_path(rule_id: str) -> Path:
+    return RULES / f"{rule_id}.md"
+
+
+def _front_and_body(rule_id: str) -> list[str]:
+    return page_path(rule_id).read_text(encoding="utf-8").split("+++\n", 2)[1:]
+
+
+def page_messages(language: str) -> Iterator[tuple[str, str]]:
+    """The English patterns and their translations that the pages hold, in tables such as `[zh]`."""
+    for rule_id in rule_ids():
+        front, _ = _front_and_body(rule_id)
+        if f"[{language}]" in front:  # A search costs far less than parsing every header.
+            yield from parse_toml(front).get(language, {}).items()
+
+
 @cache
 def load_rule(rule_id: str) -> Rule:
-    _, front, body = (RULES / f"{rule_id}.md").read_text(encoding="utf-8").split("+++\n", 2)
+    front, body = _front_and_body(rule_id)
     meta = parse_toml(front)
     if (shared := (RULES / rule_id).with_name("OPERATOR")).is_file():  # The examples' context.
         body += f"\n## Operator\n\n{shared.read_text(encoding='utf-8')}"
@@ -97,6 +119,7 @@ def load_rule(rule_id: str) -> Rule:
         meta["title"],
         meta["title_zh"],
         Severity(meta["severity"]),
+        meta.get("caveat", ""),
         str(meta.get("arch", "2201")),
         tuple(meta.get("args", ())),
         {name: text.strip() for name, text in zip(pieces[1::2], pieces[2::2], strict=True)},

@@ -1,13 +1,11 @@
 """The table of verdicts, the order of obligations, and the way from a rule's id to its check."""
 
 import ast
-import re
 from pathlib import Path
 
 import pytest
 
 import ascendlint
-from ascendlint import checks
 from ascendlint.checks.registry import CHECKS, checks_of
 from ascendlint.positions import Position
 from ascendlint.rulebook import load_rule, rule_ids
@@ -54,18 +52,25 @@ def test_an_advisory_rules_page_says_that_it_warns():
     assert {load_rule(rule).severity for rule in rule_ids() if is_advisory(rule)} == {"warning"}
 
 
+def test_a_caveat_on_its_page_is_what_makes_a_rule_warn(monkeypatch):
+    page = load_rule(HANG.rule)._replace(caveat="The vendor does not say that it hangs")
+    monkeypatch.setattr("ascendlint.triage.caveats.find_rule", {HANG.rule: page}.get)
+    assert decide(HANG, Evidence.SHOWN).severity == "warning"
+
+
 def test_every_rule_leads_to_a_check():
     own = [rule for rule in rule_ids() if not rule.startswith(("launch/", "lint/"))]
     assert [rule for rule in own if not checks_of(rule)] == []
 
 
+def test_an_id_leads_to_the_check_that_words_it():
+    assert [check.module for check in checks_of("mem/endless-loop")] == ["endless"]
+
+
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.module)
-def test_a_check_is_registered_for_every_rule_that_it_names(check):
-    path = Path(checks.__file__).parent / check.module
-    files = path.glob("*.py") if path.is_dir() else [path.with_suffix(".py")]
-    texts = "".join(file.read_text(encoding="utf-8") for file in files)
-    named = set(re.findall(r'"([\w/-]+)"', texts)).intersection(rule_ids())
-    assert callable(check.function) and all(map(check.reports, named))
+def test_a_check_is_registered_for_the_family_of_every_rule_that_it_names(check):
+    named = {rule.partition("/")[0] for rule in rule_ids() if check.spells(rule)}
+    assert callable(check.function) and named <= set(check.families)
 
 
 @pytest.mark.parametrize("package", ["analysis", "checks", "engine", "launch", "machine"])

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from importlib import import_module
+from pathlib import Path
 from typing import Final, NamedTuple
 
 from ascendlint.checks.outcome import Outcome
@@ -16,44 +16,41 @@ CheckFunction = Callable[[Kernel, Settings, Outcome], None]
 
 class Check(NamedTuple):
     module: str  # In this package, with a function `check`. It is imported only if it is wanted.
-    rules: str  # Ids and patterns, separated by spaces.
-
-    @property
-    def families(self) -> set[str]:
-        return {rule.partition("/")[0] for rule in self.rules.split()}
+    families: tuple[str, ...]  # It runs if a rule of one of these is wanted.
 
     @property
     def function(self) -> CheckFunction:
         found: CheckFunction = import_module(f"ascendlint.checks.{self.module}").check
         return found
 
-    def reports(self, rule: str) -> bool:
-        return any(fnmatchcase(rule, pattern) for pattern in self.rules.split())
+    def spells(self, rule: str) -> bool:
+        """Whether its source has the rule's id in quotes."""
+        home = Path(__file__).with_name(self.module)
+        files = home.rglob("*.py") if home.is_dir() else [home.with_suffix(".py")]
+        return any(f'"{rule}"' in file.read_text(encoding="utf-8") for file in files)
 
 
 # It runs first and always, since the other checks choose their inputs within its obligations.
-CONSTRAINTS: Final = Check(
-    "constraints",
-    "api/* copy/* mem/* mx/operand-type queue/too-many-buffers "
-    "vf/barrier-pair vf/cast-trait vf/precision-mode",
-)
+CONSTRAINTS: Final = Check("constraints", ("api", "copy", "mem", "mx", "queue", "vf"))
 # In the order in which they run on each variant of a kernel. The `launch` family needs a host:
 # `engine/launching.py` runs it, from `checks/launch/`.
 CHECKS: Final = (
     CONSTRAINTS,
-    Check("sync", "race/*-after-* race/missing-barrier flag/* queue/*"),
-    Check("cores", "core/*"),
-    Check("endless", "mem/endless-loop"),
-    Check("state", "race/matmul flag/unit-flag core/* mem/scratch pad/accumulator"),
-    Check("manifest", "race/* flag/* queue/* core/* copy/* mem/*"),
-    Check("vf", "vf/*"),
-    Check("advice", "perf/* style/*"),
-    Check("data", "pad/* reduce/* mx/*"),
+    Check("sync", ("race", "flag", "queue")),
+    Check("cores", ("core",)),
+    Check("endless", ("mem",)),
+    Check("state", ("race", "flag", "core", "mem", "pad")),
+    Check("manifest", ("race", "flag", "queue", "core", "copy", "mem")),
+    Check("vf", ("vf",)),
+    Check("advice", ("perf", "style")),
+    Check("data", ("pad", "reduce", "mx")),
 )
 
 
 def checks_of(rule: str) -> list[Check]:
-    return [check for check in CHECKS if check.reports(rule)]
+    """The checks that spell the id, or all of its family's if `sdk` or `machine` names the rule."""
+    of_family = [check for check in CHECKS if rule.partition("/")[0] in check.families]
+    return [check for check in of_family if check.spells(rule)] or of_family
 
 
 def wanted_checks(settings: Settings) -> list[Check]:

@@ -1,7 +1,8 @@
 """Translates finished English messages by pattern, so that checks and the cache know one language.
 
 A catalogue maps patterns to patterns: `"{0} reads `{1}`" = "{0} 读取 `{1}`"`. What a placeholder
-matched is translated in turn, unless it stands in backticks.
+matched is translated in turn, unless it stands in backticks. The catalogue is the files in
+`models/messages`, and the tables in the headers of rule pages.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from functools import cache, cached_property
 
 from ascendlint.findings import Finding
 from ascendlint.resources import MODELS, parse_toml
+from ascendlint.rulebook import page_messages
 
 LANGUAGES = ("en", "zh")
 _PIECE = re.compile(r"(\{\{|\}\}|\{\d+\})")
@@ -69,6 +71,7 @@ def catalogue(language: str) -> list[Pattern]:
         for path in sorted((MODELS / "messages" / language).glob("*.toml"))
         for english, translation in parse_toml(path.read_text(encoding="utf-8")).items()
     ]
+    patterns += [Pattern(english, translation) for english, translation in page_messages(language)]
     return sorted(patterns, key=lambda pattern: -sum(map(len, pattern.literals)))
 
 

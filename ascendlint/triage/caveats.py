@@ -1,11 +1,14 @@
-"""Every reason for which a fault that does happen is a warning and not an error."""
+"""Every reason for which a fault that does happen is a warning and not an error.
+
+A reason that holds for all faults of one rule is the `caveat` in the header of that rule's page.
+"""
 
 from __future__ import annotations
 
 from enum import Enum
-from typing import Final
 
 from ascendlint.findings import OPT_IN_FAMILIES
+from ascendlint.rulebook import find_rule
 
 
 class Caveat(Enum):
@@ -27,27 +30,9 @@ class Caveat(Enum):
     BEYOND_32_BITS = "it takes a tensor of 2^31 elements or 4 GiB, which few kernels are meant for"
 
 
-# Rules that always warn. The page of each, in `rules/`, says what the vendor leaves open.
-_ADVISORY_RULES: Final = frozenset(
-    (
-        "core/id-range",
-        "core/reserved-id",
-        "flag/bad-release",
-        "flag/foreign-id",
-        "flag/missing-event",
-        "flag/queue-collision",
-        "flag/reserved-id",
-        "launch/batch-mode",
-        "queue/never-dequeued",
-        "queue/use-after-free",
-        "vf/lane-width",
-        "vf/mask-counter",
-        "vf/missing-barrier",
-        "vf/tail-mask",
-        "vf/unaligned-stream",
-    )
-)
-
-
 def is_advisory(rule: str) -> bool:
-    return rule in _ADVISORY_RULES or rule.partition("/")[0] in OPT_IN_FAMILIES
+    """Whether the rule only ever warns: it is opt-in, or its page has a `caveat` that says why."""
+    if rule.partition("/")[0] in OPT_IN_FAMILIES:
+        return True
+    page = find_rule(rule)
+    return page is not None and bool(page.caveat)
