@@ -61,6 +61,7 @@ def _finding(finding: Finding) -> Json:
         "notes": finding.notes,
         "variant": finding.variant,
         "launch": finding.launch,
+        "origin": finding.origin,
         "again": finding.command and command_line(finding),
     }
     return {
