@@ -22,6 +22,7 @@ from ascendlint.targets import (
     DEFAULT_ARCH,
     NAMES,
     NEWEST_FIRST,
+    arch_by_prefix,
     has_registers,
     same_generation,
 )
@@ -35,7 +36,7 @@ _MODE_WITHOUT_OPTIONS = re.compile(
 _MOST_VALUES = 40
 _ARCH_IN_PATH = {arch: re.compile(NAMES[arch].path) for arch in NEWEST_FIRST}
 _ARCHES, _BUILD_NAMES = "|".join(CHIPS), "|".join(x for names in CHIPS.values() for x in names)
-_ARCH_IN_CMAKE = re.compile(rf"(?i)dav-({_ARCHES})\b|\b({_BUILD_NAMES})")
+_ARCH_IN_CMAKE = re.compile(rf"(?i)dav-({_ARCHES})\b|\b((?:{_BUILD_NAMES})\w*)")
 _CHIP_LIST = re.compile(
     r"(?i)\bset\s*\(\s*(?:CMAKE_ASC_ARCHITECTURES|ASCEND_COMPUTE_UNIT)\s((?:(?!CACHE)[^)])*)"
 )
@@ -123,8 +124,7 @@ def _cmake_files(files: Files, unit: str, operator: Operator | None) -> list[str
 
 
 def _arch_of_chip(chip: str) -> str | None:
-    chip = chip.lower()
-    return next((arch for arch, chips in CHIPS.items() if chip.startswith(chips)), None)
+    return arch_by_prefix(chip.lower(), CHIPS)
 
 
 def _find_targets(

@@ -26,7 +26,7 @@ _MOST_DEPTH = 24
 _LONGEST_VALUE = 1 << 16
 _REFERENCE = re.compile(r"\$(ENV)?\{([^${}]*)\}")
 _GENERATOR = re.compile(r"\$<([^<>]*)>")
-_ARCH_VALUE = re.compile(r"(dav-)?(2201|3510|2002|3002)")
+_ARCH_VALUE = re.compile(f"(dav-)?({'|'.join(CHIPS)})")
 _SCOPES = ("PRIVATE", "PUBLIC", "INTERFACE", "SYSTEM", "BEFORE", "AFTER")
 OPERATOR_COMMANDS = frozenset(
     {"add_kernel_sources", "add_ops_compile_options", "npu_op_kernel_options"}

@@ -90,39 +90,31 @@ constexpr uint16_t HALF_INF = 0x7c00, HALF_NEG_INF = 0xfc00, HALF_NAN = 0x7e00;
 constexpr TEventID INVALID_TEVENTID = -1;
 constexpr uint16_t SYNC_AIC_FLAG = 11, SYNC_AIV_FLAG = 12, SYNC_AIC_AIV_FLAG = 13, SYNC_AIV_ONLY_ALL = 14;
 
-#if __NPU_ARCH__ == 2201
-constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024, TMP_UB_OFFSET = 184 * 1024;
-constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024 - 128, TOTAL_L0C_SIZE = 128 * 1024;
-#elif __NPU_ARCH__ == 3510
-constexpr uint32_t TOTAL_UB_SIZE = 248 * 1024, TMP_UB_OFFSET = 248 * 1024, ONE_BLOCK_SIZE = 32;
-constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024, TOTAL_L0C_SIZE = 256 * 1024;
-#elif __NPU_ARCH__ == 2002
-constexpr uint32_t TOTAL_UB_SIZE = 256 * 1024, TMP_UB_OFFSET = 248 * 1024;
-constexpr uint32_t TOTAL_L1_SIZE = 1024 * 1024, TOTAL_L0C_SIZE = 256 * 1024;
-#else
-constexpr uint32_t TOTAL_UB_SIZE = 248 * 1024, TMP_UB_OFFSET = 184 * 1024;
-constexpr uint32_t TOTAL_L1_SIZE = 1024 * 1024, TOTAL_L0C_SIZE = 128 * 1024;
+// The figures come from the chip's file in models/targets.
+constexpr uint32_t TOTAL_UB_SIZE = __ASCENDLINT_TOTAL_UB_SIZE, TMP_UB_OFFSET = __ASCENDLINT_TMP_UB_OFFSET;
+constexpr uint32_t TOTAL_L1_SIZE = __ASCENDLINT_TOTAL_L1_SIZE, TOTAL_L0C_SIZE = __ASCENDLINT_TOTAL_L0C_SIZE;
+#if __ASCENDLINT_BASE_ARCH == 3510
+constexpr uint32_t ONE_BLOCK_SIZE = 32;
 #endif
 constexpr int32_t TOTAL_VEC_LOCAL_SIZE = TMP_UB_OFFSET;
-constexpr size_t RESERVED_WORKSPACE = (__NPU_ARCH__ == 2002 ? 2 : 16) * 1024 * 1024;
+constexpr size_t RESERVED_WORKSPACE = __ASCENDLINT_WORKSPACE;
 
-constexpr uint32_t GetVecLen() { return __NPU_ARCH__ == 3510 ? VECTOR_REG_WIDTH : 0; }
-constexpr uint32_t GetUBSizeInBytes() { return __NPU_ARCH__ == 3510 ? TOTAL_UB_SIZE : 0; }
+constexpr uint32_t GetVecLen() { return __ASCENDLINT_BASE_ARCH == 3510 ? VECTOR_REG_WIDTH : 0; }
+constexpr uint32_t GetUBSizeInBytes() { return __ASCENDLINT_BASE_ARCH == 3510 ? TOTAL_UB_SIZE : 0; }
 constexpr uint32_t GetRuntimeUBSize() { return GetUBSizeInBytes(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
 
 constexpr Hardware GetPhyType(TPosition at)
 {
-    constexpr bool old = __NPU_ARCH__ == 2002;
     switch (at) {
         case TPosition::GM: return Hardware::GM;
         case TPosition::A1: case TPosition::B1: case TPosition::SHM: case TPosition::TSCM: return Hardware::L1;
         case TPosition::A2: return Hardware::L0A;
         case TPosition::B2: return Hardware::L0B;
         case TPosition::CO1: return Hardware::L0C;
-        case TPosition::C1: return old ? Hardware::UB : Hardware::L1;
-        case TPosition::C2: return old ? Hardware::L0C : Hardware::BIAS;
-        case TPosition::CO2: return old || __NPU_ARCH__ == 3002 ? Hardware::UB : Hardware::GM;
+        case TPosition::C1: return Hardware::__ASCENDLINT_C1_LIES_IN;
+        case TPosition::C2: return Hardware::__ASCENDLINT_C2_LIES_IN;
+        case TPosition::CO2: return Hardware::__ASCENDLINT_CO2_LIES_IN;
         case TPosition::C2PIPE2GM: return Hardware::FIXBUF;
         default: return Hardware::UB;
     }
@@ -144,7 +136,7 @@ using ::int4b_t;
 template <class T> constexpr bool IsHalfByteDataType()
 {
     return std::is_same_v<T, int4b_t> ||
-           (__NPU_ARCH__ == 3510 && (std::is_same_v<T, fp4x2_e2m1_t> || std::is_same_v<T, fp4x2_e1m2_t>));
+           (__ASCENDLINT_BASE_ARCH == 3510 && (std::is_same_v<T, fp4x2_e2m1_t> || std::is_same_v<T, fp4x2_e1m2_t>));
 }
 template <class T> struct SizeOfBits { static constexpr uint32_t value = IsHalfByteDataType<T>() ? 4 : sizeof(T) * 8; };
 template <class T> constexpr int32_t AuxGetC0Size() { return 256 / SizeOfBits<T>::value; }

@@ -28,7 +28,7 @@ template <class First, class Second> struct Convolution_ {
 
     void Init_(bool hasFormats)
     {
-        __ascendlint_expect(__NPU_ARCH__ == 2201, "Init: its page says that this chip does not have it");
+        __ascendlint_expect(__ASCENDLINT_BASE_ARCH == 2201, "Init: its page says that this chip does not have it");
         __ascendlint_expect(hasFormats, "Init: an operand of the convolution is not in GM, or has the wrong format");
         __ascendlint_expect(is_short_<First> && std::is_same_v<typename First::T, typename Second::T>,
                             "Init: a convolution multiplies two operands of half, or two of bfloat16_t");

@@ -20,7 +20,7 @@ template <class T> struct DataCopyPadExtParams {
     uint8_t leftPadding = 0, rightPadding = 0;
     T paddingValue = 0;
 };
-#if __NPU_ARCH__ == 3510
+#if __ASCENDLINT_BASE_ARCH == 3510
 struct DataCopyExtParams {
     uint16_t blockCount = 1;
     uint32_t blockLen = 0;
@@ -327,7 +327,7 @@ struct FixpipeParamsV220 {
 };
 using FixpipeParamsM300 = FixpipeParamsV220;
 using FixpipeParamsM310 = FixpipeParamsV220;
-#if __NPU_ARCH__ == 3510
+#if __ASCENDLINT_BASE_ARCH == 3510
 struct Nz2NdParams { uint16_t ndNum = 1, srcNdStride = 0; uint32_t dstNdStride = 0; };
 #else
 struct Nz2NdParams { bool nz2ndEn = false; uint16_t ndNum = 1, srcNdStride = 0, dstNdStride = 0, originalNSize = 0; };

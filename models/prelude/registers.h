@@ -231,6 +231,6 @@ ASCENDLINT_TRAIT(layoutZSatSMrgZRndR, SAT, CAST_RINT);
 }
 #undef ASCENDLINT_TRAIT
 
-#if defined(__ASCENDLINT_RUN) && __NPU_ARCH__ == 3510
+#if defined(__ASCENDLINT_RUN) && __ASCENDLINT_BASE_ARCH == 3510
 #include "simt.h"
 #endif

@@ -4,7 +4,7 @@ namespace AscendC {
 
 template <class T> constexpr uint32_t GetSortLen(uint32_t count)
 {
-    return count * (__NPU_ARCH__ == 2002 ? 8 : 8 / sizeof(T));
+    return count * (__ASCENDLINT_BASE_ARCH == 2002 ? 8 : 8 / sizeof(T));
 }
 template <class T> constexpr uint32_t GetSortOffset(uint32_t count) { return GetSortLen<T>(count); }
 template <class T> inline float ToFloat(T value) { return static_cast<float>(value); }

@@ -3,7 +3,7 @@
 // Each becomes the basic call that moves the same bytes, so the same models and limits apply.
 // Source: asc-devkit, impl/tensor_api/arch/ and impl/tensor_api/atom/.
 
-#if __NPU_ARCH__ == 3510
+#if __ASCENDLINT_BASE_ARCH == 3510
 namespace AscendC::Te {
 
 enum class MmadType : uint8_t { NORMAL, MX };

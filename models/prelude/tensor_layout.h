@@ -13,7 +13,7 @@ template <class... Ts> constexpr std::tuple<Ts...> MakeStride(Ts... items) { Che
 template <class... Ts> constexpr std::tuple<Ts...> MakeCoord(Ts... items) { CheckCoord_(items...); return std::tuple<Ts...>(items...); }
 }
 
-#if __NPU_ARCH__ == 3510
+#if __ASCENDLINT_BASE_ARCH == 3510
 namespace AscendC::Te {
 
 using Std::Int;

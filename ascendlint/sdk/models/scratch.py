@@ -19,6 +19,7 @@ from ascendlint.sdk.chips import chip
 from ascendlint.sdk.models import buffers, modes
 from ascendlint.sdk.operands import BLOCK, Operand
 from ascendlint.specialise import types
+from ascendlint.targets import entry_for
 
 _OWN_BUFFER: Final = "give each of them a buffer of its own"
 _RESULTS: Final = ("dst", "dst1", "dstIndex")
@@ -183,7 +184,8 @@ def barriers(a: Arguments) -> tuple[Term, Term]:
     """When the call starts with a barrier of the vector pipe, and when it ends with one."""
     known, key = chip(a.machine.target.arch), ":".join(_key(a))
     ends = formulas.evaluate(a.row.get("last_barrier", 1), a)
-    starts = formulas.evaluate(a.row.get("first_barrier", {}).get(a.machine.target.arch, 0), a)
+    by_chip = entry_for(a.machine.target.arch, a.row.get("first_barrier", {}))
+    starts = formulas.evaluate(by_chip or 0, a)
     return (
         1 if known.lists("first_barrier", key) else starts,
         0 if known.lists("no_last_barrier", key) else ends,

@@ -15,6 +15,7 @@ from ascendlint.sdk.models import high_level, modes, system
 from ascendlint.sdk.operands import Operand
 from ascendlint.specialise.types import IntType, PointerType, QualifiedType
 from ascendlint.specialise.values import Address, Array, Cell, Choice, Int, Object, Pointer, Value
+from ascendlint.targets import entry_for
 
 _DEEPEST = 3
 
@@ -23,7 +24,7 @@ def _region(a: Arguments, tensor: Operand) -> Region:
     alignment = a.row.get("alignment", {}).get(tensor.role, 1)
     if (count := a.row.get("elements", {}).get(tensor.role)) is not None:
         size = tensor.bytes(formulas.evaluate(count, a))
-        if (by_scalars := a.row.get("scalar_bytes", {}).get(a.machine.target.arch)) is None:
+        if (by_scalars := entry_for(a.machine.target.arch, a.row.get("scalar_bytes", {}))) is None:
             return tensor.region(size, alignment=alignment)
         address = tensor.place.address
         holds = terms.either(terms.le(size, by_scalars), terms.eq(terms.mod(address, alignment), 0))

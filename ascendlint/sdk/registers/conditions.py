@@ -37,7 +37,9 @@ def require(call: Instruction) -> None:
     found = _element_types(call)
     breaches = [*_on_values(call)]
     if call.spelling.in_c:
-        breaches += chips.missing_overload(call.call.name, found, "registers")
+        breaches += chips.missing_overload(
+            call.call.name, found, "registers", call.machine.target.arch
+        )
     else:
         for entry in entries().get(_current_name(call), ()):
             if _applies(call, entry, found):
@@ -86,9 +88,9 @@ def _applies(call: Instruction, entry: Entry, found: Sequence[Type]) -> bool:
 
 def _on_types(call: Instruction, entry: Entry, found: Sequence[Type]) -> Iterator[Requirement]:
     if "lanes" in entry and call.types and not _fits(call.types[:1], entry["lanes"]):
-        yield chips.wrong_types(call.call.name, call.types[:1], "3510")
+        yield chips.wrong_types(call.call.name, call.types[:1], call.machine.target.arch)
     if "types" in entry and found and not _fits(found, entry["types"]):
-        yield chips.wrong_types(call.call.name, found, "3510")
+        yield chips.wrong_types(call.call.name, found, call.machine.target.arch)
 
 
 def _on_settings(call: Instruction, entry: Entry) -> Iterator[Requirement]:
