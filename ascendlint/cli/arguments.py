@@ -54,7 +54,7 @@ def _build_flags(parser: Parser) -> None:
     add = parser.add_argument_group("how the kernels are built").add_argument
     add(
         "--arch",
-        help="2201, 3510, 2002, 3002 or a product such as ascend910b "
+        help="an architecture such as 2201 or 3510, or a product such as ascend910b "
         "(default: read from the project, else 2201)",
     )
     add(

@@ -26,6 +26,7 @@ from ascendlint.findings import FileReport
 from ascendlint.positions import Position
 from ascendlint.project.tree import find_root, fingerprint
 from ascendlint.resources import MODELS
+from ascendlint.rulebook import page_path
 from ascendlint.settings import Settings
 
 VERSION = 1
@@ -91,7 +92,10 @@ class Cache:
 
     def store(self, path: str, settings: Settings, report: FileReport) -> None:
         with suppress(OSError):
-            inputs = {name: self._fingerprint(name) for name in recorded_inputs(report, settings)}
+            # A rule's page says whether it only warns. `_tool` would be slow to read them all.
+            pages = sorted({str(page_path(finding.rule)) for finding in report.findings})
+            names = (*recorded_inputs(report, settings), *pages)
+            inputs = {name: self._fingerprint(name) for name in names}
             if not any(map(self._touched, inputs)):
                 self.write((path, find_root(path), settings), (inputs, report))
 

@@ -46,6 +46,15 @@ def test_changed_or_shadowed_include_is_noticed(write, cli, folder):
     assert cli(*arguments).rules == []
 
 
+def test_a_changed_page_of_a_reported_rule_is_noticed(write, cli, folder, monkeypatch, tmp_path):
+    monkeypatch.setattr("ascendlint.driver.cache.page_path", lambda rule: tmp_path / "page.md")
+    write("k.cpp", RACY)
+    cli("k.cpp")
+    assert is_cached(cli, "k.cpp")
+    (tmp_path / "page.md").write_text("changed")
+    assert not is_cached(cli, "k.cpp")
+
+
 def test_changed_build_file_or_setting_is_noticed(write, cli, folder):
     write("twice/op_kernel/twice.cpp", RACY)
     assert "auto-sync on" in cli().out
