@@ -154,6 +154,32 @@ t->a = most + least;
 
 // softmax sizes: 800
 t->a = AscendC::GetSoftMaxMinTmpSize(ge::Shape({n, 128}), 4, false);
+
+// softmax sizes of a type that it does not take: 0
+t->a = AscendC::GetSoftMaxFlashV2MaxTmpSize(ge::Shape({n, 128}), 4, 1, true);
+
+// softmax sizes of an empty source: 0
+t->a = AscendC::GetSoftMaxMinTmpSize(ge::Shape({0, n}), 4, false);
+
+// a softmax tiling that is left as it was: 7
+SoftMaxTiling s; s.srcM = 7; AscendC::SoftMaxTilingFunc(ge::Shape({n, 128}), 1, 4096, s);
+t->a = s.srcM;
+
+// scratch sizes of an empty source: 7
+uint32_t most = 7, least; AscendC::GetTanhMaxMinTmpSize(ge::Shape({0, n}), 2, false, most, least);
+t->a = most;
+
+// scratch sizes of a half source that is reused: 0
+uint32_t most, least; AscendC::GetCosMaxMinTmpSize(ge::Shape({n}), 2, true, most, least);
+t->a = most + least;
+
+// a reduction of half is left as it was, and one of float is not: 2055
+using namespace AscendC;
+// ---
+uint32_t a = 7, b = 7, least; ge::Shape shape({n, 32});
+GetReduceMeanMaxMinTmpSize(shape, ge::DT_FLOAT16, ReducePattern::RA, true, false, a, least);
+GetReduceMeanMaxMinTmpSize(shape, ge::DT_FLOAT, ReducePattern::RA, true, false, b, least);
+t->a = a + b;
 """.strip().split("\n\n")
 
 
