@@ -43,7 +43,7 @@ def second_input():
 def check(write, cli):
     """Checks the operator of `halving` with these edits, and perhaps with one example."""
 
-    def check(*edits, inputs=None, layout="ND", attrs="{}", output=None, infers=True):
+    def check(*edits, inputs=None, layout="ND", attrs="{}", output=None, infers=True, types=()):
         files = {
             "halve/op_kernel/plan.h": halving.PLAN,
             "halve/op_host/halve_def.cpp": halving.DEFINITION,
@@ -54,7 +54,7 @@ def check(write, cli):
             assert any(old in text for text in files.values()), old
             files = {path: text.replace(old, new) for path, text in files.items()}
         if inputs:
-            types, formats = ("float32",) * len(inputs), (layout,) * len(inputs)
+            types, formats = types or ("float32",) * len(inputs), (layout,) * len(inputs)
             files["halve/tests/ttk_kernel_halve.csv"] = (
                 "testcase_name,op_name,input_shapes,input_dtypes,input_formats,"
                 "output_shapes,output_dtypes,output_formats,attributes\n"

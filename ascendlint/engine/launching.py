@@ -21,6 +21,7 @@ from ascendlint.errors import InputError
 from ascendlint.findings import Gap, Tally, UnitReport
 from ascendlint.launch import shapes
 from ascendlint.launch.describing import call_text, described
+from ascendlint.launch.documented import documented_limits
 from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
@@ -82,10 +83,12 @@ class Launcher:
         signature: Signature,
         core_counts: tuple[int, ...],
         host: Callable[[Call, int], Launch],
+        readme: str = "",
     ) -> tuple[Subject, Search]:
         allowance = self._allowance
         subject = Subject(self._binaries, explored, signature, core_counts, host, binary, allowance)
-        return subject, Search(subject, self._limit, allowance.patience)
+        limits = documented_limits(readme, signature)
+        return subject, Search(subject, self._limit, allowance.patience, limits)
 
     def _search_operator(
         self, operator: Operator, explored: Explored, outcome: Outcome
@@ -101,8 +104,9 @@ class Launcher:
         if names and explored.entry.name not in names:
             outcome.report(agreement.wrong_name(*explored.entry, names[0], host.signature))
         binary = partial(self._binaries.of_operator, explored, signature=host.signature)
+        readme = reader.files.text(os.path.join(operator.folder, "README.md"))
         subject, search = self._search(
-            explored, binary, host.signature, host.core_counts, host.launch
+            explored, binary, host.signature, host.core_counts, host.launch, readme
         )
         examples = example_calls(reader.files, operator, host.signature, arch)
         self._try_calls(subject, search, examples, outcome)
@@ -159,7 +163,7 @@ class Launcher:
         """Look for races and hangs on the launches that reach new code, unless none can exist."""
         seen: set[Hashable] = set()
         left = self._allowance.ordering
-        for trial in sorted(search.valid_trials(), key=_most_telling):
+        for trial in search.documented_first(sorted(search.valid_trials(), key=_most_telling)):
             sweep, proof = trial.sweep, proofs.get(subject.variants[trial])
             if sweep is None or left <= 0:
                 continue
@@ -228,6 +232,9 @@ class Launcher:
             variant = subject.variants.get(trial)
             if _is_beyond_32_bits(trial):
                 finding = with_caveat(finding, Caveat.BEYOND_32_BITS)
+            if objection := trial.given and search.validity.objection(trial.given):
+                finding = with_caveat(finding, Caveat.RULED_OUT)
+                finding = replace(finding, notes=(*finding.notes, objection))
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))
         for trial in search.valid_trials():
@@ -285,4 +292,5 @@ def _is_ordered(proof: Outcome | None) -> bool:
 def _is_beyond_32_bits(trial: Trial) -> bool:
     """Most kernels never mean to take such sizes, so a fault there is the user's to weigh."""
     call = trial.launch.call
-    return call.origin is not Origin.STATED and not shapes.USUAL_SIZES.admits(call)
+    is_large = trial.is_oversized or not shapes.USUAL_SIZES.admits(call)
+    return is_large and call.origin is not Origin.STATED

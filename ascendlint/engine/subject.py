@@ -72,7 +72,7 @@ class Subject:
         entry = self.explored.entry.position
         if launch.blocks is None or "key" in launch.invented:
             return Trial(launch, obstacle="the number of blocks or the key is not known")
-        if not 0 < launch.blocks <= agreement.MOST_BLOCKS:
+        if not 0 < launch.blocks <= agreement.MOST_BLOCKS and "blocks" not in launch.invented:
             return Trial(launch, faults=[agreement.wrong_block_count(launch, entry)])
         try:
             built = self._built(launch)

@@ -143,7 +143,7 @@ class Aims:
         """The next call that combines the host's branches as no call has, the latest path first."""
         lines = {at[:2] for at, _ in self._runner.host_arms}
         for aim in sorted(self._waiting, key=lambda x: -x.rank)[::-1]:
-            if aim.guard.line in lines:
+            if aim.guard.line in lines and self._runner.operator.has_budget(1.5):
                 sizes = self._edge(aim)[1]
                 if not any(x.has(sizes) for x in self._paths[aim.path.space].values()):
                     return aim.path.space, sizes

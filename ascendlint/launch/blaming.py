@@ -12,15 +12,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from ascendlint.checks.launch import ExtentFault, Misfit, Trial
 from ascendlint.findings import Finding
 from ascendlint.launch import relatives, shapes
 from ascendlint.launch.trying import Dimension, Runner, is_like, is_sound, loses_output, new_holes
+from ascendlint.launch.validity import Validity
 from ascendlint.launches import Call, Origin
 
 _PLAIN_SIZES = (1, 8, 64, 1024, 65536)  # What a failing dimension is shrunk to.
+_MOST_MENDS = 3  # Valid calls that are tried in place of a failing one that the README rules out.
 _MOST_UNREAD = 2  # Experiments for an input that no call has been seen to read whole.
 
 
@@ -35,8 +38,8 @@ class Variation(NamedTuple):
 
 
 class Blame:
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
+    def __init__(self, runner: Runner, validity: Validity) -> None:
+        self._runner, self.validity = runner, validity
         self._has_budget = runner.operator.has_budget
         self.shown: dict[Hashable, Shown] = {}
         self.valid: set[Trial] = set()  # Those whose faults count.
@@ -46,8 +49,17 @@ class Blame:
         self._to_shrink: list[tuple[Call, Shown, int, ExtentFault | None]] = []
 
     def show(self, finding: Finding, trial: Trial) -> None:
-        self.shown.setdefault(_place(finding), Shown(finding, trial))
+        if not self._is_settled(finding, trial):
+            self.shown[_place(finding)] = Shown(finding, trial)
         self.unexplained.pop(_place(finding), None)
+
+    def _is_settled(self, finding: Finding, trial: Trial) -> bool:
+        """Whether the fault is shown already, and on a call that is no less valid than this one."""
+        earlier = self.shown.get(_place(finding))
+        return earlier is not None and self._standing(earlier.trial) >= self._standing(trial)
+
+    def _standing(self, trial: Trial) -> tuple[bool, bool]:
+        return trial.given is None or self.validity.allows(trial.given), not trial.is_oversized
 
     def doubt(self, findings: Iterable[Finding], trial: Trial) -> None:
         for finding in findings:
@@ -117,7 +129,7 @@ class Blame:
     def _is_operators(
         self, call: Call, trial: Trial, fault: ExtentFault, variation: Variation | None
     ) -> bool:
-        if _place(fault.finding) in self.shown:
+        if self._is_settled(fault.finding, trial):
             return True
         if fault.kind is Misfit.SPILL:
             dimension = variation and variation.dimension
@@ -164,30 +176,34 @@ class Blame:
         variation: Variation | None,
         fault: ExtentFault | None,
     ) -> None:
-        if _place(finding) in self.shown:
+        if self._is_settled(finding, trial):
             return
         cause = (finding.cause, finding.severity)
         is_told = finding.cause and any(
-            (x.cause, x.severity) == cause for x, _ in self.shown.values()
+            (x.cause, x.severity) == cause and self._standing(other) >= self._standing(trial)
+            for x, other in self.shown.values()
         )
         self.show(finding, trial)
-        if call.origin is Origin.SEARCHED and not is_told:
+        is_ours = call.origin is Origin.SEARCHED or not self.validity.is_documented(call)
+        if is_ours and not is_told:
             last = variation.value if variation else 0
             self._to_shrink.append((call, Shown(finding, trial), last, fault))
 
     def shrink(self) -> None:
-        """Give each fault the plainest call that still shows it. Examples stay as written."""
+        """Give each fault the plainest valid call that shows it. Valid examples stay as written."""
         while self._to_shrink:
             call, first, last, fault = self._to_shrink.pop(0)
+            if self.shown[_place(first.finding)].trial is not first.trial:
+                continue  # A more valid call has shown it since.
             finding, trial = self._shrunk(call, first, last, fault)
             self.shown[_place(finding)] = Shown(replace(finding, cause=first.finding.cause), trial)
 
     def _shrunk(self, call: Call, shown: Shown, last: int, fault: ExtentFault | None) -> Shown:
         """Each size in turn gets a plain value, or else the least power of two, plus one."""
 
-        def attempt(smaller: Call) -> bool:
+        def attempt(smaller: Call, share: float = 2.0) -> bool:
             nonlocal call, shown
-            if found := self._has_budget(2.0) and self._still_fails(smaller, shown, fault):
+            if found := self._has_budget(share) and self._still_fails(smaller, shown, fault):
                 call, shown = smaller, found
             return bool(found)
 
@@ -196,6 +212,9 @@ class Blame:
             is_apart = value < size and value not in shapes.dimensions(call)
             return is_apart and attempt(shapes.resized(call, {size: value}))
 
+        any(attempt(x, 3.0) for x in islice(self.validity.mended(call), _MOST_MENDS))
+        if call.origin is not Origin.SEARCHED:
+            return shown
         for size in sorted(shapes.dimensions(call), key=lambda x: x == last):
             if any(attempt_size(size, plain) for plain in _PLAIN_SIZES):
                 continue
@@ -208,12 +227,18 @@ class Blame:
                     low = middle
         if (flat := relatives.without_leading_ones(call)) is not None:
             attempt(flat)
+        if fault is None:
+            any(map(attempt, self.validity.plainer(call)))
         return shown
 
     def _still_fails(self, call: Call, shown: Shown, fault: ExtentFault | None) -> Shown | None:
+        if self.validity.is_documented(call) < self.validity.is_documented(shown.trial.launch.call):
+            return None
         trial = self._runner.run(call)
         same = next((x for x in trial.findings if _place(x) == _place(shown.finding)), None)
         if same is None or loses_output(trial, shown.trial):
+            return None
+        if self._standing(trial) < self._standing(shown.trial):
             return None
         if fault is None or fault.kind is Misfit.SPILL:
             is_real = trial.sweep is None or is_like(trial, shown.trial)

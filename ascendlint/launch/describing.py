@@ -9,7 +9,7 @@ from dataclasses import replace
 from ascendlint.checks.launch import Trial
 from ascendlint.findings import Finding, Related
 from ascendlint.launch.stated import as_case, as_flags, type_name
-from ascendlint.launches import Call, Operand, Origin, Signature
+from ascendlint.launches import Call, Operand, Origin, Signature, Tensor
 
 _MOST_FIELDS = 6
 _MOST_LINES = 4  # Of the host, that are shown.
@@ -33,17 +33,19 @@ def described(
     lines.pop(finding.position, None)
     related = [Related(at, f"the host sets `{name}` here") for at, name in lines.items()]
     notes = [f"the host sends: {', '.join(sent)}"] if trial.sweep else []
-    finding = replace(finding, related=(*finding.related, *related[:_MOST_LINES]))
+    related = [*finding.related, *related[:_MOST_LINES]]
+    finding = replace(finding, related=tuple(related), origin=launch.call.origin.value)
     if signature is None or launch.entry:
         text = call_text(launch.call, signature) if signature else launch.call.name
         notes = [f"happens with: {text or '`main`'}", *notes]
         return replace(finding, notes=(*finding.notes, *notes))
     chip = f"on {signature.chip} with {launch.call.platform.cores} vector cores"
-    notes.insert(0, f"happens with: {call_text(launch.call, signature)}, {chip}")
+    call = launch.call if trial.given and trial.given.outputs else launch.call._replace(outputs=())
+    parts = (*_parts(call, signature), *_chosen_outputs(call, signature), chip)
+    notes.insert(0, f"happens with: {', '.join(parts)}")
     if launch.call.origin is Origin.EXAMPLE:
         notes.append(f"the call is from: {launch.call.name}")
     case = as_case(launch.call, signature)
-    call = launch.call._replace(outputs=()) if trial.infers_outputs else launch.call
     if (flags := as_flags(call, signature)) is None:
         flags = ["--tiling", "case.json"]
         notes.append(f"case.json: {json.dumps({'version': 1, 'cases': [case]})}")
@@ -63,6 +65,16 @@ def _parts(call: Call, signature: Signature) -> Iterator[str]:
     for attribute, value in zip(signature.attrs, call.attrs, strict=False):
         if value is not None and value != attribute.default:
             yield f"{attribute.name} = {json.dumps(value)}"
+
+
+def _chosen_outputs(call: Call, signature: Signature) -> Iterator[str]:
+    """The outputs whose types the inputs leave open, as a cast's is."""
+    count = len(signature.inputs)
+    given = [(at, x.dtype) for at, x in enumerate(call.inputs) if isinstance(x, Tensor)]
+    rows = [row for row in signature.rows if all(row[at][0] == dtype for at, dtype in given)]
+    for at, (port, operand) in enumerate(zip(signature.outputs, call.outputs, strict=False), count):
+        if isinstance(operand, Tensor) and operand.shape and len({x[at][0] for x in rows}) > 1:
+            yield f"{port.name} = {_operand_text(operand)}"
 
 
 def _operand_text(operand: Operand) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, permutations
 from math import prod
 
-from ascendlint.launch.shapes import dimensions, each_tensor, resized, tensors_of
+from ascendlint.launch.shapes import dimensions, each_tensor, resized, tensors_of, with_input
 from ascendlint.launch.tapes import Tape
 from ascendlint.launches import (
     Attribute,
@@ -163,8 +163,7 @@ def _flattened(call: Call, tests: list[set[int]]) -> Iterator[Call]:
             parts.append((1,))
         for part in parts:
             assert isinstance(tensor, Tensor)
-            inputs = (*call.inputs[:at], tensor._replace(shape=part), *call.inputs[at + 1 :])
-            yield call._replace(inputs=inputs)
+            yield with_input(call, at, tensor._replace(shape=part))
 
 
 def trimmed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Call:
@@ -181,6 +180,20 @@ def trimmed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Cal
         return tensor if fitting is None else tensor._replace(shape=fitting or (1,))
 
     return each_tensor(call, trim)
+
+
+def with_shape_as_value(call: Call, signature: Signature) -> Iterator[Call]:
+    """With the first output's shape as the elements of a constant input that has none.
+
+    A test of the tiling function alone may pass `shape = int64[32, 512]`, where a caller passes
+    `int64[2]` holding 32 and 512.
+    """
+    shape = next((x.shape for x in tensors_of(call._replace(inputs=()))), None)
+    for at, (port, x) in enumerate(zip(signature.inputs, call.inputs, strict=False)):
+        if not (shape and port.is_constant and isinstance(x, Tensor) and x.value is None):
+            continue
+        if x.dtype in _INDEX_TYPES and x.shape in (shape, (len(shape),)):
+            yield with_input(call, at, Tensor((len(shape),), x.dtype, x.format, value=shape))
 
 
 def with_outputs_like_input(call: Call) -> Call:

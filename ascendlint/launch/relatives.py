@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
-from ascendlint.launch.shapes import each_tensor, fixed_sizes, tensors_of
+from ascendlint.launch.shapes import each_tensor, fixed_sizes, tensors_of, with_input
 from ascendlint.launches import Attribute, Call, Origin, Presence, Signature, Tensor, element_bits
 
 Row = tuple[tuple[str, str], ...]
@@ -66,29 +66,28 @@ def with_scalars_of_one(call: Call) -> Call:
 
 def switched(call: Call, signature: Signature) -> Iterator[Call]:
     """With one Boolean attribute the other way, or one optional input left out."""
-    for at, value in enumerate(_attributes(call, signature)):
+    for at, value in enumerate(attributes(call, signature)):
         if isinstance(value, bool):
             yield with_attribute(call, signature, at, not value)
     for at, (port, operand) in enumerate(zip(signature.inputs, call.inputs, strict=False)):
         if port.presence is Presence.OPTIONAL and operand is not None:
-            inputs = (*call.inputs[:at], None, *call.inputs[at + 1 :])
-            yield call._replace(inputs=inputs, name="", origin=Origin.SEARCHED)
+            yield with_input(call, at, None)
 
 
 def small_attributes(call: Call, signature: Signature) -> Iterator[tuple[int, list[int]]]:
     """The place of each attribute that may be an axis or a mode, with other values for it."""
-    for at, value in enumerate(_attributes(call, signature)):
+    for at, value in enumerate(attributes(call, signature)):
         if type(value) is int and value in _SMALL:
             yield at, [x for x in dict.fromkeys((0, value + 1, value - 1)) if x != value]
 
 
 def with_attribute(call: Call, signature: Signature, at: int, value: Attribute) -> Call:
-    attrs = _attributes(call, signature)
+    attrs = attributes(call, signature)
     attrs[at] = value
     return call._replace(attrs=tuple(attrs), name="", origin=Origin.SEARCHED)
 
 
-def _attributes(call: Call, signature: Signature) -> list[Attribute]:
+def attributes(call: Call, signature: Signature) -> list[Attribute]:
     given = (*call.attrs, *[None] * len(signature.attrs))
     return [x.default if y is None else y for x, y in zip(signature.attrs, given, strict=False)]
 

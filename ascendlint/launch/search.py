@@ -10,7 +10,7 @@ once. It also changes the seed's types, switches and axes. Between these calls i
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, cycle, islice, takewhile, zip_longest
@@ -19,9 +19,11 @@ from ascendlint.checks.launch import Trial
 from ascendlint.launch import boundaries, relatives, shapes
 from ascendlint.launch.aiming import Aims, Sizes, Space
 from ascendlint.launch.blaming import Blame, Variation
+from ascendlint.launch.documented import Limit
 from ascendlint.launch.seeding import Seeding, Steps
 from ascendlint.launch.shapes import SizeLimit
 from ascendlint.launch.trying import Dimension, Operator, Runner, is_like, new_holes
+from ascendlint.launch.validity import Validity
 from ascendlint.launches import Acceptance, Call, Launch
 
 _MOST_LINKS = 5  # That are tried for a size which cannot change alone.
@@ -46,10 +48,13 @@ class _Seed:
 class Search:
     """It ends with the budget, or after `patience` launches in a row that reach nothing new."""
 
-    def __init__(self, operator: Operator, limit: SizeLimit, patience: int) -> None:
+    def __init__(
+        self, operator: Operator, limit: SizeLimit, patience: int, documented: Sequence[Limit] = ()
+    ) -> None:
         self.operator = operator
         self.runner = Runner(operator, limit)
-        self.blame = Blame(self.runner)
+        self.validity = Validity(self.runner, documented)
+        self.blame = Blame(self.runner, self.validity)
         self.trials, self.shown = self.runner.trials, self.blame.shown
         self._limit, self._patience = limit, patience
         self._try = self.runner.run
@@ -111,7 +116,11 @@ class Search:
                 calls = shapes.long_and_narrow(seed.call, size, [x for x in sizes if x != size])
                 trials = map(self._try, takewhile(lambda _: self.operator.has_budget(2.0), calls))
                 yield from islice((x for x in trials if is_like(x, seed.trial)), 1)
-        yield from sorted(self.valid_trials(), key=lambda x: shapes.elements_in(x.launch.call))
+        by_size = sorted(self.valid_trials(), key=lambda x: shapes.elements_in(x.launch.call))
+        yield from self.documented_first(by_size)
+
+    def documented_first(self, trials: Iterable[Trial]) -> list[Trial]:
+        return sorted(trials, key=lambda x: not self.validity.is_documented(x.launch.call))
 
     def valid_trials(self) -> list[Trial]:
         """Those that show no sign of breaking a relation between their tensors."""

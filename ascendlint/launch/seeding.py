@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from ascendlint.checks.launch import Misfit
 from ascendlint.launch import guessing, relatives, shapes
@@ -62,8 +62,18 @@ class Seeding:
             yield
 
     def _plant(self, call: Call) -> bool:
-        """Try an example or a guess, and go on to vary it if it is a good start."""
+        """Try an example or a guess, after any more valid call that can be made of it."""
         call = self._with_outputs(call)
+        validity = self.blame.validity
+        plainer = validity.plainer(call) if call.origin is Origin.EXAMPLE else ()
+        better = islice(chain(validity.mended(call), plainer), 1)
+        is_planted = any(self._plant_as_it_is(self._with_outputs(x)) for x in better)
+        if is_planted and call.origin is Origin.SEARCHED:
+            return True  # One guess is enough. An example is checked as it is written, too.
+        return self._plant_as_it_is(call) or is_planted
+
+    def _plant_as_it_is(self, call: Call) -> bool:
+        """Go on to vary it if it is a good start."""
         if call.origin is Origin.SEARCHED:
             if (fitted := self._fitted(call)) is None:
                 return False

@@ -71,6 +71,11 @@ def each_tensor(call: Call, change: Callable[[Tensor, int], Tensor]) -> Call:
     return call._replace(inputs=inputs, outputs=outputs, name="", origin=Origin.SEARCHED)
 
 
+def with_input(call: Call, at: int, operand: Operand) -> Call:
+    inputs = (*call.inputs[:at], operand, *call.inputs[at + 1 :])
+    return call._replace(inputs=inputs, name="", origin=Origin.SEARCHED)
+
+
 def on_cores(call: Call, count: int) -> Call:
     platform = call.platform._replace(cores=count)
     return call._replace(platform=platform, name="", origin=Origin.SEARCHED)

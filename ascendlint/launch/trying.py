@@ -70,8 +70,10 @@ class Runner:
             else:
                 trial = self.operator.run(launch)
             if is_ours and trial.sweep and trial.sweep.farthest >= self.limit.bytes:
-                trial = Trial(launch)  # A tensor whose shape is not known turns out too large.
-            trial.infers_outputs = not call.outputs
+                # A tensor whose shape is not known turns out too large, so the call is no seed.
+                faults = [] if trial.overruns else trial.faults
+                trial = Trial(launch, faults=faults, is_oversized=True)
+            trial.given = call
             self._tried[key] = self.record(trial)
         return self._tried[key]
 

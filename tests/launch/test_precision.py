@@ -227,10 +227,11 @@ def test_a_launch_goes_on_after_data_decides_how_a_slot_is_freed(check):
     assert [shapes(x) for x in found if x["rule"] == "mem/bounds"] == [[[4096]]]
 
 
-def test_a_call_is_dropped_if_an_output_of_unknown_shape_turns_out_huge(check):
+def test_a_fault_is_a_warning_if_an_output_of_unknown_shape_turns_out_huge(check):
     square = ("dst[done]", "dst[done + (start + done) * plan.length]")
     edits = [square, *spare_if("length > 99999")]
-    assert "mem/capacity" not in rules(check(*edits, infers=False))
+    found = check(*edits, infers=False)
+    assert [x["severity"] for x in found if x["rule"] == "mem/capacity"] == ["warning"]
     assert "mem/capacity" in rules(check(square, *spare_if("length > 999"), infers=False))
 
 

@@ -18,7 +18,7 @@ from ascendlint.checks.launch.coverage import Hole, coverage
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.launch.tensors import Role, usages
 from ascendlint.events.program import Kernel
-from ascendlint.launches import Launch, Signature
+from ascendlint.launches import Call, Launch, Signature
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.triage import Finding
 
@@ -49,7 +49,8 @@ class Trial:
     faults: list[Finding] = field(default_factory=list)  # No tensor's extent enters these.
     extent_faults: list[ExtentFault] = field(default_factory=list)
     whole: set[str] = field(default_factory=set)  # The tensors that are read or written whole.
-    infers_outputs: bool = False  # The call left its outputs to the operator.
+    given: Call | None = None  # The call before the host added its defaults and outputs.
+    is_oversized: bool = False  # It reaches past the search's limit in a tensor of unknown extent.
 
     @property
     def stays_inside(self) -> bool:

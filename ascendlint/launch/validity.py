@@ -1,0 +1,75 @@
+"""Whether a call that the tiling function accepts is one that a caller may make.
+
+Two other parts of an operator can rule it out: its README, and its `InferShape`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ascendlint.checks.launch import Misfit
+from ascendlint.launch import guessing, relatives
+from ascendlint.launch.documented import Limit
+from ascendlint.launch.trying import Runner
+from ascendlint.launches import Acceptance, Call, Origin
+
+
+class Validity:
+    def __init__(self, runner: Runner, limits: Sequence[Limit]) -> None:
+        self._runner, self._limits = runner, limits
+
+    def is_documented(self, call: Call) -> bool:
+        return all(x.holds(call) for x in self._limits)
+
+    def allows(self, call: Call) -> bool:
+        """A call that the user or a `main` states is taken at its word."""
+        if call.origin is Origin.STATED:
+            return True
+        return self.is_documented(call) and not self._is_refused_by_inference(call)
+
+    def objection(self, call: Call) -> str:
+        """Why a fault on this call may not be a bug, or nothing.
+
+        A limit that no launch has met is ignored: the README may be wrong, or misread.
+        """
+        if self.allows(call):
+            return ""
+        launched = [x.launch.call for x in self._runner.trials]
+        for limit in self._limits:
+            if not limit.holds(call) and any(map(limit.holds, launched)):
+                return f"the README rules out this `{limit.subject}`, but the host accepts it"
+        if self._is_refused_by_inference(call):
+            return "`InferShape` refuses this call, but the tiling function accepts it"
+        return ""
+
+    def mended(self, call: Call) -> Iterator[Call]:
+        """The nearest calls that the README allows, if it does not allow this one."""
+        if self.is_documented(call):
+            return
+        for limit in (*self._limits, *self._limits):  # One mend may call for an earlier one.
+            call = call if limit.holds(call) else limit.mend(call)
+        retyped = (x for _, x in relatives.other_types(call, self._runner.operator.signature))
+        candidates = [call] if self.is_documented(call) else filter(self.is_documented, retyped)
+        yield from filter(self._runner.limit.admits, candidates)
+
+    def plainer(self, call: Call) -> Iterator[Call]:
+        """Calls with the same launch, whose inputs have the shapes that their use suggests.
+
+        A host's unit test often gives every input the shape of the main one, even a scalar of
+        which the kernel reads one element.
+        """
+        signature, trial = self._runner.operator.signature, self._runner.run(call)
+        unread = {x.tensor: x.reached for x in trial.holes if x.kind is Misfit.UNREAD}
+        trimmed = guessing.trimmed(call, signature, unread)
+        for other in (*guessing.with_shape_as_value(call, signature), trimmed):
+            mine, theirs = self._runner.launch(other), trial.launch
+            is_same = (mine.way, mine.blocks, mine.data) == (theirs.way, theirs.blocks, theirs.data)
+            if is_same and other.inputs != call.inputs and self.allows(other):
+                yield other
+
+    def _is_refused_by_inference(self, call: Call) -> bool:
+        """`InferShape` is not run for a call that spells out its outputs, as a unit test's does."""
+        if not call.outputs:
+            return False
+        inferred = self._runner.launch(call._replace(outputs=()))
+        return inferred.status is Acceptance.REFUSED and "`InferShape`" in inferred.reason
