@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ascendlint.launches import Platform
-from ascendlint.targets import FACTS
+from ascendlint.targets import FACTS, LINEAGE
 
 
 class Chip(NamedTuple):
@@ -25,6 +25,11 @@ class Chip(NamedTuple):
     reserved: int = 0  # What `ub` and `l1` lack of the whole memories.
     register: int = 0
     separate_vector_cores: int = 0
+
+    @property
+    def base_arch(self) -> str:
+        """The chip that it is like, or itself. The host prelude chooses its formulas by this."""
+        return LINEAGE[self.arch][-1]
 
     @property
     def cube_cores(self) -> int:
