@@ -304,6 +304,8 @@ def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit], has_rows: bool)
             if name.startswith("ORIG_DTYPE_") and not has_rows:
                 reason = f"`#if` tests `{name}`, which nothing defines; give it with -D"
                 gaps.append(Gap(position, reason))
+            elif name in unit.macros and unit.macro_text(name) == name:  # See limit_constants.h.
+                gaps.append(Gap(position, f"the value of `{name}` in an `#if` is not known"))
         for problem in unit.errors:
             if problem.kind == "error":
                 assembled.refusal = Gap(problem.position, problem.message)

@@ -1,6 +1,8 @@
 // What an operator's tiling function sees on the host. It is read only with host code.
 // A method that is not written here gives a value that is not known, and leaves its object as it is.
 
+#include "limit_macros.h"
+
 template <class T> T __ascendlint_any(T lowest = std::numeric_limits<T>::min(), T highest = std::numeric_limits<T>::max())
 {
     return T(__ascendlint_between(lowest, highest));

@@ -41,48 +41,26 @@ using ulong = unsigned long;
 #define UINT64_MAX 18446744073709551615UL
 #define INT64_C(n) n##L
 #define UINT64_C(n) n##UL
-#define SCHAR_MIN INT8_MIN
-#define SCHAR_MAX INT8_MAX
-#define UCHAR_MAX UINT8_MAX
-#define SHRT_MIN INT16_MIN
-#define SHRT_MAX INT16_MAX
-#define USHRT_MAX UINT16_MAX
-#define INT_MIN INT32_MIN
-#define INT_MAX INT32_MAX
-#define UINT_MAX UINT32_MAX
-#define LONG_MIN INT64_MIN
-#define LONG_MAX INT64_MAX
-#define ULONG_MAX UINT64_MAX
-#define LLONG_MIN INT64_MIN
-#define LLONG_MAX INT64_MAX
-#define ULLONG_MAX UINT64_MAX
 #define SIZE_MAX UINT64_MAX
-#define CHAR_BIT 8
 #define __INT_MAX__ INT32_MAX
 #define __INT32_MAX__ INT32_MAX
 #define __INT64_MAX__ INT64_MAX
 #define __FLT_MAX__ 3.40282346638528860e+38F
 #define __FLT_MIN__ 1.17549435082228751e-38F
 #define __FLT_EPSILON__ 1.1920928955078125e-7F
-#define FLT_MAX __FLT_MAX__
-#define FLT_MIN __FLT_MIN__
-#define FLT_EPSILON __FLT_EPSILON__
-#define DBL_MAX 1.7976931348623157e+308
-#define DBL_MIN 2.2250738585072014e-308
-#define DBL_EPSILON 2.220446049250313e-16
+#define __DBL_MAX__ 1.7976931348623157e+308
+#define __DBL_MIN__ 2.2250738585072014e-308
+#define __DBL_EPSILON__ 2.220446049250313e-16
 #define INFINITY 1e999F
 #define NAN (INFINITY - INFINITY)
-#define M_E 2.718281828459045
-#define M_LN2 0.6931471805599453
-#define M_LOG2E 1.4426950408889634
-#define M_PI 3.141592653589793
-#define M_SQRT2 1.4142135623730951
 #define NULL nullptr
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
 #define __func__ ""
 #define __FUNCTION__ ""
 #define __PRETTY_FUNCTION__ ""
+
+#include "limit_constants.h"
 
 namespace std {
 
@@ -441,9 +419,9 @@ template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
         static constexpr T quiet_NaN() { return NAN; } \
     };
 __ASCENDLINT_REAL_LIMITS(half, 11, 65504.0f, 6.103515625e-5f, 0.0009765625f)
-__ASCENDLINT_REAL_LIMITS(bfloat16_t, 8, 3.38953139e38f, FLT_MIN, 0.0078125f)
-__ASCENDLINT_REAL_LIMITS(float, 24, FLT_MAX, FLT_MIN, FLT_EPSILON)
-__ASCENDLINT_REAL_LIMITS(double, 53, DBL_MAX, DBL_MIN, DBL_EPSILON)
+__ASCENDLINT_REAL_LIMITS(bfloat16_t, 8, 3.38953139e38f, __FLT_MIN__, 0.0078125f)
+__ASCENDLINT_REAL_LIMITS(float, 24, __FLT_MAX__, __FLT_MIN__, __FLT_EPSILON__)
+__ASCENDLINT_REAL_LIMITS(double, 53, __DBL_MAX__, __DBL_MIN__, __DBL_EPSILON__)
 #undef __ASCENDLINT_REAL_LIMITS
 
 } // namespace std

@@ -55,6 +55,7 @@ inline long llabs(long x) { return labs(x); }
 using std::abs;
 template <class A, class B, class R> bool __builtin_mul_overflow(A a, B b, R* result) { return (*result = R(__int128(a) * b)) != __int128(a) * b; }
 template <class A, class B, class R> bool __builtin_add_overflow(A a, B b, R* result) { return (*result = R(__int128(a) + b)) != __int128(a) + b; }
+#include "../limit_macros.h"
 #undef NAN
 #define NAN __builtin_nanf("")
 
