@@ -223,7 +223,7 @@ def _method(
             raise
         reason = str(error)
         if isinstance(error, lookup.NoMember):
-            reason = f"`{owner.type.qualified}::{written}` is not declared"
+            reason = types.undeclared(f"`{owner.type.qualified}::{written}`").name
         return skipping.unknown_call(m, Unknown(reason, types.VOID), [owner, *arguments])
     if not isinstance(found, Functions):
         held = m.member(owner, written) if isinstance(found, Field) else m.denoted(found)

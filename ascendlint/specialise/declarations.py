@@ -188,7 +188,7 @@ def declare_class(found: list[Declared], qualified: str) -> ClassType | ClassTem
     name = qualified.rpartition("::")[2]
     primaries = [x for x in found if not _is_specialisation(x.node)]
     if not primaries:
-        raise lookup.NotDeclared(f"the template `{qualified}` is not declared")
+        raise lookup.NotDeclared(types.undeclared(f"the template `{qualified}`").name)
     defined = [x for x in primaries if x.node.members is not None]
     primary = defined[-1] if defined else primaries[0]
     if not primaries[0].node.templates:

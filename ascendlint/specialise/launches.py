@@ -19,7 +19,7 @@ from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Declared, Functions, Pack, Scope, flattened
 from ascendlint.specialise.state import OutOfSteps
 from ascendlint.specialise.translation import Translation
-from ascendlint.specialise.types import Type, UnknownType
+from ascendlint.specialise.types import Type, unknown_type
 from ascendlint.specialise.values import Cell, Int, Unknown, Value
 
 HOST_BUDGET: Final = 150_000
@@ -120,7 +120,7 @@ def _evaluated(m: Evaluator, node: s.Expr, scope: Scope) -> Value:
     try:
         return expressions.evaluate(m, node, scope)
     except NotUnderstood as error:
-        return Unknown(str(error), UnknownType(str(error)))
+        return Unknown(str(error), unknown_type(str(error)))
 
 
 def _constant(m: Evaluator, node: s.Expr, scope: Scope) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.frontend import syntax as s
-from ascendlint.specialise import classes, declarations, templates, typenames
+from ascendlint.specialise import classes, declarations, templates, typenames, types
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import (
     ClassScope,
@@ -199,7 +199,7 @@ def inside(m: Evaluator, owner: Any, name: str) -> Any:
     if isinstance(owner, Namespace):
         found = in_namespace(m, owner, name)
         if found is None:
-            raise NotDeclared(f"`{owner.qualify(name)}` is not declared")
+            raise NotDeclared(types.undeclared(f"`{owner.qualify(name)}`").name)
         return found
     if isinstance(owner, Type):
         owner = owner.bare
@@ -242,7 +242,8 @@ def resolve(m: Evaluator, name: s.Name, scope: Scope) -> Any:
         if found is None:
             if first.name in typenames.INTRINSIC_TEMPLATES and first.arguments:
                 return typenames.intrinsic_template(m, first, scope)
-            raise NotDeclared(f"`{'::'.join(part.name for part in parts)}` is not declared")
+            written = "::".join(part.name for part in parts)
+            raise NotDeclared(types.undeclared(f"`{written}`").name)
         if first.arguments is not None:
             found = templates.applied(m, found, first, scope)
         if len(parts) == 1:

@@ -115,14 +115,26 @@ class ClassType(Type):
 
 
 class UnknownType(Type):
-    """A name that was not found. Its values are `Unknown`."""
+    """A type that was not understood. Its name is the reason, and its values are `Unknown`."""
 
-    __slots__ = ()
+    __slots__ = ("is_undeclared",)
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.is_undeclared = False  # It stems from a name that no file declares.
 
 
 @cache
 def unknown_type(name: str) -> UnknownType:
+    """There is one type for each reason, so a reason that is passed on leads back to it."""
     return UnknownType(name)
+
+
+def undeclared(subject: str) -> UnknownType:
+    """The type of whatever stems from a missing name. `subject` is worded as in "`Mulz`"."""
+    found = unknown_type(f"{subject} is not declared")
+    found.is_undeclared = True
+    return found
 
 
 def qualified(inner: Type, const: bool = False, space: str = "") -> Type:
