@@ -135,7 +135,7 @@ struct PlatformAscendC {
     uint32_t GetCoreNumAiv() const { return __ascendlint_any<uint32_t>(1, __ascendlint_most_cores); }
     uint32_t GetCoreNumAic() const { return GetCoreNumAiv(); }
     uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
-    NpuArch GetCurNpuArch() const { return NpuArch(__ASCENDLINT_IS_3510 ? 3510 : __ascendlint_any<int>(1001, 3199)); }
+    NpuArch GetCurNpuArch() const { return NpuArch(__ASCENDLINT_IS_3510 ? __ASCENDLINT_ARCH : __ascendlint_any<int>(1001, 3199)); }
     void GetCoreMemSize(CoreMemType memory, uint64_t& size) const
     {
         size = memory == CoreMemType::UB ? __ascendlint_any<uint64_t>(__ascendlint_least_ub, __ascendlint_most_ub) : __ascendlint_any<uint64_t>();

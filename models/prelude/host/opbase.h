@@ -46,7 +46,7 @@ template <class T> uint32_t GetSectorCacheLineSize(const T*) { return 128; }
 template <class T> uint32_t GetNddmaDcacheSize(const T*) { return 8192; }
 template <class T> uint32_t GetSimtMaxThreadNum(const T*) { return 2048; }
 template <class T> uint32_t GetSimtMaxDCacheSize(const T*) { return 131072; }
-template <class T> bool IsRegbaseSocVersion(const T*) { return __chip_figure("arch") == 3510; }
+template <class T> bool IsRegbaseSocVersion(const T*) { return __chip_figure("base_arch") == 3510; }
 
 template <class T> std::string ToString(const T&);
 template <class T> const char* GetOpInfo(const T&) { return ""; }

@@ -12,7 +12,7 @@ inline uint32_t __up(uint32_t size, uint32_t unit) { return (size + unit - 1) / 
 inline uint32_t __count(__Shape shape) { return shape.dims.empty() ? 1 : shape.GetShapeSize(); }
 inline bool __has_no_elements(__Shape shape) { return shape.GetShapeSize() == 0; }
 inline bool __among(ge::DataType type, const std::string& names) { return (names + " ").find(ge::__name_of(type) + " ") != std::string::npos; }
-inline bool __has_registers() { return __chip_figure("arch") == 3510; }
+inline bool __has_registers() { return __chip_figure("base_arch") == 3510; }
 
 // An element-wise API needs some copies of its source, each at least one repeat long. A row has
 // their number for 16-bit types, for `float`, and for each of the two when the source may be reused,
@@ -73,10 +73,10 @@ inline void GetAscendAntiQuantMaxMinTmpSize(__Shape shape, __Shape scale, bool i
 }
 inline void GetPowerTmpBufferFactorSize(bool base_varies, bool exponent_varies, bool is_integer, uint32_t size, uint32_t& copies, uint32_t& extra)
 {
-    const uint32_t more = !(base_varies && exponent_varies) + (__chip_figure("arch") == 2002);
+    const uint32_t more = !(base_varies && exponent_varies) + (__chip_figure("base_arch") == 2002);
     extra = is_integer || __has_registers() ? 0 : __REPEAT;
     if (__has_registers()) copies = is_integer ? 0 : size == 4 ? 3 : 6;
-    else copies = is_integer ? 6 + more : size == 4 ? 4 + more : __chip_figure("arch") == 2002 ? 16 : 14;
+    else copies = is_integer ? 6 + more : size == 4 ? 4 + more : __chip_figure("base_arch") == 2002 ? 16 : 14;
 }
 inline uint32_t GetSelectMinTmpSize(__Shape a, __Shape b, uint32_t, __Shape mask, uint32_t mask_size, bool reuses)
 {
@@ -97,7 +97,7 @@ enum class SortType { RADIX_SORT, MERGE_SORT };
 struct SortConfig { SortType type = SortType::RADIX_SORT; bool isDescend = false, hasSrcIndex = false, hasDstIndex = false; };
 enum class ReducePattern { AR, RA, R };
 constexpr int32_t ONE_BLK_SIZE = 32, BLOCK_CUBE = 16;
-inline bool __sorts_proposals() { return __chip_figure("arch") != 2201 && !__has_registers(); }
+inline bool __sorts_proposals() { return __chip_figure("base_arch") != 2201 && !__has_registers(); }
 template <class P> uint32_t GetConcatTmpSize(const P&, uint32_t count, uint32_t size) { return __sorts_proposals() ? 8 * count * size : 0; }
 template <class P> uint32_t GetSortTmpSize(const P&, uint32_t count, uint32_t size) { return count * size * (__sorts_proposals() ? 8 : size == 4 ? 2 : 4); }
 inline void GetSortMaxMinTmpSize(__Shape shape, ge::DataType values, ge::DataType indices, bool reuses, const SortConfig& config, uint32_t& most, uint32_t& least)
@@ -116,7 +116,7 @@ template <class P> bool GetTopKMaxMinTmpSize(const P&, int32_t inner, int32_t ou
 {
     const uint32_t index = has_indices ? 0 : 4;
     const bool is_normal = mode == TopKMode::TOPK_NORMAL;
-    if (__chip_figure("arch") == 2002) most = is_normal ? inner * (16 * size + 4) : inner * outer * 16 * size;
+    if (__chip_figure("base_arch") == 2002) most = is_normal ? inner * (16 * size + 4) : inner * outer * 16 * size;
     else if (is_normal) most = inner * (16 + index);
     else most = inner * outer * (8 + index) + (__has_registers() ? 0 : 64 + (is_largest ? 0 : 4 * inner * outer));
     least = most;
