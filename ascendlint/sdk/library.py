@@ -65,7 +65,7 @@ def _leave_gap_for_undeclared(call: Call) -> None:
     """A summary takes anything as an operand, so a misspelt one would go unnoticed."""
     for given in (*call.template_arguments, *call.arguments):
         type = given.type if isinstance(given, Unknown) else given
-        if isinstance(type, UnknownType) and "is not declared" in type.name:
+        if isinstance(type, UnknownType) and type.is_undeclared:
             call.machine.gap(type.name, may_sync=False)
 
 
