@@ -127,9 +127,7 @@ def _overloads(kind: str) -> dict[str, list[str]]:
     return {name: types.split() for types, names in groups.items() for name in names.split()}
 
 
-def missing_overload(
-    call: str, types: Sequence[Type], kind: str, arch: str = "3510"
-) -> list[Requirement]:
+def missing_overload(call: str, types: Sequence[Type], kind: str, arch: str) -> list[Requirement]:
     """A breach if the C API declares the call with as many operands, but only of other types."""
     declared = _overloads(kind).get(call.removesuffix(WAITS), [])
     allowed = [each for each in declared if each.count(">") + 1 == len(types)]
