@@ -27,7 +27,6 @@ from ascendlint.events.nodes import (
     bounds,
     variable,
 )
-from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 from ascendlint.events.spelling import spell
 from ascendlint.machine.survey import Access, Survey, choices
@@ -68,28 +67,24 @@ class Overlaps:
         self.assumed = [ideal(term) for term in self.view.assumptions]
         self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
         self._limit = _LIMIT
-        self._sides: dict[Any, Footprint] = {}
-        self._olds: dict[tuple[Footprint, p.Loop | None], Footprint] = {}
         self._verdicts: dict[Any, OverlapResult] = {}
-        self._changes: dict[Any, Substitution] = {}
 
+    @memoised
     def side(
-        self, access: Access, fixed: Iterable[tuple[Node, int]] = (), sure: bool = False
+        self, access: Access, fixed: tuple[tuple[Node, int], ...] = (), sure: bool = False
     ) -> Footprint:
-        key = (access, fixed := tuple(fixed), sure)
-        if key not in self._sides:
-            region: Region = (access.sure if sure else None) or access.region
-            steady = {v: x for loop in access.loops for v, x in steady_values(loop).items()}
-            place, change = region.place, Substitution(steady | dict(fixed))
-            parts = (place.buffer, place.slot, place.base, place.size, place.address, region.width)
-            dims = [(times, pitch) for times, pitch in region.dims if times != 1]
-            self._sides[key] = Footprint(  # type: ignore[call-arg]
-                place.memory,
-                *(ideal(change(plain(term))) for term in parts),
-                tuple((ideal(change(plain(x))), ideal(change(plain(y)))) for x, y in dims),
-                tuple(self.view.scopes[access.statement].facts),
-            )
-        return self._sides[key]
+        """The access's bytes, with some parts `fixed`. If `sure`, those it certainly touches."""
+        region = (access.sure if sure else None) or access.region
+        steady = {v: x for loop in access.loops for v, x in steady_values(loop).items()}
+        place, change = region.place, Substitution(steady | dict(fixed))
+        parts = (place.buffer, place.slot, place.base, place.size, place.address, region.width)
+        dims = [(times, pitch) for times, pitch in region.dims if times != 1]
+        return Footprint(  # type: ignore[call-arg]
+            place.memory,
+            *(ideal(change(plain(term))) for term in parts),
+            tuple((ideal(change(plain(x))), ideal(change(plain(y)))) for x, y in dims),
+            tuple(self.view.scopes[access.statement].facts),
+        )
 
     def meets(self, about: Survey, a: Footprint, b: Footprint) -> list[Term]:
         """What holds when they share a byte, where each stays within its allocation."""
@@ -207,23 +202,19 @@ class Overlaps:
         if self.solver.steps > self.solver.budget * _OVERDRAFT:
             return OverlapResult(Overlap.OPEN)
         self.solver.steps += _STEPS_PER_PAIR
-        change = self._earlier(about, loop)
-        if (a, loop) not in self._olds:
-            self._olds[a, loop] = a.changed(change)
-        old = self._olds[a, loop]
+        change = _earlier(about, loop)
+        old = _changed(a, change)
         goal = self.meets(about, old, b)
         if any(term == 0 for term in goal):
-            known = self._verdicts[shape] = OverlapResult(Overlap.NEVER)
-            return known
+            return self._verdicts.setdefault(shape, OverlapResult(Overlap.NEVER))
         order = _succession(crossed, change) if crossed else []
-        later_on, in_turn = self._turns(crossed, change)
+        later_on, in_turn = _turns(crossed, change)
         full = (*goal, *order, *old.path, *b.path)
         is_crowded = self.leave_no_room(earlier.access, later.access)
         for low, high in () if is_crowded else ((old, b), (b, old)):
             if self.can_widen(later_on(t.sub(high.start, low.end)), *old.path, *b.path):
                 text = _condition_text(in_turn(t.le(low.end, high.start)))
-                known = self._verdicts[shape] = OverlapResult(Overlap.HOST, text, full)
-                return known
+                return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full))
         possible = self.possible(
             list(map(later_on, goal)), old, b.changed(later_on), given=map(later_on, order)
         )
@@ -261,7 +252,7 @@ class Overlaps:
             return OverlapResult(Overlap.OPEN, goal=full, is_exact=whole)
         moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
         for mine, theirs in _samples(earlier.access, later.access, loop, crossed) if moves else ():
-            x, y = self.at(about, a, mine, 0), self.at(about, b, theirs, 1)
+            x, y = self.at(about, a, mine), self.at(about, b, theirs)
             runs = t.all_of((*x.path, *y.path, *x.filled, *y.filled))
             wanted.append(t.implies(runs, t.any_of(apart_cases(x, y))))
         twice = [self.view.twice(x) for x in dict.fromkeys((*loops, *later.access.loops))]
@@ -275,8 +266,7 @@ class Overlaps:
         text = describe(cases, answer.model, in_turn)
         is_handed_on = earlier.access.is_write and not later.access.is_write
         is_exact = not (is_handed_on and self.has_free_result(*cases))
-        known = self._verdicts[shape] = OverlapResult(Overlap.HOST, text, full, is_exact)
-        return known
+        return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full, is_exact))
 
     def leave_no_room(self, first: Access, second: Access) -> bool:
         """Whether one fills the allocation that holds the other, so that no host can part them."""
@@ -315,62 +305,37 @@ class Overlaps:
             for x in walk(of)
         )
 
-    def _turns(self, loop: p.Loop | None, earlier: Substitution) -> tuple[Substitution, ...]:
-        """The present iteration as any after the earlier one; and the two as `i` and `i + 1`."""
-        if loop is None:
-            return Substitution({}), Substitution({})
-        if (loop, "any") not in self._changes:
-            now, then = loop.index, earlier(loop.index)
-            self._changes[loop, "any"] = Substitution({now: after(then)})
-            self._changes[loop, "next"] = Substitution({now: t.add(now, 1), then: now})
-        return self._changes[loop, "any"], self._changes[loop, "next"]
-
     def _may_differ(self, cases: list[Term]) -> bool:
         """Whether an unstated input enters the conditions that would keep two accesses apart."""
         return self.is_open_to_host(*cases, *self.behind(*cases))
 
-    def _earlier(self, about: Survey, loop: p.Loop | None) -> Substitution:
-        """Renames what this loop defines."""
-        if loop not in self._changes:
-            own = about.defined_in(loop) if loop else ()
-            self._changes[loop] = Substitution({v: twin(v) for v in own})
-        return self._changes[loop]
-
-    def at(
-        self, about: Survey, side: Footprint, indices: Mapping[p.Loop, int], mark: int
-    ) -> Footprint:
+    def at(self, about: Survey, side: Footprint, indices: Mapping[p.Loop, int]) -> Footprint:
         """The access in these iterations, which are given with the outermost first."""
         self.solver.steps += _STEPS_PER_PAIR * len(indices)
-        for depth, (loop, index) in reversed(list(enumerate(indices.items()))):
-            key = (loop, index, mark if index else 0, tuple(indices.values())[:depth])
-            if key not in self._changes:
-                values: dict[Var, Any] = {loop.index: index}
-                if index <= MOST_UNROLLED:
-                    unrolled: dict[Var, Any] = self.view.unrolled(loop, index)[0]
-                    values = {v: ideal(x) for v, x in unrolled.items()}
-                when = (*key[3], index)
-                for v, source in about.defined.items():
-                    inner = [
-                        g.statement for g in about.guards[source] if isinstance(g.statement, p.Loop)
-                    ]
-                    is_own = v.kind in INPUT_KINDS or isinstance(source, p.Loop)
-                    if inner and inner[-1] is loop and is_own and any(when):
-                        values[v] = twin(v, when)
-                self._changes[key] = Substitution(values)
-            side = side.changed(self._changes[key])
+        for depth, loop in reversed(list(enumerate(indices, 1))):
+            side = side.changed(self._iteration(about, loop, tuple(indices.values())[:depth]))
         return side
 
-    def on_core(self, side: Footprint, core: Mapping[Kind, Term], mark: int) -> Footprint:
-        """The access on this core. With a `mark`, what the core computes itself is renamed."""
-        key = (tuple(core.items()), mark)
-        if key not in self._changes:
-            own = (Kind.LOOP, Kind.RESULT, Kind.COMPUTED, Kind.LOADED) if mark else ()
-            values: dict[Var, Term] = {
-                v: twin(v, "core") for v in self.view.variables if v.kind in own
-            }
-            values |= {v: core[v.kind] for v in self.view.variables if v.kind in core}
-            self._changes[key] = Substitution(values)
-        return side.changed(self._changes[key])
+    @memoised
+    def _iteration(self, about: Survey, loop: p.Loop, when: tuple[int, ...]) -> Substitution:
+        """The loop's variables in one iteration. `when` has the outer indices, then its own."""
+        values: dict[Var, Any] = {loop.index: when[-1]}
+        if when[-1] <= MOST_UNROLLED:
+            values = {v: ideal(x) for v, x in self.view.unrolled(loop, when[-1])[0].items()}
+        for v, source in about.defined.items() if any(when) else ():
+            is_own = v.kind in INPUT_KINDS or isinstance(source, p.Loop)
+            if is_own and about.loops_around(source)[-1:] == [loop]:
+                values[v] = twin(v, when)
+        return Substitution(values)
+
+    @memoised
+    def on_core(self, block: Term, sub_core: Term, is_other: bool) -> Substitution:
+        """Moves terms to a core. If it `is_other`, what each core computes itself is renamed."""
+        own = (Kind.LOOP, Kind.RESULT, Kind.COMPUTED, Kind.LOADED) if is_other else ()
+        core = {Kind.CORE_INDEX: block, Kind.SUB_CORE: sub_core}
+        values: dict[Var, Term] = {v: twin(v, "core") for v in self.view.variables if v.kind in own}
+        values |= {v: core[v.kind] for v in self.view.variables if v.kind in core}
+        return Substitution(values)
 
     def can_avoid(
         self, a: Footprint, b: Footprint, given: Iterable[Term], has_wrapped: bool
@@ -395,6 +360,24 @@ class Overlaps:
         return OverlapResult(
             Overlap.OPEN if answer.possible is None or has_wrapped else Overlap.ANYWAY
         )
+
+
+_changed = memoised(Footprint.changed)
+
+
+@memoised
+def _earlier(about: Survey, loop: p.Loop | None) -> Substitution:
+    """Renames what this loop defines, so that a term stands for an earlier iteration."""
+    return Substitution({v: twin(v) for v in about.defined_in(loop)} if loop else {})
+
+
+@memoised
+def _turns(loop: p.Loop | None, earlier: Substitution) -> tuple[Substitution, Substitution]:
+    """The present iteration as any after the earlier one; and the two as `i` and `i + 1`."""
+    if loop is None:
+        return Substitution({}), Substitution({})
+    now, then = loop.index, earlier(loop.index)
+    return Substitution({now: after(then)}), Substitution({now: t.add(now, 1), then: now})
 
 
 def _is_handover(first: Access, second: Access) -> bool:

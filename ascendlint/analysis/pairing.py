@@ -20,8 +20,8 @@ from ascendlint.events.traverse import map_terms, statements
 from ascendlint.machine import channels
 from ascendlint.machine import survey as holding
 from ascendlint.machine.channels import BACKLOG, IDS
-from ascendlint.machine.ledger import Event, Ledger, State, Stuck
-from ascendlint.machine.survey import Survey
+from ascendlint.machine.ledger import Ledger, State, Stuck
+from ascendlint.machine.survey import Event, Survey
 from ascendlint.solver import Solver
 
 STEPS = 15_000

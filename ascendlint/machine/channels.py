@@ -43,12 +43,12 @@ def has_pipe(kernel: p.Kernel, core: str, pipe: str) -> bool:
     return core in kernel.target.cores and pipe in kernel.target.cores[core].pipes
 
 
-def counter(cores: list[CoreId], me: int, mode: int, id: int) -> tuple[Any, ...]:
+def _counter(cores: list[CoreId], me: int, mode: int, id: int) -> tuple[Any, ...]:
     """What a wait of core `me` decrements: (core, whether it is in mode 4's space, id)."""
     return (me, mode == 4, id % (2 * IDS if mode == 4 and cores[me].kind == "aic" else IDS))
 
 
-def channel(cores: list[CoreId], me: int, mode: int, id: int) -> Channel:
+def _channel(cores: list[CoreId], me: int, mode: int, id: int) -> Channel:
     mine = cores[me]
     alike = [i for i, core in enumerate(cores) if core.kind == mine.kind]
     siblings = [i for i in alike if cores[i].block == mine.block]
@@ -62,17 +62,21 @@ def channel(cores: list[CoreId], me: int, mode: int, id: int) -> Channel:
     else:
         senders = alike if mode == 0 else siblings
         hearers = partners if mode == 2 else senders
-    counters = tuple(counter(cores, i, mode, id) for i in hearers)
+    counters = tuple(_counter(cores, i, mode, id) for i in hearers)
     return Channel((mode, id % IDS), tuple(senders), counters)
 
 
-def barrier(cores: list[CoreId], me: int, statement: p.SyncAll) -> Channel:
-    vector_only = statement.vector_only or statement.is_software
+def signals(
+    cores: list[CoreId], me: int, s: p.CrossFlag | p.SyncAll, id: int = 0
+) -> tuple[Channel | None, tuple[Any, ...] | None]:
+    """The channel on which a call of core `me` sends, and the counter on which it then waits."""
+    if isinstance(s, p.CrossFlag):
+        if s.action == "set":
+            return _channel(cores, me, s.mode, id), None
+        return None, _counter(cores, me, s.mode, id)
+    vector_only = s.vector_only or s.is_software
+    if vector_only and cores[me].kind == "aic":
+        return None, None  # A cube core passes straight through a barrier of the vector cores.
     members = [i for i, core in enumerate(cores) if not vector_only or core.kind == cores[me].kind]
-    name = ("all", vector_only, statement.is_software)
-    return Channel(name, tuple(members), tuple((i, *name) for i in members))
-
-
-def takes_part(core: CoreId, statement: p.SyncAll) -> bool:
-    """A cube core passes straight through a barrier of the vector cores."""
-    return core.kind != "aic" or not (statement.vector_only or statement.is_software)
+    name = ("all", vector_only, s.is_software)
+    return Channel(name, tuple(members), tuple((i, *name) for i in members)), (me, *name)

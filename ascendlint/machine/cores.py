@@ -27,32 +27,6 @@ class Deadlock(Exception):
         self.statement = statement
 
 
-class _Signals:
-    def __init__(self, cores: list[CoreId]) -> None:
-        self.cores = cores
-        self.sent: Counter[tuple[Channel, int]] = Counter()
-        self.counters: Counter[Counted] = Counter()
-
-    def send(self, me: int, channel: Channel) -> None:
-        self.sent[channel, me] += 1
-        if all(self.sent[channel, sender] for sender in channel.senders):
-            self.sent.subtract((channel, sender) for sender in channel.senders)
-            self.counters.update(channel.counters)
-
-    def awaited(self, me: int, s: p.Statement, interpreter: Interpreter) -> Counted | None:
-        """Send what the statement sends, and return the counter that it then waits on."""
-        if isinstance(s, p.CrossFlag):
-            id = interpreter.values[s.id]
-            if s.action == "wait":
-                return channels.counter(self.cores, me, s.mode, id)
-            self.send(me, channels.channel(self.cores, me, s.mode, id))
-        elif isinstance(s, p.SyncAll) and channels.takes_part(self.cores[me], s):
-            barrier = channels.barrier(self.cores, me, s)
-            self.send(me, barrier)
-            return (me, *barrier.name)
-        return None
-
-
 def run_together(
     interpreters: Mapping[CoreId, Interpreter],
 ) -> Iterator[tuple[CoreId, p.Statement]]:
@@ -61,20 +35,30 @@ def run_together(
     Raises `Deadlock` if a core is left waiting.
     """
     cores = list(interpreters)
-    signals = _Signals(cores)
+    sent: Counter[tuple[Channel, int]] = Counter()  # By channel and sender, not yet delivered.
+    counters: Counter[Counted] = Counter()
     runs = {me: interpreters[core].run() for me, core in enumerate(cores)}
     waiting: dict[int, Counted] = {}
     while runs:
-        ready = [me for me in runs if me not in waiting or signals.counters[waiting[me]]]
+        ready = [me for me in runs if me not in waiting or counters[waiting[me]]]
         if not ready:
             raise Deadlock(interpreters[cores[min(runs)]].statement)
         for me in ready:
             core = cores[me]
             if me in waiting:
-                signals.counters[waiting.pop(me)] -= 1
-            for statement in runs[me]:
-                yield core, statement
-                if counter := signals.awaited(me, statement, interpreters[core]):
+                counters[waiting.pop(me)] -= 1
+            for s in runs[me]:
+                yield core, s
+                if not isinstance(s, (p.CrossFlag, p.SyncAll)):
+                    continue
+                id = interpreters[core].values[s.id] if isinstance(s, p.CrossFlag) else 0
+                channel, counter = channels.signals(cores, me, s, id)
+                if channel:
+                    sent[channel, me] += 1
+                    if all(sent[channel, sender] for sender in channel.senders):
+                        sent.subtract((channel, sender) for sender in channel.senders)
+                        counters.update(channel.counters)
+                if counter:
                     waiting[me] = counter
                     break
             else:

@@ -11,10 +11,10 @@ from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.terms import FAR
 from ascendlint.machine import survey as holding
-from ascendlint.machine.ledger import Key, Ledger, Sink, State, Stuck
+from ascendlint.machine.ledger import Ledger, Sink, State, Stuck, operands
 from ascendlint.machine.spans import Span, span_of
 from ascendlint.machine.strides import pinned
-from ascendlint.machine.survey import MARKER_DRAINS, survey_of
+from ascendlint.machine.survey import LOCAL_SYNC, survey_of
 from ascendlint.machine.values import InputSource, Undetermined, Values, given
 from ascendlint.solver.models import nearest
 
@@ -27,15 +27,7 @@ Found = dict[tuple[int, int, int, int], Any]
 Iterations = tuple[tuple[p.Loop, int, int], ...]  # Each loop with its index and its counter.
 
 
-class Silent:
-    """A sink for runs that need no order between pipes."""
-
-    def post(self, pipe: str, key: Key) -> None: ...
-    def take(self, pipe: str, key: Key) -> None: ...
-    def unlock(self, pipe: str, key: Key) -> None: ...
-    def lock(self, pipe: str, key: Key) -> None: ...
-    def drain(self, pipe: str) -> None: ...
-    def fault(self, rule: str, key: Key) -> None: ...
+Silent = Sink
 
 
 class End(Exception):
@@ -85,7 +77,7 @@ class Interpreter:
         self.trips: dict[p.Loop, tuple[int, int]] = {}  # The fewest and the most.
         # Told of each branch and loop that passes over some synchronisation.
         self.on_skip: Callable[[p.If | p.Loop], None] = lambda statement: None
-        self.sink: Sink = sink or Silent()
+        self.sink: Sink = sink or Sink()
         self.ledger = Ledger(kernel, program, self.survey.numbered, self.sink)
         self.state: State = {}
         self.block = block
@@ -218,7 +210,7 @@ class Interpreter:
         return None if label == loop.label else label
 
     def _is_endless(self, loop: p.Loop, index: int) -> bool:
-        """Whether inputs that nobody stated have made it longer than any witness needs."""
+        """Whether a loop is longer than any witness needs, because of inputs that nobody stated."""
         if (
             index < LONG_LOOP
             or self.kernel.stated
@@ -245,14 +237,10 @@ class Interpreter:
         if not loop.carried:
             self.values.assign(loop.index, last)
             return last
-        inside = range(survey.order[loop] + 1, survey.end[loop] + 1)
-        for carried in loop.carried:
-            for variable in variable_set(carried.next):
-                if isinstance(source := survey.defined.get(variable), p.Loop) and (
-                    survey.order[source] in inside
-                ):
-                    return index
-        if last - index > 4 * (self.budget - self.steps):
+        sources = (survey.defined.get(v) for c in loop.carried for v in variable_set(c.next))
+        inner = (x for x in sources if isinstance(x, p.Loop) and x is not loop)
+        needs_body = any(survey.order[x] in survey.extent(loop) for x in inner)
+        if needs_body or last - index > 4 * (self.budget - self.steps):
             return index
         self.steps += (last - index) // 4
         for following in range(index + 1, last + 1):
@@ -270,33 +258,20 @@ class Interpreter:
                 self._forward(s)
         elif isinstance(s, p.QueueOp):
             self._queue(s)
-        elif isinstance(s, (p.SetFlag, p.WaitFlag, p.MutexOp)):
-            if not self.survey.is_known(s.id):
-                ledger.forget(state)
-            elif isinstance(s, p.MutexOp):
-                ledger.mutex(state, s, pinned(values[s.id]))
-            else:
-                change = ledger.set_flag if isinstance(s, p.SetFlag) else ledger.wait_flag
-                change(state, (s.source, s.destination), pinned(values[s.id]))
-        elif isinstance(s, p.Barrier):
-            if s.pipe != "S":
-                self.sink.drain(s.pipe)
-        elif isinstance(s, p.Edge):
-            ledger.edge((s.source, s.destination))
-        elif isinstance(s, p.IdOp):
-            id = ledger.pool(state, s, pinned(values[s.id])) if self.survey.is_known(s.id) else None
-            if s.result is not None:
-                values.assign(s.result, id)
         elif isinstance(s, p.PipeOp):
             ledger.pipe(state, s, self._drains)
             self._drains = True
-        elif isinstance(s, p.Marker):
-            self._drains = self._drains and s.name != "DestroyWithoutPipeAll"
-            if s.name in MARKER_DRAINS:
-                self.sink.drain(MARKER_DRAINS[s.name])
+        elif isinstance(s, p.Marker) and s.name == "DestroyWithoutPipeAll":
+            self._drains = False
+        elif isinstance(s, (LOCAL_SYNC, p.Marker)):
+            if not self._call(s) and not isinstance(s, p.IdOp):
+                ledger.forget(state)
         elif isinstance(s, p.Assume):
             if self.survey.is_known(s.condition) and not values[s.condition]:
-                raise End("excluded")
+                # A run only guesses the floats that the kernel computes, so they exclude nothing.
+                read = variable_set(s.condition)
+                if not any(v.is_real and v.kind is Kind.COMPUTED for v in read):
+                    raise End("excluded")
         elif isinstance(s, p.NotModelled):
             self._memory.clear()
             if self.survey.holds[s]:
@@ -314,13 +289,17 @@ class Interpreter:
         return value
 
     def _queue(self, s: p.QueueOp) -> None:
-        values, ledger, state, tensor = self.values, self.ledger, self.state, s.tensor
-        if not self.survey.is_known(s.slots, *((tensor.buffer, tensor.slot) if tensor else ())):
+        if not self._call(s):
             raise End("unknown")
-        where = (pinned(values[tensor.buffer]), pinned(values[tensor.slot])) if tensor else ()
-        slot = ledger.queue(state, s, pinned(values[s.slots]), *where)
-        if s.result is not None:
-            values.assign(s.result, slot)
+
+    def _call(self, s: Any) -> bool:
+        """Pass a synchronising call to the ledger, unless its id or its slot is not known."""
+        if not self.survey.is_known(*(needed := operands(s))):
+            return False
+        result = self.ledger.apply(self.state, s, [pinned(self.values[x]) for x in needed])
+        if result is not None and s.result is not None:
+            self.values.assign(s.result, result)
+        return True
 
     # Scalar stores are forwarded to scalar loads, and two loads of one address agree, on any core.
 
@@ -342,17 +321,16 @@ class Interpreter:
             if span is None:
                 self._choose(s.result)
             else:
-                self._load(s, s.result, span)
+                self._load(s.result, span)
         self._overwrite(s.writes)
         if s.pipe == "S" and len(s.writes) == 1 and "value" in s.params:
             span, value = self.span(s.writes[0]), s.params["value"]
             if span is not None and value is not None and self.survey.is_known(value):
                 self._cells(span)[span.start] = (span.width, self.values[value])
 
-    def _load(self, s: p.Operation, result: Var, span: Span) -> None:
-        cells = self._cells(span)
-        value = self.load(s, span) if self.load else None
-        if value is None and (cell := cells.get(span.start)) and cell[0] == span.width:
+    def _load(self, result: Var, span: Span) -> None:
+        cells, value = self._cells(span), None
+        if (cell := cells.get(span.start)) and cell[0] == span.width:
             value = _read_as(result, cell[1])
         is_global, word = span.memory == "GM", (span.buffer, span.slot, span.start, span.width)
         if value is None and is_global and word in self._found_by_others:

@@ -7,24 +7,29 @@ the pipes goes to a `Sink`.
 
 from __future__ import annotations
 
-from typing import Any, Final, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
+from ascendlint.events.nodes import Term
+from ascendlint.machine.survey import MARKER_DRAINS, Event
 
 Key = tuple[Any, ...]
 State = dict[Key, Any]
-Event = tuple[str, str]
 
 FREE, HELD, QUEUED = range(3)
 MUTEX_IDS: Final = 28
 MOST_SLOTS: Final = 64
-_LOADING: Final = ("M", "MTE1")  # A cube core's TPipe sets its first ids, and waits for them.
-_PRIMED: Final = ("primed",)  # Those ids, as bits, while nobody else has waited for them.
-_OWED: Final = ("owed",)  # And after.
+# A cube core's TPipe sets the first ids of this event at its start, and waits for them at its end.
+_LOADING: Final = ("M", "MTE1")
+_PRIMED: Final = ("primed",)  # As bits, those of these ids that the kernel has not waited for.
+_OWED: Final = ("owed",)  # As bits, those that it has waited for, and so must set again.
 _GAP: Final = ("gap",)  # Present once code that was not understood may have synchronised.
 
 
-class Sink(Protocol):
+class Sink:
+    """Is told what each call means for the order of the pipes. This base class ignores it all."""
+
     def post(self, pipe: str, key: Key) -> None:
         """`key` is signalled when the pipe's work so far is done."""
 
@@ -34,7 +39,8 @@ class Sink(Protocol):
     def unlock(self, pipe: str, key: Key) -> None:
         """Like `post`, but every later `lock` on another pipe waits for it."""
 
-    def lock(self, pipe: str, key: Key) -> None: ...
+    def lock(self, pipe: str, key: Key) -> None:
+        """The pipe waits for every `unlock` of `key` that another pipe has issued."""
 
     def drain(self, pipe: str) -> None:
         """Later work waits for the pipe's work so far; "ALL" is every pipe's."""
@@ -63,6 +69,13 @@ class Ring(NamedTuple):
         return Ring(slots, self.cursor, self.waiting)
 
 
+def operands(s: p.Statement) -> tuple[Term, ...]:
+    """The terms whose values `Ledger.apply` needs: an id, or a queue's size, buffer and slot."""
+    if isinstance(s, p.QueueOp):
+        return (s.slots, s.tensor.buffer, s.tensor.slot) if s.tensor else (s.slots,)
+    return (s.id,) if isinstance(s, (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp)) else ()
+
+
 class Ledger:
     """The rules of one program. `numbered` holds the events whose queue ids can matter."""
 
@@ -77,6 +90,29 @@ class Ledger:
         self.primed: int = flags.get("cube_pipe_holds", 0)
         self.numbered = numbered
         self.sink = sink
+
+    def apply(self, state: State, s: p.Statement, values: Sequence[int]) -> int | None:
+        """Carry out a call, given the values of its `operands`. Returns its slot or id, if any."""
+        match s:
+            case p.QueueOp():
+                return self.queue(state, s, *values)
+            case p.SetFlag():
+                self.set_flag(state, (s.source, s.destination), values[0])
+            case p.WaitFlag():
+                self.wait_flag(state, (s.source, s.destination), values[0])
+            case p.Barrier() if s.pipe != "S":
+                self.sink.drain(s.pipe)
+            case p.IdOp(action="release"):
+                self.release_id(state, (s.source, s.destination), values[0])
+            case p.IdOp():
+                return self.take_id(state, (s.source, s.destination), s.action == "alloc")
+            case p.MutexOp():
+                self.mutex(state, s, values[0])
+            case p.Edge():
+                self.edge((s.source, s.destination))
+            case p.Marker() if s.name in MARKER_DRAINS:
+                self.sink.drain(MARKER_DRAINS[s.name])
+        return None
 
     def _fault(self, state: State, rule: str, key: Key) -> None:
         if _GAP not in state:
@@ -161,14 +197,12 @@ class Ledger:
         id = (~taken & taken + 1).bit_length() - 1
         return id if id < (self.ids if event[0] else MUTEX_IDS) else None
 
-    def fetch_id(self, state: State, event: Event) -> int:
+    def take_id(self, state: State, event: Event, reserves: bool = True) -> int:
+        """The lowest free id. `AllocEventID` reserves it, and `FetchEventID` does not."""
         if (id := self._lowest_free(state, event)) is None:
             raise self._hang(state, "flag/ids-exhausted", ("ids", *event))
-        return id
-
-    def alloc_id(self, state: State, event: Event) -> int:
-        id = self.fetch_id(state, event)
-        self._toggle(state, ("ids", *event), id)
+        if reserves:
+            self._toggle(state, ("ids", *event), id)
         return id
 
     def release_id(self, state: State, event: Event, id: int) -> None:
@@ -177,13 +211,6 @@ class Ledger:
             self._toggle(state, ("ids", *event), id)
         else:
             self._fault(state, "flag/bad-release", ("ids", *event, id))
-
-    def pool(self, state: State, op: p.IdOp, id: int) -> int | None:
-        event = (op.source, op.destination)
-        if op.action == "release":
-            self.release_id(state, event, id)
-            return None
-        return (self.alloc_id if op.action == "alloc" else self.fetch_id)(state, event)
 
     # Mutexes
 
@@ -217,15 +244,12 @@ class Ledger:
         elif op.action == "free":
             self.free(state, op.queue, buffer, slot)
         elif op.action == "init":
-            self.init_queue(state, op.queue, slots)
+            if not 0 < slots <= MOST_SLOTS:
+                raise Stuck  # The range check reports it.
+            state["queue", op.queue] = Ring((Slot(),) * slots)
         else:
             self.free_events(state, op.queue)
         return None
-
-    def init_queue(self, state: State, queue: int, slots: int) -> None:
-        if not 0 < slots <= MOST_SLOTS:
-            raise Stuck  # The range check reports it.
-        state["queue", queue] = Ring((Slot(),) * slots)
 
     def _ring(self, state: State, queue: int) -> Ring:
         ring: Ring | None = state.get(("queue", queue))
@@ -251,7 +275,7 @@ class Ledger:
         if self._lowest_free(state, event) is None:
             self._fault(state, "queue/too-many-live", ("ids", *event))
             return Slot(to)  # The rest is checked as if it had an id.
-        id = self.alloc_id(state, event)
+        id = self.take_id(state, event)
         self._toggle(state, ("queued", *event), id)
         if state.get(("flag", *event, id), 0) > 0:
             self._fault(state, "flag/queue-collision", ("flag", *event, id))
@@ -367,7 +391,7 @@ class Ledger:
             for key in [key for key in state if key[0] in ("ids", "queued")]:
                 del state[key]
             for _ in range(self.primed):
-                self.alloc_id(state, _LOADING)
+                self.take_id(state, _LOADING)
             if self.primed and op.action == "create":
                 state[_PRIMED] = (1 << self.primed) - 1 & ~state.get(_OWED, 0)
         elif not op.pool:

@@ -16,6 +16,7 @@ from ascendlint.events import program as p
 from ascendlint.machine.interpreter import Iterations
 from ascendlint.machine.spans import Span
 from ascendlint.machine.survey import Access
+from ascendlint.records import record
 
 PIPES: Final = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 LANE: Final = {name: lane for lane, name in enumerate(PIPES)}
@@ -28,54 +29,38 @@ ACCESS, POST, TAKE, DRAIN, DRAIN_ALL, SEND, RECEIVE, MERGE = range(8)
 Clock = list[int]
 
 
+@record
 class Token:
     """A signal from one step to others."""
 
-    __slots__ = ("clock", "source")
-
-    def __init__(self) -> None:
-        self.clock: Clock | None = None
-        self.source: Step | None = None
+    clock: Clock | None = None
+    source: Step | None = None
 
 
+@record
 class Step:
-    __slots__ = ("core", "kind", "lane", "loops", "number", "statement", "what")
-
-    def __init__(
-        self,
-        kind: int,
-        lane: int,
-        number: int,
-        what: Any,
-        statement: p.Statement | None,
-        loops: Iterations,
-        core: int,
-    ) -> None:
-        self.kind = kind
-        self.lane = lane
-        self.number = number  # Its place in the core's program order, from 1.
-        self.what = what  # Touches, a token, a `Channel` or a counter's key.
-        self.statement = statement
-        self.loops = loops
-        self.core = core
+    kind: int
+    lane: int
+    number: int  # Its place in the core's program order, from 1.
+    what: Any  # Touches, a token, a `Channel` or a counter's key.
+    statement: p.Statement | None
+    loops: Iterations
+    core: int
 
     def instead(self, kind: int, lane: int, what: Any, earlier: int = 0) -> Step:
         """Another step at the same place."""
         return Step(kind, lane, self.number - earlier, what, self.statement, self.loops, self.core)
 
 
+@record
 class Touch:
-    __slots__ = ("access", "excused", "sequence", "space", "span")
+    """The bytes that one execution of an access reads or writes."""
 
-    def __init__(
-        self, access: Access, span: Span, space: tuple[Any, ...], excused: int, sequence: int
-    ) -> None:
-        self.access = access
-        self.span = span
-        self.space = space  # Touches of different spaces cannot meet.
-        self.excused = excused
-        # Tells one execution of a statement or vector function from the next.
-        self.sequence = sequence
+    access: Access
+    span: Span
+    space: tuple[Any, ...]  # Touches of different spaces cannot meet.
+    excused: int  # See `atomics.kind_of`.
+    sequence: int  # Tells one execution of a statement or vector function from the next.
 
 
 class Channel(NamedTuple):
@@ -108,7 +93,6 @@ class _Core:
         self.steps = steps
         self.next = 0
         self.clocks = [[0] * (LANES * cores) for _ in PIPES]
-        self.last = [0] * len(PIPES)  # The latest step that each pipe has started.
         self.stalled: list[deque[Step]] = [deque() for _ in PIPES]
 
 

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Node, Term, Var
+from ascendlint.events.nodes import Node, Var
 from ascendlint.events.terms import FAR
 from ascendlint.machine import atomics, channels, hazards, order
 from ascendlint.machine.channels import BACKLOG, CoreId
 from ascendlint.machine.interpreter import STEPS, Interpreter, Iterations
-from ascendlint.machine.ledger import Key
+from ascendlint.machine.ledger import Key, Sink
 from ascendlint.machine.order import LANE, Schedule, Step, Token, Touch
 from ascendlint.machine.spans import Span, shared_bytes
 from ascendlint.machine.strides import pinned
@@ -41,7 +41,10 @@ class Race(NamedTuple):
     first_touch: Touch
     second: Moment
     second_touch: Touch
-    shared: tuple[int, int]
+
+    @property
+    def accesses(self) -> tuple[Access, Access]:
+        return self.first_touch.access, self.second_touch.access
 
 
 # By the two accesses, with a third item if they are on different cores.
@@ -90,11 +93,14 @@ class Run:
     def blocks(self) -> tuple[int, ...]:
         return tuple(dict.fromkeys(core.block for core in self.cores))
 
+    def survey_at(self, moment: Moment) -> Survey:
+        return self.surveys[self.cores.index(moment.core)]
+
     def add(self, fault: Fault) -> None:
         self.faults.setdefault((fault.rule, fault.at.statement), fault)
 
 
-class _Recorder:
+class _Recorder(Sink):
     """Turns one core's events into steps."""
 
     def __init__(
@@ -190,7 +196,8 @@ class _Recorder:
             elif isinstance(s, p.CrossFlag):
                 self._cross_flag(s)
             elif isinstance(s, p.SyncAll):
-                self._sync_all(s)
+                self.drain("ALL")
+                self._signal(s, "S")
         self.has_gap = self.has_gap or ("gap",) in it.state
 
     def _access(self, accesses: tuple[Access, ...], sequence: int) -> None:
@@ -219,8 +226,9 @@ class _Recorder:
                     key = ("queue", queue)
                     self.run.add(Fault("queue/use-after-free", key, self.moment(), freed))
         first = accesses[0]
-        if first.pipe == "FIX" and self._flag(first.unit_flag):
-            it.ledger.edge(("M", "FIX"))
+        flag = first.unit_flag if first.pipe == "FIX" else 0
+        if flag != 0 and (not self.survey.is_known(flag) or it.values.get_or(flag, 1)):
+            it.ledger.edge(("M", "FIX"))  # A unit flag that is not known may be on.
         if touches:
             self.step(order.ACCESS, first.pipe, touches)
 
@@ -231,10 +239,6 @@ class _Recorder:
             return atomics.ANY_KIND
         return int(pinned(self.interpreter.values.get_or(kind, atomics.ANY_KIND)))
 
-    def _flag(self, term: Term) -> int:
-        """Whether a setting is on. One that is not known may be."""
-        return int(not self.survey.is_known(term) or bool(self.interpreter.values.get_or(term, 1)))
-
     def _cross_flag(self, s: p.CrossFlag) -> None:
         id = pinned(self.interpreter.values.get_or(s.id, None))
         if id is None or not self.survey.is_known(s.id):
@@ -244,17 +248,14 @@ class _Recorder:
             if self.kernel.target.vector_in_order:
                 return  # It compiles to nothing.
             pipe = "S"
-        if s.action == "set":
-            self.step(order.SEND, pipe, channels.channel(self.run.cores, self.me, s.mode, id))
-        else:
-            self.step(order.RECEIVE, pipe, channels.counter(self.run.cores, self.me, s.mode, id))
+        self._signal(s, pipe, id)
 
-    def _sync_all(self, s: p.SyncAll) -> None:
-        self.drain("ALL")
-        if channels.takes_part(self.core, s):
-            channel = channels.barrier(self.run.cores, self.me, s)
-            self.step(order.SEND, "S", channel)
-            self.step(order.RECEIVE, "S", (self.me, *channel.name))
+    def _signal(self, s: p.CrossFlag | p.SyncAll, pipe: str, id: int = 0) -> None:
+        channel, counter = channels.signals(self.run.cores, self.me, s, id)
+        if channel:
+            self.step(order.SEND, pipe, channel)
+        if counter:
+            self.step(order.RECEIVE, pipe, counter)
 
 
 def replay(
@@ -352,9 +353,9 @@ def _scheduled(kernel: p.Kernel, run: Run, programs: list[list[Step]], races: Ra
             return
         if atomics.commute(x.excused, y.excused) and not x.access.pipe == y.access.pipe == "M":
             return
-        if shared := _meeting(run.surveys[a.core], x.span, y.span):
+        if _meeting(run.surveys[a.core], x.span, y.span):
             key = (x.access, y.access) if a.core == b.core else (x.access, y.access, "cores")
-            races[key] = Race(_moment(run, a), x, _moment(run, b), y, shared)
+            races[key] = Race(_moment(run, a), x, _moment(run, b), y)
 
     return Schedule(programs, compare)
 

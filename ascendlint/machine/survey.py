@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import ITE, Kind, Node, Term, Var
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import variable_set
@@ -130,19 +132,14 @@ class Survey:
         self.arenas = self._arenas()
         self.numbered = self._numbered_events(kernel.target.flag_ids)
         self.inserted = self._compiler_events() if kernel.auto_sync else {}
-        self._has_sub_core: bool | None = None
         self.plans: dict[p.Statement, Any] = {}  # What a sweep checks at each; it fills this.
-        self._defined_in: dict[p.Statement, list[Var]] = {}
 
-    @property
+    @cached_property
     def has_sub_core(self) -> bool:
         """Whether it tells the two vector cores of a block apart."""
-        if self._has_sub_core is None:
-            found = {s.condition for s in self.of_kind(p.If, p.Loop)}
-            found.update(term for access in self.all_accesses for term in access.terms())
-            kinds = {v.kind for term in found for v in variable_set(term)}
-            self._has_sub_core = Kind.SUB_CORE in kinds
-        return self._has_sub_core
+        found = {s.condition for s in self.of_kind(p.If, p.Loop)}
+        found.update(term for access in self.all_accesses for term in access.terms())
+        return any(v.kind is Kind.SUB_CORE for term in found for v in variable_set(term))
 
     def extent(self, s: p.Statement) -> range:
         """The places of this statement and of those inside it."""
@@ -152,12 +149,15 @@ class Survey:
         """The branches and loops around these statements, the innermost first."""
         return list(dict.fromkeys(g.statement for s in statements for g in self.guards[s][::-1]))
 
+    def loops_around(self, s: p.Statement) -> list[p.Loop]:
+        """The outermost first."""
+        return [g.statement for g in self.guards[s] if isinstance(g.statement, p.Loop)]
+
+    @memoised
     def defined_in(self, s: p.Statement) -> list[Var]:
         """The variables that get their values from this statement, or from one inside it."""
-        if s not in self._defined_in:
-            inside = self.extent(s)
-            self._defined_in[s] = [v for v, at in self.defined.items() if self.order[at] in inside]
-        return self._defined_in[s]
+        inside = self.extent(s)
+        return [v for v, at in self.defined.items() if self.order[at] in inside]
 
     def farthest_exit(self, s: p.Statement) -> p.Block | p.Loop | None:
         """The outermost block or loop around a statement that it can jump out of."""
@@ -170,6 +170,15 @@ class Survey:
     def of_kind(self, *kinds: type) -> list[Any]:
         found = [statement for kind in kinds for statement in self.by_kind.get(kind, ())]
         return sorted(found, key=self.order.__getitem__) if len(kinds) > 1 else found
+
+    def calls_on(self, key: tuple[Any, ...]) -> list[Any]:
+        """The calls on the queue, the mutexes or the event that a key of the ledger belongs to."""
+        if key[0] == "queue":
+            return [s for s in self.of_kind(p.QueueOp) if s.queue == key[1]]
+        if key[0] == "mutex":
+            return self.of_kind(p.MutexOp)
+        flags = self.of_kind(p.SetFlag, p.WaitFlag, p.IdOp)
+        return [s for s in flags if (s.source, s.destination) == key[1:3]]
 
     def _visit(self, body: p.Body, guards: tuple[Guard, ...], whole: p.Statement | None) -> int:
         total = 0
@@ -227,9 +236,12 @@ class Survey:
         return EXIT if isinstance(s, p.Exit) else ASSUME if isinstance(s, p.Assume) else 0
 
     def _guess_simt(self) -> None:
-        """A SIMT function uses the UB that it is given, and fills it if nothing else does."""
+        """A SIMT function reads the UB that it is given. It also writes it, unless another call
+        puts data there. A `Duplicate` does not count: it clears a buffer to accumulate in.
+        """
         on_chip = [a for a in self.all_accesses if a.region.place.memory == "UB"]
-        filled = {a.region.place.buffer for a in on_chip if a.is_write and a.name != "SimtLaunch"}
+        fills = (a for a in on_chip if a.is_write and a.name not in ("SimtLaunch", "Duplicate"))
+        filled = {a.region.place.buffer for a in fills}
         for access in on_chip:
             region = access.region
             if access.name == "SimtLaunch" and not (

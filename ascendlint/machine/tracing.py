@@ -141,9 +141,7 @@ def _is_stride(step: Step, survey: Survey) -> bool:
     """A stride drains every pipe between two iterations, outside the loop of its statement."""
     if step.kind != order.DRAIN_ALL or step.statement is None:
         return False
-    place = survey.order[step.statement]
-    around = [loop for loop in survey.of_kind(p.Loop) if place in survey.extent(loop)[1:]]
-    return len(around) > len(step.loops)
+    return len(survey.loops_around(step.statement)) > len(step.loops)
 
 
 def _event(core: CoreId, step: Step, among_several: bool) -> TraceEvent:

@@ -3,6 +3,7 @@
 import pytest
 from sync_kernels import BUFFER, kernel_of, rules
 
+from ascendlint import engine
 from ascendlint.analysis.search import manifestation
 from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.analysis.search.reproducer import Reproducer
@@ -49,6 +50,16 @@ def between_cores(tmp_path):
         return rules(outcome)
 
     return between_cores
+
+
+@pytest.mark.parametrize(("used", "expected"), [("n", []), ("1", [("core/left-set", "error")])])
+def test_a_set_that_only_blocks_without_work_make(tmp_path, used, expected):
+    body = f"""if ASCEND_IS_AIC {{
+        if (GetBlockIdx() >= {used}) {{ CrossCoreSetFlag<2, PIPE_FIX>(1); return; }}
+        dst.SetValue(GetBlockIdx() * 16, 1.0f);
+    }}"""
+    cores.check(kernel_of(tmp_path, body, "MIX_AIC_1_2"), Settings(), outcome := Outcome())
+    assert rules(outcome) == expected
 
 
 def test_counts_that_agree_for_a_size_in_whole_units(between_cores):
@@ -102,6 +113,36 @@ def test_a_race_that_a_dump_hides_is_still_an_error(outcome_of, dump):
     assert rules(outcome) == [("race/read-after-write", "error")]
     (finding,) = outcome.findings
     assert any("while dumps are on" in x.message for x in finding.related) == bool(dump)
+
+
+def test_an_assertion_on_a_computed_float_hides_no_hang(outcome_of):
+    body = f'{COPY} WAIT(MTE2_V, 0); ascendc_assert(ub.GetValue(0) < 0.0f, "too large");'
+    assert rules(outcome_of(body)) == [("flag/never-set", "error")]
+
+
+def test_a_drain_that_is_missing_is_found_past_runs_that_skip_the_loops(outcome_of):
+    body = f"""SET(V_MTE2, 0);
+    for (uint32_t i = 0; i < n; ++i) for (uint32_t j = 0; j < m; ++j) {{
+        if (j > 0) {{ WAIT(V_MTE2, 0); {COPY} SET(V_MTE2, 0); }}
+    }}"""
+    assert [rule for rule, _ in rules(outcome_of(body))] == ["flag/left-set"]
+
+
+def test_a_simt_function_is_taken_to_write_a_buffer_that_was_only_cleared(tmp_path):
+    (path := tmp_path / "k.cpp").write_text("""#include "kernel_operator.h"
+using namespace AscendC;
+__simt_vf__ inline void count(__ubuf__ float* bins) { bins[threadIdx.x] += 1.0f; }
+extern "C" __global__ __aicore__ void k(GM_ADDR y) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    GlobalTensor<float> dst; dst.SetGlobalBuffer((__gm__ float*)y);
+    TPipe pipe; TBuf<> b; pipe.InitBuffer(b, 256); auto ub = b.Get<float>();
+    Duplicate(ub, 0.0f, 64); PipeBarrier<PIPE_ALL>();
+    asc_vf_call<count>(dim3{64, 1, 1}, (__ubuf__ float*)ub.GetPhyAddr());
+    DataCopy(dst, ub, 64);
+}""")
+    (kernel,) = engine.kernels_of(str(path), Settings(arch="3510"))
+    sync.check(kernel, Settings(), outcome := Outcome())
+    assert rules(outcome) == [("race/read-after-write", "warning")]
 
 
 def test_a_ring_with_no_way_back_is_an_error_however_late_it_shows(outcome_of):

@@ -14,10 +14,6 @@ Facts = frozenset[Node]
 _LIMIT: Final = 6_000  # Z3's resource units for one branch.
 
 
-def _uid(node: Node) -> int:
-    return node.uid
-
-
 class Decider:
     """With a solver it asks Z3 where intervals do not settle a branch."""
 
@@ -55,13 +51,12 @@ class Decider:
                 near = [x for x in facts if not x.signature & foreign and variable_set(x) <= own]
             else:
                 near = [fact for fact in facts if not own.isdisjoint(variable_set(fact))]
-            self.steps += len(facts) // 8
-            if self.solver is not None and near:
                 wider = own.union(*map(variable_set, near))
                 near = [fact for fact in facts if not wider.isdisjoint(variable_set(fact))]
+            self.steps += len(facts) // 8
             sliced = (condition, frozenset(near))
             if sliced not in self._answers:
-                self._answers[sliced] = self._decide(condition, sorted(near, key=_uid))
+                self._answers[sliced] = self._decide(condition, sorted(near, key=lambda x: x.uid))
             self._answers[key] = self._answers[sliced]
         return self._answers[key]
 

@@ -7,8 +7,10 @@ access in one slot or half of a ring. It has one bit for "in the present iterati
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import chain
+from operator import or_
 from typing import Any, Final
 
 from ascendlint.analysis.fixpoint.symmetry import Symmetry, turned_key
@@ -19,28 +21,36 @@ from ascendlint.events.rewrite import Substitution, variable_set
 from ascendlint.machine import atomics, hazards
 from ascendlint.machine.ledger import Key
 from ascendlint.machine.survey import Access, choices
+from ascendlint.records import record
 
 ANY_AGE: Final = -1
 
 
+@record
 class Instance:
-    __slots__ = ("access", "bit", "fixed", "home", "is_aged", "kind")
+    access: Access
+    fixed: tuple[tuple[Node, int], ...]  # The values that set it apart from the access's others.
+    bit: int
+    is_aged: bool
+    home: tuple[str, tuple[int, ...], int]  # The memory, the buffers, and the slot or -1.
+    kind: tuple[Any, ...]  # All that decides whether it needs order against another.
 
-    def __init__(
-        self,
-        access: Access,
-        fixed: tuple[tuple[Node, int], ...],
-        bit: int,
-        is_aged: bool,
-        home: tuple[str, tuple[int, ...], int],
-        kind: tuple[Any, ...],
-    ) -> None:
-        self.access = access
-        self.fixed = fixed  # The values that set it apart from the access's others.
-        self.bit = bit
-        self.is_aged = is_aged
-        self.home = home  # The memory, the buffers, and the slot or -1.
-        self.kind = kind
+
+class _Related(dict[Any, int]):
+    """For each class of instances, the bits of all the classes that stand in a relation to it."""
+
+    def __init__(self, relates: Callable[[Any, Any], bool]) -> None:
+        self._relates = relates
+        self._members: dict[Any, int] = {}
+
+    def add(self, key: Any, bits: int) -> None:
+        members, relates = self._members, self._relates
+        if key not in self:
+            self[key] = sum(theirs for other, theirs in members.items() if relates(other, key))
+        members[key] = members.get(key, 0) | bits
+        for other in members:
+            if relates(key, other):
+                self[other] |= bits
 
 
 def _tests(access: Access) -> list[Term]:
@@ -56,14 +66,13 @@ class Instances:
         self.made: dict[tuple[Access, tuple[tuple[Node, int], ...]], Instance] = {}
         self.owners: list[Instance] = []  # By bit.
         self.own: dict[str, int] = {}  # Every bit of a pipe.
-        self.aliases: dict[Any, int] = {}  # For each home, the bits that can share bytes with it.
-        self.rivals: dict[Any, int] = {}  # For each kind, the bits that it must be ordered after.
+        self.aliases = _Related(self._may_meet)  # By home: the bits that can share bytes with it.
+        self.rivals = _Related(self._needs_order)  # By kind: the bits that it must come after.
         self.under: dict[Term, int] = {}  # The bits that are set only where a condition holds.
         self.younger: dict[p.Loop, list[int]] = {}  # By age: the bits that its back edge moves.
         # For a queue and a turn: the bits that move, by how far they do.
         self.moves: dict[tuple[int, int], dict[int, int]] = {}
-        self._at_home: dict[Any, int] = {}
-        self._of_kind: dict[Any, tuple[Access, int]] = {}
+        self._examples: dict[Any, Access] = {}  # One access of each kind.
 
     def make(self, access: Access, pieces: tuple[Node, ...], values: tuple[Term, ...]) -> Instance:
         """The instance for these values. In a queue, one is also made for each other slot."""
@@ -126,8 +135,9 @@ class Instances:
             masks += [0] * (width - len(masks))
             for age in (0, *range(depth + 1, width)):
                 masks[age] |= made.bit << age
-        self._enter_home(home, bits)
-        self._enter_kind(made, bits)
+        self._examples.setdefault(kind, access)
+        self.aliases.add(home, bits)
+        self.rivals.add(kind, bits)
         return made
 
     def _varies(self, term: Term) -> bool:
@@ -141,33 +151,10 @@ class Instances:
             slots if x == y >= 0 else self.survey.may_alias(a[0], x, y) for x in a[1] for y in b[1]
         )
 
-    def _enter_home(self, home: Any, bits: int) -> None:
-        if home not in self._at_home:
-            self._at_home[home] = self.aliases[home] = 0
-            for other, theirs in self._at_home.items():
-                if self._may_meet(home, other):
-                    self.aliases[home] |= theirs
-        self._at_home[home] |= bits
-        for other in self._at_home:
-            if other[0] == home[0] and self._may_meet(home, other):
-                self.aliases[other] |= bits
-
     def _needs_order(self, earlier: Any, later: Any) -> bool:
         if atomics.commute(earlier[3], later[3]) and not earlier[0] == later[0] == "M":
             return False
-        return hazards.needs_order(self.kernel, self._of_kind[earlier][0], self._of_kind[later][0])
-
-    def _enter_kind(self, made: Instance, bits: int) -> None:
-        kind = made.kind
-        if kind not in self._of_kind:
-            self._of_kind[kind], self.rivals[kind] = (made.access, 0), 0
-            for other, (_, theirs) in self._of_kind.items():
-                if self._needs_order(other, kind):
-                    self.rivals[kind] |= theirs
-        self._of_kind[kind] = (made.access, self._of_kind[kind][1] | bits)
-        for other in self._of_kind:
-            if self._needs_order(kind, other):
-                self.rivals[other] |= bits
+        return hazards.needs_order(self.kernel, self._examples[earlier], self._examples[later])
 
     def compared(self, earlier: Instance, later: Instance) -> tuple[Instance, Instance]:
         """Slots are numbered from their queue's cursor, which means nothing to another buffer."""
@@ -189,15 +176,13 @@ class Instances:
             yield instance, age if instance.is_aged or not instance.access.loops else ANY_AGE
 
 
+@record
 class Unseen:
     """What each pipe, and each signal that is on its way, is not known to come after."""
 
-    __slots__ = ("fresh", "pipes", "signals")
-
-    def __init__(self, pipes: dict[str, int], signals: dict[Key, int], fresh: int = 0) -> None:
-        self.pipes = pipes
-        self.signals = signals  # One that is absent orders nothing.
-        self.fresh = fresh  # Still to be added to every signal.
+    pipes: dict[str, int]
+    signals: dict[Key, int]  # One that is absent orders nothing.
+    fresh: int = 0  # Still to be added to every signal.
 
     def copy(self) -> Unseen:
         return Unseen(self.pipes.copy(), self.signals.copy(), self.fresh)
@@ -223,9 +208,7 @@ class Unseen:
         self.signals = {key: unseen & ~bits for key, unseen in self.settle().items()}
 
     def age(self, masks: list[int], depth: int) -> None:
-        moving = 0
-        for mask in masks:
-            moving |= mask
+        moving = reduce(or_, masks)
         aged: dict[int, int] = {}  # Many signals have the same bits.
         for holder in (self.pipes, self.settle()):
             for key, before in holder.items():
@@ -256,17 +239,11 @@ class Unseen:
         signals = self.settle().items()
         self.signals = {turned_key(key, queue, by, size): moved(bits) for key, bits in signals}
 
-    def _anywhere(self) -> int:
-        found = 0
-        for bits in self.pipes.values():
-            found |= bits
-        return found
-
     def join(self, other: Unseen) -> bool:
         """Add the accesses that the other state has yet to see, and say whether any were new."""
         if self.pipes == other.pipes and self.settle() == other.settle():
             return False
-        mine, theirs = self._anywhere(), other._anywhere()
+        mine, theirs = reduce(or_, self.pipes.values()), reduce(or_, other.pipes.values())
         own, more = self.settle(), other.settle()
         changed = False
         for key in own.keys() | more.keys():

@@ -51,7 +51,6 @@ class Prover(Transfer):
         self.heads: dict[p.Loop, dict[Any, dict[Facts, State]]] = {}
         self.exits: dict[int, list[State]] = {}
         self._lasted: dict[tuple[p.Loop, Facts, bool, bool], Facts] = {}
-        self._defined_in: dict[p.Loop, frozenset[Var]] = {}
 
     def run(self, assumed: Iterable[Term] = ()) -> Proof:
         used = {"S", *(access.pipe for access in self.survey.all_accesses)}
@@ -189,8 +188,7 @@ class Prover(Transfer):
     def _ends_loop(self, s: p.Statement) -> bool:
         """Whether it is the last statement of a loop, so that the next trip may use its values."""
         end = self.survey.end
-        guards = self.survey.guards[s]
-        return any(isinstance(g.statement, p.Loop) and end[g.statement] == end[s] for g in guards)
+        return any(end[loop] == end[s] for loop in self.survey.loops_around(s))
 
     # Loops.
 
@@ -200,7 +198,7 @@ class Prover(Transfer):
         for state in states:
             for arrived in self._arrive(loop, state, first=True):
                 self._at_head(loop, arrived, True, waiting, done)
-        depth = 1 + sum(isinstance(g.statement, p.Loop) for g in self.survey.guards[loop])
+        depth = 1 + len(self.survey.loops_around(loop))
         while waiting:
             batch = [state.copy() for state in waiting.values()]
             waiting.clear()
@@ -218,14 +216,13 @@ class Prover(Transfer):
     def _arrive(self, loop: p.Loop, state: State, first: bool) -> Iterator[State]:
         """Give the loop's variables their first or their next values."""
         tracking = self.tracking
-        own, starting, following, _ = self.tracking.course(loop)
+        own, _, starting, following, _ = self.tracking.course(loop)
         firsts = [carried.variable for carried in loop.carried]
         change = starting if first else following
         found: list[tuple[State, dict[Entry, int]]] = [(state, {})]
         for variable in (loop.index, *firsts):
-            if (variable in tracking.exact or variable in tracking.moduli) and not isinstance(
-                change(variable), float
-            ):
+            is_followed = variable in tracking.exact or variable in tracking.moduli
+            if is_followed and not isinstance(change(variable), float):
                 found = [
                     (after, values | more)
                     for before, values in found
@@ -257,7 +254,7 @@ class Prover(Transfer):
         key = (loop, facts, first, keeps_own)
         found = self._lasted.get(key)
         if found is None:
-            own, _, _, previous = self.tracking.course(loop)
+            own, *_, previous = self.tracking.course(loop)
             stale = [fact for fact in facts if not own.isdisjoint(variable_set(fact))]
             found = facts.difference(stale) if stale else facts
             for fact in () if first else sorted(stale, key=lambda fact: fact.uid):
@@ -303,9 +300,8 @@ class Prover(Transfer):
                 continue
             if first and loop.index not in self.tracking.exact:
                 after.store = after.store.without_exact(loop.index)
-            survey = self.survey
-            place, own = survey.order[loop], self.tracking.course(loop).own
-            after.store = after.store.live(place, self._inside(loop), survey.end[loop])
+            place, (own, inner, *_) = self.survey.order[loop], self.tracking.course(loop)
+            after.store = after.store.live(place, inner, self.survey.end[loop])
             control = (after.store, frozenset(after.ledger.items()))
             known = self.heads.setdefault(loop, {}).setdefault(control, {})
             told: Facts = frozenset()
@@ -319,13 +315,6 @@ class Prover(Transfer):
                 waiting[id(head)] = head
             if len(self.heads[loop]) > 4 * MOST_STATES:
                 raise GiveUp(TOO_MANY_STATES)
-
-    def _inside(self, loop: p.Loop) -> frozenset[Var]:
-        """The variables that its body defines."""
-        if loop not in self._defined_in:
-            heads = {loop.index, *(c.variable for c in loop.carried)}
-            self._defined_in[loop] = self.tracking.course(loop).own - heads
-        return self._defined_in[loop]
 
     def _leave(self, loop: p.Loop, state: State) -> list[State]:
         """After its last iteration, the index is the number of trips."""

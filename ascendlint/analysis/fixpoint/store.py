@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ascendlint.analysis.fixpoint.tracking import (
@@ -39,14 +40,19 @@ class Store:
 
     def _made(self, values: dict[Entry, int]) -> Store:
         key = frozenset(values.items())
-        found = self.stores.get(key)
+        if key not in self.stores:
+            self.stores[key] = Store(self.tracking, values, self.stores)
+        return self.stores[key]
+
+    def _keeping(self, change: object, is_kept: Callable[[Node, int], bool]) -> Store:
+        """The store with only some of its entries. `change` names the filter, for the cache."""
+        found = self.changed.get(change)
         if found is None:
-            found = self.stores[key] = Store(self.tracking, values, self.stores)
+            kept = {entry: x for entry, x in self.values.items() if is_kept(*entry)}
+            found = self.changed[change] = self._made(kept)
         return found
 
     def with_values(self, more: dict[Entry, int]) -> Store:
-        if not more:
-            return self
         key = tuple(more.items())
         found = self.changed.get(key)
         if found is None:
@@ -55,32 +61,19 @@ class Store:
 
     def without(self, gone: frozenset[Var]) -> Store:
         """Forget what depends on these variables."""
-        if self.watched.isdisjoint(gone):
-            return self
-        found = self.changed.get(gone)
-        if found is None:
-            kept = {e: x for e, x in self.values.items() if gone.isdisjoint(variable_set(e[0]))}
-            found = self.changed[gone] = self._made(kept)
-        return found
+        return self._keeping(gone, lambda node, _: gone.isdisjoint(variable_set(node)))
 
     def without_exact(self, variable: Var) -> Store:
-        return self._made({e: x for e, x in self.values.items() if e != (variable, 0)})
+        return self._keeping(variable, lambda *entry: entry != (variable, 0))
 
     def without_derived(self, gone: frozenset[Var]) -> Store:
         """Forget what was decided about these variables, but not their given values."""
-        if self.watched.isdisjoint(gone):
-            return self
-        found = self.changed.get(("derived", gone))
-        if found is None:
-            found = self.changed["derived", gone] = self._made(
-                {
-                    (node, modulus): value
-                    for (node, modulus), value in self.values.items()
-                    if gone.isdisjoint(variable_set(node))
-                    or (isinstance(node, Var) and node.kind in (Kind.LOOP, Kind.RESULT))
-                }
-            )
-        return found
+
+        def is_kept(node: Node, _: int) -> bool:
+            is_given = isinstance(node, Var) and node.kind in (Kind.LOOP, Kind.RESULT)
+            return is_given or gone.isdisjoint(variable_set(node))
+
+        return self._keeping(("derived", gone), is_kept)
 
     def turned(self, queue: int, by: int) -> Store:
         """The same, with the slots of this queue numbered from `by`."""
@@ -97,26 +90,15 @@ class Store:
 
     def live(self, place: int, inner: frozenset[Var] = frozenset(), end: int = 0) -> Store:
         """Forget what is not used from `place` on. What depends on `inner` must outlast `end`."""
-        found = self.changed.get((place, end))
-        if found is None:
-            last = self.tracking.last_use
-            found = self.changed[place, end] = self._made(
-                {
-                    entry: value
-                    for entry, value in self.values.items()
-                    if last.get(entry[0], -1)
-                    >= (place if inner.isdisjoint(variable_set(entry[0])) else end + 1)
-                }
-            )
-        return found
 
-    def of(self, term: Term) -> Term:
-        """The term, simplified by what is known."""
-        result: Term = self._value(term)
-        return result
+        def is_kept(node: Node, _: int) -> bool:
+            needed = place if inner.isdisjoint(variable_set(node)) else end + 1
+            return self.tracking.last_use.get(node, -1) >= needed
 
-    def _value(self, term: Any) -> Any:
-        """The same for a part of a term, which may be a float."""
+        return self._keeping((place, end), is_kept)
+
+    def of(self, term: Any) -> Any:
+        """A term or a float, simplified by what is known."""
         if not isinstance(term, Node) or not term.signature & self.signature:
             return term
         found = self.done.get(term)
@@ -136,7 +118,7 @@ class Store:
             return rest
         if node.op is n.ITE and isinstance(condition := self.of(node.args[0]), int):
             return self.of(node.args[1 if condition else 2])
-        args = [self._value(argument) for argument in node.args]
+        args = [self.of(argument) for argument in node.args]
         if all(new is old for new, old in zip(args, node.args, strict=True)):
             return node
         return rebuild(node, args)

@@ -17,9 +17,11 @@ from ascendlint.analysis.fixpoint.symmetry import Symmetry
 from ascendlint.events import nodes as n
 from ascendlint.events import program as p
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 from ascendlint.machine import survey as holding
+from ascendlint.machine.ledger import operands
 from ascendlint.machine.survey import Access, Survey
 
 LARGEST_RING: Final = 16
@@ -29,13 +31,9 @@ MOST_UNROLLED: Final = 256
 LOCAL: Final = holding.ORDER | holding.STATE | holding.EXIT
 
 
-def plain(term: Term) -> Term:
+def plain(term: Any) -> Term:
     """The term, where arithmetic of 32 bits or more does not wrap."""
     return ideal(term, 32) if isinstance(term, Node) else term
-
-
-def _plain_value(value: Any) -> Any:
-    return plain(value) if isinstance(value, Node) else value
 
 
 def ring_size(node: Node) -> int:
@@ -63,6 +61,7 @@ class Course(NamedTuple):
     """How a loop's variables move."""
 
     own: frozenset[Var]  # All that it defines.
+    inner: frozenset[Var]  # Those of them that its body defines.
     starting: Substitution
     following: Substitution
     previous: Substitution  # Of its index alone.
@@ -89,8 +88,6 @@ class Tracking:
         self.pieces: dict[Access, tuple[Node, ...]] = {}
         self.predicates: dict[p.Loop, list[Term]] = {}
         self._seen: set[tuple[Node, int, int]] = set()
-        self._courses: dict[p.Loop, Course] = {}
-        self._selectors: dict[Term, list[Node]] = {}
         self.selecting: set[Node] = set()  # The remainders that choose an id.
         self.cyclic = self._cyclic()
         by_hand = bool(survey.of_kind(p.WaitFlag, p.MutexOp, p.CrossFlag))
@@ -98,7 +95,7 @@ class Tracking:
             self._constant(plain(s.id), s)
             self.selecting.update(filter(ring_size, walk((plain(s.id),))))
         for s in survey.of_kind(p.QueueOp):
-            for term in (s.slots, *((s.tensor.buffer, s.tensor.slot) if s.tensor else ())):
+            for term in operands(s):
                 self._constant(plain(term), s)
         for access in survey.all_accesses:
             self._address(access, by_hand)
@@ -117,21 +114,13 @@ class Tracking:
                 if survey.defined.get(variable) is loop:
                     self._follow(variable, terms.FAR, loop)
 
+    @memoised
     def course(self, loop: p.Loop) -> Course:
-        if loop not in self._courses:
-            index = loop.index
-            self._courses[loop] = Course(
-                frozenset(self.survey.defined_in(loop)),
-                Substitution(
-                    {c.variable: _plain_value(c.first) for c in loop.carried} | {index: 0}
-                ),
-                Substitution(
-                    {c.variable: _plain_value(c.next) for c in loop.carried}
-                    | {index: terms.add(index, 1)}
-                ),
-                Substitution({index: terms.sub(index, 1)}),
-            )
-        return self._courses[loop]
+        index, own = loop.index, frozenset(self.survey.defined_in(loop))
+        starting = {c.variable: plain(c.first) for c in loop.carried} | {index: 0}
+        following = {c.variable: plain(c.next) for c in loop.carried} | {index: terms.add(index, 1)}
+        changes = map(Substitution, (starting, following, {index: terms.sub(index, 1)}))
+        return Course(own, own.difference(starting), *changes)
 
     def follows_as(self, other: Tracking) -> bool:
         return (self.exact, self.moduli) == (other.exact, other.moduli)
@@ -150,7 +139,7 @@ class Tracking:
         wrapping: set[Var] = set()
         sized: set[Var] = set()  # Those that hold something of an input's size.
         for variable, carried in self.carried.items():
-            for term in walk(map(_plain_value, (carried.next, carried.first)), _sources):
+            for term in walk(map(plain, (carried.next, carried.first)), _sources):
                 if term.op is n.ITE:
                     passed_on = (x for x in walk(term.args[1:], _sources) if x in self.carried)
                     if any(self._is_short(x, term.args[0]) for x in passed_on):
@@ -187,12 +176,9 @@ class Tracking:
         """The last place in the text from which this use can be reached with the same value."""
         survey = self.survey
         sources = [survey.defined[v] for v in variable_set(node) if v in survey.defined]
-        for guard in survey.guards[at]:
-            loop = guard.statement
-            if isinstance(loop, p.Loop):
-                first, last = survey.order[loop], survey.end[loop]
-                if not any(first <= survey.order[source] <= last for source in sources):
-                    return last
+        for loop in survey.loops_around(at):
+            if not any(survey.order[source] in survey.extent(loop) for source in sources):
+                return survey.end[loop]
         return survey.end[at] if isinstance(at, p.Loop) else survey.order[at]
 
     def _use(self, node: Node, at: p.Statement) -> None:
@@ -288,6 +274,7 @@ class Tracking:
                     pieces[node] = None
         self.pieces[access] = tuple(pieces)
 
+    @memoised
     def _selectors_in(self, address: Term, by_hand: bool) -> list[Node]:
         """The parts of an address that pick a slot or a half."""
 
@@ -307,9 +294,7 @@ class Tracking:
         def parts(node: Node) -> Iterable[Term]:
             return node.args if not selects(node) and (self.selecting or changes(node)) else ()
 
-        if address not in self._selectors:
-            self._selectors[address] = list(filter(selects, walk((address,), parts)))
-        return self._selectors[address]
+        return list(filter(selects, walk((address,), parts)))
 
     def _is_outside(self, node: Node, function: p.Statement) -> bool:
         survey = self.survey
@@ -323,13 +308,12 @@ class Tracking:
                 until = self._until(variable, s)
                 self.last_test[variable] = max(self.last_test.get(variable, -1), until)
         if isinstance(s, p.Loop):
-            most = None if s.trips is None else n.bounds(plain(s.trips))[1]
-            is_short = most is not None and most <= MOST_PEELED
-            if holds & holding.STATE and is_short and by_hand and not self._has_loop(s):
-                assert most is not None
-                self._follow(s.index, most + 1, s)
-            if holds & holding.STATE and most is not None and self._fills(s):
-                self._follow(s.index, (most if most <= LARGEST_RING else MOST_PEELED) + 1, s)
+            if holds & holding.STATE and s.trips is not None:
+                most = n.bounds(plain(s.trips))[1]
+                if most <= MOST_PEELED and by_hand and not self._has_loop(s):
+                    self._follow(s.index, most + 1, s)
+                if self._fills(s):
+                    self._follow(s.index, (most if most <= LARGEST_RING else MOST_PEELED) + 1, s)
             if holds & LOCAL and self.grain:
                 self._compared(condition, s, rings=False, peel=False)
         elif holds & LOCAL and not self.grain:
@@ -337,15 +321,13 @@ class Tracking:
                 self._first_iterations(condition, s)
         elif holds & LOCAL:
             self._compared(condition, s, rings=by_hand or bool(holds & holding.STATE))
-            for guard in self.survey.guards[s]:
-                loop = guard.statement
-                if isinstance(loop, p.Loop):
-                    if isinstance(loop.trips, int) and loop.index in variable_set(condition):
-                        self.counted.add(loop)
-                    found = self.predicates.setdefault(loop, [])
-                    own = {carried.variable for carried in loop.carried}
-                    atoms = (x for x in walk((condition,)) if x.op in (n.LE, n.EQ))
-                    found += [x for x in atoms if variable_set(x) & own and x not in found]
+            for loop in self.survey.loops_around(s):
+                if isinstance(loop.trips, int) and loop.index in variable_set(condition):
+                    self.counted.add(loop)
+                found = self.predicates.setdefault(loop, [])
+                own = {carried.variable for carried in loop.carried}
+                atoms = (x for x in walk((condition,)) if x.op in (n.LE, n.EQ))
+                found += [x for x in atoms if variable_set(x) & own and x not in found]
         elif holds & holding.WORK and by_hand and self.grain:
             self._compared(condition, s, rings=True, peel=False)
 

@@ -17,8 +17,8 @@ from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.rewrite import variable_set
 from ascendlint.machine import ledger as book
 from ascendlint.machine import survey as holding
-from ascendlint.machine.ledger import Key, Ledger, Stuck
-from ascendlint.machine.survey import MARKER_DRAINS, Access, Survey
+from ascendlint.machine.ledger import Key, Ledger, Sink, Stuck, operands
+from ascendlint.machine.survey import Access, Event, Survey
 from ascendlint.records import record
 from ascendlint.solver import Solver
 
@@ -52,14 +52,12 @@ class GiveUp(Exception):
     pass
 
 
+@record
 class State:
-    __slots__ = ("facts", "ledger", "store", "unseen")
-
-    def __init__(self, ledger: book.State, store: Store, facts: Facts, unseen: Unseen) -> None:
-        self.ledger = ledger
-        self.store = store
-        self.facts = facts
-        self.unseen = unseen
+    ledger: book.State
+    store: Store
+    facts: Facts
+    unseen: Unseen
 
     def copy(self) -> State:
         return State(self.ledger.copy(), self.store, self.facts, self.unseen.copy())
@@ -76,7 +74,7 @@ class State:
         return changed
 
 
-class Transfer:
+class Transfer(Sink):
     """What a condition or a call does to one state."""
 
     budget: int
@@ -134,16 +132,11 @@ class Transfer:
 
     def _last_call(self, key: Key) -> p.Statement | None:
         """What to blame for a flag, mutex or tensor that is left over when the kernel returns."""
-        survey = self.survey
-        if key[0] == "queue":
-            calls = [
-                s for s in survey.of_kind(p.QueueOp) if (s.action, s.queue) == ("enque", key[1])
-            ]
-        elif key[0] == "mutex":
-            calls = survey.of_kind(p.MutexOp)
-        else:
-            calls = [s for s in survey.of_kind(p.SetFlag) if (s.source, s.destination) == key[1:3]]
-        return calls[-1] if calls else None
+        calls: list[p.Statement] = self.survey.calls_on(key)
+        for s in reversed(calls):
+            if isinstance(s, (p.SetFlag, p.MutexOp)) or getattr(s, "action", "") == "enque":
+                return s
+        return None
 
     def _turn(self, state: State) -> None:
         """Bring each queue's cursor to its first slot."""
@@ -256,11 +249,7 @@ class Transfer:
         unseen.add(added)
 
     def _event(self, s: p.Statement, state: State) -> Iterator[State]:
-        needed: tuple[Term, ...] = ()
-        if isinstance(s, (p.SetFlag, p.WaitFlag, p.MutexOp, p.IdOp)):
-            needed = (s.id,)
-        elif isinstance(s, p.QueueOp):
-            needed = (s.slots, *((s.tensor.buffer, s.tensor.slot) if s.tensor else ()))
+        needed = operands(s)
         ways: list[tuple[State, tuple[int, ...]]] = [(state, ())]
         if isinstance(s, p.QueueOp) and (counts := self._slot_counts(s, state)) is not None:
             ways, needed = counts, needed[1:]
@@ -299,7 +288,7 @@ class Transfer:
                 after.learn(self.decide.parts(equal))
         return ways
 
-    def _wait_in_vain(self, state: book.State, event: book.Event, id: int) -> None:
+    def _wait_in_vain(self, state: book.State, event: Event, id: int) -> None:
         """A wait with no set hangs. If a double set lost that set, go on as if it had not."""
         key = ("flag", *event, id)
         self.fault("flag/never-set", key)
@@ -311,28 +300,15 @@ class Transfer:
 
     def _apply(self, s: p.Statement, state: book.State, values: tuple[int, ...]) -> int | None:
         ledger = self.ledger
-        if isinstance(s, p.QueueOp):
-            return ledger.queue(state, s, *values)
-        if isinstance(s, p.IdOp):
-            return ledger.pool(state, s, values[0])
-        if isinstance(s, p.SetFlag):
-            ledger.set_flag(state, (s.source, s.destination), values[0])
-        elif isinstance(s, p.WaitFlag):
+        if isinstance(s, p.WaitFlag):
             if not ledger.wait_flag(state, (s.source, s.destination), values[0]):
                 self._wait_in_vain(state, (s.source, s.destination), values[0])
-        elif isinstance(s, p.MutexOp):
-            ledger.mutex(state, s, values[0])
-        elif isinstance(s, p.Edge):
-            ledger.edge((s.source, s.destination))
         elif isinstance(s, p.PipeOp):
             ledger.pipe(state, s, not self.keeps_pipes)
-        elif isinstance(s, p.Barrier):
-            if s.pipe != "S":
-                self.drain(s.pipe)
-        elif isinstance(s, p.Marker):
-            self.drain(MARKER_DRAINS[s.name])
         elif isinstance(s, p.SyncAll):
             self.drain("ALL")
         elif self.survey.holds[s] & holding.GAP:
             ledger.forget(state)
+        else:
+            return ledger.apply(state, s, values)
         return None

@@ -61,7 +61,6 @@ class Explorer:
         self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
         self._is_hasty = True  # Until some goal lies deep in a loop.
         self._is_long = needs_strides(self.surveys, ONE_RUN // 4)
-        self._bases: dict[tuple[int, int], Model] = {}
 
     @property
     def is_spent(self) -> bool:
@@ -211,16 +210,13 @@ class Explorer:
             return None
         return Model(start.values | found.values, start.default)
 
+    @memoised
     def base(self, trips: int, default: int = 1) -> Model:
         """Inputs under which most loops run about so often, and most accesses are not empty."""
-        if (trips, default) not in self._bases:
-            needed = self.view.assumptions
-            start = Model(default=default)
-            if self.view.core_count is not None:
-                start = start.changed(self.view.core_count, 1)
-            start = self._satisfying(start, needed) or start
-            self._bases[trips, default] = self._improved(start, needed, self.wishes(trips))
-        return self._bases[trips, default]
+        needed, start = self.view.assumptions, Model(default=default)
+        if self.view.core_count is not None:
+            start = start.changed(self.view.core_count, 1)
+        return self._improved(self._satisfying(start, needed) or start, needed, self.wishes(trips))
 
     def aim(
         self,

@@ -15,9 +15,10 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term, Var
 from ascendlint.events.rewrite import stride, variable_set, variables, walk
+from ascendlint.machine.channels import CoreId
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.run import Moment, Race, Run
-from ascendlint.machine.survey import Access, Survey, survey_of
+from ascendlint.machine.survey import Access
 from ascendlint.solver.models import Model
 
 _FIXED_KINDS = (*LAUNCH_KINDS, Kind.CORE_INDEX)  # The inputs of a run give their values.
@@ -37,10 +38,6 @@ class Generaliser:
         self.fixed: dict[tuple[Access, Moment], tuple[tuple[Node, int], ...]] = {}
         self._capture(run.races.values())
 
-    def _survey(self, moment: Moment) -> Survey:
-        program = next(x for x in self.kernel.programs if x.core == moment.core.kind)
-        return survey_of(self.kernel, program)
-
     def _is_selector(self, node: Node) -> bool:
         if isinstance(node, Var):
             return node.kind is Kind.RESULT or node in self.selectors
@@ -48,7 +45,7 @@ class Generaliser:
 
     def _capture(self, races: Iterable[Race]) -> None:
         """Run again, to learn which slot and which half each access used."""
-        wanted: dict[object, dict[object, list[tuple[Access, Moment, list[Node]]]]] = {}
+        wanted: dict[CoreId, dict[object, list[tuple[Access, Moment, list[Node]]]]] = {}
         for race in races:
             for moment, touch in ((race.first, race.first_touch), (race.second, race.second_touch)):
                 parts = [*touch.access.terms(), touch.access.region.place.size]
@@ -58,12 +55,10 @@ class Generaliser:
                     places = wanted.setdefault(moment.core, {})
                     entry = (touch.access, moment, nodes)
                     places.setdefault((moment.statement, moment.loops), []).append(entry)
-        for places in wanted.values():
-            moment = next(iter(places.values()))[0][1]
-            core, program = moment.core, self._survey(moment).program
+        for core, places in wanted.items():
             it = Interpreter(
                 self.kernel,
-                program,
+                self.run.surveys[self.run.cores.index(core)].program,
                 self.run.inputs,
                 block=core.block,
                 sub_core=core.sub_core,
@@ -76,17 +71,15 @@ class Generaliser:
                 if not places:
                     break
 
-    def _side(
-        self, access: Access, moment: Moment, mark: int, other: Moment, back: Mapping[p.Loop, int]
-    ) -> Footprint:
-        """The access as it was then, or so many trips before."""
+    def _side(self, race: Race, is_second: bool, back: Mapping[p.Loop, int]) -> Footprint:
+        """One of the two accesses as it was in the race, or so many trips `back`."""
+        access, moment = race.accesses[is_second], race.second if is_second else race.first
         side = self.overlaps.side(access, self.fixed[access, moment], sure=True)
         indices = {loop: index - back.get(loop, 0) for loop, index, _ in moment.loops}
-        side = self.overlaps.at(self._survey(moment), side, indices, mark)
-        if moment.core == other.core:
+        side = self.overlaps.at(self.run.survey_at(moment), side, indices)
+        if race.first.core == race.second.core:
             return side
-        core = {Kind.CORE_INDEX: moment.core.block, Kind.SUB_CORE: moment.core.sub_core}
-        return self.overlaps.on_core(side, core, mark)
+        return side.changed(self.overlaps.on_core(*moment.core[1:], is_second))
 
     def _late_loops(self, race: Race) -> dict[p.Loop, int]:
         """Loops that were far along: for both accesses, or for one if the other has one address."""
@@ -106,13 +99,11 @@ class Generaliser:
 
         That is an overflow and no lack of order: where the loop begins to repeat, they are apart.
         """
-        first, second = race.first_touch.access, race.second_touch.access
-        places = first.region.place, second.region.place
+        places = [access.region.place for access in race.accesses]
         for loop, late in self._late_loops(race).items() if places[0].memory != "GM" else ():
             is_even = loop.index not in variables(*(stride(x.address, loop.index) for x in places))
             if is_even and self.overlaps.is_open_to_host(loop.trips or 0):
-                a = self._side(first, race.first, 0, race.second, {loop: late - 1})
-                b = self._side(second, race.second, 1, race.first, {loop: late - 1})
+                a, b = (self._side(race, x, {loop: late - 1}) for x in (False, True))
                 apart = terms.any_of(apart_cases(a, b))
                 is_known = all(v.kind is not Kind.LOOP for v in variable_set(apart))
                 if is_known and self.model(apart):
@@ -127,12 +118,11 @@ class Generaliser:
         )
 
     def verdict(self, race: Race) -> OverlapResult:
-        if self.overlaps.leave_no_room(race.first_touch.access, race.second_touch.access):
+        if self.overlaps.leave_no_room(*race.accesses):
             return OverlapResult(Overlap.ANYWAY)
         if self._is_overrun(race):
             return OverlapResult(Overlap.HOST)
-        a = self._side(race.first_touch.access, race.first, 0, race.second, {})
-        b = self._side(race.second_touch.access, race.second, 1, race.first, {})
+        a, b = self._side(race, False, {}), self._side(race, True, {})
         count = self.overlaps.view.core_count
         last = max(race.first.core.block, race.second.core.block)
         several = count is not None and race.first.core != race.second.core

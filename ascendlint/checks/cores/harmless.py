@@ -30,7 +30,7 @@ def is_repeated_store(race: Race, run: Run) -> bool:
         return is_read_back and twin is not None and is_repeated_store(twin, run)
     if first.access is not second.access or first.span.start != second.span.start:
         return False
-    about = run.surveys[run.cores.index(race.second.core)]
+    about = run.survey_at(race.second)
     return race.first.core.block == race.second.core.block or not _differs_by_core(
         about, second.access.statement, set()
     )

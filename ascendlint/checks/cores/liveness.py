@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ascendlint.analysis.pairing import Pairing, prove_pairing
 from ascendlint.analysis.scopes import INPUT_KINDS
 from ascendlint.analysis.search.explorer import Choice, Explorer
-from ascendlint.analysis.search.reproducer import Reproducer, conditions
+from ascendlint.analysis.search.reproducer import Reproducer, conditions, unstated_inputs
 from ascendlint.checks.cores.wording import fault_candidate
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.checks.sync.base import report_unless_latent
@@ -288,16 +288,35 @@ class Liveness:
         partners = [fields(s) for _, s in self.flags if s.id == call.id and s.action != call.action]
         return bool(partners) and all(mine - theirs and theirs - mine for theirs in partners)
 
+    def _is_spare(self, call: p.Statement) -> bool:
+        """Whether only blocks without work make the call, as in `if (block >= used) { Set }`.
+
+        A host that launches no more than `used` blocks has no such block.
+        """
+        about, view = self.explorer.survey_of(call), self.view
+        if (index := view.core_index) is None:
+            return False
+        for branch, test in about.guards[call]:
+            arm = (branch, test == t.truth(branch.condition))
+            if about.arm_holds.get(arm, holding.WORK) & holding.WORK:
+                continue
+            if index in variable_set(test) and unstated_inputs(view, [test]):
+                never = [t.negate(substitute(ideal(test), {index: block})) for block in (0, 1)]
+                if self.explorer.solver.solve([*never, *view.assumptions]).possible:
+                    return True
+        return False
+
     def _can_agree(self, fault: Fault) -> bool:
         """Whether unstated inputs can bring the cores to their calls equally often."""
-        if fault.rule != "core/divergent-barrier":
-            return fault.rule != "core/backlog" and self._counts_apart(fault.at.statement)
         view, s = self.view, fault.at.statement
+        if fault.rule == "core/left-set" and self._is_spare(s):
+            return True
+        if fault.rule != "core/divergent-barrier":
+            return fault.rule != "core/backlog" and self._counts_apart(s)
         scope, index = view.scopes[s], view.core_index
         tests = [x for x in self._tests(s) if variable_set(x)]
         own = [x for x in tests if not self._is_common(self.explorer.survey_of(s), x)]
-        read = frozenset().union(*map(variable_set, own))
-        if index is None or not any(v.kind in INPUT_KINDS and not view.is_stated(v) for v in read):
+        if index is None or not unstated_inputs(view, own):
             return False
         subs = [v for v in view.variables if v.kind is Kind.SUB_CORE]
         wanted = [substitute(x, {index: 1}) for x in view.assumptions]

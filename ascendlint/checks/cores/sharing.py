@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
@@ -82,26 +83,21 @@ class Sharing:
 
     def _pairs(self) -> Iterator[tuple[Operand, Operand]]:
         """Two accesses to one argument, one of them a write, with no barrier between them."""
-        by_buffer: dict[object, list[Operand]] = {}
+        by_buffer: dict[object, list[Operand]] = defaultdict(list)
         for about in self.explorer.surveys:
             for access in about.all_accesses:
                 if access.region.place.memory == "GM" and not access.opaque:
-                    for number in choices(access.region.place.buffer) or ():
-                        if number >= 0:
-                            buffer = about.program.buffers[number]
-                            by_buffer.setdefault((buffer.name, buffer.parameter), []).append(
-                                (about, access)
-                            )
+                    numbers = choices(access.region.place.buffer) or ()
+                    for buffer in (about.program.buffers[x] for x in numbers if x >= 0):
+                        by_buffer[buffer.name, buffer.parameter].append((about, access))
         for found in by_buffer.values():
-            if any(access.is_write for _, access in found):
-                for a, b in combinations_with_replacement(found, 2):
-                    conflict = a[1].is_write or b[1].is_write
-                    kinds = atomics.certain_kind(a[1]), atomics.certain_kind(b[1])
-                    if conflict and not atomics.commute(*kinds):
-                        if self._is_separated(a, b):
-                            self.outcome.proved(RULE)
-                        else:
-                            yield a, b
+            for a, b in combinations_with_replacement(found, 2):
+                kinds = (atomics.certain_kind(x) for _, x in (a, b))
+                if (a[1].is_write or b[1].is_write) and not atomics.commute(*kinds):
+                    if self._is_separated(a, b):
+                        self.outcome.proved(RULE)
+                    else:
+                        yield a, b
 
     def _phase(self, operand: Operand) -> int:
         """How many barriers come before it."""
@@ -135,7 +131,8 @@ class Sharing:
         if overlaps.solver.steps > 2 * overlaps.solver.budget:
             return OverlapResult(Overlap.OPEN)
         cores = [v for v in (view.core_index, self.sub_core) if v is not None]
-        mine = overlaps.on_core(overlaps.side(a[1]), {v.kind: twin(v, "core") for v in cores}, 1)
+        block, sub_core = (twin(v, "core") if v else 0 for v in (view.core_index, self.sub_core))
+        mine = overlaps.side(a[1]).changed(overlaps.on_core(block, sub_core, True))
         theirs = overlaps.side(b[1])
         given: list[Term] = []
         if view.core_index is not None and view.core_count is not None:
@@ -160,8 +157,8 @@ class Sharing:
             return OverlapResult(Overlap.ANYWAY, goal=full)
         wanted = [t.any_of(cases), *mine.filled, *theirs.filled, *given, *mine.path, *theirs.path]
         for block, index in ((0, 0), (0, 1), (1, 0)):
-            x = self._sample(a, block, index, 0)
-            y = self._sample(b, 1 - block, 0, 1)
+            x = self._sample(a, block, index, False)
+            y = self._sample(b, 1 - block, 0, True)
             runs = t.all_of((*x.path, *y.path, *x.filled, *y.filled))
             wanted.append(t.implies(runs, t.any_of(apart_cases(x, y))))
         model = overlaps.model(wanted)
@@ -201,12 +198,11 @@ class Sharing:
                 return answer
         return False
 
-    def _sample(self, operand: Operand, block: int, index: int, mark: int) -> Footprint:
+    def _sample(self, operand: Operand, block: int, index: int, is_other: bool) -> Footprint:
         about, access = operand
         indices = dict.fromkeys(access.loops, 0) | dict.fromkeys(access.loops[:1], index)
-        side = self.overlaps.at(about, self.overlaps.side(access), indices, mark)
-        core: dict[Kind, Term] = {Kind.CORE_INDEX: block, Kind.SUB_CORE: 0}
-        return self.overlaps.on_core(side, core, mark)._replace(buffer=0)
+        side = self.overlaps.at(about, self.overlaps.side(access), indices)
+        return side.changed(self.overlaps.on_core(block, 0, is_other))._replace(buffer=0)
 
     def _replay(self) -> None:
         explorer = self.explorer
@@ -218,8 +214,7 @@ class Sharing:
                 continue
             goal = list(verdict.goal)
             if (index := self.view.core_index) is not None:
-                pair = t.le(t.add(index, twin(index, "core")), 1)
-                goal.append(pair)
+                goal.append(t.le(t.add(index, twin(index, "core")), 1))  # Blocks 0 and 1.
             loops = explorer.loops(a.statement, b.statement)
             if (inputs := with_cores(explorer, goal, loops=loops)) is not None:
                 run = explorer.run(inputs, blocks=blocks_for(explorer, inputs, 2))
@@ -229,7 +224,7 @@ class Sharing:
     def _look_at(self, run: Run) -> None:
         generaliser = None
         for race in list(run.races.values()):
-            first, second = race.first_touch.access, race.second_touch.access
+            first, second = race.accesses
             pair = frozenset((first, second))
             known = self.verdicts.get(pair)
             if race.first.core == race.second.core or pair in self.reported:
@@ -262,7 +257,7 @@ class Sharing:
         """The condition of a way through the kernel that the host may keep for a single block."""
         if race.first.core.block == race.second.core.block:
             return None
-        first, second = race.first_touch.access, race.second_touch.access
+        first, second = race.accesses
         about = self.explorer.survey_of(second.statement)
         if about.everything & holding.CROSS:
             return None
@@ -276,7 +271,7 @@ class Sharing:
         return None
 
     def _case(self, race: Race, run: Run) -> Reproducer:
-        first, second = race.first_touch.access, race.second_touch.access
+        first, second = race.accesses
         deciding = [guard.statement for access in (first, second) for guard in access.guards]
         for about in self.explorer.surveys:
             deciding += [s for s in about.of_kind(p.If, p.Loop) if about.holds[s] & holding.CROSS]

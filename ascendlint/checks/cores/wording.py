@@ -25,9 +25,9 @@ def fault_finding(fault: Fault, run: Run) -> Finding:
 
 
 def race_candidate(race: Race, run: Run) -> Candidate:
-    first, second = race.first_touch.access, race.second_touch.access
+    first, second = race.accesses
     site = second.statement.site
-    name = races.operand(run.surveys[run.cores.index(race.second.core)], second, first)
+    name = races.operand(run.survey_at(race.second), second, first)
     both = first.is_write and second.is_write
     if both:
         message = f"two cores write the same bytes of `{name}`, in no order"

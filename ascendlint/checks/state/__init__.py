@@ -22,7 +22,7 @@ from ascendlint.checks.state.observer import Fault, Observer
 from ascendlint.checks.state.unit_flags import UnitFlags
 from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Node, Var
-from ascendlint.events.rewrite import variable_set
+from ascendlint.events.rewrite import variables
 from ascendlint.events.traverse import nodes_in
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.survey import Survey, survey_of
@@ -32,7 +32,7 @@ from ascendlint.triage import Evidence
 OBSERVERS: Final = (UnitFlags, Accumulators, LentScratch, MatmulProtocol, GlobalMemory, Handshakes)
 _TRIPS: Final = (2, 3)
 _STEPS: Final = 20_000
-_KNOWN_KINDS: Final = (Kind.CORE_INDEX, Kind.CORE_COUNT, Kind.SUB_CORE, Kind.RESULT)
+_KNOWN_KINDS: Final = (Kind.CORE_INDEX, Kind.CORE_COUNT, Kind.SUB_CORE, Kind.RESULT, Kind.LOOP)
 
 
 def _unknown_inputs(kernel: p.Kernel, about: Survey, statements: Sequence[p.Statement]) -> set[Var]:
@@ -49,17 +49,9 @@ def _unknown_inputs(kernel: p.Kernel, about: Survey, statements: Sequence[p.Stat
                 sizes = (region.width, region.dims) if region.exact else ()
                 if region.place.memory == "L0C" or "unitFlag" not in s.params:
                     nodes_in((region.place.address, sizes), pending)
-    seen: set[Var] = set()
-    found: set[Var] = set()
-    while pending:
-        for variable in variable_set(pending.pop()) - seen:
-            seen.add(variable)
-            low, high = kernel.stated.get(variable.name, (0, 1))
-            if isinstance(loop := about.defined.get(variable), p.Loop):
-                nodes_in(tuple(x[1:] for x in loop.carried if x.variable is variable), pending)
-            elif variable.kind not in _KNOWN_KINDS and low != high:
-                found.add(variable)
-    return found
+    fixed = {name for name, (low, high) in kernel.stated.items() if low == high}
+    read = variables(*survey(kernel).with_carried(pending))
+    return {v for v in read if v.kind not in _KNOWN_KINDS and v.name not in fixed}
 
 
 def _choices(kernel: p.Kernel, outcome: Outcome, is_constant: bool) -> Iterator[dict[Any, Any]]:

@@ -9,7 +9,7 @@ number of `SyncAll`s that it has passed, its phase, and compares the logs afterw
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations, product
 from typing import Final, NamedTuple
 
@@ -57,15 +57,12 @@ def _in_gm(regions: Sequence[Region]) -> list[Region]:
 class _Core:
     def __init__(self) -> None:
         self.phase = 0
-        self.is_lost = False
         self.orders_by_hand = False  # It uses flags between cores, so phases do not tell it all.
         self.dirty: dict[Line, list[_Access]] = {}
         self.stores: list[tuple[_Access, int]] = []  # With the phase in which it was written back.
         self.cached: dict[Line, _Access] = {}  # The scalar access that brought each line in.
         self.nddma: list[_Access] = []  # What NDDMA has read since its cache was dropped.
-        self.hits: list[
-            tuple[_Access, _Access]
-        ] = []  # A cached read, after the first of its bytes.
+        self.hits: list[tuple[_Access, _Access]] = []  # A read, and the one that cached its bytes.
         self.reads: list[_Access] = []
         self.writes: list[_Access] = []  # Those that go straight to GM.
         self.written_since: dict[_Access, list[_Access]] = defaultdict(list)
@@ -86,8 +83,8 @@ class GlobalMemory(Observer):
     needs_two_cores = True
 
     def __init__(self) -> None:
+        super().__init__()
         self._cores: dict[Interpreter, _Core] = defaultdict(_Core)
-        self._found: dict[p.Statement, Fault] = {}
 
     @staticmethod
     def subjects(about: Survey) -> Sequence[p.Statement]:
@@ -105,12 +102,8 @@ class GlobalMemory(Observer):
             ),
         ]
 
-    def see(self, core: Interpreter, statement: p.Statement) -> None:
+    def follow(self, core: Interpreter, statement: p.Statement) -> None:
         state = self._cores[core]
-        if isinstance(statement, p.NotModelled):
-            state.is_lost = True
-        if state.is_lost:
-            return
         if isinstance(statement, p.SyncAll):
             state.phase += 1
         elif isinstance(statement, p.CrossFlag):
@@ -133,10 +126,6 @@ class GlobalMemory(Observer):
             state.write_back(list(state.cached), state.phase)
         elif marker.name == _FLUSH and (span := core.span(Region(marker.params["place"], 1))):
             state.write_back([_line(span)] if span.memory == "GM" else [], state.phase)
-
-    def _report(self, at: _Access, message: str, help: str, other: _Access, label: str) -> None:
-        fault = Fault(RULE, at.statement, message, help, True, (other.statement, label))
-        self._found.setdefault(at.statement, fault)
 
     def _read(self, state: _Core, read: _Access) -> None:
         _keep(state.reads, read)
@@ -178,13 +167,15 @@ class GlobalMemory(Observer):
             f"{read.statement.name} reads `{read.name}` while a store to it is still in a cache"
         )
         help = f"call {_FLUSH} on it after the store"
-        self._report(read, message, help, store, "this store goes to its core's scalar cache")
+        other = (store.statement, "this store goes to its core's scalar cache")
+        self.report(RULE, read.statement, message, help, True, other)
 
     def _stale(self, read: _Access, write: _Access) -> None:
         drop = _FLUSH if _is_cached(read.statement) else "NdDmaDci"
         message = f"{read.statement.name} may get an old value of `{read.name}` from its cache"
-        label = "this changes GM after the cache was filled"
-        self._report(read, message, f"call {drop} before reading it again", write, label)
+        help = f"call {drop} before reading it again"
+        other = (write.statement, "this changes GM after the cache was filled")
+        self.report(RULE, read.statement, message, help, True, other)
 
     def _shared_lines(self, one: _Core, two: _Core) -> None:
         """Two cores that hold one line at the same time each write all of it back."""
@@ -204,7 +195,7 @@ class GlobalMemory(Observer):
                     )
                     help = f"keep the cores' values {LINE} bytes apart, or write with DataCopyPad"
                     other = (first.statement, "the other core stores here")
-                    self._found[second.statement] = Fault(
+                    self.found[second.statement] = Fault(
                         RULE, second.statement, message, help, False, other
                     )
 
@@ -233,19 +224,12 @@ class GlobalMemory(Observer):
                     "so the result depends on which comes first"
                 )
                 other = (first.statement, "the other core updates it here")
-                fault = Fault(
-                    "core/race",
-                    second.statement,
-                    message,
-                    "put a SyncAll between them",
-                    False,
-                    other,
-                )
-                self._found.setdefault(second.statement, fault)
+                help = "put a SyncAll between them"
+                self.report("core/race", second.statement, message, help, other=other)
 
-    def faults(self) -> Iterator[Fault]:
+    def faults(self) -> Iterable[Fault]:
         for core, state in self._cores.items():
-            is_whole = core.ended == "finished" and not state.is_lost
+            is_whole = core.ended == "finished" and core not in self.lost
             state.write_back(list(state.dirty), _NEVER if is_whole else state.phase)
         for (a, one), (b, two) in combinations(self._cores.items(), 2):
             if a.program is b.program:  # Cores of different kinds count different barriers.
@@ -253,4 +237,4 @@ class GlobalMemory(Observer):
                 self._mixed_atomics(one, two)
                 self._between(one, two)
                 self._between(two, one)
-        yield from self._found.values()
+        return super().faults()

@@ -22,6 +22,7 @@ class Handshakes(Observer):
     needs_two_cores = True
 
     def __init__(self) -> None:
+        super().__init__()
         self._cores: dict[int, Interpreter] = {}
         # By the core that signals and the id, in order.
         self._signals: dict[tuple[int, int], list[p.Marker]] = defaultdict(list)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ascendlint.checks.state.observer import Fault, Observer
 from ascendlint.checks.state.unit_flags import fractals
@@ -17,9 +17,8 @@ class Accumulators(Observer):
     """An `Mmad` that adds to L0C before anything has been put there."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._written: dict[Interpreter, set[int]] = defaultdict(set)
-        self._lost: set[Interpreter] = set()
-        self._found: dict[p.Statement, Fault] = {}
 
     @staticmethod
     def subjects(about: Survey) -> Sequence[p.Statement]:
@@ -28,24 +27,20 @@ class Accumulators(Observer):
     def involved(self, about: Survey, fault: Fault) -> Sequence[p.Statement]:
         return [s for s in about.of_kind(p.Operation) if s.pipe == "M"]
 
-    def see(self, core: Interpreter, statement: p.Statement) -> None:
-        if isinstance(statement, p.NotModelled) or "opaque" in getattr(statement, "params", ()):
-            self._lost.add(core)
-        if core in self._lost or not isinstance(statement, p.Operation):
+    def loses_track(self, statement: p.Statement) -> bool:
+        return super().loses_track(statement) or "opaque" in getattr(statement, "params", ())
+
+    def follow(self, core: Interpreter, statement: p.Statement) -> None:
+        if not isinstance(statement, p.Operation):
             return
         for region in statement.reads:
             if region.role == "acc" and fractals(core.span(region)) - self._written[core]:
                 message = f"Mmad adds to `{region.name}`, which nothing has written"
                 help = "set `cmatrixInitVal` on the first Mmad of each sum"
-                self._found.setdefault(
-                    statement, Fault("pad/accumulator", statement, message, help, True)
-                )
+                self.report("pad/accumulator", statement, message, help, True)
         for region in statement.writes:
             if region.place.memory == "L0C":
                 self._written[core] |= fractals(core.span(region))
-
-    def faults(self) -> Iterator[Fault]:
-        yield from self._found.values()
 
 
 def _covers(span: Span, address: int) -> bool:
@@ -60,8 +55,8 @@ class LentScratch(Observer):
     """
 
     def __init__(self) -> None:
+        super().__init__()
         self._spoilt: dict[Interpreter, dict[int, p.Operation]] = defaultdict(dict)
-        self._found: dict[p.Statement, Fault] = {}
 
     @staticmethod
     def subjects(about: Survey) -> Sequence[p.Statement]:
@@ -85,12 +80,9 @@ class LentScratch(Observer):
             return
         for region in statement.reads if spoilt else ():
             is_data = region.exact and not region.over_read and region.role != "stack"
-            if is_data and region.place.memory == "UB" and (span := core.span(region)):
-                for address, lender in spoilt.items():
-                    if span.start == address:
-                        self._found.setdefault(
-                            statement, _overwritten(statement, region.name, lender)
-                        )
+            span = core.span(region) if is_data and region.place.memory == "UB" else None
+            if span and (lender := spoilt.get(span.start)):
+                self._overwritten(statement, region.name, lender)
         spans = [(r, core.span(r)) for r in statement.writes if r.place.memory == "UB"]
         is_lender = core.values[statement.params.get("scratch", 0)] > 0
         for region, span in spans:
@@ -101,11 +93,9 @@ class LentScratch(Observer):
                 for address in [address for address in spoilt if _covers(span, address)]:
                     del spoilt[address]
 
-    def faults(self) -> Iterator[Fault]:
-        yield from self._found.values()
-
-
-def _overwritten(reader: p.Operation, name: str, lender: p.Operation) -> Fault:
-    message = f"{reader.name} reads `{name}`, which {lender.name} has overwritten as its scratch"
-    help = "give the call a scratch that holds nothing that is still needed"
-    return Fault("mem/scratch", reader, message, help, True, (lender, "it is the scratch here"))
+    def _overwritten(self, reader: p.Operation, name: str, lender: p.Operation) -> None:
+        message = (
+            f"{reader.name} reads `{name}`, which {lender.name} has overwritten as its scratch"
+        )
+        help = "give the call a scratch that holds nothing that is still needed"
+        self.report("mem/scratch", reader, message, help, True, (lender, "it is the scratch here"))

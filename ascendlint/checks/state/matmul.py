@@ -7,7 +7,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Final
 
 from ascendlint.checks.state.observer import Fault, Observer
@@ -43,13 +43,12 @@ class _Client:
         self.set: set[tuple[int, str]] = set()  # By object, the calls that it has had.
         self.signals: Counter[int] = Counter()
         self.unfinished: list[tuple[Span, p.Operation]] = []
-        self.is_lost = False
 
 
 class MatmulProtocol(Observer):
     def __init__(self) -> None:
+        super().__init__()
         self._clients: dict[Interpreter, _Client] = defaultdict(_Client)
-        self._found: dict[p.Statement, Fault] = {}
 
     @staticmethod
     def subjects(about: Survey) -> Sequence[p.Statement]:
@@ -70,12 +69,8 @@ class MatmulProtocol(Observer):
     def involved(self, about: Survey, fault: Fault) -> Sequence[p.Statement]:
         return [*self.subjects(about), fault.statement]
 
-    def see(self, core: Interpreter, statement: p.Statement) -> None:
+    def follow(self, core: Interpreter, statement: p.Statement) -> None:
         client = self._clients[core]
-        if isinstance(statement, p.NotModelled):
-            client.is_lost = True
-        if client.is_lost:
-            return
         if isinstance(statement, (p.CrossFlag, p.SyncAll)):
             client.unfinished.clear()  # The kernel may wait for the cube core in its own way.
         elif isinstance(statement, p.Marker) and statement.name == "Matmul":
@@ -94,14 +89,14 @@ class MatmulProtocol(Observer):
             return
         message = f"{wait.params['call']} waits for ever: no call before it asked for a signal"
         help = "make the call asynchronous, and set its `waitIterateAll` or `waitIterateBatch`"
-        self._found.setdefault(wait, Fault(RULE, wait, message, help))
+        self.report(RULE, wait, message, help)
 
     def _call(self, core: Interpreter, client: _Client, call: p.Operation) -> None:
         number = call.params["object"]
         for operand in "AB" if call.name.startswith("Iterate") else "":
             if (number, f"SetTensor{operand}") not in client.set and not call.writes:
                 message = f"{call.name} runs before SetTensor{operand} has given it its operand"
-                self._found.setdefault(call, Fault(RULE, call, message, ""))
+                self.report(RULE, call, message, "")
         if core.program.core != "aiv" or call.name not in _WHOLE_RESULT:
             client.unfinished.clear()
         elif not _is_asynchronous(call):
@@ -110,16 +105,16 @@ class MatmulProtocol(Observer):
             if (span := core.span(call.writes[0])) is not None:
                 client.unfinished.append((span, call))
         elif (signals := _signals(call)) is None:
-            client.is_lost = True
+            self.lost.add(core)
         else:
             client.signals[number] += bool(core.values[signals])
 
     def _read(self, core: Interpreter, client: _Client, reader: p.Operation) -> None:
         """How much of C a call writes is up to its tiling, so only C's first byte is followed."""
         for region in reader.reads:
-            span = core.span(region) if region.exact else None
-            for result, call in client.unfinished if span else ():
-                assert span is not None
+            if not region.exact or (span := core.span(region)) is None:
+                continue
+            for result, call in client.unfinished:
                 where = (span.memory, span.buffer, span.slot, span.start)
                 if where == (result.memory, result.buffer, result.slot, result.start):
                     message = (
@@ -127,7 +122,4 @@ class MatmulProtocol(Observer):
                     )
                     other = (call, "this call returns before the cube core has finished")
                     help = f"call Wait{call.name.replace('NBatch', 'Batch')} first"
-                    self._found.setdefault(reader, Fault(RULE, reader, message, help, other=other))
-
-    def faults(self) -> Iterator[Fault]:
-        yield from self._found.values()
+                    self.report(RULE, reader, message, help, other=other)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from ascendlint.checks.outcome import related_places
 from ascendlint.events import program as p
@@ -43,6 +43,10 @@ class Observer:
     rule: ClassVar[str] = ""
     needs_two_cores: ClassVar[bool] = False
 
+    def __init__(self) -> None:
+        self.found: dict[p.Statement, Fault] = {}
+        self.lost: set[Interpreter] = set()  # The cores whose state is no longer known.
+
     @staticmethod
     def subjects(about: Survey) -> Sequence[p.Statement]:
         """The statements of a program that call for this observer."""
@@ -53,7 +57,22 @@ class Observer:
         return [fault.statement, *(fault.other[:1] if fault.other else ())]
 
     def see(self, core: Interpreter, statement: p.Statement) -> None:
+        if self.loses_track(statement):
+            self.lost.add(core)
+        elif core not in self.lost:
+            self.follow(core, statement)
+
+    def loses_track(self, statement: p.Statement) -> bool:
+        """Whether the statement may change the state in a way that cannot be followed."""
+        return isinstance(statement, p.NotModelled)
+
+    def follow(self, core: Interpreter, statement: p.Statement) -> None:
         raise NotImplementedError
 
-    def faults(self) -> Iterator[Fault]:
-        raise NotImplementedError
+    def report(self, *fields: Any, **named: Any) -> None:
+        """Keep a `Fault` with these fields, unless its statement already has one."""
+        fault = Fault(*fields, **named)
+        self.found.setdefault(fault.statement, fault)
+
+    def faults(self) -> Iterable[Fault]:
+        return self.found.values()

@@ -8,7 +8,7 @@ The value 3 then flips the bit, and 2 leaves it. So a sum over K is `2, 2, ..., 
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 from ascendlint.checks.state.observer import Fault, Observer
@@ -49,11 +49,8 @@ class UnitFlags(Observer):
     rule = RULE
 
     def __init__(self) -> None:
-        self._blocks: dict[Interpreter, dict[int, _Block]] = defaultdict(
-            lambda: defaultdict(_Block)
-        )
-        self._lost: set[Interpreter] = set()  # Code that is not followed may have changed the bits.
-        self._found: dict[p.Statement, Fault] = {}
+        super().__init__()
+        self._blocks: dict[tuple[Interpreter, int], _Block] = defaultdict(_Block)
 
     @staticmethod
     def subjects(about: Survey) -> Sequence[p.Statement]:
@@ -62,22 +59,23 @@ class UnitFlags(Observer):
     def involved(self, about: Survey, fault: Fault) -> Sequence[p.Statement]:
         return self.subjects(about)
 
-    def see(self, core: Interpreter, statement: p.Statement) -> None:
-        if isinstance(statement, p.NotModelled) or _resets(statement):
-            self._lost.add(core)
-        if core in self._lost or not isinstance(statement, p.Operation):
+    def loses_track(self, statement: p.Statement) -> bool:
+        return super().loses_track(statement) or _resets(statement)
+
+    def follow(self, core: Interpreter, statement: p.Statement) -> None:
+        if not isinstance(statement, p.Operation):
             return
         if not (flag := core.values[statement.params.get("unitFlag", 0)]):
             return
         is_writer = statement.pipe == "M"
         region = (statement.writes if is_writer else statement.reads)[0]
         if not region.exact:
-            self._lost.add(core)
+            self.lost.add(core)
             return
         accumulates = is_writer and not core.values[statement.params.get("init", 1)]
         use = _Use(statement, core.steps, flag == _FLIPS, accumulates)
         for number in fractals(core.span(region)):
-            block = self._blocks[core][number]
+            block = self._blocks[core, number]
             (block.writers if is_writer else block.readers).append(use)
             self._advance(block)
 
@@ -94,29 +92,25 @@ class UnitFlags(Observer):
                     "Fixpipe stores a partial sum: an earlier Mmad has already marked L0C full"
                 )
                 other = (use.statement, "this Mmad adds to the sum only after it has been stored")
-                self._found.setdefault(store, Fault(RULE, store, message, _HELP, other=other))
+                self.report(RULE, store, message, _HELP, other=other)
             block.filled_by = use if use.flips else None
 
-    def faults(self) -> Iterator[Fault]:
-        found = dict(self._found)
-        for core, blocks in self._blocks.items():
-            if core.ended != "finished" or core in self._lost or self._found:
+    def faults(self) -> Iterable[Fault]:
+        """A partial sum explains whatever is left at the end, so it is reported alone."""
+        for (core, _), block in () if self.found else self._blocks.items():
+            if core.ended != "finished" or core in self.lost:
                 continue
-            for block in blocks.values():
-                if block.readers:
-                    waiter = block.readers[0].statement
-                    message = "Fixpipe waits for ever: no Mmad marks its part of L0C full"
-                    found.setdefault(waiter, Fault(RULE, waiter, message, _HELP))
-                elif block.writers and block.filled_by:
-                    waiter = block.writers[0].statement
-                    message = "Mmad waits for ever: no Fixpipe marks its part of L0C empty"
-                    other = (block.filled_by.statement, "this Mmad marked it full")
-                    found.setdefault(waiter, Fault(RULE, waiter, message, _HELP, other=other))
-                elif block.filled_by and not found:
-                    filler = block.filled_by.statement
-                    message = "part of L0C is still marked full when the kernel ends"
-                    found.setdefault(filler, Fault(RULE, filler, message, _HELP, is_warning=True))
-        yield from found.values()
+            if block.readers:
+                message = "Fixpipe waits for ever: no Mmad marks its part of L0C full"
+                self.report(RULE, block.readers[0].statement, message, _HELP)
+            elif block.writers and block.filled_by:
+                message = "Mmad waits for ever: no Fixpipe marks its part of L0C empty"
+                other = (block.filled_by.statement, "this Mmad marked it full")
+                self.report(RULE, block.writers[0].statement, message, _HELP, other=other)
+            elif block.filled_by and not self.found:
+                message = "part of L0C is still marked full when the kernel ends"
+                self.report(RULE, block.filled_by.statement, message, _HELP, is_warning=True)
+        return super().faults()
 
 
 def _resets(statement: p.Statement) -> bool:

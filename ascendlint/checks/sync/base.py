@@ -50,7 +50,6 @@ class SyncCheck:
         self.kept_apart: set[Pair] = set()  # They raced in a run, but need not have overlapped.
         self.unproved: set[object] = set()  # Statements and accesses that are not proved.
         self.rescheduled = 0
-        self._raced_in: dict[Run, set[tuple[str, p.Statement]]] = {}
 
     def _needs_refinement(self) -> bool:
         """Whether a better proof could settle some doubt that a plain run does not bear out."""
@@ -135,7 +134,7 @@ class SyncCheck:
         for fault in self._faults_of(run):
             return fault_candidate(self.kernel, self.about.program, fault, run)
         for race in self._races_of(run):
-            if (race.first_touch.access, race.second_touch.access) not in self.result.pairs:
+            if race.accesses not in self.result.pairs:
                 return races.race_candidate(self.kernel, self.about, race, run, ())
         return None
 
@@ -160,13 +159,11 @@ class SyncCheck:
             ):
                 break
 
-    def _raced(self) -> set[tuple[str, p.Statement]]:
-        """Each statement that has raced with a pipe, on inputs that a host could send."""
-        for run in self._runs():
-            if run not in self._raced_in:
-                pairs = (pair for pair, race in run.races.items() if not self._leaves_memory(race))
-                self._raced_in[run] = {(a.pipe, b.statement) for a, b, *_ in pairs}
-        return set().union(*self._raced_in.values())
+    @memoised
+    def _raced_in(self, run: Run) -> set[tuple[str, p.Statement]]:
+        """Each statement that raced with a pipe in this run, within the bounds of its memory."""
+        pairs = (pair for pair, race in run.races.items() if not self._leaves_memory(race))
+        return {(a.pipe, b.statement) for a, b, *_ in pairs}
 
     def _leaves_memory(self, race: Race) -> bool:
         """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
@@ -191,7 +188,7 @@ class SyncCheck:
             for (_, s), key in self.result.proof.faults.items()
             if subject(key) not in shown
         ]
-        raced = self._raced()
+        raced = set().union(*map(self._raced_in, runs))
         return found + [
             (verdict.goal, [a.statement, b.statement])
             for (a, b), verdict in self._open_pairs().items()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 from ascendlint.analysis.fixpoint.guards import idle_arm
 from ascendlint.analysis.fixpoint.refinement import subject
@@ -61,16 +60,15 @@ class MisuseCheck(SyncCheck):
                 remains = (fault.rule, fault.at.statement) in self.result.proof.faults
                 if not (self._is_doubted(fault.key) and (remains or self._within_obligations(run))):
                     continue
-                tried.add(shape)
-                candidate = fault_candidate(self.kernel, self.about.program, fault, run)
-                candidate = replace(
-                    candidate, related=candidate.related + self._passed_over(fault, run)
-                )
-                needs_data = rests_on_computed(*self.about.guards[fault.at.statement])
-                candidate = candidate.with_caveat(Caveat.NEEDS_DATA, needs_data)
                 if (case := self._fault_case(fault, run)) is None:
                     self.avoidable.add(group)
-                elif self._decide(candidate, case, group):
+                    continue
+                tried.add(shape)
+                candidate = fault_candidate(self.kernel, self.about.program, fault, run)
+                related = candidate.related + self._passed_over(fault, run)
+                needs_data = rests_on_computed(*self.about.guards[fault.at.statement])
+                candidate = candidate.with_caveat(Caveat.NEEDS_DATA, needs_data)
+                if self._decide(replace(candidate, related=related), case, group):
                     self.unproved.add(fault.at.statement)
                     break
 
@@ -90,7 +88,7 @@ class MisuseCheck(SyncCheck):
         about_it = subject(fault.key)
         if about_it[0] != "queue":
             return ()
-        calls = [s for s in self._calls_on(about_it) if s.action != "init"]
+        calls = [s for s in self.about.calls_on(about_it) if s.action != "init"]
         arms = Counter(g.statement for g in {g for s in calls for g in self.about.guards[s]})
         guards = {branch for branch, count in arms.items() if count == 1}
         skipped = _skipped(fault, run)
@@ -102,7 +100,7 @@ class MisuseCheck(SyncCheck):
     def _fault_case(self, fault: Fault, run: Run) -> Reproducer | None:
         """None if the run passed over a loop with the missing call, which the host may rule out."""
         about, about_it, culprit = self.about, subject(fault.key), fault.at.statement
-        calls = self._calls_on(about_it)
+        calls = self.about.calls_on(about_it)
         if about_it[0] == "event" and fault.rule in ("flag/queue-collision", "queue/too-many-live"):
             calls += about.of_kind(p.QueueOp)
         exits = [s for s in about.of_kind(p.Exit) if self._skips(s, calls)]
@@ -133,13 +131,8 @@ class MisuseCheck(SyncCheck):
         partners = (s for s in calls if _kind(s) == _PARTNERS.get(_kind(culprit)))
         spare = about.enclosing([s for s in partners if about.guards[s] not in paired])
         own = about.enclosing(x.statement for x in (fault.at, fault.other) if x)
-        if inputs_of(
-            [
-                s
-                for s in _skipped(fault, run)
-                if isinstance(s, p.Loop) and s in spare and s not in own
-            ]
-        ):
+        skipped = (s for s in _skipped(fault, run) if isinstance(s, p.Loop))
+        if inputs_of([s for s in skipped if s in spare and s not in own]):
             return None
         more = tuple(s.slots if isinstance(s, p.QueueOp) else s.id for s in calls)
         if fault.rule in ("flag/id-range", "flag/ids-exhausted"):
@@ -163,15 +156,6 @@ class MisuseCheck(SyncCheck):
             fault.rule != UNSET,
             is_relational,
         )
-
-    def _calls_on(self, about_it: Key) -> list[Any]:
-        """The calls on a queue, on the mutexes, or on an event."""
-        if about_it[0] == "queue":
-            return [s for s in self.about.of_kind(p.QueueOp) if s.queue == about_it[1]]
-        if about_it[0] == "mutex":
-            return self.about.of_kind(p.MutexOp)
-        flags = self.about.of_kind(p.SetFlag, p.WaitFlag, p.IdOp)
-        return [s for s in flags if (s.source, s.destination) == about_it[1:]]
 
     def _is_wanted(self, branch: p.If, arm: bool) -> bool:
         """Every arm that the user wrote counts, but for one that does nothing if a size is zero."""

@@ -35,15 +35,13 @@ class RaceCheck(SyncCheck):
     def _judge_races(self) -> None:
         runs = list(filter(self._within_obligations, self._runs()))
         shown = [(race, run) for run in runs for race in self._races_of(run)]
-        shown.sort(
-            key=lambda item: item[0].first_touch.access.pipe == item[0].second_touch.access.pipe
-        )
+        shown.sort(key=lambda item: len({x.pipe for x in item[0].accesses}) == 1)  # One pipe last.
         selectors, overlaps = self.refiner.tracking.cyclic, self.refiner.overlaps
         generalisers: dict[Run, Generaliser] = {}
         reported: dict[object, list[Pair]] = {}
         tries: Counter[Pair] = Counter()
         for race, run in shown:
-            pair = first, second = race.first_touch.access, race.second_touch.access
+            pair = first, second = race.accesses
             if pair in self.settled or tries[pair] >= 2 or not self._is_suspect(pair):
                 continue
             if self._leaves_memory(race) or self._have_own_cores(first, second):
@@ -94,12 +92,12 @@ class RaceCheck(SyncCheck):
 
     def _covered(self, race: Race, runs: list[Run]) -> dict[Pair, Race]:
         """The races that the repair of this one would also repair."""
-        pair = first, second = race.first_touch.access, race.second_touch.access
+        pair = first, second = race.accesses
         found: dict[Pair, Race] = {}
         for run in runs:
             if (mine := run.races.get(pair)) is None:
                 continue
-            others = {(x.first_touch.access, x.second_touch.access): x for x in self._races_of(run)}
+            others = {x.accesses: x for x in self._races_of(run)}
             left = {key: x for key, x in others.items() if not _covers(mine, x)}
             is_new = any(key not in found and key not in self.settled for key in left)
             if is_new and first.pipe != second.pipe and self.rescheduled < RESCHEDULED_STEPS:
@@ -112,7 +110,7 @@ class RaceCheck(SyncCheck):
     def _race_case(self, race: Race, run: Run, is_forced: bool) -> Reproducer:
         """Unless the two are forced to overlap, other sizes may also part them."""
         about = self.about
-        first, second = pair = race.first_touch.access, race.second_touch.access
+        first, second = pair = race.accesses
         own = about.enclosing([first.statement, second.statement])
         steps = range(race.first.number, race.second.number)
         between = [s for step, s in run.skips[race.second.core] if step in steps]

@@ -60,35 +60,40 @@ def rests_on_computed(*guards: Guard) -> bool:
     return any(v.kind is Kind.COMPUTED for test in tests for v in variable_set(test))
 
 
+def _fill_value(access: Access) -> object:
+    """The constant or term that a `Duplicate` writes, or None for any other access."""
+    s = access.statement
+    if isinstance(s, p.Operation) and s.name == "Duplicate" and not s.reads:
+        return s.params.get("scalar")
+    return None
+
+
 def _refills(about: Survey, read: Access, write: Access) -> bool:
-    """Whether a loop fills a buffer with one value over and over, and nothing else writes it."""
-    fill, place = write.statement, write.region.place
-    if read.is_write or not isinstance(fill, p.Operation) or fill.name != "Duplicate" or fill.reads:
-        return False
-    if not write.loops or read.loops[:1] != write.loops[:1]:
-        return False
-    if read.guards[: len(write.guards)] != write.guards or read.number < write.number:
-        return False  # The read may be of what the buffer held before.
-    loop, value = write.loops[0], fill.params.get("scalar")
+    """Whether the buffer is filled with one value over and over, and nothing else writes it.
 
-    def is_inside(s: p.Statement | None) -> bool:
-        return s is not None and about.order[s] in about.extent(loop)
-
-    if isinstance(value, Node):
-        if not about.is_known(value) or any(
-            is_inside(about.defined.get(v)) for v in variable_set(value)
-        ):
-            return False
-    elif not isinstance(value, (int, float)):
+    That must hold within the outermost loop around both accesses, or else in the whole program.
+    """
+    value, place = _fill_value(write), write.region.place
+    if read.is_write or not isinstance(value, (Node, int, float)) or not about.is_known(value):
         return False
-    return not any(
-        about.may_alias(place.memory, mine, theirs)
+    is_looped = write.loops and read.loops[:1] == write.loops[:1]
+    scope = about.extent(write.loops[0]) if is_looped else range(len(about.order))
+    if any(about.order[about.defined[v]] in scope for v in variable_set(value) & {*about.defined}):
+        return False
+    writes = [
+        other
         for other in about.all_accesses
-        if other.is_write and other.statement is not fill and is_inside(other.statement)
+        if other.is_write and about.order[other.statement] in scope
         if other.region.place.memory == place.memory
         for mine in choices(place.buffer) or [-1]
         for theirs in choices(other.region.place.buffer) or [-1]
+        if about.may_alias(place.memory, mine, theirs)
+    ]
+    # Without a fill before it, the read may be of what the buffer held earlier.
+    is_filled = any(
+        x.number < read.number and read.guards[: len(x.guards)] == x.guards for x in writes
     )
+    return is_filled and all(_fill_value(x) == value for x in writes)
 
 
 def _steps_between(race: Race, run: Run) -> list[order.Step]:
@@ -110,7 +115,7 @@ def _is_indexed_within(access: Access) -> bool:
 
 def _caveats(kernel: p.Kernel, race: Race, run: Run) -> Iterator[Caveat]:
     """What may make this race harmless."""
-    first, second = race.first_touch.access, race.second_touch.access
+    first, second = race.accesses
     if first.pipe == "S" and any(
         x.kind == order.TAKE and not x.lane for x in _steps_between(race, run)
     ):
@@ -121,7 +126,7 @@ def _caveats(kernel: p.Kernel, race: Race, run: Run) -> Iterator[Caveat]:
         yield Caveat.VECTOR_SCOPE
     if "SimtLaunch" in (first.name, second.name):
         yield Caveat.SIMT_EXTENT
-    about, memory = run.surveys[run.cores.index(race.second.core)], race.second_touch.span.memory
+    about, memory = run.survey_at(race.second), race.second_touch.span.memory
     if _refills(about, first, second):
         yield Caveat.SAME_RESULT
     if first.is_write and second.is_write and memory != "GM":
@@ -143,7 +148,7 @@ def race_candidate(
     kernel: p.Kernel, about: Survey, race: Race, run: Run, covered: Sequence[Race]
 ) -> Candidate:
     """`covered` are the other races that the same repair would end."""
-    first, second = race.first_touch.access, race.second_touch.access
+    first, second = race.accesses
     site = second.statement.site
     others = [(first.statement.site, touch_label(race.first_touch, race.first))]
     if dump := _dump_between(about, race, run):
@@ -206,7 +211,7 @@ def _has_event(kernel: p.Kernel, about: Survey, source: str, destination: str) -
 
 
 def _help(kernel: p.Kernel, about: Survey, race: Race, run: Run) -> str:
-    first, second = race.first_touch.access, race.second_touch.access
+    first, second = race.accesses
     here = second.statement.site.position
     before = line_of(second.whole.site.position, here)
     if first.pipe == second.pipe:
@@ -228,7 +233,7 @@ def _help(kernel: p.Kernel, about: Survey, race: Race, run: Run) -> str:
 
 def _early_set(race: Race, run: Run) -> p.Statement | None:
     """A set that the second access waits for, issued shortly before the first access."""
-    first, second = race.first_touch.access, race.second_touch.access
+    first, second = race.accesses
     for step in reversed(_steps_between(race, run)):
         source = step.what.source if step.kind == order.TAKE else None
         if source is None or step.lane != LANE[second.pipe] or source.lane != LANE[first.pipe]:
