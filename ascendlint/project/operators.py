@@ -6,7 +6,7 @@ import json
 import os
 import re
 from dataclasses import field
-from itertools import islice, product, takewhile
+from itertools import islice, product
 from typing import Any
 
 from ascendlint.project import scan
@@ -27,7 +27,6 @@ _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 @record
 class _Tensor:
-    output: bool
     dtypes: list[str] | None = None  # None when the list is computed.
     formats: list[str] | None = None
     any_of: bool = False  # `DataTypeList`: each type goes with every row.
@@ -36,9 +35,13 @@ class _Tensor:
     is_required: bool = True  # It is neither optional nor a list.
 
 
+# Whether it is an output, and its name. An in-place tensor is both an input and an output.
+_Port = tuple[bool, str]
+
+
 @record
 class _Config:
-    tensors: dict[str, _Tensor] = field(default_factory=dict)
+    tensors: dict[_Port, _Tensor] = field(default_factory=dict)
     kernel_file: str = ""
 
 
@@ -57,16 +60,17 @@ class Operator:
         return os.path.join(self.folder, "op_host")
 
     def tensors(self, output: bool) -> list[str]:
-        return [name for name, tensor in self.common.tensors.items() if tensor.output == output]
+        return [name for is_output, name in self.common.tensors if is_output == output]
 
     def fixed_tensors(self) -> set[tuple[bool, int]]:
         """Each output or input, by its place, that no optional tensor or list comes before."""
         configs = (self.common, *self.chips.values())
-        loose = {name for x in configs for name, t in x.tensors.items() if not t.is_required}
+        loose = {port for x in configs for port, t in x.tensors.items() if not t.is_required}
         return {
             (is_output, place)
             for is_output in ((False, True) if self.is_plain else ())
-            for place, _ in enumerate(takewhile(lambda x: x not in loose, self.tensors(is_output)))
+            for place in range(len(self.tensors(is_output)))
+            if loose.isdisjoint((is_output, x) for x in self.tensors(is_output)[: place + 1])
         }
 
     def entry_names(self, stem: str) -> list[str]:
@@ -135,16 +139,17 @@ def find_operator(files: Files, unit: str) -> Operator | None:
 
 def _read_definition(operator: Operator, text: str, start: int, end: int) -> None:
     configs = {"": operator.common, "this": operator.common, "AICore": operator.common}
-    tensor, added = _Tensor(False), set[str]()
+    tensor, added = _Tensor(), set[str]()
     for call in _CALL.finditer(text, start, end):
         arguments, _ = scan.arguments_at(text, call.end() - 1)
         if not arguments:
             continue
         owner, method, first = call[1] or "", call[2], arguments[0].strip('"')
         if method in ("Input", "Output"):
-            tensor = _Tensor(method == "Output")
+            tensor = _Tensor()
             names = _looped_names(first, text[: call.start()]) if first == arguments[0] else []
-            configs.setdefault(owner, _Config()).tensors |= dict.fromkeys(names or [first], tensor)
+            ports = [(method == "Output", name) for name in names or [first]]
+            configs.setdefault(owner, _Config()).tensors |= dict.fromkeys(ports, tensor)
             operator.is_plain &= first != arguments[0]
         elif method == "ParamType":
             tensor.is_required = first.endswith("REQUIRED")
@@ -209,8 +214,8 @@ def listed_dtypes(operator: Operator, chip: str) -> dict[tuple[bool, int], tuple
     found = {}
     for is_output in (False, True):
         for place, name in enumerate(operator.tensors(is_output)):
-            tensor = tensors[name]
-            source = tensor if tensor.dtypes else tensors.get(tensor.follows, tensor)
+            tensor = tensors[is_output, name]
+            source = tensor if tensor.dtypes else _by_name(tensors).get(tensor.follows, tensor)
             if source.dtypes:
                 found[is_output, place] = source.dtypes, not source.any_of
     return found
@@ -220,7 +225,7 @@ def dtype_rows(files: Files, operator: Operator, arch: str) -> tuple[list[Row], 
     """The rows that the operator supports on a target, and the file that lists them."""
     chips = [chip for chip in CHIPS.get(arch, ()) if chip in operator.chips]
     configs = [operator.chips[chip] for chip in chips] or [_Config()]
-    tables = [_rows_of({**operator.common.tensors, **config.tensors}) for config in configs]
+    tables = [_rows_of(_by_name(operator.common.tensors | x.tensors)) for x in configs]
     if all(whole for _, whole in tables) and tables[0][0]:
         return [row for rows, _ in tables for row in rows], operator.definition
     return binary_rows(files, operator, arch) or (tables[0][0], operator.definition)
@@ -233,6 +238,11 @@ def binary_rows(files: Files, operator: Operator, arch: str) -> tuple[list[Row],
             if rows := _binary_rows(files.text(path), operator.name):
                 return rows, path
     return None
+
+
+def _by_name(tensors: dict[_Port, _Tensor]) -> dict[str, _Tensor]:
+    """As the macros of data types name them. An in-place tensor goes by its input."""
+    return {name: tensors.get((False, name), x) for (_, name), x in tensors.items()}
 
 
 def _rows_of(tensors: dict[str, _Tensor]) -> tuple[list[Row], bool]:
