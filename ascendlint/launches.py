@@ -151,6 +151,8 @@ class Launch:
     invented: frozenset[str] = frozenset()
     # The host's line that gave each field its value, and "blocks", "key" and "workspace" theirs.
     chosen_at: Mapping[str, Position] = field(default_factory=dict)
+    # The fields that the host did not write, each with the place of its tiling function.
+    unset: Mapping[str, Position] = field(default_factory=dict)
     faults: tuple[HostFault, ...] = ()
     # For a host that launches directly: the entry, and the bytes behind each pointer parameter.
     entry: str = ""

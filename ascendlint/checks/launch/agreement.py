@@ -39,6 +39,11 @@ def host_faults(launch: Launch, read: Container[str]) -> Iterator[Finding]:
         if not is_unread or launch.call.origin is Origin.STATED:
             candidate = Candidate(fault.rule, fault.message, fault.position, witness={})
             yield decide(candidate.with_caveat(Caveat.SAME_RESULT, is_unread), Evidence.SHOWN)
+    if name := next((x for x in launch.unset if x in read), ""):
+        message = f"the kernel uses the tiling field `{name}`, which the host has not set"
+        help = "set it, or clear the struct first: `GetTilingData` may hold an earlier tiling"
+        candidate = Candidate("mem/uninitialised", message, launch.unset[name], "", (), {}, help)
+        yield decide(candidate.with_caveat(Caveat.SOFT_LIMIT, True), Evidence.SHOWN)
 
 
 def wrong_block_count(launch: Launch, entry: Position) -> Finding:
