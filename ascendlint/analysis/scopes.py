@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Final
 
 from ascendlint.events import terms as t
@@ -37,7 +38,8 @@ from ascendlint.solver.intervals import Intervals
 
 DATA_KINDS: Final = (Kind.LOADED, Kind.COMPUTED)
 INPUT_KINDS: Final = (*LAUNCH_KINDS, *DATA_KINDS)
-_INDICES: Final = (Kind.LOOP, Kind.CORE_INDEX, Kind.SUB_CORE)
+CORE_KINDS: Final = (Kind.CORE_INDEX, Kind.SUB_CORE)
+_INDICES: Final = (Kind.LOOP, *CORE_KINDS)
 Exits = dict[int, Term]  # By label: the condition under which a body is left that way.
 
 
@@ -73,9 +75,10 @@ class Scope:
 
 
 class Survey:
+    """The scope of every statement of one kernel, and what is assumed of its inputs."""
+
     def __init__(self, kernel: Kernel) -> None:
         self.scopes: dict[Statement, Scope] = {}
-        self._paths: set[str] = set()
         self.assumes: list[tuple[Assume, Term]] = []  # Each with what it says about the launch.
         # When an iteration is the last, whatever the loop's condition says. A path does not tell
         # that no earlier iteration stopped, nor which values the carried variables have.
@@ -83,16 +86,11 @@ class Survey:
         self.carried: dict[Var, Carried] = {}  # Of all the loops.
         self._stated: set[Var] = set()
         self._regular: set[Loop] = set()
-        self._unrolled: dict[tuple[Loop, int], tuple[dict[Var, Any], list[Term]]] = {}
-        self._twice: dict[Loop, Term] = {}
         for program in kernel.programs:
             self._walk(program.body, Scope(program))
-        found: list[Node] = []
-        for statement in self.scopes:
-            nodes_in(statement, found)
-        self.variables = variables(*dict.fromkeys(found))
-        self.core_count = self._only(Kind.CORE_COUNT)
-        self.core_index = self._only(Kind.CORE_INDEX)
+        self.variables = variables(*dict.fromkeys(nodes_in(tuple(self.scopes), [])))
+        self.core_count = next((v for v in self.variables if v.kind is Kind.CORE_COUNT), None)
+        self.core_index = next((v for v in self.variables if v.kind is Kind.CORE_INDEX), None)
         self.given = conjuncts(self._given(kernel))  # By the tiling file, the launch and the chip.
         self.assumptions = conjuncts([*self.given, *(said for _, said in self.assumes)])
 
@@ -103,30 +101,22 @@ class Survey:
         """Whether every index that satisfies its condition is really reached."""
         return loop in self._regular
 
+    @memoised
     def twice(self, loop: Loop) -> Term:
-        if loop not in self._twice:
-            if self.is_regular(loop):
-                second = substitute(loop.condition, {loop.index: 1})
-                self._twice[loop] = t.both(second, _advances(loop))
-            else:
-                self._twice[loop] = t.all_of(self.unrolled(loop, 1)[1])
-        return self._twice[loop]
+        """The condition under which the loop has a second trip."""
+        if not self.is_regular(loop):
+            return t.all_of(self.unrolled(loop, 1)[1])
+        return t.both(substitute(loop.condition, {loop.index: 1}), _advances(loop))
 
-    @property
+    @cached_property
     def paths(self) -> set[str]:
         """The files in which its statements, and the calls that led to them, stand."""
-        if not self._paths:
-            sites = {statement.site for statement in self.scopes}
-            self._paths = {caller.position.path for site in sites for caller in site.stack()}
-        return self._paths
+        sites = {statement.site for statement in self.scopes}
+        return {caller.position.path for site in sites for caller in site.stack()}
 
+    @memoised
     def unrolled(self, loop: Loop, index: int) -> tuple[dict[Var, Any], list[Term]]:
         """Its variables' values in that iteration, floats too, and what it takes to get there."""
-        if (loop, index) not in self._unrolled:
-            self._unrolled[loop, index] = self._unroll(loop, index)
-        return self._unrolled[loop, index]
-
-    def _unroll(self, loop: Loop, index: int) -> tuple[dict[Var, Any], list[Term]]:
         values: dict[Var, Any] = {loop.index: 0, **{c.variable: c.first for c in loop.carried}}
         needed: list[Term] = []
         for done in range(index):
@@ -139,8 +129,7 @@ class Survey:
         """The term in the first iteration of every loop, on the first core."""
         for loop in reversed(scope.loops):
             term = substitute(term, self.unrolled(loop, 0)[0])
-        cores = [v for v in variable_set(term) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
-        return substitute(term, dict.fromkeys(cores, 0))
+        return substitute(term, {v: 0 for v in variable_set(term) if v.kind in CORE_KINDS})
 
     def with_carried(self, of: Iterable[Term]) -> list[Term]:
         """These terms, and the first and next values of each carried variable behind them."""
@@ -152,35 +141,21 @@ class Survey:
                     found += map(ideal, self.carried[variable_][1:])
         return found
 
-    def _only(self, kind: Kind) -> Var | None:
-        return next((v for v in self.variables if v.kind is kind), None)
-
     def _given(self, kernel: Kernel) -> Iterable[Term]:
         if self.core_index is not None:
             if self.core_count is None:
                 most = kernel.target.most_cores
                 self.core_count = variable("GetBlockNum()", Kind.CORE_COUNT, 1, most)
             yield t.lt(self.core_index, self.core_count)
-        ranges = [(v, kernel.stated.get(v.name)) for v in self.variables if v.kind in LAUNCH_KINDS]
-        for table in self.variables:
-            if table.kind in LAUNCH_KINDS and "[]" in table.name:
-                ranges += self._elements(table, kernel)
+        inputs = [v for v in self.variables if v.kind in LAUNCH_KINDS]
+        inputs += [x for v in inputs if "[]" in v.name for x in _elements(v, kernel.stated)]
+        ranges = [(v, kernel.stated.get(v.name)) for v in inputs]
         if self.core_count is not None:
             ranges.append((self.core_count, kernel.cores))
         for input_, stated in ranges:
             if stated is not None and not input_.is_real:
                 self._stated.add(input_)
                 yield t.both(t.le(stated[0], input_), t.le(input_, stated[1]))
-
-    @staticmethod
-    def _elements(table: Var, kernel: Kernel) -> list[tuple[Var, tuple[int, int] | None]]:
-        before, _, after = table.name.partition("[]")
-        found: list[tuple[Var, tuple[int, int] | None]] = []
-        for name, stated in kernel.stated.items():
-            index = name.removeprefix(before + "[").removesuffix("]" + after)
-            if index.isdecimal() and isinstance(element := t.select(table, int(index)), Var):
-                found.append((element, stated))
-        return found
 
     def _walk(self, body: Body, scope: Scope) -> Exits:
         exits: Exits = {}
@@ -246,15 +221,27 @@ class Survey:
         return said is condition
 
 
+def _elements(table: Var, names: Iterable[str]) -> list[Var]:
+    """The elements of an input array that are among these names: `shape[2]` of `shape[]`."""
+    before, _, after = table.name.partition("[]")
+    indices = (name.removeprefix(before + "[").removesuffix("]" + after) for name in names)
+    found = (t.select(table, int(index)) for index in indices if index.isdecimal())
+    return [element for element in found if isinstance(element, Var)]
+
+
+def loop_variables(*loops: Loop) -> set[Var]:
+    """The indices of these loops, and the variables that they carry."""
+    return {v for loop in loops for v in (loop.index, *(c.variable for c in loop.carried))}
+
+
 def _is_counted(loop: Loop) -> bool:
     """Whether its condition, once false, stays false as the index grows."""
     if loop.trips is not None:
         return True
     for part in conjuncts([ideal(loop.condition)]):
-        used = variable_set(part)
-        if any(carried.variable in used for carried in loop.carried):
+        if any(carried.variable in variable_set(part) for carried in loop.carried):
             return False
-        if not isinstance(part, Node) or loop.index not in used:
+        if not isinstance(part, Node) or loop.index not in variable_set(part):
             continue
         if part.op is not LE or bounds(stride(part.args[0], loop.index))[0] < 0:
             return False
@@ -271,8 +258,8 @@ def _advances(loop: Loop) -> Term:
 
 def _invariants(loop: Loop) -> Iterable[Term]:
     """What holds at the top of every iteration, and after the last."""
-    changing = {carried.variable for carried in loop.carried}
     steady = all(v.kind in LAUNCH_KINDS or v.kind in _INDICES for v in variable_set(loop.condition))
+    changing = {carried.variable for carried in loop.carried}
     if not _is_counted(loop) and steady and changing.isdisjoint(variable_set(loop.condition)):
         before = substitute(loop.condition, {loop.index: t.sub(loop.index, 1)})
         yield t.implies(t.ge(loop.index, 1), before)
@@ -290,8 +277,7 @@ def steady_values(loop: Loop) -> dict[Var, Term]:
     found: dict[Var, Term] = {}
     choices = [(c, ideal(c.next)) for c in loop.carried if not c.variable.is_real]
     choices = [(c, x) for c, x in choices if isinstance(x, Node) and x.op is ITE]
-    changing = {carried.variable for carried in loop.carried}
-    if not choices or not changing.isdisjoint(variable_set(loop.condition)):
+    if not choices or any(c.variable in variable_set(loop.condition) for c in loop.carried):
         return found
     goes_on = Intervals([one_trip_on(ideal(loop.condition), loop.index)])
     for carried, following in choices:

@@ -147,7 +147,5 @@ def use(m: Evaluator, value: Value) -> str:
         return ""  # Code that was not understood may have set it.
     message = f"`{doubt.name}` is used before it is set"
     help = "give it a value on every path that uses it"
-    is_warning = depends_on_inputs(doubt.is_set)
-    requirement = p.Requirement("mem/uninitialised", doubt.is_set, message, 0, help, is_warning)
-    _require(m, requirement, doubt.read_at)
+    _require(m, p.Requirement("mem/uninitialised", doubt.is_set, message, 0, help), doubt.read_at)
     return message

@@ -127,10 +127,11 @@ def test_rows_that_are_padded_but_indexed_by_their_valid_length(lint):
     assert alarms(report) == [("warning", "mem/alignment")]
 
 
-def test_a_narrow_field_warns_if_nothing_else_bounds_it(lint):
-    [finding] = lint(GAP).findings
-    assert (finding.severity.value, finding.witness) == ("warning", {"pitch": 16384})
-    assert not lint(GAP + "Duplicate(ub, 0.0f, t.pitch);").findings
+def test_a_narrow_field_is_left_to_the_host_until_its_input_is_stated(lint):
+    report = lint(GAP)
+    assert not report.findings and obligations(report, "copy/narrowing") == ["pitch <= 16383"]
+    [finding] = lint("// ascendlint: assume t.pitch <= 20000" + GAP).findings
+    assert (finding.severity.value, finding.witness) == ("error", {"pitch": 16384})
 
 
 def test_a_narrow_field_of_a_copy_that_moves_nothing_is_no_alarm(lint):
@@ -315,15 +316,6 @@ def test_rows_of_a_length_that_the_host_cut_are_left_to_it(lint, trips, warns):
     assert warns or obligations(report, "mem/alignment")
 
 
-def test_a_narrow_field_is_no_alarm_if_an_unsolved_buffer_limit_may_bound_it(lint):
-    limit = """
-        for (uint32_t i = 0; i < t.tiles; ++i) Duplicate(ub, 0.0f, t.pitch + (i * t.cols) % 7);
-    """
-    report = lint(GAP + limit)
-    assert not report.findings
-    assert obligations(report, "copy/narrowing")
-
-
 def test_a_masked_row_of_the_last_tile_needs_no_obligation(lint):
     body = """
         uint64_t tiles = (t.n + t.tile - 1) / t.tile;
@@ -408,14 +400,35 @@ def test_a_single_repeat_uses_no_repeat_stride(lint, repeats, found):
     assert alarms(report) == found
 
 
-def test_variables_that_one_skipped_branch_leaves_unset_are_one_finding(lint):
+def test_variables_that_a_skipped_branch_leaves_unset_are_one_obligation(lint):
     report = lint("""
         uint32_t at, count;
         if (t.mode == 1) { at = 8; count = 16; }
         Duplicate(ub[at], 0.0f, 8);
         Duplicate(ub, 0.0f, count);
     """)
-    assert alarms(report) == [("warning", "mem/uninitialised")]
+    assert not report.findings
+    assert obligations(report, "mem/uninitialised") == ["every variable is set before it is used"]
+
+
+def test_a_variable_that_only_the_first_core_sets_is_an_error(lint):
+    report = lint("uint32_t count; if (GetBlockIdx() == 0) count = 8; Duplicate(ub, 0.0f, count);")
+    assert alarms(report) == [("error", "mem/uninitialised")]
+
+
+def test_a_second_trip_that_nothing_else_rules_out_must_fit_the_memory(lint):
+    report = lint("""
+        for (uint32_t i = 0; i < t.n; ++i) {
+            LocalTensor<float> slot(TPosition::VECCALC, i * 200000, 64);
+            Duplicate(slot, 0.0f, 64);
+        }
+    """)
+    assert ("error", "mem/capacity") in alarms(report)
+
+
+def test_a_length_that_no_number_of_cores_aligns_is_an_error(lint):
+    report = lint("DataCopy(ub, gm[GetBlockIdx() * 8], GetBlockNum() > 1 ? 12 : 8);")
+    assert alarms(report) == [("error", "copy/partial-block")]
 
 
 def test_a_helpers_second_trip_need_not_fit_the_memory(lint):

@@ -91,7 +91,7 @@ CASES = {
     "an unset float": ("", "float fill; Duplicate(ub, fill * 2, 8);", "error mem/uninitialised"),
     "an unset member": (SHAPE, "Shape s; s.spare = 8; Duplicate(ub, 0.0f, Rows(s));", "error mem/uninitialised"),
     "an unset condition": ("", "bool skip; if (!skip) { Duplicate(ub, 0.0f, 8); }", "error mem/uninitialised"),
-    "a count that one mode sets": ("", "uint32_t c; if (n == 1) { c = 8; } Duplicate(ub, 0.0f, c);", "warning mem/uninitialised"),
+    "a count that one mode sets": ("", "uint32_t c; if (n == 1) { c = 8; } Duplicate(ub, 0.0f, c);", ""),
     "a count that its own mode uses": ("", "uint32_t c; if (n > 1) { c = 8; } if (n > 2) { Duplicate(ub, 0.0f, c); }", ""),
     "an unset member that is only copied": (SHAPE, "Shape s; s.rows = 8; Shape t = s; t.spare = s.spare * 2; Duplicate(ub, 0.0f, Rows(t));", ""),
     "a value from the first iteration": ("", "int c; for (uint32_t i = 0; i < n; ++i) { if (i == 0) { c = 8; } Duplicate(ub, 0.0f, c); }", ""),
@@ -116,4 +116,11 @@ def test_verdict(operator, name):
 def test_a_stated_input_is_checked_exactly(operator, count, n, expected):
     operator.source(KERNEL % ("", f"int a[2] = {{8, 16}}; Duplicate(ub, 0.0f, {count});"))
     assert [x.rule for x in operator.analyse({"fields": {"n": n}}).findings] == [expected]
+    assert not operator.analyse({"fields": {"n": 1}}).findings
+
+
+def test_a_stated_input_that_leaves_a_variable_unset_is_an_error(operator):
+    operator.source(KERNEL % ("", "uint32_t c; if (n == 1) { c = 8; } Duplicate(ub, 0.0f, c);"))
+    [finding] = operator.analyse({"fields": {"n": 2}}).findings
+    assert (finding.severity.value, finding.rule) == ("error", "mem/uninitialised")
     assert not operator.analyse({"fields": {"n": 1}}).findings

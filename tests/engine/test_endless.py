@@ -26,7 +26,7 @@ def endless(operator, body):
             f"while (true) {{ for (int i = 0; i < n; ++i) {{ if (i == 3) break; {STEP} }} }}",
             "error",
         ),
-        (f"do {{ {STEP} }} while (n > 2);", "warning"),
+        (f"do {{ {STEP} }} while (n > 2);", "error"),
         ("if (n > 8) { while (true) {} }", "warning"),
         ("int ready = flags.GetValue(0); while (!ready) {}", "warning"),
     ],
@@ -52,6 +52,7 @@ def test_the_finding_names_an_input_that_enters_the_loop(operator):
         f"if (n < 3) {{ while (n > 4) {{ {STEP} }} }}",
         "int i = 0; while (i < 4) { Advance(i); }",
         "while (true) { Trap(); }",
+        f"for (uint32_t i = 0;; ++i) {{ {STEP} if (n == 1) {{ if (i > 8) break; }} }}",
     ],
 )
 def test_a_loop_that_can_end(operator, body):

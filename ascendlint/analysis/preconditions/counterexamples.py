@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
-from ascendlint.analysis.goal import Goal
-from ascendlint.analysis.scopes import INPUT_KINDS, Scope, Survey
+from ascendlint.analysis.goal import PlacedGoal
+from ascendlint.analysis.preconditions.elimination import signs
+from ascendlint.analysis.scopes import CORE_KINDS, INPUT_KINDS, Scope, Survey, loop_variables
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import DIV, MOD, Kind, Term, Var
@@ -18,14 +19,9 @@ _LONGEST_RUN: Final = 2_000  # Iterations that are stepped through to confirm a 
 _UNROLLED: Final = 3
 
 
-def _own(loops: Sequence[Loop]) -> set[Var]:
-    return {v for loop in loops for v in (loop.index, *(c.variable for c in loop.carried))}
-
-
 def opaque(scope: Scope, *of: Term) -> list[Var]:
     """The variables whose values the scope does not determine and the host does not choose."""
-    own = _own(scope.loops)
-    free = (*INPUT_KINDS, Kind.CORE_INDEX, Kind.SUB_CORE)
+    own, free = loop_variables(*scope.loops), (*INPUT_KINDS, *CORE_KINDS)
     return [v for v in variables(*of) if v.kind not in free and v not in own]
 
 
@@ -49,22 +45,22 @@ def with_history(survey: Survey, scope: Scope, of: Sequence[Term]) -> list[Term]
     return [*of, *relevant(courses, *of), *(survey.stops[loop] for loop in loops)]
 
 
-def _course(survey: Survey, loop: Loop) -> list[Term]:
-    """Terms that tie each of the loop's variables to what decides its value."""
-    return [loop.condition, survey.stops[loop], *_ties(loop)]
-
-
 @memoised
-def _ties(loop: Loop) -> list[Term]:
-    """Each carried variable times its first and its next value: terms that mention both."""
+def _course(survey: Survey, loop: Loop) -> list[Term]:
+    """Terms that tie each of the loop's variables to what decides its value.
+
+    A carried variable is multiplied by its first and its next value, so that one term has both.
+    """
     whole = [c for c in loop.carried if not c.variable.is_real]
-    return [t.mul(c.variable, x) for c in whole for x in (c.first, c.next)]
+    ties = [t.mul(c.variable, x) for c in whole for x in (c.first, c.next)]
+    return [loop.condition, survey.stops[loop], *ties]
 
 
 class Violation:
     """The runs in which a goal fails, with C's own arithmetic."""
 
-    def __init__(self, survey: Survey, scope: Scope, goal: Goal) -> None:
+    def __init__(self, case: PlacedGoal) -> None:
+        survey, scope, goal = case.survey, case.scope, case.goal
         self.survey, self.scope = survey, scope
         self.sizes = [ideal(term) for name, term in goal.values if name == "size"]
         self.failure = t.negate(t.truth(goal.condition))
@@ -81,8 +77,7 @@ class Violation:
             return None
         asked = [*self.conditions, *more]
         plain = [ideal(c) for c in asked] + [no_wrap(x) for c in asked for x in wraps(c)]
-        inputs = [v for v in variables(*asked) if v.kind in INPUT_KINDS and not v.is_real]
-        natural = [t.ge(v, 0) for v in inputs if "[]" not in v.name]
+        natural = signs(*asked)
         natural += [t.ge(x.args[1], 1) for x in walk(plain) if x.op is DIV or x.op is MOD]
         natural += [t.ge(size, 1) for size in self.sizes]
         for conditions in ([*plain, *natural], plain):
@@ -112,7 +107,7 @@ class Violation:
         for loop in self.loops:
             trips, course = model(loop.index), variables(*_course(self.survey, loop))
             deeper = self.scope.loops[self.scope.loops.index(loop) + 1 :]
-            if trips > (_LONGEST_RUN if _own(deeper).isdisjoint(course) else 0):
+            if trips > (_LONGEST_RUN if loop_variables(*deeper).isdisjoint(course) else 0):
                 return None  # What an inner loop hands on is known only to a run of the machine.
             now = Model(values)
             values |= {c.variable: now(c.first) for c in loop.carried} | {loop.index: 0}
@@ -142,10 +137,9 @@ class Violation:
     def when(self, model: Model) -> str:
         """Which core and iteration, where that matters: "block = 1, i = 2"."""
         used = variable_set(self.failure)
-        cores = [v for v in variables(self.failure) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
-        parts = [f"{v.name} = {model(v)}" for v in cores]
+        parts = [f"{v.name} = {model(v)}" for v in variables(self.failure) if v.kind in CORE_KINDS]
         for loop in self.scope.loops:
-            if not used.isdisjoint(_own([loop])):
+            if not used.isdisjoint(loop_variables(loop)):
                 name, term = loop.counter or ("iteration", loop.index)
                 if loop.counter or model(term):
                     parts.append(f"{name} = {model(term)}")

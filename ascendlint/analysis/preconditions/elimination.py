@@ -40,18 +40,20 @@ _UINT16_LIMITS: Final = (0xFFFE, 0xFFFF)  # So did this bound on the index of a 
 
 
 class _Stuck(Exception):
-    pass
+    """No rule removes this variable."""
 
 
 def signs(*of: Term) -> list[Term]:
     """That each signed input of these terms is not negative."""
-    inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS and "[]" not in v.name)
-    return [t.ge(v, 0) for v in inputs if v.lo < 0 and not v.is_real]
+    inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS)
+    return [t.ge(v, 0) for v in inputs if v.lo < 0 and lower_bounds.is_whole_number(v)]
 
 
 class Elimination:
     def __init__(self, order: Sequence[Var]) -> None:
-        self.rank = {variable: -place for place, variable in enumerate(order)}  # Outermost first.
+        """`order` lists the indices, the outermost first. The innermost is removed first."""
+        ranks = {variable: -place for place, variable in enumerate(order)}
+        self._rank = lambda variable: ranks.get(variable, -len(ranks))
         self.cases = 0
         self.signs: dict[Term, None] = {}
 
@@ -91,7 +93,7 @@ class Elimination:
         return list(self._remove(t.negate(ranked[-1]), [*facts, *ranked[:-1]]))
 
     def _remove_one(self, condition: Node, facts: list[Term]) -> Iterator[Clause]:
-        variable = min(internal(condition), key=lambda v: self.rank.get(v, -len(self.rank)))
+        variable = min(internal(condition), key=self._rank)
         if (value := solved(facts, variable)) is not None:
             yield from self._replaced({variable: value}, condition, facts)
             return
@@ -203,7 +205,8 @@ class Elimination:
         lo, hi = n.bounds(term)
         if lo < 0 < hi:
             assumed = signs(term)
-            lo, hi = Intervals([*assumed, *(x for x in facts if _meet(x, term))], 1)(term)
+            near = (x for x in facts if not variable_set(x).isdisjoint(variable_set(term)))
+            lo, hi = Intervals([*assumed, *near], 1)(term)
             if lo < 0 < hi and not internal(term):
                 assumed, lo = [t.ge(term, 0)], 0
             if lo >= 0 or hi <= 0:
@@ -263,7 +266,7 @@ class Elimination:
             left = [v for fact in facts for v in internal(fact)]
             if not left:
                 break
-            first = min(left, key=lambda v: self.rank.get(v, -len(self.rank)))
+            first = min(left, key=self._rank)
             value = solved(facts, first)
             if value is not None:
                 facts = conjuncts(map(Substitution({first: value}), facts))
@@ -312,17 +315,9 @@ def _is_excuse(condition: Term, options: list[Term]) -> bool:
         return False
     constant, parts = t.linear(condition.args[0])
     if condition.op is n.EQ:
-        others = (x for x in options if x is not condition and not _is_zero_test(x))
+        others = (x for x in options if isinstance(x, Node) and x.op is not n.EQ)
         return condition.args[0].op is not n.MOD or condition.args[0] in walk(others)
     return constant in (0, -1) and all(c > 0 for c in parts.values())
-
-
-def _is_zero_test(condition: Term) -> bool:
-    return isinstance(condition, Node) and condition.op is n.EQ
-
-
-def _meet(a: Term, b: Term) -> bool:
-    return not variable_set(a).isdisjoint(variable_set(b))
 
 
 def _is_modest(term: Term) -> bool:

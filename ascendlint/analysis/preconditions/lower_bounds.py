@@ -20,7 +20,7 @@ from ascendlint.events.rewrite import Substitution, variables, walk
 def floors(condition: Term) -> dict[Var, int]:
     """The least that each of its inputs can sensibly be, where its type allows less."""
     nodes = set(walk([condition]))
-    inputs = [v for v in variables(condition) if _is_size(v)]
+    inputs = [v for v in variables(condition) if v.kind in n.LAUNCH_KINDS and is_whole_number(v)]
     tested = {x.args[0] for x in nodes if x.op is n.ITE}
     found = {v: 0 for v in inputs if v.lo < 0 and tested.isdisjoint((t.lt(v, 0), t.ge(v, 0)))}
     divisors = [x.args[1] for x in nodes if x.op is n.DIV or x.op is n.MOD]
@@ -28,8 +28,9 @@ def floors(condition: Term) -> dict[Var, int]:
     return found | {v: 1 for v in inputs if v in parts and v.lo < 1}
 
 
-def _is_size(input_: Var) -> bool:
-    return input_.kind in n.LAUNCH_KINDS and not input_.is_real and "[]" not in input_.name
+def is_whole_number(variable: Var) -> bool:
+    """Whether it is one integer, and neither a float nor an array."""
+    return not variable.is_real and "[]" not in variable.name
 
 
 def _factors(divisor: Term) -> tuple[Node, ...]:
@@ -45,12 +46,8 @@ def floor_of(clause: Clause) -> tuple[Var, int] | None:
     return next(((inputs[0], k) for k in (0, 1) if clause.condition is t.ge(inputs[0], k)), None)
 
 
-def simplified(clause: Clause, least: dict[Var, int]) -> Clause:
-    return clause._replace(condition=_floored(clause.condition, *least.items()))
-
-
 @memoised
-def _floored(condition: Term, *least: tuple[Var, int]) -> Term:
+def floored(condition: Term, *least: tuple[Var, int]) -> Term:
     return simplifier(dict(least))(condition)
 
 

@@ -8,11 +8,13 @@ then so does every condition, and the violation is the kernel's fault.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Final
 
-from ascendlint.analysis.goal import Goal
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.goal import PlacedGoal
 from ascendlint.analysis.preconditions.counterexamples import opaque, stepwise, with_history
-from ascendlint.analysis.scopes import DATA_KINDS, Scope, Survey
+from ascendlint.analysis.scopes import CORE_KINDS, DATA_KINDS, Scope
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds
 from ascendlint.events.program import Loop
@@ -29,33 +31,25 @@ _ONE_CORE: Final = "only a launch on a single core avoids it"
 
 
 class Necessity:
-    def __init__(
-        self,
-        survey: Survey,
-        solver: Solver,
-        scope: Scope,
-        goal: Goal,
-        enough: Sequence[Term] | None = None,
-    ) -> None:
+    def __init__(self, case: PlacedGoal, solver: Solver, enough: list[Term] | None = None) -> None:
         """`enough` are conditions that avoid it. They save work wherever they can be kept."""
-        self.survey, self.solver, self.scope = survey, solver, scope
-        self.passes = ideal(t.truth(goal.condition))
-        self.guard = ideal(goal.guard)
-        self.reached = [*scope.facts, *conjuncts([self.guard])]
-        self.given = [*map(ideal, survey.assumptions)]
+        self.survey, self.solver, self.scope = case.survey, solver, case.scope
+        self.passes, self.guard = case.passes, ideal(case.goal.guard)
+        self.reached = [*self.scope.facts, *conjuncts([self.guard])]
+        self.given = [*map(ideal, self.survey.assumptions)]
         self.enough = enough
-        self._on_this_core: Term | None = None
+        self.is_chips_limit = case.goal.rule == "mem/capacity"
         self._necessary: list[Term] | None = None
-        # The loops that a sensible launch must be able to repeat. For a memory's capacity there are
-        # none: a shared function may loop over more data than this kernel's host ever sends it.
-        self.loops = () if goal.rule == "mem/capacity" else scope.loops
-        size = ideal(dict(goal.values).get("size", 0)) if goal.rule == "mem/bounds" else 0
+        size = ideal(dict(case.goal.values).get("size", 0)) if case.goal.rule == "mem/bounds" else 0
         self.is_roomy = t.gt(size, _TINY) if bounds(size)[1] > 16 * _TINY else 1
+
+    @cached_property
+    def _fails(self) -> Term:
+        return t.all_of([*self.reached, t.negate(self.passes)])
 
     def is_easy(self) -> bool:
         """Whether some input avoids it while every loop and core is at work."""
-        busy = [self._twice(loop) for loop in self.loops]
-        busy.append(self.is_roomy)
+        busy = [*map(self._twice, self.scope.loops), self.is_roomy]
         if self.survey.core_index is not None and self.survey.core_count is not None:
             busy.append(t.ge(self.survey.core_count, 2))
         return self._allows([*self.reached, *(x for x in busy if x != 0)], 0)
@@ -91,20 +85,23 @@ class Necessity:
 
     def necessary(self, witness: Model | None = None) -> list[Term]:
         """Conditions on the inputs that every safe launch keeps."""
-        fails = t.all_of([*self.reached, t.negate(self.passes)])
-        loops = stepwise(self.survey, self.scope, fails)
         found: list[Term] = []
-        work = sum(1 for _ in walk([fails])) * (len(self.scope.loops) + 1)
-        for choices in self._choices(fails, witness is not None):
+        work = sum(1 for _ in walk([self._fails])) * (len(self.scope.loops) + 1)
+        for choices in self._choices(witness is not None):
             if work * (len(found) + 1) > _MOST_WORK:
                 break
-            instance = self._in_loops(fails, loops, choices, witness)
-            found.append(t.negate(self._on_core(instance, choices, witness)))
+            fails = self._on_core(self._in_loops(choices, witness), choices, witness)
+            found.append(t.negate(fails))
             self.solver.steps += work
-        return [x for x in found if all(v.kind in LAUNCH_KINDS for v in variable_set(x))]
+        return [x for x in found if is_on_launch(x)]
 
-    def why_not(self, witness: Model | None) -> str | None:
-        """What avoiding it would cost, given the witness's values for the stated inputs."""
+    def why_not(self, witness: Model | None, limits: Sequence[Term] = ()) -> str | None:
+        """What avoiding it would cost, given the witness's values for the stated inputs.
+
+        Code that could not run anyway is no cost. A general helper may have an arm that breaks the
+        statement's other `limits`, or a second trip for more data than the chip's memory can hold
+        even in the first.
+        """
         own = [self.passes, *relevant([*self.reached, *self.given], self.passes)]
         tied = with_history(self.survey, self.scope, own)
         fixed = [
@@ -117,6 +114,11 @@ class Necessity:
             v.kind in DATA_KINDS and not self.survey.is_stated(v) for v in variables(*tied)
         )
 
+        def can_run(busy: list[Term]) -> bool:
+            if limits and self.solver.solve([*self.reached, *busy, *limits]).possible is False:
+                return False
+            return bool(self.solver.solve([*busy, *given]).possible)
+
         def rules_out(busy: list[Term], is_reached: bool = False, limit: int = _LIMIT) -> bool:
             if self._allows(busy, 0):
                 return False
@@ -125,17 +127,19 @@ class Necessity:
                 around = relevant(conjuncts([*busy, *given]), *safe)
                 possible = self.solver.solve([*safe, *around], limit).possible
                 if not possible:
-                    return possible is False and bool(self.solver.solve([*busy, *given]).possible)
+                    return possible is False and can_run(busy)
             return False
 
         if rules_out(self.reached, is_reached=True):
             return _ALWAYS
         if on_data:
             return None
+        if self.is_chips_limit and self.scope.loops:
+            limits = [*limits, self.survey.at_start(self.passes, self.scope)]
         for busy, cost in self._uses(tied):
             if rules_out(busy):
                 return cost
-        repeating = [twice for loop in self.loops if (twice := self._twice(loop)) != 0]
+        repeating = [twice for loop in self.scope.loops if (twice := self._twice(loop)) != 0]
         busy = [*self.reached, *repeating]
         is_nested = len(repeating) > 1
         if isinstance(self.is_roomy, Node) and rules_out([*busy, self.is_roomy]):
@@ -144,22 +148,23 @@ class Necessity:
         if not is_nested:
             return None
         # The loops may all repeat for inputs that take another arm inside them.
-        around = self.survey.scopes[self.loops[-1]].facts
+        around = self.survey.scopes[self.scope.loops[-1]].facts
         return _NOT_NESTED if rules_out([*around, *repeating, self.guard]) else None
 
     def _ever_more(self, own: list[Term], witness: Model | None) -> Iterator[list[Term]]:
         """Conditions that every safe launch keeps: first a few, which are quick to refute."""
-        if self._on_this_core is None:
-            fails = t.all_of([*self.reached, t.negate(self.passes)])
-            stepped = stepwise(self.survey, self.scope, fails)
-            choices = {loop.index: "last" for loop in self.scope.loops if self._moves_on(loop)}
-            self._on_this_core = t.negate(self._in_loops(fails, stepped, choices, None))
         # A loop's variable that is still in it stands for its value after an earlier run.
-        if not opaque(Scope(self.scope.program), self._on_this_core):
-            yield [*own, self._on_this_core]
+        if not opaque(Scope(self.scope.program), self._in_last_trips):
+            yield [*own, self._in_last_trips]
         if self._necessary is None:
             self._necessary = self.necessary(witness)
         yield [*own, *self._necessary]
+
+    @cached_property
+    def _in_last_trips(self) -> Term:
+        """That the goal holds on this core, in the last trip of each loop that moves the access."""
+        last = {loop.index: "last" for loop in self.scope.loops if self._moves_on(loop)}
+        return t.negate(self._in_loops(last, None))
 
     def _moves_on(self, loop: Loop) -> bool:
         """Whether its index moves the access on, rather than shortening a last tile."""
@@ -169,7 +174,7 @@ class Necessity:
 
     def _uses(self, tied: list[Term]) -> Iterator[tuple[list[Term], str]]:
         """What the kernel was written to do, each with what to say if it cannot."""
-        for loop in reversed(self.loops):
+        for loop in reversed(self.scope.loops):
             line = loop.site.position.line
             cost = f"only inputs for which the loop on line {line} never runs twice avoid it"
             if (twice := self._twice(loop)) != 0:
@@ -181,23 +186,22 @@ class Necessity:
     def _twice(self, loop: Loop) -> Term:
         return ideal(self.survey.twice(loop))
 
-    def _choices(self, fails: Term, has_witness: bool) -> Iterator[dict[Var, str]]:
+    def _choices(self, has_witness: bool) -> Iterator[dict[Var, str]]:
         """Which iteration of each loop and which core to look at; the first unless named."""
-        used = variable_set(fails)
         moving = [loop.index for loop in self.scope.loops]
-        moving += [v for v in variables(fails) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
+        moving += [v for v in variables(self._fails) if v.kind in CORE_KINDS]
         yield {}
         if has_witness:
             yield dict.fromkeys(moving, "witness")
         yield dict.fromkeys(moving, "last")
         for variable in sorted(moving, key=lambda v: v not in variable_set(self.passes)):
-            if variable in used:
+            if variable in variable_set(self._fails):
                 yield {variable: "second"}
                 yield {variable: "last"}
 
-    def _in_loops(
-        self, fails: Term, stepped: list[Loop], choices: dict[Var, str], witness: Model | None
-    ) -> Term:
+    def _in_loops(self, choices: dict[Var, str], witness: Model | None) -> Term:
+        """That it fails in the chosen iterations."""
+        fails, stepped = self._fails, stepwise(self.survey, self.scope, self._fails)
         for loop in reversed(self.scope.loops):
             if loop in stepped:
                 index = _chosen(loop.index, 1, choices, witness)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
-from math import gcd, lcm
+from math import gcd, lcm, prod
+from typing import Any
 
 from ascendlint.analysis.clauses import Clause
 from ascendlint.analysis.preconditions.elimination import multiple
@@ -35,7 +35,7 @@ def by_cases(clause: Clause) -> Iterator[Clause]:
             yield from by_cases(Clause(tuple(conjuncts([*clause.guards, guard])), part))
 
 
-def _remainder(condition: Term) -> tuple[Term, int] | None:
+def divisibility(condition: Term) -> tuple[Term, int] | None:
     """(x, m) if it is `x % m == 0`."""
     if isinstance(condition, Node) and condition.op is n.EQ and condition.args[0].op is n.MOD:
         length, unit = condition.args[0].args
@@ -44,7 +44,7 @@ def _remainder(condition: Term) -> tuple[Term, int] | None:
 
 
 def lowest_terms(condition: Term) -> Term:
-    found = _remainder(condition)
+    found = divisibility(condition)
     return multiple(*found) if found else condition
 
 
@@ -52,7 +52,7 @@ def aligned_inputs(alignments: Iterable[Clause], guards: tuple[Term, ...]) -> di
     """What these clauses make each input a multiple of, wherever the guards hold."""
     units: dict[Var, int] = {}
     for clause in alignments:
-        found = _remainder(clause.condition)
+        found = divisibility(clause.condition)
         if found and isinstance(found[0], Var) and set(clause.guards) <= set(guards):
             units[found[0]] = lcm(found[1], units.get(found[0], 1))
     return units
@@ -64,68 +64,64 @@ def unrounded(condition: Term, units: dict[Var, int], plainly: Callable[[Term], 
         return condition
     own = {v: unit for v, unit in units.items() if v in variable_set(condition)}
     wholes = {v: t.div(v, unit) for v, unit in own.items()}
-    excess = substitute(condition.args[0], {v: t.mul(wholes[v], own[v]) for v in own})
-    excess = plainly(excess)
-    for input_, unit in own.items():
-        constant, parts = t.linear(excess)
-        total: Term = constant * unit
-        for part, coefficient in parts.items():
-            factors: list[Term] = list(t.factors(part))
-            scale = coefficient * unit
-            if wholes[input_] in factors:
-                factors[factors.index(wholes[input_])], scale = input_, coefficient
-            start: Term = scale
-            total = t.add(total, reduce(t.mul, factors, start))
-        excess = total
-    plain = t.le(_Exact(own)(excess), 0)
+    in_units = plainly(substitute(condition.args[0], {v: t.mul(wholes[v], own[v]) for v in own}))
+    plain = t.le(_Exact(own)(t.mul(in_units, prod(own.values()))), 0)
     is_shorter = sum(1 for _ in walk([plain])) < sum(1 for _ in walk([condition]))
     return plain if is_shorter else condition
 
 
-class _Exact(Substitution):
-    """`x / 8 * 8` back to `x`, deeper in a term."""
+class _Rescaling(Substitution):
+    """Rewrites each part of a sum together with its coefficient."""
+
+    def rewrite(self, node: Node) -> Any:
+        if node.op is not n.SUM:
+            return super().rewrite(node)
+        constant, parts = t.linear(node)
+        return t.combine(constant, (self._scaled(x, c) for x, c in parts.items()))
+
+    def _scaled(self, part: Node, coefficient: int) -> tuple[Term, int]:
+        return self(part), coefficient
+
+
+class _Exact(_Rescaling):
+    """`x / 8 * 8` back to `x`, for inputs that are multiples of these units."""
 
     def __init__(self, units: dict[Var, int]) -> None:
         super().__init__()
         self.wholes = {t.div(v, unit): (v, unit) for v, unit in units.items()}
 
-    def rewrite(self, node: Node) -> Term:
-        if node.op is not n.SUM:
-            rewritten: Term = super().rewrite(node)
-            return rewritten
-        constant, parts = t.linear(node)
-        return t.combine(constant, (self._scaled(x, c) for x, c in parts.items()))
-
     def _scaled(self, part: Node, coefficient: int) -> tuple[Term, int]:
-        input_, unit = self.wholes.get(part, (part, 0))
-        if unit and coefficient % unit == 0:
-            return input_, coefficient // unit
-        return self(part), coefficient
+        product: Term = 1
+        for factor in t.factors(part):
+            input_, unit = self.wholes.get(factor, (factor, 0))
+            if unit and coefficient % unit == 0:
+                product, coefficient = t.mul(product, input_), coefficient // unit
+            else:
+                product = t.mul(product, self(factor))
+        return product, coefficient
 
 
-class _Rounding(Substitution):
-    def rewrite(self, node: Node) -> Term:
+class _Rounding(_Rescaling):
+    """Names each round-up `AlignUp` or `CeilDiv`."""
+
+    def rewrite(self, node: Node) -> Any:
         if node.op is n.LE:
             return t.intern(n.LE, (self(_in_bytes(node.args[0])),), None, 0, 1)
-        if node.op is n.SUM:
-            constant, parts = t.linear(node)
-            return t.combine(constant, (self._scaled(x, c) for x, c in parts.items()))
-        if (length := _rounded_up(node)) is not None:
+        if (length := rounded_up(node)) is not None:
             return self._call("CeilDiv", node, length, node.args[1])
-        rewritten: Term = super().rewrite(node)
-        return rewritten
+        return super().rewrite(node)
 
     def _scaled(self, part: Node, coefficient: int) -> tuple[Term, int]:
-        length, unit = _rounded_up(part), part.args[-1] if part.args else 0
+        length, unit = rounded_up(part), part.args[-1] if part.args else 0
         if length is not None and isinstance(unit, int) and coefficient % unit == 0:
             return self._call("AlignUp", t.mul(part, unit), length, unit), coefficient // unit
-        return self(part), coefficient
+        return super()._scaled(part, coefficient)
 
     def _call(self, name: str, like: Term, length: Term, unit: Term) -> Term:
         return t.intern(n.FUNC, (self(length), self(unit)), name, *n.bounds(like))
 
 
-def _rounded_up(node: Node) -> Term | None:
+def rounded_up(node: Node) -> Term | None:
     """x, if it is `(x + unit - 1) / unit`."""
     if node.op is not n.DIV:
         return None
@@ -140,7 +136,7 @@ def _in_bytes(excess: Node) -> Term:
     """Scaled so that lengths which are rounded up to blocks are counted in bytes again."""
     scale = 1
     for part, coefficient in t.linear(excess)[1].items():
-        if _rounded_up(part) is not None and isinstance(unit := part.args[1], int) and unit <= 512:
+        if rounded_up(part) is not None and isinstance(unit := part.args[1], int) and unit <= 512:
             scale = lcm(scale, unit // gcd(unit, coefficient))
     return t.mul(excess, scale)
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from ascendlint.events.nodes import bounds
 from ascendlint.events.program import Loop
-from ascendlint.positions import Position, Site
+from ascendlint.positions import Site
 
 MANY = 8  # Repeats from which a cost is worth mentioning.
 
 
 class Advice(NamedTuple):
     rule: str
-    place: Site | Position
+    site: Site
     message: str
     help: str
 

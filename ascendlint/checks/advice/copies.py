@@ -13,7 +13,7 @@ from ascendlint.events.program import Kernel, Loop, Operation, VectorFunction
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import stride, variable_set
 from ascendlint.events.traverse import statements
-from ascendlint.sdk.tables import table
+from ascendlint.sdk.chips import has_call
 from ascendlint.targets import has_registers
 
 _UB_ROUTES = ("GM>UB", "UB>GM")
@@ -112,7 +112,7 @@ def _unrolled_rows(operations: list[Operation]) -> Iterator[Advice]:
 
 def _spelling(operation: Operation, kernel: Kernel) -> Iterator[Advice]:
     params, site = operation.params, operation.site
-    can_pad = kernel.target.arch in table("copy").rows("AscendC::DataCopyPad")[0].get("targets")
+    can_pad = has_call(kernel.target.arch, "copy", "DataCopyPad")
     if params.get("form") in ("count", "blocks") and can_pad:
         yield Advice(
             "style/prefer-datacopypad",

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.advice.advice import Advice
+from ascendlint.checks.vf.function import instructions_in, is_among, reads_and_writes
 from ascendlint.events.nodes import Node
-from ascendlint.events.program import Body, If, Kernel, Loop, Operation, Statement, VectorFunction
+from ascendlint.events.program import Body, If, Kernel, Loop, Statement, VectorFunction
 from ascendlint.events.registers import Register, RegisterOp
 from ascendlint.events.traverse import bodies, statements
 
@@ -33,19 +34,10 @@ def advise(kernel: Kernel, survey: Survey) -> Iterator[Advice]:
 
 
 def _uses(statement: Statement) -> tuple[list[Register], list[Register]]:
-    """The registers that it reads, and those that it sets."""
-    reads: tuple[object, ...] = ()
-    writes: tuple[object, ...] = ()
-    if isinstance(statement, RegisterOp):
-        reads, writes = statement.inputs, statement.outputs
-    elif isinstance(statement, Operation):
-        moved = statement.params.get("registers", ())
-        reads, writes = (moved, ()) if statement.writes else ((), moved)
-    return _vectors(reads), _vectors(writes)
-
-
-def _vectors(operands: tuple[object, ...]) -> list[Register]:
-    return [x for x in operands if isinstance(x, Register) and x.id >= 0]
+    """The vector registers that it reads, and those that it sets."""
+    sides = reads_and_writes(found[0]) if (found := instructions_in([statement])) else ([], [])
+    reads, writes = ([x for x in side if isinstance(x, Register) and x.id >= 0] for side in sides)
+    return reads, writes
 
 
 def _most_live(body: Body) -> int:
@@ -89,9 +81,8 @@ def _broadcasts(inside: list[Statement]) -> Iterator[Advice]:
     for fill, sources, filled in uses:
         if not isinstance(fill, RegisterOp) or fill.name != "Duplicate" or sources or not filled:
             continue
-        register = filled[0].id
-        setters = {x.site for x, _, writes in uses if any(r.id == register for r in writes)}
-        readers = [x for x, reads, _ in uses if any(r.id == register for r in reads)]
+        setters = {x.site for x, _, writes in uses if is_among(filled[0], writes)}
+        readers = [x for x, reads, _ in uses if is_among(filled[0], reads)]
         names = [x.name if isinstance(x, RegisterOp) else "" for x in readers]
         if len(setters) == 1 and names and all(name in _SCALAR_FORMS for name in names):
             yield Advice(

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.advice.advice import Advice
 from ascendlint.events.program import Kernel, VectorFunction
-from ascendlint.positions import Position
+from ascendlint.positions import Position, Site
 
 _NOT_CODE = re.compile(r"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])'", re.DOTALL)
 _DEVICE = re.compile(r"\b(?:__aicore__|__global__|__simd_vf__|__simd_callee__)\b")
@@ -30,11 +30,11 @@ def advise(kernel: Kernel, survey: Survey, overlay: Mapping[str, str]) -> Iterat
                 "make it a `__simd_vf__` function and call that with `asc_vf_call`",
             )
     for path in sorted({kernel.position.path, *survey.paths}):
-        code = _Code(path, overlay)
+        code = _Code(path, overlay.get(path, ""))
         for found in code.inside(_DEVICE, _STD):
             yield Advice(
                 "style/std-in-kernel",
-                code.position(found),
+                code.site(found),
                 f"device code uses `std::{found[1]}`",
                 "use `AscendC::Std`, or the Ascend C function of the same purpose",
             )
@@ -42,7 +42,7 @@ def advise(kernel: Kernel, survey: Survey, overlay: Mapping[str, str]) -> Iterat
             if found[1] != "uint16_t":
                 yield Advice(
                     "perf/vf-loop",
-                    code.position(found),
+                    code.site(found),
                     f"a counter of type {found[1]} keeps this loop from being a hardware loop",
                     "count with a uint16_t, from 0 in steps of 1",
                 )
@@ -55,7 +55,7 @@ def _spelt_out_types(code: _Code) -> Iterator[Advice]:
     if "TILING_KEY_IS" in code.text and len({found[1] for found in named}) > 1:
         yield Advice(
             "style/dtype-macro",
-            code.position(named[0]),
+            code.site(named[0]),
             "the entry chooses among data types by tiling key",
             "instantiate the operator with the build's `DTYPE_` macro for its input",
         )
@@ -64,15 +64,14 @@ def _spelt_out_types(code: _Code) -> Iterator[Advice]:
 class _Code:
     """A file with its comments and literals blanked."""
 
-    def __init__(self, path: str, overlay: Mapping[str, str]) -> None:
+    def __init__(self, path: str, text: str) -> None:
         self.path = path
-        text = overlay.get(path, "")
         self.text = _NOT_CODE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
-    def position(self, found: re.Match[str]) -> Position:
+    def site(self, found: re.Match[str]) -> Site:
         start = found.start()
         line = self.text.count("\n", 0, start) + 1
-        return Position(self.path, line, start - self.text.rfind("\n", 0, start))
+        return Site(Position(self.path, line, start - self.text.rfind("\n", 0, start)))
 
     def inside(self, keyword: re.Pattern[str], wanted: re.Pattern[str]) -> Iterator[re.Match[str]]:
         """Matches in the body that follows each occurrence of a keyword."""

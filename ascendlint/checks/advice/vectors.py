@@ -41,7 +41,8 @@ def _banks(operation: Operation, groups: int) -> Iterator[Advice]:
         a, b = sources
         apart = t.sub(a.place.address, b.place.address)
         is_long = bounds(a.width)[1] >= MANY * _REPEAT and a.element_bits == b.element_bits
-        is_in_place = any(_is_same(x, y) for x in sources for y in operation.writes)
+        written = [region.place.address for region in operation.writes]
+        is_in_place = a.place.address in written or b.place.address in written
         if is_long and apart != 0 and is_multiple(apart, _BANK_PERIOD) and not is_in_place:
             yield Advice(
                 "perf/bank-conflict",
@@ -49,10 +50,6 @@ def _banks(operation: Operation, groups: int) -> Iterator[Advice]:
                 f"`{a.name}` and `{b.name}` are read from the same bank groups in every repeat",
                 f"make the first buffer {_REPEAT} bytes longer",
             )
-
-
-def _is_same(a: Region, b: Region) -> bool:
-    return (a.place.memory, a.place.address) == (b.place.memory, b.place.address)
 
 
 def _operands(step: Operation | VectorFunction) -> tuple[list[Region], list[Region]]:

@@ -15,10 +15,9 @@ from ascendlint.analysis.scopes import Scope, survey
 from ascendlint.checks.constraints import wraps
 from ascendlint.checks.constraints.assumptions import are_consistent
 from ascendlint.checks.constraints.capacity import Totals
-from ascendlint.checks.constraints.goals import access_goals, goal_of
-from ascendlint.checks.constraints.judge import Judge
+from ascendlint.checks.constraints.goals import access_goals
+from ascendlint.checks.constraints.judge import Detail, Judge
 from ascendlint.checks.constraints.modes import mode_goals
-from ascendlint.checks.constraints.obligations import Detail
 from ascendlint.checks.constraints.overlap import overlap_goals
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.nodes import EQ, NOT, Node, Term
@@ -40,7 +39,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         return
     detail = Detail.EACH if settings.strict else Detail.COUNTED
     judge = Judge(kernel, outcome, Detail.ALL if outcome.is_for_contract else detail)
-    covered: set[tuple[Node, Term, Scope]] = set()
+    covered: set[tuple[Node, Term, Scope]] = set()  # Each wrap, with when and where it is used.
     totals = Totals(kernel.target)
     for statement, scope in known.scopes.items():
         goals = list(goals_of(statement, scope.program, kernel))
@@ -60,6 +59,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
 def _unless_switched(goal: Goal, scope: Scope, kernel: Kernel) -> Goal:
     """Under `if (tiling.dtype == HALF)`, code that is wrong for float is the host's to avoid.
 
+    That kills no statement, which still runs in the variant that is built for half.
     A test such as `if (length != 0)` selects no type, since its input is a size.
     """
     if goal.rule not in _TYPE_RULES:
@@ -73,7 +73,8 @@ def _unless_switched(goal: Goal, scope: Scope, kernel: Kernel) -> Goal:
 
 def goals_of(statement: Statement, program: Program, kernel: Kernel) -> Iterator[Goal]:
     if isinstance(statement, (Operation, Check)):
-        yield from map(goal_of, statement.requires)
+        for rule, condition, message, value, help_, is_warning in statement.requires:
+            yield Goal(rule, condition, message, (("value", value),), help_, is_warning)
     if isinstance(statement, Operation):
         for regions, is_write in ((statement.writes, True), (statement.reads, False)):
             for region in regions:

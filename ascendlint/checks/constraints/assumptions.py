@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from typing import Final
 
 from ascendlint.analysis.scopes import Survey
+from ascendlint.checks.constraints.wording import file_and_line
 from ascendlint.checks.outcome import Outcome, related_places
 from ascendlint.errors import InputError
 from ascendlint.events.nodes import Term
@@ -31,23 +31,21 @@ def are_consistent(survey: Survey, outcome: Outcome) -> bool:
         reason = "no input was found that satisfies every assumption"
         outcome.give_up(RULE, survey.assumes[0][0].site.position, reason)
         return True
-    if core := _core(survey.assumes, [], solver):
-        _report(core, outcome)
-        return False
-    core = _core(survey.assumes, survey.given, solver) or survey.assumes
+    own = _core(survey.assumes, [], solver)
+    core = own or _core(survey.assumes, survey.given, solver) or survey.assumes
     assume = core[-1][0]
-    if not assume.is_stated:
+    if own or not assume.is_stated:
         _report(core, outcome)
         return False
     names = ", ".join(v.name for v in variables(*(said for _, said in core)))
-    place = f"{os.path.basename(assume.site.position.path)}:{assume.site.position.line}"
+    place = file_and_line(assume.site.position)
     raise InputError(f"the values given for {names} contradict `assume {assume.text}` at {place}")
 
 
 def _core(
     assumes: list[tuple[Assume, Term]], given: list[Term], solver: Solver
 ) -> list[tuple[Assume, Term]]:
-    """A part of them that is contradictory and has nothing to spare; empty if they are not."""
+    """A minimal unsatisfiable core of the assumptions; empty if they are satisfiable."""
 
     def is_contradictory(chosen: list[tuple[Assume, Term]]) -> bool:
         return solver.solve([*given, *(said for _, said in chosen)]).possible is False

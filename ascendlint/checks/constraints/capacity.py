@@ -21,6 +21,7 @@ class Totals:
         self.runs: dict[tuple[Scope, int], list[tuple[Statement, Goal]]] = {}
 
     def takes(self, statement: Statement, scope: Scope, goal: Goal) -> bool:
+        """Whether the goal is such a total. If so, `kept` gives it back, or one that implies it."""
         if goal.rule != "mem/capacity" or not goal.values or goal.condition == 1:
             return False
         total = goal.values[0][1]

@@ -8,18 +8,12 @@ from ascendlint.analysis.goal import Goal
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Term, bounds
-from ascendlint.events.program import Buffer, Operation, Program, Requirement
+from ascendlint.events.program import Buffer, Operation, Program
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, variable_set
-from ascendlint.events.spelling import spell
 from ascendlint.events.target import Target
 from ascendlint.events.traverse import statements
 from ascendlint.triage import Related
-
-
-def goal_of(requirement: Requirement) -> Goal:
-    rule, condition, message, value, help_, is_warning = requirement[:6]
-    return Goal(rule, condition, message, (("value", value),), help_, is_warning)
 
 
 def operand(region: Region) -> str:
@@ -28,8 +22,9 @@ def operand(region: Region) -> str:
 
 def _buffer(region: Region, program: Program) -> Buffer | None:
     index = region.place.buffer
-    is_known = isinstance(index, int) and 0 <= index < len(program.buffers)
-    return program.buffers[index] if is_known and isinstance(index, int) else None
+    if isinstance(index, int) and 0 <= index < len(program.buffers):
+        return program.buffers[index]
+    return None
 
 
 def _is_static(region: Region, program: Program) -> bool:
@@ -56,13 +51,6 @@ def _starts(program: Program) -> set[tuple[str, int]]:
     return {(x.memory, x.base) for x in places if isinstance(x.base, int)}
 
 
-def _origin(region: Region, program: Program) -> tuple[Related, ...]:
-    buffer = _buffer(region, program)
-    if buffer is None or region.place.memory == "GM":
-        return ()
-    return (Related(buffer.position, f"`{buffer.name}` gets its size here"),)
-
-
 def _may_go_back(region: Region) -> bool:
     """Whether an address that no input moves can be negative, as `x + block * n - 8` is."""
     address = region.place.address
@@ -83,10 +71,9 @@ def access_goals(
     if not region.exact or region.over_read:
         return
     verb = "writes" if is_write else "reads"
-    end = t.add(place.offset, region.extent)
-    related = _origin(region, program)
+    end, buffer = t.add(place.offset, region.extent), _buffer(region, program)
     if place.memory == "GM":
-        if (buffer := _buffer(region, program)) and buffer.parameter >= 0 and _may_go_back(region):
+        if buffer and buffer.parameter >= 0 and _may_go_back(region):
             yield Goal(
                 "mem/global-extent",
                 t.ge(place.address, 0),
@@ -107,6 +94,7 @@ def access_goals(
                 guard=is_used,
             )
         return
+    related = (Related(buffer.position, f"`{buffer.name}` gets its size here"),) if buffer else ()
     if place.size != NO_SIZE:
         inside = Goal(
             "mem/bounds",
@@ -163,6 +151,4 @@ def cause_of(goal: Goal, message: str) -> tuple[object, ...]:
     """Findings with the same cause are shown as one: all the overruns of a buffer, for example."""
     if goal.rule == "mem/bounds" and goal.related:
         return goal.rule, *goal.related
-    if goal.rule == "mem/uninitialised":  # One branch that is skipped leaves many variables unset.
-        return goal.rule, spell(goal.condition, limit=200) if goal.condition != 0 else message
     return (goal.rule, message) if goal.is_told_once else ()

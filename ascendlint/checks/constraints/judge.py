@@ -6,23 +6,24 @@ it with every loop and core at work, so it is latent, and the condition is `n <=
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import Final
 
 from ascendlint.analysis.clauses import is_on_launch
-from ascendlint.analysis.goal import Goal, Nature
+from ascendlint.analysis.goal import Goal, Nature, PlacedGoal
 from ascendlint.analysis.preconditions.counterexamples import Violation, with_history
 from ascendlint.analysis.preconditions.index_bounds import internal
 from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
 from ascendlint.analysis.reachability import HostReach
-from ascendlint.analysis.scopes import INPUT_KINDS, Scope, survey
-from ascendlint.checks.constraints import wording
+from ascendlint.analysis.scopes import INPUT_KINDS, Scope, Survey, survey
+from ascendlint.checks.constraints import obligations, wording
 from ascendlint.checks.constraints.goals import cause_of
 from ascendlint.checks.constraints.inconsistencies import Inconsistencies
-from ascendlint.checks.constraints.obligations import WRAPS, Detail, ObligationWriter
-from ascendlint.checks.constraints.placed_goal import PlacedGoal
+from ascendlint.checks.constraints.obligations import WRAPS
 from ascendlint.checks.constraints.restating import Restater, forbids_work
 from ascendlint.checks.outcome import Outcome, related_places, witness_of
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Kind, Node, Term, Var, entries
 from ascendlint.events.program import Kernel, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
@@ -37,10 +38,23 @@ from ascendlint.triage import Candidate, Caveat, Evidence
 _BUDGET: Final = 900_000
 _RESERVE: Final = 300_000  # For a violation that does not depend on what the host chooses.
 _STEPS_PER_TERM: Final = 12
-_UNSET: Final = "mem/uninitialised"
 _NOT_UNDERSTOOD: Final = "it depends on code that was not understood"
 _TOO_HARD: Final = "the solver reached its limit"
 _NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
+
+
+class Detail(Enum):
+    """How closely the obligations will be read."""
+
+    COUNTED = "counted"
+    EACH = "each"  # As warnings, with witnesses.
+    ALL = "all"  # In a contract, down to each overflow.
+
+
+@memoised
+def _witnessed() -> dict[tuple[str, Position], Survey]:
+    """By rule and place, the variant that first had this obligation. Only it gets a witness."""
+    return {}
 
 
 class Judge:
@@ -53,16 +67,13 @@ class Judge:
         effort = outcome.effort if detail is Detail.COUNTED else max(outcome.effort, 0.4)
         self.solver = Solver(int(_BUDGET * effort))
         self.detail = detail
-        self.entry = Site(kernel.position)
+        self.entry = kernel.position
         self.restater = Restater(self.survey, self.solver)
         self.assumptions = self.restater.assumptions
-        self.cases: list[PlacedGoal] = []
-        self.hosted: list[PlacedGoal] = []
-        self.open: list[PlacedGoal] = []
+        self.cases: dict[tuple[object, ...], PlacedGoal] = {}  # Each distinct goal once.
+        self.hosted: list[PlacedGoal] = []  # Those that are left to the host.
         self.scalar: dict[str, Site] = {}  # Rules of scalar code that the host's inputs decide.
         self._ranges: dict[Scope, Intervals] = {}
-        self._by_statement: dict[Statement, list[PlacedGoal]] = {}
-        self._submitted: set[tuple[object, ...]] = set()
 
     def add(self, statement: Statement, goal: Goal) -> None:
         passes = t.truth(ideal(goal.condition))
@@ -71,40 +82,37 @@ class Judge:
             return
         scope = self.survey.scopes[statement]
         key = (goal.rule, passes, goal.guard, scope, statement.site.position, goal.is_warning)
-        if key not in self._submitted:
-            self._submitted.add(key)
-            self.cases.append(PlacedGoal(statement, scope, goal, passes))
-            self._by_statement.setdefault(statement, []).append(self.cases[-1])
+        self.cases.setdefault(key, PlacedGoal(self.survey, statement, scope, goal, passes))
 
     def finish(self) -> None:
-        cases, self.cases = self.cases, []
-        for case in sorted(cases, key=self._urgency):
+        if not self.cases:
+            return
+        for case in sorted(self.cases.values(), key=self._urgency):
             known = entries()
             self._judge(case)
             self.solver.steps += _STEPS_PER_TERM * (entries() - known)
         self._keep_satisfiable()
-        inconsistencies = Inconsistencies(self.survey, self.solver, [*self.hosted, *self.open])
+        inconsistencies = Inconsistencies(self.survey, self.solver, self.cases.values())
         by_place: dict[tuple[str, Position], list[PlacedGoal]] = {}
         for case in self.hosted:
             if case.goal.rule != WRAPS:
                 self._warn_if_inconsistent(case, inconsistencies)
                 by_place.setdefault((case.goal.rule, case.site.position), []).append(case)
-        writer = ObligationWriter(self.survey, self.solver, self.outcome, self.detail)
-        for together in by_place.values():
-            writer.leave(together)
+        for place, together in by_place.items():
+            count = obligations.leave(self.outcome, together, self._example(place, together[0]))
+            self.solver.steps += 150 + 30 * count
         wraps = (case for case in self.hosted if case.goal.rule == WRAPS)
         clauses = [(clause, case.site) for case in wraps for clause in case.clauses or ()]
         clauses += self.restater.lower_bounds.items()
-        writer.leave_arithmetic(self.entry.position, clauses, self.scalar)
-        self.hosted, self.open, self.restater.lower_bounds, self.scalar = [], [], {}, {}
+        obligations.leave_arithmetic(self.outcome, self.entry, clauses, self.scalar)
         self.outcome.steps += self.solver.steps
-        self.solver.steps = 0
 
     def _urgency(self, case: PlacedGoal) -> tuple[bool, bool, bool]:
-        is_minor = case.goal.rule == WRAPS
-        is_large = len(variable_set(case.passes)) > 6 and case.goal.rule != "mem/capacity"
-        is_hosts = bool(self._unstated(case.passes)) and case.goal.rule != "mem/capacity"
-        return is_minor, is_hosts, is_large
+        """The budget goes first to capacity and to what the host has no say in; last to wraps."""
+        if case.goal.rule == "mem/capacity":
+            return False, False, False
+        is_large = len(variable_set(case.passes)) > 6
+        return case.goal.rule == WRAPS, bool(self._unstated(case.passes)), is_large
 
     def _unstated(self, *of: Term) -> list[Var]:
         inputs = (v for v in variables(*of) if v.kind in INPUT_KINDS)
@@ -133,21 +141,21 @@ class Judge:
             self.outcome.proved(goal.rule)
             return
         is_hosts = bool(self._unstated(case.passes))
-        is_scalar = is_scalar_check(case.statement) and self.detail is not Detail.ALL
-        if is_hosts and is_scalar and goal.rule != _UNSET:
+        if is_hosts and self._is_summed_up(case) and ranges(case.passes)[1]:
             self.scalar.setdefault(goal.rule, case.site)  # Launches evaluate it exactly.
             return
         if solver.steps > 2 * solver.budget + (0 if is_hosts else _RESERVE):
             self._give_up(case, _TOO_HARD)
             return
-        facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
+        facts = case.facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
         solver.steps += 60 + 15 * len(facts)
-        if is_hosts and goal.nature is Nature.WRAP and not self._is_read(goal):
-            case.facts = facts
-            if (universal := self.restater.universal(case)) is not None and universal.ranges:
-                case.clauses = [universal]
-                self.hosted.append(case)
-                return
+        is_light = is_hosts and goal.nature is Nature.WRAP
+        is_read = self.detail is Detail.ALL or (self.detail is Detail.EACH and goal.rule != WRAPS)
+        # Nobody reads the condition of such a wrap, so its indices need not be removed.
+        if is_light and not is_read and (whole := self.restater.universal(case)) and whole.ranges:
+            case.clauses = [whole]
+            self.hosted.append(case)
+            return
         fails = t.negate(case.passes)
         # A constant failure is tied to nothing, and happens whenever it is reached.
         ties = [fails] if isinstance(fails, Node) else list(facts)
@@ -155,17 +163,15 @@ class Judge:
         inner = {v for x in asked for v in internal(x)} if case.scope.lemmas else set()
         lemmas = [x for x in case.scope.lemmas if inner.issuperset(internal(x))]
         facts += lemmas
-        whole = [fails, *relevant([*facts, *self.assumptions], *ties)] if lemmas else asked
-        is_light = is_hosts and goal.nature is Nature.WRAP
-        possible = None if is_hosts else solver.solve(whole, 0).possible
+        question = [fails, *relevant([*facts, *self.assumptions], *ties)] if lemmas else asked
+        possible = None if is_hosts else solver.solve(question, 0).possible
         if possible is not False:
-            case.facts = facts
             case.clauses = self.restater.restate(case, is_violable=bool(possible))
             if case.clauses == []:
                 possible = False
             elif possible is None and not (is_light and case.clauses):
                 is_quick = is_hosts and case.clauses and self.detail is Detail.COUNTED
-                possible = solver.solve(whole, 0 if is_quick else QUERY_LIMIT).possible
+                possible = solver.solve(question, 0 if is_quick else QUERY_LIMIT).possible
         if possible is False and case.needs_lower_bounds:
             self.outcome.tally(goal.rule).host += 1
         elif possible is False:
@@ -175,8 +181,9 @@ class Judge:
         elif not self._blames_kernel(case, asked):
             self._blame_host(case, asked)
 
-    def _is_read(self, overflow: Goal) -> bool:
-        return self.detail is Detail.ALL or (self.detail is Detail.EACH and overflow.rule != WRAPS)
+    def _is_summed_up(self, case: PlacedGoal) -> bool:
+        """Checks of scalar code are many. Only a contract needs a condition for each."""
+        return is_scalar_check(case.statement) and self.detail is not Detail.ALL
 
     def _blames_kernel(self, case: PlacedGoal, asked: list[Term]) -> bool:
         """Report the violation if the host has no reasonable way to avoid it."""
@@ -188,61 +195,44 @@ class Judge:
         if goal.nature is Nature.WRAP and not self._wraps_on_given_inputs(case, kept, tied):
             return False
         enough = [x.term for x in case.clauses] if case.clauses and not is_stated else None
-        necessity = Necessity(self.survey, self.solver, case.scope, goal, enough)
+        necessity = Necessity(case, self.solver, enough)
         if necessity.is_easy() or (chosen and not (enough or is_stated) and necessity.seems_easy()):
             return False
         why = None
         if not chosen:
             self.solver.budget += _RESERVE // 10
-        elif not is_stated and (why := necessity.why_not(None)) is None:
+        elif not is_stated and (why := necessity.why_not(None, self._other_limits(case))) is None:
             return False
-        if why and self._is_out_of_reach(case):
+        if (witness := Violation(case).find(self.solver)) is None:
             return False
-        violation = Violation(self.survey, case.scope, goal)
-        witness = violation.find(self.solver)
-        if witness is None:
-            return False
-        unstated = self._unstated(*tied)
-        why = why or (necessity.why_not(witness) if unstated else "")
-        if why is None and unstated == [self.survey.core_count] and not violation.loops:
-            why = self._on_every_count(unstated[0], witness, asked)
+        why = why or (necessity.why_not(witness) if self._unstated(*tied) else "")
         if why is not None:
             evidence = Evidence.SUSPECT if why is ONLY_TINY else Evidence.MANIFEST
-            self._report(case, violation, witness, evidence, why)
+            self._report(case, witness, evidence, why)
         return why is not None
 
-    def _is_out_of_reach(self, case: PlacedGoal) -> bool:
-        """Whether the statement cannot run within its buffers anyway, so that nothing is lost.
-
-        A general helper may have an arm for sizes that its caller's buffer could never hold.
-        """
-        if case.goal.rule == "mem/bounds":
-            return False
-        goals = (x.goal for x in self._by_statement[case.statement] if x.goal.rule == "mem/bounds")
-        fits = [ideal(t.either(t.negate(x.guard), x.condition)) for x in goals if not x.is_warning]
-        return bool(fits) and self.solver.solve([*case.facts, *fits]).possible is False
+    def _other_limits(self, case: PlacedGoal) -> list[Term]:
+        """That the statement stays inside its buffers, unless that is the goal itself."""
+        goals = (x.goal for x in self.cases.values() if x.statement is case.statement)
+        limits = [x for x in goals if x.rule == "mem/bounds" and not x.is_warning]
+        is_other = case.goal.rule != "mem/bounds"
+        return [ideal(t.implies(x.guard, x.condition)) for x in limits if is_other]
 
     def _wraps_on_given_inputs(self, case: PlacedGoal, kept: list[Term], asked: list[Term]) -> bool:
+        """Whether an overflow needs no input that the host chooses, but the number of cores."""
         is_stated = any(map(self.survey.is_stated, variables(*kept)))
         if not is_stated and case.goal.rule == WRAPS:
             return False  # Code may well wrap on purpose.
         unstated = self._unstated(*(kept if is_stated else asked))
         return all(v.kind is Kind.CORE_COUNT for v in unstated)
 
-    def _on_every_count(self, count: Var, found: Model, asked: list[Term]) -> str | None:
-        fixed = [t.eq(v, found(v)) for v in variables(*asked) if self.survey.is_stated(v)]
-        ways = ([*asked, *fixed, t.eq(count, cores)] for cores in range(2, count.hi + 1))
-        is_certain = all(self.solver.solve(way).possible for way in ways)
-        return "no number of cores above one avoids it" if is_certain else None
-
     def _blame_host(self, case: PlacedGoal, asked: list[Term]) -> None:
         if not self._unstated(*with_history(self.survey, case.scope, asked)):
             is_dark = any(v.kind is Kind.UNKNOWN for v in variables(*case.scope.path))
             self._give_up(case, _NOT_UNDERSTOOD if is_dark else _TOO_HARD)
             return
-        is_exact = self.detail is Detail.ALL and case.goal.rule != _UNSET  # As a contract needs it.
-        if is_scalar_check(case.statement) and not is_exact:
-            self._leave_scalar(case)
+        if self._is_summed_up(case):
+            self.scalar.setdefault(case.goal.rule, case.site)
             return
         if case.clauses is None or any(forbids_work(x, case.goal) for x in case.clauses):
             universal = self.restater.universal(case)
@@ -252,20 +242,9 @@ class Judge:
             case.clauses = [universal]
         elif self.detail is Detail.ALL and (universal := self.restater.universal(case)):
             terms = [clause.term for clause in case.clauses]
-            if Necessity(self.survey, self.solver, case.scope, case.goal, terms).is_too_strong():
+            if Necessity(case, self.solver, terms).is_too_strong():
                 case.clauses = [universal]
         self.hosted.append(case)
-
-    def _leave_scalar(self, case: PlacedGoal) -> None:
-        """A variable that only some modes set is a warning: no host is asked to answer for it."""
-        if case.goal.rule != _UNSET:
-            self.scalar.setdefault(case.goal.rule, case.site)
-            return
-        violation = Violation(self.survey, case.scope, case.goal)
-        if witness := violation.find(self.solver):
-            self._report(case, violation, witness, Evidence.SUSPECT, "")
-        else:
-            self._give_up(case, _TOO_HARD)
 
     # All the obligations
 
@@ -293,20 +272,17 @@ class Judge:
             kept.update(dict.fromkeys(case.promises))
 
     def _conflict(self, case: PlacedGoal) -> None:
+        """Report the goal if every input that passes it fails one of the hosted goals."""
         own = set(variables(*case.promises))
-        rivals = [x for x in self.hosted if own.intersection(variables(*x.promises))]
-        needed = Necessity(self.survey, self.solver, case.scope, case.goal).necessary()
-        for rival in rivals[:20] if case.goal.nature is Nature.RANGE else ():
-            theirs = Necessity(self.survey, self.solver, rival.scope, rival.goal).necessary()
-            if self.solver.solve([*needed, *theirs, *self.assumptions]).possible is not False:
-                continue
-            violation = Violation(self.survey, case.scope, case.goal)
-            if rival.goal.nature is Nature.RANGE and (
-                witness := violation.find(self.solver, *theirs)
-            ):
+        rivals = [x for x in self.hosted if own.intersection(variables(*x.promises))][:20]
+        needed = Necessity(case, self.solver).necessary()
+        for rival in (x for x in rivals if x.goal.nature is case.goal.nature is Nature.RANGE):
+            theirs = Necessity(rival, self.solver).necessary()
+            can_pass = self.solver.solve([*needed, *theirs, *self.assumptions]).possible
+            if can_pass is False and (witness := Violation(case).find(self.solver, *theirs)):
                 other = (rival.site, "the inputs that avoid it break a limit here")
                 evidence = Evidence.SUSPECT if rival.goal.is_warning else Evidence.MANIFEST
-                self._report(case, violation, witness, evidence, "", other)
+                self._report(case, witness, evidence, "", other)
                 return
         self._give_up(case, "the condition that ensures it conflicts with other obligations")
 
@@ -315,25 +291,29 @@ class Judge:
         is_wanted = self.detail is not Detail.ALL and self.solver.steps <= 3 * self.solver.budget
         if is_wanted and place not in told and (found := inconsistencies.about(case)):
             told.add(place)
-            violation, witness, why, places = found
-            self._report(case, violation, witness, Evidence.SUSPECT, why, *places)
+            self._report(case, found.witness, Evidence.SUSPECT, found.why, *found.places)
+
+    def _example(self, place: tuple[str, Position], case: PlacedGoal) -> Model | None:
+        """Inputs that break an obligation, for `--strict` to show."""
+        is_wanted = self.detail is Detail.EACH and self.solver.steps < 4 * self.solver.budget
+        if is_wanted and _witnessed().setdefault(place, self.survey) is self.survey:
+            return Violation(case).find(self.solver)
+        return None
 
     # Recording
 
     def _give_up(self, case: PlacedGoal, reason: str) -> None:
-        self.open.append(case)
         self.outcome.give_up(case.goal.rule, case.site.position, reason)
 
     def _report(
         self,
         case: PlacedGoal,
-        violation: Violation,
         witness: Model,
         evidence: Evidence,
         why: str,
         *others: tuple[Site, str],
     ) -> None:
-        goal, site = case.goal, case.site
+        goal, site, violation = case.goal, case.site, Violation(case)
         when, message = violation.when(witness), wording.message_of(goal, witness)
         candidate = Candidate(
             goal.rule,

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from ascendlint.analysis.clauses import Clause
-from ascendlint.analysis.goal import Goal, Nature
+from ascendlint.analysis.goal import Goal, Nature, PlacedGoal
 from ascendlint.analysis.preconditions import lower_bounds
 from ascendlint.analysis.preconditions.counterexamples import opaque
 from ascendlint.analysis.preconditions.elimination import Elimination
 from ascendlint.analysis.preconditions.index_bounds import internal
-from ascendlint.analysis.scopes import Survey
-from ascendlint.checks.constraints.placed_goal import PlacedGoal
+from ascendlint.analysis.scopes import CORE_KINDS, Survey
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
@@ -61,7 +60,7 @@ class Restater:
         key, restated = (case.passes, *facts), _restatements()
         if key not in restated:
             order = [loop.index for loop in case.scope.loops]
-            cores = [v for v in variables(*facts) if v.kind in (Kind.CORE_INDEX, Kind.SUB_CORE)]
+            cores = [v for v in variables(*facts) if v.kind in CORE_KINDS]
             elimination = Elimination([*cores, *order])
             restated[key] = elimination.clauses(case.passes, facts)
             self.solver.steps += _STEPS_PER_CASE * elimination.cases + 20 * len(facts)
@@ -86,13 +85,13 @@ class Restater:
     def _beyond_lower_bounds(self, clause: Clause, case: PlacedGoal) -> list[Clause]:
         """The clause, unless it only rules out senseless inputs. Those become lower bounds."""
         least = lower_bounds.floors(clause.condition)
-        if (own := lower_bounds.floor_of(clause)) and own in lower_bounds.floors(
-            case.passes
-        ).items():
+        own = lower_bounds.floor_of(clause)
+        if own and own in lower_bounds.floors(case.passes).items():
             least = dict([own])
         least = {v: floor for v, floor in least.items() if not self.survey.is_stated(v)}
         floors = [t.ge(input_, floor) for input_, floor in least.items()]
-        if not self._holds(lower_bounds.simplified(clause, least), floors):
+        plain = lower_bounds.floored(clause.condition, *least.items())
+        if not self._holds(clause._replace(condition=plain), floors):
             return [clause]
         for input_, floor in least.items():
             tests = (x for x in clause.guards if x in case.scope.facts) if floor else ()

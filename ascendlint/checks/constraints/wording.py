@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Final
 
@@ -14,6 +15,7 @@ from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import ideal
 from ascendlint.events.spelling import spell
+from ascendlint.positions import Position
 
 _LONGEST: Final = 60  # Nodes of one term.
 _BRIEFEST: Final = 14
@@ -27,6 +29,10 @@ def spelled(term: Term) -> str:
     plain = with_named_rounding(lowest_terms(term))
     texts = (spell(plain, limit=nodes) for nodes in (_LONGEST, _BRIEFEST * 2, _BRIEFEST))
     return next((text for text in texts if len(text) <= _LINE), spell(plain, limit=_BRIEFEST // 2))
+
+
+def file_and_line(position: Position) -> str:
+    return f"{os.path.basename(position.path)}:{position.line}"
 
 
 def brief(term: Term) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascendlint.analysis.clauses import Clause
+from ascendlint.analysis.clauses import Clause, is_on_launch
 from ascendlint.analysis.preconditions import lower_bounds, simplifying
 from ascendlint.analysis.scopes import survey
 from ascendlint.checks import check_kernel
@@ -18,7 +18,7 @@ from ascendlint.events.program import If, Kernel
 from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 from ascendlint.positions import Position
 from ascendlint.settings import Settings
-from ascendlint.solver import Model, Solver, conjuncts, relevant
+from ascendlint.solver import Model, Solver, conjuncts
 from ascendlint.triage.ranking import TOPICS, topic_of
 
 _ALIGNMENTS = ("dropped tails", "alignment", "assumptions")
@@ -69,7 +69,7 @@ def contract_of(kernel: Kernel, settings: Settings | None = None) -> Contract:
 def _listed(kernel: Kernel, outcome: Outcome) -> Iterator[Condition]:
     known = survey(kernel)
     said = [(assume.site.position, ideal(term)) for assume, term in known.assumes]
-    said += [(kernel.position, term) for term in known.given if Clause((), term).is_on_launch]
+    said += [(kernel.position, term) for term in known.given if is_on_launch(term)]
     for position, term in said:
         for part in conjuncts([term]):
             yield Condition(Clause((), part), "assumptions", ASSUMED, position)
@@ -90,8 +90,9 @@ def is_sign(clause: Clause) -> bool:
     return not clause.guards and lower_bounds.floor_of(clause) is not None
 
 
-def _size(clause: Clause) -> int:
-    return sum(1 for _ in walk([clause.term]))
+def _plainest_first(condition: Condition) -> tuple[int, ...]:
+    clause = condition.clause
+    return TOPICS.index(condition.topic), len(clause.guards), sum(1 for _ in walk([clause.term]))
 
 
 class _Shortening:
@@ -116,16 +117,11 @@ class _Shortening:
         for listed in split:
             guards, condition, ranges = listed.clause
             units = simplifying.aligned_inputs(alignments, guards)
-            for clause in self._simplified(
-                Clause(guards, simplifying.unrounded(condition, units, self.plainly), ranges)
-            ):
-                simple.setdefault(
-                    clause, listed._replace(clause=clause, topic=_topic(clause, listed))
-                )
-        ordered = sorted(
-            simple.values(),
-            key=lambda x: (TOPICS.index(x.topic), len(x.clause.guards), _size(x.clause)),
-        )
+            plain = simplifying.unrounded(condition, units, self.plainly)
+            for clause in self._simplified(Clause(guards, plain, ranges)):
+                made = listed._replace(clause=clause, topic=_topic(clause, listed))
+                simple.setdefault(clause, made)
+        ordered = sorted(simple.values(), key=_plainest_first)
         kept = self._irredundant(self._joined(self._irredundant(ordered)))
         return sorted(kept, key=lambda x: (TOPICS.index(x.topic), x.position[:3]))
 
@@ -171,14 +167,13 @@ class _Shortening:
     def _as_bounds(self, term: Term) -> list[Term] | None:
         """The same as a range of its one input: `(n * 4 + 31) / 32 <= 64` is `n <= 512`."""
         inputs = variables(term)
-        if len(inputs) != 1 or inputs[0].is_real or "[]" in inputs[0].name:
+        if len(inputs) != 1 or not lower_bounds.is_whole_number(inputs[0]):
             return None
         only = inputs[0]
         floor = self.least.get(only, only.lo)
-        inside = next(
-            (x for x in (1, 64, 0, 1 << 20) if x >= floor and Model({only: x})(term)), None
-        )
-        if inside is None or inside > only.hi:
+        guesses = (x for x in (1, 64, 0, 1 << 20) if floor <= x <= only.hi)
+        inside = next((x for x in guesses if Model({only: x})(term)), None)
+        if inside is None:
             return None
         low, high = (_edge(term, only, inside, end) for end in (floor, only.hi))
         bounds = conjuncts([t.ge(only, low) if low > floor else 1, t.le(only, high)])
@@ -223,15 +218,14 @@ class _Shortening:
             return False
         own = variable_set(clause.condition)
         others = [x.clause for x in by if x.clause.is_on_launch]
+        if clause.condition == 0:
+            return self._proves(clause.term, [x.term for x in others])
         close = [x for x in others if not own.isdisjoint(variable_set(x.condition))][:_NEIGHBOURS]
         reach = own.union(*(variable_set(x.condition) for x in close))
         further = [x for x in others if x not in close and variable_set(x.condition) <= reach]
         near = [x.term for x in (*close, *further[:_NEIGHBOURS])]
         inside = [t.lt(index, count) for index, count in clause.ranges]
-        given = [*relevant([*clause.guards, *inside], clause.condition), *near]
-        if clause.condition == 0:
-            return self._proves(clause.term, [x.clause.term for x in by if x.clause.is_on_launch])
-        if not self._proves(clause.condition, [*clause.guards, *given]):
+        if not self._proves(clause.condition, [*clause.guards, *inside, *near]):
             return False
         # Conditions that conflict for every size but zero would imply anything.
         sizes = [t.ge(v, 1) for v in variables(*near) if v.kind in n.LAUNCH_KINDS and v.hi > 1]

@@ -2,7 +2,7 @@
 
 `lanes` runs the event program, and each cell of memory holds a node of the provenance graph.
 `properties`, `products` and `contracts` then judge what reached the outputs. A clean run holds
-for all data on that tiling. `lemmas` proves what it can for all shapes.
+for all data on that tiling. `cache_trees` and `clearing` prove lemmas for all shapes.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ascendlint.analysis.scopes import Survey, survey
-from ascendlint.checks.data import progress, triage
+from ascendlint.checks.data import progress, screening
 from ascendlint.checks.data.annotations import contracts_of
-from ascendlint.checks.data.verdict import NO_WORK, Fault, Trial
+from ascendlint.checks.data.faults import NO_WORK, Fault, Trial
 from ascendlint.checks.outcome import Outcome, witness_of
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.program import Kernel
@@ -32,7 +32,7 @@ _DOUBT = "the host may never send this tiling; state its relations with `assume`
 
 def subject(kernel: Kernel) -> str:
     """The family that has most to say about a kernel, or "" if no launch is worth judging."""
-    return triage.subject(survey(kernel)) or ("reduce" if kernel.contracts else "")
+    return screening.subject(survey(kernel)) or ("reduce" if kernel.contracts else "")
 
 
 def judge_launch(
@@ -50,8 +50,7 @@ def judge_launch(
     """
     from ascendlint.checks.data.trial import Setup, attempt
 
-    setup = Setup(kernel, inputs, budget, blocks, extents, contents or {})
-    return attempt(setup, contracts_of(kernel))
+    return attempt(Setup(kernel, inputs, budget, blocks, extents, contents or {}))
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
@@ -61,31 +60,30 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     view = survey(kernel)
     family = subject(kernel)
     free = [v for v in view.variables if _is_free(view, v)]
-    if not (
-        family or settings.deep or (len(free) <= _INDEPENDENT and triage.may_leave_holes(view))
-    ):
+    is_wanted = family or settings.deep
+    if not is_wanted and (len(free) > _INDEPENDENT or not screening.may_leave_holes(view)):
         return
     # With more inputs a guess is hardly ever a tiling that the host sends. `verify` guesses even
     # so, unless it can take launches from a host (`judge_launch`).
-    related = [v for v in free if settings.deep or v.kind is not Kind.CORE_COUNT]
+    related = [v for v in free if v.kind is not Kind.CORE_COUNT]
     if len(related) <= _INDEPENDENT or (settings.deep and not kernel.can_send):
         _try_tilings(kernel, settings, outcome, family)
     elif family:
         outcome.give_up(family, kernel.position, _ONLY_LAUNCHES if kernel.can_send else _UNSTATED)
     if settings.deep:
-        from ascendlint.checks.data import clearing, lemmas
+        from ascendlint.checks.data import cache_trees, clearing
 
         solver = Solver(_DEEP_SOLVER_BUDGET)
-        claims = [*lemmas.prove(view, solver), *clearing.prove(view, solver)]
+        claims = [*cache_trees.prove(view, solver), *clearing.prove(view, solver)]
         outcome.notes += [f"proved for all shapes: {claim}" for claim in claims]
 
 
 def _try_tilings(kernel: Kernel, settings: Settings, outcome: Outcome, family: str) -> None:
-    view, contracts = survey(kernel), contracts_of(kernel)
     from ascendlint.checks.data import tilings
     from ascendlint.checks.data.trial import Setup, attempt
 
-    budget = _DEEP_BUDGET if settings.deep else _BUDGET * (5 if contracts else 1)
+    view = survey(kernel)
+    budget = _DEEP_BUDGET if settings.deep else _BUDGET * (5 if kernel.contracts else 1)
     solver = Solver(_DEEP_SOLVER_BUDGET if settings.deep else _SOLVER_BUDGET)
     promises = [condition for condition, _ in outcome.promises]
     most = _DEEP_TILINGS if settings.deep else _TILINGS
@@ -93,7 +91,7 @@ def _try_tilings(kernel: Kernel, settings: Settings, outcome: Outcome, family: s
     for tiling in tilings.choose(view, promises, most, solver):
         if progress.listener is not None:
             progress.listener(kernel.name, len(trials), most)
-        trials.append(trial := attempt(Setup(kernel, tiling, budget), contracts))
+        trials.append(trial := attempt(Setup(kernel, tiling, budget)))
         outcome.steps += trial.steps
         budget -= 0 if settings.deep else trial.steps
         if budget <= 0 or (trial.fault and not _guessed(view, trial)):
@@ -105,13 +103,32 @@ def _try_tilings(kernel: Kernel, settings: Settings, outcome: Outcome, family: s
         """Whether the fault goes away once the call that shows it has nothing to round up."""
         whole = tilings.without_padding(view, fault.site)
         for tiling in tilings.choose(view, [*promises, *whole], 1, solver) if whole else ():
-            other = attempt(Setup(kernel, tiling, budget), contracts)
+            other = attempt(Setup(kernel, tiling, budget))
             outcome.steps += other.steps
             return other.has_no_garbage
         return False
 
-    _conclude(kernel, settings, outcome, trials, family, is_in_padding)
+    trials = [trial for trial in trials if trial.obstacle != NO_WORK] or trials
+    failed = [(trial, trial.fault) for trial in trials if trial.fault]
+    if not failed:
+        _conclude(kernel, settings, outcome, trials, family)
+    else:
+        trial, fault = min(failed, key=lambda pair: bool(_guessed(view, pair[0])))
+        guessed, witness = _guessed(view, trial), witness_of(trial.inputs)
+        is_always = sum(x[:2] == fault[:2] for _, x in failed) == len(trials) > 1
+        is_always &= len(guessed) <= _INDEPENDENT
+        # To avoid wrong padding, a host would have to make the kernel's own padding pointless.
+        is_sure = not guessed or settings.deep or is_always or fault.rule == "pad/wrong-identity"
+        if is_sure or (fault.rule == "pad/garbage" and fault.is_certain and is_in_padding(fault)):
+            outcome.report(fault.finding(witness, _DOUBT * bool(guessed)))
+        else:
+            reason = f"{fault.message}, if the host can send {_values(trial)}"
+            outcome.give_up(fault.rule, fault.site.position, reason)
     outcome.steps += solver.steps
+
+
+def _values(trial: Trial) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in witness_of(trial.inputs).items())
 
 
 def _is_free(view: Survey, variable: Var) -> bool:
@@ -129,8 +146,7 @@ def _guessed(view: Survey, trial: Trial) -> list[Var]:
 
 def _verified(clean: list[Trial], variant: str) -> str:
     """Names the tilings, and the families of rules that hold on all of them."""
-    values = (witness_of(trial.inputs).items() for trial in clean)
-    named = list(dict.fromkeys(", ".join(f"{x} = {y}" for x, y in each) for each in values))
+    named = list(dict.fromkeys(map(_values, clean)))
     noun = "1 tiling" if len(named) == 1 else f"{len(named)} tilings"
     families = ", ".join(x for x in clean[0].families if all(x in t.families for t in clean))
     shown = "; ".join(named[:_NAMED]) + "; ..." * (len(named) > _NAMED)
@@ -138,36 +154,10 @@ def _verified(clean: list[Trial], variant: str) -> str:
 
 
 def _conclude(
-    kernel: Kernel,
-    settings: Settings,
-    outcome: Outcome,
-    trials: list[Trial],
-    family: str,
-    is_in_padding: Callable[[Fault], bool],
+    kernel: Kernel, settings: Settings, outcome: Outcome, trials: list[Trial], family: str
 ) -> None:
-    view = survey(kernel)
-    trials = [t for t in trials if t.obstacle != NO_WORK] or trials
-    failed = sorted((t for t in trials if t.fault), key=lambda t: bool(_guessed(view, t)))
-    clean = [t for t in trials if not (t.fault or t.obstacle)]
-    if failed:
-        trial = failed[0]
-        assert trial.fault is not None
-        guessed = _guessed(view, trial)
-        alike = [t for t in failed if t.fault and t.fault[:2] == trial.fault[:2]]
-        is_inherent = len(guessed) <= _INDEPENDENT and len(alike) == len(trials) > 1
-        # To avoid wrong padding, a host would have to make the kernel's own padding pointless.
-        fields = [v for v in guessed if v.kind is not Kind.CORE_COUNT]
-        is_few = len(fields) <= _INDEPENDENT
-        is_own = is_few and trial.fault.rule == "pad/wrong-identity"
-        is_mixed = is_few and trial.fault.rule == "pad/garbage" and trial.fault.is_certain
-        is_sure = not guessed or settings.deep or is_inherent or is_own
-        if is_sure or (is_mixed and is_in_padding(trial.fault)):
-            outcome.report(trial.fault.finding(witness_of(trial.inputs), _DOUBT * bool(guessed)))
-        else:
-            values = ", ".join(f"{name} = {x}" for name, x in witness_of(trial.inputs).items())
-            reason = f"{trial.fault.message}, if the host can send {values}"
-            outcome.give_up(trial.fault.rule, trial.fault.site.position, reason)
-        return
+    """Say what is proved, verified or still open, when no trial showed a fault."""
+    clean = [t for t in trials if not t.obstacle]
     stopped = next((t for t in trials if t.obstacle), None)
     variant = f" ({kernel.variant})" if kernel.variant else ""
     if clean:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import operator
-import os
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ascendlint.analysis.scopes import survey
+from ascendlint.checks.constraints.wording import file_and_line
 from ascendlint.errors import InputError
 from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, Term
@@ -55,7 +55,7 @@ def contracts_of(kernel: Kernel) -> list[Contract]:
         try:
             found.append(_parse(kernel, text.strip(), position))
         except ValueError as error:
-            where = f"{os.path.basename(position.path)}:{position.line}"
+            where = file_and_line(position)
             raise InputError(f"{where}: in `ascendlint: {text}`: {error}") from None
     return found
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascendlint.analysis.scopes import Survey
-from ascendlint.checks.data.lemmas import assumed, place_of, rounds_down
+from ascendlint.checks.constraints.wording import file_and_line
+from ascendlint.checks.data.cache_trees import assumed, rounds_down
+from ascendlint.checks.vf.function import instructions_in, is_among, reads_and_writes
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import FUNC, MUL, SHL, Kind, Term, Var, variable
-from ascendlint.events.program import Loop, Operation, Statement
-from ascendlint.events.regions import Region
-from ascendlint.events.registers import FAMILY, VECTOR_BYTES, Register, RegisterOp
-from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, walk
+from ascendlint.events.program import Loop, Operation
+from ascendlint.events.registers import FAMILY, VECTOR_BYTES
+from ascendlint.events.rewrite import Substitution, ideal, stride, substitute, variable_set, walk
 from ascendlint.solver import Solver
 
 _LIMIT = 2_000_000
@@ -32,43 +32,22 @@ def prove(view: Survey, solver: Solver) -> list[str]:
     order = list(view.scopes)
     for place, reduction in enumerate(order):
         if isinstance(reduction, Operation) and reduction.params.get("scope") == "pattern":
-            tile = reduction.reads[0]
-            writers = list(_writers(order[:place], tile))
-            copies = [s for s in writers if s.params.get("route") == "GM>UB"]
-            if copies and _is_exact(
-                view, solver, copies[-1], writers[writers.index(copies[-1]) + 1 :], reduction
-            ):
-                where = place_of(copies[-1])
-                claims[f"what is cleared after the copy at {where} is exactly the pad"] = None
+            buffer = reduction.reads[0].place.buffer
+            calls = (s for s in order[:place] if isinstance(s, Operation))
+            writers = [s for s in calls if any(r.place.buffer == buffer for r in s.writes)]
+            for copy in [s for s in writers if s.params.get("route") == "GM>UB"][-1:]:
+                if _is_exact(view, solver, copy, writers[writers.index(copy) + 1 :], reduction):
+                    where = file_and_line(copy.site.position)
+                    claims[f"what is cleared after the copy at {where} is exactly the pad"] = None
     return list(claims)
 
 
-def _writers(before: list[Statement], tile: Region) -> Iterator[Operation]:
-    for s in before:
-        if isinstance(s, Operation) and any(r.place.buffer == tile.place.buffer for r in s.writes):
-            yield s
-
-
-def _stores_constant(view: Survey, s: Operation) -> bool:
-    if s.family != FAMILY:
-        return s.name == "Duplicate" and not s.reads
-    stored = s.params["registers"][0]
-    makers = [
-        x
-        for x in view.scopes
-        if (
-            isinstance(x, RegisterOp)
-            and any(isinstance(r, Register) and r.id == stored.id for r in x.outputs)
-        )
-        or (isinstance(x, Operation) and x.reads and stored in x.params.get("registers", ()))
-    ]
-    return all(
-        isinstance(x, RegisterOp)
-        and x.name == "Duplicate"
-        and x.mask is None
-        and not isinstance(x.inputs[0], Register)
-        for x in makers
-    )
+def _stores_constant(view: Survey, store: Operation) -> bool:
+    if store.family != FAMILY:
+        return store.name == "Duplicate" and not store.reads
+    stored = store.params["registers"][0]
+    makers = (s for s in instructions_in(view.scopes) if is_among(stored, reads_and_writes(s)[1]))
+    return all(s.name == "Duplicate" and not reads_and_writes(s)[0] for s in makers)
 
 
 def _is_exact(
@@ -111,13 +90,8 @@ def _proves(solver: Solver, goal: Term, given: list[Term]) -> bool:
     hard = [x for x in walk([goal, *given]) if x.op in (MUL, FUNC, SHL)]
     given = [*given, *(fact for x in hard if x.op is SHL for fact in rounds_down(x))]
     plain = Substitution({x: variable("part", Kind.LOOP, x.lo, x.hi, serial=x.uid) for x in hard})
-    return solver.proves(plain(goal), map(plain, given), _LIMIT) or solver.proves(
-        goal, given, _LIMIT
-    )
-
-
-def _stride(clear: _Clear, index: Var) -> Term:
-    return t.sub(substitute(clear.offset, {index: 1}), substitute(clear.offset, {index: 0}))
+    is_proved = solver.proves(plain(goal), map(plain, given), _LIMIT)
+    return is_proved or solver.proves(goal, given, _LIMIT)
 
 
 def _covers(clear: _Clear, row: Var, column: Var, pitch: Term) -> Term:
@@ -127,7 +101,9 @@ def _covers(clear: _Clear, row: Var, column: Var, pitch: Term) -> Term:
     for loop in clear.loops:
         if loop.trips is None or loop.carried:
             return 0
-        if _stride(clear, loop.index) == pitch and loop.index not in variable_set(clear.width):
+        if stride(clear.offset, loop.index) == pitch and loop.index not in variable_set(
+            clear.width
+        ):
             chosen[loop.index] = row
         else:
             start = substitute(clear.offset, {x.index: 0 for x in clear.loops} | chosen)
@@ -139,7 +115,7 @@ def _covers(clear: _Clear, row: Var, column: Var, pitch: Term) -> Term:
 
 def _spares(clear: _Clear, rows: Term, length: Term, pitch: Term) -> Term:
     """That it writes only behind the data of a row, or behind the last row."""
-    across = {x.index: 0 for x in clear.loops if _stride(clear, x.index) == pitch}
+    across = {x.index: 0 for x in clear.loops if stride(clear.offset, x.index) == pitch}
     within = substitute(clear.offset, across)
     beside = t.both(t.ge(within, length), t.le(t.add(within, clear.width), pitch))
     below = t.ge(clear.offset, t.add(t.mul(t.sub(rows, 1), pitch), length))

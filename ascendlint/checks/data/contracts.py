@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from ascendlint.checks.data.annotations import Contract, Matmul, Reduction
+from ascendlint.checks.data.faults import Fault
 from ascendlint.checks.data.folds import Edges, Links, joined
 from ascendlint.checks.data.products import chain
-from ascendlint.checks.data.results import Results, elements
-from ascendlint.checks.data.verdict import Fault
+from ascendlint.checks.data.results import FOLD_NOUNS, Results, elements, store_at
 from ascendlint.lanes.errors import Stop
 from ascendlint.lanes.graph import ABSENT, DATA, OPAQUE, Graph, nodes_of
 from ascendlint.lanes.memory import Tensor
@@ -22,13 +23,10 @@ from ascendlint.lanes.reductions import OPERATORS
 from ascendlint.positions import Site
 
 _NONE, _MANY = -1, -2
-_NOUNS = {"add": "a sum", "mul": "a product", "max": "a maximum", "min": "a minimum"}
 
 
 class _Broken(Exception):
-    def __init__(self, site: Site | None, message: str) -> None:
-        self.site = site
-        self.message = message
+    """Its arguments are the call that breaks the contract, or None, and the message."""
 
 
 def check(results: Results, contract: Contract, value: Callable[[Any], int]) -> Fault | None:
@@ -45,16 +43,17 @@ def check(results: Results, contract: Contract, value: Callable[[Any], int]) -> 
             _matmul(results, contract, value)
     except _Broken as broken:
         rule = "reduce/contract" if isinstance(contract, Reduction) else "mx/contract"
-        others = ((here, "the contract is stated here"),) if broken.site else ()
-        return Fault(rule, broken.site or here, broken.message, others=others, is_certain=True)
+        site, message = broken.args
+        others = ((here, "the contract is stated here"),) if site else ()
+        return Fault(rule, site or here, message, others=others, is_certain=True)
     return None
 
 
 def _tensor(results: Results, name: str) -> Tensor:
-    found = next((t for t in results.run.tensors.values() if t.name == name), None)
-    if found is None:
-        raise _Broken(None, f"the kernel does not touch `{name}`")
-    return found
+    for tensor in results.run.tensors.values():
+        if tensor.name == name:
+            return tensor
+    raise _Broken(None, f"the kernel does not touch `{name}`")
 
 
 def _outputs(results: Results, name: str, count: int) -> tuple[Tensor, Lanes]:
@@ -69,11 +68,6 @@ def _outputs(results: Results, name: str, count: int) -> tuple[Tensor, Lanes]:
     if (results.graph.flags(nodes) & OPAQUE).any():
         raise Stop("the contract depends on a call that is not executed")
     return tensor, nodes
-
-
-def _store(tensor: Tensor, index: int) -> Site | None:
-    found: Site | None = tensor.stores[tensor.writer[index * tensor.element_size]]
-    return found
 
 
 def _origins(graph: Graph, tensor: Tensor) -> Lanes:
@@ -92,9 +86,7 @@ def _origins(graph: Graph, tensor: Tensor) -> Lanes:
 
 def _reduction(results: Results, contract: Reduction, value: Callable[[Any], int]) -> None:
     shape = [value(size) for _, size in contract.axes]
-    kept = [
-        size if kind == "A" else 1 for (kind, _), size in zip(contract.axes, shape, strict=True)
-    ]
+    kept = [value(size) if kind == "A" else 1 for kind, size in contract.axes]
     if min(shape) <= 0:
         raise Stop("the contract's shape is empty")
     results.run.spend(prod(shape) // 10)
@@ -109,10 +101,8 @@ def _reduction(results: Results, contract: Reduction, value: Callable[[Any], int
     counts = np.bincount(found[~stray], minlength=len(owner))
     if stray.any():
         index = int(atoms.root[stray].min())
-        wrong, what = (
-            found[stray & (atoms.root == index)],
-            "`{0}` includes {1}, which the contract gives it no part of",
-        )
+        wrong = found[stray & (atoms.root == index)]
+        what = "`{0}` includes {1}, which the contract gives it no part of"
     else:
         is_missing = not counts.all()
         bad = counts == 0 if is_missing else (counts > 1) & (op in ("add", "mul"))
@@ -122,7 +112,8 @@ def _reduction(results: Results, contract: Reduction, value: Callable[[Any], int
         wrong = np.flatnonzero(bad & (owner == index))
         what = "`{0}` leaves out {1}" if is_missing else "`{0}` counts {1} more than once"
     named = elements(source, wrong * source.element_size)
-    raise _Broken(_store(output, index), what.format(f"{output.name}[{index}]", named))
+    message = what.format(f"{output.name}[{index}]", named)
+    raise _Broken(store_at(output, index * output.element_size), message)
 
 
 def _atoms(
@@ -151,10 +142,8 @@ def _atoms(
                 if batch.op not in FOLDS or (batch.op == "mul" and not batch.is_horizontal):
                     raise Stop("the output is not a plain reduction of the input")
                 name = f"{output.name}[{edges.root[place]}]"
-                message = (
-                    f"`{name}` is made with {_NOUNS[batch.op]}, but the contract says {contract.op}"
-                )
-                raise _Broken(batch.site, message)
+                made = f"`{name}` is made with a {FOLD_NOUNS[batch.op]}"
+                raise _Broken(batch.site, f"{made}, but the contract says {contract.op}")
             if parent != node and is_own[parent]:
                 raise Stop("a partial result is rescaled inside the reduction")
             edges.child[place] = row[origins[row] != _NONE][0]
@@ -175,12 +164,10 @@ def _matmul(results: Results, contract: Matmul, value: Callable[[Any], int]) -> 
     output, nodes = _outputs(results, contract.output, m * n)
     results.run.spend(m * n * 10)
     per_byte = 2 if results.products[0].has_pairs else 1
-    known: dict[int, tuple[set[int], tuple[int, ...]]] = {}
 
+    @cache
     def line(node: int, side: int) -> tuple[set[int], tuple[int, ...]]:
-        if node not in known:
-            known[node] = _line(results, contract, node, side, (m, n)[side], k, per_byte)
-        return known[node]
+        return _line(results, contract, node, side, (m, n)[side], k, per_byte)
 
     covered: set[tuple[tuple[int, ...], ...]] = set()
     for index, node in enumerate(nodes.tolist()):
@@ -188,7 +175,7 @@ def _matmul(results: Results, contract: Matmul, value: Callable[[Any], int]) -> 
         if graph.batch_of(node).op != "product":
             node = next(path, -1)
         steps = [(line(row, 0), line(column, 1)) for row, column in chain(graph, node)]
-        name, site = f"{output.name}[{index}]", _store(output, index)
+        name, site = f"{output.name}[{index}]", store_at(output, index * output.element_size)
         for (rows, a_ks), (columns, b_ks) in steps:
             if rows - {index // n} or columns - {index % n}:
                 a, b = contract.sources

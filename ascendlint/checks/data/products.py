@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ascendlint.checks.data.faults import Fault
 from ascendlint.checks.data.picture import draw
 from ascendlint.checks.data.results import Results
-from ascendlint.checks.data.verdict import Fault
 from ascendlint.lanes.graph import DATA, DIRTY, OPAQUE, Graph
 from ascendlint.lanes.numbers import ZERO, Flags, Lanes
 from ascendlint.lanes.provenance import Product

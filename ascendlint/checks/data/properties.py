@@ -7,17 +7,18 @@ from collections.abc import Callable
 import numpy as np
 
 from ascendlint.checks.data.blocks import used_alike
+from ascendlint.checks.data.faults import Fault
 from ascendlint.checks.data.folds import Edges
 from ascendlint.checks.data.picture import draw, tile_of
 from ascendlint.checks.data.results import (
+    FOLD_NOUNS,
     Results,
     Stored,
-    declared,
     element,
     elements,
-    merged,
+    extents_of,
+    store_at,
 )
-from ascendlint.checks.data.verdict import Fault
 from ascendlint.events.registers import BLOCK_BYTES
 from ascendlint.lanes import formats, numbers
 from ascendlint.lanes.graph import ABSENT, DATA, DIRTY, SIGNED, Batch, Leaf, nodes_of
@@ -26,7 +27,6 @@ from ascendlint.lanes.numbers import Flags, Lanes
 from ascendlint.lanes.provenance import FOLDS
 from ascendlint.positions import Site
 
-_NOUNS = {"add": "sum", "mul": "product", "max": "maximum", "min": "minimum"}
 _IDENTITIES = {"add": "0", "mul": "1", "max": "-inf", "min": "+inf"}
 _FEW = 8
 Replay = Callable[[Watcher], None]
@@ -38,18 +38,14 @@ def defined(results: Results) -> Fault | None:
     for stored in results.outputs:
         flags = results.graph.flags(stored.nodes)
         dirty = flags & DIRTY != 0
-        if merged(stored.tensor):
-            dirty &= declared(stored.tensor, stored.addresses)
+        if bounds := [end for extent in extents_of(stored.tensor) for end in extent]:
+            dirty &= np.searchsorted(bounds, stored.addresses, "right") % 2 == 1  # Inside one.
         if (mixed := dirty & (flags & DATA != 0)).any():
             return _garbage(results, stored, int(mixed.argmax()), int(mixed.sum()))
-        if dirty.any() and not _only_rounds_up(stored, dirty):
+        # A result of a few elements may be stored as one whole block.
+        if dirty.any() and (dirty[0] or stored.tensor.high - stored.tensor.low > BLOCK_BYTES):
             faults.append(_garbage(results, stored, int(dirty.argmax()), int(dirty.sum())))
     return faults[0] if faults else None
-
-
-def _only_rounds_up(stored: Stored, dirty: Flags) -> bool:
-    """Whether it is a result of a few elements, stored as one whole block."""
-    return stored.tensor.high - stored.tensor.low <= BLOCK_BYTES and not dirty[0]
 
 
 def _garbage(results: Results, stored: Stored, place: int, count: int) -> Fault:
@@ -58,7 +54,7 @@ def _garbage(results: Results, stored: Stored, place: int, count: int) -> Fault:
     origin = graph.batch_of(path[-1])
     leaf: Leaf = origin.detail
     output = element(stored.tensor, stored.addresses[place])
-    store = stored.store_of(place)
+    store = store_at(stored.tensor, stored.addresses[place])
     others = [(origin.site, "the garbage is left here")] if origin.site.position.path else []
     mixing = [n for n, node in enumerate(path) if graph.flags(np.array(node)) & DATA]
     if mixing:
@@ -114,7 +110,7 @@ def neutral(results: Results) -> Fault | None:
 
 def _wrong_identity(results: Results, batch: Batch, node: int, lane: int, value: float) -> Fault:
     tile = tile_of(results.graph, node, lane)
-    noun, output = _NOUNS[batch.op], results.output_of(node)
+    noun, output = FOLD_NOUNS[batch.op], results.output_of(node)
     return Fault(
         "pad/wrong-identity",
         batch.site,
@@ -163,7 +159,7 @@ def once(results: Results) -> Fault | None:
         return Fault(
             "reduce/counted-twice",
             second.site,
-            f"the {_NOUNS[second.op]} for `{output}` counts {named} more than once",
+            f"the {FOLD_NOUNS[second.op]} for `{output}` counts {named} more than once",
             "it is counted again here",
             tuple(others),
             "a reused buffer still holds the previous chunk unless it is cleared; "
@@ -258,7 +254,7 @@ def _left_out(
 ) -> Fault | None:
     graph, size = results.graph, tensor.element_size
     kept = addresses[used[nodes]]
-    extents = merged(tensor) or [(int(kept.min()), int(kept.max()) + size)]
+    extents = extents_of(tensor) or [(int(kept.min()), int(kept.max()) + size)]
     low, high = extents[0][0], min(extents[-1][1], tensor.high + (1 << 20))
     missing = np.zeros(-(-(high - low) // size), np.bool_)
     for start, end in extents:
@@ -276,13 +272,8 @@ def _left_out(
         before = np.where(addresses < absent[0], addresses, -1).argmax()
         site = graph.batch_of(int(nodes[before])).site
         help = "check the number of chunks and the length of the last one"
-        return Fault(
-            "reduce/left-out",
-            site,
-            message,
-            "no copy loads it; this loads its neighbours",
-            help=help,
-        )
+        label = "no copy loads it; this loads its neighbours"
+        return Fault("reduce/left-out", site, message, label, help=help)
     node = int(nodes[lost.argmax()])
     batch = graph.batch_of(node)
     gaps = np.flatnonzero(np.diff(batch.detail[1]) != size)
@@ -324,7 +315,7 @@ def written(results: Results) -> Fault | None:
         return None
     for stored in results.outputs:
         tensor = stored.tensor
-        for low, high in merged(tensor):
+        for low, high in extents_of(tensor):
             marks = np.zeros(min(high, tensor.high + (1 << 20)) - low, np.bool_)
             writers = tensor.writer[low : low + len(marks)]
             marks[: len(writers)] = writers != 0

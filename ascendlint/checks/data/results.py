@@ -17,6 +17,8 @@ from ascendlint.lanes.provenance import FOLDS, Provenance
 from ascendlint.lanes.state import Run
 from ascendlint.positions import Site
 
+FOLD_NOUNS = {"add": "sum", "mul": "product", "max": "maximum", "min": "minimum"}
+
 
 class Stored(NamedTuple):
     """The nodes that a tensor holds at the end, with the address of each."""
@@ -25,10 +27,12 @@ class Stored(NamedTuple):
     addresses: Lanes
     nodes: Lanes
 
-    def store_of(self, place: int) -> Site:
-        site: Site | None = self.tensor.stores[self.tensor.writer[self.addresses[place]]]
-        assert site is not None
-        return site
+
+def store_at(tensor: Tensor, address: int) -> Site:
+    """The call that last wrote this byte."""
+    site: Site | None = tensor.stores[tensor.writer[address]]
+    assert site is not None
+    return site
 
 
 def element(tensor: Tensor, address: int) -> str:
@@ -44,15 +48,7 @@ def elements(tensor: Tensor, addresses: Lanes, most: int = 3) -> str:
     return f"{text} and {len(runs[most])} more" if len(runs) > most else text
 
 
-def declared(tensor: Tensor, addresses: Lanes) -> Flags:
-    """Which addresses lie in one of its extents."""
-    inside = np.zeros(len(addresses), np.bool_)
-    for low, high in merged(tensor):
-        inside |= (low <= addresses) & (addresses < high)
-    return inside
-
-
-def merged(tensor: Tensor) -> list[tuple[int, int]]:
+def extents_of(tensor: Tensor) -> list[tuple[int, int]]:
     """The tensor's real extent, or else those that `SetGlobalBuffer` gave."""
     if tensor.extent is not None:
         return [(0, tensor.extent)]

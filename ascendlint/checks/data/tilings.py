@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.preconditions.simplifying import rounded_up
 from ascendlint.analysis.scopes import Scope, Survey
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import DIV, LAUNCH_KINDS, SUM, Kind, Node, Term
+from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Node, Term
 from ascendlint.events.program import If, Loop, Operation
 from ascendlint.events.registers import BLOCK_BYTES, VECTOR_BYTES
-from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
+from ascendlint.events.rewrite import ideal, substitute, walk
 from ascendlint.positions import Site
 from ascendlint.solver import Solver, conjuncts
 from ascendlint.solver.models import Model
 
 _MOST_CLASSES = 48
 _MOST_CORES = 4
-
-
-def _is_about_launch(term: Term) -> bool:
-    return all(v.kind in LAUNCH_KINDS for v in variable_set(term))
 
 
 def _at_ends(view: Survey, term: Term, scope: Scope) -> list[Term]:
@@ -30,7 +28,7 @@ def _at_ends(view: Survey, term: Term, scope: Scope) -> list[Term]:
         if loop.trips is not None:
             last = substitute(last, {loop.index: t.sub(loop.trips, 1)})
     ends = dict.fromkeys(ideal(view.at_start(x, scope)) for x in (last, term))
-    return [end for end in ends if isinstance(end, Node) and _is_about_launch(end)]
+    return [end for end in ends if isinstance(end, Node) and is_on_launch(end)]
 
 
 def _classes(view: Survey) -> Iterator[Term]:
@@ -45,7 +43,7 @@ def _classes(view: Survey) -> Iterator[Term]:
             trips.update(dict.fromkeys(_at_ends(view, statement.trips, scope)))
         elif isinstance(statement, Operation) and statement.family == "copy" and len(lengths) < 4:
             for region in (r for r in statement.reads if r.place.memory == "GM"):
-                for size in (region.width, *(t.mul(d.times, 1) for d in region.dims[:1])):
+                for size in (region.width, *(d.times for d in region.dims[:1])):
                     lengths.update(dict.fromkeys(_at_ends(view, size, scope)))
     yield from (t.both(t.ne(t.mod(x, BLOCK_BYTES), 0), t.gt(x, 4)) for x in lengths)
     yield from (t.ge(count, 3) for count in trips)
@@ -61,9 +59,10 @@ def _classes(view: Survey) -> Iterator[Term]:
 
 def choose(view: Survey, promises: Sequence[Term], most: int, solver: Solver) -> Iterator[Model]:
     """Each class is met by some tiling if it can be; then, as far as `most` allows, each pair."""
-    given = [c for c in conjuncts([*view.assumptions, *promises]) if _is_about_launch(c)]
+    given = [c for c in conjuncts([*view.assumptions, *promises]) if is_on_launch(c)]
     inputs = [v for v in view.variables if v.kind in LAUNCH_KINDS and not v.is_real]
-    for wish in _wishes(view, inputs):
+    for v in (v for v in inputs if "[]" not in v.name):  # Keep runs short, and sizes sensible.
+        wish = t.le(v, _MOST_CORES) if v.kind is Kind.CORE_COUNT else t.ge(v, 0)
         if solver.solve([*given, wish], 0).possible:
             given.append(wish)
     first = solver.small_model(given)
@@ -97,19 +96,7 @@ def without_padding(view: Survey, site: Site) -> list[Term]:
     calls = (s for s in view.scopes if isinstance(s, Operation) and s.site == site)
     widths = [ideal(r.width) for s in calls for r in s.writes if r.place.memory == "GM"]
     found: list[Term] = []
-    for node in walk(widths):
-        if node.op is DIV and isinstance(unit := node.args[1], int) and _is_about_launch(node):
-            padded = node.args[0]
-            if isinstance(padded, Node) and padded.op is SUM and padded.data[0] == unit - 1:
-                length = t.sub(padded, unit - 1)
-                found += [t.gt(length, 0), t.eq(t.mod(length, unit), 0)]
+    for node in (x for x in walk(widths) if is_on_launch(x)):
+        if (length := rounded_up(node)) is not None and isinstance(node.args[1], int):
+            found += [t.gt(length, 0), t.eq(t.mod(length, node.args[1]), 0)]
     return found
-
-
-def _wishes(view: Survey, inputs: Sequence[Node]) -> Iterator[Term]:
-    """What keeps a run short, and keeps it from doing nothing."""
-    for variable in view.variables:
-        if variable.kind is Kind.CORE_COUNT:
-            yield t.le(variable, _MOST_CORES)
-        elif variable in inputs and "[]" not in variable.name:
-            yield t.ge(variable, 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +10,9 @@ import numpy as np
 
 from ascendlint.analysis.scopes import survey
 from ascendlint.checks.data import contracts, products, properties
-from ascendlint.checks.data.annotations import Contract
+from ascendlint.checks.data.annotations import contracts_of
+from ascendlint.checks.data.faults import NO_WORK, Fault, Trial
 from ascendlint.checks.data.results import Results
-from ascendlint.checks.data.verdict import NO_WORK, Fault, Trial
 from ascendlint.events.nodes import Var
 from ascendlint.events.program import Kernel
 from ascendlint.lanes.errors import BadOffset, DependsOnData, Stop
@@ -58,18 +58,19 @@ class Setup:
         return run
 
 
-def attempt(setup: Setup, stated: Sequence[Contract]) -> Trial:
+def attempt(setup: Setup) -> Trial:
     """If data turns out to steer the kernel, give that tensor sample values and start again."""
     trial = Trial()
     while True:
         run = setup.start(setup.budget - trial.steps)
         trial.inputs = run.used
         try:
-            _execute_and_judge(setup, run, trial, stated)
+            _execute_and_judge(setup, run, trial)
         except DependsOnData as stop:
             if _sample(setup, run, stop):
                 continue
-            trial.obstacle, trial.site = _steered_by(run, stop.node), stop.site
+            trial.obstacle = f"a branch, count or address depends on {run.graph.cause(stop.node)}"
+            trial.site = stop.site
         except BadOffset as stop:
             assert stop.site is not None
             trial.fault = Fault(stop.rule, stop.site, str(stop), help=stop.help, is_certain=True)
@@ -96,7 +97,7 @@ def _garbage_for_all_data(setup: Setup, trial: Trial) -> Fault | None:
     run = setup.start(setup.budget - trial.steps)
     run.sampled, run.tries_all_addresses = (), True
     try:
-        execute(run, range(setup.blocks) if setup.blocks else _working_blocks(setup, run), True)
+        execute(run, _working_blocks(setup, run), True)
     except Stop:
         return None
     finally:
@@ -115,12 +116,8 @@ def _sample(setup: Setup, run: Run, stop: DependsOnData) -> bool:
     return is_new
 
 
-def _steered_by(run: Run, node: int) -> str:
-    return f"a branch, count or address depends on {run.graph.cause(node)}"
-
-
-def _execute_and_judge(setup: Setup, run: Run, trial: Trial, stated: Sequence[Contract]) -> None:
-    blocks = range(setup.blocks) if setup.blocks else _working_blocks(setup, run)
+def _execute_and_judge(setup: Setup, run: Run, trial: Trial) -> None:
+    blocks = _working_blocks(setup, run)
     execute(run, blocks, True, lambda done: done > 1 or run.steps * len(blocks) <= run.budget)
 
     def replay(watcher: Watcher) -> None:
@@ -135,7 +132,7 @@ def _execute_and_judge(setup: Setup, run: Run, trial: Trial, stated: Sequence[Co
         trial.fault = products.k_tail(results) or properties.defined(results)
         trial.has_no_garbage = not trial.fault
         if not (trial.fault or setup.sampled):
-            _judge(trial, results, stated, replay, setup)
+            _judge(setup, results, trial, replay)
 
 
 def _sizes(setup: Setup) -> Callable[[Any], int]:
@@ -148,10 +145,10 @@ def _sizes(setup: Setup) -> Callable[[Any], int]:
 
 
 def _working_blocks(setup: Setup, run: Run) -> range:
-    """If the launch alone decides which blocks work, only the first is run."""
+    """The blocks to execute. If their number is unknown and all would work, only the first."""
     kernel, view = setup.kernel, survey(setup.kernel)
-    if view.core_index is None:
-        return range(1)
+    if setup.blocks or view.core_index is None:
+        return range(setup.blocks or 1)
     assert view.core_count is not None
     if kernel.cores is not None or view.core_count in view.variables:
         run.used[view.core_count] = setup.inputs(view.core_count)
@@ -173,15 +170,9 @@ def _working_blocks(setup: Setup, run: Run) -> range:
     return range(1)
 
 
-def _judge(
-    trial: Trial,
-    results: Results,
-    stated: Sequence[Contract],
-    replay: properties.Replay,
-    setup: Setup,
-) -> None:
+def _judge(setup: Setup, results: Results, trial: Trial, replay: properties.Replay) -> None:
     """Later faults mostly follow from an earlier one, so only the first is kept."""
-    run = results.run
+    run, stated = results.run, contracts_of(setup.kernel)
     if not results.did_work:
         raise Stop(NO_WORK)
     for contract in stated:

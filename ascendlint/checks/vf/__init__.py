@@ -11,8 +11,9 @@ from collections import Counter
 from ascendlint.analysis.scopes import survey
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.vf import barriers, counters, lanes, streams
-from ascendlint.checks.vf.function import Function
+from ascendlint.checks.vf.function import Function, instructions_in
 from ascendlint.events.program import Kernel, VectorFunction
+from ascendlint.events.traverse import statements
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
@@ -29,8 +30,9 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
             key = (statement.site.position, statement.body[0].site.position)
             seen[key] += 1
             if seen[key] <= _CALLS:
-                function = Function(statement, view, solver, outcome)
+                instructions = instructions_in(statements(statement.body))
+                function = Function(statement, view, solver, outcome, instructions)
                 for rules in (barriers, counters, lanes, streams):
                     rules.check(function)
-                outcome.steps += 15 * len(function.instructions)
+                outcome.steps += 15 * len(instructions)
     outcome.steps += solver.steps

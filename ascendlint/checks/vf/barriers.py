@@ -9,13 +9,21 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, NamedTuple
 
-from ascendlint.checks.vf.function import Function, Instruction, reads_and_writes
+from ascendlint.analysis.scopes import loop_variables
+from ascendlint.checks.vf.function import (
+    Function,
+    Instruction,
+    instructions_in,
+    is_among,
+    reads_and_writes,
+)
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term, bounds
 from ascendlint.events.program import Block, Body, If, Loop, Operation
 from ascendlint.events.regions import Region
 from ascendlint.events.registers import FAMILY, UNTRACKED, Mask, Register, RegisterOp
 from ascendlint.events.rewrite import Substitution, ideal, variable_set
+from ascendlint.events.traverse import statements
 
 _RULE = "vf/missing-barrier"
 _MOST_ACCESSES = 300
@@ -160,16 +168,10 @@ class _Order:
         if function.instructions.index(store) < function.instructions.index(gather):
             return False
         moved_by = variable_set(_region(store).place.address)
-        return any(
-            loop in function.loops(gather)
-            and not moved_by.isdisjoint((loop.index, *(c.variable for c in loop.carried)))
-            and any(
-                _key(index) in map(_key, reads_and_writes(s)[1])
-                for s in function.instructions
-                if loop in function.loops(s)
-            )
-            for loop in function.loops(store)
-        )
+        shared = (loop for loop in function.loops(store) if loop in function.loops(gather))
+        moving = (loop for loop in shared if moved_by & loop_variables(loop))
+        inside = (s for loop in moving for s in instructions_in(statements(loop.body)))
+        return any(is_among(index, reads_and_writes(s)[1]) for s in inside)
 
     def _report(self, earlier: _Access, later: _Access, overlap: Term) -> bool:
         name = _region(later.operation).name or _region(earlier.operation).name

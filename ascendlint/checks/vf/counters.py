@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from ascendlint.checks.vf.function import Function, reads_and_writes
+from ascendlint.analysis.scopes import loop_variables
+from ascendlint.checks.vf.function import Function, instructions_in, is_among, reads_and_writes
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.program import Loop, Operation
-from ascendlint.events.registers import Mask, Register, RegisterOp
+from ascendlint.events.registers import RegisterOp
 from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
+from ascendlint.events.traverse import statements
 
 _CONSUMES = "UpdateMask takes the lanes that it enables off its argument"
 _ACCUMULATING = ("Add", "Max", "Min", "Mul", "MulAddDst", "Axpy")
 
 
 def check(function: Function) -> None:
-    updates = [
-        s for s in function.instructions if isinstance(s, RegisterOp) and s.name == "UpdateMask"
-    ]
+    computing = (s for s in function.instructions if isinstance(s, RegisterOp))
+    updates = [s for s in computing if s.name == "UpdateMask"]
     for place, update in enumerate(updates):
         if loops := function.loops(update):
             _spent(function, update, updates[:place])
@@ -29,7 +30,7 @@ def check(function: Function) -> None:
 
 
 def _varies(term: Term, loop: Loop) -> bool:
-    return not variable_set(term).isdisjoint((loop.index, *(c.variable for c in loop.carried)))
+    return not variable_set(term).isdisjoint(loop_variables(loop))
 
 
 def _in_iteration(
@@ -102,7 +103,7 @@ def _stuck(function: Function, update: RegisterOp, loop: Loop) -> None:
 
 def _tail(function: Function, update: RegisterOp, loop: Loop, is_only: bool) -> None:
     """A register that gathers whole vectors must not be cut to the last, partial one."""
-    inside = [s for s in function.instructions if loop in function.loops(s)]
+    inside = instructions_in(statements(loop.body))
     first = substitute(update.inputs[0], function.view.unrolled(loop, 0)[0])
     lanes = update.params["lanes"]
     when = [function.view.twice(loop), t.gt(first, lanes), t.ne(t.mod(first, lanes), 0)]
@@ -113,10 +114,10 @@ def _tail(function: Function, update: RegisterOp, loop: Loop, is_only: bool) -> 
         if isinstance(step, Operation) or step.name not in _ACCUMULATING or step.mask is None:
             continue
         total = step.outputs[0]
-        writers = [s for s in inside if _holds(reads_and_writes(s)[1], total)]
-        if writers != [step] or not _holds(reads_and_writes(step)[0], total):
+        writers = [s for s in inside if is_among(total, reads_and_writes(s)[1])]
+        if writers != [step] or not is_among(total, reads_and_writes(step)[0]):
             continue
-        use = next((s for s in later if _holds(sum(reads_and_writes(s), []), total)), None)
+        use = next((s for s in later if is_among(total, sum(reads_and_writes(s), []))), None)
         if not (isinstance(use, RegisterOp) and use.name == "Reduce" and use.mask is not None):
             continue
         cuts = _varies(step.mask.end, loop) and step.params.get("MaskMergeMode") != "MERGING"
@@ -130,7 +131,3 @@ def _tail(function: Function, update: RegisterOp, loop: Loop, is_only: bool) -> 
             function.warn(
                 "vf/tail-mask", use, message, help, when, (update, "the mask is made here")
             )
-
-
-def _holds(operands: list[Register | Mask], register: Register | Mask) -> bool:
-    return any(isinstance(x, Register) and x.id == register.id for x in operands)

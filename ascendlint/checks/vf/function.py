@@ -10,11 +10,21 @@ from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Loop, Operation, Statement, VectorFunction
 from ascendlint.events.registers import FAMILY, Mask, Register, RegisterOp
 from ascendlint.events.rewrite import ideal, variables
-from ascendlint.events.traverse import statements
+from ascendlint.records import record
 from ascendlint.solver import Solver, conjuncts, relevant
 from ascendlint.triage import Candidate, Evidence
 
 Instruction = Operation | RegisterOp
+
+
+def instructions_in(listed: Iterable[Statement]) -> list[Instruction]:
+    """Those statements that load, store or compute a register."""
+    found = (s for s in listed if isinstance(s, (RegisterOp, Operation)))
+    return [s for s in found if isinstance(s, RegisterOp) or s.family == FAMILY]
+
+
+def is_among(operand: Register | Mask, operands: Iterable[Register | Mask]) -> bool:
+    return any(type(x) is type(operand) and x.id == operand.id for x in operands)
 
 
 def reads_and_writes(s: Instruction) -> tuple[list[Register | Mask], list[Register | Mask]]:
@@ -29,19 +39,13 @@ def reads_and_writes(s: Instruction) -> tuple[list[Register | Mask], list[Regist
     return [x for x in read if isinstance(x, (Register, Mask))], written
 
 
+@record
 class Function:
-    def __init__(
-        self, whole: VectorFunction, view: Survey, solver: Solver, outcome: Outcome
-    ) -> None:
-        self.whole = whole
-        self.view = view
-        self.solver = solver
-        self.outcome = outcome
-        self.instructions: list[Instruction] = [
-            s
-            for s in statements(whole.body)
-            if isinstance(s, RegisterOp) or (isinstance(s, Operation) and s.family == FAMILY)
-        ]
+    whole: VectorFunction
+    view: Survey
+    solver: Solver
+    outcome: Outcome
+    instructions: list[Instruction]
 
     def loops(self, statement: Statement) -> tuple[Loop, ...]:
         """Those inside the function that enclose it, the outermost first."""

@@ -25,20 +25,11 @@ class Fault(NamedTuple):
 
     def finding(self, witness: dict[str, int], doubt: str = "") -> Finding:
         """`doubt` says why the run may not be a real one."""
-        related, notes = (
-            related_places(self.site, *self.others),
-            self.picture + (doubt,) * bool(doubt),
-        )
-        candidate = Candidate(
-            self.rule,
-            self.message,
-            self.site.position,
-            self.label,
-            related,
-            witness,
-            self.help,
-            notes,
-        ).with_caveat(Caveat.MAY_BE_MEANT, not self.is_certain)
+        related = related_places(self.site, *self.others)
+        notes = (*self.picture, doubt) if doubt else self.picture
+        place = self.rule, self.message, self.site.position, self.label
+        candidate = Candidate(*place, related, witness, self.help, notes)
+        candidate = candidate.with_caveat(Caveat.MAY_BE_MEANT, not self.is_certain)
         return decide(candidate, Evidence.SUSPECT if doubt else Evidence.SHOWN)
 
 

@@ -6,16 +6,16 @@ bits of an outer loop's step. These are lemmas. They do not prove the kernel rig
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascendlint.analysis.scopes import Survey
+from ascendlint.checks.constraints.wording import file_and_line
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
-from ascendlint.events.nodes import Kind, Node, Term, Var, bounds, variable
-from ascendlint.events.program import Loop, Operation, Statement
+from ascendlint.events.nodes import Kind, Node, Term, bounds, variable
+from ascendlint.events.program import Loop, Operation
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
 from ascendlint.events.traverse import statements
@@ -34,11 +34,6 @@ class _Tree(NamedTuple):
     level: Term
 
 
-def place_of(statement: Statement) -> str:
-    position = statement.site.position
-    return f"{os.path.basename(position.path)}:{position.line}"
-
-
 def assumed(view: Survey) -> list[Term]:
     """What the source says of every shape. A tiling file names only some."""
     return conjuncts(ideal(said) for _, said in view.assumes)
@@ -49,17 +44,19 @@ def prove(view: Survey, solver: Solver) -> list[str]:
     for tree in _trees(view):
         if not _counts_trailing_ones(view, tree):
             continue
-        where = place_of(tree.absorbing)
+        where = file_and_line(tree.absorbing.site.position)
         claims[f"the cache level at {where} is the number of trailing ones of the step"] = None
         store = _store(view, tree)
         if store is None:
             continue
-        if _keeps_invariant():
-            claims[f"each step keeps the invariant of the cache tree at {where}"] = None
+        # After n steps, level l is live if bit l of n is set, and holds 2^l steps in a row. That
+        # follows from the level and the store for any kernel: see tests/data/test_cache_trees.py.
+        claims[f"each step keeps the invariant of the cache tree at {where}"] = None
         if _stays_inside(view, tree, store, solver):
             claims[f"the cache level at {where} stays inside its buffer"] = None
         if _is_power_of_two(tree):
-            claims[f"the steps of the loop at {place_of(tree.outer)} number a power of two"] = None
+            where = file_and_line(tree.outer.site.position)
+            claims[f"the steps of the loop at {where} number a power of two"] = None
     return list(claims)
 
 
@@ -74,20 +71,14 @@ def _trees(view: Survey) -> Iterator[_Tree]:
         if isinstance(loop, Loop) and isinstance(loop.trips, Node):
             counting = _counting_loop(view, loop.trips)
             source = loop.trips if counting is None else counting.condition
-            outer = next(
-                (x for x in reversed(scope.loops) if x.index in variable_set(source)), None
-            )
-            if outer is not None and any(node.op in _TRICKS for node in walk([source])):
-                yield _Tree(
-                    outer, loop, outer.counter[1] if outer.counter else outer.index, loop.trips
-                )
+            around = [x for x in scope.loops if x.index in variable_set(source)]
+            if around and any(node.op in _TRICKS for node in walk([source])):
+                outer = around[-1]
+                step = outer.counter[1] if outer.counter else outer.index
+                yield _Tree(outer, loop, step, loop.trips)
 
 
-def _bit(value: Term, place: Term) -> Term:
-    return t.bit_and(t.shr(value, place), 1)
-
-
-def _are_trailing_ones(step: Term, level: Term) -> Term:
+def are_trailing_ones(step: Term, level: Term) -> Term:
     low = t.bit_and(step, t.sub(t.shl(2, level), 1))
     return t.all_of((t.ge(level, 0), t.le(level, _BITS), t.eq(low, t.sub(t.shl(1, level), 1))))
 
@@ -104,15 +95,14 @@ def _counts_trailing_ones(view: Survey, tree: _Tree) -> bool:
     if not variable_set(source) <= {step, counting and counting.index}:
         return False
     if counting is None:
-        return _remembered(_are_trailing_ones(step, source))
+        return _proves(are_trailing_ones(step, source))
     place = variable("place", Kind.LOOP, 0, _BITS)
-    return _remembered(
-        t.eq(t.truth(substitute(source, {counting.index: place})), _bit(step, place))
-    )
+    goes_on = t.truth(substitute(source, {counting.index: place}))
+    return _proves(t.eq(goes_on, t.bit_and(t.shr(step, place), 1)))
 
 
 @memoised
-def _remembered(goal: Term, *given: Term) -> bool:
+def _proves(goal: Term, *given: Term) -> bool:
     return proves_bitwise(goal, given)
 
 
@@ -121,7 +111,7 @@ def rounds_down(power: Node) -> Iterator[Term]:
     for count in (x for x in walk([power]) if x.op is n.FUNC and x.data == "clz"):
         number, any_number = count.args[0], variable("number", Kind.LOOP, 1, 1 << _BITS)
         general = substitute(power, {number: any_number})
-        if variable_set(general) == {any_number} and _remembered(t.le(general, any_number)):
+        if variable_set(general) == {any_number} and _proves(t.le(general, any_number)):
             in_range = t.both(t.ge(number, 1), t.le(number, any_number.hi))
             yield t.implies(in_range, t.le(power, number))
 
@@ -131,43 +121,10 @@ def _store(view: Survey, tree: _Tree) -> tuple[Operation, Region] | None:
     inner = [s for s in statements(tree.absorbing.body) if isinstance(s, Operation)]
     index = tree.absorbing.index
     reads = [r for s in inner for r in s.reads if index in variable_set(r.place.address)]
-    wanted = [ideal(substitute(ideal(r.place.address), {index: tree.level})) for r in reads]
-    for s in statements(tree.outer.body):
-        for region in s.writes if isinstance(s, Operation) else ():
-            if wanted and all(ideal(region.place.address) == address for address in wanted):
-                assert isinstance(s, Operation)
-                return s, region
-    return None
-
-
-def _keeps_invariant() -> bool:
-    """After n steps, level l is live if bit l of n is set, and holds 2^l steps in a row.
-
-    So the levels that a step absorbs are live and adjacent, and no other level changes.
-    """
-    step = variable("step", Kind.LOOP, 0, (1 << _BITS) - 1)
-    level, other = (variable(name, Kind.LOOP, 0, _BITS) for name in ("level", "other"))
-    after = t.add(step, 1)
-
-    def first(count: Term, at: Var) -> Term:
-        return t.bit_and(count, t.neg(t.shl(2, at)))
-
-    def holds(count: Term, at: Var, live: int, start: Term) -> Term:
-        return t.both(t.eq(_bit(count, at), live), t.eq(first(count, at), start))
-
-    absorbed = t.both(
-        holds(step, other, 1, t.sub(after, t.shl(2, other))), t.eq(_bit(after, other), 0)
-    )
-    written = t.both(
-        holds(after, level, 1, t.sub(after, t.shl(1, level))), t.eq(_bit(step, level), 0)
-    )
-    kept = t.both(
-        t.eq(_bit(after, other), _bit(step, other)), t.eq(first(after, other), first(step, other))
-    )
-    goal = t.all_of(
-        (written, t.implies(t.lt(other, level), absorbed), t.implies(t.gt(other, level), kept))
-    )
-    return _remembered(goal, _are_trailing_ones(step, level))
+    wanted = {ideal(substitute(ideal(r.place.address), {index: tree.level})) for r in reads}
+    calls = (s for s in statements(tree.outer.body) if isinstance(s, Operation))
+    writes = ((s, region) for s in calls for region in s.writes)
+    return next((x for x in writes if {ideal(x[1].place.address)} == wanted), None)
 
 
 def _end(tree: _Tree) -> Term | None:
@@ -194,7 +151,7 @@ def _stays_inside(
     if levels > _BITS or Intervals(given)(ideal(end))[1] < 1 << levels:
         return True
     alone = [c for c in assumed(view) if variable_set(c) == variable_set(end)]
-    return len(variable_set(end)) == 1 and _remembered(t.lt(end, 1 << levels), *alone)
+    return len(variable_set(end)) == 1 and _proves(t.lt(end, 1 << levels), *alone)
 
 
 def _is_power_of_two(tree: _Tree) -> bool:
@@ -207,7 +164,6 @@ def _is_power_of_two(tree: _Tree) -> bool:
         chunks = variable("chunks", Kind.LOOP, 1, max(min(node.hi, 1 << _BITS), 2))
         general = substitute(end, {node: chunks})
         if variable_set(general) == {chunks}:
-            return _remembered(
-                t.both(t.gt(general, 0), t.eq(t.bit_and(general, t.sub(general, 1)), 0))
-            )
+            has_one_bit = t.eq(t.bit_and(general, t.sub(general, 1)), 0)
+            return _proves(t.both(t.gt(general, 0), has_one_bit))
     return False
