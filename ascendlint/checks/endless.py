@@ -25,7 +25,8 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
             nested = (x for x in statements(loop.body) if isinstance(x, Loop))
             if all(endless_when(inner) != 1 for inner in nested):
                 judge.add(loop, _ends(loop, endless, view))
-    judge.finish()
+    if judge.cases:
+        judge.finish()
 
 
 def _ends(loop: Loop, endless: Term, view: Survey) -> Goal:

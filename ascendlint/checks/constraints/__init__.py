@@ -12,7 +12,7 @@ from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.fixpoint.guards import is_size
 from ascendlint.analysis.goal import Goal, Nature
 from ascendlint.analysis.scopes import Scope, survey
-from ascendlint.checks.constraints import wraps
+from ascendlint.checks.constraints import tails, wraps
 from ascendlint.checks.constraints.assumptions import are_consistent
 from ascendlint.checks.constraints.capacity import Totals
 from ascendlint.checks.constraints.goals import access_goals
@@ -53,6 +53,8 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     modes = (placed for program in kernel.programs for placed in mode_goals(program, kernel))
     for statement, goal in (*totals.kept(), *modes):
         judge.add(statement, goal)
+    for statement, goal in () if outcome.is_for_contract else tails.untrimmed(known):
+        judge.suspect(statement, goal)
     judge.finish()
 
 

@@ -85,8 +85,6 @@ class Judge:
         self.cases.setdefault(key, PlacedGoal(self.survey, statement, scope, goal, passes))
 
     def finish(self) -> None:
-        if not self.cases:
-            return
         for case in sorted(self.cases.values(), key=self._urgency):
             known = entries()
             self._judge(case)
@@ -106,6 +104,15 @@ class Judge:
         clauses += self.restater.lower_bounds.items()
         obligations.leave_arithmetic(self.outcome, self.entry, clauses, self.scalar)
         self.outcome.steps += self.solver.steps
+
+    def suspect(self, statement: Statement, goal: Goal) -> None:
+        """Warn if the goal can fail, but ask nothing of the host."""
+        place, told = (goal.rule, statement.site.position), self.outcome.inconsistencies
+        scope = self.survey.scopes[statement]
+        case = PlacedGoal(self.survey, statement, scope, goal, goal.condition)
+        if place not in told and (witness := Violation(case).find(self.solver)):
+            told.add(place)
+            self._report(case, witness, Evidence.SUSPECT, "")
 
     def _urgency(self, case: PlacedGoal) -> tuple[bool, bool, bool]:
         """The budget goes first to capacity and to what the host has no say in; last to wraps."""
