@@ -13,14 +13,17 @@ def verdicts(findings):
 
 
 @pytest.mark.parametrize(("test", "warns"), [("true", False), ("plan.extra > 5", True)])
-def test_a_narrow_field_warns_only_where_no_launch_has_tried_it(check, test, warns):  # noqa: F811
+def test_a_padded_length_warns_only_where_no_launch_has_tried_it(check, test, warns):  # noqa: F811
     copy = f"""if ({test}) {{
-        DataCopyParams gaps{{2, 4, static_cast<uint16_t>(plan.extra * 4), 0}};
-        DataCopyPad(tile, src, gaps, DataCopyPadParams{{}}); PipeBarrier<PIPE_ALL>();
+        DataCopyExtParams row{{1, static_cast<uint32_t>(plan.extra * 4), 0, 0, 0}};
+        DataCopyPad(tile, src, row, {{}}); PipeBarrier<PIPE_ALL>();
+        DataCopy(tile, src, plan.extra); PipeBarrier<PIPE_ALL>();
     }}"""
-    found = check(FIELD, (PLANNED, f"{PLANNED} plan->extra = {OPAQUE};"), (LOOP, copy + LOOP))
-    assert (("copy/narrowing", "warning") in verdicts(found)) is warns
-    assert "copy/narrowing" in [x["rule"] for x in check.unit["obligation_sites"]]
+    found = check(
+        FIELD, (PLANNED, f"{PLANNED} plan->extra = uint64_t(0.5 / length);"), (LOOP, copy + LOOP)
+    )
+    assert (("copy/partial-block", "warning") in verdicts(found)) is warns
+    assert "copy/partial-block" in [x["rule"] for x in check.unit["obligation_sites"]]
 
 
 @pytest.mark.parametrize("key", [f"{OPAQUE} == 5 ? 2 : 1", "2"])
