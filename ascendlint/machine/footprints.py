@@ -12,7 +12,7 @@ from math import lcm
 from typing import Final, NamedTuple
 
 from ascendlint.machine.spans import Span
-from ascendlint.machine.strides import Affine, Number, pinned
+from ascendlint.machine.strides import Affine, Number, first, pinned
 
 _MOST_BOXES: Final = 20_000  # That one question may unroll.
 
@@ -33,8 +33,8 @@ class Box(NamedTuple):
         """The repeats of its outermost dimension that reach into `lo..hi`."""
         times, pitch = self.dims[-1]
         extent = self.end - self.start - (times - 1) * pitch
-        first = max((lo - self.start - extent) // pitch + 1, 0)
-        for start in range(self.start + first * pitch, min(hi, self.end - extent + 1), pitch):
+        before = max((lo - self.start - extent) // pitch + 1, 0)
+        for start in range(self.start + before * pitch, min(hi, self.end - extent + 1), pitch):
             yield Box(start, start + extent, self.width, self.dims[:-1])
 
 
@@ -57,9 +57,6 @@ class Footprint:
     def __init__(self) -> None:
         self._accesses: list[tuple[Number, int, list[tuple[int, int]]]] = []
 
-    def __bool__(self) -> bool:
-        return bool(self._accesses)
-
     def add(self, span: Span) -> None:
         """Its windows may still narrow, so they are counted only when a question is asked."""
         dims = [(pinned(times), pinned(pitch)) for times, pitch in span.dims]
@@ -68,11 +65,8 @@ class Footprint:
     def boxes(self) -> list[Box]:
         found = set()
         for start, width, dims in self._accesses:
-            if isinstance(start, Affine):
-                repeats = [(window.count, slope) for window, slope in start.slopes]
-                found.add(box(start.base, width, [*dims, *repeats]))
-            else:
-                found.add(box(start, width, dims))
+            slopes = start.slopes if isinstance(start, Affine) else ()
+            found.add(box(first(start), width, [*dims, *((x.count, y) for x, y in slopes)]))
         return list(found)
 
     def first_hole(self, size: int) -> int | None:

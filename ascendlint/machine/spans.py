@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Final
 
 from ascendlint.events.regions import Region
@@ -10,32 +11,18 @@ from ascendlint.machine.values import Values
 MOST_RUNS: Final = 2048  # Of a strided span, only so many runs are compared.
 
 
+@dataclass(slots=True, eq=False)
 class Span:
-    __slots__ = ("base", "buffer", "dims", "hi", "lo", "memory", "size", "slot", "start", "width")
-
-    def __init__(
-        self,
-        memory: str,
-        buffer: int,
-        slot: int,
-        start: int,
-        width: int,
-        dims: tuple[tuple[int, int], ...],
-        lo: int,
-        hi: int,
-        base: int,
-        size: int,
-    ) -> None:
-        self.memory = memory
-        self.buffer = buffer
-        self.slot = slot
-        self.start = start  # The address of the first run.
-        self.width = width
-        self.dims = dims  # (times, pitch), without those that do not repeat.
-        self.lo = lo
-        self.hi = hi  # Past the last byte.
-        self.base = base  # Its allocation.
-        self.size = size
+    memory: str
+    buffer: int
+    slot: int
+    start: int  # The address of the first run.
+    width: int
+    dims: tuple[tuple[int, int], ...]  # (times, pitch), without those that do not repeat.
+    lo: int
+    hi: int  # Past the last byte.
+    base: int  # Its allocation.
+    size: int
 
     def runs(self, most: int = MOST_RUNS) -> list[int]:
         """Where its first runs start."""

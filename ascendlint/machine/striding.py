@@ -22,6 +22,7 @@ from ascendlint.machine.values import Undetermined, Values
 
 _OVER: Final = -1  # In place of an `Exit`'s label: the loop's condition was false.
 _FOR_EVER: Final = 1 << 64  # No counter can tell so many iterations apart.
+_AS_FOR_NUMBERS: Final = (n.SUM, n.LE, n.EQ, n.ITE, n.MIN, n.MAX, n.NOT)  # `Affine` has these too.
 _Events = Generator[p.Statement, None, int | None]
 
 
@@ -40,7 +41,7 @@ class StridedValues(Values):
 
     def _compute(self, node: Node) -> Any:
         op, args = node.op, node.args
-        if op is n.SUM or op is n.LE or op is n.EQ or op is n.ITE:
+        if op in _AS_FOR_NUMBERS or (op is n.FUNC and node.data == "fite"):
             return super()._compute(node)
         if op is n.MUL or op is n.AND or op is n.OR:
             try:
@@ -60,12 +61,8 @@ class StridedValues(Values):
                 raise ZeroDivisor
             quotient = a // abs(b) if a >= 0 else -(-a // abs(b))
             return quotient * (1 if b > 0 else -1) if op is n.DIV else a - quotient * abs(b)
-        if op is n.MIN or op is n.MAX or op is n.NOT:
-            return super()._compute(node)
         if op is n.FUNC and node.data == "int" and not isinstance(args[0], Var):
             raise Undetermined  # The device rounds to single precision, and terms do not.
-        if op is n.FUNC and node.data == "fite":
-            return super()._compute(node)
         operands = [self[x] for x in args]
         if op is n.BIT_AND and (masked := _masked(*operands)) is not None:
             return masked

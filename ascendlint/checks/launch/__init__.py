@@ -10,33 +10,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from enum import Enum
-from typing import NamedTuple
 
 from ascendlint.checks.launch import agreement
-from ascendlint.checks.launch.coverage import Hole, coverage
+from ascendlint.checks.launch.coverage import coverage
 from ascendlint.checks.launch.sweep import Sweep
-from ascendlint.checks.launch.tensors import Role, usages
+from ascendlint.checks.launch.tensors import ExtentFault, Misfit, Role, usages
 from ascendlint.events.program import Kernel
 from ascendlint.launches import Call, Launch, Signature
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.triage import Finding
 
-
-class Misfit(Enum):
-    """How a kernel's accesses differ from a tensor's extent."""
-
-    OVERRUN = "overrun"
-    SPILL = "spill"  # A write past the tensor that stays within its allocation.
-    UNWRITTEN = "unwritten"
-    UNREAD = "unread"
-
-
-class ExtentFault(NamedTuple):
-    kind: Misfit
-    tensor: str
-    finding: Finding
-    reached: int = 0  # For a part that is left out: how many elements come before it.
+__all__ = ["ExtentFault", "Misfit", "Trial", "agreement", "run_launch"]
 
 
 @dataclass(eq=False)
@@ -54,8 +38,7 @@ class Trial:
 
     @property
     def stays_inside(self) -> bool:
-        is_run = self.sweep is not None and self.sweep.is_whole
-        return is_run and not self.overruns
+        return self.sweep is not None and self.sweep.is_whole and not self.overruns
 
     @property
     def overruns(self) -> list[ExtentFault]:
@@ -97,16 +80,13 @@ def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budg
     if sweep.barrier is not None and is_counted:
         trial.faults += agreement.barrier_faults(kernel, launch, sweep.barrier)
     for usage in tensors.values():
-        if finding := usage.overrun or usage.spill:
-            if usage.role is Role.WORKSPACE:
-                trial.faults.append(finding)
-            else:
-                kind = Misfit.OVERRUN if usage.overrun else Misfit.SPILL
-                trial.extent_faults.append(ExtentFault(kind, usage.name, finding))
+        if usage.fault and usage.role is Role.WORKSPACE:
+            trial.faults.append(usage.fault.finding)
+        elif usage.fault:
+            trial.extent_faults.append(usage.fault)
         covered = sweep.is_whole and is_counted and coverage(usage)
-        if isinstance(covered, Hole):
-            kind = Misfit.UNWRITTEN if usage.role is Role.OUTPUT else Misfit.UNREAD
-            trial.extent_faults.append(ExtentFault(kind, usage.name, *covered))
+        if isinstance(covered, ExtentFault):
+            trial.extent_faults.append(covered)
         elif covered:
             trial.whole.add(usage.name)
     return trial

@@ -21,10 +21,6 @@ def _shown(rule: str, message: str, place: Position, help: str, *related: Relate
     return decide(Candidate(rule, message, place, "", related, {}, help), Evidence.SHOWN)
 
 
-def _host_place(launch: Launch, chosen: str, otherwise: Position) -> Position:
-    return launch.chosen_at.get(chosen, otherwise)
-
-
 def _definition(signature: Signature) -> tuple[Related, ...]:
     return tuple(Related(at, "the operator is defined here") for at in [signature.position] if at)
 
@@ -49,14 +45,14 @@ def host_faults(launch: Launch, read: Container[str]) -> Iterator[Finding]:
 def wrong_block_count(launch: Launch, entry: Position) -> Finding:
     message = f"the host accepts the call, and launches {launch.blocks} blocks"
     help = f"launch 1 to {MOST_BLOCKS} blocks, or refuse the call"
-    return _shown("launch/blocks", message, _host_place(launch, "blocks", entry), help)
+    return _shown("launch/blocks", message, launch.chosen_at.get("blocks", entry), help)
 
 
 def no_binary(launch: Launch, entry: Position) -> Finding:
     return _shown(
         "launch/unknown-key",
         f"the host sends the tiling key {launch.key}, for which the kernel has no code",
-        _host_place(launch, "key", entry),
+        launch.chosen_at.get("key", entry),
         "handle this key in the kernel, or refuse the call",
         Related(entry, "the kernel's keys are chosen here"),
     )
@@ -103,9 +99,8 @@ def struct_faults(kernel: Kernel, launch: Launch, inputs: LaunchInputs) -> Itera
                 f"but the kernel reads {value} at byte {field.offset}"
             )
         help = "declare the tiling struct once, in a header that both sides include"
-        yield _shown(
-            "launch/tiling-struct", message, _host_place(launch, name, kernel.position), help
-        )
+        place = launch.chosen_at.get(name, kernel.position)
+        yield _shown("launch/tiling-struct", message, place, help)
         return
 
 
@@ -117,7 +112,7 @@ def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator
     related = (Related(site.position, "every block must arrive here"), *call_stack(site))
     if cores and blocks > cores:
         message = f"SyncAll waits for {blocks} blocks, but only {cores} can run at once"
-        place = _host_place(launch, "blocks", site.position)
+        place = launch.chosen_at.get("blocks", site.position)
         help = "launch no more blocks than the chip has cores"
         yield _shown("launch/blocks", message, place, help, *related)
     elif blocks > 1 and launch.schedule_mode != _BATCH_MODE and not launch.entry:

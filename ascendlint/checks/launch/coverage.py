@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from ascendlint.checks.launch.tensors import Role, Usage
+from ascendlint.checks.launch.tensors import ExtentFault, Misfit, Role, Usage
 from ascendlint.checks.outcome import call_stack
 from ascendlint.launches import element_bits
 from ascendlint.machine.footprints import TooIntricate
-from ascendlint.triage import Candidate, Evidence, Finding, decide
+from ascendlint.triage import Candidate, Evidence, decide
 
 
-class Hole(NamedTuple):
-    finding: Finding
-    element: int
-
-
-def coverage(usage: Usage) -> Hole | bool:
+def coverage(usage: Usage) -> ExtentFault | bool:
     """The first element that is left out; else True if none is, and False if that is not known.
 
     A tensor that is never touched is taken to be switched off, as by an attribute.
@@ -37,12 +30,16 @@ def coverage(usage: Usage) -> Hole | bool:
         indices.append(index)
     name = f"{usage.name}[{', '.join(map(str, reversed(indices)))}]"
     if usage.role is Role.OUTPUT:
-        rule, message = "launch/unwritten-output", f"no core writes `{name}`"
+        kind, rule, message = (
+            Misfit.UNWRITTEN,
+            "launch/unwritten-output",
+            f"no core writes `{name}`",
+        )
         label = "the other elements are written here"
     else:
-        rule, message = "launch/unread-input", f"no core reads `{name}`"
+        kind, rule, message = Misfit.UNREAD, "launch/unread-input", f"no core reads `{name}`"
         label = "the other elements are read here"
     help = "check that the blocks and their tiles add up to the whole tensor, tails included"
     related, witness = call_stack(site), usage.last_witness()
     candidate = Candidate(rule, message, site.position, label, related, witness, help)
-    return Hole(decide(candidate, Evidence.SHOWN), first)
+    return ExtentFault(kind, usage.name, decide(candidate, Evidence.SHOWN), first)

@@ -9,14 +9,14 @@ from ascendlint.checks.cores import wording as between_cores
 from ascendlint.checks.cores.harmless import is_repeated_store, polls
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.state import OBSERVERS
-from ascendlint.checks.sync.races import race_finding
-from ascendlint.checks.sync.wording import fault_finding
+from ascendlint.checks.sync.races import race_candidate
+from ascendlint.checks.sync.wording import fault_candidate
 from ascendlint.events.program import Kernel
 from ascendlint.machine import channels
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.run import Run, replay_launch
 from ascendlint.machine.survey import survey_of
-from ascendlint.triage import Finding
+from ascendlint.triage import Candidate, Evidence, Finding, decide
 
 _PER_STEP: Final = 25  # The work of a replayed statement, in the units of the engine's budget.
 
@@ -31,12 +31,12 @@ def ordering_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
     blocks = tuple(sorted({0, *sweep.unlike_blocks[:2], odd or min(1, sweep.blocks - 1)}))
     cores = channels.cores_of(kernel, blocks)
     run = replay_launch(kernel, sweep.inputs, cores, budget // (_PER_STEP * len(cores)))
-    return list(_findings(kernel, run)), _PER_STEP * run.work
+    return [decide(x, Evidence.SHOWN) for x in _candidates(kernel, run)], _PER_STEP * run.work
 
 
 def protocol_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
     """What the observers of hardware state see in the first steps of the first two blocks."""
-    kernel, findings, steps = sweep.kernel, list[Finding](), 0
+    kernel, found, steps = sweep.kernel, list[Candidate](), 0
     for program in kernel.programs:
         observers = [kind() for kind in OBSERVERS if kind.subjects(survey_of(kernel, program))]
         blocks = 1 + any(x.needs_two_cores for x in observers) if observers else 0
@@ -48,22 +48,20 @@ def protocol_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
                 for observer in observers:
                     observer.see(core, statement)
             steps += _PER_STEP * core.steps
-        findings += (fault.finding({}) for observer in observers for fault in observer.faults())
-    return findings, steps
+        found += (fault.candidate({}) for observer in observers for fault in observer.faults())
+    return [decide(x, Evidence.SHOWN) for x in found], steps
 
 
-def _findings(kernel: Kernel, run: Run) -> Iterator[Finding]:
+def _candidates(kernel: Kernel, run: Run) -> Iterator[Candidate]:
     """A misused flag or queue explains any race after it, so it is reported alone."""
     for fault in run.faults.values():
         if fault.rule.startswith("core/"):
-            yield between_cores.fault_finding(fault, run)
+            yield between_cores.fault_candidate(fault, run)
         else:
-            program = run.surveys[run.cores.index(fault.at.core)].program
-            yield fault_finding(kernel, program, fault, run)
+            yield fault_candidate(kernel, run.survey_at(fault.at).program, fault, run)
         return
     for race in run.races.values():
         if race.first.core == race.second.core:
-            about = run.surveys[run.cores.index(race.second.core)]
-            yield race_finding(kernel, about, race, run, ())
+            yield race_candidate(kernel, run.survey_at(race.second), race, run, ())
         elif not is_repeated_store(race, run) and not any(map(polls, run.surveys)):
-            yield between_cores.race_finding(race, run)
+            yield between_cores.race_candidate(race, run)

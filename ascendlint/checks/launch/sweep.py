@@ -10,7 +10,7 @@ from ascendlint.analysis.goal import Goal, Nature
 from ascendlint.checks.constraints import goals_of, wraps
 from ascendlint.checks.constraints.goals import operand
 from ascendlint.checks.constraints.wording import message_of
-from ascendlint.checks.launch.tensors import Role, Usage
+from ascendlint.checks.launch.tensors import ExtentFault, Misfit, Role, Usage
 from ascendlint.checks.outcome import call_stack, witness_of
 from ascendlint.events import program as p
 from ascendlint.events import terms
@@ -19,8 +19,7 @@ from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, variable_set
 from ascendlint.machine import channels
 from ascendlint.machine.inputs import LaunchInputs
-from ascendlint.machine.interpreter import Silent
-from ascendlint.machine.ledger import Key
+from ascendlint.machine.ledger import Key, Sink
 from ascendlint.machine.spans import Span, span_of
 from ascendlint.machine.strides import Window, affine, first, greatest, pinned
 from ascendlint.machine.striding import StridingInterpreter
@@ -45,7 +44,7 @@ Arm = tuple[p.Statement, bool]
 _Plan = tuple[tuple[Goal, ...], tuple[tuple[Region, bool], ...]]
 
 
-class _Alarmed(Silent):
+class _Alarmed(Sink):
     """Notes that a flag or a queue was misused. A replay of that block then says how."""
 
     has_fault = False
@@ -127,7 +126,7 @@ class Sweep:
             if isinstance(statement, p.SyncAll):
                 self.barrier = self.barrier or statement
             elif isinstance(statement, p.NotModelled):
-                self._lose_track(self.tensors)
+                self._lose_track(self.tensors.values())
         self.steps += _PER_STATEMENT * it.steps + _PER_TERM * it.values.computed
         self.arms |= it.arms
         self.is_whole &= it.ended == "finished"
@@ -138,16 +137,21 @@ class Sweep:
         self._conclude(it)
 
     def _conclude(self, it: StridingInterpreter) -> None:
+        def report(s: p.Statement, rule: str, message: str, *causes: Term) -> None:
+            is_warning = rule == "launch/division-by-zero"
+            finding = self._finding(it, s.site, rule, message, causes, is_warning)
+            self.findings.setdefault(rule, finding)
+
         is_told = any(x.rule == "mem/division-by-zero" for x in self.findings.values())
         if (division := it.zero_division) is not None and not is_told:
             message = "the kernel divides by zero in what this statement needs"
-            self._report(it, division, "launch/division-by-zero", message, (), is_warning=True)
+            report(division, "launch/division-by-zero", message)
         last = it.statement
         if it.ended == "endless" and isinstance(last, p.Loop):
-            self._report(it, last, "mem/endless-loop", "this loop never ends", [last.condition])
+            report(last, "mem/endless-loop", "this loop never ends", last.condition)
         elif it.ended == "excluded" and isinstance(last, p.Assume) and last.is_stated:
             message = f"the host breaks the kernel's assumption `{last.text}`"
-            self._report(it, last, "launch/assumption", message, [last.condition])
+            report(last, "launch/assumption", message, last.condition)
 
     def _constant(self, load: p.Operation, span: Span) -> Any:
         """An element of an input whose values the call gives."""
@@ -186,18 +190,6 @@ class Sweep:
                 it, goal.site or statement.site, goal.rule, message, [goal.condition],
                 goal.is_warning, goal.help, goal.related,
             )  # fmt: skip
-
-    def _report(
-        self,
-        it: StridingInterpreter,
-        statement: p.Statement,
-        rule: str,
-        message: str,
-        causes: Iterable[Term],
-        is_warning: bool = False,
-    ) -> None:
-        finding = self._finding(it, statement.site, rule, message, causes, is_warning)
-        self.findings.setdefault(rule, finding)
 
     def _finding(
         self,
@@ -240,7 +232,7 @@ class Sweep:
             span = span_of(region, it.values)
         except Undetermined:
             self.has_skipped = True
-            self._lose_track_of(region, is_write)
+            self._lose_track_of(region, is_write, it.program)
             return
         if span is None:
             return
@@ -272,7 +264,8 @@ class Sweep:
         is_write: bool,
     ) -> None:
         is_spill = span.lo >= 0 and span.hi <= usage.allocation and usage.size > 0
-        if usage.overrun or (is_spill and (usage.spill or not is_write)):
+        kind, told = Misfit.SPILL if is_spill else Misfit.OVERRUN, usage.fault and usage.fault.kind
+        if told in (kind, Misfit.OVERRUN) or (is_spill and not is_write):
             return
         call, verb = getattr(statement, "name", ""), "writes" if is_write else "reads"
         rule, help = "mem/global-extent", "move only the elements that the tensor has"
@@ -292,10 +285,7 @@ class Sweep:
             )
         causes = [region.place.address, region.extent]
         finding = self._finding(it, statement.site, rule, message, causes, is_spill, help)
-        if is_spill:
-            usage.spill = finding
-        else:
-            usage.overrun = finding
+        usage.fault = ExtentFault(kind, usage.name, finding)
 
     def _pass_over(self, about: Survey, skipped: p.Statement) -> None:
         self.has_skipped = True
@@ -305,24 +295,19 @@ class Sweep:
                 self.has_work = True
                 self._lose_track_of(access.region, access.is_write, about.program)
         if any(about.order[gap] in inside for gap in about.of_kind(p.NotModelled)):
-            self._lose_track(self.tensors)
+            self._lose_track(self.tensors.values())
 
-    def _lose_track_of(
-        self, region: Region, is_write: bool, program: p.Program | None = None
-    ) -> None:
+    def _lose_track_of(self, region: Region, is_write: bool, program: p.Program) -> None:
         """An access that was not followed may touch any byte of the tensors that it can reach."""
-        reached = choices(region.place.buffer) or [-1]
-        buffers = (program or self.kernel.programs[0]).buffers
+        reached, buffers = choices(region.place.buffer) or [-1], program.buffers
         if any(not 0 <= at < len(buffers) or buffers[at].kind == "list" for at in reached):
             reached = list(self.tensors)  # Its address was computed, or loaded from memory.
         role = Role.OUTPUT if is_write else Role.INPUT
-        self._lose_track(
-            at for at in reached if at in self.tensors and self.tensors[at].role is role
-        )
+        self._lose_track(x for at, x in self.tensors.items() if at in reached and x.role is role)
 
-    def _lose_track(self, buffers: Iterable[int]) -> None:
-        for at in buffers:
-            self.tensors[at].is_tracked = False
+    def _lose_track(self, usages: Iterable[Usage]) -> None:
+        for usage in usages:
+            usage.is_tracked = False
 
 
 def _cause(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from math import prod
+from typing import NamedTuple
 
 from ascendlint.events.program import Kernel
 from ascendlint.launches import Launch, Operand, Port, Signature, Tensor, element_bits
@@ -23,6 +24,22 @@ class Role(Enum):
     POINTER = "pointer"  # Of a direct launch, where nothing says what it is for.
 
 
+class Misfit(Enum):
+    """How a kernel's accesses differ from a tensor's extent."""
+
+    OVERRUN = "overrun"
+    SPILL = "spill"  # A write past the tensor that stays within its allocation.
+    UNWRITTEN = "unwritten"
+    UNREAD = "unread"
+
+
+class ExtentFault(NamedTuple):
+    kind: Misfit
+    tensor: str
+    finding: Finding
+    reached: int = 0  # For a part that is left out: how many elements come before it.
+
+
 @dataclass(eq=False)
 class Usage:
     """One pointer argument."""
@@ -36,8 +53,7 @@ class Usage:
     footprint: Footprint = field(default_factory=Footprint)
     last_site: Site | None = None  # Of the latest access in the footprint.
     last_witness: Callable[[], dict[str, int]] = dict  # The inputs that decide where that one is.
-    overrun: Finding | None = None  # An access outside the allocation.
-    spill: Finding | None = None  # A write past the tensor, but within its allocation.
+    fault: ExtentFault | None = None  # The first overrun, or else the first spill.
 
     @property
     def contents(self) -> bytes | None:
@@ -94,13 +110,10 @@ def usages(kernel: Kernel, launch: Launch, signature: Signature | None) -> dict[
 def _usage(port: Port, operand: Operand, role: Role) -> Usage | None:
     if not isinstance(operand, Tensor) or operand.shape is None or port.is_sized_by_data:
         return None
-    if min(operand.shape, default=0) < 0 or not _is_stored_as_shown(operand):
+    # A format that adds axes of its own pads them, so only a stored shape gives its extent.
+    is_blocked = "FRACTAL" in operand.format or "C0" in operand.format
+    is_stored = not is_blocked or operand.origin_shape not in (None, operand.shape)
+    if min(operand.shape, default=0) < 0 or not is_stored:
         return None
     size = -(-prod(operand.shape) * element_bits(operand.dtype) // 8)
     return Usage(port.name, role, size, operand, not (port.is_prefilled or port.is_constant))
-
-
-def _is_stored_as_shown(tensor: Tensor) -> bool:
-    """A format that adds axes of its own pads them, so only a stored shape gives its extent."""
-    is_blocked = "FRACTAL" in tensor.format or "C0" in tensor.format
-    return not is_blocked or tensor.origin_shape not in (None, tensor.shape)
