@@ -10,7 +10,7 @@ from ascendlint.launch.chips import Chip
 from ascendlint.launch.host import STEPS, NoHost
 from ascendlint.launch.library.context import MOST_DIMENSIONS, Invocation, dimensions, tensors_of
 from ascendlint.launch.library.table import cell, make, part
-from ascendlint.launch.library.tiling_data import CAPACITY
+from ascendlint.launch.library.tiling_data import CAPACITY, TilingBuffer
 from ascendlint.launch.recorded import add_data, add_origins, add_trace
 from ascendlint.launch.registration import STOPS, Registered, why_stopped
 from ascendlint.launch.tapes import locate_tests
@@ -215,7 +215,7 @@ class OperatorHost:
     def _tile(self, launch: Launch) -> None:
         m, registered = self._m, self._registered
         run = self._begin(launch.call)
-        buffer = m.given[memory.Buffer] = memory.Buffer(m)
+        buffer = m.given[memory.Buffer] = TilingBuffer(m)
         if registered.parse:
             parse, create = registered.parse
             run.compile_info = m.call(create, [])
@@ -229,6 +229,7 @@ class OperatorHost:
         if size > CAPACITY:
             raise NotUnderstood(f"the tiling data has more than {CAPACITY:,} bytes")
         add_data(m, launch, memory.scalars(m, buffer), size)
+        launch.unset = dict.fromkeys(buffer.unset_fields(), self.position)
         results = {name: cell(context, "__" + name).value for name in ("key", "blocks")}
         workspaces = context.fields["__workspaces"]
         assert isinstance(workspaces, Array)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ascendlint.launch.library.table import NATIVES, native
-from ascendlint.launch.library.tiling_data import has_room
+from ascendlint.launch.library.tiling_data import has_room, note_filled
 from ascendlint.specialise.concrete import Concrete, memory
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.values import Pointer, Value
@@ -61,6 +61,7 @@ def _assertion_fails(m: Concrete) -> None:
 
 @native("memcpy")
 def _copy(m: Concrete, to: Value, source: Value, count: int) -> Value:
+    note_filled(to)
     memory.copy(m, to, source, count)
     return to
 
@@ -69,6 +70,7 @@ def _copy(m: Concrete, to: Value, source: Value, count: int) -> Value:
 def _fill(m: Concrete, to: Value, byte: int, count: int) -> Value:
     if count > _MOST_BYTES:
         raise NotUnderstood(f"more than {_MOST_BYTES:,} bytes are filled")
+    note_filled(to)
     memory.write(m, to, bytes([byte & 0xFF]) * count)
     return to
 

@@ -8,10 +8,43 @@ from ascendlint.launch.library.table import native
 from ascendlint.specialise import classes, objects, pointers
 from ascendlint.specialise.concrete import Concrete, memory
 from ascendlint.specialise.native import Call, NotUnderstood
+from ascendlint.specialise.types import Type
 from ascendlint.specialise.values import Array, Cell, Object, Pointer, Raw, Value, unset
 
 CAPACITY = 1 << 16  # The build derives the real one from the kernel's structure, so it always fits.
 PAST_CAPACITY = "launch/tiling-capacity"
+
+
+class TilingBuffer(memory.Buffer):
+    """The context's tiling data. It knows which fields of a struct the host has left unset.
+
+    The runtime keeps one such buffer for all calls, and does not clear it between them
+    (`TilingCtxHolder` in opbase). So a field that the host leaves out holds an earlier tiling.
+    """
+
+    __slots__ = ("_first_values", "is_filled")
+
+    def __init__(self, m: Concrete) -> None:
+        super().__init__(m)
+        self.is_filled = False  # By `memset` or `memcpy`.
+        self._first_values: dict[Cell, Value] = {}
+
+    def part(self, offset: int, type: Type) -> Value:
+        is_blank = not self.extent and not self.is_filled
+        view = super().part(offset, type)
+        if is_blank:
+            self._first_values = {cell: cell.value for cell in self.cells.values()}
+        return view
+
+    def unset_fields(self) -> list[str]:
+        first = self._first_values
+        return [self.names[at] for at, cell in self.cells.items() if first.get(cell) is cell.value]
+
+
+def note_filled(to: Value) -> None:
+    """Call before bytes are written through a pointer, which may be one into the tiling data."""
+    if (found := _buffer_at(to)) and isinstance(found[0], TilingBuffer):
+        found[0].is_filled = True
 
 
 def _buffer_at(pointer: Value) -> tuple[memory.Buffer, int] | None:
