@@ -19,7 +19,6 @@ from corpus import read_table
 
 from ascendlint.analysis.clauses import Clause
 from ascendlint.checks.contract import contract_of
-from ascendlint.checks.contract.reading import condition_text
 from ascendlint.engine import analyse_file, subject
 from ascendlint.engine.runtime import run_deep
 from ascendlint.events.nodes import Var
@@ -27,6 +26,7 @@ from ascendlint.events.program import Kernel
 from ascendlint.launches import Launch
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.machine.values import Undetermined, Values
+from ascendlint.output.contract.wording import condition_text
 from ascendlint.settings import Settings
 
 HERE = Path(__file__).resolve().parent

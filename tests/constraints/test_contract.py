@@ -5,11 +5,12 @@ import subprocess
 
 import pytest
 
-from ascendlint.checks.contract import contract_of, render
+from ascendlint.checks.contract import contract_of
 from ascendlint.engine import kernels_of
 from ascendlint.events.program import Check, Operation
 from ascendlint.machine import Interpreter
 from ascendlint.machine.values import Values
+from ascendlint.output.contract import render
 from ascendlint.settings import Settings
 
 ROWS = """

@@ -32,3 +32,14 @@ def test_a_manifest_fault_is_an_error_whether_or_not_a_launch_had_its_key(check,
     WaitFlag<HardEvent::V_S>(0);"""
     host = f"{PLANNED} context->SetTilingKey({key});"
     assert verdicts(check((PLANNED, host), (LOOP, wait + LOOP))) == [("flag/never-set", "error")]
+
+
+@pytest.mark.parametrize(
+    ("sets", "is_error"), [("plan.extra > 5", True), ("plan.extra < 5", False)]
+)
+def test_an_unset_variable_is_an_error_only_if_a_launch_uses_it(check, sets, is_error):  # noqa: F811
+    fill = f"""uint32_t count;
+    if ({sets}) count = 8;
+    Duplicate(tile, 0.0f, count); PipeBarrier<PIPE_ALL>();"""
+    found = check(FIELD, (PLANNED, f"{PLANNED} plan->extra = {OPAQUE};"), (LOOP, fill + LOOP))
+    assert verdicts(found) == [("mem/uninitialised", "error")] * is_error

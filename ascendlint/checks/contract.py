@@ -1,4 +1,4 @@
-"""Collecting a kernel's obligations, and leaving out what the others imply."""
+"""A kernel's contract: its obligations, less those that the others imply."""
 
 from __future__ import annotations
 
