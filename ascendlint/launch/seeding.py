@@ -31,7 +31,7 @@ class Seeding:
         count = 0
         for call in filter(self.runner.limit.admits, islice(examples, _MOST_EXAMPLES)):
             stale = self.runner.stale
-            count += self._plant(call)
+            count += self._plant(call) and not self.blame.validity.is_refused_by_inference(call)
             self.runner.stale = min(stale, self.runner.stale)  # Many examples are much alike.
             if count or not self.operator.has_budget(0.5):
                 yield
@@ -39,18 +39,25 @@ class Seeding:
             yield from self._guess()
 
     def _guess(self) -> Steps:
-        """Guesses in turn, and after each that the host refuses, those that may get further."""
+        """Guesses in turn, and after each that the host refuses, those that may get further.
+
+        Those that only `InferShape` refuses are a last resort.
+        """
+        shapeless: list[Call] = []
         signature, refusals = self.operator.signature, set()
         waiting = deque(guessing.guesses(signature))
         for _ in range(_MOST_GUESSES):
             if not waiting:
-                return
+                break
             call = waiting.popleft()
             sizes = guessing.input_sizes(call)
             tape = self.runner.trace(sizes, partial(guessing.with_input_sizes, call))
-            if self._plant(call):
+            launch = self.runner.launch(completed := self._with_outputs(call))
+            if launch.blocks and self.blame.validity.is_refused_by_inference(completed):
+                shapeless.append(call)
+                launch = self.runner.launch(call)
+            elif self._plant(call):
                 return
-            launch = self.runner.launch(self._with_outputs(call))
             mended: list[Call] = []
             if launch.status is Acceptance.REFUSED or launch.blocks == 0:
                 mended += guessing.solved(call, launch, tape) if tape else ()
@@ -60,6 +67,7 @@ class Seeding:
             refusals.add(launch.arms)
             waiting.extendleft(reversed(mended))
             yield
+        any(map(self._plant, shapeless))
 
     def _plant(self, call: Call) -> bool:
         """Try an example or a guess, after any more valid call that can be made of it."""

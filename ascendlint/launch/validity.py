@@ -25,12 +25,12 @@ class Validity:
         """A call that the user or a `main` states is taken at its word."""
         if call.origin is Origin.STATED:
             return True
-        return self.is_documented(call) and not self._is_refused_by_inference(call)
+        return self.is_documented(call) and not self.is_refused_by_inference(call)
 
     def objection(self, call: Call) -> str:
         """Why a fault on this call may not be a bug, or nothing.
 
-        A limit that no launch has met is ignored: the README may be wrong, or misread.
+        A limit that no launch has met is ignored: it may be wrong, or misread.
         """
         if self.allows(call):
             return ""
@@ -38,7 +38,8 @@ class Validity:
         for limit in self._limits:
             if not limit.holds(call) and any(map(limit.holds, launched)):
                 return f"the README rules out this `{limit.subject}`, but the host accepts it"
-        if self._is_refused_by_inference(call):
+        given = (x.given for x in self._runner.trials if x.given)
+        if self.is_refused_by_inference(call) and not all(map(self.is_refused_by_inference, given)):
             return "`InferShape` refuses this call, but the tiling function accepts it"
         return ""
 
@@ -67,7 +68,7 @@ class Validity:
             if is_same and other.inputs != call.inputs and self.allows(other):
                 yield other
 
-    def _is_refused_by_inference(self, call: Call) -> bool:
+    def is_refused_by_inference(self, call: Call) -> bool:
         """`InferShape` is not run for a call that spells out its outputs, as a unit test's does."""
         if not call.outputs:
             return False

@@ -146,6 +146,13 @@ def test_a_fault_on_a_call_that_infershape_refuses_is_a_warning(check):
     assert finding["severity"] == "warning"
 
 
+def test_a_guess_takes_the_rank_that_infershape_asks_for(check):
+    copy = "*context->GetOutputShape(0) ="
+    refusal = (copy, f"if (context->GetInputShape(0)->GetDimNum() != 3) return 1; {copy}")
+    (finding,) = check(refusal, *spare_if("length > 9999"))
+    assert (finding["severity"], len(shapes(finding)[0])) == ("error", 3)
+
+
 def test_a_scalar_that_an_example_made_large_is_shown_as_a_scalar(check):
     read = (
         "TPipe pipe;",
