@@ -37,7 +37,11 @@ class Decoded(NamedTuple):
 def clean(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.isascii() else _STRAY.sub("\ufffd", text)
+    try:
+        text.encode()  # Fails on a stray byte, and is many times as fast as searching for one.
+    except UnicodeEncodeError:
+        return _STRAY.sub("\ufffd", text)
+    return text
 
 
 def read_bytes(path: str, limit: int | None = None) -> bytes:
@@ -46,7 +50,7 @@ def read_bytes(path: str, limit: int | None = None) -> bytes:
         if not stat.S_ISREG(mode):
             kind = "a folder" if stat.S_ISDIR(mode) else "not a regular file"
             raise InputError(f"cannot read {path}: it is {kind}")
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
             check_size(size, path, limit)
             return file.read()

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*")', re.DOTALL)
+_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+# When each alternative starts with a plain character, `re` skips quickly to the next of those.
+_COMMENT_OR_STRING = re.compile(rf"//[^\n]*|/\*.*?\*/|{_STRING}", re.DOTALL)
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*(["<])([^">\n]+)[">]')
-_BRACKET_OR_COMMA = re.compile(r'"(?:\\.|[^"\\\n])*"|[(){}\[\],]')
+_BRACKET_OR_COMMA = re.compile("|".join([_STRING, *map(re.escape, "(){}[],")]))
 IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
 
 
 def without_comments(text: str) -> str:
-    return _COMMENT_OR_STRING.sub(lambda match: match[1] or " ", text)
+    return _COMMENT_OR_STRING.sub(lambda match: match[0] if match[0][0] == '"' else " ", text)
 
 
 def includes_in(text: str) -> list[tuple[str, bool]]:
