@@ -64,7 +64,8 @@ class Node:
     """
 
     __slots__ = (
-        "args", "data", "hi", "lo", "modulus", "op", "remainder", "signature", "uid", "variables",
+        "args", "data", "hi", "lo", "modulus", "negation", "op", "remainder", "signature", "uid",
+        "variables",
     )  # fmt: skip
 
     def __init__(
@@ -91,6 +92,7 @@ class Node:
                 signature |= argument.signature
         self.signature: int = signature or 1 << self.uid % _SIGNATURE_BITS
         self.variables: frozenset[Var] | None = None  # Filled by `rewrite.variable_set`.
+        self.negation: Term | None = None  # Filled by `terms.negate`.
 
     def __repr__(self) -> str:
         from ascendlint.events.spelling import spell
@@ -118,13 +120,15 @@ Real: TypeAlias = float | Node
 
 TABLE: Final[dict[tuple[Any, ...], Node]] = {}
 _ORIGINS: Final[dict[Node, dict[Position, None]]] = {}
-COMPARED: Final[dict[tuple[str, Term, Term], Term]] = {}  # Comparisons are made over and over.
+# What a constructor gave, by its operator and arguments: most terms are asked for again and again.
+# Unlike a `memoised` result, an entry here does not count in `entries`, so it changes no budget.
+BUILT: Final[dict[tuple[Any, ...], Term]] = {}
 
 
 def reset() -> None:
     """Forget every term. Those made before and after must not meet."""
     TABLE.clear()
-    COMPARED.clear()
+    BUILT.clear()
     _ORIGINS.clear()
     memo.forget()
 

@@ -14,6 +14,7 @@ from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term, Var
 
 _NONE: Final[frozenset[Var]] = frozenset()
+_uid: Final = attrgetter("uid")
 _BUILDERS: Final[dict[str, Callable[..., Term]]] = {
     n.DIV: terms.div,
     n.MOD: terms.mod,
@@ -45,16 +46,17 @@ def variable_set(term: Term | float) -> frozenset[Var]:
         else:
             found = frozenset((term.data,)) if term.op is n.SELECT else _NONE
             for argument in term.args:
-                more = variable_set(argument)
-                if more is not found and not more <= found:
-                    found = more if found <= more else found | more
+                if isinstance(argument, Node):
+                    more = argument.variables or variable_set(argument)
+                    if more is not found and not more <= found:
+                        found = more if found <= more else found | more
         term.variables = found
     return found
 
 
 def variables(*of: Term | float) -> list[Var]:
     """The variables of all these terms, in a repeatable order."""
-    return sorted(_NONE.union(*map(variable_set, of)), key=attrgetter("uid"))
+    return sorted(_NONE.union(*set(map(variable_set, of))), key=_uid)
 
 
 def walk(
@@ -117,7 +119,7 @@ class Substitution:
             return term
         found = self._done.get(term)
         if found is None:
-            if watched is not None and watched.isdisjoint(variable_set(term)):
+            if watched is not None and watched.isdisjoint(term.variables or variable_set(term)):
                 return term
             found = self._done[term] = self.rewrite(term)
         return found
@@ -134,7 +136,14 @@ class Substitution:
             args.append(new := self.apply(old))
             if new is not old:
                 is_changed = True
-        return rebuild(node, args) if is_changed else node
+        if not is_changed:
+            return node
+        if node.op is n.FUNC:  # Its arguments may be floats, and as keys 1.0 and 1 are the same.
+            return rebuild(node, args)
+        found = n.BUILT.get(key := (node, *args))
+        if found is None:
+            found = n.BUILT[key] = rebuild(node, args)
+        return found
 
 
 @overload

@@ -13,7 +13,7 @@ from ascendlint.events.nodes import (
     BIT_AND,
     BIT_OR,
     BIT_XOR,
-    COMPARED,
+    BUILT,
     DIV,
     EQ,
     ITE,
@@ -234,6 +234,20 @@ def _split(a: Node, b: int) -> tuple[Term, Term]:
     return from_linear(constant // b, whole), from_linear(constant % b, rest)
 
 
+def _div_by_constant(a: Node, b: int) -> Term:
+    whole, rest = _split(a, b)
+    if rest == 0 or (a.lo >= 0 and whole != 0 and bounds(rest)[0] >= 0):
+        return add(whole, div(rest, b))
+    if a.op is DIV and isinstance(a.args[1], int):
+        return div(a.args[0], a.args[1] * b)
+    if a.op is SUM and (common := gcd(b, a.data[0], *a.data[1])) > 1:
+        return div(_split(a, common)[0], b // common)
+    if a.op is ITE and isinstance(a.args[1], int) and isinstance(a.args[2], int):
+        return ite(a.args[0], divide(a.args[1], b), divide(a.args[2], b))
+    modulus = a.modulus // b if a.modulus % b == 0 and a.remainder == 0 else 1
+    return intern(DIV, (a, b), None, divide(a.lo, b), divide(a.hi, b), modulus)
+
+
 def div(a: Term, b: Term) -> Term:
     if isinstance(b, int):
         if isinstance(a, int) or b == 0:
@@ -242,17 +256,10 @@ def div(a: Term, b: Term) -> Term:
             return neg(div(a, -b))
         if b == 1:
             return a
-        whole, rest = _split(a, b)
-        if rest == 0 or (a.lo >= 0 and whole != 0 and bounds(rest)[0] >= 0):
-            return add(whole, div(rest, b))
-        if a.op is DIV and isinstance(a.args[1], int):
-            return div(a.args[0], a.args[1] * b)
-        if a.op is SUM and (common := gcd(b, a.data[0], *a.data[1])) > 1:
-            return div(_split(a, common)[0], b // common)
-        if a.op is ITE and isinstance(a.args[1], int) and isinstance(a.args[2], int):
-            return ite(a.args[0], divide(a.args[1], b), divide(a.args[2], b))
-        modulus = a.modulus // b if a.modulus % b == 0 and a.remainder == 0 else 1
-        return intern(DIV, (a, b), None, divide(a.lo, b), divide(a.hi, b), modulus)
+        found = BUILT.get((DIV, a, b))
+        if found is None:
+            found = BUILT[DIV, a, b] = _div_by_constant(a, b)
+        return found
     if a == 0:
         return 0
     lo, hi = bounds(a)
@@ -507,9 +514,9 @@ def _is_zero(a: Term) -> Term:
 def le(a: Term, b: Term) -> Term:
     if isinstance(a, int) and isinstance(b, int):
         return 1 if a <= b else 0
-    found = COMPARED.get((LE, a, b))
+    found = BUILT.get((LE, a, b))
     if found is None:
-        found = COMPARED[LE, a, b] = _not_positive(sub(a, b))
+        found = BUILT[LE, a, b] = _not_positive(sub(a, b))
     return found
 
 
@@ -528,9 +535,9 @@ def gt(a: Term, b: Term) -> Term:
 def eq(a: Term, b: Term) -> Term:
     if isinstance(a, int) and isinstance(b, int):
         return 1 if a == b else 0
-    found = COMPARED.get((EQ, a, b))
+    found = BUILT.get((EQ, a, b))
     if found is None:
-        found = COMPARED[EQ, a, b] = _is_zero(sub(a, b))
+        found = BUILT[EQ, a, b] = _is_zero(sub(a, b))
     return found
 
 
@@ -553,6 +560,12 @@ def _is_positive(a: Node) -> Term:
 def negate(a: Term) -> Term:
     if isinstance(a, int):
         return int(a == 0)
+    if a.negation is None:
+        a.negation = _negated(a)
+    return a.negation
+
+
+def _negated(a: Node) -> Term:
     if a.op is NOT:
         inner: Term = a.args[0]
         return inner
@@ -565,7 +578,8 @@ def _connect(op: str, conditions: Iterable[Term]) -> Term:
     decisive = int(op is OR)
     found: dict[Node, None] = {}
     for condition in conditions:
-        condition = truth(condition)
+        if isinstance(condition, int) or condition.op not in CONDITIONS:
+            condition = truth(condition)
         if isinstance(condition, int):
             if condition == decisive:
                 return decisive
@@ -588,12 +602,21 @@ def any_of(conditions: Iterable[Term]) -> Term:
     return _connect(OR, conditions)
 
 
+def _connect_pair(op: str, a: Term, b: Term) -> Term:
+    if isinstance(a, int) or isinstance(b, int):
+        return _connect(op, (a, b))
+    found = BUILT.get((op, a, b))
+    if found is None:
+        found = BUILT[op, a, b] = _connect(op, (a, b))
+    return found
+
+
 def both(a: Term, b: Term) -> Term:
-    return _connect(AND, (a, b))
+    return _connect_pair(AND, a, b)
 
 
 def either(a: Term, b: Term) -> Term:
-    return _connect(OR, (a, b))
+    return _connect_pair(OR, a, b)
 
 
 def implies(a: Term, b: Term) -> Term:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from operator import is_not
 from typing import Any, Final
 
 from ascendlint.events.nodes import Node
@@ -49,8 +50,9 @@ def nodes_in(value: Any, found: list[Node]) -> list[Node]:
                 nodes_in(item, found)
     elif isinstance(value, Statement):
         for name in field_names(type(value)):
-            if name not in _BODIES and name != "result":
-                nodes_in(getattr(value, name), found)
+            item = getattr(value, name)
+            if type(item) not in _LEAVES and name not in _BODIES and name != "result":
+                nodes_in(item, found)
     return found
 
 
@@ -60,9 +62,8 @@ def map_terms(value: Any, change: Callable[[Node], Any]) -> Any:
         return change(value)
     if isinstance(value, tuple):
         items = [x if type(x) in _LEAVES else map_terms(x, change) for x in value]
-        for new, old in zip(items, value, strict=True):
-            if new is not old:
-                return tuple.__new__(type(value), items)
+        if any(map(is_not, items, value)):
+            return tuple.__new__(type(value), items)
     elif isinstance(value, dict):
         old_values = tuple(value.values())
         if (new_values := map_terms(old_values, change)) is not old_values:

@@ -32,11 +32,24 @@ class Model:
 
     def of(self, term: Any) -> Any:
         """The value of a term."""
+        known = self.known
+        value = known.get(term)
+        if value is not None:
+            return value
         if not isinstance(term, Node):
             return term
-        value = self.known.get(term)
-        if value is None:
-            value = self.known[term] = self._compute(term)
+        op, args = term.op, term.args
+        if op is n.SUM:  # The commonest operators are computed here, which spares a call.
+            value, coefficients = term.data
+            for at, part in enumerate(args):
+                value += coefficients[at] * (known[part] if part in known else self.of(part))
+        elif op is n.LE:
+            value = 1 if self.of(args[0]) <= 0 else 0
+        elif op is n.EQ or op is n.NOT:
+            value = 0 if self.of(args[0]) else 1
+        else:
+            value = self._compute(term)
+        known[term] = value
         return value
 
     def __call__(self, term: Any) -> Any:
@@ -50,9 +63,8 @@ class Model:
         copy = Model(self.values, self.default)
         copy.values[variable] = value
         table = variable.element[0] if variable.element else variable
-        signature = variable.signature | table.signature
         copy.known = known = self.known.copy()
-        for node in [x for x in known if x.signature & signature]:
+        for node in self.known:
             read = node.variables or variable_set(node)
             if variable in read or table in read:
                 del known[node]
@@ -67,21 +79,9 @@ class Model:
 
     def _compute(self, node: Node) -> Any:
         op, args = node.op, node.args
-        if op is n.SUM:
-            value, coefficients = node.data
-            known = self.known
-            for at, part in enumerate(args):
-                if (found := known.get(part)) is None:  # As `of`, which would cost a call.
-                    found = known[part] = self._compute(part)
-                value += coefficients[at] * found
-            return value
         if isinstance(node, Var):
             value = self.values.get(node)
             return self._unset(node) if value is None else value
-        if op is n.LE:
-            return 1 if self.of(args[0]) <= 0 else 0
-        if op is n.EQ or op is n.NOT:
-            return 0 if self.of(args[0]) else 1
         if op is n.ITE:
             return self.of(args[1] if self.of(args[0]) else args[2])
         if op is n.MUL:
@@ -89,10 +89,12 @@ class Model:
             for factor in args:
                 value *= self.of(factor)
             return value
-        if op is n.AND:
-            return 1 if all(map(self.of, args)) else 0
-        if op is n.OR:
-            return 1 if any(map(self.of, args)) else 0
+        if op is n.AND or op is n.OR:
+            decisive = op is n.OR
+            for part in args:
+                if bool(self.of(part)) is decisive:
+                    return int(decisive)
+            return int(not decisive)
         if op is n.WRAP:
             return terms.wrapped(self.of(args[0]), node.data[0], node.data[1])
         if op is n.SELECT:

@@ -43,9 +43,10 @@ class Search:
         return None if failing else self.model
 
     def _failing(self, model: Model) -> list[Node]:
-        kept = len(model.known)
-        failing = [condition for condition in self.conditions if not model.of(condition)]
-        self.evaluated += 25 + len(model.known) - kept * 4 // 5
+        known = model.known
+        kept = len(known)
+        failing = [x for x in self.conditions if not (known.get(x) or model.of(x))]
+        self.evaluated += 25 + len(known) - kept * 4 // 5
         return failing
 
     def _pick(self, choices: Sequence[Node]) -> Node:

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from ascendlint.events import nodes, rewrite, terms
+from ascendlint.events import functions, nodes, rewrite, terms
 from ascendlint.events.spelling import spell
 
 
@@ -105,3 +105,14 @@ def test_a_substitution_tells_apart_variables_that_share_a_signature():
         change = rewrite.Substitution({chosen: 0})
         assert [v for v in many if change(v) is not v] == [chosen]
         assert change(whole) is terms.sub(whole, chosen)
+
+
+def test_remembered_substitutions_keep_values_apart():
+    x = nodes.variable("x", nodes.Kind.INPUT, 0, 100)
+    quotient = terms.div(x, 4)
+    assert [rewrite.substitute(quotient, {x: n}) for n in (8, 13, 8)] == [2, 3, 2]
+
+    real = nodes.variable("real", nodes.Kind.INPUT, 0, 100, is_real=True)
+    choice = functions.apply("fite", terms.le(x, 5), real, 2.5)
+    results = [rewrite.substitute(choice, {x: 0, real: one}) for one in (1, 1.0)]
+    assert [type(result) for result in results] == [int, float]

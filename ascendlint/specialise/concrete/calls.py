@@ -8,10 +8,11 @@ values otherwise. What it returns is given the type that the prelude declares.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
 from ascendlint.positions import Site
+from ascendlint.records import record
 from ascendlint.specialise import (
     calls,
     classes,
@@ -37,7 +38,8 @@ DEEPEST_CALL: Final = 200
 TEXT: Final = "__text"  # The member in which a `std::string` keeps its characters.
 
 
-class _Plan(NamedTuple):
+@record
+class _Plan:
     """What is the same at every call of one instance of a function."""
 
     name: str

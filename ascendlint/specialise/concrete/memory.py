@@ -163,10 +163,14 @@ class Buffer(Memory):
         if found is not None and found.type is type:
             return found
         value = decoded(self._take(offset, type.bits // 8), type)
-        return self.place(offset, name, Cell(value, type, name, self._m.clock))
+        return self._put(offset, name, Cell(value, type, name, self._m.clock))
 
     def place(self, offset: int, name: str, cell: Cell) -> Cell:
         self._take(offset, _size(cell))
+        return self._put(offset, name, cell)
+
+    def _put(self, offset: int, name: str, cell: Cell) -> Cell:
+        """For bytes that no cell holds."""
         self.cells[offset], self.names[offset] = cell, name
         self.extent = max(self.extent, offset + _size(cell))
         return cell
