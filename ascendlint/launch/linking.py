@@ -73,9 +73,10 @@ class Sources:
         suiting = [x for x in suiting if "op_api" not in paths[x]]
         return sorted(suiting, key=lambda path: ranks.get(arch_in_path(paths[path]), 2))
 
-    def matching(self, pattern: str, paths: Iterable[str]) -> Iterator[str]:
+    def matching(self, pattern: str, paths: Iterable[str], word: str = "") -> Iterator[str]:
+        """`word` is a part of every match. Looking for it first rules most files out quickly."""
         search = re.compile(pattern, re.MULTILINE).search
-        return (path for path in paths if search(self.files.text(path)))
+        return (x for x in paths if word in (text := self.files.text(x)) and search(text))
 
     def of_neighbours(self) -> Iterator[str]:
         """The host sources of the operators beside this one, which share code with it."""

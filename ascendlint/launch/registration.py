@@ -110,7 +110,7 @@ class Registered:
         macro = "(?:_OPTILING)?" if job == "tiles" else "(?:_INFERSHAPE)?"
         by_own_macro = rf"^\s*(?!REGISTER_|OP_)[A-Z_]+\s*\(\s*{self._name}\s*[,)]"
         for path in self.sources.matching(
-            rf"IMPL_OP{macro}\s*\(\s*{self._name}\s*\)|{by_own_macro}", paths
+            rf"IMPL_OP{macro}\s*\(\s*{self._name}\s*\)|{by_own_macro}", paths, self._name
         ):
             for node, scope in variables(self.sources.read(path), lambda name, _: name in names):
                 made = self._initialise(node, scope)
@@ -132,7 +132,8 @@ class Registered:
         sources = self.sources
         if self._asked or not any(sources.matching(_USES_REGISTRY, sources.paths_read)):
             return False
-        paths = [*sources.matching(rf'{_REGISTERS}\s*"?{self._name}\b', sources.of_neighbours())]
+        registers = rf'{_REGISTERS}\s*"?{self._name}\b'
+        paths = [*sources.matching(registers, sources.of_neighbours(), self._name)]
         try:
             self._fill_registries(paths)
         except InputError as error:
