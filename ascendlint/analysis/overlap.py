@@ -38,7 +38,7 @@ MOST_UNROLLED: Final = 4
 ROOMY: Final = (1 << 16) - 1  # A field that can be this large can move one access past another.
 _LIMIT: Final = 60_000
 _STEPS_PER_PAIR: Final = 150  # For building the terms of one question.
-_BULKY: Final = 16  # A question with more variables is asked in outline only.
+_BULKY: Final = 16  # With more variables, only a simplified form of a question is asked.
 _OVERDRAFT: Final = 4  # Past its budget the solver goes on without Z3, up to this multiple.
 # What rounding a size up to blocks, and a length down to them, can leave over.
 _PADDING: Final = 63

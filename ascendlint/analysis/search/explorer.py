@@ -59,7 +59,7 @@ class Explorer:
         self.steps = 0
         self.runs: dict[Any, Run] = {}
         self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
-        self._is_hasty = True  # Until some goal lies deep in a loop.
+        self._is_hasty = True  # Runs give up in long loops, until a goal needs a late iteration.
         self._is_long = needs_strides(self.surveys, ONE_RUN // 4)
 
     @property

@@ -15,7 +15,7 @@ from ascendlint.events.nodes import Term, Var
 from ascendlint.events.rewrite import variables
 from ascendlint.machine.run import Run
 
-_TRIPS = (0, 1, 2, 3, 5, 17)  # Counts between two of these are taken to use a loop alike.
+_TRIPS = (0, 1, 2, 3, 5, 17)  # A run matches a witness's trips if it reaches the same step.
 
 Arm = tuple[p.If, bool]
 

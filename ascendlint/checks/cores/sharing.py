@@ -141,7 +141,7 @@ class Sharing:
             has_two = a[0].program.core == "aiv" and channels.vector_cores(self.kernel) == 2
             differing = [v for v in cores if has_two or v is view.core_index]
             if has_two and self.sub_core is None or view.core_index is None:
-                differing = []  # Some two cores agree in all that the program can see.
+                differing = []  # Two cores may have equal values of all that the program reads.
             given += [t.any_of(t.ne(twin(v, "core"), v) for v in differing)] if differing else []
         goal = [*overlaps.meets(a[0], mine._replace(buffer=0), theirs._replace(buffer=0)), *given]
         full = (*goal, *mine.path, *theirs.path)
@@ -254,7 +254,7 @@ class Sharing:
                     self.reported |= {pair, race.second_touch.space}
 
     def _switch(self, race: Race) -> Term | None:
-        """The condition of a way through the kernel that the host may keep for a single block."""
+        """A test, as in `if (isSmall) A else B`, whose arm the host may use with one block only."""
         if race.first.core.block == race.second.core.block:
             return None
         first, second = race.accesses

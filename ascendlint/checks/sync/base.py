@@ -46,7 +46,7 @@ class SyncCheck:
         self.result = self.refiner.quickly()
         self.entered: list[p.Loop | p.If] = []
         self.settled: set[object] = set()  # Pairs of accesses, and the subjects of faults.
-        self.avoidable: set[object] = set()  # Those of them that some sensible input avoids.
+        self.avoidable: set[object] = set()  # The doubts that some sensible input avoids.
         self.kept_apart: set[Pair] = set()  # They raced in a run, but need not have overlapped.
         self.unproved: set[object] = set()  # Statements and accesses that are not proved.
         self.rescheduled = 0
@@ -78,6 +78,7 @@ class SyncCheck:
 
     @memoised
     def _oddness(self, run: Run) -> tuple[bool, bool]:
+        """Whether its inputs break what any host keeps, and what this host was asked to keep."""
         if not (run.faults or run.races):
             return False, False
         keeps_promises = Model(run.inputs).satisfies(self.explorer.promises)
@@ -110,7 +111,7 @@ class SyncCheck:
             self._leave(candidate, condition)
 
     def _launch_guard(self, s: p.Statement) -> Term:
-        """What the host's choices must be for it to be reached."""
+        """The conditions on the launch's inputs that guard this statement."""
         branches = (g for g in self.about.guards[s] if isinstance(g.statement, p.If))
         return terms.all_of(plain(g.condition) for g in branches if is_on_launch(g.condition))
 
@@ -166,7 +167,7 @@ class SyncCheck:
         return {(a.pipe, b.statement) for a, b, *_ in pairs}
 
     def _leaves_memory(self, race: Race) -> bool:
-        """Whether they meet only past the end of a memory, or off its blocks: no host allows it."""
+        """Whether the two meet only past a memory's end or off a 32-byte block: a `mem` fault."""
         touches = race.first_touch, race.second_touch
         a, b = (touch.span for touch in touches)
         memory = self.kernel.target.memories.get(a.memory)

@@ -56,7 +56,7 @@ class MisuseCheck(SyncCheck):
                 shape = (fault.rule, fault.at.statement, *(x[1] for x in run.trips.values()))
                 if shape in tried or len(tried) >= 4:
                     continue
-                # A run that breaks an obligation still shows a fault that keeping it does not end.
+                # A run that breaks an obligation counts only if the fault remains when it is kept.
                 remains = (fault.rule, fault.at.statement) in self.result.proof.faults
                 if not (self._is_doubted(fault.key) and (remains or self._within_obligations(run))):
                     continue
@@ -126,7 +126,8 @@ class MisuseCheck(SyncCheck):
 
         if self._always_hangs(fault):
             return Reproducer(run, (culprit,), is_clean, deciding, counts, [])
-        # A partner that runs exactly when a call of the culprit's kind does has none to spare.
+        # A partner is the call that could have prevented the fault, such as a SetFlag for a
+        # WaitFlag. One with the same guards as a call of the culprit's kind is used up by it.
         paired = {about.guards[s] for s in calls if _kind(s) == _kind(culprit)}
         partners = (s for s in calls if _kind(s) == _PARTNERS.get(_kind(culprit)))
         spare = about.enclosing([s for s in partners if about.guards[s] not in paired])
@@ -145,17 +146,8 @@ class MisuseCheck(SyncCheck):
             about.holds[s] & WORK and s.index in in_id for s in filter(is_symbolic, own)
         )
         is_relational = is_numbered or bool(inputs_of(spare) - inputs_of(own))
-        return Reproducer(
-            run,
-            (culprit,),
-            is_clean,
-            deciding,
-            counts,
-            deciding,
-            more,
-            fault.rule != UNSET,
-            is_relational,
-        )
+        case = Reproducer(run, (culprit,), is_clean, deciding, counts, deciding, more)
+        return case._replace(needs_end=fault.rule != UNSET, is_relational=is_relational)
 
     def _is_wanted(self, branch: p.If, arm: bool) -> bool:
         """Every arm that the user wrote counts, but for one that does nothing if a size is zero."""

@@ -100,7 +100,7 @@ class ProgramCheck(MisuseCheck, RaceCheck):
             if pair in self.settled or (rule, site.position, verdict.overlap) in said:
                 continue
             if self.result.proof.gave_up and not any(pair in x.races for x in self._runs()):
-                continue  # An unfinished proof suspects too much, and all stays undecided anyway.
+                continue  # An unfinished proof suspects too much. Its family is undecided anyway.
             said.add((rule, site.position, verdict.overlap))
             if verdict.overlap is Overlap.HOST or self._was_kept_apart(pair, verdict):
                 self._overlap_obligation(first, second, verdict, said)
@@ -126,7 +126,7 @@ class ProgramCheck(MisuseCheck, RaceCheck):
         if pair in self.kept_apart:
             return True
         if not verdict.goal and pair[0].region.place.memory != "GM":
-            return False  # It was never asked, so the two may well start at one address.
+            return False  # The solver was not asked, so they may start at one address.
         return all(access.is_known for access in pair) and any(
             run.is_whole
             and pair not in run.races

@@ -108,7 +108,7 @@ class RaceCheck(SyncCheck):
         return {key: x for key, x in found.items() if not _are_distinct(pair, key)}
 
     def _race_case(self, race: Race, run: Run, is_forced: bool) -> Reproducer:
-        """Unless the two are forced to overlap, other sizes may also part them."""
+        """What to vary: the guards between the two, and their addresses unless `is_forced`."""
         about = self.about
         first, second = pair = race.accesses
         own = about.enclosing([first.statement, second.statement])
@@ -166,14 +166,14 @@ def _picks_cores(test: n.Term, core: n.Var) -> bool:
 def _left_at_once(
     first: Access, second: Access, skipped: list[p.If | p.Loop], run: Run
 ) -> list[p.Loop]:
-    """The loops in which order comes with a second trip, which the run did not always make."""
+    """The loops with a fence under a test such as `if (i > 0)`, which ran just one trip."""
     tested = variables(*(s.condition for s in skipped))
     loops = (s for s in first.loops if s not in second.loops and s.index in tested)
     return [s for s in loops if run.trips[s][0] == 1]
 
 
 def _reads_back(race: Race) -> bool:
-    """Whether it reads from the very address that was written, as data is handed on."""
+    """Whether the second access reads from the very address at which the first one wrote."""
     write, read = race.first_touch, race.second_touch
     is_load = write.access.is_write and not read.access.is_write
     return is_load and write.span.start == read.span.start
