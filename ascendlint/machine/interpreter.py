@@ -27,9 +27,6 @@ Found = dict[tuple[int, int, int, int], Any]
 Iterations = tuple[tuple[p.Loop, int, int], ...]  # Each loop with its index and its counter.
 
 
-Silent = Sink
-
-
 class End(Exception):
     """The run stops, for the reason that `Interpreter.ended` will give."""
 

@@ -11,17 +11,7 @@ from ascendlint.events import program as p
 from ascendlint.machine.channels import BACKLOG
 from ascendlint.machine.run import Fault, Race, Run
 from ascendlint.positions import Site
-from ascendlint.triage import Candidate, Caveat, Evidence, Finding, decide
-
-
-def race_finding(race: Race, run: Run) -> Finding:
-    """For a race that a launch shows."""
-    return decide(race_candidate(race, run), Evidence.SHOWN)
-
-
-def fault_finding(fault: Fault, run: Run) -> Finding:
-    """For a fault that a launch shows."""
-    return decide(fault_candidate(fault, run), Evidence.SHOWN)
+from ascendlint.triage import Candidate, Caveat
 
 
 def race_candidate(race: Race, run: Run) -> Candidate:

@@ -9,7 +9,7 @@ from ascendlint.checks.outcome import related_places
 from ascendlint.events import program as p
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.survey import Survey
-from ascendlint.triage import Candidate, Caveat, Evidence, Finding, decide
+from ascendlint.triage import Candidate, Caveat
 
 
 class Fault(NamedTuple):
@@ -26,10 +26,6 @@ class Fault(NamedTuple):
         related = related_places(site, *others)
         found = Candidate(self.rule, self.message, site.position, "", related, witness, self.help)
         return found.with_caveat(Caveat.SOFT_LIMIT, self.is_warning)
-
-    def finding(self, witness: dict[str, int]) -> Finding:
-        """For a launch that the host computed."""
-        return decide(self.candidate(witness), Evidence.SHOWN)
 
 
 class Observer:

@@ -15,7 +15,7 @@ from ascendlint.machine.order import LANE, Touch
 from ascendlint.machine.run import Moment, Race, Run
 from ascendlint.machine.survey import Access, Guard, Survey, choices
 from ascendlint.positions import Position
-from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Insertion, decide
+from ascendlint.triage import Candidate, Caveat, Insertion
 
 MOST_COVERED = 4  # How many further accesses that lack the same edge are named.
 _DUMPS = ("DumpTensor", "DumpAccChkPoint")
@@ -135,13 +135,6 @@ def _caveats(kernel: p.Kernel, race: Race, run: Run) -> Iterator[Caveat]:
             yield Caveat.SAME_RESULT  # Nothing uses the result, as in a test of bandwidth.
     if rests_on_computed(*first.guards, *second.guards):
         yield Caveat.NEEDS_DATA
-
-
-def race_finding(
-    kernel: p.Kernel, about: Survey, race: Race, run: Run, covered: Sequence[Race]
-) -> Finding:
-    """For a race that a launch shows."""
-    return decide(race_candidate(kernel, about, race, run, covered), Evidence.SHOWN)
 
 
 def race_candidate(

@@ -7,7 +7,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
 from ascendlint.machine.run import Fault, Moment, Run
 from ascendlint.machine.tracing import call_name
-from ascendlint.triage import Candidate, Caveat, Evidence, Finding, decide
+from ascendlint.triage import Candidate, Caveat
 
 
 def when(text: str, moment: Moment) -> str:
@@ -23,11 +23,6 @@ def witness(run: Run) -> dict[str, int]:
             if value and (variable.kind is Kind.CORE_INDEX or alone):
                 found[variable.name] = value
     return found
-
-
-def fault_finding(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run) -> Finding:
-    """For a fault that a launch shows."""
-    return decide(fault_candidate(kernel, program, fault, run), Evidence.SHOWN)
 
 
 def fault_candidate(kernel: p.Kernel, program: p.Program, fault: Fault, run: Run) -> Candidate:
