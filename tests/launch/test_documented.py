@@ -103,6 +103,11 @@ def test_types_are_read_from_html_unless_the_definition_has_none_of_them():
     assert allows(table("INT64"), dtype="DT_INT32")
 
 
+def test_a_list_of_types_that_contradicts_another_inputs_is_a_slip():
+    readme = markdown(row("x", types="FLOAT、INT32"), row("gamma_in", types="FLOAT"))
+    assert allows(readme, dtype="DT_INT32")
+
+
 def test_a_fault_is_shown_on_a_call_that_the_readme_allows(check, write):
     write("halve/README.md", markdown(row("x"), row("w", "标量")))
     (finding,) = check(*second_input(), *spare_if("length > 9999"))

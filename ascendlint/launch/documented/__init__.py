@@ -7,11 +7,12 @@ search prefers calls within these limits, and a fault that shows only outside th
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ascendlint.launch.documented import limits, phrases, readme
 from ascendlint.launch.documented.limits import Limit
 from ascendlint.launch.documented.readme import Parameter
+from ascendlint.launch.relatives import Row
 from ascendlint.launches import Signature
 from ascendlint.project.scan import squashed
 
@@ -40,12 +41,10 @@ def documented_limits(text: str, signature: Signature) -> list[Limit]:
             is_alike = phrases.are_of_one_shape(rest)
             texts.setdefault(name, []).append(f"shape与{subjects[0]}一致" if is_alike else rest)
     places = {_key(x.name): at for at, x in enumerate(signature.inputs)}
-    found: list[Limit] = []
+    listed = {at: phrases.types(rows[x].types) for x, at in places.items() if x in rows}
+    found = list(_type_limits(listed, signature))
     symbols: dict[str, tuple[int, int]] = {}  # The input and axis that first have each size's name.
     for name, at in places.items():
-        listed = phrases.types(rows[name].types) if name in rows else set()
-        if any(row[at][0] in listed for row in signature.rows):
-            found.append(limits.of_type(signature, at, listed))
         for part in texts.get(name, ()):
             found += _shape_limits(part, lines, signature, at, symbols)
             if (other := places.get(names.get(_key(phrases.same_shape_as(part)), ""), at)) != at:
@@ -87,6 +86,23 @@ def _sentences(lines: Sequence[str], signature: Signature) -> Iterator[tuple[lis
             first, *more = phrases.clauses(sentence[subject.end() :]) or [""]
             kept = (x for x in more if not re.search("[a-z]|输[入出]", x))
             yield written, ",".join([first, *kept])
+
+
+def _type_limits(listed: dict[int, set[str]], signature: Signature) -> Iterator[Limit]:
+    """`listed` has each input's types. A list that would contradict another gives no limit.
+
+    If `var` may be FLOAT16, and the definition always gives `lr` the type of `var`, then a list of
+    only FLOAT for `lr` is a slip.
+    """
+
+    def offered(rows: Iterable[Row]) -> set[tuple[int, str]]:
+        return {(at, row[at][0]) for row in rows for at, x in listed.items() if row[at][0] in x}
+
+    for at, types in listed.items():
+        kept = [row for row in signature.rows if row[at][0] in types]
+        lost = offered(signature.rows) - offered(kept)
+        if kept and not lost:
+            yield limits.of_type(signature, at, types)
 
 
 def _shape_limits(
