@@ -426,6 +426,15 @@ def test_a_second_trip_that_nothing_else_rules_out_must_fit_the_memory(lint):
     assert ("error", "mem/capacity") in alarms(report)
 
 
+def test_stated_inputs_that_wrap_on_every_number_of_cores_are_an_error(lint):
+    report = lint("""
+        // ascendlint: assume t.n <= 100000 && t.pitch <= 200000
+        for (uint32_t i = GetBlockIdx(); i < t.n; i += GetBlockNum())
+            DataCopy(ub, gm[i * t.pitch], 8);
+    """)
+    assert ("error", "mem/offset-overflow") in alarms(report)
+
+
 def test_a_length_that_no_number_of_cores_aligns_is_an_error(lint):
     report = lint("DataCopy(ub, gm[GetBlockIdx() * 8], GetBlockNum() > 1 ? 12 : 8);")
     assert alarms(report) == [("error", "copy/partial-block")]

@@ -210,9 +210,12 @@ class Judge:
             self.solver.budget += _RESERVE // 10
         elif not is_stated and (why := necessity.why_not(None, self._other_limits(case))) is None:
             return False
-        if (witness := Violation(case).find(self.solver)) is None:
+        violation, unstated = Violation(case), self._unstated(*tied)
+        if (witness := violation.find(self.solver)) is None:
             return False
-        why = why or (necessity.why_not(witness) if self._unstated(*tied) else "")
+        why = why or (necessity.why_not(witness) if unstated else "")
+        if why is None and unstated == [self.survey.core_count] and not violation.loops:
+            why = self._on_every_count(unstated[0], witness, asked)
         if why is not None:
             evidence = Evidence.SUSPECT if why is ONLY_TINY else Evidence.MANIFEST
             self._report(case, witness, evidence, why)
@@ -232,6 +235,13 @@ class Judge:
             return False  # Code may well wrap on purpose.
         unstated = self._unstated(*(kept if is_stated else asked))
         return all(v.kind is Kind.CORE_COUNT for v in unstated)
+
+    def _on_every_count(self, count: Var, found: Model, asked: list[Term]) -> str | None:
+        """Whether the witness's stated inputs fail on any number of cores above one."""
+        fixed = [t.eq(v, found(v)) for v in variables(*asked) if self.survey.is_stated(v)]
+        ways = ([*asked, *fixed, t.eq(count, cores)] for cores in range(2, count.hi + 1))
+        is_certain = all(self.solver.solve(way).possible for way in ways)
+        return "no number of cores above one avoids it" if is_certain else None
 
     def _blame_host(self, case: PlacedGoal, asked: list[Term]) -> None:
         if not self._unstated(*with_history(self.survey, case.scope, asked)):
