@@ -18,7 +18,7 @@ from unittest.mock import patch
 from corpus import read_table
 
 from ascendlint.analysis.clauses import Clause
-from ascendlint.checks.contract import contract_of
+from ascendlint.contract import contract_of
 from ascendlint.engine import analyse_file, subject
 from ascendlint.engine.runtime import run_deep
 from ascendlint.events.nodes import Var

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from ascendlint.checks.contract import contract_of
+from ascendlint.contract import contract_of
 from ascendlint.engine import kernels_of
 from ascendlint.events.program import Check, Operation
 from ascendlint.machine import Interpreter

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from ascendlint.analysis.preconditions.lower_bounds import floor_of
-from ascendlint.checks.contract import Condition, Contract
+from ascendlint.contract import Condition, Contract
 from ascendlint.events.rewrite import variables
 from ascendlint.output.contract.cpp import header
 from ascendlint.output.contract.wording import caveat, condition_text, merged

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from ascendlint.checks.contract import Condition, Contract
+from ascendlint.contract import Condition, Contract
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Kind, Term, Var
 from ascendlint.events.rewrite import variables, walk

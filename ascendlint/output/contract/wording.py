@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ascendlint.analysis.preconditions.simplifying import with_named_rounding
 from ascendlint.checks.constraints.wording import clause_text
-from ascendlint.checks.contract import Condition, Contract
+from ascendlint.contract import Condition, Contract
 from ascendlint.events.spelling import spell
 
 _READABLE = 80
