@@ -27,7 +27,7 @@ def events(arguments: Namespace) -> int:
 
 
 def contract(arguments: Namespace) -> int:
-    from ascendlint.checks.contract import contract_of
+    from ascendlint.contract import contract_of
     from ascendlint.output.contract import render
 
     request = _request(arguments, _CONTRACT_MARK if arguments.format == "cpp" else "")
