@@ -35,6 +35,8 @@ class RaceCheck(SyncCheck):
     def _judge_races(self) -> None:
         runs = list(filter(self._within_obligations, self._runs()))
         shown = [(race, run) for run in runs for race in self._races_of(run)]
+        # The first race stands for all that its repair mends, so it must not be a harmless one.
+        shown.sort(key=lambda item: any(races.caveats_of(self.kernel, *item)))
         shown.sort(key=lambda item: len({x.pipe for x in item[0].accesses}) == 1)  # One pipe last.
         selectors, overlaps = self.refiner.tracking.cyclic, self.refiner.overlaps
         generalisers: dict[Run, Generaliser] = {}

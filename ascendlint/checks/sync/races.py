@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from ascendlint.checks.outcome import related_places
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
+from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Node
 from ascendlint.events.rewrite import variable_set
 from ascendlint.machine import order
@@ -89,11 +90,17 @@ def _refills(about: Survey, read: Access, write: Access) -> bool:
         for theirs in choices(other.region.place.buffer) or [-1]
         if about.may_alias(place.memory, mine, theirs)
     ]
-    # Without a fill before it, the read may be of what the buffer held earlier.
+    # Without a fill of the same bytes before it, the read may be of what they held earlier.
+    own = write.region
     is_filled = any(
-        x.number < read.number and read.guards[: len(x.guards)] == x.guards for x in writes
+        x.number < read.number and read.guards[: len(x.guards)] == x.guards
+        for x in writes
+        if (x.region.place, x.region.dims) == (own.place, own.dims)
+        if terms.ge(x.region.width, own.width) == 1
     )
-    return is_filled and all(_fill_value(x) == value for x in writes)
+    # Zero has the same bits in every type, but 1 and 1.0f do not.
+    is_one_type = value == 0 or all(x.region.dtype == own.dtype for x in writes)
+    return is_filled and is_one_type and all(_fill_value(x) == value for x in writes)
 
 
 def _steps_between(race: Race, run: Run) -> list[order.Step]:
@@ -113,7 +120,7 @@ def _is_indexed_within(access: Access) -> bool:
     return is_scalar and access.region.is_tensor and access.whole is not access.statement
 
 
-def _caveats(kernel: p.Kernel, race: Race, run: Run) -> Iterator[Caveat]:
+def caveats_of(kernel: p.Kernel, race: Race, run: Run) -> Iterator[Caveat]:
     """What may make this race harmless."""
     first, second = race.accesses
     if first.pipe == "S" and any(
@@ -163,7 +170,7 @@ def race_candidate(
         tuple(_queue_notes(about, race)),
         repairs=_repairs(kernel, about, first, second),
         cause=_early_free(about, race, run) or missing_edge(first, second),
-        caveats=frozenset(_caveats(kernel, race, run)),
+        caveats=frozenset(caveats_of(kernel, race, run)),
     )
 
 
