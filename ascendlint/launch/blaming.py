@@ -56,7 +56,12 @@ class Blame:
     def _is_settled(self, finding: Finding, trial: Trial) -> bool:
         """Whether the fault is shown already, and on a call that is no less valid than this one."""
         earlier = self.shown.get(_place(finding))
-        return earlier is not None and self._standing(earlier.trial) >= self._standing(trial)
+        return earlier is not None and self._is_as_valid(earlier.trial, trial)
+
+    def _is_as_valid(self, trial: Trial, other: Trial) -> bool:
+        """Finding a call's standing runs the host, so `other` is asked only if it could win."""
+        standing = self._standing(trial)
+        return all(standing) or standing >= self._standing(other)
 
     def _standing(self, trial: Trial) -> tuple[bool, bool]:
         return trial.given is None or self.validity.allows(trial.given), not trial.is_oversized
@@ -180,7 +185,7 @@ class Blame:
             return
         cause = (finding.cause, finding.severity)
         is_told = finding.cause and any(
-            (x.cause, x.severity) == cause and self._standing(other) >= self._standing(trial)
+            (x.cause, x.severity) == cause and self._is_as_valid(other, trial)
             for x, other in self.shown.values()
         )
         self.show(finding, trial)
