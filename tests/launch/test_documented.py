@@ -3,6 +3,7 @@
 import pytest
 from halving_edits import X, attributes, dimension, second_input, shapes, spare_if
 
+from ascendlint.launch.blaming import Blame
 from ascendlint.launch.documented import documented_limits
 from ascendlint.launches import AttributePort, Call, Port, Signature, Tensor
 
@@ -149,6 +150,14 @@ def test_a_fault_on_a_call_that_infershape_refuses_is_a_warning(check):
     refusal = (copy, f"if (context->GetInputShape(0)->GetDimNum() != 2) return 1; {copy}")
     (finding,) = check(refusal, *spare_if(f"{RANK} == 1"), inputs=((300,),))
     assert finding["severity"] == "warning"
+
+
+def test_a_repeated_fault_costs_no_further_run_of_the_host(check, monkeypatch):
+    asked, standing = set(), Blame._standing
+    monkeypatch.setattr(Blame, "shrink", lambda _: None)
+    monkeypatch.setattr(Blame, "_standing", lambda own, x: asked.add(x) or standing(own, x))
+    assert len(check(*spare_if("true"), inputs=((300,),))) == 1
+    assert len(asked) == 1 < check.unit["launches"]
 
 
 def test_a_guess_takes_the_rank_that_infershape_asks_for(check):
