@@ -29,18 +29,25 @@ class Budget:
     usual: int = 1_500_000
     most: int = 40_000_000
     spent: int = 0
+    reserve: int = 0  # Beyond `most`, for variants with code that no other has.
 
     @classmethod
     def large(cls) -> Budget:
         """For `verify`, and for a tiling file, whose every case the user wants checked."""
         return cls(30_000_000, 60_000_000, 120_000_000)
 
-    def limit(self, has_gaps: bool) -> int:
-        """`most`, or less for a unit that can no longer be complete."""
-        return self.most * 2 // 5 if has_gaps else self.most
+    def limit(self, has_gaps: bool, reserve: int = 0) -> int:
+        """`most` and the reserve, or less for a unit that can no longer be complete."""
+        whole = self.most + reserve
+        return whole * 2 // 5 if has_gaps else whole
 
     def for_checks(self, entries: int) -> Budget:
-        """One entry's part for checking. What building took comes off the optional work."""
+        """One entry's part for checking.
+
+        What building took comes off everything but the checks of new code: it would be a waste to
+        build code at length and then not look at it.
+        """
         ample, usual = max(self.ample - self.spent // 2, 0), max(self.usual - self.spent // 2, 0)
         most = max(min(self.most, self.most * 3 // 2 - self.spent), self.most // 4)
-        return Budget(ample // entries, usual // entries, most // entries)
+        reserve = (self.most - most) // entries
+        return Budget(ample // entries, usual // entries, most // entries, reserve=reserve)

@@ -45,7 +45,7 @@ class Checker:
         wider = _showing_all(leading + rest, lambda built: built.widths)
         wanted = self.explored.essential | {built.variant for built in wider}
         rest.sort(key=lambda built: (built not in wider, built.variant not in wanted))
-        self._check_each(_newest_code_first(leading))
+        self._check_each(_newest_code_first(leading), spending.reserve)
         # A stable sort, so that a key is checked with data types for which it does something.
         working_first = sorted(leading + rest, key=lambda built: not built.counts)
         choices = _showing_all(working_first, lambda built: built.variant.choice())
@@ -56,10 +56,10 @@ class Checker:
             if spending.spent < limit or built.fingerprint() in self._by_program:
                 self.check(built)
 
-    def _check_each(self, variants: list[Assembled]) -> None:
+    def _check_each(self, variants: list[Assembled], reserve: int = 0) -> None:
         """Check variants without which the kernel is not complete."""
         spending = self._budget
-        limit = spending.limit(self.explored.has_gaps)
+        limit = spending.limit(self.explored.has_gaps, reserve)
         for built in variants:
             if self.outcomes and spending.spent > limit:
                 self.is_starved = True

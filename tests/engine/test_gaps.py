@@ -119,6 +119,17 @@ def test_a_short_budget_goes_to_the_key_with_most_new_code(operator, monkeypatch
     assert "after 2 of 3 variants" in report.units[0].gaps[0].reason
 
 
+def test_what_building_took_does_not_come_off_the_checks_of_new_code(operator, monkeypatch):
+    for_checks, check, most = Budget.for_checks, checks.check_kernel, Budget().most
+    monkeypatch.setattr(Budget, "for_checks", lambda _, n: for_checks(Budget(spent=most), n))
+    monkeypatch.setattr(checks, "check_kernel", lambda *x: replace(check(*x), steps=most * 3 // 4))
+    bodies = ("Move<half>(x, 16);", "Hang();")
+    arms = (f"if (TILING_KEY_IS({key})) {{ {body} }}" for key, body in enumerate(bodies))
+    report = operator.entry("\n".join(arms)).analyse()
+    assert [finding.rule for finding in report.findings] == ["flag/never-set"]
+    assert report.units[0].status is Status.COMPLETE
+
+
 def test_each_chip_of_the_operator_is_checked(operator):
     operator.dtypes("DT_FLOAT16", more=SECOND_CHIP % "ascend950").write("new.h", "")
     operator.entry(f'{WORK}\n#if __NPU_ARCH__ == 3510\n#include "new.h"\nHang();\n#endif')
