@@ -68,6 +68,8 @@ def test_a_whole_tile_in_the_tail_is_a_warning(findings, changes):
     "changes",
     [
         {"loaded": "now"},
+        {"guard": "if (i > 0)", "offset": "(i - 1) * tile"},
+        {"now": "i + 1 < count ? 256 : tail", **CONSTANT, "offset": "(i + 1) * 256"},
         {"guard": "if (i != count - 1)"},
         {"guard": "if (now == tile)"},
         {"offset": "0"},

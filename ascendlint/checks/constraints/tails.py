@@ -18,7 +18,7 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import ITE, MIN, Term, Var
 from ascendlint.events.program import Loop, Operation
 from ascendlint.events.regions import Region
-from ascendlint.events.rewrite import ideal, stride, variable_set, walk
+from ascendlint.events.rewrite import ideal, stride, substitute, variable_set, walk
 from ascendlint.triage import Related
 
 _NEIGHBOUR = "the same loop moves only the tail here"
@@ -28,9 +28,10 @@ _Access = tuple[Operation, Region]
 def untrimmed(survey: Survey) -> Iterator[tuple[Operation, Goal]]:
     """Each such copy, with the goal that the tile is whole."""
     for loop, accesses in _accesses(survey).items():
-        tails = {pair: x for x, region in accesses for pair in _tails(region, loop.index)}
-        for ((length, tile), neighbour), (copy, region) in product(tails.items(), accesses):
-            if _moves_whole_tiles(region, loop.index, tile):
+        index = loop.index
+        tails = {pair: x for x in accesses for pair in _tails(x[1], index)}
+        for ((length, tile), (neighbour, cut)), (copy, region) in product(tails.items(), accesses):
+            if _moves_whole_tiles(region, index, tile) and _are_in_step(region, cut, index, tile):
                 verb = "writes" if region in copy.writes else "reads"
                 goal = Goal(
                     "mem/global-extent",
@@ -83,6 +84,21 @@ def _moves_whole_tiles(region: Region, index: Var, tile: Term) -> bool:
     if isinstance(tile, int):  # A constant may be a factor by chance, so it must be the whole step.
         return step == ideal(region.extent) == tile * region.element_bits // 8
     return _has_factor(step, tile) and any(_has_factor(size, tile) for size in sizes)
+
+
+def _are_in_step(a: Region, b: Region, index: Var, tile: Term) -> bool:
+    """Whether both are at the same tile. A store that lags a tile behind its load is not."""
+    mine, theirs = (_lead(x, index, tile) for x in (a, b))
+    steps = [stride(x.place.address, index) for x in (a, b)]
+    return t.mul(mine, steps[1]) == t.mul(theirs, steps[0])
+
+
+def _lead(region: Region, index: Var, tile: Term) -> Term:
+    """The bytes of whole tiles that lie before the region in the loop's first trip."""
+    constant, parts = t.linear(substitute(ideal(region.place.address), {index: 0}))
+    if isinstance(tile, int):
+        return constant
+    return t.from_linear(0, {x: n for x, n in parts.items() if tile in (x, *t.factors(x))})
 
 
 def _has_factor(total: Term, factor: Term) -> bool:
