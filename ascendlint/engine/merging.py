@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -96,13 +96,10 @@ def merge(
 
     # What shows only in a pair that the host is told not to send is no further defect.
     by_variant = [
-        [
-            replace(finding, variant=finding.variant or variant.description)
-            for finding in outcome.findings
-            if not _is_kept_by_launches(finding, outcomes, launched)
-        ]
+        [replace(f, variant=f.variant or variant.description) for f in outcome.findings]
         for variant, outcome in distinct.values()
     ]
+    by_variant = [list(_given_launches(found, outcomes, launched)) for found in by_variant]
     findings = one_per_defect([launched.findings, *by_variant])  # A real call explains it best.
     findings = [finding for finding in findings if settings.enables(finding.rule)]
     if any(variant.configuration.assumed for variant in outcomes):
@@ -134,17 +131,20 @@ def merge(
     return findings
 
 
-def _is_kept_by_launches(
-    finding: Finding, outcomes: Mapping[Variant, Outcome], launched: Outcome
-) -> bool:
-    """Whether the kernel's text only suggested a fault, and launches ran the statement without it.
-
-    Its condition then stays an obligation.
-    """
-    defect = defect_of(finding)
-    showing = (x for x in outcomes.values() if defect in map(defect_of, x.findings))
-    has_run = any(finding.position in places for places in launched.executed.values())
-    return has_run and all(defect in outcome.inconsistencies for outcome in showing)
+def _given_launches(
+    findings: list[Finding], outcomes: Mapping[Variant, Outcome], launched: Outcome
+) -> Iterator[Finding]:
+    """The findings of a proof, as they stand beside the launches that the host computed."""
+    sent = {variant.choice() for variant in launched.executed}
+    for finding in findings:
+        defect = defect_of(finding)
+        ran = [v for v, places in launched.executed.items() if finding.position in places]
+        showing = [v for v, x in outcomes.items() if defect in map(defect_of, x.findings)]
+        if ran and all(defect in outcomes[v].inconsistencies for v in showing):
+            continue  # The host keeps the condition on every launch, so it stays an obligation.
+        if sent.isdisjoint(map(Variant.choice, showing)) and any(v in outcomes for v in ran):
+            finding = with_caveat(finding, Caveat.UNLAUNCHED_KEY)
+        yield finding
 
 
 def _given_guessed_types(finding: Finding) -> Finding:

@@ -26,12 +26,14 @@ def test_a_padded_length_warns_only_where_no_launch_has_tried_it(check, test, wa
     assert "copy/partial-block" in [x["rule"] for x in check.unit["obligation_sites"]]
 
 
-@pytest.mark.parametrize("key", [f"{OPAQUE} == 5 ? 2 : 1", "2"])
-def test_a_manifest_fault_is_an_error_whether_or_not_a_launch_had_its_key(check, key):  # noqa: F811
+@pytest.mark.parametrize(
+    ("key", "severity"), [(f"{OPAQUE} == 5 ? 2 : 1", "warning"), ("2", "error")]
+)
+def test_a_fault_under_a_key_that_no_launch_had_is_a_warning(check, key, severity):  # noqa: F811
     wait = """if (TILING_KEY_IS(1)) SetFlag<HardEvent::V_S>(0); else if (TILING_KEY_IS(2)) {}
     WaitFlag<HardEvent::V_S>(0);"""
     host = f"{PLANNED} context->SetTilingKey({key});"
-    assert verdicts(check((PLANNED, host), (LOOP, wait + LOOP))) == [("flag/never-set", "error")]
+    assert verdicts(check((PLANNED, host), (LOOP, wait + LOOP))) == [("flag/never-set", severity)]
 
 
 @pytest.mark.parametrize(
