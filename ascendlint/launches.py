@@ -166,6 +166,13 @@ class Launch:
     steps: int = 0
 
     @property
+    def failure(self) -> str:
+        """For a launch that is not `OK`, the template of a message whose argument says why."""
+        if self.status is Acceptance.REFUSED:
+            return "the host refuses the call: {0}"
+        return "the host could not be run: {0}"
+
+    @property
     def way(self) -> tuple[Acceptance, int]:
         """Whether the host took the call, and with which key."""
         return self.status, self.key

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ascendlint.findings import FileReport, Finding, Gap, Severity, Status, Tally, UnitReport
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 
 NOT_ANALYSED = "lint/not-analysed"
@@ -107,19 +108,19 @@ class Results:
             if not gate.require_proved or not any(t.undecided for t in unit.checks.values()):
                 return None
             first = unit.undecided[0] if unit.undecided else None
-            message = f"`{unit.kernel}` has checks that are undecided"
+            message = msg("`{0}` has checks that are undecided", unit.kernel)
             place, reason = (first.position, first.reason) if first else (start, "")
             return Finding(NOT_PROVED, Severity.ERROR, message, place, reason)
         required = gate.require_complete or gate.require_proved
         gaps, advice = self.open_gaps(unit), ""
         if unit.status is Status.PARTIAL:
-            rule, message = PARTLY_ANALYSED, f"`{unit.kernel}` was checked only in part"
+            rule, message = PARTLY_ANALYSED, msg("`{0}` was checked only in part", unit.kernel)
             severity = Severity.ERROR if required or gaps else Severity.WARNING
             advice = _HOW_TO_ACCEPT if gaps and not required else ""
         elif (unit.path, unit.kernel) in self.accepted and not required:
             return None
         else:
-            rule, message = NOT_ANALYSED, f"`{unit.kernel}` could not be checked"
+            rule, message = NOT_ANALYSED, msg("`{0}` could not be checked", unit.kernel)
             severity = Severity.ERROR
         if not unit.gaps:
             return Finding(rule, severity, message, start)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ascendlint.errors import InputError
 from ascendlint.findings import FAMILIES, Severity
+from ascendlint.messages import msg
 from ascendlint.resources import RULES, parse_toml
 
 _FENCE = re.compile(r"^```(\w*)[ \t]*(\S*)[ \t]*\n(.*?)^```[ \t]*$", re.MULTILINE | re.DOTALL)
@@ -86,8 +87,8 @@ def closest_name(name: str) -> str | None:
 def require_name(name: str) -> str:
     if name not in known_names():
         guess = closest_name(name)
-        advice = f"did you mean `{guess}`?" if guess else "`ascendlint rule` lists them"
-        raise InputError(f"`{name}` is not a rule or a family; {advice}")
+        advice = msg("did you mean `{0}`?", guess) if guess else msg("`ascendlint rule` lists them")
+        raise InputError(msg("`{0}` is not a rule or a family; {1}", name, advice))
     return name
 
 
@@ -100,7 +101,7 @@ def _front_and_body(rule_id: str) -> list[str]:
 
 
 def page_messages(language: str) -> Iterator[tuple[str, str]]:
-    """The English patterns and their translations that the pages hold, in tables such as `[zh]`."""
+    """The English templates and their translations in the pages' tables, such as `[zh]`."""
     for rule_id in rule_ids():
         front, _ = _front_and_body(rule_id)
         if f"[{language}]" in front:  # A search costs far less than parsing every header.

@@ -9,6 +9,7 @@ from typing import Any
 from ascendlint.analysis.clauses import Clause
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
+from ascendlint.messages import msg
 from ascendlint.positions import Position, Site
 from ascendlint.records import record
 from ascendlint.triage import Avoidable, Candidate, Evidence, Open, decide, is_error
@@ -90,7 +91,7 @@ def call_stack(site: Site) -> tuple[Related, ...]:
     """The calls that led to a site, the innermost first."""
     sites = site.stack()
     return tuple(
-        Related(caller.position, f"in the call of `{callee.function}`", is_call=True)
+        Related(caller.position, msg("in the call of `{0}`", callee.function), is_call=True)
         for callee, caller in zip(sites, sites[1:], strict=False)
     )
 

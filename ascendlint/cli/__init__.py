@@ -13,7 +13,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from ascendlint.cli.arguments import COMMANDS, parse_arguments
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
+from ascendlint.messages import msg
 from ascendlint.output.language import Translator
 from ascendlint.output.prose import printable
 
@@ -49,13 +50,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if isinstance(error, OSError) and _is_from_writing(error):
             _discard_output()
-            complain(say(f"cannot write the output: {error.strerror}"), say)
+            complain(say(msg("cannot write the output: {0}", cause_of(error))), say)
             return 2
         if arguments.verbose or os.environ.get("ASCENDLINT_DEBUG"):
             import traceback
 
             traceback.print_exc()
-        complain(say(f"internal fault: {error!r}"), say)
+        complain(say(msg("internal fault: {0}", repr(error))), say)
     return 2
 
 

@@ -15,6 +15,7 @@ from ascendlint.driver.run import Request, conclude, gather, is_settled, run
 from ascendlint.driver.texts import Texts, shown_path, write_atomically
 from ascendlint.errors import InputError
 from ascendlint.frontend.decoding import text_or_empty
+from ascendlint.messages import msg
 from ascendlint.output import TERMINAL_FORMATS, View, writer_for
 from ascendlint.output.language import Translator
 from ascendlint.output.prose import counted
@@ -58,9 +59,8 @@ def check(arguments: Namespace) -> int:
         if arguments.diff:
             emit(plan.patch(), arguments.output)
             report_problems(results, say, arguments.verbose)
-            fixable = (
-                f"--fix would repair {plan.fixed} of {counted(len(results.findings), 'finding')}."
-            )
+            template = "--fix would repair {0} of {1}."
+            fixable = msg(template, plan.fixed, counted(len(results.findings), "finding"))
             print(say(fixable), file=sys.stderr)
             return results.exit_status or int(plan.fixed > 0)
         if plan.fixed:
@@ -88,9 +88,9 @@ def require_output_path(path: str | None, own_mark: str = "") -> None:
     is_source = any(name.endswith(CODE_SUFFIXES) for name in (path, os.path.realpath(path)))
     is_ours = own_mark and text_or_empty(path).startswith(own_mark)
     if is_source and os.path.isfile(path) and os.path.getsize(path) and not is_ours:
-        raise InputError(f"--output would overwrite the source file {path}")
+        raise InputError(msg("--output would overwrite the source file {0}", path))
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-        raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
+        raise InputError(msg("cannot write {0}: it must be a file in a folder that exists", path))
 
 
 def emit(document: str | bytes, path: str | None) -> None:
@@ -107,7 +107,7 @@ def emit(document: str | bytes, path: str | None) -> None:
 
 def _refuse_conflicts(arguments: Namespace) -> None:
     if arguments.statistics and arguments.format not in TERMINAL_FORMATS and not arguments.output:
-        raise InputError(f"--statistics with --format {arguments.format} needs --output")
+        raise InputError(msg("--statistics with --format {0} needs --output", arguments.format))
     if arguments.write_baseline and (arguments.fix or arguments.diff):
         raise InputError("--write-baseline cannot be used with --fix or --diff")
 
@@ -130,7 +130,7 @@ def report_problems(results: Results, say: Translator, verbose: bool) -> None:
         if verbose:
             sys.stderr.write(problem.traceback)
         shown = shown_path(problem.path)
-        message = say(problem.message.replace(problem.path, shown))
+        message = say(problem.message).replace(problem.path, shown)
         complain(message if shown in message else f"{shown}: {message}", say)
 
 
@@ -144,6 +144,10 @@ def _write_baseline(request: Request, path: str, say: Translator) -> int:
     baseline.save()
     findings = counted(baseline.findings.total(), "finding")
     kernels = counted(len(baseline.failed | {owner for owner, *_ in baseline.gaps}), "kernel")
-    print(say(f"{shown_path(path)} accepts {findings}, and {kernels} not wholly checked."))
+    print(
+        say(
+            msg("{0} accepts {1}, and {2} not wholly checked.", shown_path(path), findings, kernels)
+        )
+    )
     report_problems(results, say, verbose=False)
     return 2 if results.problems else 0

@@ -15,6 +15,7 @@ from ascendlint.driver.texts import shown_path
 from ascendlint.engine.runtime import run_deep
 from ascendlint.errors import InputError
 from ascendlint.launch.host import as_case
+from ascendlint.messages import msg
 from ascendlint.output.language import Translator
 from ascendlint.output.prose import printable
 from ascendlint.output.terminal import progress_bar
@@ -56,12 +57,12 @@ def _wish(arguments: Namespace) -> Wish:
     for flag in arguments.inputs or ():
         name, _, path = flag.partition("=")
         if not (name and path):
-            raise InputError(f"--input: `{flag}` is not NAME=FILE.npy")
+            raise InputError(msg("--input: `{0}` is not NAME=FILE.npy", flag))
         if files.setdefault(name, path) != path:
-            raise InputError(f"--input: `{name}` is given two different files")
+            raise InputError(msg("--input: `{0}` is given two different files", name))
     for name in ("seed", "rtol", "atol"):
         if not 0 <= (getattr(arguments, name) or 0) < math.inf:
-            raise InputError(f"--{name} must be a number that is not negative")
+            raise InputError(msg("--{0} must be a number that is not negative", name))
     return Wish(files, seed=arguments.seed, blocks=arguments.blocks)
 
 
@@ -73,7 +74,7 @@ def _runs(arguments: Namespace, say: Translator) -> list[dict[str, Any]]:
     def work() -> list[dict[str, Any]]:
         planned = list(plans(path, settings, wish))
         if arguments.save and len(planned) > 1:
-            raise InputError(f"--save needs one call, but there are {len(planned)}")
+            raise InputError(msg("--save needs one call, but there are {0}", len(planned)))
         return [_run(plan, reference, arguments, say) for plan in planned]
 
     return run_deep(work)
@@ -84,7 +85,9 @@ def _destinations(plan: Plan, folder: str) -> dict[str, str]:
     sources = {os.path.realpath(x.tensor.data): x.name for x in plan.inputs if x.tensor.data}
     for path in paths.values():
         if name := sources.get(os.path.realpath(path)):
-            raise InputError(f"--save would overwrite {shown_path(path)}, the input `{name}`")
+            raise InputError(
+                msg("--save would overwrite {0}, the input `{1}`", shown_path(path), name)
+            )
     return paths
 
 
@@ -154,6 +157,6 @@ def _lines(run: dict[str, Any], say: Translator) -> Iterator[str]:
         if problem["at"]:
             yield f"  --> {problem['at']}"
         if problem["core"]:
-            yield "   = " + say(f"it is stored here by {problem['core']}")
+            yield "   = " + say(msg("it is stored here by {0}", problem["core"]))
         if problem["computed_at"]:
-            yield "   = " + say(f"it is computed at {', '.join(problem['computed_at'])}")
+            yield "   = " + say(msg("it is computed at {0}", ", ".join(problem["computed_at"])))

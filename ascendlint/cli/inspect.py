@@ -13,6 +13,7 @@ from ascendlint.driver.run import Request, run
 from ascendlint.driver.texts import shown_path
 from ascendlint.errors import InputError
 from ascendlint.events.printer import format_kernel
+from ascendlint.messages import msg
 from ascendlint.output import View
 from ascendlint.output.language import Translator
 
@@ -52,10 +53,10 @@ def report(arguments: Namespace) -> int:
     units = [unit for report in results.reports for unit in report.units]
     is_launched = results.findings or any(unit.launches for unit in units)
     if (arguments.shapes or arguments.attrs) and units and not is_launched:
-        raise InputError(f"the call cannot be drawn: {units[0].no_launch}")
+        raise InputError(msg("the call cannot be drawn: {0}", msg(units[0].no_launch)))
     inputs = dict(arguments.inputs or ())
     emit(report_page(request, results, view, _choice(arguments), inputs), page)
-    print(view.say(f"Wrote {page}"), file=sys.stderr)
+    print(view.say(msg("Wrote {0}", page)), file=sys.stderr)
     report_problems(results, view.say, arguments.verbose)
     return 2 if results.problems else 0
 

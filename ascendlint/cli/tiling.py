@@ -19,6 +19,7 @@ from ascendlint.engine.runtime import run_deep
 from ascendlint.errors import InputError
 from ascendlint.launch.host import NoHost, as_case, read_host, stated_calls
 from ascendlint.launches import Acceptance, Launch, Number, Signature
+from ascendlint.messages import msg
 from ascendlint.output.language import Translator
 from ascendlint.output.prose import printable
 from ascendlint.positions import Position
@@ -34,9 +35,9 @@ def tiling(arguments: Namespace) -> int:
     request = Request((arguments.path,), configuration_of(arguments), cache=False)
     paths = request.sources(request.paths).files
     if not paths:
-        raise InputError(f"no kernel was found in {', '.join(request.paths)}")
+        raise InputError(msg("no kernel was found in {0}", ", ".join(request.paths)))
     if len({path.rpartition("op_kernel")[0] or os.path.dirname(path) for path in paths}) > 1:
-        raise InputError(f"{arguments.path} holds several operators; name one of them")
+        raise InputError(msg("{0} holds several operators; name one of them", arguments.path))
     launches = run_deep(lambda: launches_of(paths[0], request.settings_for(paths[0])))
     if arguments.format == "json":
         text = json.dumps({"version": 1, "launches": launches}, indent=2, ensure_ascii=False)
@@ -51,18 +52,22 @@ def launches_of(path: str, settings: Settings) -> list[dict[str, Any]]:
     files = Files(find_root(path), settings.overlay)
     build = find_build(files, path, settings)
     if build.operator is None:
-        raise InputError(f"{shown_path(path)} has no `op_host` beside it, so no tiling function")
+        raise InputError(
+            msg("{0} has no `op_host` beside it, so no tiling function", shown_path(path))
+        )
     resolve = Resolver(files, path, build.includes, sdk.is_sdk_header)
     try:
         host = read_host(files, build.operator, sdk.load_target(build.arch), resolve)
     except NoHost as error:
         place = f"{_place(error.position)}: " if error.position else ""
-        raise InputError(f"{place}cannot read the host: {error.reason}") from None
+        raise InputError(msg("{0}cannot read the host: {1}", place, msg(error.reason))) from None
     signature = host.signature
     calls = stated_calls(settings, signature)
     if not calls:
         flags = " ".join(f"--shape {x.name}=TYPE:DIMS" for x in signature.inputs)
-        raise InputError(f"give a call of `{signature.name}`, with `{flags}` or with `--tiling`")
+        raise InputError(
+            msg("give a call of `{0}`, with `{1}` or with `--tiling`", signature.name, flags)
+        )
     return [_as_json(host.launch(call), signature) for call in calls]
 
 
@@ -121,5 +126,5 @@ def _lines(launch: dict[str, Any], say: Translator) -> Iterator[str]:
         yield title + ", ".join(f"{x} = {launch[x]}" for x in parts)
         yield from (f"  {name} = {json.dumps(x)}" for name, x in launch["fields"].items())
         if launch["invented"]:
-            yield "  " + say(f"not the vendor's own values: {', '.join(launch['invented'])}")
+            yield "  " + say(msg("not the vendor's own values: {0}", ", ".join(launch["invented"])))
     yield from (f"  {x['rule']}: {say(x['message'])} ({x['at']})" for x in launch["faults"])

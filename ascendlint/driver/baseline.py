@@ -10,9 +10,10 @@ from dataclasses import field
 from typing import Any, NamedTuple
 
 from ascendlint.driver.texts import Texts, relative_to, write_atomically
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.findings import Finding, Gap, Status, UnitReport
 from ascendlint.frontend.decoding import read_file
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.records import record
 from ascendlint.results import Results
@@ -158,7 +159,7 @@ class Excuses:
 def load_baseline(path: str) -> Baseline:
     shown = relative_to(path, os.getcwd())
     if not os.path.exists(path):
-        raise InputError(f"the baseline {shown} does not exist; --write-baseline makes one")
+        raise InputError(msg("the baseline {0} does not exist; --write-baseline makes one", shown))
     baseline = Baseline(path)
     try:
         document = json.loads(read_file(path, LARGEST).clean)
@@ -166,7 +167,12 @@ def load_baseline(path: str) -> Baseline:
             raise ValueError("it is not a JSON object")
         if (version := document["version"]) not in (1, VERSION):
             raise InputError(
-                f"{shown} has version {version!r}, and this ascendlint reads 1 and {VERSION}"
+                msg(
+                    "{0} has version {1}, and this ascendlint reads 1 and {2}",
+                    shown,
+                    repr(version),
+                    VERSION,
+                )
             )
         for row in _rows(document, "findings"):
             owner = ANY_KERNEL if version == 1 else Owner(*_strings(row, "source", "kernel"))
@@ -179,21 +185,21 @@ def load_baseline(path: str) -> Baseline:
             source, kernel, file, code = _strings(row, "source", "kernel", "path", "code")
             baseline.gaps.add((Owner(source, kernel), file, code))
     except KeyError as error:
-        raise InputError(f"{shown} is not a baseline: it lacks {error}") from None
+        raise InputError(msg("{0} is not a baseline: it lacks {1}", shown, error)) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{shown} is not a baseline: {error}") from None
+        raise InputError(msg("{0} is not a baseline: {1}", shown, cause_of(error))) from None
     return baseline
 
 
 def _rows(document: dict[str, Any], name: str) -> list[dict[str, Any]]:
     rows = document[name]
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise ValueError(f"`{name}` must be a list of objects")
+        raise ValueError(msg("`{0}` must be a list of objects", name))
     return rows
 
 
 def _strings(row: dict[str, Any], *names: str) -> Iterator[str]:
     for name in names:
         if not isinstance(row[name], str):
-            raise ValueError(f"`{name}` must be a string")
+            raise ValueError(msg("`{0}` must be a string", name))
         yield row[name]

@@ -23,6 +23,7 @@ from ascendlint.driver.inputs import recorded_inputs
 from ascendlint.driver.texts import write_atomically
 from ascendlint.errors import InputError
 from ascendlint.findings import FileReport
+from ascendlint.messages import Message
 from ascendlint.positions import Position
 from ascendlint.project.tree import find_root, fingerprint
 from ascendlint.resources import MODELS
@@ -42,7 +43,7 @@ class _Reader(pickle.Unpickler):
     """Builds the report types and nothing else, since others may have written to the cache."""
 
     def find_class(self, module: str, name: str) -> Any:
-        kind = Position if name == "Position" else vars(findings).get(name)
+        kind = {"Position": Position, "Message": Message}.get(name) or vars(findings).get(name)
         if not isinstance(kind, type) or not kind.__module__.startswith("ascendlint."):
             raise pickle.UnpicklingError(f"{module}.{name} is no part of a report")
         return kind

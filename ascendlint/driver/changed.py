@@ -6,6 +6,7 @@ import os
 import subprocess
 
 from ascendlint.errors import InputError
+from ascendlint.messages import msg, series
 
 
 def changed_files(ref: str, folder: str) -> list[str]:
@@ -21,12 +22,14 @@ def changed_files(ref: str, folder: str) -> list[str]:
             raise InputError("--changed needs git, which is not installed") from None
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise InputError(f"--changed: {failure}" + (f" ({said})" if said else ""))
+            raise InputError(msg("--changed: {0}", series("{0} ({1})", (msg(failure), said))))
         return os.fsdecode(done.stdout).rstrip("\n")
 
     up = git("rev-parse", "--show-cdup", where=folder, failure="no git repository here")
     root = os.path.normpath(os.path.join(folder, up))
-    unknown = f"git finds no common ancestor with `{ref}`; a shallow clone must fetch it first"
+    unknown = msg(
+        "git finds no common ancestor with `{0}`; a shallow clone must fetch it first", ref
+    )
     base = git("merge-base", "--end-of-options", ref, "HEAD", where=root, failure=unknown)
     listings = [
         git(*command, "-z", where=root, failure="git could not list the changes")

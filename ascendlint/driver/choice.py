@@ -10,6 +10,7 @@ from ascendlint.driver.selection import kernel_files
 from ascendlint.engine import kernels_of
 from ascendlint.errors import InputError
 from ascendlint.events.program import Kernel
+from ascendlint.messages import msg
 
 
 class Choice(NamedTuple):
@@ -31,6 +32,6 @@ def chosen_kernels(request: Request, choice: Choice) -> Iterator[Kernel]:
             else:
                 passed_over.append(kernel.name + (f" ({kernel.variant})" if kernel.variant else ""))
     if passed_over and not any_chosen:
-        raise InputError(f"no kernel matches; there are: {'; '.join(passed_over)}")
+        raise InputError(msg("no kernel matches; there are: {0}", "; ".join(passed_over)))
     if not any_chosen:
-        raise InputError(f"no kernel could be read from {', '.join(request.paths)}")
+        raise InputError(msg("no kernel could be read from {0}", ", ".join(request.paths)))

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from ascendlint.driver.options import Options, split_define
 from ascendlint.driver.texts import relative_to
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.frontend.decoding import read_file
+from ascendlint.messages import msg
 from ascendlint.resources import parse_toml
 
 FILE_NAMES = ("ascendlint.toml", ".ascendlint.toml", "pyproject.toml")
@@ -48,7 +49,7 @@ class Configuration:
         self._nearest: dict[str, ConfigFile | None] = {}
         self._fixed = None if file is None else _load(os.path.abspath(file))
         if file is not None and self._fixed is None:
-            raise InputError(f"{file} has no [tool.ascendlint] table")
+            raise InputError(msg("{0} has no [tool.ascendlint] table", file))
 
     def file_for(self, path: str) -> ConfigFile | None:
         if not self._search:
@@ -85,13 +86,15 @@ def _load(path: str) -> ConfigFile | None:
             table = tools.get("ascendlint") if isinstance(tools, dict) else None
         return None if table is None else _interpret(path, _table("tool.ascendlint", table))
     except (ValueError, RecursionError, re.error, InputError) as error:
-        raise InputError(f"{relative_to(path, os.getcwd())}: {error}") from None
+        raise InputError(msg("{0}: {1}", relative_to(path, os.getcwd()), cause_of(error))) from None
 
 
 def _interpret(path: str, table: dict[str, Any]) -> ConfigFile:
     folder = os.path.dirname(path)
     if (version := table.pop("version", VERSION)) != VERSION:
-        raise InputError(f"`version` is {version!r}, and this ascendlint reads version {VERSION}")
+        raise InputError(
+            msg("`version` is {0}, and this ascendlint reads version {1}", repr(version), VERSION)
+        )
     _refuse_unknown(table, [*_PER_PATH, *_PER_RUN, "exclude", "overrides", "version"])
     exclude = _matcher(_strings("exclude", table.pop("exclude", [])))
     entries = table.pop("overrides", [])
@@ -101,7 +104,9 @@ def _interpret(path: str, table: dict[str, Any]) -> ConfigFile:
     for entry in entries:
         entry = _table("overrides", entry)
         if misplaced := next((key for key in entry if key in (*_PER_RUN, "exclude")), None):
-            raise InputError(f"`{misplaced}` holds for the whole run: move it above [[overrides]]")
+            raise InputError(
+                msg("`{0}` holds for the whole run: move it above [[overrides]]", misplaced)
+            )
         _refuse_unknown(entry, [*_PER_PATH, "paths"])
         if "paths" not in entry:
             raise InputError("every entry of `overrides` needs `paths`")
@@ -121,8 +126,12 @@ def _refuse_unknown(table: dict[str, Any], keys: list[str]) -> None:
             from difflib import get_close_matches
 
             close = get_close_matches(key, keys, 1)
-            advice = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(keys)}"
-            raise InputError(f"unknown key `{key}`; {advice}")
+            advice = (
+                msg("did you mean `{0}`?", close[0])
+                if close
+                else msg("the keys are {0}", ", ".join(keys))
+            )
+            raise InputError(msg("unknown key `{0}`; {1}", key, advice))
 
 
 def _matcher(patterns: tuple[str, ...]) -> Matcher:
@@ -138,33 +147,33 @@ def _matcher(patterns: tuple[str, ...]) -> Matcher:
 
 def _table(key: str, value: object) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise InputError(f"`{key}` must be a table")
+        raise InputError(msg("`{0}` must be a table", key))
     return dict(value)
 
 
 def _string(key: str, value: object) -> str:
     if not isinstance(value, str):
-        raise InputError(f"`{key}` must be a string")
+        raise InputError(msg("`{0}` must be a string", key))
     if "\0" in value:
-        raise InputError(f"`{key}` holds a null character")
+        raise InputError(msg("`{0}` holds a null character", key))
     return value
 
 
 def _strings(key: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise InputError(f"`{key}` must be a list of strings")
+        raise InputError(msg("`{0}` must be a list of strings", key))
     return tuple(_string(key, item) for item in value)
 
 
 def _switch(key: str, value: object) -> bool:
     if not isinstance(value, bool) and value not in ("on", "off"):
-        raise InputError(f"`{key}` must be true or false")
+        raise InputError(msg("`{0}` must be true or false", key))
     return value in (True, "on")
 
 
 def _level(key: str, value: object) -> str:
     if value not in ("error", "warning"):
-        raise InputError(f'`{key}` must be "error" or "warning"')
+        raise InputError(msg('`{0}` must be "error" or "warning"', key))
     return str(value)
 
 

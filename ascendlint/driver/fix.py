@@ -24,6 +24,7 @@ from ascendlint.driver.texts import Source, shown_path, write_atomically
 from ascendlint.errors import InputError
 from ascendlint.findings import FileReport, Finding, Insertion
 from ascendlint.frontend.decoding import Decoded, clean, read_bytes, read_file
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.project.tree import find_root, is_below, is_marked
 from ascendlint.results import Results
@@ -89,9 +90,11 @@ class Plan:
         for path in self.texts:
             old = self.originals[path]
             if read_bytes(path) != old.encode(old.text):
-                raise InputError(f"{shown_path(path)} changed during the run; nothing was fixed")
+                raise InputError(
+                    msg("{0} changed during the run; nothing was fixed", shown_path(path))
+                )
             if not os.stat(path).st_mode & 0o222 or not os.access(path, os.W_OK):
-                raise InputError(f"{shown_path(path)} is read-only; nothing was fixed")
+                raise InputError(msg("{0} is read-only; nothing was fixed", shown_path(path)))
         for path, text in self.texts.items():
             write_atomically(path, self.originals[path].encode(text))
 

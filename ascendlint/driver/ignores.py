@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ascendlint.driver.texts import Source, Texts
 from ascendlint.findings import FileReport, Finding, Gap, Obligation, Severity, Status, UnitReport
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.results import PARTLY_ANALYSED
 from ascendlint.rulebook import closest_name, known_names
@@ -92,7 +93,7 @@ class Ignores:
                 advice = "write `// ascendlint: ignore RULE REASON`"
                 yield Finding("lint/bad-ignore", Severity.WARNING, fault, place, help=advice)
             elif self._is_idle(ignore) and was_checked(place.path, ignore.name):
-                message = f"nothing on line {ignore.line} gives `{ignore.name}`"
+                message = msg("nothing on line {0} gives `{1}`", ignore.line, ignore.name)
                 advice = "remove this comment"
                 yield Finding("lint/unused-ignore", Severity.WARNING, message, place, help=advice)
 
@@ -117,9 +118,9 @@ def _fault(ignore: Ignore) -> str:
         return "this comment names no rule to ignore"
     if ignore.name not in known_names():
         guess = closest_name(ignore.name)
-        unknown = f"`{ignore.name}` is not a rule or a family"
-        return f"{unknown}; did you mean `{guess}`?" if guess else unknown
-    return "" if ignore.reason else f"this comment gives no reason to ignore `{ignore.name}`"
+        unknown = msg("`{0}` is not a rule or a family", ignore.name)
+        return msg("{0}; did you mean `{1}`?", unknown, guess) if guess else unknown
+    return "" if ignore.reason else msg("this comment gives no reason to ignore `{0}`", ignore.name)
 
 
 def _annotations(source: Source) -> Iterator[tuple[Position, str, str]]:
@@ -138,6 +139,6 @@ def _ignores(source: Source, place: Position, text: str) -> Iterator[Ignore]:
 
 
 def _unknown(place: Position, kind: str) -> Finding:
-    message = f"`{kind}` is no annotation, so this comment has no effect"
-    advice = f"write one of: {', '.join(_KINDS)}"
+    message = msg("`{0}` is no annotation, so this comment has no effect", kind)
+    advice = msg("write one of: {0}", ", ".join(_KINDS))
     return Finding("lint/unknown-annotation", Severity.WARNING, message, place, help=advice)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ascendlint.errors import InputError
+from ascendlint.messages import msg
 from ascendlint.results import Gate
 from ascendlint.rulebook import require_name
 from ascendlint.settings import Settings
@@ -44,16 +45,16 @@ class Options:
         def absolute(path: str) -> str:
             return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
 
-        def existing(path: str, what: str) -> str:
+        def existing(path: str, complaint: str) -> str:
             if not os.path.isfile(absolute(path)):
-                raise InputError(f"the {what} {path} does not exist")
+                raise InputError(msg(complaint, path))
             return absolute(path)
 
         for name in (*self.select, *self.ignore, *(name for name, _ in self.severity)):
             require_name(name)
         for name, _ in self.defines:
             if not _MACRO.fullmatch(name):
-                raise InputError(f"`{name}` cannot be defined: it is not a macro name")
+                raise InputError(msg("`{0}` cannot be defined: it is not a macro name", name))
         arch = self.arch
         if arch is not None:
             from ascendlint.sdk import canonical_arch
@@ -63,8 +64,12 @@ class Options:
             self,
             arch=arch,
             includes=tuple(map(absolute, self.includes)),
-            tiling=None if self.tiling is None else existing(self.tiling, "tiling file"),
-            models=tuple(existing(path, "model file") for path in self.models),
+            tiling=None
+            if self.tiling is None
+            else existing(self.tiling, "the tiling file {0} does not exist"),
+            models=tuple(
+                existing(path, "the model file {0} does not exist") for path in self.models
+            ),
             baseline=None if self.baseline is None else absolute(self.baseline),
         )
 

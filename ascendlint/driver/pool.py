@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ascendlint.errors import InputError
 from ascendlint.findings import FileReport
+from ascendlint.messages import msg, series
 from ascendlint.results import Problem
 from ascendlint.settings import Settings
 
@@ -47,7 +48,7 @@ def analyse(path: str, settings: Settings) -> Answer:
 
         if os.environ.get("ASCENDLINT_DEBUG"):
             raise
-        return Problem(path, f"internal fault: {error!r}", traceback.format_exc())
+        return Problem(path, msg("internal fault: {0}", repr(error)), traceback.format_exc())
 
 
 class Worker:
@@ -75,9 +76,10 @@ class Worker:
         except (EOFError, OSError):
             self._process.join()
             code = self._process.exitcode
-            how = f"by signal {-code}" if code < 0 else f"with status {code}"
-            advice = " (out of memory? try fewer --jobs)" if code == -9 else ""
-            raise WorkerDied(f"the analysis process ended {how}{advice}") from None
+            how = msg("by signal {0}", -code) if code < 0 else msg("with status {0}", code)
+            advice = msg("out of memory? try fewer --jobs") if code == -9 else ""
+            death = msg("the analysis process ended {0}", how)
+            raise WorkerDied(series("{0} ({1})", (death, advice))) from None
 
     def stop(self) -> None:
         self._process.kill()

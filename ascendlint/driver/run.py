@@ -16,6 +16,7 @@ from ascendlint.driver.request import Request
 from ascendlint.driver.selection import add_readers, depends_on, readers_of, select
 from ascendlint.driver.texts import Texts
 from ascendlint.findings import FileReport, Finding, Severity, Status, UnitReport
+from ascendlint.messages import msg
 from ascendlint.project import tree
 from ascendlint.results import PARTLY_ANALYSED, Problem, Results
 
@@ -174,7 +175,7 @@ def _add(results: Results, answer: Answer) -> None:
     results.skipped += not answer.units
     for trace in answer.faults[:1]:
         summary = trace.strip().rpartition("\n")[2]
-        results.problems.append(Problem(answer.path, f"internal fault: {summary}", trace))
+        results.problems.append(Problem(answer.path, msg("internal fault: {0}", summary), trace))
 
 
 def _merge(by_kernel: Mapping[str, list[Finding]]) -> list[Finding]:

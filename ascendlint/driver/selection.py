@@ -19,6 +19,7 @@ from ascendlint.driver.inputs import (
 from ascendlint.driver.readers import files_below, project_roots, suspects
 from ascendlint.driver.request import Request
 from ascendlint.findings import FileReport
+from ascendlint.messages import msg
 from ascendlint.project import tree
 from ascendlint.project.tree import CODE_SUFFIXES, HEADER_SUFFIXES, Files
 from ascendlint.records import record
@@ -169,7 +170,9 @@ def _for_their_targets(request: Request, kernels: list[str], notes: list[str]) -
     ]
     if 0 < len(kept) < len(kernels):
         others = len(kernels) - len(kept)
-        notes.append(f"kernels that are built only for other targets were left out: {others}")
+        notes.append(
+            msg("kernels that are built only for other targets were left out: {0}", others)
+        )
     return kept or kernels
 
 

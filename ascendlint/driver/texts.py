@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.frontend.decoding import text_or_empty
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -124,7 +125,7 @@ def write_atomically(path: str, data: bytes) -> None:
                 os.chown(temporary, old.st_uid, old.st_gid)
         os.replace(temporary, target)
     except OSError as error:
-        raise InputError(f"cannot write {shown_path(path)}: {error.strerror}") from None
+        raise InputError(msg("cannot write {0}: {1}", shown_path(path), cause_of(error))) from None
     finally:
         with suppress(OSError):
             os.unlink(temporary)

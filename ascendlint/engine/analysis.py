@@ -18,6 +18,7 @@ from ascendlint.engine.reading import Reader
 from ascendlint.events import terms
 from ascendlint.events.program import Kernel
 from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
+from ascendlint.messages import msg, series
 from ascendlint.positions import Position
 from ascendlint.project.discover import launching_file
 from ascendlint.project.includes import is_toolkit_header
@@ -81,7 +82,9 @@ def analyse(path: str, settings: Settings) -> FileReport:
     report, others = _analyse_target(path, settings)
     if others and (settings.tiling or settings.shapes):
         for unit in report.units:  # Stated values hold for one chip.
-            unit.notes.append(f"it is also built for {', '.join(others)}; choose with --arch")
+            unit.notes.append(
+                msg("it is also built for {0}; choose with --arch", ", ".join(others))
+            )
         return report
     findings = [report.findings]
     for arch in others:
@@ -90,7 +93,9 @@ def analyse(path: str, settings: Settings) -> FileReport:
         report.units += more.units
         report.faults += more.faults
         # Its first fact would say that the user chose the target.
-        report.facts += [f"on {arch}: {x}" for x in more.facts[1:] if x not in report.facts]
+        report.facts += [
+            msg("on {0}: {1}", arch, x) for x in more.facts[1:] if x not in report.facts
+        ]
         report.sources = sorted({*report.sources, *more.sources})
         report.annotated = sorted({*report.annotated, *more.annotated})
         report.probed = sorted({*report.probed, *more.probed} - {*report.sources})
@@ -99,7 +104,7 @@ def analyse(path: str, settings: Settings) -> FileReport:
 
 
 def _on_target(finding: Finding, arch: str) -> Finding:
-    return replace(finding, variant=", ".join(filter(None, (f"--arch {arch}", finding.variant))))
+    return replace(finding, variant=series("{0}, {1}", (f"--arch {arch}", finding.variant)))
 
 
 def _analyse_target(path: str, settings: Settings) -> tuple[FileReport, list[str]]:
@@ -158,16 +163,24 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     unit.variants_total = explored.total() - refused
     gaps = [*explored.gaps, *(gap for built in variants for gap in built.gaps), *not_launched]
     place = unit.position = explored.entry.position
-    counts = f"{len(checker.outcomes)} of {unit.variants_total} variants"
+    counts = len(checker.outcomes), unit.variants_total
     if explored.is_starved or checker.is_starved:
-        gaps.append(Gap(place, f"the budget ran out after {counts}; choose some with --tiling"))
+        template = "the budget ran out after {0} of {1} variants; choose some with --tiling"
+        gaps.append(Gap(place, msg(template, *counts)))
     elif 0 < len(checker.outcomes) < unit.variants_total and not explored.is_hopeless:
-        unit.notes.append(f"checked {counts}, chosen to cover every branch found")
+        unit.notes.append(
+            msg("checked {0} of {1} variants, chosen to cover every branch found", *counts)
+        )
     if refused:
-        unit.notes.append(f"left out {refused} variants that `#error` or `static_assert` rejects")
+        unit.notes.append(
+            msg("left out {0} variants that `#error` or `static_assert` rejects", refused)
+        )
     if not variants and not gaps:
-        reason = "its template arguments are not known: nothing selects or launches it"
-        gaps.append(Gap(place, f'{reason}; give them as "template" in a --tiling file'))
+        reason = (
+            "its template arguments are not known: nothing selects or launches it; "
+            'give them as "template" in a --tiling file'
+        )
+        gaps.append(Gap(place, reason))
 
     has_work = any(built.has_work for built in variants)
     missing = [header for built in variants for header in built.missing]
@@ -181,8 +194,12 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
         missing = [header for header in missing if not is_toolkit_header(header.name)]
     gaps = missing_headers(missing) + with_nearest_names(reader, gaps)  # The likeliest cause first.
     if chips := ", ".join(reader.build.unknown_chips):
-        reason = f"it is built for {chips}, which ascendlint has no model of"
-        gaps.append(Gap(place, f"{reason}; name the target to check with --arch"))
+        reason = msg(
+            "it is built for {0}, which ascendlint has no model of; "
+            "name the target to check with --arch",
+            chips,
+        )
+        gaps.append(Gap(place, reason))
     if not gaps and not has_work:
         unit.notes.append("it touches no memory on this target")
     unit.gaps = list(dict.fromkeys(gaps))
@@ -225,5 +242,8 @@ def _without_entry(explorer: Explorer) -> UnitReport | None:
     text = reader.sources[reader.path]
     place = Position(reader.path, text.count("\n", 0, max(text.find("__global__"), 0)) + 1, 1)
     unit.position = place
-    unit.gaps = [*gaps, Gap(place, f"no kernel entry is compiled for target {reader.build.arch}")]
+    unit.gaps = [
+        *gaps,
+        Gap(place, msg("no kernel entry is compiled for target {0}", reader.build.arch)),
+    ]
     return unit

@@ -27,6 +27,7 @@ from ascendlint.events.program import (
 from ascendlint.events.traverse import bodies, statements
 from ascendlint.findings import Gap
 from ascendlint.frontend import Missing, SourceUnit, parse_expression
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.project.selections import integer
 from ascendlint.project.tiling_file import Case
@@ -302,18 +303,16 @@ def _add_gaps(assembled: Assembled, units: Iterable[SourceUnit], has_rows: bool)
         for name, position in unit.undefined.items():
             # Where an input is absent its macros are too, but here nobody knows which are.
             if name.startswith("ORIG_DTYPE_") and not has_rows:
-                reason = f"`#if` tests `{name}`, which nothing defines; give it with -D"
+                reason = msg("`#if` tests `{0}`, which nothing defines; give it with -D", name)
                 gaps.append(Gap(position, reason))
             elif name in unit.macros and unit.macro_text(name) == name:  # See limit_constants.h.
-                gaps.append(Gap(position, f"the value of `{name}` in an `#if` is not known"))
+                gaps.append(Gap(position, msg("the value of `{0}` in an `#if` is not known", name)))
         for problem in unit.errors:
             if problem.kind == "error":
                 assembled.refusal = Gap(problem.position, problem.message)
             malformed.append(Gap(problem.position, problem.message))
     if assumed := assembled.variant.configuration.assumed:
-        reason = (
-            f"nothing defines `{assumed[0]}`, so half and float were tried; "
-            f"give it with -D{assumed[0]}=TYPE"
-        )
+        template = "nothing defines `{0}`, so half and float were tried; give it with -D{1}=TYPE"
+        reason = msg(template, assumed[0], assumed[0])
         gaps.append(Gap(assembled.kernel.position, reason))
     assembled.gaps = list(dict.fromkeys(malformed + gaps))

@@ -14,6 +14,7 @@ from ascendlint.engine.configurations import Configuration
 from ascendlint.engine.exploration import Explored, Explorer
 from ascendlint.engine.variants import Instantiation, Variant
 from ascendlint.launches import Launch, Signature, Tensor
+from ascendlint.messages import msg
 from ascendlint.project import scan
 from ascendlint.project.dtypes import DTYPES, Row, tensor_macros
 from ascendlint.project.operators import binary_rows
@@ -189,14 +190,16 @@ class Binaries:
         if launch.key in keys:
             return keys[launch.key]
         is_listed = None not in keys and len(ways) == selections.total
-        raise NoBinary(f"no selection has the tiling key {launch.key}", is_listed)
+        raise NoBinary(msg("no selection has the tiling key {0}", launch.key), is_listed)
 
     def _keyed(self, explored: Explored, keyless: Variant, key: int) -> Assembled:
         if keyless in explored.built:  # It tests for no key.
             return explored.built[keyless]
         built = self._built(explored, keyless._replace(key=key))
         if built.keys and key not in built.keys and not built.has_work:
-            raise NoBinary(f"the kernel does not test for the tiling key {key}", not built.gaps)
+            raise NoBinary(
+                msg("the kernel does not test for the tiling key {0}", key), not built.gaps
+            )
         return built
 
     def _for_blocks(self, explored: Explored, built: Assembled, launch: Launch) -> Assembled:

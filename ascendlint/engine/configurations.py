@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ascendlint.engine.reading import Reader
 from ascendlint.errors import InputError
+from ascendlint.messages import msg
 from ascendlint.project.build import spell
 from ascendlint.project.dtypes import DTYPES, Row, dtype_named, tensor_macros
 from ascendlint.project.selections import Selections
@@ -123,7 +124,7 @@ def _rows_for(reader: Reader, case: Case, given: Mapping[str, str]) -> list[Row]
 
     if rows and not matching(stated, rows):
         types = ", ".join(f"{name.lower()} {DTYPES[d]}" for name, d in case.dtypes.items())
-        raise _bad_case(reader, case, f"the operator's definition has no row with {types}")
+        raise _bad_case(reader, case, msg("the operator's definition has no row with {0}", types))
     rows = matching(stated, rows)
     return [{**row, **stated} for row in matching(given, rows) or rows] or [stated]
 
@@ -134,11 +135,13 @@ def _check_dtype_names(reader: Reader, case: Case, used: set[str]) -> None:
     for name in map(str.lower, case.dtypes):
         if name not in tensors:
             hint = suggestion(name, tensors)
-            raise _bad_case(reader, case, f"the kernel has no input or output `{name}`{hint}")
+            raise _bad_case(
+                reader, case, msg("the kernel has no input or output `{0}`{1}", name, hint)
+            )
 
 
 def _bad_case(reader: Reader, case: Case, problem: str) -> InputError:
-    return InputError(f"{reader.settings.tiling}: {case.name}: {problem}")
+    return InputError(msg("{0}: {1}: {2}", reader.settings.tiling, case.name, problem))
 
 
 def tensor_macro(reader: Reader, kind: str, tensor: tuple[bool, int] | None) -> str | None:
@@ -171,7 +174,7 @@ def _switches(reader: Reader, source: str, given: Mapping[str, str]) -> list[dic
     sets = _distinct(sets, mentioned)
     for name in sorted(mentioned):
         if len(values := dict.fromkeys(d.get(name, "(undefined)") for d in sets)) > 1:
-            reader.facts[f"{name} takes the values {', '.join(values)}"] = None
+            reader.facts[msg("{0} takes the values {1}", name, ", ".join(values))] = None
     return sets
 
 

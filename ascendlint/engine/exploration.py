@@ -20,6 +20,7 @@ from ascendlint.engine.reading import EntryId, Reader
 from ascendlint.engine.variants import OTHER_KEY, Instantiation, Variant, instantiations
 from ascendlint.errors import InputError
 from ascendlint.findings import Gap
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.records import record
 
@@ -65,7 +66,7 @@ class Explored:
             raise error
         import traceback
 
-        self.gaps.append(Gap(self.entry.position, f"internal fault: {error!r}"))
+        self.gaps.append(Gap(self.entry.position, msg("internal fault: {0}", repr(error))))
         self.faults.append(traceback.format_exc(limit=-30))
 
     def ways_not_built(self) -> int:
@@ -253,9 +254,9 @@ class Explorer:
                     keys = [stated] if stated in keys else []
                 explored.keys[keyless] = keys
                 if found.keys:
-                    self.reader.facts[f"{len(found.keys)} tiling keys in {explored.entry.name}"] = (
-                        None
-                    )
+                    self.reader.facts[
+                        msg("{0} tiling keys in {1}", len(found.keys), explored.entry.name)
+                    ] = None
         return explored.keys[keyless]
 
     def _other_key(self, explored: Explored, keyless: Variant) -> None:

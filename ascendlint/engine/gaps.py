@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from ascendlint.engine.reading import Reader
 from ascendlint.findings import Gap
 from ascendlint.frontend import Missing, sources
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.project import scan
 from ascendlint.sdk import library, prelude_files, tables
@@ -22,7 +23,10 @@ _LIKENESS = 0.75  # One wrong letter in four.
 
 def missing_headers(headers: Iterable[Missing]) -> list[Gap]:
     return [
-        Gap(missing.position, f"the header `{missing.name}` was not found; add its folder with -I")
+        Gap(
+            missing.position,
+            msg("the header `{0}` was not found; add its folder with -I", missing.name),
+        )
         for missing in headers
     ]
 
@@ -41,7 +45,7 @@ def with_nearest_names(reader: Reader, gaps: list[Gap]) -> list[Gap]:
     hints = {name: _hint(name, known) for name in names}
     places = {name: _only_use(reader, name) for name in names}
     return [
-        Gap(places[name] or gap.position, gap.reason + hints[name])
+        Gap(places[name] or gap.position, msg("{0}{1}", msg(gap.reason), hints[name]))
         if (name := undeclared.get(gap, "")) in hints
         else gap
         for gap in gaps
@@ -55,7 +59,7 @@ def _hint(name: str, known: list[str]) -> str:
     close = same_letters or get_close_matches(name, known, 3, _LIKENESS)
     # A slip seldom changes the length, so `Mulz` is `Muls` rather than `Mul`.
     close.sort(key=lambda other: len(other) != len(name))
-    return f"; did you mean `{close[0]}`?" if close else ""
+    return msg("; did you mean `{0}`?", close[0]) if close else ""
 
 
 def _only_use(reader: Reader, name: str) -> Position | None:

@@ -26,6 +26,7 @@ from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
+from ascendlint.messages import msg
 from ascendlint.project.operators import Operator
 from ascendlint.triage import ORDERING_FAMILIES, Caveat, Finding, is_error, with_caveat
 
@@ -54,7 +55,9 @@ class Launcher:
             searches = list(self._searches(explored, outcome))
         except NoHost as missing:
             if self._reader.states_calls:
-                raise InputError(f"the call cannot be checked: {self._placed(missing)}") from None
+                raise InputError(
+                    msg("the call cannot be checked: {0}", self._placed(missing))
+                ) from None
             unit.no_launch = self._placed(missing)
             return outcome
         for subject, search in searches:
@@ -95,7 +98,7 @@ class Launcher:
     ) -> tuple[Subject, Search]:
         reader, arch = self._reader, self._reader.build.arch
         if self._binaries.operator_entry(operator.name) is not explored:
-            raise NoHost(f"the operator `{operator.name}` launches another entry")
+            raise NoHost(msg("the operator `{0}` launches another entry", operator.name))
         stem = os.path.splitext(os.path.basename(reader.path))[0]
         if arch not in (operator.targets(stem) or [arch]):
             raise NoHost("the operator has another kernel file for this target")
@@ -152,12 +155,14 @@ class Launcher:
 
     def _account_for(self, trial: Trial, explored: Explored, outcome: Outcome) -> None:
         """A stated call that was not run to its end must not look as if it had passed."""
-        name = trial.launch.call.name or "the stated call"
+        name = trial.launch.call.name or msg("the stated call")
         if trial.launch.status is Acceptance.REFUSED:
-            outcome.notes.append(f"{name}: {self._why_not(trial)}")
+            outcome.notes.append(msg("{0}: {1}", name, self._why_not(trial)))
         elif not trial.findings and not (trial.sweep and trial.sweep.is_whole):
-            reason = "it ran out of steps" if trial.sweep else self._why_not(trial)
-            self.gaps.append(Gap(explored.entry.position, f"{name} was not run: {reason}"))
+            reason = msg("it ran out of steps") if trial.sweep else self._why_not(trial)
+            self.gaps.append(
+                Gap(explored.entry.position, msg("{0} was not run: {1}", name, reason))
+            )
 
     def _replay(self, subject: Subject, search: Search, proofs: Mapping[Variant, Outcome]) -> None:
         """Look for races and hangs on the launches that reach new code, unless none can exist."""
@@ -215,13 +220,15 @@ class Launcher:
             if not verdict.obstacle:
                 verified.append(call)
             elif settings.deep:
-                outcome.notes.append(f"not verified ({call}): {verdict.obstacle}")
+                outcome.notes.append(msg("not verified ({0}): {1}", call, msg(verdict.obstacle)))
             if left <= 0:
                 break
         if verified:
-            noun = "1 launch" if len(verified) == 1 else f"{len(verified)} launches"
+            noun = msg("1 launch" if len(verified) == 1 else "{0} launches", len(verified))
             calls = "; ".join(verified[:3])
-            outcome.notes.append(f"padding and reductions hold for all data on {noun}: {calls}")
+            outcome.notes.append(
+                msg("padding and reductions hold for all data on {0}: {1}", noun, calls)
+            )
 
     def _conclude(self, subject: Subject, search: Search, outcome: Outcome) -> None:
         reader = self._reader
@@ -249,20 +256,19 @@ class Launcher:
             outputs = (x.launch.call.outputs[at] for x in search.valid_trials())
             if {isinstance(x, Tensor) and x.shape is None for x in outputs} == {True}:
                 outcome.notes.append(
-                    f"the extent of `{port.name}` is not known, so it was not checked"
+                    msg("the extent of `{0}` is not known, so it was not checked", port.name)
                 )
 
     def _why_not(self, trial: Trial) -> str:
         launch = trial.launch
         if launch.status is Acceptance.OK:
-            return trial.obstacle or "the host reads a dimension that the call does not have"
-        verb = "refuses the call" if launch.status is Acceptance.REFUSED else "could not be run"
-        return f"the host {verb}: {self._placed(launch)}"
+            return msg(trial.obstacle or "the host reads a dimension that the call does not have")
+        return msg(launch.failure, self._placed(launch))
 
     def _placed(self, cause: NoHost | Launch) -> str:
         if (at := cause.position) is None:
-            return cause.reason
-        return f"{cause.reason} ({self._reader.files.show(at.path)}:{at.line})"
+            return msg(cause.reason)
+        return msg("{0} ({1})", msg(cause.reason), f"{self._reader.files.show(at.path)}:{at.line}")
 
 
 def _refuse(call: Call, steps: int) -> Launch:

@@ -10,6 +10,7 @@ from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.pairs import Defect, defect_of
 from ascendlint.engine.variants import Variant
 from ascendlint.findings import Finding, Obligation, Related, Tally, UnitReport
+from ascendlint.messages import msg
 from ascendlint.settings import Settings
 from ascendlint.triage import (
     Avoidable,
@@ -157,5 +158,7 @@ def _is_wanted(rule: str, settings: Settings) -> bool:
 
 
 def _pair_obligation(variant: Variant, finding: Finding) -> Obligation:
-    condition = f"never {variant.choice_description} with {variant.configuration.description}"
+    condition = msg(
+        "never {0} with {1}", variant.choice_description, variant.configuration.description
+    )
     return decide(Candidate.of(finding), Avoidable(condition))

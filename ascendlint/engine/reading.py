@@ -15,6 +15,7 @@ from ascendlint.engine.budget import Budget
 from ascendlint.frontend import SourceUnit, parse_declarations, read_unit
 from ascendlint.frontend.sources import Source
 from ascendlint.frontend.syntax import Stmt
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.project import scan
 from ascendlint.project.build import find_build
@@ -166,7 +167,7 @@ class Reader:
         operator = self.build.operator
         assert operator is not None
         if sending := read_sending(self.files, operator, self.target, self.new_resolver()):
-            self.facts[f"what the host sends, from {self.files.show(sending.path)}"] = None
+            self.facts[msg("what the host sends, from {0}", self.files.show(sending.path))] = None
         return sending
 
     def may_have_host(self, entry: str) -> bool:
@@ -229,12 +230,12 @@ class Reader:
         names = [name for name in host.names() if name in unit.identifiers or name == default]
         text, paths = host.declarations(names, declared)
         for path in paths:
-            self.facts[f"tiling structs from {self.files.show(path)}"] = None
+            self.facts[msg("tiling structs from {0}", self.files.show(path))] = None
         return parse_declarations(text) if text else ()
 
     def include_facts(self) -> list[str]:
         folders = {os.path.dirname(p) for p in self.resolve.guessed.values() if p in self.sources}
-        return [f"headers found by search in {self.files.show(f)}" for f in sorted(folders)]
+        return [msg("headers found by search in {0}", self.files.show(f)) for f in sorted(folders)]
 
 
 _declared_by_text: dict[str, frozenset[str]] = {}

@@ -24,6 +24,7 @@ from ascendlint.launch.search import Search
 from ascendlint.launch.stated import call_from
 from ascendlint.launches import Launch, Origin
 from ascendlint.machine.inputs import LaunchInputs
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.settings import Settings
 
@@ -45,8 +46,9 @@ class Sample(NamedTuple):
 
     def caption(self, blocks: Sequence[int]) -> str:
         """`x = float[3, 8], in block 0 of 3`."""
-        which = f"block {blocks[0]}" if len(blocks) == 1 else f"blocks {blocks[0]} and {blocks[1]}"
-        return f"{self.call}, in {which} of {self.launch.blocks}"
+        if len(blocks) == 1:
+            return msg("{0}, in block {1} of {2}", self.call, blocks[0], self.launch.blocks)
+        return msg("{0}, in blocks {1} and {2} of {3}", self.call, *blocks[:2], self.launch.blocks)
 
 
 def sample_launches(path: str, settings: Settings, cases: Sequence[Case] = ()) -> list[Sample]:

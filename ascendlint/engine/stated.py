@@ -11,6 +11,7 @@ from ascendlint.errors import InputError
 from ascendlint.events.nodes import FIELD_KINDS, Node, Var
 from ascendlint.events.rewrite import variable_set
 from ascendlint.events.traverse import nodes_in, statements
+from ascendlint.messages import msg
 from ascendlint.project.tiling_file import Case, suggestion
 
 
@@ -21,7 +22,7 @@ def validate(explorer: Explorer, cases: Iterable[Case]) -> None:
         mine = [built for built in everything if built.case is case]
         problem = _problem(explorer, case, mine)
         if problem:
-            raise InputError(f"{reader.settings.tiling}: {case.name}: {problem}")
+            raise InputError(msg("{0}: {1}: {2}", reader.settings.tiling, case.name, problem))
 
 
 def _problem(explorer: Explorer, case: Case, variants: list[Assembled]) -> str:
@@ -32,13 +33,15 @@ def _problem(explorer: Explorer, case: Case, variants: list[Assembled]) -> str:
             for entry in explorer.entries.values()
             for keyless, keys in entry.keys.items()
         )
-        return f"the kernel does not test for the tiling key {case.key}" if asked else ""
+        return msg("the kernel does not test for the tiling key {0}", case.key) if asked else ""
     if case.cores and case.cores > reader.target.most_cores:
-        return f"the target has at most {reader.target.most_cores} cores, not {case.cores}"
+        return msg(
+            "the target has at most {0} cores, not {1}", reader.target.most_cores, case.cores
+        )
     source = "\n".join(reader.sources.values())
     for name in case.defines:
         if not re.search(rf"\b{name}\b", source):
-            return f"the kernel does not use the macro `{name}`"
+            return msg("the kernel does not use the macro `{0}`", name)
     inputs = _inputs(variants)
     programs = [program for built in variants for program in built.kernel.programs]
     known = {*inputs, *reader.parameters, *(f for p in programs for f in p.tiling_fields)}
@@ -47,20 +50,22 @@ def _problem(explorer: Explorer, case: Case, variants: list[Assembled]) -> str:
     for name in (*case.fields, *case.reals):
         shape = _without_indices(name)
         if f"{shape}[]" in shapes:
-            return f"`{name}` is an array; give its elements as a list"
+            return msg("`{0}` is an array; give its elements as a list", name)
         if shape.endswith("[]") and shape not in shapes and shape[:-2] in inputs:
-            return f"`{shape[:-2]}` is not an array"
+            return msg("`{0}` is not an array", shape[:-2])
         if shape not in shapes and shape.removesuffix("[]") not in shapes:
             hint = suggestion(shape, (shape.replace("[]", "") for shape in shapes))
             if is_whole or hint:
-                return f"the kernel has no tiling field or argument `{name}`{hint}"
+                return msg("the kernel has no tiling field or argument `{0}`{1}", name, hint)
     for name, (low, high) in case.fields.items():
         variable = inputs.get(name)
         if variable is None or variable.is_real:
             continue
         if (low is not None and low > variable.hi) or (high is not None and high < variable.lo):
             value = low if low is not None and low > variable.hi else high
-            return f"`{name}` holds {variable.lo} to {variable.hi}, so it cannot be {value}"
+            return msg(
+                "`{0}` holds {1} to {2}, so it cannot be {3}", name, variable.lo, variable.hi, value
+            )
     return ""
 
 

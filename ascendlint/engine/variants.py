@@ -11,6 +11,7 @@ from ascendlint.engine.reading import EntryId, Reader, Reading
 from ascendlint.errors import InputError
 from ascendlint.events.target import Target
 from ascendlint.frontend import parse_expression
+from ascendlint.messages import msg, series
 from ascendlint.project.dtypes import dtype_named
 from ascendlint.project.selections import Selection, Selections, argument, integer
 from ascendlint.specialise import Entry
@@ -55,13 +56,13 @@ class Variant(NamedTuple):
 
     @property
     def choice_description(self) -> str:
-        key = "any other key" if self.key == OTHER_KEY else f"key {self.key}"
+        key = msg("any other key") if self.key == OTHER_KEY else f"key {self.key}"
         words = (key if self.key is not None else "", self.instantiation.description)
-        return ", ".join(filter(None, words))
+        return series("{0}, {1}", words)
 
     @property
     def description(self) -> str:
-        return ", ".join(filter(None, (self.choice_description, self.configuration.description)))
+        return series("{0}, {1}", (self.choice_description, self.configuration.description))
 
     def single_features(self) -> frozenset[Hashable]:
         return self.configuration.features | self.instantiation.features | {("key", self.key)}
@@ -88,9 +89,9 @@ def instantiations(
         arguments = tuple(map(parse_expression, case.template))
         return [Instantiation(f"<{', '.join(case.template)}>", arguments)]
     if entry.template_parameters and (selections := reading.selections):
-        reader.facts[f"{selections.total} selections of template arguments, by ASCENDC_TPL_SEL"] = (
-            None
-        )
+        reader.facts[
+            msg("{0} selections of template arguments, by ASCENDC_TPL_SEL", selections.total)
+        ] = None
         return _selected(reader, reading, entry, configuration, selections)
     launches = reading.translation.launches(entry, reader.target)
     if launches and not entry.template_parameters:
@@ -108,7 +109,7 @@ def instantiations(
         for launch in launches
     ]
     if found:
-        reader.facts[f"template arguments of {entry.name} from its <<<>>> launches"] = None
+        reader.facts[msg("template arguments of {0} from its <<<>>> launches", entry.name)] = None
     elif all(parameter.default is not None for parameter in entry.template_parameters):
         found.append(Instantiation())
     return list(dict.fromkeys(found))

@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 from ascendlint.frontend import dialect, limits, literals
 from ascendlint.frontend.syntax import Integer
+from ascendlint.messages import msg
 
 _LEVELS: Final = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE: Final = {
@@ -82,7 +83,9 @@ class Condition:
 
     def _expect(self, wanted: str) -> None:
         if (text := self._take()) != wanted:
-            raise BadCondition(f"`{text}` is unexpected" if text else f"`{wanted}` is missing")
+            raise BadCondition(
+                msg("`{0}` is unexpected", text) if text else msg("`{0}` is missing", wanted)
+            )
 
     def _choice(self, live: bool) -> _Value:
         value = self._binary(1, live)
@@ -112,7 +115,7 @@ class Condition:
     def _unary(self, live: bool) -> _Value:
         self.depth += 1
         if self.depth > limits.NESTING:
-            raise BadCondition(f"it nests over {limits.NESTING} deep")
+            raise BadCondition(msg("it nests over {0} deep", limits.NESTING))
         value = self._operand(self._take(), live)
         self.depth -= 1
         return value
@@ -138,14 +141,16 @@ class Condition:
         if dialect.is_word(text):
             if self.texts[self.at] == "(":
                 if live:
-                    raise BadCondition(f"macro `{text}` is not defined")
+                    raise BadCondition(msg("macro `{0}` is not defined", text))
                 self._group()
             if live and text not in ("true", "false"):
                 self.undefined.append(text)
             return _Value(int(text == "true"))
         literal = literals.character(text) if literals.is_character(text) else literals.number(text)
         if not isinstance(literal, Integer):
-            raise BadCondition(f"`{text}` is not an integer" if text else "an operand is missing")
+            raise BadCondition(
+                msg("`{0}` is not an integer", text) if text else "an operand is missing"
+            )
         return _Value(
             literal.value, "u" in text.lower() and text[-1] != "'" or literal.value >> 63 > 0
         )

@@ -10,6 +10,7 @@ from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
 from ascendlint.frontend.dialect import is_name
 from ascendlint.frontend.tokens import Malformed, Tokens
+from ascendlint.messages import msg
 
 # Where a declaration stands: one of these two, or the name of its class.
 BLOCK: Final = "<block>"
@@ -244,7 +245,7 @@ class _Declaration:
         elif own not in ("~", self.scope) and len(name.parts) == 1:
             if self.texts[self.tokens.closing(opening) + 1] == "->":
                 return  # A deduction guide.
-            raise Malformed(f"macro `{own}` is not defined", first)
+            raise Malformed(msg("macro `{0}` is not defined", own), first)
         self._function(name, result, opening)
 
     def _declarator(self, start: int, base: s.Expr) -> int:

@@ -9,8 +9,9 @@ import stat
 from itertools import chain
 from typing import NamedTuple
 
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.frontend import limits
+from ascendlint.messages import msg
 
 _BYTE_ENCODINGS = ("utf_8", "gb18030", "cp437")  # Where several fit, the first is meant.
 _WIDE_ENCODINGS = ("utf_16", "utf_32", "utf_16_le", "utf_16_be")  # ASCII has zero bytes in these.
@@ -48,20 +49,20 @@ def read_bytes(path: str, limit: int | None = None) -> bytes:
     try:
         mode = os.stat(path).st_mode
         if not stat.S_ISREG(mode):
-            kind = "a folder" if stat.S_ISDIR(mode) else "not a regular file"
-            raise InputError(f"cannot read {path}: it is {kind}")
+            reason = msg("it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file")
+            raise InputError(msg("cannot read {0}: {1}", path, reason))
         with open(path, "rb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
             check_size(size, path, limit)
             return file.read()
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+        raise InputError(msg("cannot read {0}: {1}", path, cause_of(error))) from None
 
 
 def check_size(size: int, path: str, limit: int | None = None) -> None:
     limit = limit or limits.FILE_BYTES
     if size > limit:
-        raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB")
+        raise InputError(msg("{0} is larger than the limit of {1} MiB", path, limit >> 20))
 
 
 def read_file(path: str | os.PathLike[str], limit: int | None = None) -> Decoded:
@@ -100,6 +101,6 @@ def decode(data: bytes, path: str = "the input") -> Decoded:
     text = data.decode(encoding, "surrogateescape")
     start = text[:1024].rstrip("\0") or text[:1024]
     if len(_CONTROL.findall(start)) > max(2, len(start) // 50):
-        raise InputError(f"{path} is a binary file, not source code")
+        raise InputError(msg("{0} is a binary file, not source code", path))
     mark = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
     return Decoded(text.removeprefix("\ufeff"), encoding, mark)

@@ -16,6 +16,7 @@ from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
 from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import Malformed, Tokens
+from ascendlint.messages import msg
 
 _PREFIX: Final = frozenset({"+", "-", "!", "~", "*", "&", "++", "--"})
 _ASSIGNMENTS: Final = ambiguity.COMPOUND_ASSIGNMENTS | {"="}
@@ -244,7 +245,7 @@ def _primary(tokens: Tokens, at: int, end: int) -> tuple[s.Expr, int]:
     if text in dialect.CASTS:
         close = ambiguity.angle_end(tokens, at + 1) if texts[at + 1] == "<" else -1
         if close < 0 or texts[close + 1] != "(":
-            raise Malformed(f"this `{text}` is malformed", at)
+            raise Malformed(msg("this `{0}` is malformed", text), at)
         after = tokens.closing(close + 1)
         target, operand = types.read_type(tokens, at + 2, close), value(tokens, close + 2, after)
         return s.Cast(dialect.CASTS[text], target, operand, tokens.position(at)), after + 1

@@ -14,6 +14,7 @@ from typing import Any, Final, NamedTuple
 from ascendlint.errors import InputError
 from ascendlint.frontend import dialect, limits
 from ascendlint.frontend.sources import Annotation, Painted, Problem, Run, tokenise
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.records import record
 
@@ -65,7 +66,7 @@ class Macro:
                 macro.variadic = True
                 names[-1] = names[-1][:-3].strip() or "__VA_ARGS__"
             if close < 0 or not all(map(dialect.is_word, names)):
-                raise BadDefinition(f"the parameters of macro `{macro.name}` are malformed")
+                raise BadDefinition(msg("the parameters of macro `{0}` are malformed", macro.name))
             macro.parameters = {name: index for index, name in enumerate(names)}
             macro._first = len(tokenise(text[: close + 1]))
         return macro
@@ -154,7 +155,9 @@ class Macros:
     def spend(self, tokens: int, run: Run, site: int) -> None:
         self.budget -= tokens
         if self.budget < 0:
-            raise _refusal(run, site, f"macros expand to over {limits.MACRO_TOKENS:,} tokens")
+            raise _refusal(
+                run, site, msg("macros expand to over {0} tokens", f"{limits.MACRO_TOKENS:,}")
+            )
 
 
 _BUILT_IN: Final = {name: Macro(name, None, name in ("_Pragma", CAPTURE)) for name in BUILT_IN}
@@ -168,7 +171,7 @@ def _first_at(sites: list[int], site: int) -> int:
 
 def _refusal(run: Run, site: int, what: str) -> InputError:
     where = run.position(site) if run.texts else run.source.position(run.spans[0][0])
-    return InputError(f"{where.path}:{where.line}: {what}, which is the limit")
+    return InputError(msg("{0}:{1}: {2}, which is the limit", where.path, where.line, what))
 
 
 class _Expansion:
@@ -274,7 +277,7 @@ class _Expansion:
             elif outermost and self.next < len(source):
                 token = self._read()
             else:
-                self._complain(f"the call of macro `{macro.name}` is never closed", name)
+                self._complain(msg("the call of macro `{0}` is never closed", macro.name), name)
                 return None
             text = token[0]
             count += 1
@@ -295,7 +298,8 @@ class _Expansion:
             return arguments  # The variable arguments were left out, which is not quite empty.
         if len(arguments) != wanted and (wanted or arguments != [[]]):
             self._complain(
-                f"macro `{macro.name}` takes {wanted} arguments, not {len(arguments)}", name
+                msg("macro `{0}` takes {1} arguments, not {2}", macro.name, wanted, len(arguments)),
+                name,
             )
             return None
         return arguments
@@ -308,7 +312,7 @@ class _Expansion:
             self.words.update(token[0] for token in tokens)
             return tokens
         if self.depth >= limits.MACRO_NESTING:
-            what = f"macro calls nest over {limits.MACRO_NESTING} deep"
+            what = msg("macro calls nest over {0} deep", limits.MACRO_NESTING)
             raise _refusal(self.run, tokens[0][2], what)
         self.depth += 1
         result = self._rescan(tokens)
@@ -398,7 +402,7 @@ class _Expansion:
 
     def _bounded(self, text: str, site: int) -> str:
         if len(text) > limits.TOKEN_LENGTH:
-            what = f"a macro makes a token of over {limits.TOKEN_LENGTH:,} characters"
+            what = msg("a macro makes a token of over {0} characters", f"{limits.TOKEN_LENGTH:,}")
             raise _refusal(self.run, site, what)
         self.macros.spend(len(text) // 16, self.run, site)
         return text
@@ -428,7 +432,9 @@ class _Expansion:
 
     def _capture(self, name: Token, tokens: list[Token], depth: int) -> Capture:
         if depth > limits.MACRO_NESTING:
-            raise _refusal(self.run, name[2], f"macro calls nest over {limits.MACRO_NESTING} deep")
+            raise _refusal(
+                self.run, name[2], msg("macro calls nest over {0} deep", limits.MACRO_NESTING)
+            )
         arguments: list[str | Capture] = []
         start = index = 0
         while index <= len(tokens):

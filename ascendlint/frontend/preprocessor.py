@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.frontend import conditions, dialect, limits, sources
 from ascendlint.frontend.macros import CAPTURE, BadDefinition, Chunk, Macro, Macros
 from ascendlint.frontend.sources import Directive, Problem, Run, Source
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 
 Resolver = Callable[[str, str, bool], "str | None"]
@@ -50,7 +51,7 @@ def _given_macro(name: str, value: str) -> Macro:
     try:
         return Macro.define(text, Run(source, ((0, len(source.code)),)))
     except BadDefinition:
-        raise InputError(f"cannot define `{name}`: it is not a macro's name") from None
+        raise InputError(msg("cannot define `{0}`: it is not a macro's name", name)) from None
 
 
 class Preprocessor:
@@ -133,8 +134,11 @@ class Preprocessor:
         self._size += size
         if self._size > limits.UNIT_BYTES:
             raise InputError(
-                f"{source.path}: with its includes, the code is larger than the limit of "
-                f"{limits.UNIT_BYTES >> 20} MiB"
+                msg(
+                    "{0}: with its includes, the code is larger than the limit of {1} MiB",
+                    source.path,
+                    limits.UNIT_BYTES >> 20,
+                )
             )
 
     def _emit(self, run: Run) -> None:
@@ -169,7 +173,7 @@ class Preprocessor:
             return True
         if arm.name.endswith("def"):
             if not arm.run.texts:
-                self._complain(f"`#{arm.name}` needs a name", arm)
+                self._complain(msg("`#{0}` needs a name", arm.name), arm)
                 return False
             return self.macros.is_defined(arm.run.texts[0]) != arm.name.endswith("ndef")
         chunk = self.macros.expand(arm.run, condition=True)
@@ -183,7 +187,7 @@ class Preprocessor:
         try:
             result = condition.holds()
         except conditions.BadCondition as error:
-            self._complain(f"cannot evaluate this `#{arm.name}`: {error}", arm)
+            self._complain(msg("cannot evaluate this `#{0}`: {1}", arm.name, cause_of(error)), arm)
             return False
         for name in condition.undefined:
             self.undefined.setdefault(name, arm.position)
@@ -206,7 +210,7 @@ class Preprocessor:
         elif name == "error":
             self.problems.append(Problem("error", f"#error {directive.text}", directive.position))
         elif name not in _HARMLESS and not name.isdigit():
-            self._complain(f"`#{name}` is not a directive", directive)
+            self._complain(msg("`#{0}` is not a directive", name), directive)
 
     def _install(self, macro: Macro) -> None:
         if macro.name not in dialect.RESERVED:
@@ -247,7 +251,7 @@ class Preprocessor:
             text = "".join(self.macros.expand(directive.run).texts)
         name, path = self._find(text, directive)
         if not name:
-            self._complain(f"`#include {directive.text}` names no file", directive)
+            self._complain(msg("`#include {0}` names no file", directive.text), directive)
         elif path is None:
             self.missing[Missing(name, directive.position)] = None
         elif not path or (directive.name == "include_next" and path == directive.source.path):
@@ -256,13 +260,13 @@ class Preprocessor:
             self._inclusions += 1
             if self._depth >= limits.INCLUDE_DEPTH or self._inclusions > limits.INCLUSIONS:
                 excess = (
-                    f"includes nest over {limits.INCLUDE_DEPTH} deep"
+                    msg("includes nest over {0} deep", limits.INCLUDE_DEPTH)
                     if self._depth >= limits.INCLUDE_DEPTH
-                    else f"there are over {limits.INCLUSIONS:,} inclusions"
+                    else msg("there are over {0} inclusions", f"{limits.INCLUSIONS:,}")
                 )
+                template = "{0}:{1}: {2}, which is the limit; does {3} lack an include guard?"
                 raise InputError(
-                    f"{directive.source.path}:{directive.position.line}: {excess}, which is the "
-                    f"limit; does {name} lack an include guard?"
+                    msg(template, directive.source.path, directive.position.line, excess, name)
                 )
             self.read(path)
 

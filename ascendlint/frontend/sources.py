@@ -15,6 +15,7 @@ from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from ascendlint.frontend import decoding
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 
 _RAW = r'R"(?P<mark>[^\s()\\]{0,16})\([\s\S]*?(?:\)(?P=mark)"|\Z)'
@@ -231,14 +232,14 @@ class Source:
                 arms.append(item)
             elif item.name in _FOLLOWING:
                 if not arms or (arms[-1].name == "else" and item.name != "endif"):
-                    self._complain(f"this `#{item.name}` belongs to no `#if`", item.offset)
+                    self._complain(msg("this `#{0}` belongs to no `#if`", item.name), item.offset)
                     item.name = ""
                     continue
                 arms.pop().next_arm = index
                 if item.name != "endif":
                     arms.append(item)
         for arm in arms:
-            self._complain(f"this `#{arm.name}` has no `#endif`", arm.offset)
+            self._complain(msg("this `#{0}` has no `#endif`", arm.name), arm.offset)
             arm.next_arm = len(self.items)
 
 

@@ -14,6 +14,7 @@ from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
 from ascendlint.frontend.dialect import is_name, token_set
 from ascendlint.frontend.tokens import Malformed, Tokens
+from ascendlint.messages import msg
 
 _PASSED_OVER: Final = frozenset(
     ("*", "&", "&&", "typename", *dialect.SPECIFIERS, *dialect.QUALIFIERS, *dialect.BUILT_IN_TYPES)
@@ -62,7 +63,7 @@ def split(tokens: Tokens, at: int, end: int, scope: str, opening: int = -1) -> t
             seen = tokens.partner[brace]
             at = seen + 1
         elif (after := _unknown_macro(tokens, at, scope)) > at:
-            found.append(s.Unreadable(f"macro `{text}` is not defined", tokens.position(at)))
+            found.append(s.Unreadable(msg("macro `{0}` is not defined", text), tokens.position(at)))
             at = after
         else:
             try:

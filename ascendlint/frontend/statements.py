@@ -13,6 +13,7 @@ from ascendlint.frontend import syntax as s
 from ascendlint.frontend import typenames as types
 from ascendlint.frontend.dialect import is_name
 from ascendlint.frontend.tokens import OPENERS, Malformed, Tokens
+from ascendlint.messages import msg
 
 _BEGINS_STATEMENT: Final = frozenset(
     ("if", "else", "for", "while", "do", "switch", "case", "return", "break", "continue")
@@ -121,7 +122,7 @@ class _Body:
         text = tokens.texts[at]
         if tokens.texts[stop] != ";":
             if is_name(text) and text.isupper():
-                raise Malformed(f"macro `{text}` is not defined", at)
+                raise Malformed(msg("macro `{0}` is not defined", text), at)
             raise Malformed("a `;` is missing", stop - 1)
         if text in ("break", "continue", "goto"):
             label = tokens.texts[at + 1] if text == "goto" else ""
@@ -186,12 +187,12 @@ class _Body:
             elif word == "for":
                 start = self._range(head, start, end)
             elif len(clauses) > 2 or start == end:
-                raise Malformed(f"the condition of this `{word}` is malformed", at)
+                raise Malformed(msg("the condition of this `{0}` is malformed", word), at)
             if head.variable is None and start < end and declares(tokens, start, end, True):
                 head.declared = declarations.read(tokens, start, end + 1, declarations.BLOCK)
                 last = head.declared[-1]
                 if not isinstance(last, s.Variable):
-                    raise Malformed(f"the condition of this `{word}` is malformed", at)
+                    raise Malformed(msg("the condition of this `{0}` is malformed", word), at)
                 head.tested, start = last.name, end
         except Malformed as error:
             head, start = lowering.Head(tested=tokens.unreadable(error, at)), end
@@ -204,9 +205,9 @@ class _Body:
         texts, stop = tokens.texts, opening
         while texts[stop] != "{" and texts[stop] not in _BEGINS_STATEMENT:
             stop = tokens.partner.get(stop, stop) + 1 if texts[stop] in OPENERS else stop + 1
-        reason = f"the condition of this `{texts[at]}` is malformed"
+        reason = msg("the condition of this `{0}` is malformed", texts[at])
         if is_name(texts[opening]):
-            reason = f"macro `{texts[opening]}` is not defined"
+            reason = msg("macro `{0}` is not defined", texts[opening])
         head = lowering.Head(tested=s.Unreadable(reason, tokens.position(opening)))
         self._head("if" if texts[at] == "if" else "while", at, head, at, at)
         return stop

@@ -11,6 +11,7 @@ from ascendlint.frontend import dialect, limits
 from ascendlint.frontend.macros import Chunk
 from ascendlint.frontend.sources import Problem
 from ascendlint.frontend.syntax import Assume, Expr, Unreadable
+from ascendlint.messages import msg
 from ascendlint.positions import NOWHERE, Position
 
 OPENERS: Final = {"(": ")", "[": "]", "{": "}"}
@@ -62,24 +63,28 @@ class Tokens:
                 if len(stack) > limits.NESTING:
                     where = self.position(index)
                     raise InputError(
-                        f"{where.path}:{where.line}: brackets nest over {limits.NESTING} deep, "
-                        "which is the limit"
+                        msg(
+                            "{0}:{1}: brackets nest over {2} deep, which is the limit",
+                            where.path,
+                            where.line,
+                            limits.NESTING,
+                        )
                     )
                 continue
             while text == "}" and stack and texts[stack[-1]] != "{":
-                self._complain("is never closed", stack.pop())
+                self._complain("this `{0}` is never closed", stack.pop())
             if stack and OPENERS[texts[stack[-1]]] == text:
                 partner[stack.pop()] = index
             else:
-                self._complain("closes nothing", index)
+                self._complain("this `{0}` closes nothing", index)
         for index in reversed(stack):
-            self._complain("is never closed", index)
+            self._complain("this `{0}` is never closed", index)
             if texts[index] == "{":
                 partner[index] = self.end
 
-    def _complain(self, what: str, index: int) -> None:
+    def _complain(self, template: str, index: int) -> None:
         if len(self.problems) < 5:
-            message = f"this `{self.texts[index]}` {what}"
+            message = msg(template, self.texts[index])
             self.problems.append(Problem("syntax", message, self.position(index)))
 
     def closing(self, index: int) -> int:
@@ -90,7 +95,9 @@ class Tokens:
 
     def unexpected(self, index: int) -> Malformed:
         text = self.texts[index]
-        return Malformed(f"`{text[:40]}` is unexpected" if text else "the code ends early", index)
+        return Malformed(
+            msg("`{0}` is unexpected", text[:40]) if text else "the code ends early", index
+        )
 
     def unreadable(self, error: Malformed | RecursionError, start: int) -> Unreadable:
         if isinstance(error, Malformed):

@@ -14,6 +14,7 @@ from ascendlint.frontend.preprocessor import Missing, Preprocessor, Resolver, be
 from ascendlint.frontend.sources import Annotation, Problem, Source
 from ascendlint.frontend.syntax import Assume, Expr, Stmt, Unreadable
 from ascendlint.frontend.tokens import Malformed, Tokens
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 
 _SNIPPET = "<text>"
@@ -167,7 +168,7 @@ def _section(chunks: tuple[Chunk, ...], packed: Mapping[Chunk, int]) -> _Section
 def _assumption(tokens: Tokens, annotation: Annotation, text: Chunk) -> Assume:
     condition = _whole_expression(Tokens([text]))
     if isinstance(condition, Unreadable):
-        message = f"cannot read this `assume` comment: {condition.reason}"
+        message = msg("cannot read this `assume` comment: {0}", msg(condition.reason))
         tokens.problems.append(Problem("syntax", message, annotation.position))
         condition = Unreadable(message, annotation.position)
     return Assume(condition, annotation.text, annotation.position)

@@ -18,6 +18,7 @@ from ascendlint.lanes.graph import GARBAGE, Leaf
 from ascendlint.lanes.memory import Span
 from ascendlint.lanes.numbers import Lanes
 from ascendlint.lanes.state import Core
+from ascendlint.messages import msg
 
 SCRATCH_ROLES = ("tmp", "stack")
 _SCRATCH = Leaf(GARBAGE, "a temporary buffer that the call overwrites", False)
@@ -100,7 +101,9 @@ class Call:
         region = self.region(role)
         span = self.core.at(region)
         if span.start % (region.alignment or 1) and self.core.value(region.is_empty) == 0:
-            raise Illegal(f"the address of `{region.name}` is not a multiple of {region.alignment}")
+            raise Illegal(
+                msg("the address of `{0}` is not a multiple of {1}", region.name, region.alignment)
+            )
         return span
 
     def term(self, name: str) -> Any:

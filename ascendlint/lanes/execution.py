@@ -32,6 +32,7 @@ from ascendlint.lanes.state import Core, Run
 from ascendlint.machine import channels
 from ascendlint.machine.cores import Deadlock, run_together
 from ascendlint.machine.survey import survey_of
+from ascendlint.messages import msg
 
 _STEPS_PER_OPERATION = 100
 _STEPS_PER_STATEMENT = 3
@@ -116,7 +117,7 @@ def _require(core: Core, requirements: tuple[p.Requirement, ...]) -> None:
     for requirement in requirements:
         if not requirement.is_warning and core.scalars[requirement.condition] == 0:
             if core.run.broken is None:
-                raise Stop(f"the tiling breaks {requirement.rule}")
+                raise Stop(msg("the tiling breaks {0}", requirement.rule))
             core.run.broken.append((requirement, core.scalars[requirement.value], core.domain.site))
 
 
@@ -134,7 +135,7 @@ def _marker(core: Core, marker: p.Marker) -> None:
     if marker.name == "Matmul":
         matmul.note(core, marker)
     elif marker.name in ("IBSet", "IBWait"):
-        raise Stop(f"`{marker.name}` is not executed")
+        raise Stop(msg("`{0}` is not executed", marker.name))
     elif "args" in marker.params:
         modes.note(core, marker)
 
@@ -194,7 +195,7 @@ class _Executor:
                 self.launchers[s] = threads.Launcher(s, core)
             self.launchers[s].run(core, self.step)
         elif isinstance(s, p.NotModelled):
-            raise Stop(f"some of the code was not understood: {s.reason}")
+            raise Stop(msg("some of the code was not understood: {0}", msg(s.reason)))
 
     def operate(self, core: Core, operation: p.Operation) -> None:
         self.run.spend(_STEPS_PER_OPERATION)

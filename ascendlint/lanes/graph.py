@@ -15,6 +15,7 @@ import numpy as np
 
 from ascendlint.lanes import formats, numbers
 from ascendlint.lanes.numbers import Flags, Lanes
+from ascendlint.messages import msg
 from ascendlint.positions import NOWHERE, Site
 
 UNWRITTEN = 0  # What memory holds at first.
@@ -186,7 +187,7 @@ class Graph:
     def cause(self, node: int) -> str:
         """That origin, as a noun."""
         detail = self.origin(node).detail
-        return detail.what if isinstance(detail, Leaf) else "the data"
+        return msg(detail.what if isinstance(detail, Leaf) else "the data")
 
 
 def nodes_of(lanes: Lanes) -> Lanes:

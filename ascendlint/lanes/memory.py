@@ -14,6 +14,7 @@ from ascendlint.lanes.formats import SIZES, Array, is_float
 from ascendlint.lanes.graph import Graph
 from ascendlint.lanes.numbers import Lanes
 from ascendlint.machine.channels import CoreId
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 
 LARGEST_TENSOR = 1 << 28  # Bytes.
@@ -30,7 +31,7 @@ class Space:
 
     def reach(self, low: int, end: int, is_write: bool = True) -> None:
         if low < 0 or end > (self.size if is_write else len(self.cells)):
-            raise Illegal(f"an access lies outside {self.name}")
+            raise Illegal(msg("an access lies outside {0}", self.name))
 
 
 class Tensor(Space):
@@ -60,7 +61,7 @@ class Tensor(Space):
 
     def grow(self, end: int, room: int = 0) -> None:
         if end > LARGEST_TENSOR:
-            raise Stop(f"`{self.name}` is too large to execute")
+            raise Stop(msg("`{0}` is too large to execute", self.name))
         if end > len(self.cells):
             # Pages of zeros cost nothing until they are touched, so only what is in use is copied.
             used = slice(self.low, self.high) if self.extent is None else slice(len(self.cells))
@@ -70,7 +71,7 @@ class Tensor(Space):
 
     def reach(self, low: int, end: int, is_write: bool = True) -> None:
         if low < 0:
-            raise Illegal(f"an access lies before the start of `{self.name}`")
+            raise Illegal(msg("an access lies before the start of `{0}`", self.name))
         if end + 8 > len(self.cells):
             self.grow(end + 8, 0 if end > (self.extent or 0) else self.extent or 0)
         self.low, self.high = min(self.low, low), max(self.high, end)

@@ -15,6 +15,7 @@ from ascendlint.lanes.formats import SIZES
 from ascendlint.lanes.memory import Span
 from ascendlint.lanes.numbers import Flags, Lanes
 from ascendlint.lanes.state import Core
+from ascendlint.messages import msg
 
 _SIDE = 16  # A transpose turns sixteen blocks at a time.
 # The built-in patterns of GatherMask, as (first lane, step).
@@ -31,10 +32,14 @@ def certain(core: Core, x: Vector) -> Flags:
 
 def _require_in_memory(span: Span, offsets: Lanes) -> None:
     if len(odd := offsets[offsets % span.size != 0]):
-        message = f"the offset {odd[0]} is not a multiple of the element size, {span.size}"
+        message = msg(
+            "the offset {0} is not a multiple of the element size, {1}", odd[0], span.size
+        )
         raise BadOffset("mem/alignment", message, "these offsets count bytes, not elements")
     if (last := int(offsets.max(initial=0))) + span.start + span.size > span.space.size:
-        raise BadOffset("mem/bounds", f"an offset of {last} bytes from `{span.name}` leaves UB")
+        raise BadOffset(
+            "mem/bounds", msg("an offset of {0} bytes from `{1}` leaves UB", last, span.name)
+        )
 
 
 def indexed_load(core: Core, span: Span, indices: Vector, unit: int, base: int = 0) -> Vector:
@@ -50,9 +55,8 @@ def indexed_store(core: Core, span: Span, offsets: Lanes, lanes: Vector) -> None
     if span.allocation and offsets.size and core.run.broken is None:
         low, end = span.allocation
         if (last := span.start + int(offsets.max())) + span.size > end:
-            message = (
-                f"an offset leads to byte {last - low} of `{span.name}`, which has {end - low}"
-            )
+            template = "an offset leads to byte {0} of `{1}`, which has {2}"
+            message = msg(template, last - low, span.name, end - low)
             raise BadOffset("mem/bounds", message)
     core.scatter(span, offsets, lanes)
 
@@ -82,7 +86,7 @@ def _gather_blocks(call: Call) -> None:
     source = call.at("src")
     starts = certain(call.core, call.take("offsets", repeats, 8)).astype(np.int64)
     if len(odd := starts[starts % BLOCK_BYTES != 0]):
-        message = f"the offset {odd[0]} does not lead to the start of a 32-byte block"
+        message = msg("the offset {0} does not lead to the start of a 32-byte block", odd[0])
         raise BadOffset("mem/alignment", message, "these offsets count bytes, not blocks")
     offsets = starts[..., None] + np.arange(0, BLOCK_BYTES, source.size)
     _require_in_memory(source, offsets)

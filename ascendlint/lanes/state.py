@@ -21,6 +21,7 @@ from ascendlint.lanes.scalars import Scalars
 from ascendlint.machine.channels import CoreId
 from ascendlint.machine.interpreter import End, Interpreter
 from ascendlint.machine.values import Inputs, Undetermined, given
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 
 TensorKey = tuple[str, int]  # The name of one of `Program.buffers`, and the slot of a tensor list.
@@ -69,7 +70,9 @@ class Run:
     def opaque(self, name: str) -> int:
         """The cell of a value that is defined, but of which nothing else is known."""
         self.unmodelled.setdefault(name, self.domain.site)
-        return self.leaf(Leaf(OPAQUE | SIGNED, f"the result of `{name}`, which is not executed"))
+        return self.leaf(
+            Leaf(OPAQUE | SIGNED, msg("the result of `{0}`, which is not executed", name))
+        )
 
 
 class Exact(Interpreter):
@@ -121,7 +124,7 @@ class Core:
             leaf = Leaf(SIGNED, f"`{variable.name}`, whose value is not known")
             return self.scalars.symbol(run.leaf(leaf, Site(run.kernel.position)) >> 3)
         if value is None:
-            raise Stop(f"the value of `{variable.name}` is not known")
+            raise Stop(msg("the value of `{0}` is not known", variable.name))
         if not variable.is_real:
             run.used[variable] = value
         return value
@@ -180,7 +183,9 @@ class Core:
         dims = [(value(times), value(pitch)) for times, pitch in region.dims]
         span = self.at(region).shaped(value(region.width), *dims)
         if span.start % max(region.alignment, 1) and span.runs:
-            raise Illegal(f"the address of `{region.name}` is not a multiple of {region.alignment}")
+            raise Illegal(
+                msg("the address of `{0}` is not a multiple of {1}", region.name, region.alignment)
+            )
         return span
 
     # Every access to memory goes through `load` and `store`, or through `gather` and `scatter`.
@@ -247,7 +252,7 @@ class Core:
             self.run.spend(size // _BYTES_PER_STEP)
         span.space.reach(low, end, is_write)
         if is_write and span.allocation and end > span.allocation[1] and self.run.broken is None:
-            raise Stop(f"a write runs past the end of `{span.name}`")
+            raise Stop(msg("a write runs past the end of `{0}`", span.name))
 
     def _read(
         self, span: Span, take: Callable[[Array], Array], addresses: Callable[[], Array]

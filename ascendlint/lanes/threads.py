@@ -17,6 +17,7 @@ from ascendlint.lanes.errors import Illegal, Stop, Unmodelled
 from ascendlint.lanes.graph import GARBAGE, Leaf
 from ascendlint.lanes.scalars import Scalars
 from ascendlint.lanes.state import Core, Exact
+from ascendlint.messages import msg
 
 Step = Callable[[Core, p.Statement], None]
 _IDLE = Leaf(GARBAGE, "a thread that takes no part in the shuffle")
@@ -62,7 +63,9 @@ class Launcher:
     def run(self, core: Core, step: Step) -> None:
         sizes = [core.value(size) for size in self.launch.sizes]
         if not 0 <= prod(sizes) <= MOST_THREADS:
-            raise Illegal(f"a SIMT launch has {prod(sizes)} threads; the most is {MOST_THREADS}")
+            raise Illegal(
+                msg("a SIMT launch has {0} threads; the most is {1}", prod(sizes), MOST_THREADS)
+            )
         for variable, size in zip(self.launch.counts, sizes, strict=True):
             core.scalars.assign(variable, size)
         places = [place[::-1] for place in product(*map(range, reversed(sizes)))]

@@ -10,6 +10,7 @@ from ascendlint.checks.launch import Trial
 from ascendlint.findings import Finding, Related
 from ascendlint.launch.stated import as_case, as_flags, type_name
 from ascendlint.launches import Call, Operand, Origin, Signature, Tensor
+from ascendlint.messages import msg, series
 
 _MOST_FIELDS = 6
 _MOST_LINES = 4  # Of the host, that are shown.
@@ -25,26 +26,26 @@ def described(
     fields = [name for name in names if name in launch.fields][:_MOST_FIELDS]
     sent = [f"{name} = {launch.fields[name]}" for name in fields]
     if launch.blocks is not None:
-        sent.insert(0, "1 block" if launch.blocks == 1 else f"{launch.blocks} blocks")
+        sent.insert(0, msg("1 block" if launch.blocks == 1 else "{0} blocks", launch.blocks))
     if launch.key:
         sent.insert(1, f"key {launch.key}")
     chosen = [*fields, "workspace" if finding.rule == "launch/workspace" else "blocks"]
     lines = {launch.chosen_at[x]: x for x in chosen if x in launch.chosen_at}
     lines.pop(finding.position, None)
-    related = [Related(at, f"the host sets `{name}` here") for at, name in lines.items()]
-    notes = [f"the host sends: {', '.join(sent)}"] if trial.sweep else []
+    related = [Related(at, msg("the host sets `{0}` here", name)) for at, name in lines.items()]
+    notes = [msg("the host sends: {0}", series("{0}, {1}", sent))] if trial.sweep else []
     related = [*finding.related, *related[:_MOST_LINES]]
     finding = replace(finding, related=tuple(related), origin=launch.call.origin.value)
     if signature is None or launch.entry:
         text = call_text(launch.call, signature) if signature else launch.call.name
-        notes = [f"happens with: {text or '`main`'}", *notes]
+        notes = [msg("happens with: {0}", text or "`main`"), *notes]
         return replace(finding, notes=(*finding.notes, *notes))
-    chip = f"on {signature.chip} with {launch.call.platform.cores} vector cores"
+    chip = msg("on {0} with {1} vector cores", signature.chip, launch.call.platform.cores)
     call = launch.call if trial.given and trial.given.outputs else launch.call._replace(outputs=())
     parts = (*_parts(call, signature), *_chosen_outputs(call, signature), chip)
-    notes.insert(0, f"happens with: {', '.join(parts)}")
+    notes.insert(0, msg("happens with: {0}", series("{0}, {1}", parts)))
     if launch.call.origin is Origin.EXAMPLE:
-        notes.append(f"the call is from: {launch.call.name}")
+        notes.append(msg("the call is from: {0}", launch.call.name))
     case = as_case(launch.call, signature)
     if (flags := as_flags(call, signature)) is None:
         flags = ["--tiling", "case.json"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ascendlint.launches import HostFault, Launch, Number
+from ascendlint.messages import msg
 from ascendlint.specialise.concrete import Concrete, Trace, memory
 from ascendlint.specialise.values import Float, Int, Unknown, Value
 
@@ -30,7 +31,7 @@ def add_origins(m: Concrete, launch: Launch, values: dict[str, Value]) -> None:
         if is_late or value in trace.invented or isinstance(value, Unknown):
             invented.add(name)
         elif (cut := trace.cuts.get(value)) is not None and isinstance(value, Int):
-            message = f"{cut.before} is cut to {value.term} on its way into `{name}`"
+            message = msg("{0} is cut to {1} on its way into `{2}`", cut.before, value.term, name)
             launch.faults += (HostFault(CUT_SHORT, message, cut.position, name),)
     launch.chosen_at, launch.invented = chosen_at, frozenset(invented)
 

@@ -17,6 +17,7 @@ from ascendlint.launch.host import NoHost
 from ascendlint.launch.library import NATIVES
 from ascendlint.launch.library.recording import Record, record_of
 from ascendlint.launch.linking import Resolve, Sources, variables
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.project.operators import Operator
 from ascendlint.project.tree import Files
@@ -39,7 +40,7 @@ def why_stopped(m: Concrete, error: BaseException) -> tuple[str, Position | None
     if isinstance(error, Fault):
         return trace.faults[-1].message, trace.faults[-1].position
     if isinstance(error, OutOfSteps):
-        return f"the host takes more than {m.most_steps:,} steps", None
+        return msg("the host takes more than {0} steps", f"{m.most_steps:,}"), None
     if isinstance(error, RecursionError):
         return "the host's code nests too deeply", None
     is_placed = trace.stopped is not None and trace.stopped[0] == str(error)
@@ -62,7 +63,7 @@ class Registered:
             hooks = self._hooks("tiles", sources.of_neighbours())
         found = hooks.get("Tiling") or core.get("SetTiling")
         if not found:
-            raise NoHost(f"no tiling function is registered for `{self._name}`", position)
+            raise NoHost(msg("no tiling function is registered for `{0}`", self._name), position)
         self.tiling: Value = found[0]
         self.parse: list[Value] = hooks.get("Parse", [])  # The function, and what makes its result.
         declaring = [hooks]

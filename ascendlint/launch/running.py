@@ -15,6 +15,7 @@ from ascendlint.launch.recorded import add_data, add_origins, add_trace
 from ascendlint.launch.registration import STOPS, Registered, why_stopped
 from ascendlint.launch.tapes import locate_tests
 from ascendlint.launches import Acceptance, Call, Launch, Operand, Platform, Presence, Tensor
+from ascendlint.messages import msg
 from ascendlint.positions import NOWHERE
 from ascendlint.project.enumerations import DATA_TYPES, FORMATS
 from ascendlint.specialise import pointers
@@ -80,7 +81,7 @@ class OperatorHost:
                     launch.position = trace.failed_at or self.position
                     if trace.read_invented:
                         launch.status = Acceptance.UNKNOWN
-                        launch.reason += ", with values of our own choice"
+                        launch.reason = msg("{0}, with values of our own choice", launch.reason)
                 except STOPS as error:
                     is_fault = isinstance(error, Fault) or (
                         trace.faults and self._used_stray(error)
@@ -96,7 +97,7 @@ class OperatorHost:
                 add_trace(launch, trace)
                 self._was_unordered |= trace.was_unordered
             if step != self._tile and launch.status is Acceptance.UNKNOWN:
-                self._why_shapeless = f"in `InferShape`, {launch.reason}"
+                self._why_shapeless = msg("in `InferShape`, {0}", msg(launch.reason))
                 launch = Launch(launch.call, Acceptance.OK)  # The outputs' shapes stay unknown.
             if launch.status is not Acceptance.OK:
                 break
@@ -182,7 +183,7 @@ class OperatorHost:
         m = self._m
         made = make(m, context)
         if m.number(m.call(function, [pointers.address_of(m, made)])):
-            raise _Refused(f"{what} returns a failure")
+            raise _Refused(msg("{0} returns a failure", what))
         return made
 
     def _infer(self, launch: Launch) -> None:
@@ -220,7 +221,7 @@ class OperatorHost:
             parse, create = registered.parse
             run.compile_info = m.call(create, [])
             self._call(parse, "gert::TilingParseContext", "`TilingParse`")
-        context = self._call(registered.tiling, "gert::TilingContext", "the tiling function")
+        context = self._call(registered.tiling, "gert::TilingContext", msg("the tiling function"))
         if any(x.value is not before for x, before in m.trace.strays):
             raise Fault if m.trace.faults else NotUnderstood("the host writes past an array")
         buffer.check()

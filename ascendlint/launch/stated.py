@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.launches import (
     BITS,
     Attribute,
@@ -22,6 +22,7 @@ from ascendlint.launches import (
     Signature,
     Tensor,
 )
+from ascendlint.messages import msg
 from ascendlint.project.dtypes import dtype_named
 from ascendlint.project.enumerations import DATA_TYPES, FORMATS
 from ascendlint.project.tiling_file import load_cases, suggestion, table, whole
@@ -45,14 +46,16 @@ def stated_calls(settings: Settings, signature: Signature) -> list[Call]:
             case = _flags_as_case(settings.shapes, settings.attrs, signature)
             calls.append(call_from(case, signature))
     except ValueError as error:
-        raise InputError(f"--shape and --attr: {error}") from None
+        raise InputError(msg("--shape and --attr: {0}", cause_of(error))) from None
     for each in load_cases(settings.tiling) if settings.tiling else ():
         try:
             if each.call is not None:
                 folder = os.path.dirname(os.path.abspath(settings.tiling or ""))
                 calls.append(call_from(each.call, signature, folder)._replace(name=each.name))
         except ValueError as error:
-            raise InputError(f"{settings.tiling}: {each.name}: {error}") from None
+            raise InputError(
+                msg("{0}: {1}: {2}", settings.tiling, each.name, cause_of(error))
+            ) from None
     return calls
 
 
@@ -65,7 +68,7 @@ def _flags_as_case(
         match = _SHAPE_FLAG.fullmatch(flag.replace(" ", ""))
         dims = [x for x in re.split(r"[,x]", match[3].strip("[]()")) if x] if match else []
         if match is None or not all(x.isascii() and x.isdigit() and len(x) < 20 for x in dims):
-            raise ValueError(f"`{flag}` is not NAME=[TYPE:]DIMS, such as x=float16:30,8205")
+            raise ValueError(msg("`{0}` is not NAME=[TYPE:]DIMS, such as x=float16:30,8205", flag))
         name = match[1]
         if name not in ports:
             raise ValueError(_unknown(name, "tensor", list(ports), signature))
@@ -74,12 +77,12 @@ def _flags_as_case(
         if ports[name].presence is Presence.DYNAMIC:  # Each flag adds a tensor to the list.
             side.setdefault(name, []).append(tensor)
         elif side.setdefault(name, tensor) != tensor:
-            raise ValueError(f"`{name}` is given two different shapes")
+            raise ValueError(msg("`{0}` is given two different shapes", name))
     kinds = {x.name: x.kind for x in signature.attrs}
     for flag in attrs:
         name, equals, text = (x.strip() for x in flag.partition("="))
         if not equals:
-            raise ValueError(f"`{flag}` is not NAME=VALUE")
+            raise ValueError(msg("`{0}` is not NAME=VALUE", flag))
         kind = kinds.get(name, "string")
         if kind.startswith("list_") and not text.startswith("["):
             text = f"[{text}]"
@@ -98,8 +101,8 @@ def _number_or_text(text: str) -> float | str:
 
 
 def _unknown(name: str, what: str, known: list[str], signature: Signature) -> str:
-    hint = suggestion(name, known) or (f"; it has {', '.join(known)}" if known else "")
-    return f"`{signature.name}` has no {what} `{name}`{hint}"
+    hint = suggestion(name, known) or (msg("; it has {0}", ", ".join(known)) if known else "")
+    return msg("`{0}` has no {1} `{2}`{3}", signature.name, msg(what), name, hint)
 
 
 def _placed(given: Any, what: str, names: list[str], signature: Signature) -> dict[int, Any]:
@@ -145,7 +148,7 @@ def call_from(case: dict[str, Any], signature: Signature, folder: str = "") -> C
 def _operand(given: Any, port: Port, is_output: bool, folder: str) -> Operand:
     if given is None:
         if port.presence is Presence.REQUIRED and not is_output:
-            raise ValueError(f"the input `{port.name}` is required, but has no shape")
+            raise ValueError(msg("the input `{0}` is required, but has no shape", port.name))
         return None
     tensors = [
         _tensor(x, port.name, is_output, folder)
@@ -178,11 +181,12 @@ def _tensor(given: Any, name: str, is_output: bool, folder: str) -> Tensor:
     dtype = written and (dtype_named(written) or "DT_" + written.upper().removeprefix("DT_"))
     if dtype and dtype not in DATA_TYPES:
         hint = suggestion(written, map(type_name, BITS))
-        raise ValueError(f"`{written}` is not a data type{hint}")
+        raise ValueError(msg("`{0}` is not a data type{1}", written, hint))
     written = str(parts.get("format", "ND")).upper().removeprefix("FORMAT_")
     layout = next((x for x in FORMATS if x.upper() in (written, "FRACTAL_" + written)), None)
     if layout is None:
-        raise ValueError(f"`{parts['format']}` is not a format{suggestion(written, FORMATS)}")
+        hint = suggestion(written, FORMATS)
+        raise ValueError(msg("`{0}` is not a format{1}", parts["format"], hint))
     value = parts.get("value")
     if value is not None:
         value = tuple(value) if isinstance(value, list) else (value,)
@@ -203,7 +207,9 @@ def _with_types(operands: list[Operand], signature: Signature) -> list[Operand]:
     stated = [(at, x.dtype) for at, tensors in enumerate(lists) for x in tensors if x.dtype]
     row = next((x for x in signature.rows if all(x[at][0] == y for at, y in stated)), None)
     if row is None:
-        raise ValueError(f"no row of types of `{signature.name}` fits; give each tensor its type")
+        raise ValueError(
+            msg("no row of types of `{0}` fits; give each tensor its type", signature.name)
+        )
     typed = [[x._replace(dtype=x.dtype or row[at][0]) for x in xs] for at, xs in enumerate(lists)]
     return [y if isinstance(x, list) else x and y[0] for x, y in zip(operands, typed, strict=True)]
 

@@ -12,6 +12,7 @@ from ascendlint.launch import guessing, relatives
 from ascendlint.launch.documented import Limit
 from ascendlint.launch.trying import Runner
 from ascendlint.launches import Acceptance, Call, Origin
+from ascendlint.messages import msg
 
 
 class Validity:
@@ -37,7 +38,9 @@ class Validity:
         launched = [x.launch.call for x in self._runner.trials]
         for limit in self._limits:
             if not limit.holds(call) and any(map(limit.holds, launched)):
-                return f"the README rules out this `{limit.subject}`, but the host accepts it"
+                return msg(
+                    "the README rules out this `{0}`, but the host accepts it", limit.subject
+                )
         given = (x.given for x in self._runner.trials if x.given)
         if self.is_refused_by_inference(call) and not all(map(self.is_refused_by_inference, given)):
             return "`InferShape` refuses this call, but the tiling function accepts it"

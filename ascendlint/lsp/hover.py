@@ -14,6 +14,7 @@ from ascendlint.machine.channels import cores_of
 from ascendlint.machine.strides import first
 from ascendlint.machine.striding import StridingInterpreter
 from ascendlint.machine.tracing import call_name
+from ascendlint.messages import msg
 from ascendlint.output.language import Translator
 from ascendlint.positions import Position
 
@@ -60,7 +61,9 @@ class Hovers:
         call = re.sub(r"[`\s]+", " ", sample.call)  # An attribute's text must not end the quotes.
         call = call if len(call) <= LONGEST_CALL else call[:LONGEST_CALL] + "..."
         count = sample.launch.blocks
-        caption = self._say(f"Its first run with `{call}`, in block {block} of {count}")
+        caption = self._say(
+            msg("Its first run with `{0}`, in block {1} of {2}", call, block, count)
+        )
         for core, program in cores_of(sample.kernel, (block,)):
             run = StridingInterpreter(
                 sample.kernel, program, sample.inputs,
@@ -111,35 +114,43 @@ def _headline(s: p.Statement, program: p.Program, show: Show) -> str:
     """Empty for a statement that is no call."""
     match s:
         case p.Operation():
-            return f"runs on {s.pipe}"
+            return msg("runs on {0}", s.pipe)
         case p.VectorFunction():
-            return "runs on V"
+            return msg("runs on {0}", "V")
         case p.SetFlag():
             id = show(s.id) or "..."
-            return f"tells {s.destination} when {s.source} has got here, on id `{id}`"
+            return msg("tells {0} when {1} has got here, on id `{2}`", s.destination, s.source, id)
         case p.WaitFlag():
-            return f"holds {s.destination} until {s.source} sets id `{show(s.id) or '...'}`"
+            return msg(
+                "holds {0} until {1} sets id `{2}`", s.destination, s.source, show(s.id) or "..."
+            )
         case p.Edge():
-            return f"makes {s.destination} wait for {s.source}"
+            return msg("makes {0} wait for {1}", s.destination, s.source)
         case p.Barrier():
-            return "waits for every pipe" if s.pipe == "ALL" else f"orders the work of {s.pipe}"
+            return (
+                "waits for every pipe" if s.pipe == "ALL" else msg("orders the work of {0}", s.pipe)
+            )
         case p.QueueOp():
             queue = program.queues[s.queue]
-            way = f"from {queue.producer} to {queue.consumer}"
-            return f"on `{queue.name}`, a queue in {queue.memory} {way}"
+            template = "on `{0}`, a queue in {1} from {2} to {3}"
+            return msg(template, queue.name, queue.memory, queue.producer, queue.consumer)
         case p.MutexOp():
-            return f"on {s.pipe}, id `{show(s.id) or '...'}`"
+            return msg("on {0}, id `{1}`", s.pipe, show(s.id) or "...")
         case p.CrossFlag():
-            return f"on {s.pipe}, mode {s.mode}, id `{show(s.id) or '...'}`"
+            return msg("on {0}, mode {1}, id `{2}`", s.pipe, s.mode, show(s.id) or "...")
     return ""
 
 
 def _operands(s: p.Statement, show: Show, say: Translator) -> Iterator[str]:
     """`reads x in GM: 256 bytes, from byte 0, 3 times every 512`."""
-    sides = (("reads", s.reads), ("writes", s.writes)) if isinstance(s, p.Operation) else ()
-    for verb, regions in sides:
+    sides = (
+        (("reads `{0}` in {1}", s.reads), ("writes `{0}` in {1}", s.writes))
+        if isinstance(s, p.Operation)
+        else ()
+    )
+    for template, regions in sides:
         for region in regions:
-            what = say(f"{verb} `{region.name}` in {region.place.memory}")
+            what = say(msg(template, region.name, region.place.memory))
             extent = ", ".join(map(say, _extent(region, show)))
             yield f"{what}: {extent}" if extent else what
 
@@ -151,8 +162,8 @@ def _extent(region: Region, show: Show) -> Iterator[str]:
     width = show(region.width)
     has_size = region.exact and width and all(times and pitch for times, pitch in repeats)
     if has_size:
-        yield f"`{width}` bytes"
+        yield msg("`{0}` bytes", width)
     if address := show(region.place.address):
-        yield f"from byte `{address}`"
+        yield msg("from byte `{0}`", address)
     if has_size:
-        yield from (f"`{times}` times every `{pitch}`" for times, pitch in repeats)
+        yield from (msg("`{0}` times every `{1}`", times, pitch) for times, pitch in repeats)

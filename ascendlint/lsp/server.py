@@ -24,6 +24,7 @@ from ascendlint.findings import Finding
 from ascendlint.frontend.decoding import clean
 from ascendlint.lsp import calls, jobs
 from ascendlint.lsp.runner import GRACE_SECONDS, Runner
+from ascendlint.messages import msg
 from ascendlint.output import View
 from ascendlint.output.diagnostics import diagnostics_by_path, location_of, point, range_of
 from ascendlint.output.structured import Json
@@ -240,11 +241,13 @@ class Session:
                 with suppress(WorkerDied):
                     arguments = (self._setup, diagnosis, finding, overlay)
                     if edits := await self._answerer.call(jobs.repair, *arguments):
-                        title = f"Add the synchronisation that repairs {finding.rule}"
+                        title = msg("Add the synchronisation that repairs {0}", finding.rule)
                         actions.append(self._action(title, finding, edits, preferred=True))
             if not finding.rule.startswith("lint/"):
                 edits = {path: [_ignore_comment(finding, view)]}
-                actions.append(self._action(f"Ignore {finding.rule} on this line", finding, edits))
+                actions.append(
+                    self._action(msg("Ignore {0} on this line", finding.rule), finding, edits)
+                )
         return actions if overlay == self._overlay() else []
 
     def _action(

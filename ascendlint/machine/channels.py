@@ -7,6 +7,7 @@ from typing import Any, Final, NamedTuple
 from ascendlint.events import program as p
 from ascendlint.machine.order import Channel
 from ascendlint.machine.survey import survey_of
+from ascendlint.messages import msg
 
 IDS: Final = 16
 BACKLOG: Final = 15
@@ -18,8 +19,8 @@ class CoreId(NamedTuple):
     sub_core: int = 0
 
     def __str__(self) -> str:
-        name = {"aic": "the cube core", "aiv": f"vector core {self.sub_core}"}.get(self.kind)
-        return f"{name} of block {self.block}" if name else f"core {self.block}"
+        names = {"aic": "the cube core of block {0}", "aiv": "vector core {1} of block {0}"}
+        return msg(names.get(self.kind, "core {0}"), self.block, self.sub_core)
 
 
 def vector_cores(kernel: p.Kernel) -> int:

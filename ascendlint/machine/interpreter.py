@@ -208,11 +208,7 @@ class Interpreter:
 
     def _is_endless(self, loop: p.Loop, index: int) -> bool:
         """Whether a loop is longer than any witness needs, because of inputs that nobody stated."""
-        if (
-            index < LONG_LOOP
-            or self.kernel.stated
-            or self._core.keys() >= {v.kind for v in self.used}
-        ):
+        if index < LONG_LOOP or self.kernel.stated or all(v.kind in self._core for v in self.used):
             return False
         if any(key[0] == "flag" and count < 0 for key, count in self.state.items()):
             return False  # Only the end can show that a wait is never answered.

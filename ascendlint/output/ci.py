@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 from ascendlint.driver.baseline import Key, key_of
 from ascendlint.driver.texts import relative_to, shown_path
 from ascendlint.findings import Finding, Severity
+from ascendlint.messages import msg
 from ascendlint.output import View
 from ascendlint.output.prose import explanation, location, printable
 from ascendlint.output.structured import dump
@@ -113,7 +114,7 @@ def as_junit(results: Results, view: View) -> str:
         place = finding.position
         describe(add_case(place.path, f"{finding.rule} {place.line}:{place.column}"), finding)
     for unit in results.units:
-        case = add_case(unit.path, view.say(f"`{unit.kernel}` was analysed"))
+        case = add_case(unit.path, view.say(msg("`{0}` was analysed", unit.kernel)))
         if shortfall := results.shortfall(unit):
             describe(case, shortfall)
     for problem in results.problems:

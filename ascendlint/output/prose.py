@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from ascendlint.driver.texts import shown_path
 from ascendlint.findings import Finding
+from ascendlint.messages import msg
 from ascendlint.output.language import Translator
 from ascendlint.positions import Position
 
@@ -24,8 +25,20 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+_COUNTS = {
+    "check": ("1 check", "{0} checks"),
+    "error": ("1 error", "{0} errors"),
+    "file": ("1 file", "{0} files"),
+    "finding": ("1 finding", "{0} findings"),
+    "input": ("1 input", "{0} inputs"),
+    "kernel": ("1 kernel", "{0} kernels"),
+    "launch": ("1 launch", "{0} launches"),
+    "warning": ("1 warning", "{0} warnings"),
+}
+
+
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+    return msg(_COUNTS[noun][number != 1], number)
 
 
 def location(position: Position) -> str:

@@ -9,6 +9,7 @@ from itertools import groupby
 
 from ascendlint.driver.texts import shown_path
 from ascendlint.findings import Finding, Severity, Status, UnitReport
+from ascendlint.messages import msg, series
 from ascendlint.output import View
 from ascendlint.output.prose import counted, footnotes, location, plain_notes
 from ascendlint.output.terminal import Line
@@ -17,6 +18,11 @@ from ascendlint.results import Results
 
 _SEVERITY_STYLE = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
 _FRAME = "bold blue"
+_AUTO_SYNC = {
+    "on": "{0}, auto-sync on",
+    "off": "{0}, auto-sync off",
+    "off/on": "{0}, auto-sync off/on",
+}
 WIDEST_SOURCE = 160  # Characters of one source line.
 MOST_REMARKS = 10  # Of each kind, unless asked for by --show or --verbose.
 
@@ -90,7 +96,10 @@ def _snippet(
     yield [(f"{position.line:>{margin}} | ", _FRAME), (line.replace("\t", "    "), "")]
     yield [gutter, (f"{underline} {label}", mark[1])]
     if position.spelled is not None:
-        yield [gutter, (view.say(f"in the macro defined at {location(position.spelled)}"), "dim")]
+        yield [
+            gutter,
+            (view.say(msg("in the macro defined at {0}", location(position.spelled))), "dim"),
+        ]
 
 
 def _width(text: str) -> int:
@@ -116,13 +125,17 @@ def _listed(unit: UnitReport, view: View) -> Iterator[Line]:
     if "gaps" in view.show:
         for gap in unit.gaps:
             place = gap.position if gap.position.path else Position(unit.path, 1, 1)
-            yield _remark(place, f"gap in `{unit.kernel}`", say(gap.reason), view)
+            yield _remark(place, msg("gap in `{0}`", unit.kernel), say(gap.reason), view)
     if "undecided" in view.show:
         for check in unit.undecided:
-            yield _remark(check.position, f"undecided[{check.rule}]", say(check.reason), view)
+            yield _remark(
+                check.position, msg("undecided[{0}]", check.rule), say(check.reason), view
+            )
     if "obligations" in view.show:
         for duty in unit.obligations:
-            yield _remark(duty.position, f"obligation[{duty.rule}]", say(duty.condition), view)
+            yield _remark(
+                duty.position, msg("obligation[{0}]", duty.rule), say(duty.condition), view
+            )
 
 
 def _partial_kernels(shortfalls: list[Finding], view: View) -> list[Line]:
@@ -143,7 +156,7 @@ def _notes(results: Results, view: View) -> list[Line]:
             lines += [note(fact, shown_path(report.path)) for fact in report.facts]
         for unit in report.units:
             if unit.no_launch and not unit.launches and (unit.has_host or view.verbose):
-                lines.append(note(f"no launch: {unit.no_launch}", unit.kernel))
+                lines.append(note(msg("no launch: {0}", msg(unit.no_launch)), unit.kernel))
         lines += [note(text, unit.kernel) for unit in report.units for text in unit.notes]
     return lines if view.verbose or "notes" in view.show else _abridged(lines, "--verbose", view)
 
@@ -151,7 +164,7 @@ def _notes(results: Results, view: View) -> list[Line]:
 def _abridged(lines: list[Line], flag: str, view: View) -> list[Line]:
     if len(lines) <= MOST_REMARKS:
         return lines
-    more = view.say(f"... and {len(lines) - MOST_REMARKS} more; {flag} lists them")
+    more = view.say(msg("... and {0} more; {1} lists them", len(lines) - MOST_REMARKS, flag))
     return [*lines[:MOST_REMARKS], [(more, "dim")]]
 
 
@@ -169,30 +182,30 @@ def summary(results: Results, view: View) -> Line:
     statuses = Counter(unit.status for unit in units)
     totals = results.totals()
     details = sentence(
-        (statuses[Status.PARTIAL], f"{statuses[Status.PARTIAL]} checked only in part"),
-        (statuses[Status.FAILED], f"{statuses[Status.FAILED]} not checked"),
+        (statuses[Status.PARTIAL], msg("{0} checked only in part", statuses[Status.PARTIAL])),
+        (statuses[Status.FAILED], msg("{0} not checked", statuses[Status.FAILED])),
     )
     details += sentence(
-        (len(units), f"{counted(totals.proved, 'check')} proved"),
-        (len(units), f"{totals.undecided} undecided"),
-        (len(units), f"{totals.host} left to the host"),
+        (len(units), msg("{0} proved", counted(totals.proved, "check"))),
+        (len(units), msg("{0} undecided", totals.undecided)),
+        (len(units), msg("{0} left to the host", totals.host)),
     )
     launches = sum(unit.launches for unit in units)
-    details += sentence((launches, f"{launches} launch{'es' * (launches != 1)} run"))
+    details += sentence((launches, msg("{0} run", counted(launches, "launch"))))
     if totals.undecided and (inputs := sum(unit.inputs_replayed for unit in units)):
-        details += sentence((inputs, f"Checked on {counted(inputs, 'input')}"))
+        details += sentence((inputs, msg("Checked on {0}", counted(inputs, "input"))))
     details += sentence(
-        (results.fixed, f"{counted(results.fixed, 'finding')} fixed"),
-        (results.ignored, f"{counted(results.ignored, 'finding')} ignored by comment"),
-        (results.baselined, f"{counted(results.baselined, 'finding')} in the baseline"),
-        (results.skipped, f"{counted(results.skipped, 'file')} without device code skipped"),
-        (results.excluded, f"{counted(results.excluded, 'file')} excluded"),
-        (len(results.problems), f"{counted(len(results.problems), 'file')} not analysed"),
-        (results.cached * view.verbose, f"{counted(results.cached, 'file')} from the cache"),
+        (results.fixed, msg("{0} fixed", counted(results.fixed, "finding"))),
+        (results.ignored, msg("{0} ignored by comment", counted(results.ignored, "finding"))),
+        (results.baselined, msg("{0} in the baseline", counted(results.baselined, "finding"))),
+        (results.skipped, msg("{0} without device code skipped", counted(results.skipped, "file"))),
+        (results.excluded, msg("{0} excluded", counted(results.excluded, "file"))),
+        (len(results.problems), msg("{0} not analysed", counted(len(results.problems), "file"))),
+        (results.cached * view.verbose, msg("{0} from the cache", counted(results.cached, "file"))),
     )
     if not units:
         return [(say("No kernels checked") + stop, "bold"), (details, "")]
-    head = say(f"{counted(len(units), 'kernel')} ({_targets(units)})")
+    head = say(msg("{0} ({1})", counted(len(units), "kernel"), _targets(units)))
     style = "bold red" if results.exit_status else "bold yellow" if warnings else "bold green"
     if not verdict and not any(map(results.blocks, results.shortfalls())):
         verdict = say("no findings") + stop
@@ -201,7 +214,8 @@ def summary(results: Results, view: View) -> Line:
 
 def _targets(units: list[UnitReport]) -> str:
     settings = sorted({(unit.arch, "on" if unit.auto_sync else "off") for unit in units})
-    return "; ".join(
-        f"{arch}, auto-sync {'/'.join(mode for _, mode in group)}"
+    modes = {
+        arch: "/".join(mode for _, mode in group)
         for arch, group in groupby(settings, key=lambda setting: setting[0])
-    )
+    }
+    return series("{0}; {1}", (msg(_AUTO_SYNC[mode], arch) for arch, mode in modes.items()))

@@ -10,6 +10,7 @@ from dataclasses import field
 from functools import lru_cache, partial
 from typing import Any
 
+from ascendlint.messages import msg, series
 from ascendlint.project import cmake, scan
 from ascendlint.project.dtypes import Row
 from ascendlint.project.flags import Flags, compile_command, read_flags
@@ -72,8 +73,8 @@ def find_build(files: Files, unit: str, settings: Settings) -> Build:
     build = Build(settings.arch or arch, True, operator, list(settings.includes), [], [], [])
     build.other_targets = others
     build.unknown_chips = [chip for chip in targets if chip not in CHIPS and not settings.arch]
-    also = f" (it is also built for {', '.join(others)})" if others else ""
-    build.facts.append(f"target {build.arch}, {origin}{also}")
+    target = msg("target {0}, {1}", build.arch, msg(origin))
+    build.facts.append(series("{0} (it is also built for {1})", (target, ", ".join(others))))
     arch = build.arch
 
     found: list[tuple[Flags, str]] = []
@@ -93,19 +94,27 @@ def find_build(files: Files, unit: str, settings: Settings) -> Build:
         defines |= flags.defines
         build.includes += flags.includes
         if flags.defines:
-            build.facts.append(f"definitions {spell(flags.defines)}, from {files.show(path)}")
+            build.facts.append(
+                msg("definitions {0}, from {1}", spell(flags.defines), files.show(path))
+            )
     build.definitions.insert(0, defines)
 
-    stated = [(f.auto_sync, f"from {files.show(p)}") for f, p in found if f.auto_sync is not None]
+    stated = [
+        (f.auto_sync, msg("from {0}", files.show(p))) for f, p in found if f.auto_sync is not None
+    ]
     if settings.auto_sync is not None:
         stated.insert(0, (settings.auto_sync, "as given"))
     build.auto_sync, origin = stated[0] if stated else (True, "the compiler's default")
-    build.facts.append(f"auto-sync {'on' if build.auto_sync else 'off'}, {origin}")
+    build.facts.append(
+        msg("auto-sync on, {0}" if build.auto_sync else "auto-sync off, {0}", msg(origin))
+    )
 
     if operator:
         build.rows, path = dtype_rows(files, operator, arch)
         if build.rows:
-            build.facts.append(f"{len(build.rows)} rows of data types, from {files.show(path)}")
+            build.facts.append(
+                msg("{0} rows of data types, from {1}", len(build.rows), files.show(path))
+            )
     return build
 
 
@@ -140,10 +149,10 @@ def _find_targets(
     if named := arch_in_path(files.show(unit)):
         return [named], "from the file's path"
     if operator and (targets := _operator_targets(files, unit, operator)):
-        return targets, f"from {files.show(operator.definition or operator.host)}"
+        return targets, msg("from {0}", files.show(operator.definition or operator.host))
     for path in reversed(lists):
         if targets := _cmake_targets(files.text(path)):
-            return targets, f"from {files.show(path)}"
+            return targets, msg("from {0}", files.show(path))
     if _NEEDS_REGISTERS.search(scan.without_comments(files.text(unit))):
         return [next(filter(has_registers, CHIPS))], "from the calls that the file makes"
     return [DEFAULT_ARCH], "the default"
@@ -166,7 +175,7 @@ def _stated_arch(
     files: Files, unit: str, command: tuple[Flags, str] | None
 ) -> tuple[str, str] | None:
     if command and (arch := _arch_of_chip(command[0].arch) or command[0].arch) in CHIPS:
-        return arch, f"from {files.show(command[1])}"
+        return arch, msg("from {0}", files.show(command[1]))
     comment = _ARCH_IN_COMMENT.match(files.text(unit))
     return (comment[1], "from the file's first line") if comment else None
 

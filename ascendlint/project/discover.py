@@ -11,6 +11,7 @@ from typing import Any
 
 from ascendlint.errors import InputError
 from ascendlint.frontend import decoding
+from ascendlint.messages import msg
 from ascendlint.project import scan, tree
 from ascendlint.project.includes import Resolver
 from ascendlint.project.outline import Outline, entry_macros, may_be_kernel
@@ -154,7 +155,7 @@ def _files_in(folder: str, among: Callable[[str], bool]) -> Iterator[str]:
     while pending:
         current, ignores = pending.pop()
         if not os.access(current, os.R_OK | os.X_OK):
-            raise InputError(f"cannot read the folder {current}")
+            raise InputError(msg("cannot read the folder {0}", current))
         ignores = _with_gitignore(ignores, current)
         folders, names, _ = tree.listing(current)
         paths = (os.path.join(current, name) for name in names if name.endswith(CODE_SUFFIXES))
@@ -204,12 +205,14 @@ def find_sources(
             read = {other for kernel in kernels for other in graph.closure(kernel)}
             skipped.update(x for x in below if x.endswith(SOURCE_SUFFIXES) and x not in read)
         elif path not in overlay and not os.path.isfile(path):
-            cause = "not a regular file" if os.path.exists(path) else "no such file or folder"
-            raise InputError(f"{given}: {cause}")
+            cause = msg("not a regular file" if os.path.exists(path) else "no such file or folder")
+            raise InputError(msg("{0}: {1}", given, cause))
         elif path.endswith(HEADER_SUFFIXES) and not graph.defines_kernel(path):
             (chosen if path in graph.unreadable else skipped).add(path)
             if any(word in graph.outline(path).text for word in ("__aicore__", "AscendC")):
-                notes.append(f"no kernel includes {os.path.basename(path)}, so it was not checked")
+                notes.append(
+                    msg("no kernel includes {0}, so it was not checked", os.path.basename(path))
+                )
         else:
             chosen.add(path)
     return Sources(sorted(chosen), len(skipped - chosen), notes)

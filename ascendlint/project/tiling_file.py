@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.frontend.decoding import read_file
+from ascendlint.messages import msg
 from ascendlint.project.dtypes import DTYPES, dtype_named
 
 VERSION = 1
@@ -38,18 +39,20 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     close = get_close_matches(word, sorted(known), 1)
-    return f"; did you mean `{close[0]}`?" if close else ""
+    return msg("; did you mean `{0}`?", close[0]) if close else ""
 
 
 def load_cases(path: str) -> tuple[Case, ...]:
     try:
         return _cases(json.loads(read_file(path).clean, object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+        raise InputError(
+            msg("{0}:{1}: not valid JSON: {2}", path, error.lineno, error.msg)
+        ) from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
     except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(msg("{0}: {1}", path, cause_of(error))) from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -65,8 +68,8 @@ def table(value: Any, what: str, allowed: tuple[str, ...] = ()) -> dict[str, Any
         raise ValueError(f"{what} must be an object")
     for name in value:
         if allowed and name not in allowed:
-            hint = suggestion(name, allowed) or f"; it takes {', '.join(allowed)}"
-            raise ValueError(f"{what} has no part `{name}`{hint}")
+            hint = suggestion(name, allowed) or msg("; it takes {0}", ", ".join(allowed))
+            raise ValueError(msg("{0} has no part `{1}`{2}", what, name, hint))
     return value
 
 
@@ -107,7 +110,8 @@ def _case(data: Any, what: str) -> Case:
         dtype = dtype_named(str(value))
         if dtype is None:
             hint = suggestion(str(value), DTYPES.values())
-            raise ValueError(f"{what}: `{value}` is not a data type{hint}")
+            problem = msg("`{0}` is not a data type{1}", value, hint)
+            raise ValueError(msg("{0}: {1}", what, problem))
         dtypes[re.sub(r"^(ORIG_)?DTYPE_", "", name.upper())] = dtype
     defines = {}
     for name, value in table(parts.get("defines", {}), f"`defines` of {what}").items():
@@ -146,7 +150,9 @@ def _add_field(
         low = whole(value.get("min"), f"`min` of `{name}` in {what}")
         high = whole(value.get("max"), f"`max` of `{name}` in {what}")
         if low is not None and high is not None and low > high:
-            raise ValueError(f"{what}: no value of `{name}` is at least {low} and at most {high}")
+            raise ValueError(
+                msg("{0}: no value of `{1}` is at least {2} and at most {3}", what, name, low, high)
+            )
         bounds = low, high
     elif isinstance(value, float) and not value.is_integer():
         reals.append(name)

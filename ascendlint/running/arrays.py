@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from ascendlint.driver.texts import shown_path, write_atomically
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.lanes import formats
 from ascendlint.lanes.formats import Array
 from ascendlint.lanes.memory import LARGEST_TENSOR
 from ascendlint.launch.stated import type_name
 from ascendlint.launches import Tensor
+from ascendlint.messages import msg
 
 _SAME_NAME = """float16 complex64 complex128 int4 int8 int16 int32 int64 uint8 uint16 uint32 uint64
     float8_e4m3fn float8_e5m2"""
@@ -43,15 +44,18 @@ def numpy_name(dtype: str) -> str:
 
 def numpy_type(dtype: str, name: str) -> np.dtype[Any]:
     if dtype not in _TYPES:
-        raise InputError(f"`{name}` is {type_name(dtype)}, which NumPy has no type for")
+        raise InputError(msg("`{0}` is {1}, which NumPy has no type for", name, type_name(dtype)))
     return formats.numpy_type(_TYPES[dtype])
 
 
 def described(array: Array, name: str) -> Tensor:
     dtype = next((dtype for dtype in _TYPES if numpy_name(dtype) == array.dtype.name), None)
     if dtype is None:
-        hint = f"; state it with `--shape {name}=TYPE:DIMS`" * (array.dtype.kind == "V")
-        raise InputError(f"`{name}` has the type {array.dtype}, which no operator takes{hint}")
+        is_raw = array.dtype.kind == "V"
+        hint = msg("; state it with `--shape {0}=TYPE:DIMS`", name) if is_raw else ""
+        raise InputError(
+            msg("`{0}` has the type {1}, which no operator takes{2}", name, array.dtype, hint)
+        )
     return Tensor(array.shape, dtype)
 
 
@@ -63,11 +67,15 @@ def spelt(tensor: Tensor) -> str:
 def size_of(tensor: Tensor, name: str) -> int:
     """Its bytes on the device."""
     if tensor.shape is None or min(tensor.shape, default=0) < 0:
-        raise InputError(f"the shape of `{name}` is not known; give it with `--shape {name}=DIMS`")
+        raise InputError(
+            msg("the shape of `{0}` is not known; give it with `--shape {1}=DIMS`", name, name)
+        )
     code = numpy_type(tensor.dtype, name)
     size = -(-prod(tensor.shape) * code.itemsize // (2 if code.name in _HALF_BYTES else 1))
     if size > LARGEST_TENSOR // 2:
-        raise InputError(f"`{name}` has {size} bytes; a run takes at most {LARGEST_TENSOR // 2}")
+        raise InputError(
+            msg("`{0}` has {1} bytes; a run takes at most {2}", name, size, LARGEST_TENSOR // 2)
+        )
     return size
 
 
@@ -76,9 +84,11 @@ def load(path: str) -> Array:
     try:
         array = np.lib.format.open_memmap(path, "r")
     except OSError as error:
-        raise InputError(f"cannot read {shown_path(path)}: {error.strerror or error}") from None
+        raise InputError(msg("cannot read {0}: {1}", shown_path(path), cause_of(error))) from None
     except ValueError as error:
-        raise InputError(f"{shown_path(path)} is not a .npy file of numbers: {error}") from None
+        raise InputError(
+            msg("{0} is not a .npy file of numbers: {1}", shown_path(path), error)
+        ) from None
     return np.asarray(array)
 
 
@@ -90,7 +100,9 @@ def fitted(array: Array, tensor: Tensor, name: str, source: str) -> Array:
         array = array.view(code)
     found = described(array, name)
     if (found.shape, found.dtype) != (tensor.shape, tensor.dtype):
-        raise InputError(f"{source} holds {spelt(found)}, but `{name}` is {spelt(tensor)}")
+        raise InputError(
+            msg("{0} holds {1}, but `{2}` is {3}", source, spelt(found), name, spelt(tensor))
+        )
     return array.astype(code, order="C")
 
 
@@ -102,7 +114,9 @@ def contents(tensor: Tensor, name: str, random: np.random.Generator) -> Array:
         return fitted(load(tensor.data), tensor, name, shown_path(tensor.data))
     if tensor.value is not None:
         if len(tensor.value) != prod(shape):
-            raise InputError(f"`{name}` is {spelt(tensor)}, but has {len(tensor.value)} values")
+            raise InputError(
+                msg("`{0}` is {1}, but has {2} values", name, spelt(tensor), len(tensor.value))
+            )
         return np.array(tensor.value).astype(code).reshape(shape)
     if "INT" in tensor.dtype or tensor.dtype == "DT_BOOL":
         return np.asarray(random.integers(0, 2 if code.kind == "b" else 8, shape)).astype(code)
@@ -144,5 +158,5 @@ def save(path: str, array: Array) -> None:
     try:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
     except OSError as error:
-        raise InputError(f"cannot write {shown_path(path)}: {error.strerror}") from None
+        raise InputError(msg("cannot write {0}: {1}", shown_path(path), cause_of(error))) from None
     write_atomically(path, buffer.getvalue())

@@ -27,6 +27,7 @@ from ascendlint.launches import (
     Tensor,
 )
 from ascendlint.machine.survey import choices
+from ascendlint.messages import msg
 from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.settings import Settings
 
@@ -38,7 +39,7 @@ def cases_of(settings: Settings) -> tuple[Case, ...]:
 def only_kernel(path: str, settings: Settings) -> Kernel:
     kernels = analysis.kernels(path, replace(settings, shapes=(), attrs=()))
     if not kernels:
-        raise InputError(f"no kernel could be read from {shown_path(path)}")
+        raise InputError(msg("no kernel could be read from {0}", shown_path(path)))
     if len(kernels) > 1:
         names = "; ".join(x.name + (f" ({x.variant})" if x.variant else "") for x in kernels[:4])
         raise InputError(
@@ -83,18 +84,26 @@ def launch_of(kernel: Kernel, signature: Signature, call: Call, blocks: int | No
     fields |= {x.name: value for x, value in given if isinstance(value, int | float)}
     for variable in _scalars(kernel):
         if variable.name not in fields and (variable.kind is Kind.ARGUMENT or not kernel.stated):
-            raise InputError(f"`{variable.name}` needs a value: `--attr {variable.name}=VALUE`")
+            raise InputError(
+                msg("`{0}` needs a value: `--attr {1}=VALUE`", variable.name, variable.name)
+            )
     outputs = tuple(
         x if isinstance(x, Tensor) and x.shape is not None else None for x in call.outputs
     )
     if not any(outputs):
         flags = " or ".join(f"`--shape {x.name}=TYPE:DIMS`" for x in signature.outputs)
         raise InputError(
-            f"give the shape of an output of `{kernel.name}`: {flags or 'it has none'}"
+            msg(
+                "give the shape of an output of `{0}`: {1}",
+                kernel.name,
+                flags or msg("it has none"),
+            )
         )
     blocks = (kernel.cores[0] if kernel.cores else 1) if blocks is None else blocks
     if not 1 <= blocks <= kernel.target.most_cores:
-        raise InputError(f"a launch has 1 to {kernel.target.most_cores} blocks, not {blocks}")
+        raise InputError(
+            msg("a launch has 1 to {0} blocks, not {1}", kernel.target.most_cores, blocks)
+        )
     # `entry` keeps the launch from saying which pointers are null by the operands' places.
     call = call._replace(outputs=outputs)
     return Launch(call, Acceptance.OK, blocks=blocks, fields=fields, entry=kernel.name)

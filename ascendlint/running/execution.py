@@ -19,6 +19,7 @@ from ascendlint.lanes.graph import OPAQUE
 from ascendlint.lanes.provenance import Provenance
 from ascendlint.lanes.state import Run
 from ascendlint.machine.inputs import LaunchInputs
+from ascendlint.messages import filled, msg
 from ascendlint.positions import Position
 from ascendlint.running import arrays, bare
 from ascendlint.running.plans import Plan, Slot
@@ -132,7 +133,7 @@ def perform(plan: Plan, progress: Callable[[int, int], None] | None = None) -> E
         done.problems += _overruns(run, plan)
     broken = {(site.position, x.rule): (x, value) for x, value, site in run.broken or ()}
     for (position, _), (requirement, value) in broken.items():
-        message = requirement.message.replace("{value}", str(value))
+        message = filled(requirement.message, {"value": value})
         done.problems.append(Problem(FAULT, message, position))
     return done
 
@@ -140,7 +141,7 @@ def perform(plan: Plan, progress: Callable[[int, int], None] | None = None) -> E
 def _stopped(run: Run, stop: Stop) -> Problem:
     position = stop.site.position if stop.site else None
     if isinstance(stop, DependsOnData):
-        message = f"a branch, count or address depends on {run.graph.cause(stop.node)}"
+        message = msg("a branch, count or address depends on {0}", run.graph.cause(stop.node))
         return Problem(_kind_of(run, stop.node), message, position)
     return Problem(FAULT if isinstance(stop, Illegal) else NOT_EXECUTED, str(stop), position)
 
@@ -160,7 +161,9 @@ def _collect(done: Execution, run: Run, slot: Slot) -> None:
     tensor.grow(size, size)
     cells = tensor.cells[:size]
     if tensor.opaque_call:
-        message = f"`{slot.name}` may be written by `{tensor.opaque_call}`, which is not executed"
+        message = msg(
+            "`{0}` may be written by `{1}`, which is not executed", slot.name, tensor.opaque_call
+        )
         done.problems.append(
             Problem(NOT_EXECUTED, message, run.unmodelled[tensor.opaque_call].position)
         )
@@ -172,15 +175,18 @@ def _collect(done: Execution, run: Run, slot: Slot) -> None:
     address, node = int(unknown[0]), int(cells[unknown[0]]) >> 3
     elements = np.unique(arrays.element_at(unknown, slot.tensor))
     who = f"`{element_name(slot, int(elements[0]))}`"
-    who += f" and {len(elements) - 1} more" * (len(elements) > 1)
+    if len(elements) > 1:
+        who = msg("{0} and {1} more", who, len(elements) - 1)
     store = tensor.stores[tensor.writer[address]]
     if store is None:
-        done.problems.append(Problem(FAULT, f"the kernel never writes {who}", run.kernel.position))
+        done.problems.append(
+            Problem(FAULT, msg("the kernel never writes {0}", who), run.kernel.position)
+        )
         return
     origin = run.graph.origin(node).site.position
-    message = f"garbage reaches {who}: {run.graph.cause(node)}"
+    message = msg("garbage reaches {0}: {1}", who, run.graph.cause(node))
     if _kind_of(run, node) == NOT_EXECUTED:
-        message = f"no value is known for {who}: it needs {run.graph.cause(node)}"
+        message = msg("no value is known for {0}: it needs {1}", who, run.graph.cause(node))
     done.problems.append(
         Problem(_kind_of(run, node), message, origin if origin.path else store.position)
     )
@@ -195,7 +201,7 @@ def _overruns(run: Run, plan: Plan) -> list[Problem]:
         past = np.flatnonzero(tensor.writer[end : tensor.high])
         if len(past) and (store := tensor.stores[tensor.writer[end + past[0]]]):
             excess = end + past[-1] + 1 - (tensor.extent or 0)
-            message = f"this writes {excess} bytes past the end of `{tensor.name}`"
+            message = msg("this writes {0} bytes past the end of `{1}`", excess, tensor.name)
             found.append(Problem(FAULT, message, store.position))
     return list(dict.fromkeys(found))
 

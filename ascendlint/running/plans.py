@@ -26,6 +26,7 @@ from ascendlint.launch import stated
 from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import Host, NoHost, read_host
 from ascendlint.launches import Acceptance, Call, Launch, Operand, Port, Signature, Tensor
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.running import arrays, bare
 from ascendlint.settings import Settings
@@ -80,10 +81,10 @@ def kernel_file(path: str, configuration: Configuration) -> tuple[str, Settings]
     request = Request((path,), configuration, cache=False)
     files = request.sources(request.paths).files
     if not files:
-        raise InputError(f"no kernel was found in {path}")
+        raise InputError(msg("no kernel was found in {0}", path))
     if len(files) > 1:
         listed = ", ".join(map(shown_path, files[:4])) + ", ..." * (len(files) > 4)
-        raise InputError(f"{path} has {len(files)} kernel files; name one of {listed}")
+        raise InputError(msg("{0} has {1} kernel files; name one of {2}", path, len(files), listed))
     return files[0], request.settings_for(files[0])
 
 
@@ -109,7 +110,7 @@ def plans(path: str, settings: Settings, wish: Wish) -> Iterator[Plan]:
     except NoHost as error:
         at = error.position
         place = f"{shown_path(at.path)}:{at.line}: " if at else ""
-        raise InputError(f"{place}cannot read the host: {error.reason}") from None
+        raise InputError(msg("{0}cannot read the host: {1}", place, msg(error.reason))) from None
     signature = host.signature
     binaries = Binaries(Explorer(reader, configurations(reader, reader.cases)))
     if settings.shapes or settings.tiling or wish.files or wish.arrays:
@@ -126,7 +127,9 @@ def plans(path: str, settings: Settings, wish: Wish) -> Iterator[Plan]:
 
 def _no_call(signature: Signature) -> InputError:
     flags = " ".join(f"--input {x.name}=FILE.npy" for x in signature.inputs)
-    return InputError(f"give a call of `{signature.name}`: `{flags}`, `--shape` or `--tiling`")
+    return InputError(
+        msg("give a call of `{0}`: `{1}`, `--shape` or `--tiling`", signature.name, flags)
+    )
 
 
 def _tensors(operands: Sequence[Operand]) -> list[Tensor]:
@@ -206,7 +209,9 @@ def _input_named(key: int | str, names: list[str], signature: Signature) -> str:
     if isinstance(key, int) and key >= len(names):
         raise InputError(f"`{signature.name}` has only {len(names)} inputs: {', '.join(names)}")
     if isinstance(key, str) and key not in names:
-        raise InputError(f"`{signature.name}` has no input `{key}`; it has {', '.join(names)}")
+        raise InputError(
+            msg("`{0}` has no input `{1}`; it has {2}", signature.name, key, ", ".join(names))
+        )
     return names[key] if isinstance(key, int) else key
 
 
@@ -243,13 +248,13 @@ def _with_contents(call: Call, signature: Signature, wish: Wish) -> tuple[Call, 
 def _built(plan: Plan, binaries: Binaries, operator: str) -> Plan:
     launch = plan.launch
     if launch.status is not Acceptance.OK:
-        verb = "refuses the call" if launch.status is Acceptance.REFUSED else "could not be run"
-        return replace(plan, obstacle=f"the host {verb}: {launch.reason}", position=launch.position)
+        obstacle = msg(launch.failure, msg(launch.reason))
+        return replace(plan, obstacle=obstacle, position=launch.position)
     if not launch.blocks:
         return replace(plan, obstacle="the host launches no blocks")
     entry = binaries.operator_entry(operator)
     if entry is None:
-        return replace(plan, obstacle=f"the entry of `{operator}` was not found")
+        return replace(plan, obstacle=msg("the entry of `{0}` was not found", operator))
     try:
         kernel = binaries.of_operator(entry, launch, plan.signature).kernel
     except NoBinary as missing:

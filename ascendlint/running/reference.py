@@ -23,6 +23,7 @@ from ascendlint.driver.texts import shown_path
 from ascendlint.errors import InputError
 from ascendlint.lanes.formats import Array
 from ascendlint.launches import Operand, Tensor
+from ascendlint.messages import msg
 from ascendlint.project.scan import squashed
 from ascendlint.running import arrays
 from ascendlint.running.execution import DIFFERENCE, Execution, Problem, element_name, lineage
@@ -46,7 +47,7 @@ class Reference:
             path, name = text, ""
         self.path, self.name = os.path.abspath(path), name
         if not os.path.isfile(path):
-            raise InputError(f"the reference {path} does not exist")
+            raise InputError(msg("the reference {0} does not exist", path))
         with self._guarded():
             self.names = runpy.run_path(self.path, run_name="reference")
 
@@ -65,7 +66,7 @@ class Reference:
             line = f":{frames[-1].lineno}" if frames else ""
             cause = f"{type(error).__name__}: {error}"
             raise InputError(
-                f"{shown_path(self.path)}{line}: the reference fails: {cause}"
+                msg("{0}{1}: the reference fails: {2}", shown_path(self.path), line, cause)
             ) from None
         finally:
             sys.dont_write_bytecode = usual
@@ -92,10 +93,12 @@ class Reference:
         else:
             found = [own[x] for x in ("golden", "reference") if x in own][:1] or [*own.values()]
         if len(found) != 1 or not callable(found[0]):
-            what = f"has no function `{self.name}`" if self.name else "needs `:FUNCTION` after it"
-            raise InputError(
-                f"{shown_path(self.path)} {what}; it defines {', '.join(own) or 'none'}"
-            )
+            path, defined = shown_path(self.path), ", ".join(own) or "none"
+            if self.name:
+                raise InputError(
+                    msg("{0} has no function `{1}`; it defines {2}", path, self.name, defined)
+                )
+            raise InputError(msg("{0} needs `:FUNCTION` after it; it defines {1}", path, defined))
         function: Callable[..., Any] = found[0]
         return function
 
@@ -122,10 +125,12 @@ class Reference:
                 sum(x is not None for x in values),
                 ", ".join(x.name for x in plan.outputs),
             )
-            raise InputError(f"the reference returns {count} arrays, but the outputs are {names}")
+            raise InputError(
+                msg("the reference returns {0} arrays, but the outputs are {1}", count, names)
+            )
         for slot, value in zip(plan.outputs, values, strict=True):
             if value is not None and not np.can_cast(value.dtype, np.complex128, "same_kind"):
-                raise InputError(f"the reference gives no numbers for `{slot.name}`")
+                raise InputError(msg("the reference gives no numbers for `{0}`", slot.name))
         return {x.name: y for x, y in zip(plan.outputs, values, strict=True) if y is not None}
 
 
@@ -185,8 +190,8 @@ def difference(
 ) -> Problem | None:
     got = done.outputs[slot.name]
     if not _is_merged(expected.shape, got.shape):
-        shapes = f"{list(got.shape)}, but the reference gives {list(expected.shape)}"
-        return Problem(DIFFERENCE, f"`{slot.name}` has the shape {shapes}")
+        template = "`{0}` has the shape {1}, but the reference gives {2}"
+        return Problem(DIFFERENCE, msg(template, slot.name, list(got.shape), list(expected.shape)))
     got, expected = got.reshape(-1), expected.reshape(-1)
     wide = np.complex128 if "c" in (got.dtype.kind, expected.dtype.kind) else np.float64
     rtol = _TOLERANCES.get(slot.tensor.dtype, 0) if rtol is None else rtol
@@ -203,9 +208,13 @@ def difference(
     tensor = done.memories[slot.name]
     writer = tensor.writer[arrays.address_of(first, slot.tensor)]
     core, store = tensor.storing_cores[writer], tensor.stores[writer]
-    message = (
-        f"`{element_name(slot, first)}` is {got[first]!s}, but the reference gives "
-        f"{expected[first]!s}; {len(got) - is_close.sum()} of {len(got)} elements differ"
+    message = msg(
+        "`{0}` is {1}, but the reference gives {2}; {3} of {4} elements differ",
+        element_name(slot, first),
+        got[first],
+        expected[first],
+        len(got) - is_close.sum(),
+        len(got),
     )
     if store is None:
         return Problem(DIFFERENCE, message)

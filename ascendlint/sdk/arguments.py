@@ -14,6 +14,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import WRAP, Node, Term
 from ascendlint.events.program import Barrier, Check, Edge, Field, Marker, Operation, Requirement
 from ascendlint.events.regions import Place, Region
+from ascendlint.messages import msg
 from ascendlint.sdk import chips, rules
 from ascendlint.sdk.chips import DATA_ROLES
 from ascendlint.sdk.forms import INTEGER_KINDS, Form, is_memory
@@ -55,7 +56,7 @@ _TYPED_STRUCTS = (
 
 
 def lost_bits(name: str, value: int, bits: int, rule: str) -> Requirement:
-    message = f"`{name}` has {bits} bits, which cannot hold {{value}}"
+    message = msg("`{0}` has {1} bits, which cannot hold {value}", name, bits)
     return Requirement(rule, 0, message, value, "split the work into several calls")
 
 
@@ -82,7 +83,9 @@ class Arguments:
     @property
     def this(self) -> Object:
         if self.call.this is None:
-            raise NotUnderstood(f"`{self.call.name}` was called on an object that is not known")
+            raise NotUnderstood(
+                msg("`{0}` was called on an object that is not known", self.call.name)
+            )
         return self.call.this
 
     def facts(self, section: str) -> Mapping[str, Any]:
@@ -110,7 +113,7 @@ class Arguments:
             arguments.append(self.call.template_arguments[1])
         found = self.machine.find(f"AscendC::{kind}", arguments)
         if not isinstance(found, Type):
-            raise NotUnderstood(f"the type `{kind}` is not known")
+            raise NotUnderstood(msg("the type `{0}` is not known", kind))
         return found
 
     def find(self, name: str) -> Value | None:
@@ -158,7 +161,7 @@ class Arguments:
     def value(self, name: str) -> Value:
         found = self.find(name)
         if found is None:
-            raise NotUnderstood(f"`{name}` of `{self.call.name}` is not known")
+            raise NotUnderstood(msg("`{0}` of `{1}` is not known", name, self.call.name))
         return found
 
     def integer(self, name: str, default: Term | None = None) -> Term:
@@ -175,7 +178,7 @@ class Arguments:
             bits, signed = INTEGER_KINDS.get(self.form.parameters[index].kind, (64, True))
             given, term = term, terms.wrap(term, bits, signed, True)
             if name == "count" and signed and isinstance(term, int) and term < 0:
-                message = f"`count` of {self.call.name} is {{value}}, which is negative"
+                message = msg("`count` of {0} is {value}, which is negative", self.call.name)
                 self.require(rules.ARGUMENT, 0, message, term)
             if isinstance(given, int) and given != term and given > 0 and bits < 32:
                 self.requires.append(lost_bits(name, given, bits, rules.NARROWING))
@@ -196,7 +199,7 @@ class Arguments:
     def constant(self, name: str, default: int | None = None) -> int:
         term = self.integer(name, default)
         if not isinstance(term, int):
-            raise NotUnderstood(f"`{name}` of `{self.call.name}` is not a constant")
+            raise NotUnderstood(msg("`{0}` of `{1}` is not a constant", name, self.call.name))
         return term
 
     def number(self, name: str) -> Any:
@@ -259,7 +262,7 @@ class Arguments:
         for argument in self.call.template_arguments:
             if isinstance(argument, Type):
                 return argument
-        raise NotUnderstood(f"the type argument of `{self.call.name}` is not known")
+        raise NotUnderstood(msg("the type argument of `{0}` is not known", self.call.name))
 
     def switch(self, default: bool) -> bool:
         """The first template argument that is a `bool`: `isSetMask`, `isReuseSource`."""
@@ -290,13 +293,14 @@ class Arguments:
         self, rule: str, name: str, value: Term, lo: int, hi: int, unless: Term = 0, help: str = ""
     ) -> None:
         inside = terms.both(terms.ge(value, lo), terms.le(value, hi))
-        message = f"`{name}` of {self.call.name} is {{value}}, outside {lo}..{hi}"
+        message = msg("`{0}` of {1} is {value}, outside {2}..{3}", name, self.call.name, lo, hi)
         self.require(rule, terms.either(unless, inside), message, value, help)
 
     def require_memory(self, tensor: Operand, *memories: str) -> None:
         if tensor.memory and tensor.memory not in memories:
             wanted = " or ".join(memories)
-            message = f"`{tensor.name}` is in {tensor.memory}, but {self.call.name} needs {wanted}"
+            template = "`{0}` is in {1}, but {2} needs {3}"
+            message = msg(template, tensor.name, tensor.memory, self.call.name, wanted)
             self.require(rules.WRONG_MEMORY, 0, message)
 
     def check_types(self) -> None:

@@ -12,6 +12,7 @@ from functools import cache, reduce
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events.program import Requirement
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.operands import HALF_BYTE
 from ascendlint.sdk.tables import WAITS, Row, read_data, table
@@ -86,12 +87,14 @@ def unavailable(name: str, row: Row, arch: str) -> Requirement | None:
             for x in dict.fromkeys((*row.get("targets", ()), *ARCHES))
             if _has_form(x, current, row) and not chip(x).lists("lacks", current)
         )
-        message = f"{name} does not exist in this form on {arch}, only on {others}"
+        message = msg("{0} does not exist in this form on {1}, only on {2}", name, arch, others)
         help = "if the kernel is built for another chip, name it with --arch"
         return Requirement(rules.UNSUPPORTED, 0, message, help=help)
     is_scalar_utility = row.get("model", "").startswith("system.")  # These are plain C++.
     if is_listed and not is_scalar_utility and chip(arch).lists("undocumented", current):
-        message = f"{name} compiles for {arch}, but its page says that it is not supported there"
+        message = msg(
+            "{0} compiles for {1}, but its page says that it is not supported there", name, arch
+        )
         return Requirement(rules.UNSUPPORTED, 0, message, is_warning=True)
     return None
 
@@ -115,9 +118,9 @@ def is_combination(types: Sequence[Type], allowed: list[str]) -> bool:
 
 def wrong_types(call: str, types: Sequence[Type], arch: str) -> Requirement:
     names = [type.name for type in types]
-    message = f"{call} does not take ({', '.join(names)}) together on {arch}"
+    message = msg("{0} does not take ({1}) together on {2}", call, ", ".join(names), arch)
     if len(set(names)) == 1:
-        message = f"{call} does not take {names[0]} on {arch}"
+        message = msg("{0} does not take {1} on {2}", call, names[0], arch)
     return Requirement(rules.ELEMENT_TYPE, 0, message, is_warning=True)
 
 
@@ -147,8 +150,10 @@ def _listed(a: Arguments) -> tuple[list[str], bool]:
 def require_type(a: Arguments, type: Type) -> None:
     allowed, is_warning = _listed(a)
     if allowed and not is_among(type, allowed):
-        message = f"{a.call.name} does not take {type.name} on {a.machine.target.arch}"
-        a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {', '.join(allowed)}", is_warning)
+        message = msg("{0} does not take {1} on {2}", a.call.name, type.name, a.machine.target.arch)
+        a.require(
+            rules.ELEMENT_TYPE, 0, message, 0, msg("it takes {0}", ", ".join(allowed)), is_warning
+        )
 
 
 def require_types(a: Arguments) -> None:
@@ -162,15 +167,19 @@ def require_types(a: Arguments) -> None:
         if f"{first.element.name}>{last.element.name}" not in allowed:
             pairs = ", ".join(pair.replace(">", " to ") for pair in allowed)
             message = _no_conversion(a, first, last)
-            a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {pairs}", is_warning)
+            a.require(rules.ELEMENT_TYPE, 0, message, 0, msg("it takes {0}", pairs), is_warning)
         return
     require_type(a, first.element)
     is_uniform = a.row.get("kind") == "map" and a.page not in a.row.get("mixed_types", "").split()
     for other in data[1:] if is_uniform else ():
         if other.element.name != first.element.name:
-            message = (
-                f"{a.call.name} needs operands of one type, but `{first.name}` holds "
-                f"{first.element.name} and `{other.name}` holds {other.element.name}"
+            message = msg(
+                "{0} needs operands of one type, but `{1}` holds {2} and `{3}` holds {4}",
+                a.call.name,
+                first.name,
+                first.element.name,
+                other.name,
+                other.element.name,
             )
             a.require(rules.ELEMENT_TYPE, 0, message, help="convert one of them with Cast")
             return
@@ -182,8 +191,10 @@ def require_pointer_types(a: Arguments) -> None:
     allowed = chip(arch).types.get(("c_api", a.written), [])
     for pointer in a.tensors("in", "out", "inout") if allowed else ():
         if not is_among(pointer.element, allowed):
-            message = f"{a.call.name} does not take {pointer.element.name} on {arch}"
-            a.require(rules.ELEMENT_TYPE, 0, message, 0, f"it takes {', '.join(allowed)}", True)
+            message = msg("{0} does not take {1} on {2}", a.call.name, pointer.element.name, arch)
+            a.require(
+                rules.ELEMENT_TYPE, 0, message, 0, msg("it takes {0}", ", ".join(allowed)), True
+            )
             return
     if a.facts("vector").get("c_pointer_overloads"):
         elements = [pointer.element for pointer in a.tensors("in", "out", "inout")]
@@ -192,7 +203,9 @@ def require_pointer_types(a: Arguments) -> None:
 
 def _no_conversion(a: Arguments, src: Operand, dst: Operand) -> str:
     arch = a.machine.target.arch
-    return f"{a.call.name} cannot turn {src.element.name} into {dst.element.name} on {arch}"
+    return msg(
+        "{0} cannot turn {1} into {2} on {3}", a.call.name, src.element.name, dst.element.name, arch
+    )
 
 
 def require_cast(a: Arguments) -> None:
@@ -207,9 +220,7 @@ def require_cast(a: Arguments) -> None:
     if not modes:
         a.require(rules.CAST, 0, _no_conversion(a, src, dst), 0, _CAST_HELP, is_warning)
     elif mode and mode.removeprefix("CAST_") not in modes:
-        message = (
-            f"Cast from {src.element.name} to {dst.element.name} has no mode {mode}, "
-            f"so `{dst.name}` is not written"
-        )
-        help = f"its modes are {', '.join(f'CAST_{name}' for name in modes)}"
+        template = "Cast from {0} to {1} has no mode {2}, so `{3}` is not written"
+        message = msg(template, src.element.name, dst.element.name, mode, dst.name)
+        help = msg("its modes are {0}", ", ".join(f"CAST_{name}" for name in modes))
         a.require(rules.CAST, 0, message, 0, help, is_warning)

@@ -15,6 +15,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Region
+from ascendlint.messages import msg
 from ascendlint.resources import MODELS
 from ascendlint.sdk import chips, formulas, rules, tables
 from ascendlint.sdk.arguments import Arguments
@@ -28,7 +29,7 @@ from ascendlint.targets import applies_to
 Entry = Mapping[str, Any]
 Clause = tuple[str, Term, str, Term]  # A rule, what must hold, the message, and its value.
 _NAMES = re.compile(r'\b(?:calls|after|not_after) = (?:"""|")([^"]*)"')
-_CORES = {"aic": "a cube core", "aiv": "a vector core"}
+_CORES = {"aic": msg("a cube core"), "aiv": msg("a vector core")}
 
 
 @cache
@@ -162,22 +163,24 @@ def _on_values(a: Arguments, entry: Entry) -> Iterator[Clause]:
         value, lo, hi = (_term(a, formula) for formula in (name, lo, hi))
         if value is not None and isinstance(lo, int) and isinstance(hi, int):
             inside = terms.both(terms.ge(value, lo), terms.le(value, hi))
-            message = f"`{name}` of {call} is {{value}}, outside {lo}..{hi}"
+            message = msg("`{0}` of {1} is {value}, outside {2}..{3}", name, call, lo, hi)
             yield rules.ARGUMENT, inside, message, value
     for name, formula in entry.get("multiple", {}).items():
         if (value := _term(a, name)) is not None and (unit := _term(a, formula)):
-            message = f"`{name}` of {call} is {{value}}; it must be a multiple of {unit}"
+            message = msg("`{0}` of {1} is {value}; it must be a multiple of {2}", name, call, unit)
             yield rules.ARGUMENT, terms.eq(terms.mod(value, unit), 0), message, value
     for name, allowed in entry.get("one_of", {}).items():
-        choices = f"it must be one of {', '.join(map(str, words(allowed)))}"
+        choices = ", ".join(map(str, words(allowed)))
         if isinstance(allowed, list) and (value := _term(a, name)) is not None:
             is_listed = terms.any_of([terms.eq(value, each) for each in allowed])
-            yield rules.ARGUMENT, is_listed, f"`{name}` of {call} is {{value}}; {choices}", value
+            message = msg("`{0}` of {1} is {value}; it must be one of {2}", name, call, choices)
+            yield rules.ARGUMENT, is_listed, message, value
         elif isinstance(allowed, str) and (found := _spelling(a, name)) is not None:
-            message = f"`{name}` of {call} is {getattr(found, 'name', found)}; {choices}"
+            given = getattr(found, "name", found)
+            message = msg("`{0}` of {1} is {2}; it must be one of {3}", name, call, given, choices)
             yield rules.ARGUMENT, int(formulas.is_among(found, allowed)), message, 0
     if "holds" in entry and (holds := _term(a, entry["holds"])) is not None:
-        message = f"{entry.get('subject', call)}: {entry['message']}"
+        message = msg("{0}: {1}", entry.get("subject", call), msg(entry["message"]))
         yield entry.get("rule", rules.ARGUMENT), terms.truth(holds), message, 0
 
 
@@ -188,13 +191,13 @@ def _on_order(a: Arguments, entry: Entry, name: str) -> Iterator[Clause]:
     has_gaps = getattr(a.machine, "gaps", 0)  # The earlier call may be lost in one of them.
     if (earlier := words(entry.get("after", ""))) and not has_gaps:
         choices = " / ".join(each.rpartition(".")[2] for each in earlier)
-        message = f"{a.call.name} needs {choices} to be called before it"
+        message = msg("{0} needs {1} to be called before it", a.call.name, choices)
         yield rules.ARGUMENT, terms.any_of([was_called(each) for each in earlier]), message, 0
     for later in words(entry.get("not_after", "")):
-        message = f"{a.call.name} must not be called after {later.rpartition('.')[2]}"
+        message = msg("{0} must not be called after {1}", a.call.name, later.rpartition(".")[2])
         yield rules.ARGUMENT, terms.negate(was_called(later)), message, 0
     if entry.get("once"):
-        message = f"{a.call.name} is called again, and a core may call it only once"
+        message = msg("{0} is called again, and a core may call it only once", a.call.name)
         yield rules.ARGUMENT, terms.negate(was_called(name)), message, 0
 
 
@@ -204,17 +207,20 @@ def _on_types(a: Arguments, entry: Entry) -> Iterator[Clause]:
         found = [type for role in roles.split() if (type := _type(a, role)) is not None]
         if ">" not in allowed:
             for type in (type for type in found if not chips.is_among(type, words(allowed))):
-                yield rules.ELEMENT_TYPE, 0, f"{call} does not take {type.name} on {arch}", 0
+                yield (
+                    rules.ELEMENT_TYPE,
+                    0,
+                    msg("{0} does not take {1} on {2}", call, type.name, arch),
+                    0,
+                )
         elif len(found) == len(roles.split()) and not chips.is_combination(found, words(allowed)):
             yield rules.ELEMENT_TYPE, 0, chips.wrong_types(call, found, arch).message, 0
     groups = entry.get("same_type", ())
     for group in [groups] if isinstance(groups, str) else groups:
         typed = [(role, type.name) for role in group.split() if (type := _type(a, role))]
         for role, name in [each for each in typed if each[1] != typed[0][1]][:1]:
-            message = (
-                f"{call} needs operands of one type, but `{typed[0][0]}` holds {typed[0][1]} "
-                f"and `{role}` holds {name}"
-            )
+            template = "{0} needs operands of one type, but `{1}` holds {2} and `{3}` holds {4}"
+            message = msg(template, call, typed[0][0], typed[0][1], role, name)
             yield rules.ELEMENT_TYPE, 0, message, 0
 
 
@@ -222,26 +228,37 @@ def _on_place(a: Arguments, entry: Entry) -> Iterator[Clause]:
     """The chip, the kind of core, and where each tensor lies."""
     call, machine = a.call.name, a.machine
     if entry.get("unsupported"):
-        message = f"this form of {call} is not supported on {machine.target.arch}"
+        message = msg("this form of {0} is not supported on {1}", call, machine.target.arch)
         yield rules.UNSUPPORTED, 0, message, 0
     if machine.core in _CORES and entry.get("core", machine.core) != machine.core:
-        yield rules.UNSUPPORTED, 0, f"{call} is not supported on {_CORES[machine.core]}", 0
+        yield (
+            rules.UNSUPPORTED,
+            0,
+            msg("{0} is not supported on {1}", call, _CORES[machine.core]),
+            0,
+        )
     for role, memories in entry.get("memory", {}).items():
         if a.is_memory(role) and (tensor := a.tensor(role)).memory not in ("", *words(memories)):
             wanted = " or ".join(words(memories))
-            message = f"`{tensor.name}` is in {tensor.memory}, but {call} needs {wanted}"
+            message = msg(
+                "`{0}` is in {1}, but {2} needs {3}", tensor.name, tensor.memory, call, wanted
+            )
             yield rules.WRONG_MEMORY, 0, message, 0
     for role, formula in entry.get("aligned", {}).items():
         if a.is_memory(role) and (tensor := a.tensor(role)).memory and (unit := _term(a, formula)):
             address = tensor.place.address
-            message = f"{call} wants `{tensor.name}` on {unit} bytes, but it is at {{value}}"
+            message = msg(
+                "{0} wants `{1}` on {2} bytes, but it is at {value}", call, tensor.name, unit
+            )
             yield rules.ALIGNMENT, terms.eq(terms.mod(address, unit), 0), message, address
     for role, formula in entry.get("least", {}).items():
         if a.is_memory(role) and (tensor := a.tensor(role)).memory not in ("", "GM"):
             count, room = _term(a, formula), tensor.rest(machine).width
             if count is not None:
                 size = tensor.bytes(count)
-                message = f"{call} needs {{value}} bytes in `{tensor.name}`, which has fewer"
+                message = msg(
+                    "{0} needs {value} bytes in `{1}`, which has fewer", call, tensor.name
+                )
                 yield rules.BOUNDS, terms.le(size, room), message, size
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
+from ascendlint.messages import msg
 from ascendlint.sdk import chips, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
@@ -125,7 +126,7 @@ def type_of(a: Arguments, name: str) -> Type:
         return written
     found = a.tensor(name).element if a.is_memory(name) else a.value(name).type.bare
     if not found.bits:
-        raise NotUnderstood(f"`{name}` of `{a.call.name}` has no scalar type")
+        raise NotUnderstood(msg("`{0}` of `{1}` has no scalar type", name, a.call.name))
     return found
 
 
@@ -138,7 +139,7 @@ def spelling(a: Arguments, formula: str) -> Type | str:
             return value.text
         if isinstance(value.type.bare, EnumType):
             if not (name := enum_name(value)):
-                raise NotUnderstood(f"`{formula}` of `{a.call.name}` is not a constant")
+                raise NotUnderstood(msg("`{0}` of `{1}` is not a constant", formula, a.call.name))
             return name
     return type_of(a, formula)
 
@@ -165,7 +166,7 @@ def _value(node: Any, arguments: Arguments) -> Value:
     if isinstance(node, ast.Subscript):
         return arguments.item(owner, ast.literal_eval(node.slice))
     if isinstance(owner, Braced):
-        raise NotUnderstood(f"`{node.attr}` of a braced argument is not known")
+        raise NotUnderstood(msg("`{0}` of a braced argument is not known", node.attr))
     return arguments.machine.member(owner, node.attr)
 
 
@@ -188,7 +189,7 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
             return int(is_among(spelling(arguments, ast.unparse(subject)), allowed))
         case ast.Call(ast.Name("lies_in"), [ast.Name(name), ast.Constant(str() as memories)]):
             if not (memory := arguments.tensor(name).memory):
-                raise NotUnderstood(f"the memory of `{name}` is not known")
+                raise NotUnderstood(msg("the memory of `{0}` is not known", name))
             return int(memory in memories.split())
         case ast.Call(ast.Name("same_type"), [ast.Name(first), ast.Name(second)]):
             return int(type_of(arguments, first).name == type_of(arguments, second).name)
@@ -196,7 +197,9 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
             return int(arguments.find(name) is not None)
         case ast.Call(ast.Name("is_negative"), [ast.Name(name)]):
             if not isinstance(number := arguments.number(name), (int, float)):
-                raise NotUnderstood(f"`{name}` of `{arguments.call.name}` is not a constant")
+                raise NotUnderstood(
+                    msg("`{0}` of `{1}` is not a constant", name, arguments.call.name)
+                )
             return int(number < 0)
         case ast.Call(ast.Name("is_tensor"), [ast.Name(name)]):
             return int(arguments.is_memory(name))
@@ -215,7 +218,7 @@ def _term(node: ast.expr, arguments: Arguments) -> Term:
         case ast.Call(ast.Name("product"), [ast.Name(name), count]):
             length = _term(count, arguments)
             if not isinstance(length, int) or length > 16:
-                raise NotUnderstood(f"the length of `{name}` is not a small constant")
+                raise NotUnderstood(msg("the length of `{0}` is not a small constant", name))
             return reduce(terms.mul, [1, *arguments.items(arguments.value(name), length)])
         case ast.Call(ast.Name(name), [left, right]):
             return _FUNCTIONS[name](_term(left, arguments), _term(right, arguments))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import NO_BUFFER, NO_SIZE, Dim, Place, Region
+from ascendlint.messages import msg
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Machine, NotUnderstood
 from ascendlint.specialise.types import ClassType, EnumType, PointerType, Type, UnknownType
@@ -144,7 +145,7 @@ def element_bits(machine: Machine, element: Type) -> int:
     if element.bits:
         return 4 if element.name in HALF_BYTE else element.bits
     if isinstance(element, UnknownType):
-        raise NotUnderstood(f"an element type is not known: {element.name}")
+        raise NotUnderstood(msg("an element type is not known: {0}", element.name))
     return 8 if element is types.VOID else machine.size_of(element) * 8
 
 
@@ -166,7 +167,7 @@ def place_of(value: Value) -> Place:
         isinstance(value, Int) and value.term == 0
     ):
         return NOWHERE
-    raise NotUnderstood(f"a `{value.type.name}` was not traced to device memory")
+    raise NotUnderstood(msg("a `{0}` was not traced to device memory", value.type.name))
 
 
 def operand(machine: Machine, value: Value, name: str = "", role: str = "") -> Operand:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ascendlint.errors import InputError
 from ascendlint.events.target import Core, Memory, Target
+from ascendlint.messages import msg
 from ascendlint.targets import FACTS, LINEAGE, arch_by_prefix
 
 ARCHES = tuple(sorted(FACTS))
@@ -33,7 +34,7 @@ def canonical_arch(text: str) -> str:
     if found := arch_by_prefix(f"ascend{name.removeprefix('ascend')}", _FULL_NAMES):
         return found
     known = ", ".join(f"{arch} ({FACTS[arch]['products'][0]})" for arch in ARCHES)
-    raise InputError(f"unknown architecture `{text}`; the known ones are {known}")
+    raise InputError(msg("unknown architecture `{0}`; the known ones are {1}", text, known))
 
 
 def _events(spellings: Iterable[str]) -> frozenset[tuple[str, str]]:

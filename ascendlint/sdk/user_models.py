@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ascendlint.errors import InputError
+from ascendlint.errors import InputError, cause_of
 from ascendlint.frontend.decoding import read_file
+from ascendlint.messages import msg
 from ascendlint.resources import parse_toml
 from ascendlint.sdk import formulas
 from ascendlint.sdk.forms import MEMORY_KINDS, Form
@@ -50,16 +51,22 @@ def read_model_file(path: str) -> Table:
             raise ValueError("it is not a file")
         return _table(parse_toml(read_file(path).clean))
     except OSError as error:
-        raise InputError(f"cannot read the model file {path}: {error.strerror}") from None
+        raise InputError(
+            msg("cannot read the model file {0}: {1}", path, cause_of(error))
+        ) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"bad model file {path}: {error}") from None
+        raise InputError(msg("bad model file {0}: {1}", path, cause_of(error))) from None
 
 
 def _one_of(what: str, value: str, known: Any) -> None:
     if value not in known:
         close = difflib.get_close_matches(value, list(known), 1)
-        hint = f"did you mean `{close[0]}`?" if close else f"the choices are {', '.join(known)}"
-        raise ValueError(f"unknown {what} `{value}`; {hint}")
+        hint = (
+            msg("did you mean `{0}`?", close[0])
+            if close
+            else msg("the choices are {0}", ", ".join(known))
+        )
+        raise ValueError(msg("{0}; {1}", f"unknown {what} `{value}`", hint))
 
 
 def _table(data: Mapping[str, Any]) -> Table:
@@ -77,7 +84,7 @@ def _table(data: Mapping[str, Any]) -> Table:
         try:
             table.add(_row(options))
         except ValueError as error:
-            raise ValueError(f"call {number}: {error}") from None
+            raise ValueError(msg("call {0}: {1}", number, cause_of(error))) from None
     return table
 
 

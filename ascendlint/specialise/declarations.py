@@ -8,6 +8,7 @@ from ascendlint.events import program as p
 from ascendlint.events.regions import Place
 from ascendlint.events.traverse import statements
 from ascendlint.frontend import syntax as s
+from ascendlint.messages import msg
 from ascendlint.specialise import (
     expressions,
     initialisers,
@@ -234,7 +235,9 @@ def declare_enum(m: Evaluator, node: s.Enum, scope: Scope) -> EnumType:
             enum.scope.names[name] = Int(following.term, enum)
             following = Int(following.term + 1, enum)
         else:
-            reason = getattr(following, "reason", "") or f"the value of `{name}` is not known"
+            reason = getattr(following, "reason", "") or msg(
+                "the value of `{0}` is not known", name
+            )
             enum.scope.names[name] = following = Unknown(reason, enum)
     return enum
 

@@ -11,6 +11,7 @@ from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Place
 from ascendlint.events.target import Target
 from ascendlint.frontend import syntax as s
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.specialise import (
     access,
@@ -89,7 +90,7 @@ class Evaluator(State):
     def any_value(self, name: str, kind: Kind, type: Type) -> Value:
         type = type.bare
         if not isinstance(type, (IntType, FloatType)):
-            return Unknown(f"the value of `{name}` is not known", type)
+            return Unknown(msg("the value of `{0}` is not known", name), type)
         lo, hi = (type.lo, type.hi) if isinstance(type, IntType) else (-1, 1)
         variable = self.fresh(name, kind, lo, hi, isinstance(type, FloatType))
         self.body.append(p.Choose(self.site(), variable))

@@ -9,6 +9,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Place
 from ascendlint.frontend import syntax as s
+from ascendlint.messages import msg
 from ascendlint.specialise import (
     arithmetic,
     categories,
@@ -75,11 +76,11 @@ def on_chip_array(m: Evaluator, node: s.Variable, type: types.ArrayType) -> Valu
     if memory == "GM" or isinstance(element, PointerType) or node.value is not None:
         return None
     if type.length is None and "extern" not in node.specifiers:
-        raise NotUnderstood(f"the length of `{node.name.parts[-1].name}` is not known")
+        raise NotUnderstood(msg("the length of `{0}` is not known", node.name.parts[-1].name))
     size = classes.size_of(m, type)
     room = m.target.memories.get(memory)
     if room is None:
-        raise NotUnderstood(f"the target has no {memory}")
+        raise NotUnderstood(msg("the target has no {0}", memory))
     key = ("array", node, type)
     if key not in m.cells:
         padded = -(-size // room.alignment) * room.alignment

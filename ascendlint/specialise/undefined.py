@@ -14,6 +14,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.scalar_checks import NAME, depends_on_inputs
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.specialise import objects
 from ascendlint.specialise.types import FloatType, IntType
@@ -65,7 +66,9 @@ def check_index(m: Evaluator, array: Array, index: Term) -> None:
         return
     inside = terms.both(terms.ge(index, 0), terms.lt(index, length))
     if inside != 1:
-        message = f"element {{value}} of `{array.name}` is used, but it has {length} elements"
+        message = msg(
+            "element {value} of `{0}` is used, but it has {1} elements", array.name, length
+        )
         help = "keep the index below the array's length"
         _require(m, p.Requirement("mem/array-bounds", inside, message, index, help))
 
@@ -80,7 +83,7 @@ def check_divisor(m: Evaluator, divisor: Term) -> None:
 
 def check_shift(m: Evaluator, count: Term, bits: int) -> None:
     if (is_valid := terms.both(terms.ge(count, 0), terms.lt(count, bits))) != 1 and is_watched(m):
-        message = f"a value of {bits} bits is shifted by {{value}}"
+        message = msg("a value of {0} bits is shifted by {value}", bits)
         help = "widen the left operand, or handle the full width apart"
         is_warning = depends_on_inputs(count)
         _require(m, p.Requirement("mem/shift", is_valid, message, count, help, is_warning))
@@ -145,7 +148,7 @@ def use(m: Evaluator, value: Value) -> str:
     doubt = value.doubt
     if doubt is None or doubt.gaps != m.gaps or not is_watched(m):
         return ""  # Code that was not understood may have set it.
-    message = f"`{doubt.name}` is used before it is set"
+    message = msg("`{0}` is used before it is set", doubt.name)
     help = "give it a value on every path that uses it"
     _require(m, p.Requirement("mem/uninitialised", doubt.is_set, message, 0, help), doubt.read_at)
     return message

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Final, overload
 
 from ascendlint.findings import Finding, Obligation, Severity, Undecided
+from ascendlint.messages import abridged, msg
 from ascendlint.triage.candidates import Avoidable, Candidate, Evidence, Open
 from ascendlint.triage.caveats import Caveat, is_advisory
 
@@ -49,7 +50,7 @@ def is_error(finding: Finding) -> bool:
 
 def as_warning(obligation: Obligation) -> Finding:
     """How `--strict` shows an obligation."""
-    demand = f"the host must guarantee: {obligation.condition}"
+    demand = msg("the host must guarantee: {0}", msg(obligation.condition))
     return Finding(
         obligation.rule,
         Severity.WARNING,
@@ -68,11 +69,9 @@ def _finding(candidate: Candidate, severity: Severity) -> Finding:
 
 
 def _obligation(candidate: Candidate, condition: str) -> Obligation:
-    if len(condition) > LONGEST_CONDITION:
-        condition = condition[: LONGEST_CONDITION - 4].rpartition(" ")[0] + " ..."
     return Obligation(
         candidate.rule,
-        condition,
+        abridged(condition, LONGEST_CONDITION),
         candidate.position,
         candidate.message,
         candidate.related,

@@ -21,7 +21,6 @@ from ascendlint.findings import (
     UnitReport,
 )
 from ascendlint.output import View, writer_for
-from ascendlint.output.language import Pattern, Translator
 from ascendlint.output.terminal import plain, show
 from ascendlint.output.text import text_lines
 from ascendlint.positions import Position
@@ -158,16 +157,3 @@ def test_sarif_follows_its_schema(results):
     schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text(encoding="utf-8"))
     for given in (results, Results()):
         jsonschema.validate(json.loads(written("sarif", given)), schema)
-
-
-def test_translation_nests_but_leaves_code_alone(monkeypatch):
-    patterns = [
-        Pattern("{0} reads `{1}`", "`{1}` 被 {0} 读取"),
-        Pattern("{0}, when {1}", "{0}（当 {1}）"),
-        Pattern("the host", "主机"),
-    ]
-    monkeypatch.setattr("ascendlint.output.language.catalogue", lambda language: patterns)
-    say = Translator("zh")
-    assert say("the host reads `the host`, when i = {2}") == "`the host` 被 主机 读取（当 i = {2}）"
-    assert say("no pattern fits") == "no pattern fits"
-    assert say.missed == ["no pattern fits"]

@@ -1,6 +1,7 @@
 """How launches are shown."""
 
 from ascendlint.findings import FileReport, Finding, Severity, Status, UnitReport
+from ascendlint.messages import msg
 from ascendlint.output import View
 from ascendlint.output.language import Translator
 from ascendlint.output.prose import explanation
@@ -24,7 +25,7 @@ def test_summary_counts_launches_and_verbose_says_why_there_were_none():
 
 
 def test_headed_notes_close_a_finding_in_every_format():
-    notes = ("..##..", "happens with: x = float[3, 8]", "the host sends: 48 blocks")
+    notes = ("..##..", msg("happens with: {0}", "x = float[3, 8]"), "the host sends: 48 blocks")
     finding = Finding("mem/bounds", Severity.ERROR, "m", Position("k.cpp", 1, 1), notes=notes)
     assert f"   | {notes[0]}\n   = {notes[1]}\n   = {notes[2]}\n" in shown([finding])
     assert explanation(finding, View().say).split("\n") == ["m", *notes[1:]]

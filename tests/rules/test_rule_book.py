@@ -7,7 +7,6 @@ import pytest
 
 import ascendlint
 from ascendlint.findings import FAMILIES
-from ascendlint.output.language import Translator, catalogue
 from ascendlint.resources import MODELS
 from ascendlint.results import NOT_ANALYSED, NOT_PROVED, PARTLY_ANALYSED
 from ascendlint.rulebook import EXAMPLE_FILE, load_rule, rule_ids
@@ -15,16 +14,17 @@ from ascendlint.rulebook import EXAMPLE_FILE, load_rule, rule_ids
 # These describe a kernel's status and are not findings; tests/cli covers them.
 WITH_EXAMPLES = [id for id in rule_ids() if id not in (NOT_ANALYSED, PARTLY_ANALYSED, NOT_PROVED)]
 CHINESE = re.compile("[\u4e00-\u9fff]")
+ENGLISH = re.compile(r"\b[a-z]+ [a-z]+ [a-z]+\b")  # Chinese keeps terms such as "loop mode".
 
 
 @pytest.fixture
 def check_example(write, cli):
-    def check_example(rule_id, section):
+    def check_example(rule_id, section, *more):
         rule = load_rule(rule_id)
         for name, text in rule.example(section).items():
             write(name, text)
         flags = ["--arch", rule.arch, "--select", rule.id, "--format", "json", "-v", *rule.args]
-        outcome = cli(EXAMPLE_FILE, *flags)
+        outcome = cli(EXAMPLE_FILE, *flags, *more)
         assert outcome.status in (0, 1), outcome.err
         return outcome.json
 
@@ -53,15 +53,12 @@ def test_bad_example_gives_the_rule(rule_id, check_example):
 
 @pytest.mark.parametrize("rule_id", WITH_EXAMPLES)
 def test_bad_example_speaks_chinese(rule_id, check_example):
-    say = Translator("zh")
-    for finding in check_example(rule_id, "Bad")["findings"]:
+    for finding in check_example(rule_id, "Bad", "--lang", "zh")["findings"]:
         if finding["rule"] == rule_id:
-            assert CHINESE.search(say(finding["message"])), finding["message"]
-            for text in (finding.get("label", ""), finding.get("help", "")):
-                say(text)
-            for related in finding["related"]:
-                say(related["message"])
-    assert say.missed == []
+            assert CHINESE.search(finding["message"]), finding["message"]
+            texts = [finding.get(key, "") for key in ("message", "label", "help")]
+            texts += [related["message"] for related in finding["related"]]
+            assert [text for text in texts if ENGLISH.search(re.sub("`.*?`", "", text))] == []
 
 
 @pytest.mark.parametrize("rule_id", WITH_EXAMPLES)
@@ -85,14 +82,3 @@ def test_every_rule_in_the_source_has_a_page():
 
 def test_every_page_has_a_rule_in_the_source():
     assert sorted(set(rule_ids()) - ids_in_source()) == []
-
-
-def test_chinese_patterns_use_only_their_own_placeholders():
-    def placeholders(text):
-        return set(re.findall(r"\{\d+\}", text))
-
-    assert catalogue("zh")
-    for pattern in catalogue("zh"):
-        assert pattern.literals, pattern.english
-        assert placeholders(pattern.translation) <= placeholders(pattern.english), pattern.english
-        pattern.translation.format(*"0123456789abcdef")

@@ -3,6 +3,7 @@
 # ruff: noqa: E501
 import pytest
 
+from ascendlint.messages import filled
 from ascendlint.output.language import Translator
 
 BEFORE = """
@@ -233,12 +234,14 @@ def test_only_the_breach_is_reported(events, arch, core, call, wrong, right, par
         body = f"if ASCEND_IS_{core.upper()} {{ {call.replace('@', text)} }}"
         found = events(body, arch, "MIX_AIC_1_2", before, core=("aic", "aiv").index(core))
         wanted = [each for statement in found.all for each in getattr(statement, "requires", ())]
-        return [x.message.replace("{value}", str(x.value)) for x in wanted if x.condition == 0]
+        return [filled(x.message, {"value": x.value}) for x in wanted if x.condition == 0]
 
     assert broken(right) == []
     messages = broken(wrong)
     assert any(part in message for message in messages), messages
-    assert [message for message in messages if Translator("zh")(message) == message] == []
+    say = Translator("zh")
+    assert all(say(message) != message for message in messages)
+    assert say.missed == []
 
 
 def test_layout_queries_give_the_values_of_their_pages(events):

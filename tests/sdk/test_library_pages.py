@@ -7,8 +7,6 @@ import re
 
 import pytest
 
-from ascendlint.output.language import Translator
-
 KERNEL = """#include "kernel_operator.h"
 #include "lib/conv/conv3d/conv3d_api.h"
 using namespace AscendC;
@@ -189,18 +187,19 @@ DEFECTS = {
     [(chip, *defect) for chip, defects in DEFECTS.items() for defect in defects],
 )
 def test_only_the_defect_is_reported(write, cli, chip, code, wrong, right, words):
-    def alarms(text):
+    def alarms(text, language="en"):
         arch, _, mixed = chip.partition(" ")
         body = ("" if mixed else TENSORS) + code.replace("@", text)
         path = write("k.cpp", KERNEL.format(type="MIX_AIC_1_2" if mixed else "AIV_ONLY", body=body))
         options = ["--ignore", "pad,perf,race,core/race", "--format", "json", "--no-cache"]
-        report = cli(path, "--arch", arch, *options).json
+        report = cli(path, "--arch", arch, "--lang", language, *options).json
         gaps = [gap["reason"] for unit in report["units"] for gap in unit["gaps"]]
-        assert [gap for gap in gaps if not re.search("convolution|group of cores", gap)] == []
+        assert [
+            gap for gap in gaps if not re.search("convolution|group of cores|未跟踪", gap)
+        ] == []
         return [finding["message"] for finding in report["findings"]]
 
     assert alarms(right) == []
     found = alarms(wrong)
     assert any(words in message for message in found), found
-    say = Translator("zh")
-    assert [message for message in found if say(message) == message] == []
+    assert set(alarms(wrong, "zh")) & set(found) == set()

@@ -19,13 +19,16 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds
 from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import ideal, substitute, variable_set, variables, walk
+from ascendlint.messages import msg
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 
 _QUICK, _LIMIT = 3_000, 15_000  # Z3's resource units.
 _MOST_WORK: Final = 3_000  # Nodes that are rewritten for one violation.
 _ALWAYS: Final = "it fails for every input that reaches this call"
 _TINY: Final = 64
-ONLY_TINY: Final = f"it fits only while the buffer is at most {_TINY} bytes, thanks to rounding"
+ONLY_TINY: Final = msg(
+    "it fits only while the buffer is at most {0} bytes, thanks to rounding", _TINY
+)
 _NOT_NESTED: Final = "only inputs for which the loops around it never all run twice avoid it"
 _ONE_CORE: Final = "only a launch on a single core avoids it"
 
@@ -176,7 +179,7 @@ class Necessity:
         """What the kernel was written to do, each with what to say if it cannot."""
         for loop in reversed(self.scope.loops):
             line = loop.site.position.line
-            cost = f"only inputs for which the loop on line {line} never runs twice avoid it"
+            cost = msg("only inputs for which the loop on line {0} never runs twice avoid it", line)
             if (twice := self._twice(loop)) != 0:
                 yield [*self.survey.scopes[loop].facts, twice, self.guard], cost
         count = self.survey.core_count

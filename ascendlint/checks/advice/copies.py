@@ -13,6 +13,7 @@ from ascendlint.events.program import Kernel, Loop, Operation, VectorFunction
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import stride, variable_set
 from ascendlint.events.traverse import statements
+from ascendlint.messages import msg
 from ascendlint.sdk.chips import has_call
 from ascendlint.targets import has_registers
 
@@ -41,19 +42,13 @@ def _scalar_access(operation: Operation, is_repeated: bool) -> Iterator[Advice]:
         if region.place.memory != "GM" or operation.name == "Atomic":
             continue
         if is_repeated:
-            yield Advice(
-                "perf/scalar-global-loop",
-                operation.site,
-                f"a loop accesses `{region.name}` in GM one element at a time",
-                "move the whole range with DataCopyPad, and work on it in UB",
-            )
+            message = msg("a loop accesses `{0}` in GM one element at a time", region.name)
+            help = "move the whole range with DataCopyPad, and work on it in UB"
+            yield Advice("perf/scalar-global-loop", operation.site, message, help)
         else:
-            yield Advice(
-                "style/scalar-global-access",
-                operation.site,
-                f"`{region.name}` in GM is accessed through the scalar unit's cache",
-                "use DataCopyPad, which is coherent with other copies and cores",
-            )
+            message = msg("`{0}` in GM is accessed through the scalar unit's cache", region.name)
+            help = "use DataCopyPad, which is coherent with other copies and cores"
+            yield Advice("style/scalar-global-access", operation.site, message, help)
 
 
 def _is_one_small_row(operation: Operation) -> bool:
@@ -67,7 +62,7 @@ def _row_advice(operation: Operation) -> Advice:
     return Advice(
         "perf/row-by-row-copy",
         operation.site,
-        f"a loop copies `{operation.reads[0].name}` one row at a time",
+        msg("a loop copies `{0}` one row at a time", operation.reads[0].name),
         "copy all the rows in one call, with blockCount and the two gaps",
     )
 
@@ -145,14 +140,14 @@ def _rows(operation: Operation, kernel: Kernel) -> Iterator[Advice]:
             yield Advice(
                 "style/row-pitch",
                 operation.site,
-                f"the rows of `{region.name}` are not a multiple of {_PITCH} bytes apart",
-                f"pad each row to a multiple of {_PITCH} bytes",
+                msg("the rows of `{0}` are not a multiple of {1} bytes apart", region.name, _PITCH),
+                msg("pad each row to a multiple of {0} bytes", _PITCH),
             )
         is_strided = region.place.memory == "GM" and pitch != region.width
         if is_strided and has_registers(kernel.target.arch) and bounds(rows)[1] > _RUMOURED_ROWS:
             yield Advice(
                 "style/strided-row-limit",
                 operation.site,
-                f"a strided copy can have more than {_RUMOURED_ROWS} rows",
-                f"split it into copies of at most {_RUMOURED_ROWS} rows",
+                msg("a strided copy can have more than {0} rows", _RUMOURED_ROWS),
+                msg("split it into copies of at most {0} rows", _RUMOURED_ROWS),
             )

@@ -11,6 +11,7 @@ from ascendlint.events.nodes import Node
 from ascendlint.events.program import Body, If, Kernel, Loop, Statement, VectorFunction
 from ascendlint.events.registers import Register, RegisterOp
 from ascendlint.events.traverse import bodies, statements
+from ascendlint.messages import msg
 
 _SCALAR_FORMS = {"Add": "Adds", "Mul": "Muls", "Max": "Maxs", "Min": "Mins"}
 _HALVES = ("half", "bfloat16_t")
@@ -28,7 +29,7 @@ def advise(kernel: Kernel, survey: Survey) -> Iterator[Advice]:
                 yield Advice(
                     "perf/register-spill",
                     function.site,
-                    f"{live} vector registers are live at once, and the chip has {most}",
+                    msg("{0} vector registers are live at once, and the chip has {1}", live, most),
                     "split the function, or load each value just before its use",
                 )
 
@@ -88,8 +89,8 @@ def _broadcasts(inside: list[Statement]) -> Iterator[Advice]:
             yield Advice(
                 "perf/scalar-operand",
                 fill.site,
-                f"`{filled[0]}` only holds a scalar for {names[0]}",
-                f"pass the scalar to {_SCALAR_FORMS[names[0]]}",
+                msg("`{0}` only holds a scalar for {1}", filled[0], names[0]),
+                msg("pass the scalar to {0}", _SCALAR_FORMS[names[0]]),
             )
 
 
@@ -112,6 +113,6 @@ def _casts(inside: list[Statement]) -> Iterator[Advice]:
             yield Advice(
                 "style/narrowing-trait",
                 cast.site,
-                f"this cast to {types[1]} does not use NO_SAT and CAST_RINT",
+                msg("this cast to {0} does not use NO_SAT and CAST_RINT", types[1]),
                 "use SatMode::NO_SAT and RoundMode::CAST_RINT",
             )

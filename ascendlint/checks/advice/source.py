@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from ascendlint.analysis.scopes import Survey
 from ascendlint.checks.advice.advice import Advice
 from ascendlint.events.program import Kernel, VectorFunction
+from ascendlint.messages import msg
 from ascendlint.positions import Position, Site
 
 _NOT_CODE = re.compile(r"//[^\n]*|/\*.*?\*/|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])'", re.DOTALL)
@@ -35,17 +36,14 @@ def advise(kernel: Kernel, survey: Survey, overlay: Mapping[str, str]) -> Iterat
             yield Advice(
                 "style/std-in-kernel",
                 code.site(found),
-                f"device code uses `std::{found[1]}`",
+                msg("device code uses `std::{0}`", found[1]),
                 "use `AscendC::Std`, or the Ascend C function of the same purpose",
             )
         for found in code.inside(_VECTOR, _COUNTER):
             if found[1] != "uint16_t":
-                yield Advice(
-                    "perf/vf-loop",
-                    code.site(found),
-                    f"a counter of type {found[1]} keeps this loop from being a hardware loop",
-                    "count with a uint16_t, from 0 in steps of 1",
-                )
+                template = "a counter of type {0} keeps this loop from being a hardware loop"
+                help = "count with a uint16_t, from 0 in steps of 1"
+                yield Advice("perf/vf-loop", code.site(found), msg(template, found[1]), help)
         if path == kernel.position.path and "DTYPE_" not in code.text:
             yield from _spelt_out_types(code)
 

@@ -11,6 +11,7 @@ from ascendlint.events.nodes import bounds, is_multiple
 from ascendlint.events.program import Barrier, Body, Kernel, Operation, VectorFunction
 from ascendlint.events.regions import Region
 from ascendlint.events.traverse import bodies, statements
+from ascendlint.messages import msg
 
 _REPEAT = 256
 _BANK_PERIOD = 512  # Addresses that are equal modulo this fall in one bank group.
@@ -30,12 +31,9 @@ def advise(kernel: Kernel, survey: Survey) -> Iterator[Advice]:
 def _banks(operation: Operation, groups: int) -> Iterator[Advice]:
     for role, (stride, _) in operation.params.get("strides", {}).items():
         if isinstance(stride, int) and stride > 0 and stride % min(groups, 8) == 0:
-            yield Advice(
-                "perf/bank-conflict",
-                operation.site,
-                f"with a block stride of {stride}, the blocks of `{role}` share bank groups",
-                "pad the rows by one block, so that the stride is odd",
-            )
+            template = "with a block stride of {0}, the blocks of `{1}` share bank groups"
+            help = "pad the rows by one block, so that the stride is odd"
+            yield Advice("perf/bank-conflict", operation.site, msg(template, stride, role), help)
     sources = [x for x in operation.reads if x.role in ("src0", "src1") and not x.dims]
     if len(sources) == 2 and operation.params.get("kind") == "map":
         a, b = sources
@@ -44,12 +42,9 @@ def _banks(operation: Operation, groups: int) -> Iterator[Advice]:
         written = [region.place.address for region in operation.writes]
         is_in_place = a.place.address in written or b.place.address in written
         if is_long and apart != 0 and is_multiple(apart, _BANK_PERIOD) and not is_in_place:
-            yield Advice(
-                "perf/bank-conflict",
-                operation.site,
-                f"`{a.name}` and `{b.name}` are read from the same bank groups in every repeat",
-                f"make the first buffer {_REPEAT} bytes longer",
-            )
+            template = "`{0}` and `{1}` are read from the same bank groups in every repeat"
+            help = msg("make the first buffer {0} bytes longer", _REPEAT)
+            yield Advice("perf/bank-conflict", operation.site, msg(template, a.name, b.name), help)
 
 
 def _operands(step: Operation | VectorFunction) -> tuple[list[Region], list[Region]]:
@@ -70,7 +65,7 @@ def _unfused(body: Body) -> Iterator[Advice]:
                 yield Advice(
                     "perf/unfused-vector-steps",
                     statement.site,
-                    f"`{passed[0].name}` goes through UB between two vector steps",
+                    msg("`{0}` goes through UB between two vector steps", passed[0].name),
                     "do both steps in one vector function, keeping the value in a register",
                 )
             earlier, is_told = writes, bool(passed)

@@ -11,6 +11,7 @@ from ascendlint.errors import InputError
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Assume
 from ascendlint.events.rewrite import variables
+from ascendlint.messages import msg
 from ascendlint.solver import Solver
 from ascendlint.triage import Candidate, Evidence
 
@@ -39,7 +40,9 @@ def are_consistent(survey: Survey, outcome: Outcome) -> bool:
         return False
     names = ", ".join(v.name for v in variables(*(said for _, said in core)))
     place = file_and_line(assume.site.position)
-    raise InputError(f"the values given for {names} contradict `assume {assume.text}` at {place}")
+    raise InputError(
+        msg("the values given for {0} contradict `assume {1}` at {2}", names, assume.text, place)
+    )
 
 
 def _core(
@@ -66,15 +69,10 @@ def _report(core: list[tuple[Assume, Term]], outcome: Outcome) -> None:
         outcome.give_up(RULE, last.site.position, "an assertion fails for every input")
         return
     others = ((assume.site, "it contradicts this") for assume in earlier)
-    outcome.submit(
-        Candidate(
-            RULE,
-            f"no input satisfies `{last.text}`"
-            + (" together with the other assumptions" if earlier else ""),
-            last.site.position,
-            related=related_places(last.site, *others),
-            witness={},
-            help="correct the assumption; until then nothing about this kernel is checked",
-        ),
-        Evidence.MANIFEST,
-    )
+    message = msg("no input satisfies `{0}`", last.text)
+    if earlier:
+        message = msg("no input satisfies `{0}` together with the other assumptions", last.text)
+    related = related_places(last.site, *others)
+    help = "correct the assumption; until then nothing about this kernel is checked"
+    candidate = Candidate(RULE, message, last.site.position, "", related, {}, help)
+    outcome.submit(candidate, Evidence.MANIFEST)

@@ -13,11 +13,17 @@ from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, variable_set
 from ascendlint.events.target import Target
 from ascendlint.events.traverse import statements
+from ascendlint.messages import msg
 from ascendlint.triage import Related
 
 
 def operand(region: Region) -> str:
     return f"`{region.name or region.role or 'the operand'}`"
+
+
+def accessing(call: str, what: str, is_write: bool) -> str:
+    """How a message about an access starts: "DataCopy reads `x`"."""
+    return msg("{0} writes {1}" if is_write else "{0} reads {1}", call, what)
 
 
 def _buffer(region: Region, program: Program) -> Buffer | None:
@@ -70,14 +76,15 @@ def access_goals(
         yield _alignment(name, region, is_used)
     if not region.exact or region.over_read:
         return
-    verb = "writes" if is_write else "reads"
+    access = accessing(name, operand(region), is_write)
     end, buffer = t.add(place.offset, region.extent), _buffer(region, program)
     if place.memory == "GM":
         if buffer and buffer.parameter >= 0 and _may_go_back(region):
+            whole = accessing(name, f"`{buffer.name}`", is_write)
             yield Goal(
                 "mem/global-extent",
                 t.ge(place.address, 0),
-                f"{name} {verb} `{buffer.name}` at byte {{start}}, before its start",
+                msg("{0} at byte {start}, before its start", whole),
                 (("start", place.address),),
                 is_warning=True,  # The caller may have passed a pointer into a larger tensor.
                 guard=is_used,
@@ -86,20 +93,21 @@ def access_goals(
             yield Goal(
                 "mem/global-extent",
                 t.le(end, place.size),
-                f"{name} {verb} {operand(region)} up to byte {{end}}, "
-                "but `SetGlobalBuffer` declared {size} bytes",
+                msg("{0} up to byte {end}, but `SetGlobalBuffer` declared {size} bytes", access),
                 (("end", end), ("size", place.size)),
                 "copy only the valid length, or correct the declared size",
                 is_warning=True,
                 guard=is_used,
             )
         return
-    related = (Related(buffer.position, f"`{buffer.name}` gets its size here"),) if buffer else ()
+    related = (
+        (Related(buffer.position, msg("`{0}` gets its size here", buffer.name)),) if buffer else ()
+    )
     if place.size != NO_SIZE:
         inside = Goal(
             "mem/bounds",
             t.le(end, place.size),
-            f"{name} {verb} {operand(region)} up to byte {{end}} of a buffer of {{size}} bytes",
+            msg("{0} up to byte {end} of a buffer of {size} bytes", access),
             (("end", end), ("size", place.size)),
             "enlarge the buffer or shorten the access; `InitBuffer` counts bytes, not elements",
             guard=is_used,
@@ -116,7 +124,7 @@ def access_goals(
         yield Goal(
             "mem/bounds",
             t.ge(place.offset, 0),
-            f"{name} {verb} {operand(region)} at byte {{start}}, before the start of its buffer",
+            msg("{0} at byte {start}, before the start of its buffer", access),
             (("start", place.offset),),
             guard=is_used,
             related=related,
@@ -127,8 +135,7 @@ def access_goals(
         yield Goal(
             "mem/capacity",
             t.le(t.add(place.base, end), size),
-            f"{name} {verb} {operand(region)} up to byte {{end}}, "
-            f"but {place.memory} has {size} bytes",
+            msg("{0} up to byte {end}, but {1} has {2} bytes", access, place.memory, size),
             (("end", t.add(place.base, end)),),
             guard=is_used,
         )
@@ -136,13 +143,13 @@ def access_goals(
 
 def _alignment(name: str, region: Region, is_used: Term) -> Goal:
     address, alignment = region.place.address, region.alignment
+    template = "{0} needs {1} aligned to {2} bytes, but it starts at byte {address} of {3}"
     return Goal(
         "mem/alignment",
         t.eq(t.mod(address, alignment), 0),
-        f"{name} needs {operand(region)} aligned to {alignment} bytes, "
-        f"but it starts at byte {{address}} of {region.place.memory}",
+        msg(template, name, operand(region), alignment, region.place.memory),
         (("address", address),),
-        f"round the offset, or the length of a row, up to a multiple of {alignment} bytes",
+        msg("round the offset, or the length of a row, up to a multiple of {0} bytes", alignment),
         guard=is_used,
     )
 

@@ -28,6 +28,7 @@ from ascendlint.events.nodes import Kind, Node, Term, Var, entries
 from ascendlint.events.program import Kernel, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables
 from ascendlint.events.scalar_checks import is_scalar_check
+from ascendlint.messages import msg
 from ascendlint.positions import Position, Site
 from ascendlint.solver import Model, Solver, conjuncts, relevant
 from ascendlint.solver.intervals import Intervals
@@ -336,7 +337,7 @@ class Judge:
             goal.rule,
             message,
             site.position,
-            label=f"when {when}" if when else "",
+            label=msg("when {0}", when) if when else "",
             related=(*goal.related, *related_places(site, *others)),
             witness=witness_of(violation.shown(witness)),
             help=goal.help,

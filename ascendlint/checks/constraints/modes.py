@@ -10,6 +10,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.program import Marker, Operation, Statement
 from ascendlint.events.traverse import statements
+from ascendlint.messages import msg
 from ascendlint.triage import Related
 
 Placed = tuple[Statement, Goal]
@@ -30,10 +31,10 @@ _MODES: Final = {
 }
 _STATELESS: Final = ("scalar", "summary")  # Scalar and SIMT code has no mask or mode of its own.
 _LONE_CORES: Final = {
-    "AIV_ONLY": "cube",
-    "MIX_AIV_1_0": "cube",
-    "AIC_ONLY": "vector",
-    "MIX_AIC_1_0": "vector",
+    "AIV_ONLY": msg("a cube core"),
+    "MIX_AIV_1_0": msg("a cube core"),
+    "AIC_ONLY": msg("a vector core"),
+    "MIX_AIC_1_0": msg("a vector core"),
 }
 
 
@@ -41,7 +42,9 @@ def mode_goals(program: p.Program, kernel: p.Kernel) -> Iterator[Placed]:
     listed = list(statements(program.body))
     if core := _LONE_CORES.get(task := kernel.task_type):
         for call in _markers(listed, "OtherCore")[:1]:
-            message = f"{call.params['call']} needs a {core} core, which {task} does not start"
+            message = msg(
+                "{0} needs {1}, which {2} does not start", call.params["call"], core, task
+            )
             help_ = "choose a kernel type with that core, or remove the call"
             yield call, Goal("api/kernel-type", 0, message, (), help_, is_warning=True)
     ends = _markers(listed, "Exit")
@@ -68,8 +71,10 @@ def _loop_mode(end: Marker, listed: list[Statement], key: str, direction: str) -
         after = listed[listed.index(setter) :]
         copies = [x for x in after if isinstance(x, Operation) and x.family == "copy"]
         later = tuple(Related(x.site.position, "this copy follows") for x in copies[1:2])
-        message = f"loop mode for {direction} is never reset, so it also repeats later copies"
-        help_ = f"call `ResetLoopModePara(DataCopyMVType::{direction})` after the copy"
+        message = msg(
+            "loop mode for {0} is never reset, so it also repeats later copies", direction
+        )
+        help_ = msg("call `ResetLoopModePara(DataCopyMVType::{0})` after the copy", direction)
         goal = Goal("copy/loop-mode-left-on", t.eq(end.params.get(key, 0), 0), message, (), help_)
         yield end, goal._replace(is_warning=not later, related=later, site=setter.site)
 
@@ -78,8 +83,7 @@ def _static_tensors(end: Marker, listed: list[Statement]) -> Iterator[Placed]:
     work = [x for x in listed if isinstance(x, Operation) and x.family not in _STATELESS]
     if not work:
         return
-    needs = "a kernel with static tensors and no TPipe must"
-    message = f"{needs} call `InitSocState()` first"
+    message = "a kernel with static tensors and no TPipe must call `InitSocState()` first"
     help_ = "call `AscendC::InitSocState()` at the start of the kernel"
     is_set_up = int(bool(end.params.get("init_soc")))
     yield work[0], Goal("api/missing-init", is_set_up, message, (), help_, True, site=end.site)
@@ -87,7 +91,7 @@ def _static_tensors(end: Marker, listed: list[Statement]) -> Iterator[Placed]:
         isinstance(x, p.SyncAll) or (isinstance(x, p.Barrier) and x.pipe == "ALL")
         for x in listed[listed.index(work[-1]) :]
     )
-    message = f"{needs} end with `PipeBarrier<PIPE_ALL>()`"
+    message = "a kernel with static tensors and no TPipe must end with `PipeBarrier<PIPE_ALL>()`"
     help_ = "call `AscendC::PipeBarrier<PIPE_ALL>()` at the end of the kernel"
     last = (Related(work[-1].site.position, "nothing waits for this"),)
     goal = Goal("api/missing-final-barrier", int(is_drained), message, (), help_, True)

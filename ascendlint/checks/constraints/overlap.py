@@ -11,8 +11,10 @@ from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Operation, Program
 from ascendlint.events.regions import Region
+from ascendlint.messages import msg
 
 _REPEAT_BYTES: Final = 256
+_LATER_REPEAT = "{0} overlap, so that a later repeat of {1} reads what an earlier one overwrote"
 
 
 def overlap_goals(operation: Operation, program: Program) -> Iterator[Goal]:
@@ -23,23 +25,22 @@ def overlap_goals(operation: Operation, program: Program) -> Iterator[Goal]:
         for read in filter(_is_dense, operation.reads):
             if read.role == written.role or not _may_meet(written, read, program):
                 continue
-            names = f"{operand(written)} and {operand(read)}"
             if policy == "none":
                 clash = _meet(written, read)
                 if read.role == "offsets":  # Each offset is read before its own result lands.
                     is_same = t.eq(written.place.address, read.place.address)
                     is_same = is_same if written.element_bits == read.element_bits else 0
                     clash = t.both(clash, t.negate(is_same))
-                message = f"{names} overlap, which {operation.name} does not allow"
+                fault = "{0} overlap, which {1} does not allow"
             elif operation.params.get("kind") == "map":
                 clash = _reads_own_output(written, read)
-                message = (
-                    f"{names} overlap, so that a later repeat of {operation.name} "
-                    "reads what an earlier one overwrote"
-                )
+                fault = _LATER_REPEAT
             else:
                 continue
             is_used = t.negate(t.either(written.is_empty, read.is_empty))
+            message = msg(
+                fault, msg("{0} and {1}", operand(written), operand(read)), operation.name
+            )
             help_ = "give the result a buffer of its own"
             yield Goal("mem/overlap", t.negate(clash), message, (), help_, guard=is_used)
 
@@ -78,10 +79,5 @@ def _reads_own_output(written: Region, read: Region) -> Term:
     last = t.div(t.sub(read.extent, 1), reads)
     # When the output grows as fast as the input is used up, the last repeat is the worst placed.
     repeat = last if wrote >= reads else t.maximum(1, t.div(ahead, reads))
-    return t.all_of(
-        (
-            t.ge(last, 1),
-            t.lt(ahead, read.extent),
-            t.gt(t.add(ahead, t.mul(repeat, wrote - reads)), 0),
-        )
-    )
+    has_caught_up = t.gt(t.add(ahead, t.mul(repeat, wrote - reads)), 0)
+    return t.all_of((t.ge(last, 1), t.lt(ahead, read.extent), has_caught_up))

@@ -13,12 +13,13 @@ from math import gcd
 
 from ascendlint.analysis.goal import Goal
 from ascendlint.analysis.scopes import Survey
-from ascendlint.checks.constraints.goals import operand
+from ascendlint.checks.constraints.goals import accessing, operand
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import ITE, MIN, Term, Var
 from ascendlint.events.program import Loop, Operation
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, stride, substitute, variable_set, walk
+from ascendlint.messages import msg
 from ascendlint.triage import Related
 
 _NEIGHBOUR = "the same loop moves only the tail here"
@@ -32,12 +33,11 @@ def untrimmed(survey: Survey) -> Iterator[tuple[Operation, Goal]]:
         tails = {pair: x for x in accesses for pair in _tails(x[1], index)}
         for ((length, tile), (neighbour, cut)), (copy, region) in product(tails.items(), accesses):
             if _moves_whole_tiles(region, index, tile) and _are_in_step(region, cut, index, tile):
-                verb = "writes" if region in copy.writes else "reads"
+                access = accessing(copy.name, operand(region), region in copy.writes)
                 goal = Goal(
                     "mem/global-extent",
                     t.ge(length, tile),
-                    f"{copy.name} {verb} {operand(region)} for a whole tile of {{tile}}, "
-                    "where the tail has only {tail}",
+                    msg("{0} for a whole tile of {tile}, where the tail has only {tail}", access),
                     (("tile", tile), ("tail", length)),
                     "give this call the tail's length too",
                     guard=t.both(t.negate(region.is_empty), t.gt(length, 0)),

@@ -15,6 +15,7 @@ from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import ideal
 from ascendlint.events.spelling import spell
+from ascendlint.messages import filled
 from ascendlint.positions import Position
 
 _LONGEST: Final = 60  # Nodes of one term.
@@ -69,8 +70,5 @@ def _operand(condition: Term, say: Callable[[Term], str]) -> str:
 
 
 def message_of(goal: Goal, value_of: Callable[[Term], object]) -> str:
-    message = goal.message
-    for name, term in goal.values:
-        if (hole := "{" + name + "}") in message:
-            message = message.replace(hole, str(value_of(term)))
-    return message
+    blanks = (x for x in goal.values if "{" + x[0] + "}" in goal.message)
+    return filled(goal.message, {name: value_of(term) for name, term in blanks})

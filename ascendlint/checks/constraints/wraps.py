@@ -17,6 +17,7 @@ from ascendlint.events.nodes import Node, Term
 from ascendlint.events.program import Field, Operation
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, no_wrap, walk
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.triage import Related
 
@@ -61,7 +62,7 @@ def _collect(node: Node, within: int) -> Wraps:
     return found or _NONE
 
 
-def _type_name(wrap: Node) -> str:
+def type_name(wrap: Node) -> str:
     return f"{'' if wrap.data[1] else 'u'}int{wrap.data[0]}_t"
 
 
@@ -77,16 +78,16 @@ class Overflow(NamedTuple):
 
     def goal(self, use: Position, paths: Container[str]) -> Goal:
         """`paths` are the program's files: another variant's code may give the same term."""
-        wrap, kind = self.wrap, _type_name(self.wrap)
-        message = f"{self.subject} {{value}}, which does not fit in {kind}"
+        wrap, kind = self.wrap, type_name(self.wrap)
+        message = msg("{0} {value}, which does not fit in {1}", self.subject, kind)
         if not self.subject:
-            message = f"a value of {{value}} wraps around in {kind}"
+            message = msg("a value of {value} wraps around in {0}", kind)
         places = [at for at in n.origins(wrap) if at.path in paths]
         before = [at for at in places if at.path == use.path and at.line <= use.line]
         if before:  # The same term may be written in several places; the nearest is this one's.
             places = [max(before, key=lambda at: at.line)]
         places = [at for at in places if at[:2] != use[:2]]
-        related = tuple(Related(at, f"this has the type {kind}") for at in places[:3])
+        related = tuple(Related(at, msg("this has the type {0}", kind)) for at in places[:3])
         values = (("value", ideal(wrap.args[0])),)
         help_, is_warning = _HELP.get(self.rule, _NARROWING_HELP), not self.subject
         return Goal(
@@ -108,7 +109,7 @@ def in_field(operation: Operation, field: Field) -> Iterator[Overflow]:
     rule = "copy/narrowing" if operation.family == "copy" else "mem/narrowing"
     for wrap, used in significant(field.value).items():
         if wrap.data[0] <= 16 and wrap in set(walk((field.value,), _passed_on)):
-            subject = f"`{field.name}` of {operation.name} is given"
+            subject = msg("`{0}` of {1} is given", field.name, operation.name)
             nature = Nature.NARROWING if wrap is field.value and field.bits <= 16 else Nature.WRAP
             regions = (*operation.reads[:1], *operation.writes[:1])
             matters = t.all_of([t.negate(ideal(region.is_empty)) for region in regions])
@@ -125,7 +126,7 @@ def in_offset(region: Region) -> Iterator[Overflow]:
     for term in (region.place.base, region.place.offset):
         for wrap, used in significant(term).items():
             if wrap.data[0] == 32:
-                subject = f"the offset into {operand(region)} reaches"
+                subject = msg("the offset into {0} reaches", operand(region))
                 matters = t.negate(region.is_empty)
                 yield Overflow(wrap, used, "mem/offset-overflow", subject, Nature.WRAP, matters)
 

@@ -17,17 +17,15 @@ LEAST_SEARCH = 0.35  # A run of several cores that is cut short shows nothing.
 
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
-    explorer = Explorer(
-        kernel, max(outcome.effort * 0.6, LEAST_SEARCH), [term for term, _ in outcome.promises]
-    )
+    promises = [term for term, _ in outcome.promises]
+    explorer = Explorer(kernel, max(outcome.effort * 0.6, LEAST_SEARCH), promises)
     overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
     known = len(outcome.errors)
     check_calls(kernel, outcome)
     liveness = Liveness(explorer, outcome)
     if len(outcome.errors) == known:
         liveness.check()
-    Sharing(explorer, overlaps, outcome).check(
-        len(outcome.errors) == known and not liveness.has_error
-    )
+    may_replay = len(outcome.errors) == known and not liveness.has_error
+    Sharing(explorer, overlaps, outcome).check(may_replay)
     outcome.inputs_replayed += len(explorer.runs)
     outcome.steps += 20 * explorer.steps + explorer.solver.steps + overlaps.solver.steps

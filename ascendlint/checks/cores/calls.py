@@ -16,6 +16,7 @@ from ascendlint.events.nodes import Term
 from ascendlint.machine import channels
 from ascendlint.machine.channels import IDS
 from ascendlint.machine.survey import Survey, survey_of
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.solver import conjuncts
 from ascendlint.triage import Related
@@ -101,16 +102,16 @@ def _mode_and_pipe(kernel: p.Kernel, s: p.CrossFlag, core: str, is_effective: bo
         return _KEPT  # Its template arguments are ignored.
     if s.mode not in _modes(kernel):
         help = "use mode 2 between a cube core and its vector cores"
-        return _broken("core/mode", f"{kernel.target.arch} has no mode {s.mode}", help)
+        return _broken("core/mode", msg("{0} has no mode {1}", kernel.target.arch, s.mode), help)
     if s.mode == 4 and kernel.task_type and not kernel.task_type.endswith("1_2"):
         message = "mode 4 needs two vector cores for each cube core"
         return _broken("core/mode", message, "declare the kernel as 1:2, or use mode 2")
     if s.pipe == "ALL" or (s.pipe == "S" and s.action == "set" and s.mode != 4):
-        message = f"a cross-core flag in mode {s.mode} cannot be on PIPE_{s.pipe}"
+        message = msg("a cross-core flag in mode {0} cannot be on PIPE_{1}", s.mode, s.pipe)
         return _broken("core/pipe", message, "name the pipe whose work the flag stands for")
     if not is_effective:
-        kind = "a cube core" if core == "aic" else "a vector core"
-        message = f"{kind} has no {s.pipe} pipe, so this call may do nothing"
+        kind = msg("a cube core" if core == "aic" else "a vector core")
+        message = msg("{0} has no {1} pipe, so this call may do nothing", kind, s.pipe)
         return _broken("core/pipe", message, "name a pipe of this core", is_warning=True)
     return _KEPT
 
@@ -120,7 +121,7 @@ def _id_goals(s: p.CrossFlag, core: str, reserved: list[Reservation]) -> Iterato
     yield Goal(
         "core/id-range",
         t.both(t.ge(s.id, 0), t.lt(s.id, limit)),
-        f"the flag id can be {{id}}, of which only 0 to {limit - 1} exist",
+        msg("the flag id can be {id}, of which only 0 to {0} exist", limit - 1),
         (("id", s.id),),
         "keep the id in range: the hardware drops its higher bits",
         is_told_once=True,
@@ -130,9 +131,9 @@ def _id_goals(s: p.CrossFlag, core: str, reserved: list[Reservation]) -> Iterato
         yield Goal(
             "core/reserved-id",
             t.either(t.lt(low, taken.ids.start), t.ge(low, taken.ids.stop)),
-            f"flag id {{id}} is reserved by {taken.owner}",
+            msg("flag id {id} is reserved by {0}", taken.owner),
             (("id", s.id),),
-            f"use one of {', '.join(map(str, free[:8]))}",
+            msg("use one of {0}", ", ".join(map(str, free[:8]))),
             guard=taken.when,
             related=(Related(taken.site.position, "used here"),),
             is_told_once=True,
@@ -142,7 +143,7 @@ def _id_goals(s: p.CrossFlag, core: str, reserved: list[Reservation]) -> Iterato
 def _sync_all(kernel: p.Kernel, s: p.SyncAll) -> Goal:
     pipes = [s.params.get(name, "ALL") for name in ("trigger", "wait")]
     if wrong := [pipe for pipe in pipes if pipe not in ("ALL", "MTE2", "MTE3")]:
-        message = f"SyncAll cannot be configured with PIPE_{wrong[0]}"
+        message = msg("SyncAll cannot be configured with PIPE_{0}", wrong[0])
         return _broken("core/pipe", message, "name PIPE_MTE2, PIPE_MTE3 or PIPE_ALL")
     if not s.vector_only and pipes != ["ALL", "ALL"]:
         message = "SyncAll takes a configuration only for the vector cores alone"

@@ -20,6 +20,7 @@ from ascendlint.machine import survey as holding
 from ascendlint.machine.channels import BACKLOG, IDS
 from ascendlint.machine.run import Fault, Run
 from ascendlint.machine.survey import Survey
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.solver.models import nearest
 from ascendlint.triage import Candidate, Caveat, Evidence
@@ -33,11 +34,8 @@ _RULES = ("core/deadlock", "core/divergent-barrier", "core/backlog", "core/left-
 def blocks_for(explorer: Explorer, inputs: Choice, wanted: int) -> tuple[int, ...]:
     """The first block, and the one that the inputs name or else the second."""
     view = explorer.view
-    count = (
-        inputs.get(view.core_count, wanted)
-        if view.core_count
-        else (explorer.kernel.cores or (1, wanted))[1]
-    )
+    _, most = explorer.kernel.cores or (1, wanted)
+    count = inputs.get(view.core_count, wanted) if view.core_count else most
     named = inputs.get(view.core_index, 0) if view.core_index else 0
     return (0, named or 1) if count > 1 and wanted > 1 else (named,)
 
@@ -92,14 +90,16 @@ class Liveness:
             self.outcome.give_up("core/backlog", first, "no bound on the sets that wait was found")
         elif not self.flags and (apart := self._divergent()) is not None:
             s, condition = apart
-            text = f"every core reaches SyncAll equally often: {spell(condition, limit=40)}"
+            text = msg("every core reaches SyncAll equally often: {0}", spell(condition, limit=40))
             message = "some cores may skip this SyncAll, and the others wait for ever"
             related = related_places(s.site)
             self.outcome.leave_to_host(
                 Candidate("core/divergent-barrier", message, s.site.position, related=related), text
             )
         else:
-            reason = f"the cores' waits and sets paired up in {len(runs)} runs, which is no proof"
+            reason = msg(
+                "the cores' waits and sets paired up in {0} runs, which is no proof", len(runs)
+            )
             self.outcome.give_up("core/deadlock", first, reason)
 
     # Proofs.

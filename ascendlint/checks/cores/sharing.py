@@ -27,6 +27,7 @@ from ascendlint.machine import atomics, channels
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run
 from ascendlint.machine.survey import Access, Survey, choices
+from ascendlint.messages import msg, series
 from ascendlint.triage import Candidate, Evidence
 
 MOST_PAIRS = 60
@@ -298,12 +299,12 @@ class Sharing:
             elif pair in self.reported or (name, verdict.overlap is Overlap.HOST) in said:
                 continue
             elif verdict.overlap is Overlap.HOST:
-                text = f"the parts of `{name}` that different cores use do not overlap"
-                message = f"two cores can use the same bytes of `{name}`, in no order"
+                text = msg("the parts of `{0}` that different cores use do not overlap", name)
+                message = msg("two cores can use the same bytes of `{0}`, in no order", name)
                 related = related_places(site, (first.statement.site, "on another core"))
                 self.outcome.leave_to_host(
                     Candidate(RULE, message, site.position, related=related),
-                    f"{text}: {verdict.condition}" if verdict.condition else text,
+                    series("{0}: {1}", (text, verdict.condition)),
                 )
             else:
                 reason = "two cores may use the same bytes; no run showed them unordered"

@@ -17,6 +17,7 @@ from ascendlint.checks.data.faults import NO_WORK, Fault, Trial
 from ascendlint.checks.outcome import Outcome, witness_of
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Var
 from ascendlint.events.program import Kernel
+from ascendlint.messages import msg, series
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
@@ -74,8 +75,8 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
         from ascendlint.checks.data import cache_trees, clearing
 
         solver = Solver(_DEEP_SOLVER_BUDGET)
-        claims = [*cache_trees.prove(view, solver), *clearing.prove(view, solver)]
-        outcome.notes += [f"proved for all shapes: {claim}" for claim in claims]
+        claims = dict.fromkeys((*cache_trees.prove(view, solver), *clearing.prove(view, solver)))
+        outcome.notes += [msg("proved for all shapes: {0}", claim) for claim in claims]
 
 
 def _try_tilings(kernel: Kernel, settings: Settings, outcome: Outcome, family: str) -> None:
@@ -122,7 +123,7 @@ def _try_tilings(kernel: Kernel, settings: Settings, outcome: Outcome, family: s
         if is_sure or (fault.rule == "pad/garbage" and fault.is_certain and is_in_padding(fault)):
             outcome.report(fault.finding(witness, _DOUBT * bool(guessed)))
         else:
-            reason = f"{fault.message}, if the host can send {_values(trial)}"
+            reason = msg("{0}, if the host can send {1}", msg(fault.message), _values(trial))
             outcome.give_up(fault.rule, fault.site.position, reason)
     outcome.steps += solver.steps
 
@@ -147,10 +148,11 @@ def _guessed(view: Survey, trial: Trial) -> list[Var]:
 def _verified(clean: list[Trial], variant: str) -> str:
     """Names the tilings, and the families of rules that hold on all of them."""
     named = list(dict.fromkeys(map(_values, clean)))
-    noun = "1 tiling" if len(named) == 1 else f"{len(named)} tilings"
+    noun = msg("1 tiling" if len(named) == 1 else "{0} tilings", len(named))
     families = ", ".join(x for x in clean[0].families if all(x in t.families for t in clean))
     shown = "; ".join(named[:_NAMED]) + "; ..." * (len(named) > _NAMED)
-    return f"verified for all data on {noun}{variant}: {families}" + f" with {shown}" * bool(shown)
+    verified = msg("verified for all data on {0}{1}: {2}", noun, variant, families)
+    return series("{0} with {1}", (verified, shown))
 
 
 def _conclude(
@@ -159,7 +161,7 @@ def _conclude(
     """Say what is proved, verified or still open, when no trial showed a fault."""
     clean = [t for t in trials if not t.obstacle]
     stopped = next((t for t in trials if t.obstacle), None)
-    variant = f" ({kernel.variant})" if kernel.variant else ""
+    variant = msg(" ({0})", kernel.variant) if kernel.variant else ""
     if clean:
         is_only = all(_is_fixed(kernel, variable) for variable in clean[0].inputs)
         for name in clean[0].families if is_only else ():
@@ -171,4 +173,4 @@ def _conclude(
         position = stopped.site.position if stopped and stopped.site else kernel.position
         outcome.give_up(family or "pad", position, reason)
         if settings.deep:
-            outcome.notes.append(f"not verified{variant}: {reason}")
+            outcome.notes.append(msg("not verified{0}: {1}", variant, msg(reason)))

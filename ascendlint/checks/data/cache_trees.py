@@ -19,6 +19,7 @@ from ascendlint.events.program import Loop, Operation
 from ascendlint.events.regions import NO_SIZE, Region
 from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
 from ascendlint.events.traverse import statements
+from ascendlint.messages import msg
 from ascendlint.solver import Solver, conjuncts
 from ascendlint.solver.bits import proves_bitwise
 from ascendlint.solver.intervals import Intervals
@@ -39,25 +40,22 @@ def assumed(view: Survey) -> list[Term]:
     return conjuncts(ideal(said) for _, said in view.assumes)
 
 
-def prove(view: Survey, solver: Solver) -> list[str]:
-    claims: dict[str, None] = {}
+def prove(view: Survey, solver: Solver) -> Iterator[str]:
     for tree in _trees(view):
         if not _counts_trailing_ones(view, tree):
             continue
         where = file_and_line(tree.absorbing.site.position)
-        claims[f"the cache level at {where} is the number of trailing ones of the step"] = None
-        store = _store(view, tree)
-        if store is None:
+        yield msg("the cache level at {0} is the number of trailing ones of the step", where)
+        if (store := _store(tree)) is None:
             continue
         # After n steps, level l is live if bit l of n is set, and holds 2^l steps in a row. That
         # follows from the level and the store for any kernel: see tests/data/test_cache_trees.py.
-        claims[f"each step keeps the invariant of the cache tree at {where}"] = None
+        yield msg("each step keeps the invariant of the cache tree at {0}", where)
         if _stays_inside(view, tree, store, solver):
-            claims[f"the cache level at {where} stays inside its buffer"] = None
+            yield msg("the cache level at {0} stays inside its buffer", where)
         if _is_power_of_two(tree):
             where = file_and_line(tree.outer.site.position)
-            claims[f"the steps of the loop at {where} number a power of two"] = None
-    return list(claims)
+            yield msg("the steps of the loop at {0} number a power of two", where)
 
 
 def _counting_loop(view: Survey, level: Term) -> Loop | None:
@@ -116,7 +114,7 @@ def rounds_down(power: Node) -> Iterator[Term]:
             yield t.implies(in_range, t.le(power, number))
 
 
-def _store(view: Survey, tree: _Tree) -> tuple[Operation, Region] | None:
+def _store(tree: _Tree) -> tuple[Operation, Region] | None:
     """The write of the level that comes just after those which the inner loop reads."""
     inner = [s for s in statements(tree.absorbing.body) if isinstance(s, Operation)]
     index = tree.absorbing.index

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascendlint.analysis.scopes import Survey
@@ -13,6 +14,7 @@ from ascendlint.events.nodes import FUNC, MUL, SHL, Kind, Term, Var, variable
 from ascendlint.events.program import Loop, Operation
 from ascendlint.events.registers import FAMILY, VECTOR_BYTES
 from ascendlint.events.rewrite import Substitution, ideal, stride, substitute, variable_set, walk
+from ascendlint.messages import msg
 from ascendlint.solver import Solver
 
 _LIMIT = 2_000_000
@@ -27,8 +29,7 @@ class _Clear(NamedTuple):
     loops: tuple[Loop, ...]
 
 
-def prove(view: Survey, solver: Solver) -> list[str]:
-    claims: dict[str, None] = {}
+def prove(view: Survey, solver: Solver) -> Iterator[str]:
     order = list(view.scopes)
     for place, reduction in enumerate(order):
         if isinstance(reduction, Operation) and reduction.params.get("scope") == "pattern":
@@ -38,8 +39,7 @@ def prove(view: Survey, solver: Solver) -> list[str]:
             for copy in [s for s in writers if s.params.get("route") == "GM>UB"][-1:]:
                 if _is_exact(view, solver, copy, writers[writers.index(copy) + 1 :], reduction):
                     where = file_and_line(copy.site.position)
-                    claims[f"what is cleared after the copy at {where} is exactly the pad"] = None
-    return list(claims)
+                    yield msg("what is cleared after the copy at {0} is exactly the pad", where)
 
 
 def _stores_constant(view: Survey, store: Operation) -> bool:
@@ -101,9 +101,8 @@ def _covers(clear: _Clear, row: Var, column: Var, pitch: Term) -> Term:
     for loop in clear.loops:
         if loop.trips is None or loop.carried:
             return 0
-        if stride(clear.offset, loop.index) == pitch and loop.index not in variable_set(
-            clear.width
-        ):
+        moves_by_rows = stride(clear.offset, loop.index) == pitch
+        if moves_by_rows and loop.index not in variable_set(clear.width):
             chosen[loop.index] = row
         else:
             start = substitute(clear.offset, {x.index: 0 for x in clear.loops} | chosen)

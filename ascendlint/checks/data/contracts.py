@@ -20,6 +20,7 @@ from ascendlint.lanes.memory import Tensor
 from ascendlint.lanes.numbers import Lanes
 from ascendlint.lanes.provenance import FOLDS
 from ascendlint.lanes.reductions import OPERATORS
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 
 _NONE, _MANY = -1, -2
@@ -53,7 +54,7 @@ def _tensor(results: Results, name: str) -> Tensor:
     for tensor in results.run.tensors.values():
         if tensor.name == name:
             return tensor
-    raise _Broken(None, f"the kernel does not touch `{name}`")
+    raise _Broken(None, msg("the kernel does not touch `{0}`", name))
 
 
 def _outputs(results: Results, name: str, count: int) -> tuple[Tensor, Lanes]:
@@ -63,7 +64,8 @@ def _outputs(results: Results, name: str, count: int) -> tuple[Tensor, Lanes]:
     tensor.reach(0, count * tensor.element_size)
     addresses = np.arange(count) * tensor.element_size
     if len(absent := addresses[tensor.writer[addresses] == 0]):
-        raise _Broken(tensor.stores[-1], f"the kernel never writes {elements(tensor, absent)}")
+        message = msg("the kernel never writes {0}", elements(tensor, absent))
+        raise _Broken(tensor.stores[-1], message)
     nodes = nodes_of(tensor.cells[addresses].astype(np.int64) >> 3)
     if (results.graph.flags(nodes) & OPAQUE).any():
         raise Stop("the contract depends on a call that is not executed")
@@ -112,7 +114,7 @@ def _reduction(results: Results, contract: Reduction, value: Callable[[Any], int
         wrong = np.flatnonzero(bad & (owner == index))
         what = "`{0}` leaves out {1}" if is_missing else "`{0}` counts {1} more than once"
     named = elements(source, wrong * source.element_size)
-    message = what.format(f"{output.name}[{index}]", named)
+    message = msg(what, f"{output.name}[{index}]", named)
     raise _Broken(store_at(output, index * output.element_size), message)
 
 
@@ -142,8 +144,9 @@ def _atoms(
                 if batch.op not in FOLDS or (batch.op == "mul" and not batch.is_horizontal):
                     raise Stop("the output is not a plain reduction of the input")
                 name = f"{output.name}[{edges.root[place]}]"
-                made = f"`{name}` is made with a {FOLD_NOUNS[batch.op]}"
-                raise _Broken(batch.site, f"{made}, but the contract says {contract.op}")
+                template = "`{0}` is made with a {1}, but the contract says {2}"
+                noun, wanted = msg(FOLD_NOUNS[batch.op]), msg(contract.op)
+                raise _Broken(batch.site, msg(template, name, noun, wanted))
             if parent != node and is_own[parent]:
                 raise Stop("a partial result is rescaled inside the reduction")
             edges.child[place] = row[origins[row] != _NONE][0]
@@ -179,14 +182,15 @@ def _matmul(results: Results, contract: Matmul, value: Callable[[Any], int]) -> 
         for (rows, a_ks), (columns, b_ks) in steps:
             if rows - {index // n} or columns - {index % n}:
                 a, b = contract.sources
-                wanted = f"row {index // n} of `{a}` and column {index % n} of `{b}`"
-                raise _Broken(site, f"`{name}` is not made from just {wanted}")
+                template = "`{0}` is not made from just row {1} of `{2}` and column {3} of `{4}`"
+                raise _Broken(site, msg(template, name, index // n, a, index % n, b))
             if a_ks != b_ks:
-                raise _Broken(site, f"`{name}` multiplies elements whose k differ")
+                raise _Broken(site, msg("`{0}` multiplies elements whose k differ", name))
         ks = tuple(step[0][1] for step in steps)
         if ks not in covered:
             if sorted(x for step in ks for x in step if x >= 0) != list(range(-(-k // per_byte))):
-                raise _Broken(site, f"`{name}` does not take each k from 0 to {k - 1} exactly once")
+                message = msg("`{0}` does not take each k from 0 to {1} exactly once", name, k - 1)
+                raise _Broken(site, message)
             covered.add(ks)
 
 

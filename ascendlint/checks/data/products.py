@@ -10,6 +10,7 @@ from ascendlint.checks.data.results import Results
 from ascendlint.lanes.graph import DATA, DIRTY, OPAQUE, Graph
 from ascendlint.lanes.numbers import ZERO, Flags, Lanes
 from ascendlint.lanes.provenance import Product
+from ascendlint.messages import msg
 
 _HELP = (
     "zero both operands from the end of K to the next multiple of 64; "
@@ -59,18 +60,11 @@ def _fault(
     line = int(lines[results.live[lines]][0])
     data = lanes[graph.flags(lanes) & DATA != 0]
     source = results.source_of(int(data[0])) if len(data) else None
-    return Fault(
-        "mx/k-tail",
-        product.site,
-        f"at k = {span}, `{product.names[side]}` holds {what}",
-        f"this multiplies it into `{results.output_of(line)}`",
-        ((source[2], "the operand is loaded here"),) if source else (),
-        _HELP,
-        draw(graph, lanes)
-        if what == "garbage"
-        else draw(graph, lanes, bad & (lanes != ZERO), "not zero"),
-        is_certain,
-    )
+    message = msg("at k = {0}, `{1}` holds {2}", span, product.names[side], msg(what))
+    label = msg("this multiplies it into `{0}`", results.output_of(line))
+    others = ((source[2], "the operand is loaded here"),) if source else ()
+    picture = draw(graph, lanes, None if what == "garbage" else bad & (lanes != ZERO), "not zero")
+    return Fault("mx/k-tail", product.site, message, label, others, _HELP, picture, is_certain)
 
 
 def chain(graph: Graph, node: int) -> list[tuple[int, int]]:
@@ -100,10 +94,8 @@ def pairs_once(results: Results) -> Fault | None:
             absorbed.add(int(product.lines[1][-1]) + 1)
             width = product.operands[0].shape[1]
             is_data = (graph.flags(a[:width]) & graph.flags(b[:width]) & DATA) != 0
-            keys = (
-                graph.hashes()[a[:width][is_data]] * np.uint64(3)
-                + graph.hashes()[b[:width][is_data]]
-            )
+            left, right = (graph.hashes()[x[:width][is_data]] for x in (a, b))
+            keys = left * np.uint64(3) + right
             steps[keys.tobytes()] = (keys, product, is_data)
         seen = np.zeros(0, np.uint64)
         for keys, product, is_data in reversed(steps.values()):

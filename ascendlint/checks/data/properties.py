@@ -25,6 +25,7 @@ from ascendlint.lanes.graph import ABSENT, DATA, DIRTY, SIGNED, Batch, Leaf, nod
 from ascendlint.lanes.memory import Tensor, Watcher
 from ascendlint.lanes.numbers import Flags, Lanes
 from ascendlint.lanes.provenance import FOLDS
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 
 _IDENTITIES = {"add": "0", "mul": "1", "max": "-inf", "min": "+inf"}
@@ -60,7 +61,7 @@ def _garbage(results: Results, stored: Stored, place: int, count: int) -> Fault:
     if mixing:
         node, child = path[mixing[-1]], path[mixing[-1] + 1]
         site, tile = graph.batch_of(node).site, tile_of(graph, node, child)
-        others.append((store, f"`{output}` is stored here"))
+        others.append((store, msg("`{0}` is stored here", output)))
         near = tile[graph.flags(tile) & (DATA | DIRTY) == DATA]
         if not others[:-1] and len(near) and (source := results.source_of(int(near[0]))):
             others.append((source[2], "this copy fills only the lanes beside it"))
@@ -70,8 +71,8 @@ def _garbage(results: Results, stored: Stored, place: int, count: int) -> Fault:
         site, tile = store, stored.nodes[max(place - 32, 0) : place + 32][None]
         label = "garbage is stored here"
         help = "compute or clear every element that is stored, or store fewer"
-    who = f"`{output}`" if count == 1 else f"`{output}` and {count - 1} more"
-    message = f"garbage reaches {who}: {leaf.what}"
+    who = f"`{output}`" if count == 1 else msg("`{0}` and {1} more", output, count - 1)
+    message = msg("garbage reaches {0}: {1}", who, msg(leaf.what))
     is_certain = leaf.is_certain and bool(mixing)
     picture = draw(graph, tile)
     return Fault("pad/garbage", site, message, label, tuple(others), help, picture, is_certain)
@@ -101,25 +102,25 @@ def neutral(results: Results) -> Fault | None:
         for lane, (batch, node) in found.items():
             value = numbers.decode(np.array([lane]), batch.dtype)[0].item()
             is_floor = batch.op == "max" and value <= 0 and not data[key] & SIGNED
-            if data[key] & DATA and not (
-                is_floor or numbers.is_identity(batch.op, value, batch.dtype)
-            ):
+            is_neutral = is_floor or numbers.is_identity(batch.op, value, batch.dtype)
+            if data[key] & DATA and not is_neutral:
                 return _wrong_identity(results, batch, node, lane, value)
     return None
 
 
 def _wrong_identity(results: Results, batch: Batch, node: int, lane: int, value: float) -> Fault:
     tile = tile_of(results.graph, node, lane)
-    noun, output = FOLD_NOUNS[batch.op], results.output_of(node)
-    return Fault(
-        "pad/wrong-identity",
-        batch.site,
-        f"padding of {value:g} takes part in the {noun} for `{output}`",
-        f"this reads data in some lanes or steps and {value:g} in others",
-        help=f"the identity of a {noun} is {_IDENTITIES[batch.op]}; "
-        "pad with it after any element-wise step, or mask the padding off",
-        picture=draw(results.graph, tile, tile == lane, f"{value:g}"),
+    noun, output, shown = msg(FOLD_NOUNS[batch.op]), results.output_of(node), f"{value:g}"
+    message = msg("padding of {0} takes part in the {1} for `{2}`", shown, noun, output)
+    label = msg("this reads data in some lanes or steps and {0} in others", shown)
+    help = msg(
+        "the identity of a {0} is {1}; pad with it after any element-wise step, or mask the "
+        "padding off",
+        noun,
+        _IDENTITIES[batch.op],
     )
+    picture = draw(results.graph, tile, tile == lane, shown)
+    return Fault("pad/wrong-identity", batch.site, message, label, (), help, picture)
 
 
 def once(results: Results) -> Fault | None:
@@ -149,7 +150,7 @@ def once(results: Results) -> Fault | None:
         child = int(edges.child[same][edges.parent[same].argmax()])
         tile = tile_of(results.graph, int(parents[-1]), child)
         again = np.isin(hashes()[nodes_of(tile)], hashes()[edges.child[counts[groups] > 1]])
-        output = results.output_of(root)
+        noun, output = msg(FOLD_NOUNS[second.op]), results.output_of(root)
         others = [(sources[0][2], "it is loaded here")]
         if first.site.position != second.site.position:
             others.append((first.site, "it was first counted here"))
@@ -159,7 +160,7 @@ def once(results: Results) -> Fault | None:
         return Fault(
             "reduce/counted-twice",
             second.site,
-            f"the {FOLD_NOUNS[second.op]} for `{output}` counts {named} more than once",
+            msg("the {0} for `{1}` counts {2} more than once", noun, output, named),
             "it is counted again here",
             tuple(others),
             "a reused buffer still holds the previous chunk unless it is cleared; "
@@ -201,9 +202,10 @@ def _shifted_padding(results: Results, twice: Lanes) -> Fault | None:
                 edges = results.folds.edges
                 parent = int(edges.parent[edges.child == twice[0]][0])
                 fault = _wrong_identity(results, graph.batch_of(parent), parent, twice[0], value)
-                label = f"the padded lanes no longer hold {value:g} when this reads them"
+                shown = f"{value:g}"
+                label = msg("the padded lanes no longer hold {0} when this reads them", shown)
                 others = ((batch.site, "the padding is changed here"),)
-                picture = draw(graph, column[None], column[None] == lane, f"{value:g}")
+                picture = draw(graph, column[None], column[None] == lane, shown)
                 return fault._replace(label=label, others=others, picture=picture)
     return None
 
@@ -266,7 +268,7 @@ def _left_out(
     if not missing.any():
         return None
     absent = np.flatnonzero(missing) * size + low
-    message = f"no output depends on {elements(tensor, absent)}"
+    message = msg("no output depends on {0}", elements(tensor, absent))
     lost = np.isin(addresses, absent)
     if not lost.any():
         before = np.where(addresses < absent[0], addresses, -1).argmax()
@@ -324,10 +326,9 @@ def written(results: Results) -> Fault | None:
                 before: int = max(int(absent[0]) - low - 1, 0)
                 site = tensor.stores[int(writers[before])] or tensor.stores[1]
                 assert site is not None
-                message = f"the kernel never writes {elements(tensor, absent)}"
+                message = msg("the kernel never writes {0}", elements(tensor, absent))
                 count = (high - low) // tensor.element_size
-                help = f"SetGlobalBuffer declares {count} elements; store all, or correct the size"
-                return Fault(
-                    "pad/unwritten-output", site, message, "this stores the rest", help=help
-                )
+                help = "SetGlobalBuffer declares {0} elements; store all, or correct the size"
+                label = "this stores the rest"
+                return Fault("pad/unwritten-output", site, message, label, help=msg(help, count))
     return None

@@ -15,6 +15,7 @@ from ascendlint.lanes.memory import Tensor
 from ascendlint.lanes.numbers import Flags, Lanes
 from ascendlint.lanes.provenance import FOLDS, Provenance
 from ascendlint.lanes.state import Run
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 
 FOLD_NOUNS = {"add": "sum", "mul": "product", "max": "maximum", "min": "minimum"}
@@ -45,7 +46,7 @@ def elements(tensor: Tensor, addresses: Lanes, most: int = 3) -> str:
     runs = np.split(indices, np.flatnonzero(np.diff(indices) > 1)[:most] + 1)
     shown = [f"{run[0]}..{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most]]
     text = ", ".join(f"`{tensor.name}[{span}]`" for span in shown)
-    return f"{text} and {len(runs[most])} more" if len(runs) > most else text
+    return msg("{0} and {1} more", text, len(runs[most])) if len(runs) > most else text
 
 
 def extents_of(tensor: Tensor) -> list[tuple[int, int]]:

@@ -22,6 +22,7 @@ from ascendlint.lanes.memory import Tensor, Watcher
 from ascendlint.lanes.provenance import Provenance
 from ascendlint.lanes.state import Run, TensorKey
 from ascendlint.machine.values import Values
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 
 _PROBE_BUDGET = 20_000
@@ -69,7 +70,8 @@ def attempt(setup: Setup) -> Trial:
         except DependsOnData as stop:
             if _sample(setup, run, stop):
                 continue
-            trial.obstacle = f"a branch, count or address depends on {run.graph.cause(stop.node)}"
+            cause = run.graph.cause(stop.node)
+            trial.obstacle = msg("a branch, count or address depends on {0}", cause)
             trial.site = stop.site
         except BadOffset as stop:
             assert stop.site is not None
@@ -84,11 +86,11 @@ def attempt(setup: Setup) -> Trial:
                 trial.fault = fault
                 return trial
             names = ", ".join(f"`{name}`" for name in dict.fromkeys(setup.sampled.values()))
-            found = f"; with them, {trial.fault.message}" if trial.fault else ""
+            tried = msg("a branch or an address depends on {0}, so only samples were tried", names)
+            if trial.fault:
+                tried = msg("{0}; with them, {1}", tried, msg(trial.fault.message))
             trial.fault, trial.families = None, []
-            trial.obstacle = trial.obstacle or (
-                f"a branch or an address depends on {names}, so only samples were tried{found}"
-            )
+            trial.obstacle = trial.obstacle or tried
         return trial
 
 
@@ -138,7 +140,7 @@ def _execute_and_judge(setup: Setup, run: Run, trial: Trial) -> None:
 def _sizes(setup: Setup) -> Callable[[Any], int]:
     def read(variable: Var) -> Any:
         if (value := setup.inputs(variable)) is None:
-            raise Stop(f"the value of `{variable.name}` is not known")
+            raise Stop(msg("the value of `{0}` is not known", variable.name))
         return value
 
     return Values(read).__getitem__
@@ -195,7 +197,7 @@ def _judge(setup: Setup, results: Results, trial: Trial, replay: properties.Repl
         return
     if run.unmodelled:
         name, trial.site = next(iter(run.unmodelled.items()))
-        trial.obstacle = f"the data passes through `{name}`, which is not executed"
+        trial.obstacle = msg("the data passes through `{0}`, which is not executed", name)
     elif not run.has_all_cores and (len(trial.families) > 1 or setup.blocks):
         trial.obstacle = "only the first core was executed; state the number of cores"
         if setup.blocks:

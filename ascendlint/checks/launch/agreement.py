@@ -9,6 +9,7 @@ from ascendlint.checks.outcome import call_stack
 from ascendlint.events.program import Kernel, SyncAll
 from ascendlint.launches import Launch, Origin, Signature
 from ascendlint.machine.inputs import LaunchInputs
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Related, decide
 
@@ -36,22 +37,22 @@ def host_faults(launch: Launch, read: Container[str]) -> Iterator[Finding]:
             candidate = Candidate(fault.rule, fault.message, fault.position, witness={})
             yield decide(candidate.with_caveat(Caveat.SAME_RESULT, is_unread), Evidence.SHOWN)
     if name := next((x for x in launch.unset if x in read), ""):
-        message = f"the kernel uses the tiling field `{name}`, which the host has not set"
+        message = msg("the kernel uses the tiling field `{0}`, which the host has not set", name)
         help = "set it, or clear the struct first: `GetTilingData` may hold an earlier tiling"
         candidate = Candidate("mem/uninitialised", message, launch.unset[name], "", (), {}, help)
         yield decide(candidate.with_caveat(Caveat.SOFT_LIMIT, True), Evidence.SHOWN)
 
 
 def wrong_block_count(launch: Launch, entry: Position) -> Finding:
-    message = f"the host accepts the call, and launches {launch.blocks} blocks"
-    help = f"launch 1 to {MOST_BLOCKS} blocks, or refuse the call"
+    message = msg("the host accepts the call, and launches {0} blocks", launch.blocks)
+    help = msg("launch 1 to {0} blocks, or refuse the call", MOST_BLOCKS)
     return _shown("launch/blocks", message, launch.chosen_at.get("blocks", entry), help)
 
 
 def no_binary(launch: Launch, entry: Position) -> Finding:
     return _shown(
         "launch/unknown-key",
-        f"the host sends the tiling key {launch.key}, for which the kernel has no code",
+        msg("the host sends the tiling key {0}, for which the kernel has no code", launch.key),
         launch.chosen_at.get("key", entry),
         "handle this key in the kernel, or refuse the call",
         Related(entry, "the kernel's keys are chosen here"),
@@ -59,7 +60,7 @@ def no_binary(launch: Launch, entry: Position) -> Finding:
 
 
 def wrong_name(name: str, entry: Position, wanted: str, signature: Signature) -> Finding:
-    message = f"the entry is named `{name}`, but the framework looks for `{wanted}`"
+    message = msg("the entry is named `{0}`, but the framework looks for `{1}`", name, wanted)
     help = "rename the entry, or give its name as `opInterface.value` in the definition"
     return _shown("launch/entry-name", message, entry, help, *_definition(signature))
 
@@ -69,7 +70,9 @@ def parameter_faults(kernel: Kernel, signature: Signature) -> Iterator[Finding]:
     rule, related = "launch/parameters", _definition(signature)
     has, needs = pointer_count(kernel), expected_pointers(signature)
     if has != needs:
-        message = f"`{kernel.name}` takes {has} pointers, but the framework passes {needs}"
+        message = msg(
+            "`{0}` takes {1} pointers, but the framework passes {2}", kernel.name, has, needs
+        )
         yield _shown(rule, message, kernel.position, _IN_ORDER, *related)
         return
     taken = [x.name for x in kernel.programs[0].buffers if x.parameter >= 0]
@@ -77,9 +80,8 @@ def parameter_faults(kernel: Kernel, signature: Signature) -> Iterator[Finding]:
     pairs = [(a.casefold(), b.casefold()) for a, b in zip(taken, passed, strict=False)]
     for at, (mine, theirs) in enumerate(pairs):
         if mine != theirs and (theirs, mine) in pairs:
-            message = (
-                f"the parameter `{taken[at]}` is passed `{passed[at]}`, and the other way round"
-            )
+            template = "the parameter `{0}` is passed `{1}`, and the other way round"
+            message = msg(template, taken[at], passed[at])
             candidate = Candidate(rule, message, kernel.position, "", related, {}, _IN_ORDER)
             yield decide(candidate, Evidence.SUSPECT)
             return
@@ -89,15 +91,14 @@ def struct_faults(kernel: Kernel, launch: Launch, inputs: LaunchInputs) -> Itera
     """The first field that the kernel has read, and that its struct misplaces."""
     for name, field, value in inputs.misplaced():
         if value is None:
-            size = len(launch.data)
-            message = (
-                f"the kernel reads `{name}` at byte {field.offset} of {size} bytes of tiling data"
-            )
+            template = "the kernel reads `{0}` at byte {1} of {2} bytes of tiling data"
+            message = msg(template, name, field.offset, len(launch.data))
         else:
-            message = (
-                f"the host sets `{name}` to {launch.fields[name]} at byte {launch.offsets[name]}, "
-                f"but the kernel reads {value} at byte {field.offset}"
+            sent, at = launch.fields[name], launch.offsets[name]
+            template = (
+                "the host sets `{0}` to {1} at byte {2}, but the kernel reads {3} at byte {4}"
             )
+            message = msg(template, name, sent, at, value, field.offset)
         help = "declare the tiling struct once, in a header that both sides include"
         place = launch.chosen_at.get(name, kernel.position)
         yield _shown("launch/tiling-struct", message, place, help)
@@ -111,7 +112,7 @@ def barrier_faults(kernel: Kernel, launch: Launch, barrier: SyncAll) -> Iterator
         cores //= 2  # A cube core goes with two vector cores.
     related = (Related(site.position, "every block must arrive here"), *call_stack(site))
     if cores and blocks > cores:
-        message = f"SyncAll waits for {blocks} blocks, but only {cores} can run at once"
+        message = msg("SyncAll waits for {0} blocks, but only {1} can run at once", blocks, cores)
         place = launch.chosen_at.get("blocks", site.position)
         help = "launch no more blocks than the chip has cores"
         yield _shown("launch/blocks", message, place, help, *related)

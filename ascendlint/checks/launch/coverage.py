@@ -6,6 +6,7 @@ from ascendlint.checks.launch.tensors import ExtentFault, Misfit, Role, Usage
 from ascendlint.checks.outcome import call_stack
 from ascendlint.launches import element_bits
 from ascendlint.machine.footprints import TooIntricate
+from ascendlint.messages import msg
 from ascendlint.triage import Candidate, Evidence, decide
 
 
@@ -30,15 +31,11 @@ def coverage(usage: Usage) -> ExtentFault | bool:
         indices.append(index)
     name = f"{usage.name}[{', '.join(map(str, reversed(indices)))}]"
     if usage.role is Role.OUTPUT:
-        kind, rule, message = (
-            Misfit.UNWRITTEN,
-            "launch/unwritten-output",
-            f"no core writes `{name}`",
-        )
-        label = "the other elements are written here"
+        kind, rule = Misfit.UNWRITTEN, "launch/unwritten-output"
+        message, label = msg("no core writes `{0}`", name), "the other elements are written here"
     else:
-        kind, rule, message = Misfit.UNREAD, "launch/unread-input", f"no core reads `{name}`"
-        label = "the other elements are read here"
+        kind, rule = Misfit.UNREAD, "launch/unread-input"
+        message, label = msg("no core reads `{0}`", name), "the other elements are read here"
     help = "check that the blocks and their tiles add up to the whole tensor, tails included"
     related, witness = call_stack(site), usage.last_witness()
     candidate = Candidate(rule, message, site.position, label, related, witness, help)

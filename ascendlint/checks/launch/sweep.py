@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from ascendlint.analysis.goal import Goal, Nature
 from ascendlint.checks.constraints import goals_of, wraps
-from ascendlint.checks.constraints.goals import operand
+from ascendlint.checks.constraints.goals import accessing, operand
 from ascendlint.checks.constraints.wording import message_of
 from ascendlint.checks.launch.tensors import ExtentFault, Misfit, Role, Usage
 from ascendlint.checks.outcome import call_stack, witness_of
@@ -25,6 +25,7 @@ from ascendlint.machine.strides import Window, affine, first, greatest, pinned
 from ascendlint.machine.striding import StridingInterpreter
 from ascendlint.machine.survey import Survey, choices
 from ascendlint.machine.values import Undetermined
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Related, decide
 
@@ -150,7 +151,7 @@ class Sweep:
         if it.ended == "endless" and isinstance(last, p.Loop):
             report(last, "mem/endless-loop", "this loop never ends", last.condition)
         elif it.ended == "excluded" and isinstance(last, p.Assume) and last.is_stated:
-            message = f"the host breaks the kernel's assumption `{last.text}`"
+            message = msg("the host breaks the kernel's assumption `{0}`", last.text)
             report(last, "launch/assumption", message, last.condition)
 
     def _constant(self, load: p.Operation, span: Span) -> Any:
@@ -208,7 +209,7 @@ class Sweep:
             rule,
             message,
             site.position,
-            f"when {when}" if when else "",
+            msg("when {0}", when) if when else "",
             (*related, *call_stack(site)),
             _witness(it, causes),
             help,
@@ -267,22 +268,20 @@ class Sweep:
         kind, told = Misfit.SPILL if is_spill else Misfit.OVERRUN, usage.fault and usage.fault.kind
         if told in (kind, Misfit.OVERRUN) or (is_spill and not is_write):
             return
-        call, verb = getattr(statement, "name", ""), "writes" if is_write else "reads"
+        is_workspace = usage.role is Role.WORKSPACE and span.lo >= 0
+        name = operand(region) if is_workspace else f"`{usage.name}`"
+        access = accessing(getattr(statement, "name", ""), name, is_write)
         rule, help = "mem/global-extent", "move only the elements that the tensor has"
         if span.lo < 0:
-            message = f"{call} {verb} `{usage.name}` at byte {first(span.lo)}, before its start"
-        elif usage.role is Role.WORKSPACE:
+            message = msg("{0} at byte {1}, before its start", access, first(span.lo))
+        elif is_workspace:
             rule = "launch/workspace"
-            message = (
-                f"{call} {verb} {operand(region)} up to byte {first(span.hi)} of the workspace, "
-                f"but the host asks for {usage.size} bytes"
-            )
+            template = "{0} up to byte {1} of the workspace, but the host asks for {2} bytes"
+            message = msg(template, access, first(span.hi), usage.size)
             help = "the size must hold the system's share (`GetLibApiWorkSpaceSize`) and your own"
         else:
-            message = (
-                f"{call} {verb} `{usage.name}` up to byte {first(span.hi)}, "
-                f"but it has {usage.size} bytes"
-            )
+            template = "{0} up to byte {1}, but it has {2} bytes"
+            message = msg(template, access, first(span.hi), usage.size)
         causes = [region.place.address, region.extent]
         finding = self._finding(it, statement.site, rule, message, causes, is_spill, help)
         usage.fault = ExtentFault(kind, usage.name, finding)
@@ -344,16 +343,11 @@ def _wrapped_arguments(launch: p.Operation) -> Iterator[Goal]:
     for name, term in launch.params.items() if "simt" in launch.params else ():
         if isinstance(term, Node) and term.op is WRAP:
             value, (bits, is_signed) = ideal(term), term.data[:2]
-            kind = f"{'' if is_signed else 'u'}int{bits}_t"
-            yield Goal(
-                "mem/wraparound",
-                terms.lt(value, 1 << bits - is_signed),
-                f"the SIMT function's `{name.removeprefix('argument ')}` is {{value}}, "
-                f"which does not fit in {kind}",
-                (("value", value),),
-                "have the host choose 64-bit indices for such sizes",
-                is_warning=True,
-            )
+            template = "the SIMT function's `{0}` is {value}, which does not fit in {1}"
+            message = msg(template, name.removeprefix("argument "), wraps.type_name(term))
+            help = "have the host choose 64-bit indices for such sizes"
+            fits = terms.lt(value, 1 << bits - is_signed)
+            yield Goal("mem/wraparound", fits, message, (("value", value),), help, is_warning=True)
 
 
 def _witness(it: StridingInterpreter, causes: Iterable[Term]) -> dict[str, int]:

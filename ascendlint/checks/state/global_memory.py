@@ -19,6 +19,7 @@ from ascendlint.events.regions import Region
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.spans import Span, shared_bytes
 from ascendlint.machine.survey import Survey
+from ascendlint.messages import msg
 
 RULE: Final = "core/cache"
 LINE: Final = 64
@@ -163,17 +164,18 @@ class GlobalMemory(Observer):
                 _keep(state.written_since[first], write)
 
     def _missed_store(self, read: _Access, store: _Access) -> None:
-        message = (
-            f"{read.statement.name} reads `{read.name}` while a store to it is still in a cache"
-        )
-        help = f"call {_FLUSH} on it after the store"
+        template = "{0} reads `{1}` while a store to it is still in a cache"
+        message = msg(template, read.statement.name, read.name)
+        help = msg("call {0} on it after the store", _FLUSH)
         other = (store.statement, "this store goes to its core's scalar cache")
         self.report(RULE, read.statement, message, help, True, other)
 
     def _stale(self, read: _Access, write: _Access) -> None:
         drop = _FLUSH if _is_cached(read.statement) else "NdDmaDci"
-        message = f"{read.statement.name} may get an old value of `{read.name}` from its cache"
-        help = f"call {drop} before reading it again"
+        message = msg(
+            "{0} may get an old value of `{1}` from its cache", read.statement.name, read.name
+        )
+        help = msg("call {0} before reading it again", drop)
         other = (write.statement, "this changes GM after the cache was filled")
         self.report(RULE, read.statement, message, help, True, other)
 
@@ -189,15 +191,18 @@ class GlobalMemory(Observer):
                 are_together = first.phase <= second_end and second.phase <= first_end
                 is_ordered = one.orders_by_hand and _NEVER not in (first_end, second_end)
                 if are_together and not is_ordered and not _meet(first.span, second.span):
-                    message = (
-                        f"two cores store to one {LINE}-byte cache line of `{second.name}`, "
-                        "so the core that writes it back last undoes the other's store"
+                    message = msg(
+                        "two cores store to one {0}-byte cache line of `{1}`, so the core that "
+                        "writes it back last undoes the other's store",
+                        LINE,
+                        second.name,
                     )
-                    help = f"keep the cores' values {LINE} bytes apart, or write with DataCopyPad"
+                    help = msg(
+                        "keep the cores' values {0} bytes apart, or write with DataCopyPad", LINE
+                    )
                     other = (first.statement, "the other core stores here")
-                    self.found[second.statement] = Fault(
-                        RULE, second.statement, message, help, False, other
-                    )
+                    fault = Fault(RULE, second.statement, message, help, False, other)
+                    self.found[second.statement] = fault
 
     def _between(self, writer: _Core, reader: _Core) -> None:
         for (store, end), read in product(writer.stores, reader.reads):
@@ -214,14 +219,12 @@ class GlobalMemory(Observer):
             for core in (one, two)
         )
         for first, second in () if one.orders_by_hand else product(*atomics):
-            if (
-                first.atomic != second.atomic
-                and first.phase == second.phase
-                and _meet(first.span, second.span)
-            ):
-                message = (
-                    f"two cores update `{second.name}` with different atomic operations, "
-                    "so the result depends on which comes first"
+            is_mixed = first.atomic != second.atomic and first.phase == second.phase
+            if is_mixed and _meet(first.span, second.span):
+                message = msg(
+                    "two cores update `{0}` with different atomic operations, so the result "
+                    "depends on which comes first",
+                    second.name,
                 )
                 other = (first.statement, "the other core updates it here")
                 help = "put a SyncAll between them"

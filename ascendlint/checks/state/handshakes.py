@@ -14,6 +14,7 @@ from ascendlint.checks.state.observer import Fault, Observer
 from ascendlint.events import program as p
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.survey import Survey
+from ascendlint.messages import msg
 
 _TURN: Final = -1  # Stands for the id of `WaitPreBlock` and `NotifyNextBlock`, which take none.
 
@@ -55,10 +56,9 @@ class Handshakes(Observer):
             return
         for (block, id), waits in self._waits.items():
             if block in self._cores and len(waits) > (given := len(self._signals[block, id])):
-                wait, signal = (
-                    ("WaitPreBlock", "NotifyNextBlock") if id == _TURN else ("IBWait", "IBSet")
-                )
-                message = f"{wait} waits for ever: core {block} makes no matching call of {signal}"
+                calls = ("WaitPreBlock", "NotifyNextBlock") if id == _TURN else ("IBWait", "IBSet")
+                template = "{0} waits for ever: core {1} makes no matching call of {2}"
+                message = msg(template, calls[0], block, calls[1])
                 yield Fault("core/deadlock", waits[given], message, "", is_warning=True)
         notices, taken = self._signals[0, _TURN], len(self._waits[0, _TURN])
         if 1 in self._cores and len(notices) > taken:

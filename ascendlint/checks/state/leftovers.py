@@ -11,6 +11,7 @@ from ascendlint.events import program as p
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.spans import Span
 from ascendlint.machine.survey import Survey
+from ascendlint.messages import msg
 
 
 class Accumulators(Observer):
@@ -35,7 +36,7 @@ class Accumulators(Observer):
             return
         for region in statement.reads:
             if region.role == "acc" and fractals(core.span(region)) - self._written[core]:
-                message = f"Mmad adds to `{region.name}`, which nothing has written"
+                message = msg("Mmad adds to `{0}`, which nothing has written", region.name)
                 help = "set `cmatrixInitVal` on the first Mmad of each sum"
                 self.report("pad/accumulator", statement, message, help, True)
         for region in statement.writes:
@@ -82,7 +83,11 @@ class LentScratch(Observer):
             is_data = region.exact and not region.over_read and region.role != "stack"
             span = core.span(region) if is_data and region.place.memory == "UB" else None
             if span and (lender := spoilt.get(span.start)):
-                self._overwritten(statement, region.name, lender)
+                template = "{0} reads `{1}`, which {2} has overwritten as its scratch"
+                message = msg(template, statement.name, region.name, lender.name)
+                help = "give the call a scratch that holds nothing that is still needed"
+                other = lender, "it is the scratch here"
+                self.report("mem/scratch", statement, message, help, True, other)
         spans = [(r, core.span(r)) for r in statement.writes if r.place.memory == "UB"]
         is_lender = core.values[statement.params.get("scratch", 0)] > 0
         for region, span in spans:
@@ -92,10 +97,3 @@ class LentScratch(Observer):
             if span and not (is_lender and region.role in ("tmp", "stack")):
                 for address in [address for address in spoilt if _covers(span, address)]:
                     del spoilt[address]
-
-    def _overwritten(self, reader: p.Operation, name: str, lender: p.Operation) -> None:
-        message = (
-            f"{reader.name} reads `{name}`, which {lender.name} has overwritten as its scratch"
-        )
-        help = "give the call a scratch that holds nothing that is still needed"
-        self.report("mem/scratch", reader, message, help, True, (lender, "it is the scratch here"))

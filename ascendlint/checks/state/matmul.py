@@ -15,6 +15,7 @@ from ascendlint.events import program as p
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.spans import Span
 from ascendlint.machine.survey import Survey
+from ascendlint.messages import msg
 
 RULE: Final = "race/matmul"
 _WAITS: Final = ("WaitIterateAll", "WaitIterateBatch")
@@ -87,7 +88,9 @@ class MatmulProtocol(Observer):
         if client.signals[wait.params["object"]] > 0:
             client.signals[wait.params["object"]] -= 1
             return
-        message = f"{wait.params['call']} waits for ever: no call before it asked for a signal"
+        message = msg(
+            "{0} waits for ever: no call before it asked for a signal", wait.params["call"]
+        )
         help = "make the call asynchronous, and set its `waitIterateAll` or `waitIterateBatch`"
         self.report(RULE, wait, message, help)
 
@@ -95,11 +98,15 @@ class MatmulProtocol(Observer):
         number = call.params["object"]
         for operand in "AB" if call.name.startswith("Iterate") else "":
             if (number, f"SetTensor{operand}") not in client.set and not call.writes:
-                message = f"{call.name} runs before SetTensor{operand} has given it its operand"
+                message = msg(
+                    "{0} runs before SetTensor{1} has given it its operand", call.name, operand
+                )
                 self.report(RULE, call, message, "")
-        if core.program.core != "aiv" or call.name not in _WHOLE_RESULT:
-            client.unfinished.clear()
-        elif not _is_asynchronous(call):
+        if (
+            core.program.core != "aiv"
+            or call.name not in _WHOLE_RESULT
+            or not _is_asynchronous(call)
+        ):
             client.unfinished.clear()  # The cube core serves its requests in order.
         elif call.writes:
             if (span := core.span(call.writes[0])) is not None:
@@ -117,9 +124,8 @@ class MatmulProtocol(Observer):
             for result, call in client.unfinished:
                 where = (span.memory, span.buffer, span.slot, span.start)
                 if where == (result.memory, result.buffer, result.slot, result.start):
-                    message = (
-                        f"{reader.name} reads `{region.name}` before {call.name} has written it"
-                    )
+                    template = "{0} reads `{1}` before {2} has written it"
+                    message = msg(template, reader.name, region.name, call.name)
                     other = (call, "this call returns before the cube core has finished")
-                    help = f"call Wait{call.name.replace('NBatch', 'Batch')} first"
+                    help = msg("call Wait{0} first", call.name.replace("NBatch", "Batch"))
                     self.report(RULE, reader, message, help, other=other)

@@ -10,6 +10,7 @@ from ascendlint.events import program as p
 from ascendlint.events.nodes import Kind
 from ascendlint.events.rewrite import variables
 from ascendlint.machine.survey import Survey
+from ascendlint.messages import msg
 from ascendlint.triage import Candidate
 
 
@@ -43,23 +44,28 @@ def _faults(kernel: p.Kernel, about: Survey, s: p.Statement) -> Iterator[tuple[A
     if isinstance(s, (p.SetFlag, p.WaitFlag)):
         event, reserved = f"{s.source}_{s.destination}", facts.get("reserved", ())
         if core and (s.source, s.destination) not in core.events:
-            kind = {"aiv": "a vector core", "aic": "a cube core"}.get(core.name, "this chip")
+            kind = msg({"aiv": "a vector core", "aic": "a cube core"}.get(core.name, "this chip"))
             help = "order the two pipes through a third, or with PipeBarrier<PIPE_ALL>()"
-            yield "flag/missing-event", f"{kind} has no {event} event", help
+            yield "flag/missing-event", msg("{0} has no {1} event", kind, event), help
         if s.id in reserved:
-            help = f"use an id from 0 to {min(reserved) - 1}"
-            yield "flag/reserved-id", f"event id {s.id} is reserved", help
+            help = msg("use an id from 0 to {0}", min(reserved) - 1)
+            yield "flag/reserved-id", msg("event id {0} is reserved", s.id), help
         for source, pool in _from_other_pools(about, s):
-            message = f"an id allocated for {pool} is used for {event}, where it is not reserved"
-            help = f"allocate it with AllocEventID<HardEvent::{event}>()"
+            message = msg(
+                "an id allocated for {0} is used for {1}, where it is not reserved", pool, event
+            )
+            help = msg("allocate it with AllocEventID<HardEvent::{0}>()", event)
             yield "flag/foreign-id", message, help, source
     elif isinstance(s, p.IdOp) and s.action == "release" and s.source:
         for source, pool in _from_other_pools(about, s):
-            message = f"an id allocated for {pool} is released to {s.source}_{s.destination}"
-            help = f"release it with ReleaseEventID<HardEvent::{pool}>()"
+            message = msg(
+                "an id allocated for {0} is released to {1}_{2}", pool, s.source, s.destination
+            )
+            help = msg("release it with ReleaseEventID<HardEvent::{0}>()", pool)
             yield "flag/bad-release", message, help, source
     elif isinstance(s, p.Barrier) and s.pipe == "S":
         help = "remove it: scalar instructions are ordered anyway"
         yield "flag/missing-event", "the scalar pipe has no barrier", help
     elif isinstance(s, p.MutexOp) and s.id in range(first := facts.get("mutex_ids", 32), 32):
-        yield "flag/reserved-id", f"mutex id {s.id} is reserved", f"use an id from 0 to {first - 1}"
+        help = msg("use an id from 0 to {0}", first - 1)
+        yield "flag/reserved-id", msg("mutex id {0} is reserved", s.id), help

@@ -76,12 +76,8 @@ class MisuseCheck(SyncCheck):
         """Whether no input lets this wait end, so that none needs to be tried."""
         proof, s = self.result.proof, fault.at.statement
         is_stuck = (fault.rule, s) in proof.faults and s not in proof.passed
-        return (
-            is_stuck
-            and proof.gave_up is None
-            and fault.rule == "flag/never-set"
-            and not self.entered
-        )
+        is_unconditional = proof.gave_up is None and not self.entered
+        return is_stuck and is_unconditional and fault.rule == "flag/never-set"
 
     def _passed_over(self, fault: Fault, run: Run) -> tuple[Related, ...]:
         """The latest branches that made the run miss a call on the queue at fault."""
@@ -151,10 +147,8 @@ class MisuseCheck(SyncCheck):
 
     def _is_wanted(self, branch: p.If, arm: bool) -> bool:
         """Every arm that the user wrote counts, but for one that does nothing if a size is zero."""
-        if (
-            any(s.site == branch.site for s in (*branch.then, *branch.otherwise))
-            and branch.otherwise
-        ):
+        inside = (*branch.then, *branch.otherwise)
+        if branch.otherwise and any(s.site == branch.site for s in inside):
             return False  # One call, on either of two objects.
         return idle_arm(self.about, branch) is not arm
 

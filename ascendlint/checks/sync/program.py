@@ -17,6 +17,7 @@ from ascendlint.events.regions import Region
 from ascendlint.events.terms import linear
 from ascendlint.machine.run import Run
 from ascendlint.machine.survey import Access
+from ascendlint.messages import msg, series
 from ascendlint.positions import Position
 from ascendlint.triage import Candidate, Evidence, is_advisory
 
@@ -46,7 +47,7 @@ class ProgramCheck(MisuseCheck, RaceCheck):
         outcome, about, proof = self.outcome, self.about, self.result.proof
         self._count_pairs()
         for limit, call in proof.limits.items():
-            reason = f"the proof covers queues of up to {MOST_SLOTS} buffers"
+            reason = msg("the proof covers queues of up to {0} buffers", MOST_SLOTS)
             position = call.site.position
             if self.refiner.overlaps.is_open_to_host(limit):
                 self._leave(Candidate("queue/too-many-live", reason, position), limit)
@@ -146,11 +147,11 @@ class ProgramCheck(MisuseCheck, RaceCheck):
             return  # The same two calls race in the other order, and that is reported.
         names = races.operand(self.about, first), races.operand(self.about, second)
         if first.statement is second.statement:
-            text = f"the parts of `{names[0]}` that different iterations use do not overlap"
+            text = msg("the parts of `{0}` that different iterations use do not overlap", names[0])
         elif names[0] == names[1]:
-            text = f"the parts of `{names[0]}` that two calls use do not overlap"
+            text = msg("the parts of `{0}` that two calls use do not overlap", names[0])
         else:
-            text = "`{}` and `{}` do not overlap".format(*sorted(names))
+            text = msg("`{0}` and `{1}` do not overlap", *sorted(names))
         if text in said:
             return
         said.add(text)
@@ -169,8 +170,7 @@ class ProgramCheck(MisuseCheck, RaceCheck):
             return
         if shown:
             candidate = replace(candidate, witness=shown.witness, related=shown.related)
-        condition = f"{text}: {verdict.condition}" if verdict.condition else text
-        self.outcome.leave_to_host(candidate, condition)
+        self.outcome.leave_to_host(candidate, series("{0}: {1}", (text, verdict.condition)))
 
     def _shown(self, pair: Pair, verdict: OverlapResult) -> Candidate | None:
         """The race, from a run that is aimed at making the two overlap."""

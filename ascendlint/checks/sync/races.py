@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 
+from ascendlint.checks.constraints.wording import file_and_line
 from ascendlint.checks.outcome import related_places
 from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
@@ -15,6 +15,7 @@ from ascendlint.machine import order
 from ascendlint.machine.order import LANE, Touch
 from ascendlint.machine.run import Moment, Race, Run
 from ascendlint.machine.survey import Access, Guard, Survey, choices
+from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.triage import Candidate, Caveat, Insertion
 
@@ -42,18 +43,19 @@ def message_of(about: Survey, first: Access, second: Access) -> str:
     name, a, b = operand(about, second, first), first.pipe, second.pipe
     if a == b:
         if second.is_write:
-            return f"two writes of `{name}` on {b} can land in either order"
-        return f"{b} can read `{name}` before its own earlier call has written it"
+            return msg("two writes of `{0}` on {1} can land in either order", name, b)
+        return msg("{0} can read `{1}` before its own earlier call has written it", b, name)
     if not first.is_write:
-        return f"{b} can overwrite `{name}` while {a} still reads it"
+        return msg("{0} can overwrite `{1}` while {2} still reads it", b, name, a)
     if second.is_write:
-        return f"{b} can write `{name}` while {a} still writes it"
-    return f"{b} can read `{name}` before {a} has written it"
+        return msg("{0} can write `{1}` while {2} still writes it", b, name, a)
+    return msg("{0} can read `{1}` before {2} has written it", b, name, a)
 
 
 def touch_label(touch: Touch, moment: Moment) -> str:
-    span, verb = touch.span, "writes" if touch.access.is_write else "reads"
-    return when(f"{verb} {span.memory} {span.lo}..{span.hi} on {touch.access.pipe}", moment)
+    span, access = touch.span, touch.access
+    template = "writes {0} {1}..{2} on {3}" if access.is_write else "reads {0} {1}..{2} on {3}"
+    return when(msg(template, span.memory, span.lo, span.hi, access.pipe), moment)
 
 
 def rests_on_computed(*guards: Guard) -> bool:
@@ -167,7 +169,7 @@ def race_candidate(
         related_places(site, *others),
         witness(run),
         _help(kernel, about, race, run),
-        tuple(_queue_notes(about, race)),
+        _queue_notes(about, race),
         repairs=_repairs(kernel, about, first, second),
         cause=_early_free(about, race, run) or missing_edge(first, second),
         caveats=frozenset(caveats_of(kernel, race, run)),
@@ -189,20 +191,16 @@ def _early_free(about: Survey, race: Race, run: Run) -> tuple[object, ...]:
     if read.is_write or buffer < 0 or (held := about.program.buffers[buffer]).queue < 0:
         return ()
     queue = about.program.queues[held.queue]
-    between = _steps_between(race, run)
-    is_freed = any(_frees(step.statement, held.queue) for step in between)
+    calls = (x.statement for x in _steps_between(race, run) if isinstance(x.statement, p.QueueOp))
+    is_freed = any((s.action, s.queue) == ("free", held.queue) for s in calls)
     is_third = read.pipe not in (queue.producer, queue.consumer)
     return (read.pipe, queue) if is_freed and is_third else ()
 
 
-def _frees(s: p.Statement | None, queue: int) -> bool:
-    return isinstance(s, p.QueueOp) and (s.action, s.queue) == ("free", queue)
-
-
 def line_of(position: Position, seen_from: Position) -> str:
     if position.path == seen_from.path:
-        return f"line {position.line}"
-    return f"{os.path.basename(position.path)}:{position.line}"
+        return msg("line {0}", position.line)
+    return file_and_line(position)
 
 
 def _has_event(kernel: p.Kernel, about: Survey, source: str, destination: str) -> bool:
@@ -215,20 +213,22 @@ def _help(kernel: p.Kernel, about: Survey, race: Race, run: Run) -> str:
     here = second.statement.site.position
     before = line_of(second.whole.site.position, here)
     if first.pipe == second.pipe:
-        return f"add PipeBarrier<PIPE_{first.pipe}>() before {before}"
+        return msg("add PipeBarrier<PIPE_{0}>() before {1}", first.pipe, before)
     event = f"{first.pipe}_{second.pipe}"
     if (early := _early_set(race, run)) is not None:
         where = line_of(early.site.position, here)
         below = line_of(first.whole.site.position, here)
-        kind = "write" if first.is_write else "read"
+        kind = msg("this write" if first.is_write else "this read")
         if isinstance(early, p.SetFlag):
             call = f"SetFlag<HardEvent::{event}>"
         else:
             call = "EnQue" if getattr(early, "action", "") == "enque" else "FreeTensor"
-        return f"{call} on {where} comes before this {kind}; move it below {below}"
+        return msg("{0} on {1} comes before {2}; move it below {3}", call, where, kind, below)
     if not _has_event(kernel, about, first.pipe, second.pipe):
-        return f"this core has no {event} event; add PipeBarrier<PIPE_ALL>() before {before}"
-    return f"add SetFlag<HardEvent::{event}> and WaitFlag<HardEvent::{event}> before {before}"
+        help = "this core has no {0} event; add PipeBarrier<PIPE_ALL>() before {1}"
+    else:
+        help = "add SetFlag<HardEvent::{0}> and WaitFlag<HardEvent::{0}> before {1}"
+    return msg(help, event, before)
 
 
 def _early_set(race: Race, run: Run) -> p.Statement | None:
@@ -244,23 +244,20 @@ def _early_set(race: Race, run: Run) -> p.Statement | None:
             and source.statement.tensor.buffer == first.region.place.buffer
         )
         if is_own and source.number < race.first.number and source.loops == race.first.loops:
-            return (
-                source.statement
-                if source.loops or isinstance(source.statement, p.QueueOp)
-                else None
-            )
+            is_movable = source.loops or isinstance(source.statement, p.QueueOp)
+            return source.statement if is_movable else None
     return None
 
 
-def _queue_notes(about: Survey, race: Race) -> list[str]:
+def _queue_notes(about: Survey, race: Race) -> tuple[str, ...]:
     buffer, program = race.second_touch.span.buffer, about.program
     if buffer < 0 or program.buffers[buffer].queue < 0:
-        return []
+        return ()
     queue = program.queues[program.buffers[buffer].queue]
     pipes = {race.first_touch.access.pipe, race.second_touch.access.pipe}
-    if len(pipes) == 1 or pipes == {queue.producer, queue.consumer}:
-        return []
-    return [f"the queue `{queue.name}` orders only {queue.producer} and {queue.consumer}"]
+    if len(pipes) == 1 or pipes == set(ends := (queue.producer, queue.consumer)):
+        return ()
+    return (msg("the queue `{0}` orders only {1} and {2}", queue.name, *ends),)
 
 
 def _repairs(

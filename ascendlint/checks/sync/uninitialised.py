@@ -10,6 +10,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.rewrite import ideal, variables
 from ascendlint.machine.survey import Survey
+from ascendlint.messages import msg
 from ascendlint.triage import Candidate, Evidence
 
 RULE = "queue/not-initialised"
@@ -30,12 +31,12 @@ def check_unset(explorer: Explorer, about: Survey, outcome: Outcome) -> None:
         if name in said or explorer.solver.solve([*used, *assumed], 10_000).possible is False:
             continue
         said.add(name)
-        message, position = f"`{name}` is used, but it has no memory", s.site.position
+        message, position = msg("`{0}` is used, but it has no memory", name), s.site.position
         related = related_places(s.site)
         tests = (g.statement for g in about.guards[s] if isinstance(g.statement, p.If))
         branches = [x for x in tests if not any(map(view.is_stated, variables(x.condition)))]
         if s.site in sound or (_copies_null(s) and any(map(tests_one_input, branches))):
-            condition = f"`{name}` is given memory whenever it is used"
+            condition = msg("`{0}` is given memory whenever it is used", name)
             outcome.leave_to_host(Candidate(RULE, message, position, related=related), condition)
         elif (run := explorer.reach(s)) is None:
             outcome.give_up(RULE, position, "no input that reaches this call was found")

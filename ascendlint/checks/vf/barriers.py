@@ -24,10 +24,11 @@ from ascendlint.events.regions import Region
 from ascendlint.events.registers import FAMILY, UNTRACKED, Mask, Register, RegisterOp
 from ascendlint.events.rewrite import Substitution, ideal, variable_set
 from ascendlint.events.traverse import statements
+from ascendlint.messages import msg
 
 _RULE = "vf/missing-barrier"
 _MOST_ACCESSES = 300
-_VERBS = {"VEC_STORE": "stores", "VEC_LOAD": "loads"}
+_LABELS = {"VEC_STORE": "this stores the same bytes", "VEC_LOAD": "this loads the same bytes"}
 
 
 class _Access(NamedTuple):
@@ -60,8 +61,8 @@ class _Order:
         self.shared = shared
         self.count = 0
         # By the kind of a later access: the earlier ones that no barrier has ordered before it.
-        self.pending: dict[str, list[_Access]] = {kind: [] for kind in _VERBS}
-        self.behind = dict.fromkeys(_VERBS, 0)  # Those that barriers have ordered before it.
+        self.pending: dict[str, list[_Access]] = {kind: [] for kind in _LABELS}
+        self.behind = dict.fromkeys(_LABELS, 0)  # Those that barriers have ordered before it.
         self.after: dict[object, int] = {}  # The accesses that a register's value waits for.
         self.stored: dict[object, int] = {}  # Only an access through that register follows these.
 
@@ -176,15 +177,16 @@ class _Order:
     def _report(self, earlier: _Access, later: _Access, overlap: Term) -> bool:
         name = _region(later.operation).name or _region(earlier.operation).name
         first, second = (x.operation.params["registers"][0].name for x in (earlier, later))
-        return self.function.warn(
-            _RULE,
-            later.operation,
-            f"nothing orders this access to `{name}` after the one before it, "
-            f"since `{first}` and `{second}` are different registers",
-            f"put LocalMemBar<MemType::{earlier.kind}, MemType::{later.kind}>() between them",
-            (*earlier.when, *later.when, overlap),
-            (earlier.operation, f"this {_VERBS[earlier.kind]} the same bytes"),
+        template = (
+            "nothing orders this access to `{0}` after the one before it, since `{1}` and `{2}` "
+            "are different registers"
         )
+        message = msg(template, name, first, second)
+        kinds = earlier.kind, later.kind
+        help = msg("put LocalMemBar<MemType::{0}, MemType::{1}>() between them", *kinds)
+        when = (*earlier.when, *later.when, overlap)
+        other = earlier.operation, _LABELS[earlier.kind]
+        return self.function.warn(_RULE, later.operation, message, help, when, other)
 
 
 def _key(operand: Register | Mask) -> object:

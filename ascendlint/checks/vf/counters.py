@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ascendlint.analysis.scopes import loop_variables
 from ascendlint.checks.vf.function import Function, instructions_in, is_among, reads_and_writes
 from ascendlint.events import nodes as n
@@ -11,8 +13,8 @@ from ascendlint.events.program import Loop, Operation
 from ascendlint.events.registers import RegisterOp
 from ascendlint.events.rewrite import ideal, substitute, variable_set, walk
 from ascendlint.events.traverse import statements
+from ascendlint.messages import msg
 
-_CONSUMES = "UpdateMask takes the lanes that it enables off its argument"
 _ACCUMULATING = ("Add", "Max", "Min", "Mul", "MulAddDst", "Axpy")
 
 
@@ -27,6 +29,15 @@ def check(function: Function) -> None:
                 _tail(function, update, loops[-1], len(updates) == 1)
             else:
                 _stuck(function, update, loops[-1])
+
+
+def _misused(
+    function: Function, update: RegisterOp, fault: str, advice: str, when: list[Term], *others: Any
+) -> None:
+    """`fault` is a template for the counter's name, and `others` are those of `Function.warn`."""
+    help = msg("UpdateMask takes the lanes that it enables off its argument; {0}", msg(advice))
+    message = msg(fault, update.params["counter"])
+    function.warn("vf/mask-counter", update, message, help, when, *others)
 
 
 def _varies(term: Term, loop: Loop) -> bool:
@@ -47,7 +58,7 @@ def _in_iteration(
 
 
 def _spent(function: Function, update: RegisterOp, before: list[RegisterOp]) -> None:
-    name, loops = update.params["counter"], function.loops(update)
+    loops = function.loops(update)
     same = [s for s in before if s.params["variable"] == update.params["variable"]]
     drained = [s for s in same if function.loops(s) and function.loops(s)[-1] not in loops]
     suspects: list[tuple[Loop | None, RegisterOp]] = [(None, s) for s in drained[-1:]]
@@ -56,16 +67,11 @@ def _spent(function: Function, update: RegisterOp, before: list[RegisterOp]) -> 
         count, needed = _in_iteration(function, update, loop)
         start, _ = _in_iteration(function, culprit, None)
         if start != 0 and function.solver.proves(t.le(count, 0), [*needed, t.ge(start, 0)]):
-            function.warn(
-                "vf/mask-counter",
-                update,
-                f"`{name}` is already used up here, so the mask is empty",
-                f"{_CONSUMES}; give each run of masks a fresh copy of the count",
-                [*needed, t.gt(start, 0)],
-                (loop, "it is not set again in this loop")
-                if loop
-                else (culprit, "this uses it up"),
-            )
+            fault = "`{0}` is already used up here, so the mask is empty"
+            advice = "give each run of masks a fresh copy of the count"
+            why = "it is not set again in this loop" if loop else "this uses it up"
+            when = [*needed, t.gt(start, 0)]
+            _misused(function, update, fault, advice, when, (loop or culprit, why))
 
 
 def _taken_twice(function: Function, update: RegisterOp, loop: Loop) -> None:
@@ -73,13 +79,8 @@ def _taken_twice(function: Function, update: RegisterOp, loop: Loop) -> None:
     for carried in loop.carried:
         left = t.maximum(t.sub(count, lanes), 0)
         if carried.variable is count and ideal(carried.next) is t.sub(left, lanes):
-            function.warn(
-                "vf/mask-counter",
-                update,
-                f"`{update.params['counter']}` is reduced twice in each iteration",
-                f"{_CONSUMES}; remove the subtraction",
-                [function.view.twice(loop)],
-            )
+            fault, advice = "`{0}` is reduced twice in each iteration", "remove the subtraction"
+            _misused(function, update, fault, advice, [function.view.twice(loop)])
 
 
 def _stuck(function: Function, update: RegisterOp, loop: Loop) -> None:
@@ -90,15 +91,11 @@ def _stuck(function: Function, update: RegisterOp, loop: Loop) -> None:
     for total in walk([count]):
         is_total = count in (total, t.minimum(total, lanes))
         if is_total and ideal(loop.trips) is t.ceil_div(total, lanes):
-            function.warn(
-                "vf/mask-counter",
-                update,
-                f"`{update.params['counter']}` is the same in every iteration, "
-                "so the last mask is not cut to the tail",
-                f"{_CONSUMES}; pass it one counter that lives across the iterations",
-                [t.gt(total, lanes), t.ne(t.mod(total, lanes), 0)],
-                (loop, "this loop runs once for each register of elements"),
-            )
+            fault = "`{0}` is the same in every iteration, so the last mask is not cut to the tail"
+            advice = "pass it one counter that lives across the iterations"
+            when = [t.gt(total, lanes), t.ne(t.mod(total, lanes), 0)]
+            other = loop, "this loop runs once for each register of elements"
+            _misused(function, update, fault, advice, when, other)
 
 
 def _tail(function: Function, update: RegisterOp, loop: Loop, is_only: bool) -> None:
@@ -122,12 +119,10 @@ def _tail(function: Function, update: RegisterOp, loop: Loop, is_only: bool) -> 
             continue
         cuts = _varies(step.mask.end, loop) and step.params.get("MaskMergeMode") != "MERGING"
         if cuts and step.mask.end == update.outputs[0][1]:
-            message = f"the last, partial mask zeroes earlier results in `{total.name}`"
+            message = msg("the last, partial mask zeroes earlier results in `{0}`", total.name)
             help = "use MaskMergeMode::MERGING, or make the tail neutral and use a full mask"
             function.warn("vf/tail-mask", step, message, help, when, (use, "it is reduced here"))
         elif is_only and any(v.kind is not n.Kind.UNKNOWN for v in variable_set(use.mask.end)):
-            message = f"`{total.name}` is reduced under the loop's last mask, which drops lanes"
-            help = "reduce under a full mask"
-            function.warn(
-                "vf/tail-mask", use, message, help, when, (update, "the mask is made here")
-            )
+            fault = "`{0}` is reduced under the loop's last mask, which drops lanes"
+            help, other = "reduce under a full mask", (update, "the mask is made here")
+            function.warn("vf/tail-mask", use, msg(fault, total.name), help, when, other)

@@ -6,6 +6,7 @@ from ascendlint.checks.vf.function import Function, Instruction, reads_and_write
 from ascendlint.events import terms as t
 from ascendlint.events.program import Operation
 from ascendlint.events.registers import Mask, Register, RegisterOp
+from ascendlint.messages import msg
 
 
 def check(function: Function) -> None:
@@ -38,39 +39,30 @@ def _loaded(
     if not (isinstance(cast, RegisterOp) and cast.name == "Cast" and cast.mask is not None):
         return
     wide, narrow = cast.outputs[0], cast.inputs[0]
-    if (
-        isinstance(wide, Register)
-        and wide.parts == 1
-        and _step(cast.mask) == wide.size > narrow.size
-    ):
+    if not isinstance(wide, Register) or wide.parts != 1:
+        return
+    if _step(cast.mask) == wide.size > narrow.size:
         ratio = wide.size // narrow.size
+        template = "`{0}` is loaded densely, but its cast to {1} reads only one element in {2}"
+        message = msg(template, register.name, wide.dtype, ratio)
         dist = f"DIST_UNPACK{'4' if ratio == 4 else ''}_B{narrow.size * 8}"
-        function.warn(
-            "vf/lane-width",
-            load,
-            f"`{register.name}` is loaded densely, "
-            f"but its cast to {wide.dtype} reads only one element in {ratio}",
-            f"load it with LoadDist::{dist}",
-            [*function.facts(cast), t.gt(cast.mask.end, wide.size)],
-            (cast, "it is widened here"),
-        )
+        help = msg("load it with LoadDist::{0}", dist)
+        when = [*function.facts(cast), t.gt(cast.mask.end, wide.size)]
+        function.warn("vf/lane-width", load, message, help, when, (cast, "it is widened here"))
 
 
 def _stored(
     function: Function, store: Operation, register: Register, makers: list[Instruction]
 ) -> None:
     mask, lane = store.params.get("mask"), store.params["lane"]
-    if mask is None or _step(mask) <= lane:
+    if mask is None or (step := _step(mask)) <= lane:
         return
-    casts = [s for s in makers if s.name == "Cast"]
-    ratio = _step(mask) // lane
-    dist = f"DIST_PACK{'4' if ratio == 4 else ''}_B{_step(mask) * 8}"
-    function.warn(
-        "vf/lane-width",
-        store,
-        f"the mask is for {_step(mask)}-byte lanes, "
-        f"so only one element in {ratio} of `{register.name}` is stored",
-        f"store it with StoreDist::{dist}" if casts else f"make the mask for {register.dtype}",
-        [*function.facts(store), t.gt(mask.end, _step(mask))],
-        *((cast, "it is narrowed here") for cast in casts[:1]),
-    )
+    casts = [(s, "it is narrowed here") for s in makers if s.name == "Cast"]
+    template = "the mask is for {0}-byte lanes, so only one element in {1} of `{2}` is stored"
+    message = msg(template, step, step // lane, register.name)
+    help = msg("make the mask for {0}", register.dtype)
+    if casts:
+        dist = f"DIST_PACK{'4' if step // lane == 4 else ''}_B{step * 8}"
+        help = msg("store it with StoreDist::{0}", dist)
+    when = [*function.facts(store), t.gt(mask.end, step)]
+    function.warn("vf/lane-width", store, message, help, when, *casts[:1])

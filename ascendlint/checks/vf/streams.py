@@ -5,6 +5,7 @@ from __future__ import annotations
 from ascendlint.checks.vf.function import Function, Instruction
 from ascendlint.events.program import Operation
 from ascendlint.events.registers import RegisterOp
+from ascendlint.messages import msg
 
 _RULE = "vf/unaligned-stream"
 
@@ -25,14 +26,14 @@ def _stream(function: Function, uses: list[Instruction]) -> None:
     for place, s in enumerate(uses):
         when = function.facts(s)
         if s.name == "LoadUnAlign" and "LoadUnAlignPre" not in names:
-            message = f"`{name}` is never primed, so an unaligned address loads stale bytes"
+            message = msg("`{0}` is never primed, so an unaligned address loads stale bytes", name)
             function.warn(_RULE, s, message, "call LoadUnAlignPre first", when)
         elif s.name == "StoreUnAlign" and "StoreUnAlignPost" not in names[place:]:
-            message = f"`{name}` is never flushed, so the last partial block is not stored"
+            message = msg("`{0}` is never flushed, so the last partial block is not stored", name)
             function.warn(_RULE, s, message, "call StoreUnAlignPost after the last store", when)
         elif s.name == "StoreUnAlign" and place and names[place - 1].startswith("Load"):
-            message = (
-                f"`{name}` still holds what a load left in it, and this store takes it as its own"
+            message = msg(
+                "`{0}` still holds what a load left in it, and this store takes it as its own", name
             )
             help = "use one unaligned register for loads and another for stores"
             before = uses[place - 1]

@@ -10,6 +10,7 @@ from functools import partial
 from ascendlint.launch.library import containers
 from ascendlint.launch.library.table import NATIVES, cell, make, native, part, set_number
 from ascendlint.launches import Attribute, Call, Operand, Signature, Tensor
+from ascendlint.messages import msg
 from ascendlint.project.enumerations import DATA_TYPES, ELEMENT_CODES, FORMATS, size_of
 from ascendlint.specialise import types
 from ascendlint.specialise.concrete import Concrete, memory
@@ -67,9 +68,8 @@ class Invocation:
         rank, array = cell(shape, "__rank"), _dims(shape)
         if dims is None:
             assert array.rest is not None
-            reason = (
-                f"the host reads the shape of an output, which is not given: {self._why_shapeless}"
-            )
+            template = "the host reads the shape of an output, which is not given: {0}"
+            reason = msg(template, msg(self._why_shapeless))
             rank.value, array.rest.value = Unknown(reason, rank.type), Unknown(reason, types.INT64)
             return
         set_number(rank, len(dims))
@@ -215,7 +215,9 @@ def _constant(m: Concrete, this: Object, like: Pointer) -> Value | None:
         needed = (x for x, at in ports if number in at and (x.is_constant or run.needs_all_data))
         name = next((x.name for x in needed), "")
         if name and tensor.shape and math.prod(tensor.shape):
-            raise NotUnderstood(f"the host reads the elements of `{name}`, which are not given")
+            raise NotUnderstood(
+                msg("the host reads the elements of `{0}`, which are not given", name)
+            )
         return None
     if tensor.dtype not in ELEMENT_CODES:
         raise NotUnderstood(f"the host reads a constant input of type {tensor.dtype}")
@@ -266,7 +268,7 @@ def _attribute(m: Concrete, this: Object, index: int, like: Pointer) -> Value | 
     assert isinstance(like.type, types.PointerType)
     wanted = like.type.target.bare
     if value is None:
-        raise NotUnderstood(f"the attribute `{name}` has no default, and is not given")
+        raise NotUnderstood(msg("the attribute `{0}` has no default, and is not given", name))
     if isinstance(value, str) and wanted is types.CHAR:
         return Text(value)
     if isinstance(value, tuple) and isinstance(wanted, ClassType):

@@ -7,6 +7,7 @@ from functools import partial
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.library import strings
 from ascendlint.launch.library.table import NATIVES, native
+from ascendlint.messages import msg
 from ascendlint.specialise import types
 from ascendlint.specialise.concrete import Concrete
 from ascendlint.specialise.native import NotUnderstood
@@ -46,7 +47,7 @@ for _method, _name in _FIGURES.items():
 def _named_figure(m: Concrete, name: Value) -> int | Value:
     if hasattr(Chip, wanted := strings.known(m, name)):
         return _figure(wanted, m)
-    return Unknown(f"the chip's {wanted} is not known", types.UINT64)
+    return Unknown(msg("the chip's {0} is not known", wanted), types.UINT64)
 
 
 @native("fe::PlatFormInfos::__memory")

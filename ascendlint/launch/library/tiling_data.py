@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ascendlint.launch.library.table import native
+from ascendlint.messages import msg
 from ascendlint.specialise import classes, objects, pointers
 from ascendlint.specialise.concrete import Concrete, memory
 from ascendlint.specialise.native import Call, NotUnderstood
@@ -57,7 +58,7 @@ def _buffer_at(pointer: Value) -> tuple[memory.Buffer, int] | None:
 def has_room(m: Concrete, to: Value, room: int, count: int) -> bool:
     """A checked copy that does not fit copies nothing, which is a fault if it is of the tiling."""
     if count > room and _buffer_at(to) and room < CAPACITY // 2:
-        m.note_fault(PAST_CAPACITY, f"{count} bytes of tiling data do not fit in {room}")
+        m.note_fault(PAST_CAPACITY, msg("{0} bytes of tiling data do not fit in {1}", count, room))
     return count <= room
 
 

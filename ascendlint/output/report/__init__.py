@@ -19,6 +19,7 @@ from ascendlint.errors import InputError
 from ascendlint.events.program import Kernel
 from ascendlint.findings import Finding, Related
 from ascendlint.machine.tracing import Trace, trace, trace_launch
+from ascendlint.messages import msg
 from ascendlint.output import View
 from ascendlint.output.prose import footnotes, witness_text
 from ascendlint.output.report.drawing import Files, drawing, marked_events
@@ -72,7 +73,7 @@ def report_page(
     read = {name for run in asked for name in run["inputs"]}
     if unread := next((name for name in inputs if name not in read), None):
         known = ", ".join(sorted(read)) or "none"
-        raise InputError(f"the run reads no input `{unread}`; its inputs are: {known}")
+        raise InputError(msg("the run reads no input `{0}`; its inputs are: {1}", unread, known))
     order = sorted(witnessed)
     listed = [
         _finding(finding, len(asked) + order.index(n) if n in witnessed else None, files, view)
@@ -106,7 +107,7 @@ def _launch(
     traced = traced._replace(complete=traced.complete and not sample.has_skipped)
     caption = view.say(sample.caption(blocks))
     run = _run(sample.kernel, traced, caption, finding, files, view)
-    note = view.say(f"The host's launch for {sample.caption(blocks)}.")
+    note = view.say(msg("The host's launch for {0}.", sample.caption(blocks)))
     return {**run, "note": f"{note} {run['note']}".strip()}
 
 

@@ -8,6 +8,7 @@ from ascendlint.driver.texts import shown_path
 from ascendlint.events import program as p
 from ascendlint.findings import Finding
 from ascendlint.machine.tracing import LEFT_OUT, Trace, TraceEvent
+from ascendlint.messages import msg
 from ascendlint.output import View
 from ascendlint.output.prose import printable, witness_text
 from ascendlint.output.report.folding import fold
@@ -90,7 +91,7 @@ def drawing(
     for index, event in enumerate(trace.events):
         is_wait = kinds[index] == "wait" and _is_explicit_wait(event.statement)
         stuck = trace.complete and is_wait and index not in answered
-        remarks = [f"when {witness_text(dict(event.loops))}"] * bool(event.loops)
+        remarks = [msg("when {0}", witness_text(dict(event.loops)))] * bool(event.loops)
         if index in repeated:
             remarks = ["several executions in a row; the ranges cover them all"]
         remarks += ["no set reaches this wait"] * stuck
@@ -170,7 +171,7 @@ def _bytes(event: TraceEvent, spaces: list[tuple[str, str]], view: View) -> list
             "low": low,
             "high": high,
             "write": verb == "writes",
-            "text": view.say(f"{verb} `{name}`: {memory} {low}..{high}"),
+            "text": view.say(msg("{0} `{1}`: {2} {3}..{4}", msg(verb), name, memory, low, high)),
         }
         for verb, touched in (("reads", event.reads), ("writes", event.writes))
         for memory, low, high, name in touched
@@ -197,7 +198,7 @@ def _space(kernel: p.Kernel, trace: Trace, kind: str, memory: str, view: View) -
     ends = [high for e in own for name, _, high, _ in e.reads + e.writes if name == memory]
     end = max(ends + [high for *space, _, high, _ in trace.allocations if space == [kind, memory]])
     known = kernel.target.memories.get(memory)
-    caption = f"the first {end / KIB:.4g} KiB" + (
-        f" of {known.size / KIB:.4g} KiB" if known else ""
-    )
+    caption = msg("the first {0} KiB", f"{end / KIB:.4g}")
+    if known:
+        caption = msg("{0} of {1} KiB", caption, f"{known.size / KIB:.4g}")
     return {"name": memory, "shown": max(end, 1), "caption": view.say(caption), "blocks": blocks}

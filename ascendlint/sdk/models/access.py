@@ -7,6 +7,7 @@ from typing import Any
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Buffer, Operation, Requirement
 from ascendlint.events.regions import Place
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.sdk import chips, rules
 from ascendlint.sdk.arguments import Arguments
@@ -34,7 +35,7 @@ def _emit(
     region = Operand(at.place, type, bits, at.name, role, at.is_tensor).region(bits // 8)
     requires: tuple[Requirement, ...] = ()
     if at.place.memory not in ("", "GM", "UB", "SSBUF"):
-        message = f"`{at.name}` is in {at.place.memory}, which scalar code cannot reach"
+        message = msg("`{0}` is in {1}, which scalar code cannot reach", at.name, at.place.memory)
         requires = (Requirement(rules.WRONG_MEMORY, 0, message, help="copy it to UB first"),)
     params.setdefault("auto_synced", int(at.is_tensor))
     reads = (region,) if name != "SetValue" else ()

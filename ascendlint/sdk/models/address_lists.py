@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from ascendlint.events.regions import Place
+from ascendlint.messages import msg
 from ascendlint.sdk import operands
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.operands import RAW_POINTER, Operand
@@ -46,6 +47,8 @@ def listed(a: Arguments, role: str) -> list[Operand]:
     if not bits:
         return found
     if not all(each.memory for each in found):
-        raise NotUnderstood(f"asc_set_va_reg has not set both `{name}` and the register after it")
+        raise NotUnderstood(
+            msg("asc_set_va_reg has not set both `{0}` and the register after it", name)
+        )
     # The call's name gives the width of the elements, whatever the pointers' type was.
     return [each._replace(element=_ELEMENTS[bits], bits=bits) for each in found]

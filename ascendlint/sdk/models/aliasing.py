@@ -12,6 +12,7 @@ from typing import Any, Final
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models.lanes import Lanes
@@ -52,9 +53,11 @@ def _require_pair(
     reach = 8 * max(dst_block, src_block) + repeats * max(dst_repeat, src_repeat)
     if not 0 < repeats <= _MOST_REPEATS or abs(gap) > reach * BLOCK:
         return
-    names = f"`{dst.name}` and `{src.name}`"
+    names = msg("{0} and {1}", f"`{dst.name}`", f"`{src.name}`")
     if gap and dst_block == src_block and not set(first_written).isdisjoint(first_read):
-        message = f"{names} overlap in part, but in a repeat of {a.call.name} they must coincide"
+        message = msg(
+            "{0} overlap in part, but in a repeat of {1} they must coincide", names, a.call.name
+        )
         a.require(rules.OVERLAP, 0, message, 0, _HELP, True)
         return
     is_dense = dst_block == src_block == 1 and dst_repeat * BLOCK == src_repeat * BLOCK == size
@@ -93,9 +96,12 @@ def _require_order(
     earlier: set[int] = set()
     for repeat, blocks in enumerate(written):
         if any(block + repeat * step in earlier for block in first_read):
-            message = (
-                f"`{dst.name}` and `{src.name}` overlap, so that a later repeat of {a.name} "
-                "reads what an earlier one overwrote"
+            message = msg(
+                "`{0}` and `{1}` overlap, so that a later repeat of {2} reads what an earlier one "
+                "overwrote",
+                dst.name,
+                src.name,
+                a.name,
             )
             a.require(rules.OVERLAP, 0, message, 0, _HELP, True)
             return

@@ -6,6 +6,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Buffer, PipeOp, QueueOp
 from ascendlint.events.regions import Place
+from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import lifetimes, modes, queues, tensors
@@ -119,14 +120,16 @@ def _take(a: Arguments, memory: str, size: Term, name: str, from_top: bool = Fal
     machine, pool = a.machine, _pool(a)
     if pool is not None:
         if (own := _memory_of(machine, pool)) != memory:
-            message = f"`{name}` is in {memory}, but its pool is in {own}"
+            message = msg("`{0}` is in {1}, but its pool is in {2}", name, memory, own)
             a.require(rules.WRONG_MEMORY, 0, message, is_warning=True)
         start, used, length = (
             machine.integer(pool.field(n)) for n in ("start_", "next_", "length_")
         )
         end = terms.add(used, size)
         machine.assign(pool.field("next_"), wide(end))
-        message = f"with `{name}`, buffers take {{value}} bytes, more than their pool was given"
+        message = msg(
+            "with `{0}`, buffers take {value} bytes, more than their pool was given", name
+        )
         a.require(rules.CAPACITY, terms.le(end, length), message, end, is_warning=True)
         return terms.add(start, used)
     for index, buffer in enumerate(machine.buffers):
@@ -148,14 +151,14 @@ def _count_buffers(a: Arguments, count: Term, name: str) -> None:
             a.machine.integer(pool.type.arguments[1]),
         )
         modes.put(a.machine, key, total := terms.add(modes.get(a.machine, key), count))
-        message = f"with `{name}`, the pool has {{value}} buffers; its type allows {most}"
+        message = msg("with `{0}`, the pool has {value} buffers; its type allows {1}", name, most)
         help = "raise the second template argument of TBufPool"
         a.require(rules.TOO_MANY_BUFFERS, terms.le(total, most), message, total, help, True)
     else:
         total = terms.add(modes.get(a.machine, "used buffers"), count)
         modes.put(a.machine, "used buffers", total)
         most = a.facts("queues")["most_buffers"]
-        message = f"with `{name}`, the TPipe has {{value}} buffers; it can hold {most}"
+        message = msg("with `{0}`, the TPipe has {value} buffers; it can hold {1}", name, most)
         help = "slice one TBuf in place of several"
         a.require(rules.TOO_MANY_BUFFERS, terms.le(total, most), message, total, help)
 
@@ -183,7 +186,9 @@ def _require_as_configured(a: Arguments, queue: Object, given: dict[str, Term]) 
         for name, value in given.items():
             fixed = a.machine.integer(config.field(name))
             if isinstance(value, int) and fixed not in (0, value):
-                message = f"InitBuffer is given {value}, but the queue's `{name}` is {fixed}"
+                message = msg(
+                    "InitBuffer is given {0}, but the queue's `{1}` is {2}", value, name, fixed
+                )
                 a.require(rules.ARGUMENT, 0, message, is_warning=True)
 
 
@@ -233,7 +238,7 @@ def init_buffer_at(a: Arguments) -> Value:
 def create_pool(a: Arguments) -> None:
     position = operands.position_name(a.machine, a.this.type.arguments[0])
     if operands.memory_at(a.machine, position) not in ("UB", "L1"):
-        message = f"a pool of buffers must be in UB or L1, but this one is at {position}"
+        message = msg("a pool of buffers must be in UB or L1, but this one is at {0}", position)
         a.require(rules.WRONG_MEMORY, 0, message, is_warning=True)
         a.check()
     number = terms.add(modes.get(a.machine, "pools"), 1)
@@ -250,8 +255,8 @@ def _require_pool_ids(a: Arguments, pool: Object) -> None:
         used = 0 if a.has("shared") else modes.get(machine, key)
         most = terms.sub(machine.integer(parent.type.arguments[1]), used)
     if isinstance(most, int) and pool is a.value("pool"):  # A kernel's own pool has no limit.
-        message = (
-            f"the type of `{a.call.text(0)}` allows {{value}} buffers; at most {most} are left"
+        message = msg(
+            "the type of `{0}` allows {value} buffers; at most {1} are left", a.call.text(0), most
         )
         a.require(rules.TOO_MANY_BUFFERS, terms.le(wanted, most), message, wanted, is_warning=True)
 
@@ -265,10 +270,12 @@ def init_pool(a: Arguments) -> Value:
     if a.has("shared"):
         shared = _object(a.value("shared"), _POOL)
         if (own := _memory_of(machine, pool)) != (other := _memory_of(machine, shared)):
-            message = f"`{a.call.text(0)}` is in {own}, but its pool is in {other}"
+            message = msg("`{0}` is in {1}, but its pool is in {2}", a.call.text(0), own, other)
             a.require(rules.WRONG_MEMORY, 0, message, is_warning=True)
         start, most = (machine.integer(shared.field(name)) for name in ("start_", "length_"))
-        message = f"`{a.call.text(0)}` takes {{value}} bytes, more than the pool that it shares"
+        message = msg(
+            "`{0}` takes {value} bytes, more than the pool that it shares", a.call.text(0)
+        )
         a.require(rules.CAPACITY, terms.le(length, most), message, length, is_warning=True)
         _new_arena(machine, key)
     else:
@@ -308,7 +315,7 @@ def get(a: Arguments) -> Value:
         offset = a.integer("offset", 0)
         end = terms.add(offset, _elements(a, place).bytes(a.integer("count")))
         name = operands.value_name(a.this)
-        message = f"{a.name} asks for bytes up to {{value}}, past the end of `{name}`"
+        message = msg("{0} asks for bytes up to {value}, past the end of `{1}`", a.name, name)
         a.require(rules.BOUNDS, terms.le(end, place.size), message, end, is_warning=True)
         a.check()
         place = place.moved(offset)
@@ -368,7 +375,9 @@ def allocate(a: Arguments) -> Value:
     memory = _HARDWARE.get(hardware, hardware)
     if isinstance(written[0], Int):
         named = operands.memory_at(machine, operands.position_name(machine, written[0]))
-        message = f"Alloc is asked for a tensor in {named}, but its allocator hands out {memory}"
+        message = msg(
+            "Alloc is asked for a tensor in {0}, but its allocator hands out {1}", named, memory
+        )
         a.require(rules.WRONG_MEMORY, int(named == memory), message, is_warning=True)
         a.check()
     count = a.integer("count") if a.has("count") else machine.integer(written[-1])

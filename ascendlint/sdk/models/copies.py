@@ -8,6 +8,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim, Region
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes, scratch
@@ -27,7 +28,7 @@ def advise(a: Arguments, rule: str, holds: Term, message: str, value: Term = 0) 
 
 def advise_within(a: Arguments, rule: str, name: str, value: Term, lo: int, hi: int) -> None:
     if isinstance(value, int):
-        message = f"`{name}` of {a.call.name} is {{value}}, outside {lo}..{hi}"
+        message = msg("`{0}` of {1} is {value}, outside {2}..{3}", name, a.call.name, lo, hi)
         advise(a, rule, int(lo <= value <= hi), message, value)
 
 
@@ -53,12 +54,14 @@ class Transfer:
             self.pipe = "MTE3" if self.route.endswith("GM") else "MTE2"
             if self.src.memory and self.dst.memory:
                 arch = a.machine.target.arch
-                message = f"{arch} cannot copy from {self.src.memory} to {self.dst.memory}"
+                message = msg(
+                    "{0} cannot copy from {1} to {2}", arch, self.src.memory, self.dst.memory
+                )
                 a.require(rules.ROUTE, 0, message)
         elif self.src.memory and self.dst.memory:
             self._require_own_route()
         if {_has_trait(a.value("dst")), _has_trait(a.value("src"))} == {True, False}:
-            message = f"{a.call.name} cannot mix tensors with and without TensorTrait"
+            message = msg("{0} cannot mix tensors with and without TensorTrait", a.call.name)
             advise(a, rules.ELEMENT_TYPE, 0, message)
 
     def _require_own_route(self) -> None:
@@ -69,11 +72,13 @@ class Transfer:
             served = ">".join(named.groups()).upper()
         if self.route not in served.split():
             source, destination = self.src.memory, self.dst.memory
-            message = f"this form of {a.call.name} does not copy from {source} to {destination}"
+            message = msg(
+                "this form of {0} does not copy from {1} to {2}", a.call.name, source, destination
+            )
             advise(a, rules.ROUTE, 0, message)
         kernel_type, wanted = a.machine.task_type, a.row.get("kernel_types")
         if wanted and kernel_type and kernel_type not in wanted.split():
-            message = f"{a.call.name} is not supported in a kernel of type {kernel_type}"
+            message = msg("{0} is not supported in a kernel of type {1}", a.call.name, kernel_type)
             advise(a, rules.UNSUPPORTED, 0, message)
 
     def _memory(self, role: str, end: Operand) -> str:
@@ -129,9 +134,10 @@ def require_no_self_overlap(a: Arguments, dst: Region, atomic: Term) -> None:
                 reaches.append(terms.mul(other.times, other.pitch))
         is_clear = terms.all_of([terms.ge(pitch, reach) for reach in reaches])
         excuses = (dst.is_empty, terms.le(times, 1), terms.truth(atomic), terms.lt(pitch, 0))
-        message = (
-            f"{a.call.name} writes parts of `{dst.name}` only {{value}} bytes apart, "
-            "so they overwrite one another"
+        message = msg(
+            "{0} writes parts of `{1}` only {value} bytes apart, so they overwrite one another",
+            a.call.name,
+            dst.name,
         )
         help = "make each destination stride at least as long as what it steps over"
         a.require(rules.SELF_OVERLAP, terms.any_of((is_clear, *excuses)), message, pitch, help)
@@ -147,7 +153,9 @@ def _require_room(copy: Transfer, least: Term) -> None:
     if memory := a.machine.target.memories.get(dst.memory):
         end = terms.add(dst.place.address, least)
         size = a.facts("memories")[dst.memory].get("allocatable", memory.size)
-        message = f"{a.call.name} writes up to byte {{value}} of {dst.memory}, which has {size}"
+        message = msg(
+            "{0} writes up to byte {value} of {1}, which has {2}", a.call.name, dst.memory, size
+        )
         advise(a, rules.BOUNDS, terms.le(end, size), message, end)
 
 
@@ -156,7 +164,9 @@ def counted(a: Arguments) -> None:
     count = a.integer("count")
     size = count if a.row.get("in_bytes") else copy.src.bytes(count)
     moved = terms.mul(terms.div(size, BLOCK), BLOCK)
-    message = f"{a.call.name} of {{value}} bytes drops the last part: it moves whole 32-byte blocks"
+    message = msg(
+        "{0} of {value} bytes drops the last part: it moves whole 32-byte blocks", a.call.name
+    )
     help = "use DataCopyPad, or round the count up to a multiple of 32 bytes"
     a.require(rules.PARTIAL_BLOCK, terms.eq(terms.mod(size, BLOCK), 0), message, size, help)
     params = {"form": "count", "count": count, "bytes": size, "blockCount": 1, "blockLen": moved}
@@ -200,7 +210,7 @@ def _padding(a: Arguments, tensor: Operand, is_idle: Term, params: dict[str, Any
     pads = [a.integer(name, 0) for name in ("leftPadding", "rightPadding")]
     for name, pad in zip(("leftPadding", "rightPadding"), pads, strict=True):
         size = terms.mul(pad, tensor.element_bytes)
-        message = f"`{name}` is {{value}} bytes; a pad can be at most 32"
+        message = msg("`{0}` is {value} bytes; a pad can be at most 32", name)
         help = "pad to the next 32-byte block only, and fill the rest with Duplicate"
         a.require(rules.PADDING, terms.either(is_idle, terms.le(size, BLOCK)), message, size, help)
         params[name] = pad
@@ -222,7 +232,9 @@ def padded(a: Arguments) -> None:
     most = a.facts("copy")["most_block_bytes"]
     a.within(rules.BLOCK_LENGTH, "blockLen", length, 0, most, is_idle, SPLIT)
     whole = terms.either(is_idle, terms.eq(terms.mod(length, local.element_bytes), 0))
-    message = f"`blockLen` is {{value}} bytes, not a whole number of {local.element.name} elements"
+    message = msg(
+        "`blockLen` is {value} bytes, not a whole number of {0} elements", local.element.name
+    )
     a.require(rules.PARTIAL_ELEMENT, whole, message, length, "blockLen counts bytes, not elements")
     src_gap, dst_gap = a.integer("srcStride"), a.integer("dstStride")
     compact = a.enum("mode") == "Compact"

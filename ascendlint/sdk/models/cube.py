@@ -7,6 +7,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim, Region
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models.copies import Transfer
@@ -42,7 +43,7 @@ def load_2d(a: Arguments) -> None:
         src = copy.rest(copy.src)
     p["transpose"] = p["ifTranspose"] = a.condition("ifTranspose")
     if copy.src.bits != 16 and copy.src.is_tensor:
-        message = f"this form of {a.call.name} transposes 16-bit types only"
+        message = msg("this form of {0} transposes 16-bit types only", a.call.name)
         plain = terms.negate(p["transpose"])
         a.require(rules.ELEMENT_TYPE, plain, message, 0, "use LoadDataWithTranspose", True)
     copy.emit(src, dst, {**p, "form": "2d"}, "cube")
@@ -62,7 +63,9 @@ def load_2d_v2(a: Arguments) -> None:
         copy.src.bits, ("mStep", 1)
     )
     is_square = terms.either(terms.negate(transposes), terms.eq(terms.mod(p[name], unit), 0))
-    message = f"`{name}` is {{value}}; to transpose this type it must be a multiple of {unit}"
+    message = msg(
+        "`{0}` is {value}; to transpose this type it must be a multiple of {1}", name, unit
+    )
     a.require(rules.MATRIX_SIZE, is_square, message, p[name], is_warning=True)
     # Transposing turns sixteen rows of a block into a block's worth of rows of sixteen.
     per_block = 256 // copy.src.bits
@@ -130,7 +133,7 @@ def unit_flag(a: Arguments) -> Term:
     """Only 2 and 3 switch the mechanism on."""
     flag = a.integer("unitFlag", 0)
     is_on = terms.both(terms.ge(flag, 2), terms.le(flag, 3))
-    message = f"`unitFlag` of {a.call.name} is {{value}}; it must be 0, 2 or 3"
+    message = msg("`unitFlag` of {0} is {value}; it must be 0, 2 or 3", a.call.name)
     a.require(rules.ARGUMENT, terms.either(terms.eq(flag, 0), is_on), message, flag)
     return flag if terms.either(terms.eq(flag, 0), is_on) == 1 else terms.ite(is_on, flag, 0)
 
@@ -141,9 +144,12 @@ def _require_product_types(a: Arguments, dst: Operand, left: Operand, right: Ope
     is_mx = a.facts("cube").get("has_mx") and found.startswith(("mx_", "fp4"))  # As `MmadMx`.
     is_typed = dst.is_tensor or (a.written == "asc_mmad" and "void" not in found)
     if allowed and a.name == "Mmad" and is_typed and not is_mx and found not in allowed:
-        message = (
-            f"Mmad cannot multiply {left.element.name} by {right.element.name} "
-            f"into {dst.element.name} on {a.machine.target.arch}"
+        message = msg(
+            "Mmad cannot multiply {0} by {1} into {2} on {3}",
+            left.element.name,
+            right.element.name,
+            dst.element.name,
+            a.machine.target.arch,
         )
         a.require(rules.ELEMENT_TYPE, 0, message, is_warning=not dst.is_tensor)
 
@@ -163,7 +169,9 @@ def multiply(a: Arguments) -> None:
         a.require(rules.MATRIX_SIZE, terms.eq(terms.mod(k, 64), 0), message, k, help)
         for tensor in (left, right):
             is_mx = "fp8" in tensor.element.name or "fp4" in tensor.element.name
-            message = f"MmadMx takes fp8 or fp4, but `{tensor.name}` holds {tensor.element.name}"
+            message = msg(
+                "MmadMx takes fp8 or fp4, but `{0}` holds {1}", tensor.name, tensor.element.name
+            )
             a.require("mx/operand-type", int(is_mx), message, help="use Mmad")
     if a.row.get("sparse"):
         a.require(

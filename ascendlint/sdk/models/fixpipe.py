@@ -7,6 +7,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim
+from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
@@ -81,9 +82,8 @@ def _require_conversion(a: Arguments, src: Operand, dst: Operand, mode: str) -> 
         return
     pair = f"{src.element.name}>{dst.element.name}"
     if "void" not in pair and pair not in _CONVERSIONS[plain].split():
-        message = (
-            f"`quantPre` is {mode}, which does not turn {src.element.name} into {dst.element.name}"
-        )
+        template = "`quantPre` is {0}, which does not turn {1} into {2}"
+        message = msg(template, mode, src.element.name, dst.element.name)
         help = "set `quantPre` to match the two types"
         a.require(rules.ELEMENT_TYPE, 0, message, 0, help, not (src.is_tensor and dst.is_tensor))
     facts = a.facts("cube")
@@ -93,14 +93,19 @@ def _require_conversion(a: Arguments, src: Operand, dst: Operand, mode: str) -> 
     ):
         arch = a.machine.target.arch
         advise(
-            a, rules.UNSUPPORTED, 0, f"{arch} has no `quantPre` {mode} for a copy to {dst.memory}"
+            a,
+            rules.UNSUPPORTED,
+            0,
+            msg("{0} has no `quantPre` {1} for a copy to {2}", arch, mode, dst.memory),
         )
 
 
 def _require_scale(a: Arguments, mode: str) -> None:
     """A scalar scale is a float in the low 32 bits of `deqScalar`."""
     if mode.startswith(("DEQ", "REQ", "Q")) and isinstance(bits := a.number("deqScalar"), int):
-        message = f"`deqScalar` is {{value}}; for {mode} it must hold the bits of a normal float"
+        message = msg(
+            "`deqScalar` is {value}; for {0} it must hold the bits of a normal float", mode
+        )
         advise(a, rules.ARGUMENT, int(0 < bits >> 23 & 0xFF < 0xFF), message, bits)
 
 
@@ -108,7 +113,12 @@ def _require_shape(a: Arguments, dst: Operand, layout: str) -> None:
     columns, rows, pitch, stride = a.integers("nSize mSize srcStride dstStride").values()
     if rows == 0 or columns == 0:
         return
-    advise(a, rules.MATRIX_SIZE, terms.ne(stride, 0), f"`dstStride` of {a.call.name} must not be 0")
+    advise(
+        a,
+        rules.MATRIX_SIZE,
+        terms.ne(stride, 0),
+        msg("`dstStride` of {0} must not be 0", a.call.name),
+    )
     if layout == "ND" and _batch_struct(a) is None:
         advise_within(a, rules.MATRIX_SIZE, "mSize", rows, 0, 8192)
     if layout != "DN" and isinstance(pitch, int) and isinstance(rows, int):
@@ -123,7 +133,9 @@ def _require_shape(a: Arguments, dst: Operand, layout: str) -> None:
     is_aligned = layout == "NZ" or (layout == "DN" and a.integer("isDeduced_", 1) == 0)
     if dst.memory == "GM" and is_aligned:
         address = dst.place.address
-        message = f"{a.call.name} wants `{dst.name}` on {BLOCK} bytes, but it is at {{value}}"
+        message = msg(
+            "{0} wants `{1}` on {2} bytes, but it is at {value}", a.call.name, dst.name, BLOCK
+        )
         advise(a, rules.ALIGNMENT, terms.eq(terms.mod(address, BLOCK), 0), message, address)
 
 
@@ -142,12 +154,14 @@ def _require_target(a: Arguments, dst: Operand, layout: str, batches: Object) ->
     config = pointee(a.find("config") or VOID)
     is_to_ub = a.machine.integer(config.field("isToUB")) if isinstance(config, Object) else 0
     if dst.memory in ("UB", "L1"):
-        message = f"`{dst.name}` is in {dst.memory}, which `isToUB` of the config contradicts"
+        message = msg(
+            "`{0}` is in {1}, which `isToUB` of the config contradicts", dst.name, dst.memory
+        )
         advise(a, rules.WRONG_MEMORY, terms.eq(is_to_ub, int(dst.memory == "UB")), message)
         if layout != "NZ" and a.integer("isDeduced_") == 0:
             size = dst.bytes(a.integer("nSize" if layout == "ND" else "mSize"))
-            message = (
-                f"a row of the result has {{value}} bytes; in {dst.memory} it must fill blocks"
+            message = msg(
+                "a row of the result has {value} bytes; in {0} it must fill blocks", dst.memory
             )
             advise(a, rules.MATRIX_SIZE, terms.eq(terms.mod(size, BLOCK), 0), message, size)
     if layout == "DN" and "srcNzC0Stride" in batches.fields:
@@ -163,7 +177,7 @@ def _require_halves(a: Arguments, layout: str, split: Term) -> None:
     for mode, name, unit in ((1, "mSize", 2), (2, "nSize", 32)):
         size = a.integer(name)
         is_even = terms.either(terms.ne(split, mode), terms.eq(terms.mod(size, unit), 0))
-        message = f"`{name}` is {{value}}; for two cores it must be a multiple of {unit}"
+        message = msg("`{0}` is {value}; for two cores it must be a multiple of {1}", name, unit)
         a.require(rules.MATRIX_SIZE, is_even, message, size, is_warning=True)
     is_plain = int(layout != "DN" and _quant_mode(a) in ("", "NoQuant"))
     message = "a result for two cores cannot be converted, or written in the DN format"

@@ -7,6 +7,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Region
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import scratch
@@ -23,7 +24,9 @@ def _require_alignment(a: Arguments, regions: list[Region]) -> None:
             region.role == role and region.extent == tensor.element_bytes for region in regions
         ):
             address = tensor.place.address
-            message = f"{a.call.name} wants `{tensor.name}` on 32 bytes, but it is at {{value}}"
+            message = msg(
+                "{0} wants `{1}` on 32 bytes, but it is at {value}", a.call.name, tensor.name
+            )
             aligned = terms.eq(terms.mod(address, BLOCK), 0)
             a.require(rules.ALIGNMENT, aligned, message, address, is_warning=True)
 

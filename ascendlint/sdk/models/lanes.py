@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim, Region
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.forms import is_array
@@ -142,19 +143,27 @@ def with_lanes(a: Arguments, bits: int, run: Callable[[Lanes], object]) -> None:
 
     def as_mask() -> Value:
         if a.has("mask") and sets_mask and written is None:
-            message = f"the mask is {{value}}, but one repeat of {a.call.name} has {full} elements"
+            message = msg(
+                "the mask is {value}, but one repeat of {0} has {1} elements", a.call.name, full
+            )
             help = "the elements beyond them are not processed: use more repeats"
             a.require(rules.MASK, terms.le(active, full), message, active, help, True)
             if isinstance(active, int) and active < 0:
-                a.require(rules.MASK, 0, f"{a.call.name}: the mask is negative", is_warning=True)
+                a.require(
+                    rules.MASK, 0, msg("{0}: the mask is negative", a.call.name), is_warning=True
+                )
         elif a.has("mask") and written is None and isinstance(active, int) and full < active < 128:
-            message = f"the mask is {{value}}, but one repeat of {a.call.name} has {full} elements"
+            message = msg(
+                "the mask is {value}, but one repeat of {0} has {1} elements", a.call.name, full
+            )
             a.require(rules.MASK, 0, message, active, is_warning=True)
         if written is not None and _has_half_bytes(a) and not all(map(_selects_pairs, written)):
             message = "two elements of 4 bits share a byte, so the mask must select both or neither"
-            a.require(rules.MASK, 0, f"{a.call.name}: {message}", is_warning=True)
+            a.require(rules.MASK, 0, msg("{0}: {1}", a.call.name, msg(message)), is_warning=True)
         if written is not None and full <= 64 and isinstance(written[1], int):
-            message = f"the second word of the mask is not 0, but {a.call.name} has {full} elements"
+            message = msg(
+                "the second word of the mask is not 0, but {0} has {1} elements", a.call.name, full
+            )
             help = "with elements of 32 bits or more, only `mask[0]` selects any"
             a.require(rules.MASK, int(written[1] == 0), message, 0, help, True)
         repeats = a.integer("repeatTime")

@@ -7,6 +7,7 @@ given later. The states of the buffers lie inside the `TPipe`, and end with it.
 from __future__ import annotations
 
 from ascendlint.events import terms
+from ascendlint.messages import msg
 from ascendlint.sdk import operands
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
@@ -35,9 +36,9 @@ def note_transfer(a: Arguments, name: str, depth: int, change: int) -> None:
     if change < 0:
         missed = machine.integer(a.this.field("missed_"))
         is_current = terms.le(missed, 0) if depth == 1 else terms.eq(missed, 0)
-        message = (
-            f"`{name}` is dequeued, but this copy of it has missed "
-            "an EnQue or DeQue on another copy"
+        message = msg(
+            "`{0}` is dequeued, but this copy of it has missed an EnQue or DeQue on another copy",
+            name,
         )
         help = "each copy of a queue keeps its own list of tensors; pass the queue by reference"
         a.require("queue/empty", is_current, message, 0, help, is_warning=depth > 1)
@@ -71,11 +72,13 @@ def require_pipe(a: Arguments) -> None:
     if isinstance(buffer, int) and buffer >= 0:
         is_alive = terms.negate(modes.get(a.machine, f"dead buffer {buffer}"))
         name = operands.value_name(a.this)
-        message = f"`{name}` is used after the TPipe that gave it memory has gone out of scope"
+        message = msg(
+            "`{0}` is used after the TPipe that gave it memory has gone out of scope", name
+        )
         help = "keep the TPipe alive for as long as its queues and buffers"
         a.require("queue/not-initialised", is_alive, message, 0, help)
         if a.row.get("action") == "alloc":
             is_kept = terms.negate(modes.get(a.machine, f"reset buffer {buffer}"))
-            message = f"`{name}` is used after the pool that gave it memory was reset"
+            message = msg("`{0}` is used after the pool that gave it memory was reset", name)
             a.require("queue/not-initialised", is_kept, message, 0, "call InitBuffer again", True)
         a.check()

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from ascendlint.events.regions import Place, Region
+from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import matmul_traits, modes, system
@@ -62,7 +63,9 @@ def _require_types(a: Arguments) -> None:
     is_judged = left in listed and right and result
     if is_judged and (right != left or result not in listed[left].split()):
         arch = a.machine.target.arch
-        message = f"Matmul cannot multiply {left} by {right} into {result} on {arch}"
+        message = msg(
+            "Matmul cannot multiply {0} by {1} into {2} on {3}", left, right, result, arch
+        )
         a.require(rules.ELEMENT_TYPE, 0, message, is_warning=True)
 
 

@@ -8,6 +8,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term, bounds
 from ascendlint.events.program import Marker
 from ascendlint.events.regions import Dim
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.sdk import chips, rules
 from ascendlint.sdk.arguments import Arguments
@@ -159,7 +160,8 @@ def require_atomic_type(a: Arguments, element: Type) -> None:
     for number, name in enumerate(ATOMIC_TYPES):
         if name and name != element.name:
             is_set = terms.both(terms.truth(is_on), terms.eq(get(a.machine, "atomicType"), number))
-            message = f"{a.call.name} moves {element.name}, but the atomic mode computes in {name}"
+            template = "{0} moves {1}, but the atomic mode computes in {2}"
+            message = msg(template, a.call.name, element.name, name)
             help = "name the type of the data in SetAtomicAdd, SetAtomicMax or SetAtomicMin"
             a.require(rules.ATOMIC_TYPE, terms.negate(is_set), message, 0, help)
 
@@ -202,7 +204,7 @@ def set_loop_mode(a: Arguments) -> None:
         put(a.machine, key + name, value)
         if name in _LOOP_SIZES:
             a.within(rules.LOOP_MODE, name, value, 0, (1 << 21) - 1)
-            message = f"`{name}` is 0, so the copies that follow may move nothing"
+            message = msg("`{0}` is 0, so the copies that follow may move nothing", name)
             help = "set the size of an unused loop to 1"
             a.require(rules.LOOP_MODE, terms.ne(value, 0), message, value, help, True)
             continue
@@ -211,7 +213,9 @@ def set_loop_mode(a: Arguments) -> None:
         a.within(rules.LOOP_MODE, name, value, 0, (1 << (21 if is_local else 40)) - 1, unused)
         if is_local:
             aligned = terms.either(unused, terms.eq(terms.mod(value, BLOCK), 0))
-            message = f"`{name}` is {{value}} bytes; on the UB side it must be a multiple of 32"
+            message = msg(
+                "`{0}` is {value} bytes; on the UB side it must be a multiple of 32", name
+            )
             a.require(rules.LOOP_MODE, aligned, message, value)
     a.check()
     if "loop1Size" in given:

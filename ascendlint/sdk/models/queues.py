@@ -6,6 +6,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind
 from ascendlint.events.program import Queue, QueueOp
 from ascendlint.events.regions import Place
+from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import lifetimes
@@ -81,7 +82,7 @@ def create(a: Arguments) -> None:
 def number_of(machine: Machine, queue: Object) -> int:
     number = machine.integer(queue.field("id_"))
     if not isinstance(number, int) or not 0 <= number < len(machine.queues):
-        raise NotUnderstood(f"which queue `{queue.name}` is was not followed")
+        raise NotUnderstood(msg("which queue `{0}` is was not followed", queue.name))
     return number
 
 
@@ -122,7 +123,9 @@ def take(a: Arguments) -> Value | None:
     """`AllocTensor` and `DeQue`. The in-place forms fill in the tensor that they are given."""
     action = a.row.options["action"]
     if a.has("tensor") != (a.machine.queues[number_of(a.machine, a.this)].depth == 0):
-        message = f"{a.name} fills in a tensor only if the queue's depth is 0, and else returns one"
+        message = msg(
+            "{0} fills in a tensor only if the queue's depth is 0, and else returns one", a.name
+        )
         a.require(rules.ARGUMENT, 0, message)
         a.check()
     if not a.has("tensor"):

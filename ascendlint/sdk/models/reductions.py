@@ -7,6 +7,7 @@ from typing import Any
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import aliasing, modes, scratch, vector
@@ -111,16 +112,18 @@ def along_axis(a: Arguments) -> None:
     named = [t.qualified for t in a.call.template_arguments if isinstance(t, ClassType)]
     pattern = named[-1].rpartition("::")[2] if named else ""
     if pattern not in ("AR", "RA"):
-        message = f"{a.call.name} takes only the patterns AR and RA"
+        message = msg("{0} takes only the patterns AR and RA", a.call.name)
         a.require(rules.ARGUMENT, int(not pattern), message, is_warning=True)
         a.check()
-        raise NotUnderstood(f"the pattern of `{a.call.name}` is neither AR nor RA")
+        raise NotUnderstood(msg("the pattern of `{0}` is neither AR nor RA", a.call.name))
     rows, columns = a.items(a.value("shape"), 2)
     is_padded = a.condition("innerPad")
     pitch = src.bytes(columns)
     if not a.facts("registers"):
         pitch = terms.align_up(pitch, BLOCK)
-        message = f"{a.call.name} needs `srcInnerPad` on this chip: rows must be padded to 32 bytes"
+        message = msg(
+            "{0} needs `srcInnerPad` on this chip: rows must be padded to 32 bytes", a.call.name
+        )
         aligned = terms.either(is_padded, terms.eq(pitch, src.bytes(columns)))
         a.require(rules.ARGUMENT, aligned, message, is_warning=True)
     read = src.region(src.bytes(columns), Dim(rows, pitch), alignment=BLOCK)

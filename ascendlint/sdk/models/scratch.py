@@ -13,6 +13,7 @@ from typing import Any, Final
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import NO_SIZE, Region
+from ascendlint.messages import msg
 from ascendlint.sdk import formulas, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.chips import chip
@@ -40,7 +41,9 @@ def require_size(a: Arguments, tmp: Operand, least: Term, by_length: bool = Fals
     if tmp.memory and tmp.place.size != NO_SIZE:
         size = tmp.length if by_length else terms.sub(tmp.place.size, tmp.place.offset)
         fits = terms.either(terms.le(least, 0), terms.ge(size, least))
-        message = f"{a.call.name} needs {{value}} bytes of scratch, and `{tmp.name}` has fewer"
+        message = msg(
+            "{0} needs {value} bytes of scratch, and `{1}` has fewer", a.call.name, tmp.name
+        )
         a.require(rules.SCRATCH, fits, message, least, "enlarge the scratch")
 
 
@@ -49,13 +52,15 @@ def borrow(a: Arguments, least: Term) -> Operand:
     machine = a.machine
     used, end = modes.get(machine, "used UB"), a.facts("vector")["free_ub_end"]
     fits = terms.either(terms.le(least, 0), terms.le(terms.add(used, least), end))
-    message = (
-        f"{a.call.name} takes its scratch from free UB, but buffers leave too little: "
-        f"they take {{value}} bytes, and free UB ends at {end}"
+    message = msg(
+        "{0} takes its scratch from free UB, but buffers leave too little: they take {value} "
+        "bytes, and free UB ends at {1}",
+        a.call.name,
+        end,
     )
     a.require(rules.SCRATCH, fits, message, used, "use smaller tiles, or pass a scratch tensor")
     if modes.get(machine, "has_pipe") == 0 and modes.get(machine, "static_tensors") == 1:
-        message = f"{a.call.name} takes its scratch from the TPipe, and this kernel has none"
+        message = msg("{0} takes its scratch from the TPipe, and this kernel has none", a.call.name)
         a.require(rules.SCRATCH, terms.le(least, 0), message, 0, "pass a scratch tensor", True)
     return Operand(buffers.free_ub(a, "free UB"), types.UINT8, 8, "free UB", "stack")
 
@@ -63,9 +68,11 @@ def borrow(a: Arguments, least: Term) -> Operand:
 def require_reserve(a: Arguments) -> None:
     if a.facts("vector").get("select_uses_reserve"):
         used, usable = modes.get(a.machine, "used UB"), a.machine.target.memories["UB"].usable
-        message = (
-            f"{a.call.name} uses the top of UB as scratch, but buffers take {{value}} bytes; "
-            f"above {usable} is reserved"
+        message = msg(
+            "{0} uses the top of UB as scratch, but buffers take {value} bytes; above {1} is "
+            "reserved",
+            a.call.name,
+            usable,
         )
         a.require(rules.CAPACITY, terms.le(used, usable), message, used, is_warning=True)
 
@@ -102,7 +109,7 @@ def of_high_level(
             aligned = terms.either(
                 terms.le(least, 0), terms.eq(terms.mod(sure.place.address, BLOCK), 0)
             )
-            message = f"the scratch of {a.call.name} starts at byte {{value}}, not on 32 bytes"
+            message = msg("the scratch of {0} starts at byte {value}, not on 32 bytes", a.call.name)
             a.require(rules.ALIGNMENT, aligned, message, sure.place.address)
     elif least != 0:
         is_shared = any(buffer.kind in ("stack", "static") for buffer in a.machine.buffers)
@@ -141,16 +148,18 @@ def _is_spoilt(a: Arguments, first: Region, second: Region) -> bool | None:
 def _require_pair(a: Arguments, first: Region, second: Region, is_forbidden: bool) -> None:
     if (gap := _gap(first, second)) is None or (clash := _meet(first, second, gap)) == 0:
         return
-    names = f"`{first.name or first.role}` and `{second.name or second.role}`"
+    names = msg("{0} and {1}", *(f"`{x.name or x.role}`" for x in (first, second)))
     is_spoilt, in_place = _is_spoilt(a, first, second), terms.eq(gap, 0)
     if is_spoilt:
-        message = f"{names} are the same memory, so {a.call.name} overwrites what it still needs"
+        message = msg(
+            "{0} are the same memory, so {1} overwrites what it still needs", names, a.call.name
+        )
         a.require(rules.OVERLAP, terms.negate(terms.both(clash, in_place)), message, 0, _OWN_BUFFER)
     is_usual = first.role != "tmp" and a.page in a.row.get("run_in_place", "").split()
     if is_spoilt or (is_spoilt is False and is_usual):
         clash = terms.both(clash, terms.negate(in_place))
     if is_forbidden or is_spoilt:
-        message = f"{names} overlap, which {a.call.name} does not allow"
+        message = msg("{0} overlap, which {1} does not allow", names, a.call.name)
         a.require(rules.OVERLAP, terms.negate(clash), message, 0, _OWN_BUFFER, True)
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
+from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.forms import is_array
@@ -22,7 +23,7 @@ def _require_one_run(a: Arguments, starts: list[Term], sizes: list[Term], stops:
     alike = [terms.eq(each, sizes[0]) for each in (*sizes, *steps)]
     if terms.all_of((int(len(sizes) == 4), terms.negate(stops), *alike)) == 0:
         message = "several repeats need four lists of one length in a row, and no suspension"
-        a.require(rules.ARGUMENT, 0, f"{a.call.name}: {message}", is_warning=True)
+        a.require(rules.ARGUMENT, 0, msg("{0}: {1}", a.call.name, msg(message)), is_warning=True)
 
 
 def merge_sort(a: Arguments) -> None:
@@ -35,7 +36,7 @@ def merge_sort(a: Arguments) -> None:
     stops = a.condition("ifExhaustedSuspension", int(a.switch(False)))
     exact = stops == 0 and repeats == 1
     is_prefix = terms.any_of([terms.eq(valid, bits) for bits in (3, 7, 15)])
-    message = f"`validBit` of {a.call.name} is {{value}}; it must be 3, 7 or 15"
+    message = msg("`validBit` of {0} is {value}; it must be 3, 7 or 15", a.call.name)
     a.require(rules.ARGUMENT, is_prefix, message, valid, is_warning=True)
     reads, total, starts = [], [], []
     for index, length in enumerate(lengths):

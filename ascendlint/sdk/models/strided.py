@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.regions import Dim
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
@@ -90,7 +91,9 @@ def _copy(a: Arguments, loops: list[Loop]) -> None:
         advise_within(a, rules.NDDMA, f"loopSrcStride[{axis}]", loop.src_stride, 0, _MOST_40_BITS)
     span = terms.total([terms.mul(terms.sub(x.padded, 1), x.src_stride) for x in loops])
     if isinstance(span, int):
-        message = f"the source of {a.call.name} spans {{value}} bytes; its addresses have 40 bits"
+        message = msg(
+            "the source of {0} spans {value} bytes; its addresses have 40 bits", a.call.name
+        )
         advise(a, rules.NDDMA, int(span * size <= _MOST_40_BITS), message, span * size)
     _require_nested(a, [loop for loop in loops if loop.padded != 1])
     keys = ("sizes", "srcStrides", "dstStrides", "leftPads", "rightPads")
@@ -113,7 +116,7 @@ def _require_nested(a: Arguments, loops: list[Loop]) -> None:
         return
     last = 0  # The offset of the last element of the axes so far.
     for stride, times in steps:
-        message = f"a destination stride of {a.call.name} is {{value}}, so two axes interleave"
+        message = msg("a destination stride of {0} is {value}, so two axes interleave", a.call.name)
         advise(a, rules.NDDMA, int(stride > last or not last), message, stride)
         last += stride * (times - 1)
 
@@ -137,7 +140,9 @@ def sliced(a: Arguments) -> None:
             message = "a slice ends at {value}, which is not after its start"
             advise(a, rules.ARGUMENT, terms.lt(start, end), message, end)
             is_inside = terms.either(terms.eq(shape, 0), terms.le(end, shape))
-            advise(a, rules.ARGUMENT, is_inside, f"{a.call.name}: a slice ends beyond its axis")
+            advise(
+                a, rules.ARGUMENT, is_inside, msg("{0}: a slice ends beyond its axis", a.call.name)
+            )
             lengths.append(length)
         is_right = terms.both(terms.eq(*lengths), terms.eq(lengths[0], 1) if axis else 1)
         message = "`burstLen` must be equal in both slices, and 1 on every axis but the first"

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from ascendlint.events import terms
 from ascendlint.events.program import Check
+from ascendlint.messages import msg
 from ascendlint.sdk import rules, tables
 from ascendlint.sdk.arguments import Arguments, lost_bits
 from ascendlint.specialise import types
@@ -17,7 +18,7 @@ _MAY_WRAP = ("paddingValue", "padValue", "initValue")  # Bit patterns rather tha
 
 
 def refuse(call: Call) -> NoReturn:
-    raise NotUnderstood(f"no known form of `{call.name}` takes these arguments")
+    raise NotUnderstood(msg("no known form of `{0}` takes these arguments", call.name))
 
 
 def unknown_form(a: Arguments) -> None:
@@ -30,7 +31,7 @@ def check_tuple(a: Arguments) -> None:
     least = int(kind == "Shape")
     for item in map(a.machine.load, a.call.arguments):
         if isinstance(item, Int) and isinstance(item.term, int) and item.term < least:
-            message = f"an argument of Make{kind} is {{value}}; it must be at least {least}"
+            message = msg("an argument of Make{0} is {value}; it must be at least {1}", kind, least)
             a.require(rules.ARGUMENT, 0, message, item.term, is_warning=True)
     a.check()
 
@@ -46,7 +47,9 @@ def constructor(qualified: str) -> Native | None:
     def run(call: Call) -> None:
         order = by_length.get(len(call.arguments))
         if order is None or call.this is None:
-            raise NotUnderstood(f"`{name}` has no constructor with {len(call.arguments)} arguments")
+            raise NotUnderstood(
+                msg("`{0}` has no constructor with {1} arguments", name, len(call.arguments))
+            )
         for member, value in zip(order, call.arguments, strict=True):
             target = call.this.field(member)
             if isinstance(target, Array):

@@ -9,6 +9,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, WRAP, Node
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import variable_set
+from ascendlint.messages import msg
 from ascendlint.sdk import formulas, operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import high_level, modes, system
@@ -28,9 +29,8 @@ def _region(a: Arguments, tensor: Operand) -> Region:
             return tensor.region(size, alignment=alignment)
         address = tensor.place.address
         holds = terms.either(terms.le(size, by_scalars), terms.eq(terms.mod(address, alignment), 0))
-        message = (
-            f"{a.call.name} wants `{tensor.name}` on {alignment} bytes, but it is at {{value}}"
-        )
+        template = "{0} wants `{1}` on {2} bytes, but it is at {value}"
+        message = msg(template, a.call.name, tensor.name, alignment)
         a.require(rules.ALIGNMENT, holds, message, address)
         return tensor.region(size)
     rest = tensor.rest(a.machine, alignment)
@@ -108,8 +108,8 @@ def launch_threads(a: Arguments) -> None:
                 writes.append(reads[-1])
     used = modes.get(a.machine, "used UB")
     most = a.machine.target.memories["UB"].usable - a.facts("vector").get("simt_cache", 0)
-    message = (
-        f"buffers take {{value}} bytes of UB, but a SIMT launch needs all above {most} as its cache"
+    message = msg(
+        "buffers take {value} bytes of UB, but a SIMT launch needs all above {0} as its cache", most
     )
     a.require(
         rules.CAPACITY, terms.le(used, most), message, used, "use smaller tiles or fewer buffers"

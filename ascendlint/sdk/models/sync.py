@@ -6,6 +6,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Barrier, CrossFlag, IdOp, MutexOp, SetFlag, SyncAll, WaitFlag
 from ascendlint.events.regions import NO_SIZE
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes, scratch
@@ -22,7 +23,7 @@ _MUTEX_IDS = 28
 def _pipe_of(a: Arguments, value: Value) -> str:
     number = a.machine.integer(value)
     if not isinstance(number, int) or number not in _PIPES:
-        raise NotUnderstood(f"the pipe of `{a.call.name}` is not a constant")
+        raise NotUnderstood(msg("the pipe of `{0}` is not a constant", a.call.name))
     return _PIPES[number]
 
 
@@ -38,7 +39,7 @@ def _event(a: Arguments) -> tuple[str, str]:
         return _pipe(a, "source"), _pipe(a, "destination")
     source, _, destination = enum_name(event).partition("_")
     if not destination:
-        raise NotUnderstood(f"the event of `{a.call.name}` is not a constant")
+        raise NotUnderstood(msg("the event of `{0}` is not a constant", a.call.name))
     return source, destination
 
 
@@ -120,7 +121,9 @@ def _require_counters(a: Arguments, role: str, count: Term) -> None:
     tensor = a.tensor(role)
     if tensor.memory and tensor.place.size != NO_SIZE and isinstance(tensor.length, int):
         least = terms.mul(count, BLOCK)
-        message = f"{a.call.name} needs {{value}} bytes of scratch, and `{tensor.name}` has fewer"
+        message = msg(
+            "{0} needs {value} bytes of scratch, and `{1}` has fewer", a.call.name, tensor.name
+        )
         a.require(rules.SCRATCH, terms.ge(tensor.length, least), message, least, is_warning=True)
 
 
@@ -164,7 +167,7 @@ def preload_code(a: Arguments) -> None:
     """The length counts units of 2 KiB, and must stay below the size of the core's cache."""
     if isinstance(length := a.integer("length"), int):
         most = 7 if a.machine.core == "aiv" else 15
-        message = f"`preFetchLen` of {a.call.name} is {{value}}, outside 0..{most}"
+        message = msg("`preFetchLen` of {0} is {value}, outside 0..{1}", a.call.name, most)
         a.require(rules.ARGUMENT, int(0 <= length <= most), message, length, is_warning=True)
         a.check()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ascendlint.events import functions, terms
 from ascendlint.events.nodes import Kind, Term, bounds, variable
 from ascendlint.events.program import Assume
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import modes
@@ -57,7 +58,9 @@ def expect(a: Arguments) -> None:
     """A page's restriction on a call that the prelude implements. Only constants can break it."""
     if isinstance(given := a.value("condition"), Int) and given.term == 0:
         rule = a.row.get("rule", rules.ARGUMENT)
-        a.require(rule, 0, _text(a, "text"), is_warning=not a.row.get("error"))
+        call, colon, fault = _text(a, "text").partition(": ")
+        message = msg("{0}: {1}", call, msg(fault)) if colon else call
+        a.require(rule, 0, message, is_warning=not a.row.get("error"))
         a.check()
 
 
@@ -250,8 +253,8 @@ def change_bit(a: Arguments) -> Value:
 def _require_rounding(a: Arguments, result: str) -> None:
     mode, allowed = a.enum("mode"), _SCALAR_ROUNDING.get(result, "").split()
     if mode and allowed and mode not in allowed:
-        message = f"{a.call.name} of a scalar float to {result} has no mode {mode}"
-        a.require(rules.CAST, 0, message, 0, f"its modes are {', '.join(allowed)}", True)
+        message = msg("{0} of a scalar float to {1} has no mode {2}", a.call.name, result, mode)
+        a.require(rules.CAST, 0, message, 0, msg("its modes are {0}", ", ".join(allowed)), True)
         a.check()
 
 
@@ -286,14 +289,14 @@ def copy_variable(a: Arguments) -> None:
     target, source = (whole_variable(a.value(name)) for name in ("to", "from"))
     size = a.integer("size")
     if not isinstance(target, (Cell, Object, Array)) or size != a.machine.size_of(target.type):
-        raise NotUnderstood(f"`{a.call.name}` does not fill one whole variable")
+        raise NotUnderstood(msg("`{0}` does not fill one whole variable", a.call.name))
     if isinstance(target, Cell) and isinstance(source, Cell):
         source = views.reinterpreted(a.machine, a.machine.load(source), target.type)  # type: ignore[arg-type]
     elif (
         getattr(source.type, "element", source.type).bare
         is not getattr(target.type, "element", target.type).bare
     ):
-        raise NotUnderstood(f"`{a.call.name}` copies between different types")
+        raise NotUnderstood(msg("`{0}` copies between different types", a.call.name))
     a.machine.assign(target, source)
 
 
@@ -306,7 +309,7 @@ def extreme(a: Arguments) -> Value:
         return Int(term, first.type if first.type is second.type else wider)
     x, y = (getattr(a.machine.convert(v, types.FLOAT), "term", None) for v in (first, second))
     if x is None or y is None:
-        raise NotUnderstood(f"an argument of `{a.call.name}` is not known")
+        raise NotUnderstood(msg("an argument of `{0}` is not known", a.call.name))
     less = functions.apply("flt", x, y)
     type = first.type if isinstance(first, Float) else types.FLOAT
     return Float(functions.apply("fite", less, *((y, x) if is_max else (x, y))), type)

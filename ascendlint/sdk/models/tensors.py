@@ -6,6 +6,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Buffer
 from ascendlint.events.regions import NO_BUFFER, NO_SIZE, Place
+from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import access, modes
@@ -34,14 +35,16 @@ def require_room(a: Arguments, memory: str, end: Term, name: str, start: Term) -
     room = a.machine.target.memories.get(memory)
     if room is None or a.machine.core == ("aic" if memory == "UB" else "aiv"):
         return
-    message = f"with `{name}`, buffers take {{value}} bytes of {memory}, which has {room.size}"
+    message = msg(
+        "with `{0}`, buffers take {value} bytes of {1}, which has {2}", name, memory, room.size
+    )
     help = "use smaller tiles or fewer buffers"
     most = a.facts("memories")[memory].get("allocatable", room.size)
     a.require(rules.CAPACITY, terms.le(end, most), message, end, help)
     if memory == "UB" and a.facts("registers") and (start, end) != (0, room.size):
         outside = terms.either(terms.le(end, room.usable), terms.gt(end, room.size))
-        message = (
-            f"with `{name}`, buffers take {{value}} bytes of UB; above {room.usable} is reserved"
+        message = msg(
+            "with `{0}`, buffers take {value} bytes of UB; above {1} is reserved", name, room.usable
         )
         a.require(rules.CAPACITY, outside, message, end, help, True)
 
@@ -216,7 +219,9 @@ def get_size(a: Arguments) -> Value:
     tensor = _self(a)
     if _part(a).type.qualified == operands.GLOBAL:
         if tensor.memory and tensor.place.size == NO_SIZE:
-            message = f"`{tensor.name}` has no size to return: SetGlobalBuffer was given none"
+            message = msg(
+                "`{0}` has no size to return: SetGlobalBuffer was given none", tensor.name
+            )
             a.require(rules.ARGUMENT, 0, message, 0, "pass the element count to it", True)
             a.check()
         declared = terms.maximum(tensor.place.size, 0)

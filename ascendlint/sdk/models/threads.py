@@ -11,6 +11,7 @@ from typing import Any
 
 from ascendlint.events.program import Check, Requirement
 from ascendlint.frontend import syntax
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.sdk import rules
 from ascendlint.sdk.arguments import Arguments
@@ -42,16 +43,18 @@ def _literal(arguments: Sequence[syntax.Expr], at: int | None) -> int | None:
     return None
 
 
-def _fault(entry: Mapping[str, Any], value: int, limit: int | None) -> str:
-    """The end of the message, or "" if the value is allowed. It must be below `limit`."""
+def _fault(entry: Mapping[str, Any], call: str, value: int, limit: int | None) -> str:
+    """The message, or "" if the value is allowed. It must be below `limit`."""
+    name = entry["argument"]
     lo, hi = entry.get("within", (value, value))
     hi = hi if limit is None else min(hi, limit - 1)
     if not lo <= value <= hi:
-        return f", outside {lo}..{hi}"
-    if value % entry.get("multiple", 1):
-        return f"; it must be a multiple of {entry['multiple']}"
+        return msg("`{0}` of {1} is {value}, outside {2}..{3}", name, call, lo, hi)
+    if value % (unit := entry.get("multiple", 1)):
+        return msg("`{0}` of {1} is {value}; it must be a multiple of {2}", name, call, unit)
     if value not in entry.get("one_of", (value,)):
-        return f"; it must be one of {', '.join(map(str, entry['one_of']))}"
+        choices = ", ".join(map(str, entry["one_of"]))
+        return msg("`{0}` of {1} is {value}; it must be one of {2}", name, call, choices)
     return ""
 
 
@@ -67,8 +70,7 @@ def require_literals(a: Arguments) -> None:
             value = _literal(arguments, entry.get(key))
             if value is None or written not in entry["names"].split():
                 continue
-            if fault := _fault(entry, value, _literal(arguments, entry.get("below_at"))):
-                message = f"`{entry['argument']}` of {written} is {{value}}{fault}"
+            if message := _fault(entry, written, value, _literal(arguments, entry.get("below_at"))):
                 breach = Requirement(rules.ARGUMENT, 0, message, value, is_warning=True)
                 site = Site(name.position, getattr(callee, "name", ""), a.site)
                 a.machine.emit(Check(site, written, (breach,)))

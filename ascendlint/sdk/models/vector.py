@@ -8,6 +8,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.regions import Dim, Region
 from ascendlint.events.rewrite import substitute
+from ascendlint.messages import msg
 from ascendlint.sdk import chips, operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import address_lists, aliasing, high_level, modes, scratch
@@ -62,7 +63,7 @@ def _params(a: Arguments, lanes: Lanes) -> dict[str, Any]:
 
 
 def _require_block_stride(a: Arguments, unless: Term) -> None:
-    message = f"`dstBlkStride` of {a.call.name} is 0, so its blocks land on one another"
+    message = msg("`dstBlkStride` of {0} is 0, so its blocks land on one another", a.call.name)
     a.require(rules.REPEAT, unless, message, help="use 1 for blocks in a row", is_warning=True)
 
 
@@ -81,7 +82,7 @@ def _footprint(a: Arguments, lanes: Lanes, tensor: Operand, params: dict[str, An
         if not a.has("base"):
             params["base"] = 0
         else:
-            message = f"the base of {a.call.name} is {{value}} bytes, which splits an element"
+            message = msg("the base of {0} is {value} bytes, which splits an element", a.call.name)
             whole = terms.eq(terms.mod(base := a.integer("base"), tensor.element_bytes), 0)
             a.require(rules.ALIGNMENT, whole, message, base, "the base counts bytes")
         return [tensor.rest(a.machine, BLOCK)]
@@ -140,9 +141,11 @@ def bitwise(a: Arguments) -> None:
         a.check_types()
         count = a.integer("count")
         if dst.is_tensor and (terms.mod(count, 2) != 0 or count == dst.elements):
-            message = (
-                f"{a.call.name} counts {dst.element.name} in 16-bit halves on this chip, "
-                "so it covers only half as many elements as its count"
+            message = msg(
+                "{0} counts {1} in 16-bit halves on this chip, so it covers only half as many "
+                "elements as its count",
+                a.call.name,
+                dst.element.name,
             )
             help = "double the count, or reinterpret the tensors as int16_t"
             a.require(rules.ARGUMENT, terms.le(count, 0), message, 0, help, True)
@@ -153,7 +156,9 @@ def bitwise(a: Arguments) -> None:
 
 def dequantise(a: Arguments) -> None:
     """A conversion that multiplies by the scale of `SetDeqScale`."""
-    message = f"{a.call.name} multiplies by the scale of SetDeqScale, which has not been called"
+    message = msg(
+        "{0} multiplies by the scale of SetDeqScale, which has not been called", a.call.name
+    )
     a.require(rules.ARGUMENT, modes.get(a.machine, "SetDeqScale"), message, is_warning=True)
     if chips.chip(a.machine.target.arch).lists("reserve", a.page):
         scratch.require_reserve(a)
@@ -217,7 +222,9 @@ def compare(a: Arguments) -> None:
     def run(lanes: Lanes) -> None:
         if a.facts("vector").get("compare_ignores_mask") and not lanes.is_strided:
             size = terms.mul(lanes.active, REPEAT_BYTES // lanes.full)
-            message = f"{a.call.name} of {{value}} bytes skips the last part: it works in 256 bytes"
+            message = msg(
+                "{0} of {value} bytes skips the last part: it works in 256 bytes", a.call.name
+            )
             whole = terms.eq(terms.mod(size, REPEAT_BYTES), 0)
             a.require(rules.REPEAT, whole, message, size, "round the count up", True)
             lanes = lanes._replace(
@@ -229,9 +236,8 @@ def compare(a: Arguments) -> None:
 
     mode, src = a.enum("mode"), a.tensors("in")[0]
     if a.facts("vector").get("int32_compares_equal") and src.element is types.INT32:
-        message = (
-            f"{a.call.name} of int32_t tests equality on this chip, although its mode is {mode}"
-        )
+        template = "{0} of int32_t tests equality on this chip, although its mode is {1}"
+        message = msg(template, a.call.name, mode)
         a.require(rules.ELEMENT_TYPE, int(mode in ("", "EQ")), message, 0, "convert to float first")
     if a.runs_here("V"):
         with_lanes(a, _widest(a), run)
@@ -323,7 +329,9 @@ def transpose_lists(a: Arguments) -> None:
         if role == "src" and first.is_tensor:
             chips.require_type(a, first.element)
         if first.is_tensor and first.bits != 8 and a.integer(f"{role}HighHalf", 0) == 1:
-            message = f"{a.call.name}: only elements of 8 bits can use the high half of a block"
+            message = msg(
+                "{0}: only elements of 8 bits can use the high half of a block", a.call.name
+            )
             a.require(rules.ARGUMENT, 0, message, is_warning=True)
         step = terms.sub(tensors[1].place.address, first.place.address)
         evenly = all(

@@ -16,6 +16,7 @@ from ascendlint.events.program import (
     VectorFunction,
 )
 from ascendlint.events.traverse import bodies, statements
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.sdk import rules
 from ascendlint.sdk.registers import access, compute, conditions, contents, masks, simt
@@ -75,7 +76,7 @@ def call_vf(call: Call) -> None:
     callee = call.template_arguments[0]
     name = getattr(callee, "name", "")
     if name and call.name == "asc_vf_call" and "simd_vf" not in call.machine.specifiers(callee):
-        message = f"asc_vf_call starts `{name}`, which is not declared with __simd_vf__"
+        message = msg("asc_vf_call starts `{0}`, which is not declared with __simd_vf__", name)
         breach = Requirement(rules.ARGUMENT, 0, message, is_warning=True)
         call.machine.emit(Check(call.site, call.name, (breach,)))
     vector_scope(call.machine, call.site, lambda: call.machine.call(callee, call.operands), name)

@@ -10,6 +10,7 @@ from ascendlint.events.nodes import Term
 from ascendlint.events.program import Operation, Requirement
 from ascendlint.events.regions import NO_SIZE, Dim, Place, Region
 from ascendlint.events.registers import BLOCK_BYTES, FAMILY, VECTOR_BYTES, Mask, RegisterOp
+from ascendlint.messages import msg
 from ascendlint.sdk.registers import compute
 from ascendlint.sdk.registers.operands import Instruction
 from ascendlint.sdk.registers.table import tables
@@ -44,7 +45,9 @@ class _Access:
         self.params: dict[str, Any] = {}
         self.requires: list[Requirement] = []
         if self.place.memory not in ("UB", ""):
-            message = f"{call.call.name} works on UB, but this pointer is into {self.place.memory}"
+            message = msg(
+                "{0} works on UB, but this pointer is into {1}", call.call.name, self.place.memory
+            )
             self.requires.append(Requirement("mem/wrong-memory", 0, message))
 
     def step(self, by: Term, default: str = "POST_MODE_UPDATE") -> None:
@@ -106,8 +109,8 @@ def _aligned(call: Instruction) -> None:
     if access.scalars:
         stride = terms.mul(access.scalars[0], 1 if is_mask else access.size)
         if isinstance(stride, int) and stride % (unit := alignment or lane):
-            message = (
-                f"{call.call.name} steps by {{value}} bytes, which is not a multiple of {unit}"
+            message = msg(
+                "{0} steps by {value} bytes, which is not a multiple of {1}", call.call.name, unit
             )
             access.requires.append(Requirement("mem/alignment", 0, message, stride, "", True))
         access.step(stride)
@@ -194,7 +197,9 @@ def _unaligned(call: Instruction) -> None:
     whole = VECTOR_BYTES * registers[0].parts
     length = terms.mul(access.scalars[0], access.size) if access.scalars else whole
     if name == "Store" and (fits := terms.le(length, whole)) != 1:
-        message = f"{call.call.name} is asked for {{value}} bytes, more than its register holds"
+        message = msg(
+            "{0} is asked for {value} bytes, more than its register holds", call.call.name
+        )
         access.requires.append(Requirement("api/argument", fits, message, length, "", True))
     if access.scalars and "U" in call.shape and "A" not in call.shape:
         if call.settings.get("PostLiteral") != "POST_MODE_NORMAL":

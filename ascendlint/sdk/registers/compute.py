@@ -8,6 +8,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Requirement
 from ascendlint.events.registers import UNTRACKED, VECTOR_BYTES, Mask, Register, RegisterOp
+from ascendlint.messages import msg
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
 
@@ -36,13 +37,14 @@ def instruction(call: Instruction) -> None:
         else:
             outputs.append(call.register(index))
     if name in ("Interleave", "DeInterleave") and shape[0] == "R":
-        message = f"both results of {name} go to `{outputs[0]}`; they must be different registers"
+        message = msg(
+            "both results of {0} go to `{1}`; they must be different registers", name, outputs[0]
+        )
         is_same = outputs[0].id == outputs[1].id != UNTRACKED
         call.require(Requirement("api/argument", int(not is_same), message))
     elif name in ("Interleave", "DeInterleave") and call.arguments[0] is call.arguments[1]:
-        message = (
-            f"both results of {name} go to `{outputs[0].name}`; they must be different registers"
-        )
+        template = "both results of {0} go to `{1}`; they must be different registers"
+        message = msg(template, name, outputs[0].name)
         call.require(Requirement("api/argument", 0, message, is_warning=True))
     if row.get("updates"):
         inputs.append(outputs[0])
@@ -50,7 +52,7 @@ def instruction(call: Instruction) -> None:
         _check_conversion(call, outputs[0], inputs[0])
     if name in ("Exp", "Ln") and "0ULP" in (algorithm := call.settings.get(name + "Algo", "")):
         message, help = (
-            f"{name} has no {algorithm} mode",
+            msg("{0} has no {1} mode", name, algorithm),
             "the most precise is PRECISION_1ULP_FTZ_FALSE",
         )
         call.require(Requirement("vf/precision-mode", 0, message, help=help))
@@ -89,12 +91,12 @@ def _new_mask(call: Instruction, inputs: list[Any], mask: Mask | None) -> Mask:
 
 
 def _check_conversion(call: Instruction, to: Register, source: Register) -> None:
-    what = f"from {source.dtype} to {to.dtype}"
+    what = source.dtype, to.dtype
     if not (to.dtype and source.dtype):
         return
     if call.spelling.name == "MulsCast":
         is_legal = (source.dtype, to.dtype) == ("float", "half")
-        message = f"MulsCast converts only float to half, not {what}"
+        message = msg("MulsCast converts only float to half, not from {0} to {1}", *what)
         call.require(Requirement("vf/cast-trait", int(is_legal), message, help="use Muls and Cast"))
         return
     ratio = max(to.size, source.size) // min(to.size, source.size)
@@ -106,8 +108,8 @@ def _check_conversion(call: Instruction, to: Register, source: Register) -> None
         _check_trait(call, what, "RoundMode", modes)
 
 
-def _check_trait(call: Instruction, what: str, kind: str, legal: Any) -> None:
+def _check_trait(call: Instruction, what: tuple[str, str], kind: str, legal: Any) -> None:
     given = call.settings.get(kind, "UNKNOWN")
-    message = f"a cast {what} does not take {kind}::{given}"
-    help = f"use one of {', '.join(legal)}"
+    message = msg("a cast from {0} to {1} does not take {2}", *what, f"{kind}::{given}")
+    help = msg("use one of {0}", ", ".join(legal))
     call.require(Requirement("vf/cast-trait", int(given in legal), message, help=help))

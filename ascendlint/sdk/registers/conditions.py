@@ -10,6 +10,7 @@ from typing import Any, Final
 from ascendlint.events import terms
 from ascendlint.events.program import Requirement
 from ascendlint.events.registers import UNTRACKED, VECTOR_BYTES
+from ascendlint.messages import msg
 from ascendlint.resources import MODELS, parse_toml
 from ascendlint.sdk import chips, rules
 from ascendlint.sdk.models import modes
@@ -97,43 +98,53 @@ def _on_settings(call: Instruction, entry: Entry) -> Iterator[Requirement]:
     name = call.call.name
     for kind, allowed in entry.get("settings", {}).items():
         if kind in call.settings and call.settings[kind] not in allowed.split():
-            message = f"this form of {name} does not take {kind}::{call.settings[kind]}"
+            message = msg(
+                "this form of {0} does not take {1}::{2}", name, kind, call.settings[kind]
+            )
             yield Requirement(
-                rules.ARGUMENT, 0, message, help=f"use one of {', '.join(allowed.split())}"
+                rules.ARGUMENT, 0, message, help=msg("use one of {0}", ", ".join(allowed.split()))
             )
     if "parts" not in entry and "apart" not in entry:
         return
     registers = [call.register(at) for at, letter in enumerate(call.shape) if letter == "R"]
     if any(each.dtype and each.parts != entry.get("parts", each.parts) for each in registers):
         trait = "RegTraitNumOne" if entry["parts"] == 1 else "RegTraitNumTwo"
-        yield Requirement(rules.ARGUMENT, 0, f"this form of {name} needs registers of {trait}")
+        yield Requirement(
+            rules.ARGUMENT, 0, msg("this form of {0} needs registers of {1}", name, trait)
+        )
     ids = [each.id for each in registers]
     if entry.get("apart") and ids[0] != UNTRACKED and ids[0] in ids[1:]:
-        message = f"`{registers[0]}` is both the result and a source, which {name} does not allow"
+        message = msg(
+            "`{0}` is both the result and a source, which {1} does not allow", registers[0], name
+        )
         yield Requirement(rules.OVERLAP, 0, message)
 
 
 def _on_values(call: Instruction) -> Iterator[Requirement]:
     name, written = call.spelling.name, call.call.name
     if name in ("ShiftLefts", "ShiftRights") and isinstance(call.arguments[2], Int):
-        message = f"{written} shifts by {{value}}, and a negative shift is undefined"
+        message = msg("{0} shifts by {value}, and a negative shift is undefined", written)
         yield Requirement(rules.ARGUMENT, terms.ge(call.integer(2), 0), message, call.integer(2))
     elif name == "MaskGenWithRegTensor" or (name, call.shape) == ("Move", "MRS"):
         part = call.integer(2) if call.spelling.in_c else call.settings.get("offset", 0)
         last = VECTOR_BYTES * call.register(1).size // _MASK_BYTES - 1
         inside = terms.both(terms.ge(part, 0), terms.le(part, last))
-        message = f"`offset` of {written} is {{value}}, outside 0..{last}"
+        message = msg("`offset` of {0} is {value}, outside 0..{1}", written, last)
         yield Requirement(rules.ARGUMENT, inside, message, part)
     elif name == "Store" and call.spelling.in_c and call.shape == "PRS" and call.integer(2) == 0:
-        yield Requirement(rules.ARGUMENT, 0, f"{written} is asked to store no element")
+        yield Requirement(rules.ARGUMENT, 0, msg("{0} is asked to store no element", written))
     elif name == "MoveMask" and modes.get(call.machine, "called SetVectorMask") == 0:
         yield Requirement(
-            rules.ARGUMENT, 0, f"{written} needs SetVectorMask to be called before it"
+            rules.ARGUMENT, 0, msg("{0} needs SetVectorMask to be called before it", written)
         )
     elif call.shape == "PRU" and modes.get(call.machine, "called ClearSpr") == 0:
-        yield Requirement(rules.ARGUMENT, 0, f"{written} needs ClearSpr to be called before it")
+        yield Requirement(
+            rules.ARGUMENT, 0, msg("{0} needs ClearSpr to be called before it", written)
+        )
     elif "A" in call.shape and call.is_set(at := call.shape.index("A")) == 0:
-        yield Requirement(rules.ARGUMENT, 0, f"`{call.call.text(at)}` is used before it is set")
+        yield Requirement(
+            rules.ARGUMENT, 0, msg("`{0}` is used before it is set", call.call.text(at))
+        )
     elif name == "ClearSpr" and call.is_in_reg and not books(call.machine).in_function:
         message = "Reg::ClearSpr is called outside a vector function"
         yield Requirement(rules.UNSUPPORTED, 0, message, help="call AscendC::ClearSpr here")

@@ -14,6 +14,7 @@ from ascendlint.events import terms
 from ascendlint.events.program import Body, Check, If, Operation, Requirement, Statement
 from ascendlint.events.registers import BLOCK_BYTES, VECTOR_BYTES, Mask, Register, RegisterOp
 from ascendlint.events.traverse import bodies, statements
+from ascendlint.messages import msg
 from ascendlint.sdk import rules
 
 _MOST_STREAMS: Final = 4  # Unaligned registers for loads, and as many for stores.
@@ -112,7 +113,7 @@ def _breaches(s: RegisterOp | Operation, known: _Known) -> Iterator[Requirement]
     if isinstance(s, RegisterOp):
         if s.name in ("ShiftLeft", "ShiftRight") and (shifts := _held(s.inputs[-1], known)):
             least = min(shifts.values(_active_lanes(s.mask, shifts.size)), default=0)
-            message = f"{s.name} shifts by {{value}}, and a negative shift is undefined"
+            message = msg("{0} shifts by {value}, and a negative shift is undefined", s.name)
             if least < 0:
                 yield Requirement(rules.ARGUMENT, 0, message, least)
     elif ramp := _held(s.params.get("index"), known):
@@ -125,17 +126,21 @@ def _on_indices(access: Operation, ramp: Ramp) -> Iterator[Requirement]:
     if access.name == "GatherB":  # Its indices count bytes, and each fetches a block.
         offsets, size = ramp.values(min(lanes, _BLOCKS)), BLOCK_BYTES
         for offset in [offset for offset in offsets if offset % BLOCK_BYTES][:1]:
-            message = f"`{name}` holds the offset {{value}}, which is not a multiple of 32 bytes"
+            message = msg(
+                "`{0}` holds the offset {value}, which is not a multiple of 32 bytes", name
+            )
             yield Requirement(rules.ALIGNMENT, 0, message, offset)
     else:
         offsets = [index * size for index in ramp.values(lanes)]
     if access.name == "Scatter" and len(set(offsets)) < len(offsets):
-        message = f"`{name}` repeats an index, so it is not defined which lane {access.name} stores"
+        message = msg(
+            "`{0}` repeats an index, so it is not defined which lane {1} stores", name, access.name
+        )
         yield Requirement(rules.ARGUMENT, 0, message)
     room = access.reads[0].width if access.reads else None  # Runs of the kernel check a scatter.
     if offsets and isinstance(room, int) and min(offsets) >= room:
-        message = (
-            f"every index in `{name}` leads past the end of its buffer, to byte {{value}} or on"
+        message = msg(
+            "every index in `{0}` leads past the end of its buffer, to byte {value} or on", name
         )
         yield Requirement(rules.BOUNDS, 0, message, min(offsets))
 
@@ -151,11 +156,13 @@ def _stray_flushes(body: Body) -> Iterator[Check]:
         stream, message = s.params["stream"], ""
         store = last.get(stream.id)
         if store is None and "end" in s.params:
-            message = f"`{stream}` is flushed, but nothing has been stored through it"
+            message = msg("`{0}` is flushed, but nothing has been stored through it", stream)
         elif store and "end" in s.params and store in body and store.writes[0].exact:
             end = terms.add(store.writes[0].place.address, store.writes[0].width)
             if terms.eq(s.params["end"], end) == 0:
-                message = f"`{stream}` is flushed at another address than where its store ended"
+                message = msg(
+                    "`{0}` is flushed at another address than where its store ended", stream
+                )
         if message:
             yield Check(s.site, s.name, (Requirement(rules.ARGUMENT, 0, message, is_warning=True),))
 
@@ -173,7 +180,9 @@ def _too_many_streams(body: Body) -> Iterator[Check]:
         stream, same_kind = s.params["stream"].id, live[s.name.startswith("Load")]
         same_kind.add(stream)
         if len(same_kind) > _MOST_STREAMS:
-            message = f"more than {_MOST_STREAMS} unaligned registers of one kind are in use here"
+            message = msg(
+                "more than {0} unaligned registers of one kind are in use here", _MOST_STREAMS
+            )
             yield Check(s.site, s.name, (Requirement(rules.ARGUMENT, 0, message, is_warning=True),))
             return
         if last[stream] is s:

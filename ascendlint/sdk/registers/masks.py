@@ -6,6 +6,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Term
 from ascendlint.events.program import Edge, Requirement
 from ascendlint.events.registers import VECTOR_BYTES, Mask, RegisterOp
+from ascendlint.messages import msg
 from ascendlint.sdk.models import modes
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
@@ -61,7 +62,7 @@ def _move_mask(call: Instruction) -> Value:
 def _create_offset(call: Instruction) -> Value:
     values = [call.integer(index) for index in range(len(call.arguments))]
     if call.spelling.in_c:  # It names only the strides, and counts the enclosing loops itself.
-        reason = f"the loop offsets of `{call.call.name}` are not modelled"
+        reason = msg("the loop offsets of `{0}` are not modelled", call.call.name)
         call.machine.gap(reason, may_sync=False)
         indices, strides = [_unknown_index(call) for _ in values], values
     else:
@@ -82,7 +83,7 @@ def _barrier(call: Instruction) -> None:
         pair = legal[kind.name_of(call.integer(0))]
     else:
         pair = [call.settings["MemType"], call.settings["MemType2"]]
-    message = f"LocalMemBar cannot order {pair[0]} before {pair[1]}"
+    message = msg("LocalMemBar cannot order {0} before {1}", pair[0], pair[1])
     help = "use VEC_STORE, VEC_LOAD for a load of what was stored, or VEC_ALL on both sides"
     call.require(Requirement("vf/barrier-pair", int(pair in legal.values()), message, help=help))
     params = {"before": pair[0], "after": pair[1]}

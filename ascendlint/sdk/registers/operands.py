@@ -7,6 +7,7 @@ from typing import Any
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import Check, Requirement
 from ascendlint.events.registers import UNTRACKED, Mask, Register
+from ascendlint.messages import msg
 from ascendlint.sdk.registers.table import Spelling
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Call, Machine, NotUnderstood
@@ -126,7 +127,7 @@ class Instruction:
         return "P" if isinstance(argument.type.bare, types.PointerType) else "S"
 
     def not_understood(self) -> NotUnderstood:
-        return NotUnderstood(f"this form of `{self.call.name}` is not modelled")
+        return NotUnderstood(msg("this form of `{0}` is not modelled", self.call.name))
 
     def size_of(self, element: Type) -> int:
         """Bytes in a lane. Four-bit types travel in pairs."""

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
+from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.records import record
 from ascendlint.specialise import (
@@ -86,7 +87,7 @@ def invoke(
     if node.body is None:
         if plan.is_prelude:
             raise NotUnderstood(f"`{plan.name}` is not modelled")
-        raise NotUnderstood(f"no source file that was found defines `{plan.name}`")
+        raise NotUnderstood(msg("no source file that was found defines `{0}`", plan.name))
 
     caller, at = m.frame, m.at
     if caller.depth > DEEPEST_CALL:

@@ -14,6 +14,7 @@ from ascendlint.events.nodes import Kind
 from ascendlint.events.target import Target
 from ascendlint.frontend import syntax as s
 from ascendlint.launches import HostFault
+from ascendlint.messages import msg
 from ascendlint.positions import NOWHERE, Position
 from ascendlint.specialise import (
     classes,
@@ -151,7 +152,7 @@ class Concrete(Evaluator):
         if self.is_unevaluated:
             return
         if self.trace.read_invented:
-            raise NotUnderstood(f"with values of our own choice, {message}")
+            raise NotUnderstood(msg("with values of our own choice, {0}", msg(message)))
         if self.at.path.endswith(_FORMULAS) and self.unit.is_prelude(self.at):
             raise NotUnderstood("a function of the SDK is given what it does not take")
         self.trace.faults.append(HostFault(rule, message, self.here()))
@@ -245,13 +246,13 @@ class Concrete(Evaluator):
         """The run goes on for as long as it does not use what lies there."""
         length = len(array.items) if array.name == ITEMS else array.type.length
         if length is None:
-            raise NotUnderstood(f"the length of `{array.name}` is not known")
+            raise NotUnderstood(msg("the length of `{0}` is not known", array.name))
         if array in self.trace.rows and length:  # Hosts walk a matrix through its first row.
             outer, row = self.trace.rows[array]
             if 0 <= row + index // length < (outer.type.length or 0):
                 return self.index(self.index(outer, row + index // length), index % length)
-        what = "a container" if array.name in (ITEMS, GIVEN) else f"`{array.name}`"
-        message = f"the host uses element {index} of {what}, which has {length}"
+        what = msg("a container") if array.name in (ITEMS, GIVEN) else f"`{array.name}`"
+        message = msg("the host uses element {0} of {1}, which has {2}", index, what, length)
         if array.name == GIVEN:
             self.trace.reads_absent = True
         else:
@@ -309,7 +310,7 @@ class Concrete(Evaluator):
     def started(self, node: s.Variable, value: Value) -> Value:
         """A static variable, in which whatever has no initialiser is zero."""
         if "extern" in node.specifiers and node.value is None and node.arguments is None:
-            reason = f"no source file that was found defines `{node.name.parts[-1].name}`"
+            reason = msg("no source file that was found defines `{0}`", node.name.parts[-1].name)
             return Unknown(reason, value.type)
         for cell in objects.cells(self, value):
             if cell.value is unset(cell.type):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
 from ascendlint.frontend import syntax as s
+from ascendlint.messages import msg
 from ascendlint.specialise import arithmetic, calls, conversions, lookup, pointers, typenames, types
 from ascendlint.specialise import expressions as shared
 from ascendlint.specialise.concrete import statements
@@ -71,7 +72,7 @@ def _on_integers(m: Concrete, operator: str, a: Any, b: Any) -> Value:
     if operator in ("<<", ">>"):
         type = arithmetic.promoted(a.type)
         if not 0 <= y < type.bits:
-            return Unknown(f"a value of {type.bits} bits is shifted by {y}", type)
+            return Unknown(msg("a value of {0} bits is shifted by {1}", type.bits, y), type)
     else:
         type = _common_type(a.type, b.type)
         if not type.signed:
@@ -84,7 +85,7 @@ def _on_integers(m: Concrete, operator: str, a: Any, b: Any) -> Value:
     if not y and operator in "/%":
         if m.is_unevaluated:
             return unset(type)
-        m.fault(DIVISION_BY_ZERO, f"the host divides {x} by zero")
+        m.fault(DIVISION_BY_ZERO, msg("the host divides {0} by zero", x))
     result = _COMPUTE[operator](x, y)
     if not type.lo <= result <= type.hi:
         result = terms.wrapped(result, type.bits, type.signed)
