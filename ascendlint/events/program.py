@@ -270,7 +270,7 @@ class Buffer(NamedTuple):
 
     name: str
     memory: str
-    kind: str  # "queue", "buffer", "static", "stack", "argument", "list" or "workspace".
+    kind: str  # "queue", "buffer", "static", "array", "stack", "argument", "list" or "workspace".
     position: Position
     queue: int = -1
     parameter: int = -1  # For an argument, its place among the entry's parameters.

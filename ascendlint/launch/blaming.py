@@ -10,14 +10,16 @@ neither holds, the call may have broken such a relation, and its other faults pr
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from ascendlint.checks.launch import ExtentFault, Misfit, Trial
 from ascendlint.findings import Finding
 from ascendlint.launch import relatives, shapes
+from ascendlint.launch.aiming import Sizes, Space
 from ascendlint.launch.trying import Dimension, Runner, is_like, is_sound, loses_output, new_holes
 from ascendlint.launch.validity import Validity
 from ascendlint.launches import Call, Origin
@@ -37,6 +39,15 @@ class Variation(NamedTuple):
     value: int
 
 
+class _Failure(NamedTuple):
+    """A fault on a call of ours, with how that call was made."""
+
+    call: Call
+    finding: Finding
+    variation: Variation | None
+    fault: ExtentFault | None = None
+
+
 class Blame:
     def __init__(self, runner: Runner, validity: Validity) -> None:
         self._runner, self.validity = runner, validity
@@ -46,7 +57,8 @@ class Blame:
         # Faults on calls that may break a relation between their tensors.
         self.unexplained: dict[Hashable, Shown] = {}
         self._unread: Counter[str] = Counter()  # How often each input was partly unread.
-        self._to_shrink: list[tuple[Call, Shown, int, ExtentFault | None]] = []
+        self._to_shrink: list[_Failure] = []
+        self.resized: dict[Trial, tuple[Space, Sizes]] = {}  # Where calls lie among their seed's.
 
     def show(self, finding: Finding, trial: Trial) -> None:
         if not self._is_settled(finding, trial):
@@ -63,8 +75,11 @@ class Blame:
         standing = self._standing(trial)
         return all(standing) or standing >= self._standing(other)
 
-    def _standing(self, trial: Trial) -> tuple[bool, bool]:
-        return trial.given is None or self.validity.allows(trial.given), not trial.is_oversized
+    def _standing(self, trial: Trial) -> tuple[bool, bool, bool]:
+        """A host that fails may have been about to refuse a size that cannot change alone."""
+        varied = self.resized[trial][0].free if trial in self.resized and not trial.sweep else ()
+        is_allowed = trial.given is None or self.validity.allows(trial.given)
+        return is_allowed, not trial.is_oversized, all(x.is_free for x in varied)
 
     def doubt(self, findings: Iterable[Finding], trial: Trial) -> None:
         for finding in findings:
@@ -95,7 +110,7 @@ class Blame:
         blamed = [x for x in trial.extent_faults if self._is_operators(call, trial, x, variation)]
         self.doubt((x.finding for x in trial.extent_faults if x not in blamed), trial)
         for fault in _one_cause_each(blamed):
-            self._show_once(call, trial, fault.finding, variation, fault)
+            self._show_once(_Failure(call, fault.finding, variation, fault))
 
         # One hole or overrun that is the operator's explains the others of the same launch.
         kinds = {x.kind for x in blamed} - {Misfit.SPILL}
@@ -108,7 +123,7 @@ class Blame:
         else:
             self.valid.add(trial)
             for finding in trial.faults:
-                self._show_once(call, trial, finding, variation, None)
+                self._show_once(_Failure(call, finding, variation))
 
     def _is_bound(self, dimension: Dimension) -> bool:
         """Whether its other values only ever fit badly, through no known fault of the operator."""
@@ -173,14 +188,8 @@ class Blame:
         is_new = rounder != value and self._runner.limit.admits(call)
         return is_new and vouches(self._runner.run(call))
 
-    def _show_once(
-        self,
-        call: Call,
-        trial: Trial,
-        finding: Finding,
-        variation: Variation | None,
-        fault: ExtentFault | None,
-    ) -> None:
+    def _show_once(self, failure: _Failure) -> None:
+        call, finding, trial = failure.call, failure.finding, self._runner.run(failure.call)
         if self._is_settled(finding, trial):
             return
         cause = (finding.cause, finding.severity)
@@ -191,20 +200,21 @@ class Blame:
         self.show(finding, trial)
         is_ours = call.origin is Origin.SEARCHED or not self.validity.is_documented(call)
         if is_ours and not is_told:
-            last = variation.value if variation else 0
-            self._to_shrink.append((call, Shown(finding, trial), last, fault))
+            self._to_shrink.append(failure)
 
     def shrink(self) -> None:
         """Give each fault the plainest valid call that shows it. Valid examples stay as written."""
         while self._to_shrink:
-            call, first, last, fault = self._to_shrink.pop(0)
-            if self.shown[_place(first.finding)].trial is not first.trial:
+            first = self._to_shrink.pop(0)
+            if self.shown[_place(first.finding)].trial is not self._runner.run(first.call):
                 continue  # A more valid call has shown it since.
-            finding, trial = self._shrunk(call, first, last, fault)
+            finding, trial = self._shrunk(first)
             self.shown[_place(finding)] = Shown(replace(finding, cause=first.finding.cause), trial)
 
-    def _shrunk(self, call: Call, shown: Shown, last: int, fault: ExtentFault | None) -> Shown:
-        """Each size in turn gets a plain value, or else the least power of two, plus one."""
+    def _shrunk(self, failure: _Failure) -> Shown:
+        call, finding, variation, fault = failure
+        shown = Shown(finding, self._runner.run(call))
+        space, sizes = self.resized.get(shown.trial, (None, ()))
 
         def attempt(smaller: Call, share: float = 2.0) -> bool:
             nonlocal call, shown
@@ -217,19 +227,27 @@ class Blame:
             is_apart = value < size and value not in shapes.dimensions(call)
             return is_apart and attempt(shapes.resized(call, {size: value}))
 
+        def attempt_in(space: Space, at: int, size: int, value: int) -> bool:
+            nonlocal sizes
+            other = (*sizes[:at], value, *sizes[at + 1 :])
+            if is_failing := value != size and space.admits(other) and attempt(space.call(other)):
+                sizes = other
+            return is_failing
+
+        if space and not _shows_ties(shown.trial):
+            # The call only goes back towards its seed, along the sizes that were varied.
+            for at, origin in enumerate(space.origin):
+                if sizes[at] > origin and not attempt_in(space, at, sizes[at], origin):
+                    _lessen(sizes[at], partial(attempt_in, space, at), origin)
+                elif sizes[at] < origin:
+                    attempt_in(space, at, sizes[at], origin)
         any(attempt(x, 3.0) for x in islice(self.validity.mended(call), _MOST_MENDS))
         if call.origin is not Origin.SEARCHED:
             return shown
-        for size in sorted(shapes.dimensions(call), key=lambda x: x == last):
-            if any(attempt_size(size, plain) for plain in _PLAIN_SIZES):
-                continue
-            low, high = 0, size.bit_length()
-            while high - low > 1:
-                middle = (low + high) // 2
-                if attempt_size(size, 2**middle + 1):
-                    size, high = 2**middle + 1, middle
-                else:
-                    low = middle
+        last = variation.value if variation else 0
+        if _shows_ties(shown.trial):
+            for size in sorted(shapes.dimensions(call), key=lambda x: x == last):
+                _lessen(size, attempt_size)
         if (flat := relatives.without_leading_ones(call)) is not None:
             attempt(flat)
         if fault is None:
@@ -243,13 +261,34 @@ class Blame:
         same = next((x for x in trial.findings if _place(x) == _place(shown.finding)), None)
         if same is None or loses_output(trial, shown.trial):
             return None
-        if self._standing(trial) < self._standing(shown.trial):
+        if self._standing(trial)[:2] < self._standing(shown.trial)[:2]:
             return None
         if fault is None or fault.kind is Misfit.SPILL:
             is_real = trial.sweep is None or is_like(trial, shown.trial)
         else:
             is_real = self.is_sound_on_other_cores(call, trial, fault)
         return Shown(same, trial) if is_real else None
+
+
+def _shows_ties(trial: Trial) -> bool:
+    """Whether a change of size that broke a relation between the tensors would be seen.
+
+    It is not if the host fails before the kernel runs, or if data decides what the kernel touches.
+    """
+    return trial.is_accounted_for or relatives.has_one_shape(trial.launch.call)
+
+
+def _lessen(size: int, attempt: Callable[[int, int], bool], floor: int = 0) -> None:
+    """Change a size to a plain value, or else to the least power of two, plus one, that works."""
+    if any(attempt(size, plain) for plain in _PLAIN_SIZES if floor < plain < size):
+        return
+    low, high = max(floor.bit_length() - 1, 0), size.bit_length()
+    while high - low > 1:
+        middle = (low + high) // 2
+        if attempt(size, 2**middle + 1):
+            size, high = 2**middle + 1, middle
+        else:
+            low = middle
 
 
 def _may_skip_input(call: Call) -> bool:

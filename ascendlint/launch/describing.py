@@ -8,11 +8,13 @@ from dataclasses import replace
 
 from ascendlint.checks.launch import Trial
 from ascendlint.findings import Finding, Related
+from ascendlint.launch.shapes import derived_sizes
 from ascendlint.launch.stated import as_case, as_flags, type_name
 from ascendlint.launches import Call, Operand, Origin, Signature, Tensor
 from ascendlint.messages import msg, series
 
 _MOST_FIELDS = 6
+_MOST_VALUES = 16  # Of a constant input: two for each axis, as paddings have.
 _MOST_LINES = 4  # Of the host, that are shown.
 
 
@@ -69,12 +71,14 @@ def _parts(call: Call, signature: Signature) -> Iterator[str]:
 
 
 def _chosen_outputs(call: Call, signature: Signature) -> Iterator[str]:
-    """The outputs whose types the inputs leave open, as a cast's is."""
+    """The outputs whose types the inputs leave open, as a cast's is, or that have a new size."""
+    derived = derived_sizes(call)
     count = len(signature.inputs)
     given = [(at, x.dtype) for at, x in enumerate(call.inputs) if isinstance(x, Tensor)]
     rows = [row for row in signature.rows if all(row[at][0] == dtype for at, dtype in given)]
     for at, (port, operand) in enumerate(zip(signature.outputs, call.outputs, strict=False), count):
-        if isinstance(operand, Tensor) and operand.shape and len({x[at][0] for x in rows}) > 1:
+        shape = operand.shape or () if isinstance(operand, Tensor) else ()
+        if shape and (len({x[at][0] for x in rows}) > 1 or not derived.isdisjoint(shape)):
             yield f"{port.name} = {_operand_text(operand)}"
 
 
@@ -82,4 +86,10 @@ def _operand_text(operand: Operand) -> str:
     if isinstance(operand, list) or operand is None:
         return f"({', '.join(map(_operand_text, operand or ()))})"
     text = f"{type_name(operand.dtype)}{list(operand.shape or ())}"
-    return text if operand.value is None else f"{text} holding {list(operand.value[:8])}"
+    if operand.value is None:
+        return text
+    shown = [
+        *map(str, operand.value[:_MOST_VALUES]),
+        *["..."] * (len(operand.value) > _MOST_VALUES),
+    ]
+    return f"{text} holding [{', '.join(shown)}]"

@@ -26,7 +26,7 @@ from ascendlint.launch.trying import Dimension, Operator, Runner, is_like, new_h
 from ascendlint.launch.validity import Validity
 from ascendlint.launches import Acceptance, Call, Launch
 
-_MOST_LINKS = 5  # That are tried for a size which cannot change alone.
+_MOST_LINKS = 6  # Ways to change a size, alone or with others, that are tried.
 _FIRST_RUNGS = 4  # The awkward values that a seed gets if it was made from another.
 _FIRST_RELATIVES = 4  # That are tried while the sizes get their first values.
 _FRUITFUL = 6  # The search gets more budget while one of so many launches reaches new code.
@@ -179,17 +179,14 @@ class Search:
         """Find out whether a size can change alone, or else which other sizes must follow it."""
         call, size = dimension.call, dimension.size
         value = 3 * size if self._limit.admits(dimension.with_value(3 * size)) else size // 2
-        if self._fits(dimension, value):
-            self._vary(seed, dimension, value)
-            yield
-            return
         for links in islice(shapes.possible_links(call, size), _MOST_LINKS):
-            yield
             dimension.links = links
             if self._fits(dimension, value):
                 break
             dimension.links = ()
+            yield
         self._vary(seed, dimension, value)
+        yield
 
     def _fits(self, dimension: Dimension, value: int) -> bool:
         call = dimension.with_value(value)
@@ -215,6 +212,7 @@ class Search:
         if seed.space and dimension in seed.space.free:
             self._aims.visit(seed.space, seed.space.along(dimension, value))
         trial = dimension.trials[value] = self._try(call)
+        self._place(Space(dimension.call, [dimension], self._limit), (value,))
         self.blame.judge(call, dimension.model, Variation(dimension, value))
         if is_like(trial, dimension.model) and self._is_first_key(trial):
             self._grow(call, but=value)
@@ -225,10 +223,17 @@ class Search:
         changed = [x for x in zip(space.free, sizes, strict=True) if x[0].size != x[1]]
         if space is seed.space and len(changed) == 1:
             self._vary(seed, *changed[0])
-        elif space is seed.space:
-            self._follow(self._aims.visit(space, sizes), seed, but=0)
+            return
+        call = self._aims.visit(space, sizes)
+        self._place(space, sizes)
+        if space is seed.space:
+            self._follow(call, seed, but=0)
         else:
-            self.blame.judge(self._aims.visit(space, sizes), seed.trial)
+            self.blame.judge(call, seed.trial)
+
+    def _place(self, space: Space, sizes: Sizes) -> None:
+        if self._limit.admits(call := space.call(sizes)):
+            self.blame.resized.setdefault(self._try(call), (space, sizes))
 
     def _boundaries(self, seed: _Seed) -> Steps:
         """Both sides of each size at which the host takes another way that no tape foresaw."""
@@ -245,6 +250,7 @@ class Search:
         for sizes in map(tuple, islice(joint, self._patience if space.free else 0)):
             if seed.space and seed.space.free == space.free and space.admits(sizes):
                 self._aims.visit(seed.space, sizes)
+            self._place(space, sizes)
             if self._follow(space.call(sizes), seed, but=0):
                 yield
 

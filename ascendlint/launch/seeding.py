@@ -11,7 +11,7 @@ from ascendlint.checks.launch import Misfit
 from ascendlint.launch import guessing, relatives, shapes
 from ascendlint.launch.blaming import Blame
 from ascendlint.launch.trying import Runner
-from ascendlint.launches import Acceptance, Call, Origin, Tensor
+from ascendlint.launches import Acceptance, Call, Operand, Origin, Tensor
 
 _MOST_EXAMPLES = 200  # That are read; most operators have a few, and some have thousands.
 _MOST_GUESSES = 120
@@ -100,7 +100,7 @@ class Seeding:
         if not shapes.unknown_shapes(inferred.call) and _agree(inferred.call, call):
             return call._replace(outputs=())
         if call.outputs:
-            return call
+            return call._replace(outputs=tuple(map(left_open, call.outputs, inferred.call.outputs)))
         guess = guessing.with_outputs_like_input(inferred.call)
         if inferred.status is not Acceptance.OK:
             return guess
@@ -142,3 +142,10 @@ def _agree(inferred: Call, example: Call) -> bool:
     return all(
         isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype == b.dtype for a, b in pairs
     )
+
+
+def left_open(given: Operand, inferred: Operand) -> Operand:
+    """An example's output keeps its type, but not a shape that `InferShape` gives."""
+    if isinstance(given, Tensor) and isinstance(inferred, Tensor) and inferred.shape is not None:
+        return given._replace(shape=None, origin_shape=None)
+    return given

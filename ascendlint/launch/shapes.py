@@ -172,18 +172,24 @@ class Link(NamedTuple):
 
 
 def possible_links(call: Call, size: int) -> Iterator[tuple[Link, ...]]:
-    """The sizes of other tensors that may follow this one, the likeliest first."""
+    """The sizes of other tensors that may follow this one, the likeliest first.
+
+    A size that only an output has comes from the inputs in some way. A kernel that takes it from
+    the tiling fits whether it follows or not, so it is tried before no link at all.
+    """
     elsewhere = {n for x in tensors_of(call) if x.shape and size not in x.shape for n in x.shape}
     larger = sorted(x for x in _sizes(call) if x > size and x in elsewhere)
     derived = sorted(derived_sizes(call), reverse=True)
-    yield from ((Link(x),) for x in derived if size % x == 0)
+    yield from ((Link(x),) for x in derived if size % x == 0 or x % size == 0)
+    yield from ((Link(x, 1),) for x in derived if size // 2 < x < 2 * size)
+    yield ()
     multiples = tuple(Link(x) for x in larger if x % size == 0)
     yield from ((link,) for link in multiples)
     if len(multiples) > 1:
         yield multiples
     yield from ((Link(x, x // size),) for x in larger if x % size == 1)
     yield from ((Link(x, 1),) for x in larger if x > size + 1)
-    yield from ((Link(x, 1),) for x in derived if x < size)
+    yield from ((Link(x, 1),) for x in derived if x <= size // 2)
 
 
 def linked(

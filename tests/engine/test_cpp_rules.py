@@ -97,6 +97,7 @@ CASES = {
     "a value from the first iteration": ("", "int c; for (uint32_t i = 0; i < n; ++i) { if (i == 0) { c = 8; } Duplicate(ub, 0.0f, c); }", ""),
     "a range test that wraps": ("", "// ascendlint: assume n <= 100\nif (n - 1 < 8) { Duplicate(ub, 0.0f, n * 32); }", ""),
     "a counter that an unknown call may advance": ("", "int i = 0; while (i < 4) { Advance(i); } int a[2] = {8, 8}; Duplicate(ub, 0.0f, a[i - 4]);", ""),
+    "a copy past an on-chip array": ("", "__ubuf__ float a[8]; asc_copy_gm2ub_align(a, (__gm__ float*)x, 4096);", "error mem/bounds"),
 }  # fmt: skip
 
 

@@ -55,6 +55,14 @@ def test_a_stock_phrase_limits_a_shape(text, good, bad):
     assert (allows(readme, good), allows(readme, bad)) == (True, False)
 
 
+@pytest.mark.parametrize("text", ["数据类型与x一致", "与输入`x`的数据类型相同，shape任意"])
+def test_a_stock_phrase_ties_an_outputs_type_to_an_inputs(text):
+    (limit,) = documented_limits(markdown(row("y", text, role="输出")), SIGNATURE)
+    x = Tensor((8,), "DT_FLOAT")
+    assert limit.holds(Call((x, x), (x,)))
+    assert not limit.holds(Call((x, x), (x._replace(dtype="DT_INT32"),)))
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -174,10 +174,71 @@ def test_an_aclnn_example_with_other_arguments_than_the_definitions_is_skipped(c
     assert not list(calls({ACLNN: EXAMPLE.replace("2.0, ", "")}))
 
 
+def test_an_example_of_a_generated_aclnn_function_comes_before_the_unit_tests(calls):
+    found = calls({UNIT_TEST: described("{2}"), ACLNN: EXAMPLE})
+    assert [call.inputs[0].shape for call in found] == [(3, 2), (2,)]
+
+
+def test_an_aclnn_example_may_create_its_tensors_itself(calls):
+    example = """int main() {
+        const int64_t rows = 3;
+        Fill(rows);
+        int64_t columns = 2, last[] = {1};
+        Reserve(columns * 4);
+        std::vector<int64_t> in = {rows, columns}, out = {rows};
+        auto x = aclCreateTensor(in.data(), 2, ACL_FLOAT16, 0, 0, ACL_FORMAT_ND, 0, 0, a);
+        auto y = aclCreateTensor(out.data(), 1, ACL_FLOAT16, 0, 0, ACL_FORMAT_ND, 0, 0, b);
+        float half = 0.5;
+        auto scale = aclCreateScalar(&half, ACL_FLOAT);
+        aclnnRowSumGetWorkspaceSize(x, aclCreateIntArray(last, 1), scale, true, y, &size, &run);
+    }"""
+    [call] = calls({ACLNN: example})
+    assert call.inputs == (Tensor((3, 2), HALF), Tensor((1,), INDEX, value=(1,)))
+    assert (call.outputs, call.attrs) == ((Tensor((3,), HALF),), (0.5, True))
+
+
+GRAPH = """void Build(ge::DataType type) {
+    auto node = op::RowSum("sum");
+    std::vector<int64_t> shape = {5, 7};
+    TensorDesc desc = TensorDesc(ge::Shape(shape), FORMAT_NCHW, type);
+    desc.SetFormat(FORMAT_ND);
+    auto data = op::Data("x").set_attr_index(0);
+    data.update_input_desc_x(desc);
+    node.set_input_x(data).set_attr_keep_dims(true);
+}
+int main() { Build(DT_FLOAT16); }"""
+
+
+def test_a_graph_serves_an_operator_with_no_other_example(calls):
+    [call] = calls({"examples/test_geir_row_sum.cpp": GRAPH})
+    assert call[:3] == ((Tensor((5, 7), HALF), None), (), (None, True))
+
+
+def test_a_graph_is_not_read_beside_a_unit_test(calls):
+    found = calls({"examples/test_geir_row_sum.cpp": GRAPH, UNIT_TEST: described("{2}")})
+    assert [call.inputs[0].shape for call in found] == [(2,)]
+
+
+def test_a_graph_with_a_constant_input_is_skipped(calls):
+    graph = GRAPH.replace("set_input_x(data)", "set_input_x(data).set_input_axes(data)")
+    assert not list(calls({"examples/test_geir_row_sum.cpp": graph}))
+
+
+def test_spare_braces_round_a_list_change_nothing(calls):
+    test = """TEST_F(Suite, name) {
+        std::initializer_list<int64_t> dims = {4, 8};
+        gert::TilingContextPara para("RowSum", {{{{{dims}, {dims}}, DT_FLOAT16, FORMAT_ND}}},
+            {{{{{4}, {4}}, DT_FLOAT16, FORMAT_ND}}}, &info);
+        ExecuteTestCase(para, ge::GRAPH_SUCCESS, 0);
+    }"""
+    [call] = calls({UNIT_TEST: test})
+    assert (call.inputs[0].shape, call.outputs[0].shape) == ((4, 8), (4,))
+
+
 def test_sources_are_read_in_order_when_their_turn_comes(calls, tmp_path):
     newer, older = (UNIT_TEST.replace("/test_", f"/{x}/test_") for x in ("arch35", "arch22"))
     texts = {TABLE: HEADER + row() * 2, older: described("{2}"), newer: described("{3}")}
-    found = calls(texts | {ACLNN: EXAMPLE}, arch="3510")
+    found = calls(texts | {ACLNN: EXAMPLE, "op_api/aclnn_row_sum.cpp": ""}, arch="3510")
     assert next(found).inputs[0].shape == (4, 8)
     assert str(tmp_path / TABLE) in calls.files.probed
     assert str(tmp_path / newer) not in calls.files.probed

@@ -19,6 +19,7 @@ from halving_edits import (
 )
 
 from ascendlint.launch.relatives import grown
+from ascendlint.launch.seeding import left_open
 from ascendlint.launch.shapes import resized
 from ascendlint.launches import Call, Tensor
 
@@ -62,6 +63,30 @@ def test_a_size_that_only_an_output_has_is_not_varied_alone(check):
     gathering = ("src[done]", "src[src.GetValue(0) > 0 ? done : 0]")
     found = check(*edits, gathering, inputs=((300,),), output=(100,), infers=False)
     assert "mem/capacity" not in rules(found)
+
+
+def test_a_size_that_only_an_output_has_follows_the_input_that_it_is_near(check):
+    """The kernel takes its length from the output, so it fits whatever the input's length is."""
+    length = (LENGTH, "context->GetOutputShape(0)->GetStorageShape().GetShapeSize();")
+    example = {"inputs": ((302,),), "output": (300,), "infers": False}
+    assert check(length, *spare_if(f"{dimension(0)} != length + 2"), **example) == []
+    (finding,) = check(length, *spare_if(f"{dimension(0)} > 999"), **example)
+    ((size,),) = shapes(finding)
+    assert f"x = float[{size}], y = float[{size - 2}]" in finding["notes"][0]
+
+
+def test_a_fault_of_the_host_is_shrunk_without_breaking_a_relation(check):
+    """The host fails before it finds that `x` is not twice as long as `w`."""
+    test = f"64 / (9999 / length) == 99 || {dimension(0)} != 2 * {dimension(0, 1)}"
+    (finding,) = check(*second_input(), ("length == 0", test), inputs=((200,), (100,)))
+    (x,), (w,) = shapes(finding)
+    assert (finding["rule"], x) == ("launch/division-by-zero", 2 * w)
+
+
+def test_an_example_keeps_its_outputs_type_but_takes_the_inferred_shape():
+    given, inferred = Tensor((100,), "DT_INT8"), Tensor((300,), "DT_FLOAT")
+    assert left_open(given, inferred) == Tensor(None, "DT_INT8")
+    assert left_open(given, inferred._replace(shape=None)) == given
 
 
 def test_a_guess_gives_an_input_the_rank_that_the_host_asks_for(check):

@@ -33,11 +33,10 @@ def _buffer(region: Region, program: Program) -> Buffer | None:
     return None
 
 
-def _is_static(region: Region, program: Program) -> bool:
-    """A static tensor's length is only declared: passing it is an error if that harms another."""
+def _kinds(region: Region, program: Program) -> set[str]:
     lowest, highest = bounds(region.place.buffer)  # A ping-pong tensor is one of several.
     possible = program.buffers[lowest : highest + 1] if lowest >= 0 else ()
-    return {x.kind for x in possible if x.memory == region.place.memory} == {"static"}
+    return {x.kind for x in possible if x.memory == region.place.memory}
 
 
 def _room(region: Region, program: Program, target: Target) -> int | None:
@@ -113,7 +112,8 @@ def access_goals(
             guard=is_used,
             related=related,
         )
-        if inside.condition == 1 or not _is_static(region, program):
+        # A static length is only declared: passing it is an error if that harms another tensor.
+        if inside.condition == 1 or _kinds(region, program) not in ({"static"}, {"array"}):
             yield inside
         elif is_write and (room := _room(region, program, target)) is not None:
             is_harmless = t.le(end, room)
@@ -129,8 +129,9 @@ def access_goals(
             guard=is_used,
             related=related,
         )
-    is_allocated = place.size != NO_SIZE and not _is_static(region, program)
-    if place.memory in target.memories and not is_allocated:  # An allocator checks its own total.
+    # An allocator checks its own total, and so does the compiler, which places arrays.
+    is_allocated = place.size != NO_SIZE and _kinds(region, program) != {"static"}
+    if place.memory in target.memories and not is_allocated:
         size = target.memories[place.memory].size
         yield Goal(
             "mem/capacity",

@@ -61,9 +61,8 @@ def _may_meet(a: Region, b: Region, program: Program) -> bool:
     if a.place.buffer == b.place.buffer:
         return a.place.slot == b.place.slot
     indices = (a.place.buffer, b.place.buffer)
-    return all(
-        isinstance(i, int) and (i < 0 or program.buffers[i].kind == "static") for i in indices
-    )
+    fixed = ("static", "array")
+    return all(isinstance(i, int) and (i < 0 or program.buffers[i].kind in fixed) for i in indices)
 
 
 def _meet(a: Region, b: Region) -> Term:

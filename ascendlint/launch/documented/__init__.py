@@ -7,7 +7,7 @@ search prefers calls within these limits, and a fault that shows only outside th
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ascendlint.launch.documented import limits, phrases, readme
 from ascendlint.launch.documented.limits import Limit
@@ -28,7 +28,8 @@ _SUBJECT = re.compile(
 
 
 def documented_limits(text: str, signature: Signature) -> list[Limit]:
-    rows = _by_name(readme.parameters(text), signature)
+    parameters = readme.parameters(text)
+    rows = _by_name(parameters, signature)
     defined = [x.name for x in signature.inputs] + [x.name for x in signature.attrs]
     names = {x: x for x in map(_key, defined)}
     names |= {_key(row.name): name for name, row in rows.items()}
@@ -43,6 +44,7 @@ def documented_limits(text: str, signature: Signature) -> list[Limit]:
     places = {_key(x.name): at for at, x in enumerate(signature.inputs)}
     listed = {at: phrases.types(rows[x].types) for x, at in places.items() if x in rows}
     found = list(_type_limits(listed, signature))
+    found += _shared_types(parameters, names, signature)
     symbols: dict[str, tuple[int, int]] = {}  # The input and axis that first have each size's name.
     for name, at in places.items():
         for part in texts.get(name, ()):
@@ -103,6 +105,19 @@ def _type_limits(listed: dict[int, set[str]], signature: Signature) -> Iterator[
         lost = offered(signature.rows) - offered(kept)
         if kept and not lost:
             yield limits.of_type(signature, at, types)
+
+
+def _shared_types(
+    rows: Sequence[Parameter], names: Mapping[str, str], signature: Signature
+) -> Iterator[Limit]:
+    """`names` leads from the README's names of the inputs to the definition's."""
+    ports = [_key(x.name) for x in (*signature.inputs, *signature.outputs)]
+    for row in (x for x in rows if len(x.description) < _LONGEST):
+        pair = [
+            names.get(x, x) for x in map(_key, (row.name, phrases.same_type_as(row.description)))
+        ]
+        if all(x in ports for x in pair):
+            yield limits.of_same_type(signature, *map(ports.index, pair))
 
 
 def _shape_limits(

@@ -36,6 +36,21 @@ def of_type(signature: Signature, at: int, types: Collection[str]) -> Limit:
     )
 
 
+def of_same_type(signature: Signature, at: int, other: int) -> Limit:
+    """Places count the inputs and then the outputs. Like `of_type`, it mends nothing."""
+
+    def holds(call: Call) -> bool:
+        operands = (
+            *call.inputs,
+            *[None] * (len(signature.inputs) - len(call.inputs)),
+            *call.outputs,
+        )
+        pair = Call((*operands[at : at + 1], *operands[other : other + 1]))
+        return len({x.dtype for x in tensors_of(pair)}) < 2
+
+    return Limit((*signature.inputs, *signature.outputs)[at].name, holds, lambda call: call)
+
+
 def _of_shape(signature: Signature, at: int, fit: Callable[[Shape, Call], Shape]) -> Limit:
     """`fit` gives the nearest shape that is allowed: its argument, if that is."""
 

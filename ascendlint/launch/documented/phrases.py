@@ -140,6 +140,19 @@ def same_shape_as(text: str) -> str:
     return "" if has_choice else next((x[1] for x in matches if x), "")
 
 
+def same_type_as(text: str) -> str:
+    """`数据类型与x一致` or `与输入x的数据类型相同` (its type is that of `x`) gives "x"."""
+    kind = rf"{_OTHERS}(?:{_SHAPE}{_OTHERS})?(?:数据类型|dtype){_OTHERS}(?:{_SHAPE}{_OTHERS})?"
+    other = rf"{_MUST}[与和同](?:输入|入参)?([A-Za-z]\w*?)"
+    phrase = rf"(?:{kind}{other}(?:的{kind})?|{other}的{kind}){_SAME}"
+    matches = (re.fullmatch(phrase, x, re.ASCII) for x in clauses(text))
+    # "It is written when the mask says so" is no case of its type.
+    has_choice = is_conditional(re.sub("时(?:会|才|进行)*输出", "", text)) or re.search(
+        "或|推导|转换", text
+    )
+    return "" if has_choice else next((x[1] or x[2] for x in matches if x), "")
+
+
 def values(text: str) -> tuple[Callable[[Any], bool], Attribute] | None:
     """`仅支持0或1` (only 0 or 1), `取值范围[0,1)` (this range), `必须大于0` (more than 0).
 

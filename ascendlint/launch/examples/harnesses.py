@@ -20,6 +20,7 @@ from ascendlint.launch.examples.binding import (
 from ascendlint.launch.examples.literals import TEST_CASE, UNKNOWN, Script, Variable, Word
 from ascendlint.launches import Operand, Port, Presence, Signature, Tensor
 from ascendlint.project import scan
+from ascendlint.project.dtypes import dtype_named
 from ascendlint.project.tree import Files
 from ascendlint.records import record
 
@@ -29,15 +30,15 @@ _AGGREGATES = frozenset({"StorageShape", "TensorDescription", "OpAttr", "make_pa
 
 def unit_test_examples(files: Files, path: str, signature: Signature) -> Iterator[Example]:
     """The cases that expect the tiling function to succeed."""
-    return _examples(_UnitTests, TEST_CASE, files, path, signature)
+    return examples_of(_UnitTests, TEST_CASE, files, path, signature)
 
 
 def aclnn_examples(files: Files, path: str, signature: Signature) -> Iterator[Example]:
     """The calls of `aclnnNameGetWorkspaceSize` whose arguments are just the definition's."""
-    return _examples(_AclnnExample, "main", files, path, signature)
+    return examples_of(_AclnnExample, "main", files, path, signature)
 
 
-class _Harness(Script):
+class Harness(Script):
     def __init__(self, path: str, text: str, signature: Signature) -> None:
         super().__init__(path, text)
         self.signature = signature
@@ -47,8 +48,8 @@ class _Harness(Script):
         return scan.squashed(name) == scan.squashed(self.signature.name)
 
 
-def _examples(
-    harness: type[_Harness], root: str, files: Files, path: str, signature: Signature
+def examples_of(
+    harness: type[Harness], root: str, files: Files, path: str, signature: Signature
 ) -> Iterator[Example]:
     with suppress(InputError):  # A test past the front end's limits gives no examples.
         script = harness(path, files.text(path), signature)
@@ -79,7 +80,7 @@ class _Faker:
         return items_of(arguments[place]) if place < len(arguments) else ()
 
 
-class _UnitTests(_Harness):
+class _UnitTests(Harness):
     _tiled: _Parameters | _Faker | None = None  # Its tiling ran, and no assertion has judged it.
     _operator: object = None
 
@@ -141,8 +142,8 @@ class _UnitTests(_Harness):
         attrs = rest.pop(0) if has_attrs else ()
         counts = rest if len(rest) > 1 else [(), ()]  # One tuple alone is the compile info.
         return self._example(
-            [_described_tensor(items_of(item)) for item in inputs],
-            [_described_tensor(items_of(item)) for item in outputs],
+            [_described_tensor(items_of(item)) for item in _unwrapped(inputs)],
+            [_described_tensor(items_of(item)) for item in _unwrapped(outputs)],
             counts,
             attrs,
         )
@@ -186,6 +187,14 @@ class _UnitTests(_Harness):
         return Example(0, given, _grouped(outputs, counts[1], ports.outputs), values)
 
 
+def _unwrapped(items: object) -> Sequence[object]:
+    """`{{a, b}}` initialises a list as `{a, b}` does. Here `a` and `b` are braces themselves."""
+    match items_of(items):
+        case [tuple(inner)] if all(isinstance(x, tuple) for x in inner):
+            return inner
+    return items_of(items)
+
+
 def _has_rank_0(operand: Operand) -> bool:
     return isinstance(operand, Tensor) and operand.shape == ()
 
@@ -204,7 +213,8 @@ def _faked_tensors(case: _Faker, side: str) -> list[Tensor | None]:
 
 def _stored_tensor(shapes: object, dtype: object, layout: object) -> Tensor:
     """`shapes` is a `StorageShape`: the logical shape, and then the stored one."""
-    pair = items_of(shapes) or ((), ())
+    pair = [x[0] if x and isinstance(x[0], tuple) else x for x in map(items_of, items_of(shapes))]
+    pair = pair or [(), ()]
     if len(pair) != 2:
         raise Inexact
     if any(size in (-1, -2) for size in items_of(pair[1])):  # The graph engine's "not known".
@@ -249,35 +259,49 @@ def _grouped(flat: Sequence[Tensor | None], given: object, ports: Sequence[Port]
     return operands
 
 
-class _AclnnExample(_Harness):
+class _AclnnExample(Harness):
     def inlines(self, name: str) -> bool:
         return name != "CreateAclTensor"
 
     def call(self, name: str, receiver: object, arguments: list[object]) -> object:
-        if name == "CreateAclTensor":  # (elements, shape, ..., type, ..., result)
-            types = [x for x in arguments if isinstance(x, Word) and x.startswith("ACL_")]
-            if len(types) != 1 or len(arguments) < 4:
-                return NotImplemented
-            return Variable(_Created(arguments[0], arguments[1], types[0].removeprefix("ACL_")))
-        if name == "aclCreateIntArray" and arguments:
-            return arguments[0]
+        first = arguments[0] if arguments else None
+        words = [x.removeprefix("ACL_") for x in arguments if isinstance(x, Word)]
+        types = [x for x in words if dtype_named(x)]
+        layout = next((x for x in words if x.startswith("FORMAT_")), "ND")
+        match name, len(types):
+            case "CreateAclTensor", 1 if len(arguments) > 3:  # (elements, shape, ..., result)
+                return Variable(_Created(first, arguments[1], types[0]))
+            case "aclCreateTensor", 1:
+                return _Created(UNKNOWN, first, types[0], layout)
+            case "aclCreateScalar", 1:
+                return _Scalar(first, types[0])
+            case "aclCreateIntArray" | "aclCreateFloatArray" | "aclCreateTensorList", _:
+                return first
         if self.is_operator(name.removeprefix("aclnn").removesuffix("GetWorkspaceSize")):
             with suppress(Inexact):
                 self.found.append(self._example(arguments[:-2]))
         return NotImplemented
 
     def _example(self, arguments: list[object]) -> Example:
-        """The arguments must be the inputs, the attributes and the outputs, in that order."""
+        """The arguments must be the inputs, the attributes and the outputs, in that order.
+
+        An output that has the name of an input is that input, and is not passed again.
+        """
         ports = self.signature
-        first_output = len(arguments) - len(ports.outputs)
-        attrs = arguments[len(ports.inputs) : first_output]
-        if first_output < len(ports.inputs) or len(attrs) not in (0, len(ports.attrs)):
+        names = [x.name for x in ports.inputs]
+        own = [x for x in ports.outputs if x.name not in names]
+        first_output = len(arguments) - len(own)
+        given = arguments[len(names) : first_output]
+        if first_output < len(names) or len(given) not in (0, len(ports.attrs)):
             raise Inexact
+        attrs = [x.value if isinstance(x, _Scalar) else x for x in given]
         if any(isinstance(value, Word) for value in attrs):
             raise Inexact
-        inputs = list(map(_created_tensor, arguments, ports.inputs))
-        outputs = list(map(_created_tensor, arguments[first_output:], ports.outputs))
-        return Example(0, inputs, outputs, attrs)
+        tensors = (*arguments[: len(names)], *arguments[first_output:])
+        passed = zip((*ports.inputs, *own), tensors, strict=True)
+        operands = {port.name: _created_operand(argument, port) for port, argument in passed}
+        outputs = [operands[x.name] for x in ports.outputs]
+        return Example(0, [operands[x] for x in names], outputs, attrs)
 
 
 @record
@@ -285,12 +309,30 @@ class _Created:
     elements: object
     shape: object
     dtype: str
+    layout: str = "ND"
 
 
-def _created_tensor(argument: object, port: Port) -> Tensor | None:
+@record
+class _Scalar:
+    value: object
+    dtype: str
+
+
+def _created_operand(argument: object, port: Port) -> Operand:
     if argument is None:
         return None
+    if port.presence is Presence.DYNAMIC and isinstance(argument, tuple):
+        return [_created_tensor(x, port) for x in argument]
+    return _created_tensor(argument, port)
+
+
+def _created_tensor(argument: object, port: Port) -> Tensor:
+    """Where the definition has a tensor, a scalar or an `aclIntArray` is passed as a vector."""
+    if isinstance(argument, _Scalar):
+        argument = _Created(argument.value, (1,), argument.dtype)
+    elif isinstance(argument, tuple) and port.is_constant:
+        argument = _Created(argument, (len(argument),), "INT64")
     if not isinstance(argument, _Created):
         raise Inexact
-    tensor = tensor_of(items_of(argument.shape), argument.dtype)
+    tensor = tensor_of(items_of(argument.shape), argument.dtype, argument.layout)
     return with_elements(tensor, argument.elements) if port.is_constant else tensor

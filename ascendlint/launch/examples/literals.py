@@ -53,6 +53,7 @@ class Word(str):
 @record
 class Variable:
     value: object
+    is_const: bool = False
 
 
 @record
@@ -134,7 +135,9 @@ class Script:
             case s.Variable():
                 is_reference = isinstance(node.type, s.ReferenceTo)
                 shared = self._variable(node.value, names) if node.value and is_reference else None
-                names[last_name(node.name)] = shared or Variable(self._initial(node, names))
+                names[last_name(node.name)] = shared or Variable(
+                    self._initial(node, names), _is_const(node)
+                )
             case s.Evaluate():
                 self._value(node.value, names)
             case s.Return():
@@ -196,7 +199,7 @@ class Script:
         if name not in names and name not in self._globals:
             for declaration in self.declarations(name):
                 if isinstance(declaration, s.Variable):
-                    variable = self._globals[name] = Variable(UNKNOWN)
+                    variable = self._globals[name] = Variable(UNKNOWN, _is_const(declaration))
                     variable.value = self._initial(declaration, {})
         return names.get(name) or self._globals.get(name)
 
@@ -205,13 +208,18 @@ class Script:
         match node:
             case s.Name():
                 variable = self._variable(node, names) if is_changed else None
-                if variable and isinstance(variable.value, tuple | dict | int | float | str):
+                is_literal = variable and isinstance(
+                    variable.value, tuple | dict | int | float | str
+                )
+                if variable and is_literal and not variable.is_const:
                     variable.value = UNKNOWN
             case s.Assign():
                 self._forget(node.target, names, True)
                 self._forget(node.value, names)
             case s.Unary():
                 self._forget(node.operand, names, is_changed or node.operator in ("++", "--"))
+            case s.Binary(operator="*" | "/" | "%" | "==" | "!=" | "<" | ">"):
+                self._forget((node.left, node.right), names)
             case s.Index():
                 self._forget(node.owner, names, is_changed)
             case s.Call(callee=s.Member(owner, method)) if method.plain in _OBSERVERS | _VIEWS:
@@ -312,6 +320,10 @@ class Script:
     def inlines(self, name: str) -> bool:
         """Whether to follow the file's function of this name, or leave it to `call`."""
         return True
+
+
+def _is_const(node: s.Variable) -> bool:
+    return "constexpr" in node.specifiers or getattr(node.type, "const", False)
 
 
 def _combined(sign: str, left: object, right: object) -> object:

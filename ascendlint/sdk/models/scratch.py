@@ -112,7 +112,7 @@ def of_high_level(
             message = msg("the scratch of {0} starts at byte {value}, not on 32 bytes", a.call.name)
             a.require(rules.ALIGNMENT, aligned, message, sure.place.address)
     elif least != 0:
-        is_shared = any(buffer.kind in ("stack", "static") for buffer in a.machine.buffers)
+        is_shared = any(buffer.kind in ("stack", "static", "array") for buffer in a.machine.buffers)
         if is_shared:
             written.append(borrow(a, least).region(terms.minimum(least, BLOCK)))
         else:  # Nothing else uses free UB, so no access can clash with this one.

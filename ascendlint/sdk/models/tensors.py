@@ -66,7 +66,7 @@ def array(a: Arguments) -> Value:
     """An array that is declared in on-chip memory. One with no length takes all the rest."""
     first, size, name = a.value("first"), a.integer("size"), a.call.text(0)
     memory, start = place_of(first).memory, place_of(first).address
-    a.machine.buffers.append(Buffer(name, memory, "static", a.site.position))
+    a.machine.buffers.append(Buffer(name, memory, "array", a.site.position))
     require_room(a, memory, a.integer("taken"), name, 0)
     a.check()
     return Address(Place(memory, len(a.machine.buffers) - 1, 0, start, size or NO_SIZE), first.type)
