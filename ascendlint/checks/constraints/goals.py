@@ -113,7 +113,9 @@ def access_goals(
             related=related,
         )
         # A static length is only declared: passing it is an error if that harms another tensor.
-        if inside.condition == 1 or _kinds(region, program) not in ({"static"}, {"array"}):
+        # What follows an array is up to the compiler, so any write past one may.
+        kinds = _kinds(region, program)
+        if inside.condition == 1 or (kinds != {"static"} and (is_write or kinds != {"array"})):
             yield inside
         elif is_write and (room := _room(region, program, target)) is not None:
             is_harmless = t.le(end, room)
