@@ -32,6 +32,7 @@ from ascendlint.specialise.values import (
     Array,
     Cell,
     Choice,
+    ElementChoice,
     Int,
     Object,
     OpenField,
@@ -137,7 +138,7 @@ def assign(m: Evaluator, target: Value, value: Value) -> None:
 
 
 def _assign_one_of(m: Evaluator, target: Choice, value: Value) -> None:
-    options = merging.alternatives(target)
+    options = target.elements if isinstance(target, ElementChoice) else merging.alternatives(target)
     cells = [(when, one) for when, one in options if isinstance(one, Cell)]
     for _, cell in cells:
         if cell.value.doubt is not None:  # It may be set by now.
@@ -191,13 +192,15 @@ def element(m: Evaluator, array: Array, index: Term) -> Value:
     if hi - lo >= MOST_ALTERNATIVES or lo > hi:
         return AnyElement(array)
     result = element(m, array, hi)
+    elements = [(terms.eq(index, hi), result)]
     for candidate in range(hi - 1, lo - 1, -1):
         condition = m.decide(terms.eq(index, candidate))
         if condition == 1:
             return element(m, array, candidate)
         if condition != 0:
             result = Choice(condition, element(m, array, candidate), result)
-    return result
+            elements.append((condition, result.then))
+    return ElementChoice(result, elements[::-1]) if isinstance(result, Choice) else result
 
 
 def _is_pristine(m: Evaluator, array: Array) -> bool:

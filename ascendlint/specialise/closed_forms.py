@@ -51,6 +51,8 @@ class _Solver:
             return terms.ite(terms.eq(index, 0), first, earlier)
         if variable.is_real or not isinstance(following, Node):
             return None
+        if (once := self._set_once(variable, first, following)) is not None:
+            return once
         wrap = following.data if following.op is nodes.WRAP else None
         plain = following.args[0] if wrap else following
         step = terms.sub(plain, variable)
@@ -66,6 +68,23 @@ class _Solver:
                 return terms.ite(terms.eq(index, 0), first, terms.wrap(form, *wrap))
             return terms.wrap(form, *wrap)
         return self._countdown(variable, first, plain)
+
+    def _set_once(self, variable: Var, first: Term, following: Node) -> Term | None:
+        """`x = i == k ? value : x`, which is what `list[i] = value` does to each element."""
+        if following.op is not nodes.ITE:
+            return None
+        test, value, kept = following.args
+        if kept is not variable or test.op is not nodes.EQ:
+            return None
+        slope = terms.linear(test.args[0])[1].get(self.index, 0)
+        rest = terms.sub(test.args[0], terms.mul(self.index, slope))
+        if abs(slope) != 1 or not self.is_invariant(rest):
+            return None
+        if not rewrite.variable_set(value).isdisjoint(self.inside):
+            return None
+        trip = terms.mul(rest, -slope)
+        is_past = terms.both(terms.ge(trip, 0), terms.lt(trip, self.index))
+        return terms.ite(is_past, rewrite.substitute(value, {self.index: trip}), first)
 
     def _stops_in_time(self, counter: Var, bits: int) -> bool:
         """A wide unsigned counter that rises is taken not to wrap, unless constants say so."""

@@ -159,6 +159,16 @@ class Choice(Value):
         self.type = then.type
 
 
+class ElementChoice(Choice):
+    """One of the elements of an array. At most one of the conditions in `elements` holds."""
+
+    __slots__ = ("elements",)
+
+    def __init__(self, choice: Choice, elements: list[tuple[Term, Value]]) -> None:
+        super().__init__(choice.condition, choice.then, choice.otherwise)
+        self.elements = elements
+
+
 class Braced(Value):
     """`{a, b}`, before it is known what it initialises. `Machine.convert` gives it a type."""
 

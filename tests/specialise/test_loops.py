@@ -177,3 +177,19 @@ def test_what_one_run_of_a_loop_changed_is_only_a_guess_for_the_next():
 def test_a_write_at_an_unknown_index_changes_one_element_of_a_long_array(at):
     program = run("int a[8] = {}; a[n % 8] = 7; for (int x : a) probe(x);")
     assert probed(program, n=at) == [7 * (index == at) for index in range(8)]
+
+
+def test_a_loop_that_fills_part_of_an_array_carries_nothing():
+    program = run(
+        "uint32_t v[6] = {}; for (uint32_t i = m; i < n; ++i) v[i] = 10 + i;"
+        "probe(v[0], v[1], v[2], v[3], v[4], v[5]);"
+    )
+    assert not any(loop.carried for loop in kinds(program, p.Loop))
+    assert probed(program, m=1, n=4) == [0, 11, 12, 13, 0, 0]
+    assert probed(program, m=4, n=6) == [0, 0, 0, 0, 14, 15]
+    assert probed(program, m=3, n=2) == [0] * 6
+
+
+def test_an_element_has_its_old_value_until_the_loop_reaches_it():
+    program = run("int v[6] = {}; for (int i = 5; i >= int(n); --i) { probe(v[4]); v[i] = i; }")
+    assert probed(program, n=2) == [0, 0, 4, 4]
