@@ -35,6 +35,7 @@ _TASK_TYPES = {
     11: "MIX_VECTOR_CORE",
 }
 _CONSTANTS |= {name: number for number, name in _TASK_TYPES.items()}
+_NAME = re.compile(r"[A-Za-z_]+")
 _TOKEN = re.compile(r"\w+|<<|>>|[<>=!]=|&&|\|\||\S")
 
 
@@ -173,7 +174,10 @@ def _group(
         elif macro == "TILING_STRUCT_SEL":
             tiling_type = first
         elif first in columns:
-            columns[first] = _values(macro.removesuffix("_SEL"), arguments[1:]) or columns[first]
+            values = _values(macro.removesuffix("_SEL"), arguments[1:])
+            if macro == "UINT_SEL":  # The build picks out the digits, so it skips a stray name.
+                values = tuple(x for x in values if x in columns[first] or not _NAME.fullmatch(x))
+            columns[first] = values or columns[first]
     # A type that follows a tensor lists no values: the row of data types supplies it.
     return [columns[parameter.name] or ("",) for parameter in parameters], task_type, tiling_type
 

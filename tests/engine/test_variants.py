@@ -179,3 +179,8 @@ def test_cmake_values_are_variants(tmp_path, operator):
     wait = "__aicore__ void set() { AscendC::WaitFlag<AscendC::HardEvent::MTE2_V>(0); }"
     operator.write("demo/CMakeLists.txt", lists).write("demo/k.asc", f"{wait}\n{entry}")
     assert [finding.variant for finding in operator.analyse().findings] == ["MODE=3"]
+
+
+def test_a_stray_name_in_a_selection_is_skipped(operator):
+    operator.entry("Move<T>(x, N);", before=SELECTIONS.replace("64, WIDE)),", "64, WIDE, STRAY)),"))
+    assert operator.unit().status is Status.COMPLETE
