@@ -157,6 +157,7 @@ def place_of(value: Value) -> Place:
         return value.place
     if isinstance(value, Choice):  # Too deep in an argument for the evaluator to have split it.
         arms = {place_of(value.then), place_of(value.otherwise)} - {NOWHERE}
+        arms = {arm for arm in arms if arm.memory} or arms  # An unset tensor's, plus an offset.
         if len(arms) < 2:
             return next(iter(arms), NOWHERE)
     if isinstance(value, Unknown):

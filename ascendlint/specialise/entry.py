@@ -25,7 +25,7 @@ from ascendlint.specialise import (
     types,
 )
 from ascendlint.specialise.evaluator import Evaluator
-from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.native import NotUnderstood, Tally, TallyWanted
 from ascendlint.specialise.scopes import Scope
 from ascendlint.specialise.state import DEFAULT_BUDGET, Frame, OutOfSteps
 from ascendlint.specialise.translation import Entry, Translation
@@ -50,7 +50,19 @@ class Instance(NamedTuple):
 
 
 def specialise(unit: Translation, entry: Entry, instance: Instance) -> p.Program:
+    tallies: frozenset[Tally] = frozenset()
+    while True:
+        try:
+            return _program(unit, entry, instance, tallies)
+        except TallyWanted as wanted:
+            tallies |= {wanted.tally}
+
+
+def _program(
+    unit: Translation, entry: Entry, instance: Instance, tallies: frozenset[Tally]
+) -> p.Program:
     m = Evaluator(unit, instance.target, instance.core, instance.budget)
+    m.tallies = tallies
     m.auto_sync, m.tiling_key = instance.auto_sync, instance.tiling_key
     m.folded = dict(instance.folded)
     declared = (kind for word, kind in _TASK_TYPES.items() if word in entry.specifiers)

@@ -21,8 +21,9 @@ from ascendlint.specialise import (
     lifetimes,
     statements,
     typenames,
+    types,
 )
-from ascendlint.specialise.native import NotUnderstood
+from ascendlint.specialise.native import NotUnderstood, Tally
 from ascendlint.specialise.scopes import Scope
 from ascendlint.specialise.types import ReferenceType
 from ascendlint.specialise.values import VOID, Array, Braced, Int, Object, Unknown, Value
@@ -68,6 +69,16 @@ class _Snapshot:
 
 
 def run(m: Evaluator, node: s.Loop, scope: Scope) -> bool:
+    if not (m.in_vector_scope and Tally.TRIPS in m.tallies):
+        return _run(m, node, scope)
+    m.trips.append(m.new_cell(Int(0, types.INT64), types.INT64, "trip", str(len(m.trips))))
+    try:
+        return _run(m, node, scope)
+    finally:
+        m.trips.pop()
+
+
+def _run(m: Evaluator, node: s.Loop, scope: Scope) -> bool:
     scope = Scope(scope)
     mark = len(m.frame.cleanups)
     if node.start is not None:
@@ -91,11 +102,15 @@ def _unless(m: Evaluator, node: s.Loop, condition: Term, breaking: flow.Exitable
     return flow.branch(m, condition, lambda: VOID, lambda: breaking.leave(m)) is not None
 
 
-def _iterate(m: Evaluator, body: s.Stmt, step: s.Expr | None, scope: Scope) -> bool:
+def _iterate(
+    m: Evaluator, body: s.Stmt, step: s.Expr | None, scope: Scope, counts: bool = True
+) -> bool:
     m.check_budget()
     continuing = flow.Exitable(m, "continue")
     if continuing.close(m, VOID if statements.run_scoped(m, body, scope) else None) is None:
         return False
+    if m.trips and counts:
+        m.write(m.trips[-1], Int(terms.add(m.integer(m.trips[-1]), 1), types.INT64))
     return step is None or statements.run(m, s.Evaluate(step), scope)
 
 
@@ -315,7 +330,7 @@ def run_range(m: Evaluator, node: s.RangeLoop, scope: Scope) -> bool:
         categories.declare(inner, name, declared, element)
         if not isinstance(declared, ReferenceType):
             lifetimes.begin(m, element)
-        return lifetimes.end(m, mark, _iterate(m, node.body, None, inner))
+        return lifetimes.end(m, mark, _iterate(m, node.body, None, inner, counts=False))
 
     breaking = flow.Exitable(m, "break")
     goes_on = breaking.close(m, VOID if all(map(visit, items)) else None) is not None

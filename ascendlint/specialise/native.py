@@ -7,6 +7,7 @@ Python code that reads the arguments and emits events.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from ascendlint.events.nodes import Kind, Term, Var
@@ -22,6 +23,20 @@ class NotUnderstood(Exception):
     """Raised by the evaluator or a native. The call or statement becomes a gap with this reason."""
 
 
+class Tally(Enum):
+    """A count that few kernels ask for, and that would slow every loop if it were always kept."""
+
+    QUEUES = auto()  # The tensors that each queue holds and has handed out.
+    TRIPS = auto()  # The iterations that each loop of a vector function has finished.
+
+
+class TallyWanted(Exception):
+    """The run must start again, and keep this tally from its first statement."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+
+
 class Machine(Protocol):
     """The evaluator, as natives see it."""
 
@@ -33,6 +48,8 @@ class Machine(Protocol):
     task_type: str
     buffers: list[Buffer]  # Append to these; an id is an index.
     queues: list[Queue]
+    tallies: frozenset[Tally]  # Those that this run keeps.
+    trips: list[Cell]  # With `Tally.TRIPS`, one for each enclosing loop, the outermost first.
 
     def emit(self, statement: Statement) -> None: ...
 
@@ -88,6 +105,9 @@ class Machine(Protocol):
 
     def capture(self, run: Callable[[], object]) -> Body:
         """Run it, and return its events in place of emitting them."""
+
+    def need(self, tally: Tally) -> None:
+        """Call before reading a tally. If it was not being kept, the run starts again."""
 
     def prefer_unrolling(self) -> None:
         """Ask that enclosing loops with a small constant trip count be unrolled."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Final
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
-from ascendlint.specialise import merging, objects, skipping, undefined
+from ascendlint.specialise import classes, conversions, merging, objects, skipping, types, undefined
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.scopes import Functions
 from ascendlint.specialise.types import UnknownType
@@ -60,13 +60,28 @@ def call(
         result = _split(m, functions, this, arguments, operands, syntax)
     except _Refused:
         del m.body[start:]
-        return None
+        numbers = [_as_number(m, value) for value in arguments]
+        if all(x is None for x in numbers):
+            return None
+        converted = [x or operand for x, operand in zip(numbers, operands, strict=True)]
+        return call(m, functions, this, converted, syntax)
     for operand, value in zip(operands, arguments, strict=True):
         is_input = value.doubt is not None and getattr(operand, "value", value) is value
         if is_input and any(isinstance(x, p.Operation) for x in m.body[start:]):
             undefined.use(m, value)  # Such as the number that `Duplicate` stores.
     _trust(m, lent)  # The call may have filled them.
     return result
+
+
+def _as_number(m: Evaluator, value: Value) -> Value | None:
+    """What an object such as `std::integral_constant` converts to, by an operator in C++."""
+    if not isinstance(value, Object) or not classes.is_empty(m, value.type):
+        return None
+    found = conversions.operator_for(m, value.type, types.INT64)
+    if found is None or not found.candidates:
+        return None
+    number = m.load(conversions.by_operator(m, value, types.INT64))
+    return number if number.type.bits else None
 
 
 def _lent_cells(m: Evaluator, argument: Value) -> list[Cell]:

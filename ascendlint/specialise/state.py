@@ -10,7 +10,7 @@ from ascendlint.events.nodes import Kind, Node, Term, Var
 from ascendlint.events.regions import Place
 from ascendlint.events.target import Target
 from ascendlint.positions import NOWHERE, Position, Site
-from ascendlint.specialise.native import Surroundings
+from ascendlint.specialise.native import Surroundings, Tally, TallyWanted
 from ascendlint.specialise.types import Type
 from ascendlint.specialise.values import Cell, Object, Raw, Value
 
@@ -91,6 +91,8 @@ class State:
         self.closed_forms: dict[Any, Any] = {}
         self.wants_unrolling = False
         self.longest_indexed = 0
+        self.tallies = frozenset(Tally)  # A kernel run starts with none: see `entry`.
+        self.trips: list[Cell] = []
 
         self.is_constant = False  # In a template argument or a global's initialiser.
         self.is_unevaluated = False  # In `decltype` or `sizeof`.
@@ -114,6 +116,10 @@ class State:
         made = nodes.variable(name, kind, lo, hi, serial=serial, position=position, is_real=is_real)
         self.made.append(made)
         return made
+
+    def need(self, tally: Tally) -> None:
+        if tally not in self.tallies:
+            raise TallyWanted(tally)
 
     def new_label(self) -> int:
         self.labels += 1

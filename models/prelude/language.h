@@ -84,7 +84,7 @@ using __ascendlint_registered = void;
 #define GET_TILING_DATA_WITH_STRUCT(type, name, from) auto& name = __ascendlint_tiling<type>();
 #define GET_TILING_DATA_MEMBER(type, member, name, from) auto& name = __ascendlint_tiling<type>().member;
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, from) auto* name = &__ascendlint_tiling<type>();
-#define COPY_TILING_WITH_STRUCT(type, from, name) auto* name = &*(from);
+#define COPY_TILING_WITH_STRUCT(type, from, name) auto* name = (type*)(from);
 #define COPY_TILING_WITH_ARRAY(type, length, from, name) auto* name = &*(from);
 #define BEGIN_TILING_DATA_DEF(name) struct name {
 #define TILING_DATA_FIELD_DEF(type, name) type name;

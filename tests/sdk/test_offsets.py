@@ -3,6 +3,7 @@
 import pytest
 
 from ascendlint.events import terms
+from ascendlint.events.program import Loop, Operation
 
 KERNEL = """#include "kernel_operator.h"
 using namespace AscendC;
@@ -64,10 +65,26 @@ def test_a_type_that_is_not_known_has_any_limit(events):
 def test_an_address_register_steps_by_its_stride(events):
     before = """__simd_vf__ inline void f(__ubuf__ half* p) { vector_half r;
         for (uint16_t i = 0; i < 4; ++i) asc_loadalign(r, p + 8, asc_update_addr_reg_b16(128)); }"""
-    found = events(
-        "asc_vf_call<f>((__ubuf__ half*)a.GetPhyAddr());", "3510", before=before, gaps=True
-    )
+    call = "asc_vf_call<f>((__ubuf__ half*)a.GetPhyAddr());"
+    found = events(call, "3510", before=before)
+    (loop,) = found.of(Loop)
+    assert found.last.reads[0].place.address == terms.add(terms.mul(loop.index, 256), 16)
+
+    found = events(call, "3510", before=before.replace("i < 4", "i < 2"))
+    assert [read.place.address for x in found.of(Operation) for read in x.reads] == [16, 272]
+
+    nested = before.replace("for (", "for (uint16_t j = 0; j < 4; ++j) for (")
+    found = events(call, "3510", before=nested, gaps=True)
     assert terms.mod(found.last.reads[0].place.address, 32) == 16
+
+
+def test_a_list_of_addresses_may_come_from_a_buffer_that_only_some_runs_have(events):
+    body = """TPipe pipe; TBuf<> room; if (n) pipe.InitBuffer(room, 1024);
+        LocalTensor<half> t = room.Get<half>(); uint64_t to[16], from[16];
+        for (int i = 0; i < 16; ++i) from[i] = t.GetPhyAddr() + 32 * i;
+        for (int i = 0; i < 16; ++i) to[i] = b.GetPhyAddr() + 32 * i;
+        if (n > 1) TransDataTo5HD<half>(to, from, TransDataTo5HDParams(false, false, 1, 0, 0));"""
+    assert events(body).runs("src") == [(0, 512)]
 
 
 LISTS = """__ubuf__ half* to[16]; __ubuf__ half* from[16];
@@ -86,3 +103,16 @@ def test_the_c_transpose_goes_through_address_registers(events, arch):
     assert found.runs("src") == [(10240 + 64 * i, 10272 + 64 * i) for i in range(16)]
     assert (found.last.writes[0].dtype, found.last.writes[0].is_tensor) == ("uint16_t", False)
     assert "asc_set_va_reg" in events(LISTS + call, arch, gaps=True).program.gaps[0].reason
+
+
+def test_a_constant_in_a_type_converts_to_a_number(events):
+    before = "template <int n> struct Fixed { constexpr operator int() const { return n; } };"
+    assert events("Abs(a, b, Fixed<16>{});", before=before).runs("dst") == [(0, 64)]
+
+
+def test_a_tiling_struct_is_copied_from_the_bytes_of_the_argument(events):
+    before = "struct Inner { uint32_t count; }; struct Plan { uint32_t rows; Inner inner; };"
+    body = """COPY_TILING_WITH_STRUCT(Plan, y, plan);
+        COPY_TILING_WITH_STRUCT(Inner, &plan->inner, inner);
+        Abs(a, b, inner->count);"""
+    assert "inner.count" in str(events(body, before=before).last.writes[0].width)

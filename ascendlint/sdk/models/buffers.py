@@ -9,7 +9,7 @@ from ascendlint.events.regions import Place
 from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import lifetimes, modes, queues, tensors
+from ascendlint.sdk.models import lifetimes, modes, queue_counts, queues, tensors
 from ascendlint.sdk.operands import BLOCK, RAW_POINTER, Operand, local_tensor, place_of, wide
 from ascendlint.specialise import types
 from ascendlint.specialise.native import Machine, NotUnderstood
@@ -208,6 +208,7 @@ def init_buffer(a: Arguments) -> Value:
     start = _take(a, queue.memory, terms.mul(size, count), name, queue.positions[1] == "TSCM")
     place = _allocate(a, owner, queue.memory, start, size, number)
     machine.emit(QueueOp(a.site, "init", number, place, count, name=name))
+    queue_counts.note_slots(machine, number, count)
     if (pool := _pool(a)) is not None:
         notes = pool.notes = pool.notes or {}
         notes["queues"] = (*notes.get("queues", ()), number)
@@ -229,6 +230,7 @@ def init_buffer_at(a: Arguments) -> Value:
     place = _allocate(a, owner, machine.queues[number].memory, starts[0], size, number)
     owner.notes = {"pitch": pitch}
     machine.emit(QueueOp(a.site, "init", number, place, len(slots), name=a.call.text(0)))
+    queue_counts.note_slots(machine, number, len(slots))
     return TRUE
 
 

@@ -9,7 +9,7 @@ from ascendlint.events.regions import Place
 from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import lifetimes
+from ascendlint.sdk.models import lifetimes, queue_counts
 from ascendlint.sdk.operands import (
     RAW_POINTER,
     local_tensor,
@@ -77,6 +77,7 @@ def create(a: Arguments) -> None:
         Queue(name, memory, producer, consumer, depth, (source, destination), a.site.position)
     )
     operands.cell(a.this, "id_").value = wide(len(machine.queues) - 1)
+    queue_counts.start(machine, len(machine.queues) - 1)
 
 
 def number_of(machine: Machine, queue: Object) -> int:
@@ -111,6 +112,7 @@ def _slot(a: Arguments, action: str, given: Place | None = None) -> Place:
     lifetimes.require_pipe(a)
     if action == "deque":
         lifetimes.note_transfer(a, name, machine.queues[number].depth, -1)
+    queue_counts.note(machine, number, action)
     slot = machine.fresh(f"slot of {name}", Kind.RESULT, 0, _MOST_SLOTS - 1)
     machine.emit(QueueOp(a.site, action, number, given, 0, _chosen_pipes(a), slot, name))
     if not first.memory:
@@ -146,6 +148,7 @@ def give(a: Arguments) -> Value:
     lifetimes.require_pipe(a)
     if action == "enque":
         lifetimes.note_transfer(a, queue.name, queue.depth, 1)
+    queue_counts.note(a.machine, number, action)
     a.machine.emit(
         QueueOp(a.site, action, number, tensor.place, 0, _chosen_pipes(a), None, tensor.name)
     )
@@ -161,6 +164,8 @@ def free_events(a: Arguments) -> None:
 
 
 def ask(a: Arguments) -> Value:
-    """What a queue says of its own state is not followed, so nothing may rest on it."""
+    """`HasTensorInQue` and its kin."""
     type = types.INT32 if a.name == "GetTensorCountInQue" else types.BOOL
+    if queue_counts.are_followed(a.machine, a.this):
+        return Int(queue_counts.answer(a.machine, number_of(a.machine, a.this), a.name), type)
     return a.machine.any_value(f"{a.name}()", Kind.UNKNOWN, type)

@@ -11,6 +11,7 @@ from ascendlint.sdk.models import modes
 from ascendlint.sdk.registers.operands import Instruction, books
 from ascendlint.sdk.registers.table import tables
 from ascendlint.specialise import types
+from ascendlint.specialise.native import Tally
 from ascendlint.specialise.values import Cell, Int, Value, View
 
 
@@ -62,13 +63,21 @@ def _move_mask(call: Instruction) -> Value:
 def _create_offset(call: Instruction) -> Value:
     values = [call.integer(index) for index in range(len(call.arguments))]
     if call.spelling.in_c:  # It names only the strides, and counts the enclosing loops itself.
-        reason = msg("the loop offsets of `{0}` are not modelled", call.call.name)
-        call.machine.gap(reason, may_sync=False)
-        indices, strides = [_unknown_index(call) for _ in values], values
+        indices, strides = _loop_indices(call, len(values)), values
     else:
         indices, strides = values[::2], values[1::2]
     elements = terms.total(map(terms.mul, indices, strides))
     return call.make("AddrReg", is_set_=1, bytes_=terms.mul(elements, call.lane_size()))
+
+
+def _loop_indices(call: Instruction, count: int) -> list[Term]:
+    """In a nest of loops, the C and C++ pages disagree on which loop has the first stride."""
+    machine = call.machine
+    machine.need(Tally.TRIPS)
+    if count == len(machine.trips) == 1:
+        return [machine.integer(machine.trips[0])]
+    machine.gap(msg("the loop offsets of `{0}` are not modelled", call.call.name), may_sync=False)
+    return [_unknown_index(call) for _ in range(count)]
 
 
 def _unknown_index(call: Instruction) -> Term:
