@@ -49,10 +49,6 @@ def _other_arm(term: Any, old: Any) -> Any:
     return term
 
 
-def _differs(a: Value, b: Value) -> bool:
-    return not merging.same_form(a, b) or merging.terms_of(a) != merging.terms_of(b)
-
-
 def _outlives_run(value: Value) -> bool:
     """Whether a value means the same in another run. A pointer to a variable does not."""
     return isinstance(value, (Int, Float, Address)) or (
@@ -287,7 +283,7 @@ class Changing:
         """
         if not self.is_scouting and self.passes <= _SCOUTING_PASSES:
             written = dict(reversed(self.m.journal[self.mark :]))  # What each held at first.
-            changed = [cell for cell, old in written.items() if _differs(old, cell.value)]
+            changed = [cell for cell, old in written.items() if merging.differ(old, cell.value)]
             self.is_scouting = any(
                 cell.born <= self.start and cell not in self.forms
                 for cell in (*inner.forms, *changed)

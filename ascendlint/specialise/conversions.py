@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ctypes import c_float
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import functions, nodes, terms
 from ascendlint.events import program as p
@@ -58,6 +58,8 @@ from ascendlint.specialise.values import (
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
+
+ADDRESS_AS_NUMBER: Final = "an address is used as a number"
 
 
 def zero(type: Type) -> Value:
@@ -148,7 +150,7 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
             return Address(value.place, type)
         if isinstance(value, (Pointer, Array)):
             is_null = isinstance(value, Pointer) and value.target is None
-            return zero(type) if is_null else Unknown("an address is used as a number", type)
+            return zero(type) if is_null else Unknown(ADDRESS_AS_NUMBER, type)
     if isinstance(type, UnknownType):
         if m.outside is not None:
             m.outside.keep([value])
@@ -178,7 +180,7 @@ def integer(m: Evaluator, value: Value) -> Term:
         return integer(m, m.any_value("uninitialised", Kind.COMPUTED, type))
     number = scalar(m, value, types.INT64)
     if number is value:  # A string or a function.
-        number = Unknown("an address is used as a number", types.INT64)
+        number = Unknown(ADDRESS_AS_NUMBER, types.INT64)
     return integer(m, number)
 
 

@@ -183,6 +183,34 @@ class Evaluator(State):
             self.body, self.in_vector_scope = outer, before
         return tuple(events)
 
+    def capture_repeated(self, run: Callable[[], object]) -> p.Body:
+        forgotten: set[Cell] = set()
+        while True:
+            mark, length, outer = len(self.journal), len(self.path), self.begin()
+            horizon = self.horizon
+            try:
+                events = self.capture(run)
+                changes = self.changes(mark, horizon)
+            finally:
+                self.undo(mark, horizon)
+                self.retreat(length)
+                self.horizon = outer
+            changed = [
+                x for x in changes if x not in forgotten and merging.differ(x.value, changes[x])
+            ]
+            if not changed:
+                return events
+            for cell in changed:
+                if cell.key in self.states:
+                    raise NotUnderstood(msg("a callback leaves `{0}` changed", cell.name))
+                self.write(cell, self.any_value(cell.name, Kind.COMPUTED, cell.type))
+            forgotten.update(changed)
+
+    def sole_base(self, type: ClassType) -> ClassType | None:
+        body = classes.body(self, type)
+        adds_nothing = not body.declared and not body.unknown_base
+        return body.bases[0] if adds_nothing and len(body.bases) == 1 else None
+
     def prefer_unrolling(self) -> None:
         self.wants_unrolling = True
 

@@ -51,6 +51,10 @@ def terms_of(value: Value) -> tuple[Any, ...]:
     return ()
 
 
+def differ(a: Value, b: Value) -> bool:
+    return not same_form(a, b) or terms_of(a) != terms_of(b)
+
+
 def with_terms(value: Value, parts: list[Any]) -> Value:
     if isinstance(value, Int):
         return Int(parts[0], value.type)

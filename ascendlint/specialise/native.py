@@ -15,7 +15,7 @@ from ascendlint.events.program import Body, Buffer, Queue, Statement
 from ascendlint.events.target import Target
 from ascendlint.positions import Site
 from ascendlint.records import record
-from ascendlint.specialise.types import PointerType, Type
+from ascendlint.specialise.types import ClassType, PointerType, Type
 from ascendlint.specialise.values import Array, Cell, Object, Stored, Value
 
 
@@ -105,6 +105,16 @@ class Machine(Protocol):
 
     def capture(self, run: Callable[[], object]) -> Body:
         """Run it, and return its events in place of emitting them."""
+
+    def capture_repeated(self, run: Callable[[], object]) -> Body:
+        """Like `capture`, for code that runs any number of times.
+
+        A variable that it changes holds any value, both in the events and afterwards. If it changes
+        the state of a model, it is not understood.
+        """
+
+    def sole_base(self, type: ClassType) -> ClassType | None:
+        """The base of a class that has just one, and declares nothing itself."""
 
     def need(self, tally: Tally) -> None:
         """Call before reading a tally. If it was not being kept, the run starts again."""

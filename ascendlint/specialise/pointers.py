@@ -46,6 +46,7 @@ MEMORIES: Final = {
     "gm": "GM", "ubuf": "UB", "cbuf": "L1", "ca": "L0A", "cb": "L0B", "cc": "L0C",
     "fbuf": "FB", "biasbuf": "BT",
 }  # fmt: skip
+NUMBER_AS_POINTER: Final = "a number is used as a pointer with no address space"
 ALLOCATION_ALIGNMENT: Final = 32  # The least that the runtime gives a kernel's arguments.
 
 
@@ -140,7 +141,7 @@ def _from_number(m: Evaluator, term: Term, type: PointerType) -> Value:
             buffer = buffer_named(m, held + "[]", "list")
             return Address(Place("GM", buffer, source.address, offset=rest), type)
     if not memory:
-        return Unknown("a number is used as a pointer with no address space", type)
+        return Unknown(NUMBER_AS_POINTER, type)
     return Address(Place("GM", buffer_named(m, "address", "list"), offset=term), type)
 
 

@@ -165,6 +165,16 @@ struct MatmulTypeWithScale : MatmulType<at, arrangement, Element, transposed, La
 };
 template <TPosition at, TPosition indexAt, CubeFormat arrangement, class Element, bool transposed = false, auto... rest>
 struct SparseMatmulType : MatmulType<at, arrangement, Element, transposed> {};
+struct DataCopyOutParams {
+    uint8_t quantMode = 0;
+    uint16_t cBurstNum = 0, burstLen = 0, srcStride = 0;
+    uint32_t dstStride = 0;
+    uint16_t oriNSize = 0;
+    bool enUnitFlag = false;
+    uint64_t quantScalar = 0;
+    int curM = 0, curN = 0;
+    uint64_t cbufWorkspaceAddr = 0;
+};
 template <auto copyOut = nullptr, auto copyA = nullptr, auto copyB = nullptr> struct MatmulCallBackFunc {};
 template <class T> struct GetMmDstType {
     using Type = std::conditional_t<std::is_same_v<T, int8_t> || std::is_same_v<T, int4b_t>, int32_t, float>;
@@ -198,6 +208,7 @@ struct MatmulImpl {
     using BType = B;
     using CType = C;
     using BiasType = Bias;
+    using Policy_ = Policy<config, void, A, B, C, Bias>;
 };
 template <class A, class B, class C, class Bias = C, const auto& config = CFG_NORM, class Callbacks = MatmulCallBackFunc<>,
           template <const auto&, class...> class Policy = Impl::Detail::MatmulPolicy>

@@ -210,12 +210,12 @@ def test_a_constant_table_is_in_gm(events):
     assert found.program.buffers[found.last.reads[0].place.buffer].name == "table"
 
 
-def test_a_matmul_callback_is_a_gap(events):
+def test_a_matmul_callback_with_other_parameters_is_a_gap(events):
     before = """using T = MatmulType<TPosition::GM, CubeFormat::ND, float>;
         __aicore__ inline void CopyOut() {}"""
     body = "MatmulImpl<T, T, T, T, CFG_NORM, MatmulCallBackFunc<CopyOut>> mm; mm.IterateAll(out);"
     (gap,) = events(body, type="AIC_ONLY", before=before, gaps=True).program.gaps
-    assert "callbacks" in gap.reason
+    assert "CopyOut" in gap.reason
 
 
 def test_select_needs_the_reserve_at_the_top_of_ub(events):

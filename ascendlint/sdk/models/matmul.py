@@ -12,7 +12,7 @@ from ascendlint.events.regions import Place, Region
 from ascendlint.messages import msg
 from ascendlint.sdk import operands, rules
 from ascendlint.sdk.arguments import Arguments
-from ascendlint.sdk.models import matmul_traits, modes, system
+from ascendlint.sdk.models import matmul_callbacks, matmul_traits, modes, system
 from ascendlint.sdk.models.access import global_area
 from ascendlint.sdk.operands import Operand, pointee
 from ascendlint.sdk.recording import members
@@ -74,6 +74,7 @@ def note(a: Arguments, **more: Any) -> None:
     recorded, number = a.recorded(), matmul_traits.number(a, a.this)
     if a.name in ("Init", "SetSingleShape", "SetTail"):
         matmul_traits.keep_shape(a, a.this, recorded["args"])
+    matmul_callbacks.keep_argument(a)
     a.mark("Matmul", call=a.call.name, object=number, **recorded, **more)
 
 
@@ -103,13 +104,21 @@ def _emit(a: Arguments, pipe: str, reads: list[Region], writes: list[Region]) ->
     a.emit("summary", "S" if a.machine.core == "aiv" else pipe, reads, writes, params)
 
 
+def _call_back(a: Arguments, roles: str) -> None:
+    if a.machine.core != "aiv":
+        for pipe, (reads, writes) in matmul_callbacks.other_accesses(a, roles).items():
+            _emit(a, pipe, reads, writes)
+
+
 def _read(a: Arguments) -> None:
-    if matmul_traits.runs_users_code(a.this):
+    is_client = a.machine.core == "aiv"  # Its callbacks run in another core's program.
+    if not matmul_traits.policy(a) or (is_client and matmul_traits.callbacks(a.this)):
         a.machine.gap("the callbacks or the policy of a Matmul object are not followed", (), False)
     _require_types(a)
     if a.machine.core == "aiv" and not a.machine.target.vector_in_order:
         a.hidden(["MTE3>S"])  # The request goes by MTE3, behind the earlier copies.
     _emit(a, "MTE2", [tensor.rest(a.machine) for tensor in _inputs(a).values()], [])
+    _call_back(a, "AB")
 
 
 def iterate(a: Arguments) -> Value | None:
@@ -125,6 +134,7 @@ def produce(a: Arguments) -> None:
         if a.machine.core != "aiv":
             a.hidden([f"MTE2>{pipe}"])
         _emit(a, pipe, [], [dst.rest(a.machine)])
+        _call_back(a, "C")
         if a.machine.core != "aiv":
             a.hidden([pipe])
 

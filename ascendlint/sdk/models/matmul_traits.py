@@ -37,12 +37,24 @@ def number(a: Arguments, matmul: Object) -> int:
     return numbers.setdefault(matmul, len(numbers) + 1)
 
 
-def runs_users_code(matmul: Object) -> bool:
-    callbacks, policy = matmul.type.arguments[5:7]
-    has_callback = isinstance(callbacks, ClassType) and any(
-        getattr(given, "target", given) is not None for given in callbacks.arguments
-    )
-    return has_callback or getattr(policy, "name", "") not in _POLICIES
+def callbacks(matmul: Object) -> dict[str, Value]:
+    """The kernel's own copies, by the operand that each moves."""
+    given = getattr(matmul.type.arguments[5], "arguments", ())
+    pairs = zip("CAB", given, strict=False)
+    return {role: each for role, each in pairs if getattr(each, "target", each) is not None}
+
+
+def policy(a: Arguments) -> str:
+    """The SDK's policy that the object follows, or "" if the kernel replaces a part of it."""
+    name: str = getattr(a.this.type.arguments[6], "name", "")
+    if name in _POLICIES:
+        return name
+    found = a.machine.find_in(a.this.type, "Policy_")
+    while isinstance(found, ClassType):
+        if (name := found.qualified.removeprefix("AscendC::Impl::Detail::")) in _POLICIES:
+            return name
+        found = a.machine.sole_base(found)
+    return ""
 
 
 def _keep(a: Arguments, matmul: Object, name: str, value: Any) -> None:
@@ -73,7 +85,7 @@ def keep_length(a: Arguments, tensor: Operand) -> None:
 
 
 def _of_type(a: Arguments) -> dict[str, Value]:
-    given, policy = a.this.type.arguments[4], a.this.type.arguments[6]
+    given = a.this.type.arguments[4]
     config = pointee(given) if isinstance(given, Value) else None
     is_static = isinstance(config, Object) and "cfg" in config.fields
     if isinstance(config, Object):
@@ -85,10 +97,10 @@ def _of_type(a: Arguments) -> dict[str, Value]:
         for name in _MEMBERS.split():
             if isinstance(member := a.machine.find_in(type, name), Value):
                 found[name + role] = a.machine.load(member)
-    found["policy"] = Text(getattr(policy, "name", ""))
+    found["policy"] = Text(policy(a))
     found["is_static"] = wide(int(is_static))
     found["is_scaled"] = wide(int("scalePositionA" in found))
-    found["is_custom"] = wide(int(runs_users_code(a.this)))
+    found["is_custom"] = wide(int(bool(callbacks(a.this)) or not policy(a)))
     return found
 
 
