@@ -27,11 +27,12 @@ class Sources:
 
 
 def launching_file(files: Files, path: str) -> str | None:
-    """A source file beside this one that includes it and launches a kernel."""
+    """A source file beside this one that includes it, and launches or defines a kernel."""
     folder, name = os.path.split(path)
     for other in (os.path.join(folder, found) for found in files.listing(folder).files):
         text = files.text(other) if other != path and other.endswith(SOURCE_SUFFIXES) else ""
-        if "<<<" in text and (name, False) in scan.includes_in(text):
+        may_instantiate = "<<<" in text or "__global__" in text
+        if may_instantiate and (name, False) in scan.includes_in(text):
             return other
     return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from ascendlint.events import nodes, terms
-from ascendlint.events.nodes import Kind, Term
+from ascendlint.events.nodes import Kind, Node, Term
 from ascendlint.specialise import (
     bitfields,
     categories,
@@ -133,6 +133,11 @@ def assign(m: Evaluator, target: Value, value: Value) -> None:
         m.gap(target.reason or "an unset reference is assigned to", [value], may_sync=False)
     elif isinstance(target, OpenField):
         raise NotUnderstood(f"the tiling field `{target.path}` is assigned to, but not declared")
+    elif target in m.tiling_elements:
+        chosen = _one_of_elements(m, *m.tiling_elements[target])
+        if isinstance(chosen, AnyElement):
+            raise NotUnderstood("a long array of tiling data is written at an unknown index")
+        assign(m, chosen, value)
     else:
         raise NotUnderstood(f"a value of type `{target.type.name}` is assigned to")
 
@@ -187,7 +192,15 @@ def element(m: Evaluator, array: Array, index: Term) -> Value:
         return found
     if is_input and _is_pristine(m, array):
         found = tiling.element(m, array, index)
-        return found.value if isinstance(found, Cell) else found  # A write to it would be lost.
+        if not isinstance(found, Cell):
+            return found
+        m.tiling_elements[found.value] = (array, index)  # A write to this cell would be lost.
+        return found.value
+    return _one_of_elements(m, array, index)
+
+
+def _one_of_elements(m: Evaluator, array: Array, index: Node) -> Value:
+    length = array.type.length
     lo, hi = max(index.lo, 0), min(index.hi, (length or 1 << 30) - 1)
     if hi - lo >= MOST_ALTERNATIVES or lo > hi:
         return AnyElement(array)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events.target import Target
 from ascendlint.frontend import syntax as s
 from ascendlint.specialise import (
     calls,
+    classes,
     expressions,
     lookup,
+    objects,
     overloads,
     templates,
 )
@@ -19,8 +22,8 @@ from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.scopes import Declared, Functions, Pack, Scope, flattened
 from ascendlint.specialise.state import OutOfSteps
 from ascendlint.specialise.translation import Translation
-from ascendlint.specialise.types import Type, unknown_type
-from ascendlint.specialise.values import Cell, Int, Unknown, Value
+from ascendlint.specialise.types import ClassType, Type, unknown_type
+from ascendlint.specialise.values import Cell, Int, Object, Unknown, Value
 
 HOST_BUDGET: Final = 150_000
 
@@ -153,19 +156,45 @@ def _unknown_argument(type: Type) -> Value:
     return Unknown("it comes from the caller", type.bare)
 
 
+def _methods(m: Evaluator, leading: Iterable[Declared]) -> Iterator[tuple[ClassType, Declared]]:
+    """The methods that hold a launch and are defined in their class. Templates are left out."""
+    for deferred, home in leading:
+        for name in deferred.names if deferred.launches and not deferred.owner else ():
+            with suppress(NotUnderstood):
+                if isinstance(owner := lookup.inside(m, home, name), ClassType):
+                    body = classes.body(m, owner)
+                    members = dict.fromkeys(x for each in body.declared.values() for x in each)
+                    launching = (Declared(x, body) for x in members if getattr(x, "launches", 0))
+                    yield from ((owner, method) for method in plain_functions(launching))
+
+
+def _run(m: Evaluator, root: Declared, owner: ClassType | None) -> None:
+    """Run a function on unknown arguments. If it fails, the launches that it reached count."""
+    with suppress(NotUnderstood, OutOfSteps, RecursionError):
+        chosen = overloads.as_root(m, root)
+        this = objects.blank(m, owner, "this") if owner else None
+        for cell in objects.cells(m, this) if this else ():
+            cell.value = _unknown_argument(cell.type)
+        arguments = [_unknown_argument(kind) for kind in chosen.parameters]
+        calls.invoke(m, chosen, this if isinstance(this, Object) else None, arguments)
+
+
 def find_launches(unit: Translation, target: Target | None) -> dict[Any, list[Launch]]:
     """The launches of each entry, by its definition."""
     host = _Host(unit)
+
+    def evaluator() -> Evaluator:
+        m = Evaluator(unit, target or Target("", (), {}, {}), "aiv", HOST_BUDGET)
+        m.host = host
+        return m
+
     roots = plain_functions(host.leading[::-1])
     roots.sort(key=lambda root: root.node.name.parts[-1].name != "main")
     for root in roots:
         if root.node in host.entered:
             continue
-        m = Evaluator(unit, target or Target("", (), {}, {}), "aiv", HOST_BUDGET)
-        m.host = host
-        try:
-            chosen = overloads.as_root(m, root)
-            calls.invoke(m, chosen, None, [_unknown_argument(kind) for kind in chosen.parameters])
-        except (NotUnderstood, OutOfSteps, RecursionError):
-            continue  # The launches that it reached still count.
+        _run(evaluator(), root, None)
+    if not host.found:  # A framework calls the methods of a class that is registered with it.
+        for owner, method in _methods(evaluator(), host.leading):
+            _run(evaluator(), method, owner)
     return {node: list(launches.values()) for node, launches in host.found.items()}

@@ -12,7 +12,7 @@ from ascendlint.events.target import Target
 from ascendlint.positions import NOWHERE, Position, Site
 from ascendlint.specialise.native import Surroundings, Tally, TallyWanted
 from ascendlint.specialise.types import Type
-from ascendlint.specialise.values import Cell, Object, Raw, Value
+from ascendlint.specialise.values import Array, Cell, Object, Raw, Value
 
 if TYPE_CHECKING:
     from ascendlint.specialise.carrying import Changing
@@ -83,6 +83,7 @@ class State:
         self.address_of: dict[Node, int] = {}  # The buffer that an address variable stands for.
         self.tiling_buffer = -2
         self.tiling_fields: dict[str, None] = {}
+        self.tiling_elements: dict[Value, tuple[Array, Node]] = {}  # Read at an open index.
 
         self.kept_loops: set[object] = set()  # Those that were found not worth unrolling.
         self.loops: list[Changing] = []  # Those whose bodies are running, the outermost first.

@@ -1,8 +1,9 @@
 import pytest
 
-from ascendlint.engine import reading
+from ascendlint.engine import analyse_file, reading
 from ascendlint.engine.budget import Budget
 from ascendlint.findings import Status
+from ascendlint.settings import Settings
 
 KEYS = """
 if (TILING_KEY_IS(1)) { Move<DTYPE_X>(x, 64); }
@@ -184,3 +185,26 @@ def test_cmake_values_are_variants(tmp_path, operator):
 def test_a_stray_name_in_a_selection_is_skipped(operator):
     operator.entry("Move<T>(x, N);", before=SELECTIONS.replace("64, WIDE)),", "64, WIDE, STRAY)),"))
     assert operator.unit().status is Status.COMPLETE
+
+
+def test_a_launch_in_a_method_that_only_a_framework_calls(operator):
+    operator.source(
+        "template <int N> __global__ __aicore__ void k(GM_ADDR x)\n"
+        "{ Move<half>(x, 64); if (N == 2) Hang(); }\n"
+        "struct Op : lost::Base { bool wide = false; int Execute(uint8_t* x) override {\n"
+        "  if (wide) k<2><<<1, 0, 0>>>(x); else k<1><<<1, 0, 0>>>(x); return 0; } };"
+    )
+    report = operator.analyse()
+    assert (len(report.units[0].variants), len(report.findings)) == (2, 1)
+
+
+def test_a_template_that_a_kernel_beside_it_calls(tmp_path):
+    inner = tmp_path / "inner.cpp"
+    inner.write_text(
+        "template <class T> __global__ __aicore__ void inner(GM_ADDR x) { *(__gm__ T*)x = 1; }"
+    )
+    (tmp_path / "outer.cpp").write_text(
+        '#include "inner.cpp"\n__global__ __aicore__ void outer(GM_ADDR x) { inner<int>(x); }'
+    )
+    (unit,) = analyse_file(str(inner), Settings(arch="2201")).units
+    assert (unit.kernel, unit.status) == ("outer", Status.COMPLETE)

@@ -116,3 +116,9 @@ def test_a_tiling_struct_is_copied_from_the_bytes_of_the_argument(events):
         COPY_TILING_WITH_STRUCT(Inner, &plan->inner, inner);
         Abs(a, b, inner->count);"""
     assert "inner.count" in str(events(body, before=before).last.writes[0].width)
+
+
+def test_a_short_vector_is_an_element_type(events):
+    assert events("Abs(a, b, sizeof(int4) + sizeof(half2));", "3510").runs("dst") == [(0, 80)]
+    own = events("Abs(a, b, sizeof(int4));", "3510", before="using int4 = int64_t;")
+    assert own.runs("dst") == [(0, 32)]

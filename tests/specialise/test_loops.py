@@ -193,3 +193,12 @@ def test_a_loop_that_fills_part_of_an_array_carries_nothing():
 def test_an_element_has_its_old_value_until_the_loop_reaches_it():
     program = run("int v[6] = {}; for (int i = 5; i >= int(n); --i) { probe(v[4]); v[i] = i; }")
     assert probed(program, n=2) == [0, 0, 4, 4]
+
+
+def test_an_array_of_tiling_data_is_written_at_any_index():
+    program = program_of(
+        "for (uint32_t i = 0; i < n; ++i) { t.at[i] = 5 + i; ++t.at[i]; } probe(t.at[0], t.at[1]);",
+        "struct Plan { uint32_t at[4]; };",
+        "Plan t, uint32_t n",
+    )
+    assert probed(program, n=2, **{"at[]": 0}) == [6, 7]
