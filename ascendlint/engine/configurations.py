@@ -71,7 +71,7 @@ def _for_case(reader: Reader, case: Case, name_case: bool) -> Iterable[Configura
 
     switches = _switches(reader, source, given)
     assumed = _undefined_tensors(unit.identifiers, {*rows[0], *given, *switches[0], *unit.macros})
-    if assumed and "GM_ADDR" in unit.identifiers and not build.rows:
+    if assumed and not unit.identifiers.isdisjoint(("GM_ADDR", "__gm__")) and not build.rows:
         rows = [
             {**rows[0], **{k: v for t in assumed for k, v in tensor_macros(t, dtype).items()}}
             for dtype in _ASSUMED_DTYPES

@@ -85,6 +85,15 @@ def test_an_overrun_with_a_guessed_type_is_a_warning(operator):
     assert verdicts == {"mem/bounds": "warning", "flag/never-set": "error"}
 
 
+def test_types_are_guessed_for_plain_global_pointers_too(operator):
+    kernel = """#include "kernel_operator.h"
+    __global__ __aicore__ void scale(__gm__ uint8_t* x) {
+        AscendC::GlobalTensor<DTYPE_X> src; src.SetGlobalBuffer((__gm__ DTYPE_X*)x);
+        src.SetValue(0, 1); }"""
+    (unit,) = operator.write("scale/op_kernel/scale.cpp", kernel).analyse().units
+    assert unit.variants == ["DTYPE_X=half", "DTYPE_X=float"]
+
+
 def test_a_tiling_key_picks_a_selection(operator):
     operator.entry("Move<T>(x, N); if (N == 128) Hang();", SELECTIONS)
     assert operator.analyse({"key": 1 | 2 << 8}).findings
