@@ -143,7 +143,10 @@ def _given_launches(
         showing = [v for v, x in outcomes.items() if defect in map(defect_of, x.findings)]
         if ran and all(defect in outcomes[v].inconsistencies for v in showing):
             continue  # The host keeps the condition on every launch, so it stays an obligation.
-        if sent.isdisjoint(map(Variant.choice, showing)) and any(v in outcomes for v in ran):
+        # One finding stands for all of its queue or event, so another place may have hidden it.
+        others = (outcomes[v].findings for v in ran if v in outcomes)
+        is_clean = any(all(x.message != finding.message for x in found) for found in others)
+        if is_clean and sent.isdisjoint(map(Variant.choice, showing)):
             finding = with_caveat(finding, Caveat.UNLAUNCHED_KEY)
         yield finding
 

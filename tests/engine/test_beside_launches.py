@@ -36,6 +36,17 @@ def test_a_fault_under_a_key_that_no_launch_had_is_a_warning(check, key, severit
     assert verdicts(check((PLANNED, host), (LOOP, wait + LOOP))) == [("flag/never-set", severity)]
 
 
+def test_a_key_is_not_clean_if_its_finding_stands_at_another_call(check):  # noqa: F811
+    calls = """TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 1, 256);
+    auto slot = q.AllocTensor<float>();
+    if (TILING_KEY_IS(1)) { if (plan.extra == 7) q.DeQue<float>(); q.EnQue(slot); }
+    else if (TILING_KEY_IS(2)) {}
+    q.DeQue<float>(); q.FreeTensor(slot);"""
+    host = f"{PLANNED} plan->extra = {OPAQUE}; context->SetTilingKey({OPAQUE} == 5 ? 2 : 1);"
+    found = verdicts(check(FIELD, (PLANNED, host), (LOOP, calls + LOOP)))
+    assert found == [("queue/empty", "error")] * 2
+
+
 @pytest.mark.parametrize(
     ("sets", "is_error"), [("plan.extra > 5", True), ("plan.extra < 5", False)]
 )
