@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from itertools import chain, islice
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
@@ -23,7 +24,9 @@ LANE: Final = {name: lane for lane, name in enumerate(PIPES)}
 # One more lane, for what is complete as soon as it is issued: scalar loads.
 ISSUE: Final = len(PIPES)
 LANES: Final = ISSUE + 1
-LOOK_BACK: Final = 96  # How many unordered accesses of one pipe to one buffer are compared.
+LOOK_BACK: Final = (
+    96  # So many of a pipe's unordered touches are compared, and each operand's last.
+)
 
 ACCESS, POST, TAKE, DRAIN, DRAIN_ALL, SEND, RECEIVE, MERGE = range(8)
 Clock = list[int]
@@ -107,6 +110,7 @@ class Schedule:
         self.cores = [_Core(i, steps, len(programs)) for i, steps in enumerate(programs)]
         self.compare = compare
         self.history: dict[tuple[Any, ...], dict[tuple[int, bool], list[tuple[Step, Touch]]]] = {}
+        self.last: dict[tuple[Any, ...], dict[Access, tuple[Step, Touch]]] = {}  # The latest last.
         self.sent: dict[Channel, dict[int, deque[tuple[Clock, Step]]]] = {}
         self.delivered: dict[tuple[Any, ...], list[Delivery]] = {}
         self.received: dict[tuple[Any, ...], list[Step]] = {}
@@ -197,21 +201,22 @@ class Schedule:
         touches: list[Touch] = step.what
         for touch in touches:
             is_write = touch.access.is_write
-            lists = self.history.get(touch.space)
-            if lists is None:
-                lists = self.history[touch.space] = {}
+            lists = self.history.setdefault(touch.space, {})
             lo, hi = touch.span.lo, touch.span.hi
             for (lane, wrote), earlier in lists.items():
                 known = clock[lane]
                 if (is_write or wrote) and earlier[-1][0].number > known:
-                    for at in range(len(earlier) - 1, max(len(earlier) - LOOK_BACK, 0) - 1, -1):
-                        other, touched = earlier[at]
+                    older = reversed(self.last[touch.space, lane, wrote].values())
+                    for other, touched in chain(islice(reversed(earlier), LOOK_BACK), older):
                         if other.number <= known:
                             break
                         if touched.span.lo < hi and lo < touched.span.hi:
                             self.compare(other, touched, step, touch)
             lane = core.base + (step.lane if step.lane or is_write else ISSUE)
             lists.setdefault((lane, is_write), []).append((step, touch))
+            last = self.last.setdefault((touch.space, lane, is_write), {})
+            last.pop(touch.access, None)
+            last[touch.access] = step, touch
 
     def is_before(self, step: Step, clock: Clock) -> bool:
         """Whether a wait is known to be over at `clock`."""

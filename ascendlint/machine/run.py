@@ -46,6 +46,12 @@ class Race(NamedTuple):
     def accesses(self) -> tuple[Access, Access]:
         return self.first_touch.access, self.second_touch.access
 
+    @property
+    def crossed_loop(self) -> p.Loop | None:
+        """The outermost loop in whose different iterations the two happen."""
+        trips = zip(self.first.loops, self.second.loops, strict=False)
+        return next((a[0] for a, b in trips if a[0] is b[0] and a[1] != b[1]), None)
+
 
 # By the two accesses, with a third item if they are on different cores.
 Races = dict[tuple[Any, ...], Race]
@@ -69,6 +75,7 @@ class Run:
     arms: set[tuple[p.Statement, bool]] = field(default_factory=set)
     trips: dict[p.Loop, tuple[int, int]] = field(default_factory=dict)
     touched: set[Access] = field(default_factory=set)  # Those that were not empty.
+    touched_again: set[Access] = field(default_factory=set)  # And those, more than once.
     zero_divisors: set[Node] = field(default_factory=set)
     executed: set[p.Statement] = field(default_factory=set)
     # The branches and loops that passed over synchronisation, each after which step.
@@ -218,7 +225,7 @@ class _Recorder(Sink):
                 space = (self.me, span.memory)
             excused = self._excuse(access)
             touches.append(Touch(access, span, space, excused, sequence))
-            self.run.touched.add(access)
+            (self.run.touched_again if access in self.run.touched else self.run.touched).add(access)
             if self.freed and span.buffer >= 0:
                 queue = it.program.buffers[span.buffer].queue
                 freed = self.freed.get((queue, span.slot))

@@ -179,7 +179,9 @@ class Refiner:
         after, careful = self.ask(entered=loops), False
         if after.doubts or after.proof.gave_up:
             after, careful = self.ask(True, loops), True
-        if not after.improves_on(before):
+        # A condition under which the doubted call never runs at all is no way out.
+        doubted = {s.site for _, s in before.proof.faults if s is not None}
+        if not after.improves_on(before) or doubted - {s.site for s in after.proof.reached}:
             return None
         # Keep only the conditions that the proof needs, by trying it without each.
         for entry in list(dict.fromkeys(map(self.entry, loops)))[:MOST_NARROWINGS]:

@@ -38,6 +38,7 @@ SEARCH_STEPS = 1_150_000
 TRIPS = (2, 3, 1)  # What loops are asked to do, in the order of trying.
 _SLACK = 3  # How many more trips than that are tolerated.
 _MOVES = 12
+_MOST_UNROLLED_LOOPS = 8  # Each multiplies the size of the terms that read its result.
 _HUGE = 1 << 22  # A witness that needs a larger field has usually made something wrap.
 
 Choice = dict[Var, Any]
@@ -59,7 +60,10 @@ class Explorer:
         self.steps = 0
         self.runs: dict[Any, Run] = {}
         self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
-        self._is_hasty = True  # Runs give up in long loops, until a goal needs a late iteration.
+        self._is_hasty = True  # Runs give up in long loops, until one is aimed at a late iteration.
+        self.late: list[
+            Choice
+        ] = []  # The inputs that were so aimed. They cost most, so run them last.
         self._is_long = needs_strides(self.surveys, ONE_RUN // 4)
 
     @property
@@ -234,14 +238,39 @@ class Explorer:
         for form in (first, goal) if first != goal else (goal,):
             needed = conjuncts([*form, *self.view.assumptions])
             if (model := self._satisfying(start, needed)) is not None:
-                self._is_hasty &= max(map(model, indices), default=0) < LONG_LOOP
                 own = [self.at_least(x, count) for x in loops for count in (trips, most) if count]
                 changed = {v for v in model.values if model(v) != start(v)}.union(
                     *map(variable_set, own)
                 )
                 lost = [w for w in self.wishes(trips) if not changed.isdisjoint(variable_set(w))]
-                return self.choice(self._improved(model, needed, [*own, *lost]))
+                found = self.choice(self._improved(model, needed, [*own, *lost]))
+                if max(map(model, indices), default=0) >= LONG_LOOP:
+                    self.late.append(found)
+                return found
         return None
+
+    def aim_past_loops(self, *statements: p.Statement) -> Choice | None:
+        """Inputs for statements whose paths test the results of loops that only compute.
+
+        After `for (d = 0; d < rank; ++d) if (a[d] != b[d]) break;` a path leaves `d` free, so its
+        inputs may take a run elsewhere. Here such loops are unrolled, and end within two trips.
+        """
+        goal = paths = [x for s in statements for x in self.path(s)]
+        for _ in range(_MOST_UNROLLED_LOOPS if paths else 0):
+            about = self.survey_of(statements[0])
+            loops = [x for x in map(about.defined.get, variables(*goal)) if isinstance(x, p.Loop)]
+            if not (loops := [x for x in loops if not about.holds[x] & ~holding.EXIT]):
+                break
+            loop = max(loops, key=lambda x: (about.end[x], -about.order[x]))  # The latest.
+            stops = t.either(t.negate(loop.condition), self.view.stops[loop])
+            ends = self.view.unrolled(loop, 2)[0]
+            for values, _ in (self.view.unrolled(loop, 1), self.view.unrolled(loop, 0)):
+                is_last = substitute(stops, values)
+                ends = {
+                    v: x if v.is_real else t.ite(is_last, x, ends[v]) for v, x in values.items()
+                }
+            goal = list(map(Substitution(ends), (*goal, stops)))
+        return None if goal is paths else self.aim(goal, loops=self.loops(*statements))
 
     def path(self, statement: p.Statement) -> tuple[Term, ...]:
         return self.view.scopes[statement].path
@@ -266,6 +295,7 @@ class Explorer:
         if key not in self.runs:
             if self.is_spent:
                 return None
+            self._is_hasty &= inputs not in self.late
             share = ONE_RUN if len(cores) < 3 else ONE_RUN // 3
             run = in_strides(self.kernel, inputs, cores, share) if self._is_long else None
             self.runs[key] = run = run or replay(self.kernel, inputs, cores, share, self._is_hasty)
@@ -278,7 +308,8 @@ class Explorer:
 
     def covering(self, about: Survey, holds: int) -> Iterator[Choice]:
         """Inputs for each arm and loop with such contents that no run has entered yet."""
-        for s in about.of_kind(p.If, p.Loop):
+        # The largest first, so that the budget does not end within the first of several modes.
+        for s in sorted(about.of_kind(p.If, p.Loop), key=lambda s: -len(about.extent(s))):
             for taken in (True, False) if isinstance(s, p.If) else (True,):
                 if self.is_spent or self.solver.steps > self.solver.budget * 3 // 2:
                     return  # Past its budget the solver still moves a few inputs, which is cheap.

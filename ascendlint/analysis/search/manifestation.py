@@ -34,13 +34,16 @@ def judge(explorer: Explorer, case: Reproducer) -> Evidence | None:
         return Evidence.MANIFEST
     # With one input only a bound could avoid it, so no count of trips may be left out.
     is_single = len(free) == 1
-    arms, has_loops = set(case.arms_of(case.witness)), True
+    arms, has_loops, needs_data = set(case.arms_of(case.witness)), True, False
 
     def clears_all(run: Run) -> bool:
-        nonlocal has_loops
+        nonlocal has_loops, needs_data
         if case.is_absent_from(run, view):
             arms.difference_update(case.arms_of(run))
-            has_loops &= not case.repeats_as_often(run, is_single)
+            if case.repeats_as_often(run, is_single):
+                # No host picks the data that kept this run away from the faulty call.
+                has_loops &= case.is_picked_by_data and run.executed.isdisjoint(case.culprits)
+                needs_data = True
         return not (arms or has_loops)
 
     if any(map(clears_all, list(explorer.runs.values()))):
@@ -48,6 +51,8 @@ def judge(explorer: Explorer, case: Reproducer) -> Evidence | None:
     explorer.make_room(_FEWEST_VARIATIONS)
     tried: set[Run] = set()
     for inputs in islice(neighbours(explorer, case), _MOST_VARIATIONS):
+        if len(tried) < _FEWEST_VARIATIONS:
+            explorer.make_room(1)  # One long run must not take the place of all the others.
         if (run := _rerun(explorer, case, inputs)) is not None:
             if clears_all(run) or ("stuck" in run.ends and not run.faults):
                 return None  # After code that was not understood, a hang has no fault to its name.
@@ -57,7 +62,8 @@ def judge(explorer: Explorer, case: Reproducer) -> Evidence | None:
             if len(tried) < _FEWEST_VARIATIONS:
                 return Evidence.SUSPECT if _never_passes(explorer, case) else None
             break
-    return Evidence.SUSPECT if case.is_relational and not is_single else Evidence.MANIFEST
+    is_suspect = (case.is_relational and not is_single) or (needs_data and not arms)
+    return Evidence.SUSPECT if is_suspect else Evidence.MANIFEST
 
 
 def _rerun(explorer: Explorer, case: Reproducer, inputs: Choice, blocks: int = 2) -> Run | None:

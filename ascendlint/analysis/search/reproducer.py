@@ -50,6 +50,7 @@ class Reproducer(NamedTuple):
     needs_end: bool = True  # A run that was cut short cannot show that the fault is absent.
     # The host could avoid it by keeping a relation between inputs, which a search may well miss.
     is_relational: bool = False
+    is_picked_by_data: bool = False  # In each trip, an element of a tensor decides whether it runs.
 
     def free(self, view: Survey) -> list[Var]:
         """The unstated inputs that the witness read, and that the fault could depend on."""

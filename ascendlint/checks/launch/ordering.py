@@ -9,7 +9,7 @@ from ascendlint.checks.cores import wording as between_cores
 from ascendlint.checks.cores.harmless import is_repeated_store, polls
 from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.state import OBSERVERS
-from ascendlint.checks.sync.races import race_candidate
+from ascendlint.checks.sync.races import race_candidate, repeats_a_load
 from ascendlint.checks.sync.wording import fault_candidate
 from ascendlint.events.program import Kernel
 from ascendlint.machine import channels
@@ -62,6 +62,7 @@ def _candidates(kernel: Kernel, run: Run) -> Iterator[Candidate]:
         return
     for race in run.races.values():
         if race.first.core == race.second.core:
-            yield race_candidate(kernel, run.survey_at(race.second), race, run, ())
+            if not repeats_a_load(about := run.survey_at(race.second), race):
+                yield race_candidate(kernel, about, race, run, ())
         elif not is_repeated_store(race, run) and not any(map(polls, run.surveys)):
             yield between_cores.race_candidate(race, run)

@@ -7,6 +7,7 @@ runs that bear doubts out. `misuse_check` and `race_check` make candidates of wh
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.fixpoint.guards import idle_arm
@@ -147,7 +148,8 @@ class SyncCheck:
 
     def _explore(self) -> None:
         explorer, program = self.explorer, self.about.program
-        for tried, inputs in enumerate(self._candidates(), 1):
+        short = (x for x in self._candidates() if x not in explorer.late)
+        for tried, inputs in enumerate(chain(short, explorer.late), 1):
             run = None if inputs is None else explorer.run(inputs, program)
             if run is not None and (run.faults or run.races) and explorer.broken_norms(run):
                 start = Model(run.used | dict(run.inputs))
@@ -205,6 +207,8 @@ class SyncCheck:
             for s in [s for _, s in faults if s is not None][:_AIMED_FAULTS]:
                 if not self._has_run([s]):
                     yield explorer.aim(explorer.path(s), loops=explorer.loops(s))
+                if not self._has_run([s]):
+                    yield explorer.aim_past_loops(s)
             yield from explorer.covering(self.about, holding.STATE)
         for trips in (*TRIPS, 5):
             asked: set[object] = set()
@@ -220,6 +224,8 @@ class SyncCheck:
                     paths = [x for s in statements for x in explorer.path(s)]
                     found = explorer.aim(paths, trips, loops)
                 yield found
+                if trips == TRIPS[0] and not self._has_run(statements):
+                    yield explorer.aim_past_loops(*statements)
             if trips == TRIPS[0]:
                 yield from self._within_memory()
                 yield from explorer.covering(self.about, holds)

@@ -19,8 +19,8 @@ from ascendlint.checks.sync.races import rests_on_computed
 from ascendlint.checks.sync.uninitialised import RULE as UNSET
 from ascendlint.checks.sync.wording import fault_candidate
 from ascendlint.events import program as p
-from ascendlint.events.nodes import Var
-from ascendlint.events.rewrite import variable_set
+from ascendlint.events.nodes import Kind, Var
+from ascendlint.events.rewrite import variable_set, variables
 from ascendlint.events.terms import linear
 from ascendlint.machine.ledger import Key
 from ascendlint.machine.run import Fault, Run
@@ -142,7 +142,10 @@ class MisuseCheck(SyncCheck):
             about.holds[s] & WORK and s.index in in_id for s in filter(is_symbolic, own)
         )
         is_relational = is_numbered or bool(inputs_of(spare) - inputs_of(own))
+        tested = variables(*conditions(s for s in own if isinstance(s, p.If)))
+        loads = (about.defined.get(v) for v in tested if v.kind is Kind.LOADED)
         case = Reproducer(run, (culprit,), is_clean, deciding, counts, deciding, more)
+        case = case._replace(is_picked_by_data=any(s and about.loops_around(s) for s in loads))
         return case._replace(needs_end=fault.rule != UNSET, is_relational=is_relational)
 
     def _is_wanted(self, branch: p.If, arm: bool) -> bool:

@@ -46,7 +46,8 @@ class RaceCheck(SyncCheck):
             pair = first, second = race.accesses
             if pair in self.settled or tries[pair] >= 2 or not self._is_suspect(pair):
                 continue
-            if self._leaves_memory(race) or self._have_own_cores(first, second):
+            is_harmless = races.repeats_a_load(self.about, race)
+            if is_harmless or self._leaves_memory(race) or self._have_own_cores(first, second):
                 self.avoidable.add(pair)
                 continue
             place = (first.pipe, second.pipe, second.statement.site.position)
@@ -131,6 +132,9 @@ class RaceCheck(SyncCheck):
 
         def is_clean(other: Run) -> bool:
             meet = first in other.touched and second in other.touched
+            if (loop := race.crossed_loop) and other.trips.get(loop, (0, 0))[1] > 1:
+                # A second trip that moves no bytes is as good as none.
+                meet &= run.touched_again.intersection(pair) <= other.touched_again
             return other.races.keys().isdisjoint(alike) and (meet or exclusive)
 
         def counts(s: p.If, arm: bool) -> bool:

@@ -10,7 +10,8 @@ from ascendlint.checks.sync.wording import when, witness
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Node
-from ascendlint.events.rewrite import variable_set
+from ascendlint.events.rewrite import variable_set, variables
+from ascendlint.events.traverse import nodes_in
 from ascendlint.machine import order
 from ascendlint.machine.order import LANE, Touch
 from ascendlint.machine.run import Moment, Race, Run
@@ -103,6 +104,14 @@ def _refills(about: Survey, read: Access, write: Access) -> bool:
     # Zero has the same bits in every type, but 1 and 1.0f do not.
     is_one_type = value == 0 or all(x.region.dtype == own.dtype for x in writes)
     return is_filled and is_one_type and all(_fill_value(x) == value for x in writes)
+
+
+def repeats_a_load(about: Survey, race: Race) -> bool:
+    """Whether a load races with itself, but every trip brings the same bytes to the same place."""
+    (first, second), loop = race.accesses, race.crossed_loop
+    if first is not second or first.pipe != "MTE2" or loop is None:
+        return False
+    return set(about.defined_in(loop)).isdisjoint(variables(*nodes_in(first.statement, [])))
 
 
 def _steps_between(race: Race, run: Run) -> list[order.Step]:
