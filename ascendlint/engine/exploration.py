@@ -19,6 +19,8 @@ from ascendlint.engine.configurations import Configuration
 from ascendlint.engine.reading import EntryId, Reader
 from ascendlint.engine.variants import OTHER_KEY, Instantiation, Variant, instantiations
 from ascendlint.errors import InputError
+from ascendlint.events.program import Check
+from ascendlint.events.traverse import statements
 from ascendlint.findings import Gap
 from ascendlint.messages import msg
 from ascendlint.positions import Position
@@ -271,7 +273,11 @@ class Explorer:
             if other := self.assemble(explored, keyless._replace(key=key)):
                 explored.reach |= other.reach
         known_gaps = {gap for built in explored.built.values() for gap in built.gaps}
-        if not found.reach <= explored.reach or set(found.gaps) - known_gaps:
+        # What the keys' branches would have set is unset here, which is no code of its own.
+        new_gaps = [x for x in found.gaps if x not in known_gaps and not _is_unset(x.reason)]
+        events = (x for program in found.kernel.programs for x in statements(program.body))
+        unset = {x.site.position for x in events if isinstance(x, Check) and _is_unset_use(x)}
+        if not found.reach - unset <= explored.reach or new_gaps:
             found.variant = keyless._replace(key=OTHER_KEY if stated is None else stated)
             found.kernel.variant = found.variant.description
             explored.keys[keyless].append(found.variant.key)
@@ -317,3 +323,11 @@ class Explorer:
                 keyless = Variant(variant.entry, variant.configuration, way)
                 others = (keyless._replace(key=key) for key in self._keys(explored, keyless))
                 yield from (other for other in others if other != variant)
+
+
+def _is_unset_use(check: Check) -> bool:
+    return all(x.rule == "mem/uninitialised" for x in check.requires)
+
+
+def _is_unset(reason: str) -> bool:
+    return reason.endswith("is used before it is set")

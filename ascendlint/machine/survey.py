@@ -91,12 +91,25 @@ class Access:
             return None
         if indexed and self.is_write == ("Scatter" in self.name):
             return None
-        return region._replace(width=terms.minimum(region.width, 1), dims=(), exact=True)
+        start: Term = 0
+        if words := getattr(self.statement, "params", {}).get("maskBits"):
+            start = terms.div(terms.mul(_first_lane(words), region.element_bits), 8)
+        width = terms.ite(terms.lt(start, region.width), 1, 0) if words else region.width
+        place, width = region.place.moved(start), terms.minimum(width, 1)
+        return region._replace(place=place, width=width, dims=(), exact=True)
 
     def terms(self) -> list[Term]:
         place = self.region.place
         found = [place.buffer, place.slot, place.base, place.offset, self.region.width]
         return found + [term for dim in self.region.dims for term in dim]
+
+
+def _first_lane(words: tuple[Term, Term]) -> Term:
+    """The zeros below the lowest bit of a mask, which is given as two words of 64 bits."""
+    low, high = (
+        terms.total(terms.eq(terms.mod(word, 2 << bit), 0) for bit in range(64)) for word in words
+    )
+    return terms.ite(terms.eq(low, 64), terms.add(high, 64), low)
 
 
 def choices(term: Term) -> list[int] | None:

@@ -27,6 +27,7 @@ SPLIT = (
     "struct B { __aicore__ int Size(); __aicore__ int Size() const; };"
     "__aicore__ int B::Size() const { return 512; } __aicore__ int B::Size() { return 256; }"
 )
+MASKED = "Duplicate(ub, 0.0f, 64); Fence<HardEvent::V_MTE3>(); DataCopyPad(gm, ub, DataCopyExtParams{1, 20, 0, 0, 0}); uint64_t mask[2] = {%s, 0}; Duplicate(ub, 1.0f, mask, 1, 1, 8);"
 LOAD = "__aicore__ void Load(In%s q, GlobalTensor<float> gm) { auto t = q.AllocTensor<float>(); DataCopy(t, gm, 8); q.EnQue(t); %s }"
 TAKE = "auto t = queue.DeQue<float>(); queue.FreeTensor(t);"
 OWNER = "struct Op { In q; TBuf<> b; __aicore__ void Init(%s) { %s p.InitBuffer(q, 1, 32); p.InitBuffer(b, 32); } };"
@@ -84,7 +85,7 @@ CASES = {
     "a division by the counter": ("", "for (int i = 0; i < 99; ++i) { Duplicate(ub, 0.0f, 64 / i); }", "error mem/division-by-zero"),
     "a guarded division": ("", "for (int i = 0; i < 99; ++i) { Duplicate(ub, 0.0f, i ? 64 / i : 8); }", ""),
     "a divisor from the host": ("", "for (uint32_t i = 0; i < 64 / n; ++i) { Duplicate(ub, 0.0f, 8); }", ""),
-    "a shift of an int": ("", "int bits = 40; uint64_t mask[2] = {uint64_t(1 << bits) | 1, 0}; Duplicate(ub, 0.0f, mask, 1, 1, 8);", "error mem/shift"),
+    "a shift of an int": ("", "int bits = 40; uint64_t mask[2] = {uint64_t(1 << bits) | 1, 0}; Duplicate(ub, 1.0f, mask, 1, 1, 8);", "error mem/shift"),
     "a negative count": ("", "int32_t tail = 100 - 128; Duplicate(ub, 0.0f, tail);", "error api/argument"),
     "a sum that starts unset": ("", "int sum; for (uint32_t i = 0; i < n; ++i) { sum += 8; } Duplicate(ub, 0.0f, sum);", "error mem/uninitialised"),
     "an offset that starts unset": ("", "int at; for (int i = 0; i < 99; ++i) { Duplicate(ub[at], 0.0f, 8); at = 8; }", "error mem/uninitialised"),
@@ -97,6 +98,9 @@ CASES = {
     "a value from the first iteration": ("", "int c; for (uint32_t i = 0; i < n; ++i) { if (i == 0) { c = 8; } Duplicate(ub, 0.0f, c); }", ""),
     "a range test that wraps": ("", "// ascendlint: assume n <= 100\nif (n - 1 < 8) { Duplicate(ub, 0.0f, n * 32); }", ""),
     "a counter that an unknown call may advance": ("", "int i = 0; while (i < 4) { Advance(i); } int a[2] = {8, 8}; Duplicate(ub, 0.0f, a[i - 4]);", ""),
+    "a mask that starts above the bytes in flight": ("", MASKED % "0xFFE0", ""),
+    "a mask that starts within the bytes in flight": ("", MASKED % "0xFFF0", "error race/write-after-read"),
+    "pipes that are destroyed in turn": ("", "pipe.Destroy(); TPipe a, b; TBuf<> p, q; a.InitBuffer(p, 150000); a.Destroy(); b.InitBuffer(q, 150000);", ""),
     "a copy past an on-chip array": ("", "__ubuf__ float a[8]; asc_copy_gm2ub_align(a, (__gm__ float*)x, 4096);", "error mem/bounds"),
 }  # fmt: skip
 

@@ -44,6 +44,14 @@ def test_a_definition_selects_its_row(operator):
     assert not operator.analyse(defines=(("DTYPE_X", "half"),)).findings
 
 
+def test_a_variable_that_every_key_sets_is_not_unset_under_another(operator):
+    keys = "if (TILING_KEY_IS(1)) { count = 64; } else if (TILING_KEY_IS(2)) { count = 32; }"
+    operator.entry(f"uint32_t count; {keys} if (count > 8) {{ Move<half>(x, 64); }}")
+    report = operator.analyse()
+    assert not report.findings
+    assert not report.units[0].gaps
+
+
 def test_a_final_else_is_a_variant_and_common_code_is_not(operator):
     operator.entry("if (TILING_KEY_IS(1)) { Move<half>(x, 64); } else { Hang(); }")
     assert [finding.variant for finding in operator.analyse().findings] == ["any other key"]

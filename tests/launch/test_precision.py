@@ -4,6 +4,7 @@ import json
 from math import prod
 
 import halving
+import pytest
 from halving_edits import (
     BUFFER,
     CONFIG,
@@ -289,3 +290,22 @@ def test_an_entry_that_was_not_understood_is_not_launched(write, cli):
     report = cli(str(kernel), "--format", "json").json
     assert report["units"][0]["no_launch"] == "the kernel's entry was not understood"
     assert "launch/parameters" not in rules(report["findings"])
+
+
+def test_a_tail_that_a_copy_drops_is_only_a_warning_if_another_writes_it(check):
+    whole = "DataCopyPad(dst[done], tile, run);"
+    short = "DataCopy(dst[done], tile, count);"
+    both = f"{short} PipeBarrier<PIPE_MTE3>(); {whole}"
+    for copies, severity in ((short, "error"), (both, "warning")):
+        found = [x for x in check((whole, copies)) if x["rule"] == "copy/partial-block"]
+        assert [x["severity"] for x in found] == [severity]
+
+
+@pytest.mark.parametrize(("repeats", "expected"), [(1, []), (2, ["mem/narrowing"])])
+def test_a_stride_that_is_cut_short_matters_only_between_repeats(check, repeats, expected):
+    call = (
+        f"uint8_t step = plan.share; uint8_t times = plan.length > 0 ? {repeats} : 0;"
+        "if (plan.share % 256 == 0) { Muls(tile, tile, 1.0f, 8, times, {1, 1, step, step}); }"
+    )
+    edit = ("Muls(tile, tile, 0.5f, count);", call)
+    assert [x for x in rules(check(edit, inputs=((1024,),))) if "narrow" in x] == expected

@@ -27,7 +27,12 @@ from ascendlint.events.program import Barrier, Edge, Marker
             [(0, 32), (64, 96)],
         ),
         ("DataCopyPad(a, g, {1, 28, 0, 0}, {true, 1, 1, 0});", "2201", [(0, 28)], [(0, 64)]),
-        ("DataCopyPad(out, a, {2, 20, 0, 8, 0});", "2201", [(0, 64)], [(0, 20), (28, 48)]),
+        (
+            "DataCopyPad(out, a, {2, 20, 0, 8, 0});",
+            "2201",
+            [(0, 20), (32, 52)],
+            [(0, 20), (28, 48)],
+        ),
         (
             "DataCopyPad<float, PaddingMode::Compact>(a, g, {3, 12, 0, 0, 0}, {false, 0, 0, 0});",
             "3510",

@@ -113,7 +113,17 @@ def in_field(operation: Operation, field: Field) -> Iterator[Overflow]:
             nature = Nature.NARROWING if wrap is field.value and field.bits <= 16 else Nature.WRAP
             regions = (*operation.reads[:1], *operation.writes[:1])
             matters = t.all_of([t.negate(ideal(region.is_empty)) for region in regions])
+            if (steps := _steps_of(operation, field)) is not None:
+                matters = t.both(matters, t.gt(ideal(steps), 1))
             yield Overflow(wrap, used, rule, subject, nature, matters)
+
+
+def _steps_of(operation: Operation, field: Field) -> Term | None:
+    """The number of repeats or blocks that a stride lies between. With one, it is not used."""
+    if field.name.endswith("RepStride"):
+        return operation.params.get("repeatTime")
+    is_gap = field.name in ("srcStride", "dstStride", "srcGap", "dstGap")
+    return operation.params.get("blockCount") if is_gap else None
 
 
 def _passed_on(node: Node) -> tuple[Term, ...]:

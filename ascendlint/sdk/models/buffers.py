@@ -94,6 +94,8 @@ def destroy_pipe(a: Arguments) -> None:
     if lives != 0:
         destroy() if lives == 1 else a.machine.branch(lives, destroy, lambda: VOID)
     modes.put(a.machine, "pipe lives", 0)
+    if a.name != "~":  # Another `TPipe`, made while this one was alive, has its own counts.
+        _rewind(a.machine)
     if a.name == "~":
         lifetimes.end_pipe(a)
 

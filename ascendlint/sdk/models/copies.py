@@ -264,6 +264,8 @@ def padded(a: Arguments) -> None:
     near = copy.side(local, width, *_bursts(count, local_pitch))
     if compact:
         near = copy.side(local, terms.align_up(terms.mul(count, length), BLOCK))
+    elif not inward and copy.dst.memory == "GM":
+        near = near._replace(width=length)  # The rest of the last block is read and thrown away.
     elif a.row.get("pitches") and terms.mod(local_pitch, BLOCK) != 0 and count != 1:
         near = near._replace(width=length)  # Bursts may be packed, with no filler between them.
     other = copy.src if inward else copy.dst
