@@ -3,6 +3,7 @@
 import pytest
 from sync_kernels import BUFFER, QUEUE, kernel_of, rules
 
+from ascendlint.analysis.fixpoint import refinement
 from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.checks import sync
 from ascendlint.checks.outcome import Outcome
@@ -88,3 +89,11 @@ def test_a_race_behind_many_other_reads(errors):
     for (uint32_t k = 0; k < 200; ++k) { Abs(ub[768], ub[256], 64); FENCE(MTE3_S); }
     DataCopy(ub, src, 64);"""
     assert errors(BUFFER + body) == ["race/write-after-read"]
+
+
+def test_a_long_loop_that_the_witness_skipped_may_be_a_way_out(errors, monkeypatch):
+    monkeypatch.setattr(refinement, "PROOF_STEPS", 0)  # As where the proof gives up.
+    body = """DataCopy(ub, src, 64);
+    for (uint64_t i = 0; i < uint64_t(n) * 100000; ++i) { FENCE(MTE2_MTE3); }
+    DataCopy(dst, ub, 64);"""
+    assert errors(BUFFER + body) == []

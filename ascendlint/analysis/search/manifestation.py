@@ -50,6 +50,8 @@ def judge(explorer: Explorer, case: Reproducer) -> Evidence | None:
         return None
     explorer.make_room(_FEWEST_VARIATIONS)
     tried: set[Run] = set()
+    loops = case.trips_of(case.witness) if case.culprits[1:] else ()  # Any may order a race.
+    skipped = {s for s in loops if (s, True) not in case.witness.arms}
     for inputs in islice(neighbours(explorer, case), _MOST_VARIATIONS):
         if len(tried) < _FEWEST_VARIATIONS:
             explorer.make_room(1)  # One long run must not take the place of all the others.
@@ -58,6 +60,9 @@ def judge(explorer: Explorer, case: Reproducer) -> Evidence | None:
                 return None  # After code that was not understood, a hang has no fault to its name.
             if "budget" not in run.ends or not case.is_clean(run):
                 tried.add(run)
+            is_open = case.is_clean(run) or not run.executed.issuperset(case.culprits)
+            if "budget" in run.ends and is_open and any((s, True) in run.arms for s in skipped):
+                return None  # Cut short in a loop that the witness skipped, which may be a way out.
         elif explorer.is_spent:
             if len(tried) < _FEWEST_VARIATIONS:
                 return Evidence.SUSPECT if _never_passes(explorer, case) else None
