@@ -292,13 +292,13 @@ def test_an_entry_that_was_not_understood_is_not_launched(write, cli):
     assert "launch/parameters" not in rules(report["findings"])
 
 
-def test_a_tail_that_a_copy_drops_is_only_a_warning_if_another_writes_it(check):
+def test_a_tail_that_a_copy_drops_is_an_error_though_an_earlier_copy_wrote_there(check):
     whole = "DataCopyPad(dst[done], tile, run);"
     short = "DataCopy(dst[done], tile, count);"
-    both = f"{short} PipeBarrier<PIPE_MTE3>(); {whole}"
-    for copies, severity in ((short, "error"), (both, "warning")):
+    both = f"{whole} PipeBarrier<PIPE_MTE3>(); {short}"
+    for copies in (short, both):
         found = [x for x in check((whole, copies)) if x["rule"] == "copy/partial-block"]
-        assert [x["severity"] for x in found] == [severity]
+        assert [x["severity"] for x in found] == ["error"]
 
 
 @pytest.mark.parametrize(("repeats", "expected"), [(1, []), (2, ["mem/narrowing"])])

@@ -18,7 +18,7 @@ from ascendlint.checks.launch.tensors import ExtentFault, Misfit, Role, usages
 from ascendlint.events.program import Kernel
 from ascendlint.launches import Call, Launch, Signature
 from ascendlint.machine.inputs import LaunchInputs
-from ascendlint.triage import Caveat, Finding, with_caveat
+from ascendlint.triage import Finding
 
 __all__ = ["ExtentFault", "Misfit", "Trial", "agreement", "run_launch"]
 
@@ -89,8 +89,4 @@ def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budg
             trial.extent_faults.append(covered)
         elif covered:
             trial.whole.add(usage.name)
-    for key, name in sweep.short_writes.items():
-        if name in trial.whole:  # Other statements write the tail, rightly or not.
-            at = trial.faults.index(sweep.findings[key])
-            trial.faults[at] = with_caveat(trial.faults[at], Caveat.MAY_BE_MEANT)
     return trial

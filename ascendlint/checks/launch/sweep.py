@@ -63,7 +63,6 @@ class Sweep:
         self.blocks = blocks
         self.tensors = tensors
         self.findings: dict[object, Finding] = {}  # One for each rule, and for each buffer overrun.
-        self.short_writes: dict[object, str] = {}  # Findings of a dropped tail, and its tensor.
         self.arms: set[Arm] = set()
         self.executed: set[p.Statement] = set()
         self.unlike_blocks: list[int] = []  # The first of each run of blocks that behave alike.
@@ -181,11 +180,7 @@ class Sweep:
         except Undetermined:
             self.has_skipped = True
             return
-        key: object = goal.rule, goal.is_warning, goal.related if goal.rule == "mem/bounds" else ()
-        if goal.rule == "copy/partial-block" and isinstance(statement, p.Operation):
-            buffer = statement.writes[0].place.buffer
-            if isinstance(buffer, int) and (usage := self.tensors.get(buffer)):
-                self.short_writes[key := (goal.rule, usage.name)] = usage.name
+        key = (goal.rule, goal.is_warning, goal.related if goal.rule == "mem/bounds" else ())
         # Buffers that do not fit leave no free UB either, which need not be said again.
         is_overfull = ("mem/capacity", False, ()) in self.findings
         if is_overfull and (goal.rule == "mem/scratch" or "`free UB`" in goal.message):

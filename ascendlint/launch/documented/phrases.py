@@ -146,10 +146,7 @@ def same_type_as(text: str) -> str:
     other = rf"{_MUST}[与和同](?:输入|入参)?([A-Za-z]\w*?)"
     phrase = rf"(?:{kind}{other}(?:的{kind})?|{other}的{kind}){_SAME}"
     matches = (re.fullmatch(phrase, x, re.ASCII) for x in clauses(text))
-    # "It is written when the mask says so" is no case of its type.
-    has_choice = is_conditional(re.sub("时(?:会|才|进行)*输出", "", text)) or re.search(
-        "或|推导|转换", text
-    )
+    has_choice = is_conditional(text) or re.search("或|推导|转换", text)
     return "" if has_choice else next((x[1] or x[2] for x in matches if x), "")
 
 
