@@ -21,7 +21,7 @@ from ascendlint.errors import InputError
 from ascendlint.findings import Gap, Tally, UnitReport
 from ascendlint.launch import shapes
 from ascendlint.launch.describing import call_text, described
-from ascendlint.launch.documented import documented_limits
+from ascendlint.launch.documented import documented_limits, loose_demands
 from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
@@ -91,7 +91,8 @@ class Launcher:
         allowance = self._allowance
         subject = Subject(self._binaries, explored, signature, core_counts, host, binary, allowance)
         limits = documented_limits(readme, signature)
-        return subject, Search(subject, self._limit, allowance.patience, limits)
+        demands = loose_demands(readme, limits)
+        return subject, Search(subject, self._limit, allowance.patience, limits, demands)
 
     def _search_operator(
         self, operator: Operator, explored: Explored, outcome: Outcome
@@ -242,6 +243,9 @@ class Launcher:
             if objection := trial.given and search.validity.objection(trial.given):
                 finding = with_caveat(finding, Caveat.RULED_OUT)
                 finding = replace(finding, notes=(*finding.notes, objection))
+            elif is_error(finding) and (reservation := search.reservations.about(trial)):
+                finding = with_caveat(finding, Caveat.UNCONFIRMED_CALL)
+                finding = replace(finding, notes=(*finding.notes, reservation))
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))
         for trial in search.valid_trials():

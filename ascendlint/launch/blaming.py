@@ -20,6 +20,7 @@ from ascendlint.checks.launch import ExtentFault, Misfit, Trial
 from ascendlint.findings import Finding
 from ascendlint.launch import relatives, shapes
 from ascendlint.launch.aiming import Sizes, Space
+from ascendlint.launch.reservations import Reservations
 from ascendlint.launch.trying import Dimension, Runner, is_like, is_sound, loses_output, new_holes
 from ascendlint.launch.validity import Validity
 from ascendlint.launches import Call, Origin
@@ -49,8 +50,8 @@ class _Failure(NamedTuple):
 
 
 class Blame:
-    def __init__(self, runner: Runner, validity: Validity) -> None:
-        self._runner, self.validity = runner, validity
+    def __init__(self, runner: Runner, validity: Validity, reservations: Reservations) -> None:
+        self._runner, self.validity, self._reservations = runner, validity, reservations
         self._has_budget = runner.operator.has_budget
         self.shown: dict[Hashable, Shown] = {}
         self.valid: set[Trial] = set()  # Those whose faults count.
@@ -79,7 +80,8 @@ class Blame:
         """A host that fails may have been about to refuse a size that cannot change alone."""
         varied = self.resized[trial][0].free if trial in self.resized and not trial.sweep else ()
         is_allowed = trial.given is None or self.validity.allows(trial.given)
-        return is_allowed, not trial.is_oversized, all(x.is_free for x in varied)
+        may_break = trial.given is not None and self._reservations.broken_demand(trial.given)
+        return is_allowed, not (trial.is_oversized or may_break), all(x.is_free for x in varied)
 
     def doubt(self, findings: Iterable[Finding], trial: Trial) -> None:
         for finding in findings:
@@ -156,7 +158,7 @@ class Blame:
             return bool(dimension and dimension.is_free and is_like(trial, dimension.model))
         if not self._has_budget(1.5 if _place(fault.finding) in self.unexplained else 2.0):
             return False
-        if fault.kind is Misfit.UNREAD and not self._was_whole(fault.tensor):
+        if fault.kind is Misfit.UNREAD and not self._runner.was_whole(fault.tensor):
             self._unread[fault.tensor] += 1
             if self._unread[fault.tensor] > _MOST_UNREAD:
                 return False
@@ -166,9 +168,6 @@ class Blame:
         if variation is None or fault.kind is Misfit.UNREAD:
             return False
         return self._is_sound_on_both_sides(variation, fault)
-
-    def _was_whole(self, tensor: str) -> bool:
-        return any(tensor in x.whole for x in self._runner.trials)
 
     def _is_sound_on_both_sides(self, variation: Variation, fault: ExtentFault) -> bool:
         dimension, value = variation

@@ -14,7 +14,7 @@ from ascendlint.project.operators import Operator
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, is_below
 from ascendlint.resources import MODELS
 from ascendlint.specialise import Translation
-from ascendlint.specialise.concrete.expressions import LOGGING
+from ascendlint.specialise.concrete.expressions import LOGGING, LOGS_ERROR
 from ascendlint.specialise.scopes import (
     CONSTRUCTOR,
     ClassScope,
@@ -94,7 +94,10 @@ class Sources:
         """The file's own global namespace."""
         if path not in self._roots:
             called = set(_MACRO_CALL.findall(self.files.text(path)))
-            silenced = {f"{x}(...)": "void()" for x in sorted(called) if LOGGING.fullmatch(x)}
+            silenced = {
+                f"{x}(...)": "__logs_error()" if LOGS_ERROR.search(x) else "void()"
+                for x in filter(LOGGING.fullmatch, sorted(called))
+            }
             unit = read_unit(
                 path,
                 prelude=_PRELUDE,

@@ -19,7 +19,8 @@ from ascendlint.checks.launch import Trial
 from ascendlint.launch import boundaries, relatives, shapes
 from ascendlint.launch.aiming import Aims, Sizes, Space
 from ascendlint.launch.blaming import Blame, Variation
-from ascendlint.launch.documented import Limit
+from ascendlint.launch.documented import Demand, Limit
+from ascendlint.launch.reservations import Reservations
 from ascendlint.launch.seeding import Seeding, Steps
 from ascendlint.launch.shapes import SizeLimit
 from ascendlint.launch.trying import Dimension, Operator, Runner, is_like, new_holes
@@ -49,12 +50,18 @@ class Search:
     """It ends with the budget, or after `patience` launches in a row that reach nothing new."""
 
     def __init__(
-        self, operator: Operator, limit: SizeLimit, patience: int, documented: Sequence[Limit] = ()
+        self,
+        operator: Operator,
+        limit: SizeLimit,
+        patience: int,
+        documented: Sequence[Limit] = (),
+        demands: Sequence[Demand] = (),
     ) -> None:
         self.operator = operator
         self.runner = Runner(operator, limit)
         self.validity = Validity(self.runner, documented)
-        self.blame = Blame(self.runner, self.validity)
+        self.reservations = Reservations(self.runner, demands)
+        self.blame = Blame(self.runner, self.validity, self.reservations)
         self.trials, self.shown = self.runner.trials, self.blame.shown
         self._limit, self._patience = limit, patience
         self._try = self.runner.run

@@ -33,6 +33,7 @@ class Runner:
         self.operator = operator
         self.limit = limit
         self.trials: list[Trial] = []  # Those whose kernel was run.
+        self.examples: list[Call] = []  # The operator's own calls among those.
         self.failure: Trial | None = None  # The most telling call whose kernel was not run.
         self.stale = 0  # How many trials in a row took no new way through either program.
         self.host_arms: set[tuple[Position, bool]] = set()
@@ -81,11 +82,17 @@ class Runner:
         self.host_arms |= trial.launch.arms
         if trial.sweep:
             self.trials.append(trial)
+            if trial.given and trial.given.origin is Origin.EXAMPLE:
+                self.examples.append(trial.given)
             self.stale = self.stale + 1 if trial.features <= self._features else 0
             self._features |= trial.features
         elif self.failure is None or _rank(trial) > _rank(self.failure):
             self.failure = trial
         return trial
+
+    def was_whole(self, tensor: str) -> bool:
+        """Whether some launch has read or written all of it."""
+        return any(tensor in x.whole for x in self.trials)
 
 
 @dataclass(eq=False)

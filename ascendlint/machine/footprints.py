@@ -62,9 +62,12 @@ class Footprint:
         dims = [(pinned(times), pinned(pitch)) for times, pitch in span.dims]
         self._accesses.append((span.start, pinned(span.width), dims))
 
-    def boxes(self) -> list[Box]:
+    def __len__(self) -> int:
+        return len(self._accesses)
+
+    def boxes(self, since: int = 0) -> list[Box]:
         found = set()
-        for start, width, dims in self._accesses:
+        for start, width, dims in self._accesses[since:]:
             slopes = start.slopes if isinstance(start, Affine) else ()
             found.add(box(first(start), width, [*dims, *((x.count, y) for x, y in slopes)]))
         return list(found)
@@ -72,6 +75,15 @@ class Footprint:
     def first_hole(self, size: int) -> int | None:
         """The first of `size` bytes that nothing touches. Raises `TooIntricate`."""
         return _HoleFinder().find(self.boxes(), 0, size)
+
+    def touches(self, byte: int, since: int) -> bool:
+        """Whether an access after the first `since` has this byte."""
+        return any(_has(x, byte) for x in self.boxes(since))
+
+
+def _has(box: Box, byte: int) -> bool:
+    inner = (_has(x, byte) for x in box.layers(byte, byte + 1))
+    return box.start <= byte < box.end and (not box.dims or any(inner))
 
 
 class _HoleFinder:

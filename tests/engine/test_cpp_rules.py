@@ -100,7 +100,8 @@ CASES = {
     "a counter that an unknown call may advance": ("", "int i = 0; while (i < 4) { Advance(i); } int a[2] = {8, 8}; Duplicate(ub, 0.0f, a[i - 4]);", ""),
     "a mask that starts above the bytes in flight": ("", MASKED % "0xFFE0", ""),
     "a mask that starts within the bytes in flight": ("", MASKED % "0xFFF0", "error race/write-after-read"),
-    "pipes that are destroyed in turn": ("", "pipe.Destroy(); TPipe a, b; TBuf<> p, q; a.InitBuffer(p, 150000); a.Destroy(); b.InitBuffer(q, 150000);", ""),
+    "pipes that are destroyed in turn": ("", "pipe.Destroy(); TPipe a, b; TBuf<> p, q; a.InitBuffer(p, 150000); a.Destroy(); b.InitBuffer(q, 150000);", "warning api/argument"),
+    "a pipe that is made after the last is destroyed": ("", "pipe.Destroy(); TPipe a; a.Destroy(); TPipe b;", ""),
     "a copy past an on-chip array": ("", "__ubuf__ float a[8]; asc_copy_gm2ub_align(a, (__gm__ float*)x, 4096);", "error mem/bounds"),
 }  # fmt: skip
 

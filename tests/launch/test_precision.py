@@ -1,6 +1,7 @@
 """The search blames an operator only on calls that keep their meaning, and once for each cause."""
 
 import json
+from itertools import permutations
 from math import prod
 
 import halving
@@ -73,7 +74,9 @@ def test_a_size_that_only_an_output_has_follows_the_input_that_it_is_near(check)
     assert check(length, *spare_if(f"{dimension(0)} != length + 2"), **example) == []
     (finding,) = check(length, *spare_if(f"{dimension(0)} > 999"), **example)
     ((size,),) = shapes(finding)
-    assert f"x = float[{size}], y = float[{size - 2}]" in finding["notes"][0]
+    assert f"x = float[{size}], y = float[{size - 2}]" in finding["notes"][1]
+    assert finding["severity"] == "warning"
+    assert finding["notes"][0] == "the shape of `y` is a guess that nothing confirms"
 
 
 def test_a_fault_of_the_host_is_shrunk_without_breaking_a_relation(check):
@@ -292,13 +295,13 @@ def test_an_entry_that_was_not_understood_is_not_launched(write, cli):
     assert "launch/parameters" not in rules(report["findings"])
 
 
-def test_a_tail_that_a_copy_drops_is_an_error_though_an_earlier_copy_wrote_there(check):
+def test_a_tail_that_a_copy_drops_is_an_error_unless_a_later_copy_writes_it(check):
     whole = "DataCopyPad(dst[done], tile, run);"
     short = "DataCopy(dst[done], tile, count);"
-    both = f"{whole} PipeBarrier<PIPE_MTE3>(); {short}"
-    for copies in (short, both):
+    before, after = (" PipeBarrier<PIPE_MTE3>(); ".join(x) for x in permutations((whole, short)))
+    for copies, severity in ((short, "error"), (before, "error"), (after, "warning")):
         found = [x for x in check((whole, copies)) if x["rule"] == "copy/partial-block"]
-        assert [x["severity"] for x in found] == ["error"]
+        assert [x["severity"] for x in found] == [severity]
 
 
 @pytest.mark.parametrize(("repeats", "expected"), [(1, []), (2, ["mem/narrowing"])])

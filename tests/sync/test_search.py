@@ -63,6 +63,14 @@ def test_a_load_that_only_repeats_itself(errors, offset, expected):
     assert errors(BUFFER + body) == expected
 
 
+def test_a_repeated_load_races_with_a_store_that_changes_its_source(errors):
+    body = """for (uint32_t i = 0; i < n; ++i) {
+        FENCE(MTE3_V); Duplicate(ub[512], float(i), 64); FENCE(V_MTE3);
+        DataCopy(src, ub[512], 64); FENCE(MTE3_MTE2); DataCopy(ub, src, 64); }
+    FENCE(MTE2_MTE3); DataCopy(dst, ub, 64);"""
+    assert errors(BUFFER + body) == ["race/write-after-read"]
+
+
 def test_an_empty_second_trip_is_no_way_out(errors):
     body = """for (uint32_t i = 0; i < 5; ++i) {
         DataCopyExtParams copy{uint16_t(i == 0 ? 1 : m % 2), 256, 0, 0, 0};

@@ -102,6 +102,7 @@ def access_goals(
     related = (
         (Related(buffer.position, msg("`{0}` gets its size here", buffer.name)),) if buffer else ()
     )
+    kinds = _kinds(region, program)
     if place.size != NO_SIZE:
         inside = Goal(
             "mem/bounds",
@@ -114,7 +115,6 @@ def access_goals(
         )
         # A static length is only declared: passing it is an error if that harms another tensor.
         # What follows an array is up to the compiler, so any write past one may.
-        kinds = _kinds(region, program)
         if inside.condition == 1 or (kinds != {"static"} and (is_write or kinds != {"array"})):
             yield inside
         elif is_write and (room := _room(region, program, target)) is not None:
@@ -132,7 +132,7 @@ def access_goals(
             related=related,
         )
     # An allocator checks its own total, and so does the compiler, which places arrays.
-    is_allocated = place.size != NO_SIZE and _kinds(region, program) != {"static"}
+    is_allocated = place.size != NO_SIZE and kinds != {"static"}
     if place.memory in target.memories and not is_allocated:
         size = target.memories[place.memory].size
         yield Goal(

@@ -18,7 +18,7 @@ from ascendlint.checks.launch.tensors import ExtentFault, Misfit, Role, usages
 from ascendlint.events.program import Kernel
 from ascendlint.launches import Call, Launch, Signature
 from ascendlint.machine.inputs import LaunchInputs
-from ascendlint.triage import Finding
+from ascendlint.triage import Caveat, Finding, with_caveat
 
 __all__ = ["ExtentFault", "Misfit", "Trial", "agreement", "run_launch"]
 
@@ -89,4 +89,7 @@ def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budg
             trial.extent_faults.append(covered)
         elif covered:
             trial.whole.add(usage.name)
+            if usage.dropped and usage.footprint.touches(*usage.dropped):
+                at = trial.faults.index(sweep.findings[usage])
+                trial.faults[at] = with_caveat(trial.faults[at], Caveat.MAY_BE_MEANT)
     return trial

@@ -180,7 +180,12 @@ class Sweep:
         except Undetermined:
             self.has_skipped = True
             return
-        key = (goal.rule, goal.is_warning, goal.related if goal.rule == "mem/bounds" else ())
+        key: object = goal.rule, goal.is_warning, goal.related if goal.rule == "mem/bounds" else ()
+        if goal.rule == "copy/partial-block" and isinstance(statement, p.Operation):
+            place, moved = statement.writes[0].place, statement.writes[0].width
+            if isinstance(place.buffer, int) and (to := self.tensors.get(place.buffer)):
+                end = first(values.get_or(terms.add(place.address, moved), -1))
+                key, to.dropped = to, to.dropped or (end, len(to.footprint))
         # Buffers that do not fit leave no free UB either, which need not be said again.
         is_overfull = ("mem/capacity", False, ()) in self.findings
         if is_overfull and (goal.rule == "mem/scratch" or "`free UB`" in goal.message):

@@ -54,6 +54,8 @@ class Usage:
     last_site: Site | None = None  # Of the latest access in the footprint.
     last_witness: Callable[[], dict[str, int]] = dict  # The inputs that decide where that one is.
     fault: ExtentFault | None = None  # The first overrun, or else the first spill.
+    # The first byte that a copy to it dropped, and how many accesses came before.
+    dropped: tuple[int, int] | None = None
 
     @property
     def contents(self) -> bytes | None:

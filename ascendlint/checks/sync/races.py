@@ -107,7 +107,10 @@ def _refills(about: Survey, read: Access, write: Access) -> bool:
 
 
 def repeats_a_load(about: Survey, race: Race) -> bool:
-    """Whether a load races with itself, but every trip brings the same bytes to the same place."""
+    """Whether a load races with itself, but every trip brings the same bytes to the same place.
+
+    A store that changed its source in between would either order the two loads, or race with one.
+    """
     (first, second), loop = race.accesses, race.crossed_loop
     if first is not second or first.pipe != "MTE2" or loop is None:
         return False

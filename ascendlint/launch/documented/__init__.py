@@ -11,12 +11,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ascendlint.launch.documented import limits, phrases, readme
 from ascendlint.launch.documented.limits import Limit
+from ascendlint.launch.documented.phrases import Demand
 from ascendlint.launch.documented.readme import Parameter
 from ascendlint.launch.relatives import Row
 from ascendlint.launches import Signature
 from ascendlint.project.scan import squashed
 
-__all__ = ["Limit", "documented_limits"]
+__all__ = ["Demand", "Limit", "documented_limits", "loose_demands"]
 
 _LONGEST = 1000  # Characters of a description or a constraint. A longer one is full of cases.
 _KINDS = {"int": int, "float": float, "bool": bool, "string": str}
@@ -28,7 +29,7 @@ _SUBJECT = re.compile(
 
 
 def documented_limits(text: str, signature: Signature) -> list[Limit]:
-    parameters = readme.parameters(text)
+    parameters = readme.parameters(text) or readme.sample_parameters(text, signature.name)
     rows = _by_name(parameters, signature)
     defined = [x.name for x in signature.inputs] + [x.name for x in signature.attrs]
     names = {x: x for x in map(_key, defined)}
@@ -56,7 +57,18 @@ def documented_limits(text: str, signature: Signature) -> list[Limit]:
             kind, stated = _KINDS.get(attribute.kind), phrases.values(part)
             if kind and stated and isinstance(stated[1], str) == (kind is str):
                 found.append(limits.of_attribute(signature, at, stated[0], kind(stated[1])))
+            if phrases.is_reserved(part) and attribute.default is not None:
+                found.append(limits.of_attribute(signature, at, lambda _: False, None))
     return found
+
+
+def loose_demands(text: str, understood: Sequence[Limit]) -> list[Demand]:
+    """The README's other limits on sizes: those whose tensor, axis or case is not understood."""
+    inputs = (x for x in readme.parameters(text) if "输入" in x.role and "属性" not in x.role)
+    parts = [*readme.constraints(text, with_cases=True), *(x.description for x in inputs)]
+    found = (x for part in parts if len(part) < _LONGEST for x in phrases.demands(part))
+    placed = {x.demand for x in understood}
+    return [x for x in dict.fromkeys(found) if x not in placed]
 
 
 def _key(name: str) -> str:
@@ -135,11 +147,11 @@ def _shape_limits(
     named: dict[str, int] = {}
     for axis, size in enumerate(patterns[0]) if len(patterns) == len(ranks) == 1 else ():
         if size.isdigit():
-            yield limits.of_size(signature, at, axis, lambda _, x=int(size): x)  # type: ignore[misc]
+            yield limits.of_size(signature, at, axis, Demand(int(size)))
         elif symbols.setdefault(size, (at, axis)) == (at, axis):
             named[size] = axis
         else:
             yield limits.of_shared_size(signature, at, axis, *symbols[size])
     about_names = (x for x in constraints if x.startswith(tuple(named)))
-    for axis, fit in (x for part in (text, *about_names) for x in phrases.sizes(part, named)):
-        yield limits.of_size(signature, at, axis, fit)
+    for axis, demand in (x for part in (text, *about_names) for x in phrases.sizes(part, named)):
+        yield limits.of_size(signature, at, axis, demand)

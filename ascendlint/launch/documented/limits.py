@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from math import prod
 from typing import Any, NamedTuple
 
+from ascendlint.launch.documented.phrases import Demand
 from ascendlint.launch.relatives import attributes, with_attribute
 from ascendlint.launch.shapes import each_tensor, tensors_of
 from ascendlint.launches import Attribute, Call, Signature, Tensor
@@ -17,6 +18,7 @@ class Limit(NamedTuple):
     subject: str  # The input or attribute that it is about.
     holds: Callable[[Call], bool]
     mend: Callable[[Call], Call]
+    demand: Demand | None = None  # If it is about one size.
 
 
 def _tensors(call: Call, at: int) -> list[Tensor]:
@@ -86,9 +88,10 @@ def of_rank(signature: Signature, at: int, ranks: Collection[int]) -> Limit:
     return _of_shape(signature, at, fit)
 
 
-def of_size(signature: Signature, at: int, axis: int, fit: Callable[[int], int]) -> Limit:
+def of_size(signature: Signature, at: int, axis: int, demand: Demand) -> Limit:
     """A negative `axis` counts from the end."""
-    return _of_shape(signature, at, lambda shape, _: _with_size(shape, axis, fit))
+    limit = _of_shape(signature, at, lambda shape, _: _with_size(shape, axis, demand.nearest))
+    return limit._replace(demand=demand)
 
 
 def of_shared_size(signature: Signature, at: int, axis: int, other: int, other_axis: int) -> Limit:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from math import gcd
 from typing import Any
 
 from ascendlint.launches import Attribute
@@ -40,6 +42,25 @@ _VALUE = rf"{_NUMBER}|[Tt]rue|[Ff]alse|\"\w*\"|'\w*'"
 _CONDITION = re.compile(
     "当(?!前)|若|如果|(?<![暂同])时(?![的间刻序])|场景|情况|否则|模式下|产品|Ascend|Atlas|也|还"
 )
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a size must be: `number`, at most that, or a multiple of it."""
+
+    number: int
+    is_bound: bool = False
+    is_factor: bool = False
+    text: str = field(default="", compare=False)  # The clause that says so.
+
+    def nearest(self, size: int) -> int:
+        """The nearest size that is allowed."""
+        if self.is_factor:
+            return -(-size // self.number) * self.number
+        return min(size, self.number) if self.is_bound else self.number
+
+    def holds(self, size: int) -> bool:
+        return self.nearest(size) == size
 
 
 def clauses(text: str) -> list[str]:
@@ -98,13 +119,13 @@ def ranks(text: str) -> set[int]:
     return set() if is_conditional(text) else found
 
 
-def sizes(text: str, named: Mapping[str, int]) -> Iterator[tuple[int, Callable[[int], int]]]:
+def sizes(text: str, named: Mapping[str, int]) -> Iterator[tuple[int, Demand]]:
     """What an axis must be: a number, a multiple, or at most a number.
 
     `最后一维必须是8的倍数` says that the last axis is a multiple of 8, and `H不超过256` that the
-    one `named` H is at most 256. Each function gives the nearest size that is allowed.
+    one `named` H is at most 256.
     """
-    text = re.sub(r"能够?被(\d+)整除|按?(\d+)对齐", r"\1\2的倍数", text.replace("偶数", "2的倍数"))
+    text = _as_multiples(text)
     demand = rf"(?:的?(?:取?值|大小|长度|维度|轴))*{_MUST}({_AT_MOST})?([1-9]\d*)(的整?数?倍数?)?"
     axis = None
     for clause in () if is_conditional(text) else clauses(text):
@@ -117,13 +138,41 @@ def sizes(text: str, named: Mapping[str, int]) -> Iterator[tuple[int, Callable[[
             axis = None
         match = re.fullmatch(demand, clause[subject.end() if subject else 0 :])
         if match and axis is not None:
-            yield axis, _nearest(int(match[2]), bool(match[1]), bool(match[3]))
+            yield axis, Demand(int(match[2]), bool(match[1]), bool(match[3]))
 
 
-def _nearest(number: int, is_bound: bool, is_factor: bool) -> Callable[[int], int]:
-    if is_factor:
-        return lambda size: -(-size // number) * number
-    return lambda size: min(size, number) if is_bound else number
+def _as_multiples(text: str) -> str:
+    """With "divisible by 8", "aligned to 8" and "even" all spelt as "a multiple of"."""
+    phrase = r"(?:能够?)?被(\d{1,9})整除|按?(\d{1,9})对齐|%(\d{1,9})==?0"
+    return re.sub(phrase, r"\1\2\3的倍数", text.replace("偶数", "2的倍数"))
+
+
+def demands(text: str) -> Iterator[Demand]:
+    """Each upper bound, range, list of sizes and multiple in a text, whatever it is about.
+
+    A bound of 8 or less is taken to be about a rank.
+    """
+    number = r"([1-9]\d{0,17})(K?)(?![\d.维D^])"
+    bound = (
+        rf"(?:{_AT_MOST}|上限|支持到|~|(?:范围|值域|∈){_MUST}在?[\[(]\d+,|(小于|<)){_MUST}{number}"
+    )
+    for clause in re.split("[。;]", text):
+        for is_strict, digits, kilo in re.findall(bound, clause):
+            if (most := int(digits) * (1024 if kilo else 1) - bool(is_strict)) > _MOST_AXES:
+                yield Demand(most, is_bound=True, text=clause)
+        for digits in re.findall(r"(?<!\d)([1-9]\d{0,8})的整?数?倍", _as_multiples(clause)):
+            yield Demand(int(digits), is_factor=True, text=clause)
+        for listed in re.findall(
+            r"(?<!\w)(?:[1-9]\d{1,8}[,、/]){2,}[1-9]\d{1,8}", clause, re.ASCII
+        ):
+            allowed = [int(x) for x in re.findall(r"\d+", listed)]
+            yield Demand(max(allowed), is_bound=True, text=clause)
+            yield Demand(gcd(*allowed), is_factor=True, text=clause)
+
+
+def is_reserved(text: str) -> bool:
+    """`预留参数,暂未使用` (reserved, and not in use)."""
+    return bool(re.search("预留(?:参数|字段|属性),(?:当前版本)?(?:暂?未使用|暂?不支持)", text))
 
 
 def are_of_one_shape(text: str) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
@@ -44,11 +45,21 @@ def parameters(text: str) -> list[Parameter]:
     return found
 
 
-def constraints(text: str) -> list[str]:
+def sample_parameters(text: str, operator: str) -> list[Parameter]:
+    """The inputs in the table that a sample's README has instead: name, shape, types, format."""
+    rows = _rows(text)
+    next((x for x in rows if x[0].endswith("(OpType)") and x[1:] == [operator]), None)
+    if next(rows, [])[1:] != ["name", "shape", "datatype", "format"]:
+        return []
+    inputs = takewhile(lambda row: len(row) == 4, rows)
+    return [Parameter(name, "输入", f"shape为{shape}", types) for name, shape, types, _ in inputs]
+
+
+def constraints(text: str, with_cases: bool = False) -> list[str]:
     """The lines of the constraints. An indented one holds only in the case that is above it."""
     section = _CONSTRAINTS.search(text)
     lines = section[1].splitlines() if section else []
-    outer = (x for x in lines if x[:1] not in (" ", "\t", "|", "<"))
+    outer = (x for x in lines if with_cases or x[:1] not in (" ", "\t", "|", "<"))
     return [_plain(re.sub(r"^(?:[-*+]|\d+\.) ", "", x)) for x in outer]
 
 

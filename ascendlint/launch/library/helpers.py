@@ -54,6 +54,11 @@ for _name in _REAL:
     NATIVES.update(dict.fromkeys((_name, _name + "f", "std::" + _name), partial(_real, _name)))
 
 
+@native("__logs_error")
+def _logs_error(m: Concrete) -> None:
+    m.trace.logged_errors.add(m.here())
+
+
 @native("__assertion_fails")
 def _assertion_fails(m: Concrete) -> None:
     raise NotUnderstood("an assertion fails")

@@ -58,12 +58,12 @@ def _rewind(machine: Machine) -> None:
 
 
 def create_pipe(a: Arguments) -> None:
-    is_in_use = modes.get(a.machine, "pipe lives") == 1 and modes.get(a.machine, "used UB") != 0
-    if is_in_use and a.name == "Init":
+    is_alive = modes.get(a.machine, "pipe lives") == 1
+    if is_alive and a.name == "Init" and modes.get(a.machine, "used UB") != 0:
         message = "Init is called on a TPipe whose buffers are in use, so it hands them out again"
         a.require(rules.ARGUMENT, 0, message, 0, "call Destroy first", True)
         a.check()
-    elif is_in_use:
+    elif is_alive and a.name != "Init":
         message = (
             "a second TPipe is made while the first is alive, so both hand out the same memory"
         )
@@ -91,13 +91,15 @@ def destroy_pipe(a: Arguments) -> None:
         return VOID
 
     lives = terms.truth(modes.get(a.machine, "pipe lives"))
-    if lives != 0:
-        destroy() if lives == 1 else a.machine.branch(lives, destroy, lambda: VOID)
+    if lives == 1:
+        destroy()
+    elif lives != 0:
+        a.machine.branch(lives, destroy, lambda: VOID)
     modes.put(a.machine, "pipe lives", 0)
-    if a.name != "~":  # Another `TPipe`, made while this one was alive, has its own counts.
-        _rewind(a.machine)
     if a.name == "~":
         lifetimes.end_pipe(a)
+    else:  # Another `TPipe`, made while this one was alive, has its own counts.
+        _rewind(a.machine)
 
 
 def pipe_pointer(a: Arguments) -> Value:

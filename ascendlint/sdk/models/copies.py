@@ -262,12 +262,12 @@ def padded(a: Arguments) -> None:
         lowest = far_pitch if inward else far_gap
         a.require(rules.STRIDE, terms.either(unused, terms.ge(lowest, 0)), message, far_gap)
     near = copy.side(local, width, *_bursts(count, local_pitch))
+    # A store throws away the rest of its last block, and packed bursts have no filler between them.
+    may_be_packed = a.row.get("pitches") and terms.mod(local_pitch, BLOCK) != 0 and count != 1
     if compact:
         near = copy.side(local, terms.align_up(terms.mul(count, length), BLOCK))
-    elif not inward and copy.dst.memory == "GM":
-        near = near._replace(width=length)  # The rest of the last block is read and thrown away.
-    elif a.row.get("pitches") and terms.mod(local_pitch, BLOCK) != 0 and count != 1:
-        near = near._replace(width=length)  # Bursts may be packed, with no filler between them.
+    elif may_be_packed or (not inward and copy.dst.memory == "GM"):
+        near = near._replace(width=length)
     other = copy.src if inward else copy.dst
     far = copy.side(other, length, *_bursts(count, far_pitch))
     if other.memory == "L1":

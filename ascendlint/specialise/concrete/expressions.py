@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 # A macro of a header that was not found, which only logs: `OP_LOGE`, but not `OP_LOGE_IF`.
 LOGGING: Final = re.compile(r"(?=[A-Z_]*(?:LOG[DIWE_]|REPORT))(?!\w*(?:_IF|CHECK))[A-Z_]+")
+LOGS_ERROR: Final = re.compile("LOG_?E|ERR")  # Searched for in such a name.
 _NUMBERS: Final = (IntType, FloatType)
 _COMPARE: Final[dict[str, Callable[[int, int], bool]]] = {
     "<": python.lt,
@@ -241,6 +242,8 @@ def _member(m: Concrete, node: s.Member, scope: Scope) -> Value:
 def _call(m: Concrete, node: s.Call, scope: Scope) -> Value:
     name = node.callee.plain if type(node.callee) is s.Name else ""
     if name.isupper() and LOGGING.fullmatch(name) and lookup.unqualified(m, scope, name) is None:
+        if LOGS_ERROR.search(name):
+            m.trace.logged_errors.add(m.here())
         return VOID
     return calls.call(m, node, scope)
 

@@ -39,6 +39,7 @@ class Trace:
     steps: int = 0
     arms: set[tuple[Position, bool]] = field(default_factory=set)
     comparisons: dict[Position, tuple[int, int]] = field(default_factory=dict)
+    logged_errors: set[Position] = field(default_factory=set)
     faults: list[HostFault] = field(default_factory=list)
     stamps: dict[Value, Stamp] = field(default_factory=dict)
     cuts: dict[Value, Cut] = field(default_factory=dict)

@@ -7,16 +7,17 @@
 #define OP_LOGD(...) void()
 #define OP_LOGI(...) void()
 #define OP_LOGW(...) void()
-#define OP_LOGE(...) void()
+#define OP_LOGE(...) __logs_error()
 #define OP_EVENT(...) void()
 #define OpLogSub(...) void()
-#define OpLogErrSub(...) void()
+#define OpLogErrSub(...) __logs_error()
 #define dlog_debug(...) void()
 #define dlog_info(...) void()
 #define dlog_warn(...) void()
-#define dlog_error(...) void()
+#define dlog_error(...) __logs_error()
 #define OP_CHECK_IF(failed, report, ...) if (failed) { report; __VA_ARGS__; } else void()
 #define OP_CHECK_NULL_WITH_CONTEXT(context, ...) if ((__VA_ARGS__) == nullptr) { return ge::GRAPH_FAILED; } else void()
+void __logs_error();
 constexpr int DLOG_DEBUG = 0, DLOG_INFO = 1, DLOG_WARN = 2, DLOG_ERROR = 3, DLOG_EVENT = 16, OP = 63, OP_MODULE_ID = 63;
 inline int32_t CheckLogLevel(int32_t, int32_t) { return 0; }
 inline int32_t AlogCheckDebugLevel(int32_t, int32_t) { return 0; }

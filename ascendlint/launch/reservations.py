@@ -1,0 +1,76 @@
+"""Reasons to think that no caller may send a searched call, although nothing rules it out.
+
+An error must name a valid call. Each reason here is a part of the call that we made up, and that
+neither the host, the kernel nor an example confirms.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from ascendlint.checks.launch import Trial
+from ascendlint.launch import shapes
+from ascendlint.launch.documented import Demand
+from ascendlint.launch.trying import Runner
+from ascendlint.launches import Call, Origin, Tensor
+from ascendlint.messages import msg
+
+Axis = tuple[int, int, int]  # An input's place, its rank, and the axis.
+
+
+class Reservations:
+    def __init__(self, runner: Runner, demands: Sequence[Demand]) -> None:
+        """`demands` are the README's limits on sizes, of which it is not known which they mean."""
+        self._runner, self._demands = runner, demands
+
+    def about(self, trial: Trial) -> str:
+        """The first reason, or nothing."""
+        call = trial.given
+        if call is None or call.origin is not Origin.SEARCHED:
+            return ""
+        if demand := self.broken_demand(call):
+            return msg("the README has a limit that these sizes may break: {0}", demand.text)
+        if name := next(self._made_up(call), ""):
+            return msg("the shape of `{0}` is a guess that nothing confirms", name)
+        return ""
+
+    def broken_demand(self, call: Call) -> Demand | None:
+        """A limit is not about an axis on which an example breaks it."""
+        if not self._demands:
+            return None
+        examples = [_axes(x) for x in self._runner.examples]
+        for axis, size in _axes(call).items():
+            known = [x[axis] for x in examples if axis in x]
+            for demand in self._demands if known or size > 1 else ():
+                if not demand.holds(size) and all(map(demand.holds, known)):
+                    return demand
+        return None
+
+    def _made_up(self, call: Call) -> Iterator[str]:
+        """The tensors that may have to stand to the others in a way that we do not know."""
+        signature, examples = self._runner.operator.signature, self._runner.examples
+        if all(_axes(x) != _axes(call) for x in examples):
+            # A size that only an output has comes from the inputs by a formula.
+            derived = shapes.derived_sizes(call)
+            for port, x in zip(signature.outputs, call.outputs, strict=False):
+                if isinstance(x, Tensor) and not derived.isdisjoint(x.shape or ()):
+                    yield port.name
+        # Without an example, only a kernel that reads all of an input confirms its shape.
+        names = [
+            port.name
+            for port, x in zip(signature.inputs, call.inputs, strict=False)
+            if isinstance(x, Tensor) and x.value is None and prod(x.shape or ()) > 1
+        ]
+        if len(names) > 1 and not examples:
+            yield from (x for x in names if not self._runner.was_whole(x))
+
+
+def _axes(call: Call) -> dict[Axis, int]:
+    return {
+        (at, len(tensor.shape), axis): size
+        for at, operand in enumerate(call.inputs)
+        for tensor in shapes.tensors_of(Call((operand,)))
+        if tensor.shape and tensor.value is None
+        for axis, size in enumerate(tensor.shape)
+    }

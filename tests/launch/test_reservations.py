@@ -1,0 +1,88 @@
+"""A fault is no error on a searched call that the host or the README leaves in doubt."""
+
+import pytest
+from halving_edits import PLANNED, attributes, dimension, second_input, shapes, spare_if
+
+from ascendlint.launch.documented import Demand, phrases
+
+LOGS = 'if (length > 5000) {{ {}(context, "too long"); }}'
+
+
+def constraints(*lines):
+    return "## 约束说明\n\n" + "\n".join(lines) + "\n\n## 调用说明\n"
+
+
+def at_most(number):
+    return Demand(number, is_bound=True)
+
+
+def multiple_of(number):
+    return Demand(number, is_factor=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("宽度W<900,且必须为4的倍数", [at_most(899), multiple_of(4)]),
+        ("lanes%16=0,且lanes<=512", [at_most(512), multiple_of(16)]),
+        ("行数的取值范围为[1,4096]", [at_most(4096)]),
+        ("|T|1~64K|", [at_most(65536)]),
+        ("|W|96,192,320|", [at_most(320), multiple_of(32)]),
+        ("最多支持8维,类型为FLOAT16,默认值为100", []),
+    ],
+)
+def test_a_limit_is_found_whatever_it_is_about(text, expected):
+    assert list(phrases.demands(text)) == expected
+
+
+@pytest.mark.parametrize(("least", "severity"), [(500, "error"), (900, "warning")])
+def test_a_fault_past_a_limit_that_was_not_placed_is_a_warning(check, write, least, severity):
+    write("halve/README.md", constraints("- 分组模式：", "  - 宽度W不超过900"))
+    (finding,) = check(*spare_if(f"length > {least}"), inputs=((200,),))
+    assert finding["severity"] == severity
+    assert ("宽度W不超过900" in finding["notes"][0]) == (severity == "warning")
+    assert (shapes(finding)[0][0] > 900) == (severity == "warning")
+
+
+def test_a_limit_is_not_about_an_axis_on_which_an_example_passes_it(check, write):
+    write("halve/README.md", constraints("- 宽度W不超过900"))
+    (finding,) = check(*spare_if(f"{dimension(0)} > 9999"), inputs=((1000, 64),))
+    assert finding["severity"] == "error"
+
+
+@pytest.mark.parametrize(("macro", "severity"), [("OP_LOGE", "warning"), ("OP_LOGD", "error")])
+def test_an_error_that_the_host_logs_and_then_ignores_rules_a_call_out(check, macro, severity):
+    logging = (PLANNED, f"{PLANNED} {LOGS.format(macro)}")
+    (finding,) = check(*spare_if("length > 9999"), logging, inputs=((200,),))
+    assert finding["severity"] == severity
+    assert ("the host logs an error" in finding["notes"][0]) == (severity == "warning")
+
+
+def test_an_error_that_the_host_logs_on_an_example_rules_nothing_out(check):
+    logging = (PLANNED, f"{PLANNED} {LOGS.format('OP_LOGE')}")
+    (finding,) = check(*spare_if("length > 9999"), logging, inputs=((6000,),))
+    assert finding["severity"] == "error"
+
+
+def test_a_guessed_input_counts_only_if_the_kernel_reads_all_of_it(check):
+    edits = [*second_input(), *spare_if("length > 9999")]
+    (guessed,), (varied,) = check(*edits), check(*edits, inputs=((200,), (200,)))
+    assert (guessed["severity"], varied["severity"]) == ("warning", "error")
+    assert guessed["notes"][0] == "the shape of `w` is a guess that nothing confirms"
+
+
+def test_a_samples_table_gives_its_one_shape(check, write):
+    rows = ["样例类型(OpType) | Halve", "样例输入 | name | shape | data type | format"]
+    rows += ["x | [4, 50] | float | ND", "样例输出 | y | [4, 50] | float | ND"]
+    write("halve/README.md", "".join(f"| {x} |\n" for x in rows))
+    (finding,) = check(*spare_if("length > 9999"), inputs=((4, 50),))
+    assert finding["severity"] == "warning"
+
+
+def test_a_reserved_attribute_keeps_its_default(check, write):
+    table = "| 参数名 | 输入/输出/属性 | 描述 | 数据类型 |\n| fast | 属性 | {} | BOOL |\n"
+    edits = [attributes('("fast").AttrType(OPTIONAL).Bool(false)')]
+    edits += spare_if("*context->GetAttrs()->GetBool(0)")
+    for text, severity in (("是否加速", "error"), ("预留参数，暂未使用", "warning")):
+        write("halve/README.md", table.format(text))
+        assert [x["severity"] for x in check(*edits, inputs=((200,),))] == [severity]
