@@ -49,21 +49,23 @@ class Reservations:
 
     def _made_up(self, call: Call) -> Iterator[str]:
         """The tensors that may have to stand to the others in a way that we do not know."""
-        signature, examples = self._runner.operator.signature, self._runner.examples
-        if all(_axes(x) != _axes(call) for x in examples):
+        signature = self._runner.operator.signature
+        examples = [_axes(x) for x in self._runner.examples]
+        if _axes(call) not in examples:
             # A size that only an output has comes from the inputs by a formula.
             derived = shapes.derived_sizes(call)
             for port, x in zip(signature.outputs, call.outputs, strict=False):
                 if isinstance(x, Tensor) and not derived.isdisjoint(x.shape or ()):
                     yield port.name
-        # Without an example, only a kernel that reads all of an input confirms its shape.
-        names = [
-            port.name
-            for port, x in zip(signature.inputs, call.inputs, strict=False)
-            if isinstance(x, Tensor) and x.value is None and prod(x.shape or ()) > 1
-        ]
-        if len(names) > 1 and not examples:
-            yield from (x for x in names if not self._runner.was_whole(x))
+        # An example of the same rank confirms an input, and so does a kernel that reads it all.
+        inputs = {
+            (at, len(x.shape), 0): port.name
+            for at, (port, x) in enumerate(zip(signature.inputs, call.inputs, strict=False))
+            if isinstance(x, Tensor) and x.value is None and x.shape and prod(x.shape) > 1
+        }
+        for axis, name in inputs.items() if len(inputs) > 1 else ():
+            if not any(axis in x for x in examples) and not self._runner.was_whole(name):
+                yield name
 
 
 def _axes(call: Call) -> dict[Axis, int]:
