@@ -22,7 +22,7 @@ from corpus import read_table
 
 HERE = Path(__file__).resolve().parent
 Row = dict[str, str]
-_VERDICTS = ("error", "warning", "left to the host", "undecided", "not reported")
+_VERDICTS = ("error", "warning", "left to the host", "undecided", "no answer", "not reported")
 
 
 def _nearest_units(label: Row, units: list[Row], most: int) -> list[Row]:
@@ -33,16 +33,19 @@ def _nearest_units(label: Row, units: list[Row], most: int) -> list[Row]:
     return [unit for unit, x in zip(own, shared, strict=True) if x == max(shared)][:most]
 
 
-def _verdicts(corpus: Path, repos: list[Row], unit: Row) -> set[tuple[str, str, str]]:
+def _verdicts(corpus: Path, repos: list[Row], unit: Row) -> set[tuple[str, str, str]] | None:
     """Each family and place of which the unit's report says something, with what it says.
 
     A fault counts at each place that its finding names, since findings of one cause are joined.
+    None if there is no report, as when a busy machine passes the time limit.
     """
     command = [*measure.LINT, unit["entry"], "--arch", unit["arch"], "--no-cache", "--format=json"]
     command += (f"-I{folder}" for folder in library_folders(corpus.resolve(), repos))
-    report = measure.run(command, corpus / unit["repo"].rpartition("/")[2]).report() or {}
-    items = [(x["severity"], x) for x in report.get("findings", ())]
-    for entry in report.get("units", ()):
+    report = measure.run(command, corpus / unit["repo"].rpartition("/")[2]).report()
+    if report is None:
+        return None
+    items = [(x["severity"], x) for x in report["findings"]]
+    for entry in report["units"]:
         items += [("left to the host", x) for x in entry["obligation_sites"]]
         items += [("undecided", x) for x in entry["undecided"]]
     return {
@@ -71,7 +74,8 @@ def main() -> int:
         places = [(label["rule"].partition("/")[0], label["place"]) for label in groups[group]]
         for number in group:
             if not found.issuperset((*place, "error") for place in places):
-                found |= _verdicts(args.corpus, repos, units[number])
+                said = _verdicts(args.corpus, repos, units[number])
+                found |= {(*place, "no answer") for place in places} if said is None else said
         best = (next((x for x in _VERDICTS if (*at, x) in found), _VERDICTS[-1]) for at in places)
         return list(zip(groups[group], best, strict=True))
 
