@@ -61,9 +61,7 @@ class Explorer:
         self.runs: dict[Any, Run] = {}
         self.meets_others = any(about.everything & holding.CROSS for about in self.surveys)
         self._is_hasty = True  # Runs give up in long loops, until one is aimed at a late iteration.
-        self.late: list[
-            Choice
-        ] = []  # The inputs that were so aimed. They cost most, so run them last.
+        self.late: list[Choice] = []  # Inputs so aimed. They cost most, so run them last.
         self._is_long = needs_strides(self.surveys, ONE_RUN // 4)
 
     @property

@@ -45,10 +45,8 @@ def _other_ways(explorer: Explorer, case: Reproducer) -> Iterator[list[Term]]:
         if isinstance(s, p.If):
             taken = [arm for arm in (True, False) if (s, arm) in case.witness.arms]
             if len(taken) == 1:
-                yield [
-                    *explorer.path(s),
-                    t.negate(s.condition) if taken[0] else t.truth(s.condition),
-                ]
+                other_arm = t.negate(s.condition) if taken[0] else t.truth(s.condition)
+                yield [*explorer.path(s), other_arm]
         elif case.witness.trips.get(s, (1, 1))[0] == 0:
             yield [*explorer.path(s), explorer.at_least(s, 1)]
 

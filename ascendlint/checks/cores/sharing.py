@@ -20,6 +20,7 @@ from ascendlint.checks.sync import races
 from ascendlint.checks.sync.base import report_unless_latent
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.events.rewrite import Substitution, substitute, variable_set
 from ascendlint.events.spelling import spell
@@ -115,13 +116,8 @@ class Sharing:
         about = a[0]
         first, second = sorted((a[1], b[1]), key=lambda access: about.order[access.statement])
         start, end = about.order[first.statement], about.order[second.statement]
-        guards = {*first.guards, *second.guards}
         shared = [loop for loop in first.loops if loop in second.loops]
-        calls = [
-            s
-            for s in about.of_kind(p.SyncAll)
-            if set(about.guards[s]) <= guards and (about.program.core != "aic" or not s.vector_only)
-        ]
+        calls = _barriers(about, first.statement) | _barriers(about, second.statement)
         if not any(start < about.order[s] < end for s in calls):
             return False
         around = (s for s in calls if not start < about.order[s] < end)
@@ -264,9 +260,8 @@ class Sharing:
             return None
         for branch, condition in (*first.guards, *second.guards):
             is_hosts = all(v.kind in LAUNCH_KINDS for v in variable_set(condition))
-            works = all(
-                about.arm_holds.get((branch, arm), 0) & holding.WORK for arm in (True, False)
-            )
+            arms = (about.arm_holds.get((branch, arm), 0) for arm in (True, False))
+            works = all(holds & holding.WORK for holds in arms)
             if works and is_hosts and self.overlaps.is_open_to_host(condition):
                 return condition
         return None
@@ -278,9 +273,7 @@ class Sharing:
             deciding += [s for s in about.of_kind(p.If, p.Loop) if about.holds[s] & holding.CROSS]
 
         def is_clean(other: Run) -> bool:
-            raced = any(
-                (*pair, "cores") in other.races for pair in ((first, second), (second, first))
-            )
+            raced = other.races.keys() & {(first, second, "cores"), (second, first, "cores")}
             hangs = any(fault.rule.startswith("core") for fault in other.faults.values())
             return not raced and not hangs and {first, second} <= other.touched
 
@@ -299,6 +292,7 @@ class Sharing:
             elif pair in self.reported or (name, verdict.overlap is Overlap.HOST) in said:
                 continue
             elif verdict.overlap is Overlap.HOST:
+                said.add((name, True))
                 text = msg("the parts of `{0}` that different cores use do not overlap", name)
                 message = msg("two cores can use the same bytes of `{0}`, in no order", name)
                 related = related_places(site, (first.statement.site, "on another core"))
@@ -307,7 +301,14 @@ class Sharing:
                     series("{0}: {1}", (text, verdict.condition)),
                 )
             else:
+                said.add((name, False))
                 reason = "two cores may use the same bytes; no run showed them unordered"
                 self.outcome.give_up(RULE, site.position, reason)
-            if verdict.overlap is not Overlap.NEVER:
-                said.add((name, verdict.overlap is Overlap.HOST))
+
+
+@memoised
+def _barriers(about: Survey, beside: p.Statement) -> set[p.SyncAll]:
+    """Those that hold this core up, under no guard but the statement's own."""
+    guards, is_cube = set(about.guards[beside]), about.program.core == "aic"
+    calls = (s for s in about.of_kind(p.SyncAll) if not (is_cube and s.vector_only))
+    return {s for s in calls if guards.issuperset(about.guards[s])}
