@@ -65,17 +65,14 @@ class Liveness:
         if any(about.everything & holding.GAP for about in self.explorer.surveys):
             self.outcome.give_up("core", first, "code that was not understood may take part")
             return
-        if not self.flags and self._barriers_agree():
-            self.outcome.proved("core", len(self.calls))
-            return
         pairing = Pairing()
         if self.flags and self._cores_agree():
             pairing = prove_pairing(
                 self.explorer.kernel, self.explorer.surveys, self.view.assumptions
             )
-            if pairing.is_bounded:
-                self.outcome.proved("core", len(self.calls))
-                return
+        if pairing.is_bounded if self.flags else self._barriers_agree():
+            self.outcome.proved("core", len(self.calls))
+            return
         runs = self._explore()
         latent = self._judge(runs)
         if self.has_error or (not self.flags and self._warn_if_data_parts_cores()):
@@ -337,8 +334,10 @@ class Liveness:
         ]
 
         def is_clean(other: Run) -> bool:
-            """If other inputs turn too few sets into too many, the host may balance them."""
-            return all(x.rule != fault.rule for x in other.faults.values())
+            """The host may balance too few sets against too many, but not by a zero divisor."""
+            rules = {x.rule for x in other.faults.values()}
+            is_senseless = rules.intersection(_RULES) and other.zero_divisors - run.zero_divisors
+            return fault.rule not in rules and not is_senseless
 
         def counts(s: p.If, arm: bool) -> bool:
             holds = self.explorer.survey_of(s).arm_holds[s, arm]
