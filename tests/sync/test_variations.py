@@ -181,3 +181,26 @@ def test_work_that_the_host_can_give_to_different_cores_does_not_race(outcome_of
     if ({first}) DataCopy(ub, src, 64);
     if (core >= m) DataCopy(dst[core * 64], ub, 64);""")
     assert rules(outcome) == [("race/read-after-write", "error")] * races
+
+
+@pytest.mark.parametrize(("inside", "severity"), [("", "error"), ("if (m > i)", "warning")])
+def test_a_wait_after_both_sets_is_no_way_out(outcome_of, inside, severity):
+    between = f"{inside} WAIT(MTE2_V, 0);" if inside else ""
+    outcome = outcome_of(f"""for (uint32_t i = 0; i < n; ++i) {{
+        SET(MTE2_V, 0); {COPY} {between} SET(MTE2_V, 0); WAIT(MTE2_V, 0);
+        if (m > 4) {{ {COPY} WAIT(MTE2_V, 0); }}
+    }}""")
+    assert [x for rule, x in rules(outcome) if rule == "flag/set-twice"] == [severity]
+
+
+def test_a_ring_of_no_slots_is_no_way_out_of_flags_left_set(tmp_path):
+    body = """for (uint32_t i = 0; i < n; ++i) {
+        if ASCEND_IS_AIC {
+            if (i >= m) CrossCoreWaitFlag(2);
+            dst.SetValue(GetBlockIdx() * 1024 + i % m, 1.0f);
+            CrossCoreSetFlag<2, PIPE_FIX>(1);
+        }
+        if ASCEND_IS_AIV { CrossCoreWaitFlag(1); CrossCoreSetFlag<2, PIPE_MTE2>(2); }
+    }"""
+    cores.check(kernel_of(tmp_path, body, "MIX_AIC_1_2"), Settings(), outcome := Outcome())
+    assert rules(outcome) == [("core/left-set", "error")]

@@ -126,6 +126,10 @@ class MisuseCheck(SyncCheck):
         # WaitFlag. One with the same guards as a call of the culprit's kind is used up by it.
         paired = {about.guards[s] for s in calls if _kind(s) == _kind(culprit)}
         partners = (s for s in calls if _kind(s) == _PARTNERS.get(_kind(culprit)))
+        if fault.rule == "flag/set-twice" and fault.other:  # A later wait cannot undo it.
+            crossed = (x[0] for x in fault.at.loops if x not in fault.other.loops)
+            last = about.end[next(crossed, culprit)]
+            partners = (s for s in partners if about.order[s] <= last)
         spare = about.enclosing([s for s in partners if about.guards[s] not in paired])
         own = about.enclosing(x.statement for x in (fault.at, fault.other) if x)
         skipped = (s for s in _skipped(fault, run) if isinstance(s, p.Loop))
