@@ -1,6 +1,6 @@
 """Whether each kernel's contract accepts the launches on which that kernel runs clean.
 
-python benchmarks/contracts.py CORPUS [--sample N] [--only WORD ...]
+python benchmarks/contracts.py CORPUS [--sample N] [--jobs N] [--only WORD ...]
 
 CORPUS holds a checkout of each repository in repos.tsv. Units without a launch do not count.
 """
@@ -8,16 +8,20 @@ CORPUS holds a checkout of each repository in repos.tsv. Units without a launch 
 from __future__ import annotations
 
 import argparse
+import multiprocessing
 import random
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from corpus import read_table
 
+from ascendlint import checks
 from ascendlint.analysis.clauses import Clause
+from ascendlint.checks.outcome import Outcome
 from ascendlint.contract import contract_of
 from ascendlint.engine import analyse_file, subject
 from ascendlint.engine.runtime import run_deep
@@ -45,7 +49,8 @@ def clean_launches(path: Path, settings: Settings) -> dict[Kernel, list[Launch]]
             found.setdefault(kernel, []).append(launch)
         return trial
 
-    with patch.object(subject, "run_launch", recording):
+    no_proofs = patch.object(checks, "check_kernel", lambda *_: Outcome())  # Most of the cost.
+    with patch.object(subject, "run_launch", recording), no_proofs:
         analyse_file(str(path), settings)
     return found
 
@@ -92,27 +97,39 @@ def library_folders(corpus: Path, repos: list[dict[str, str]]) -> tuple[str, ...
     )
 
 
+def rejections(
+    corpus: Path, includes: tuple[str, ...], variants: int, unit: dict[str, str]
+) -> list[str] | None:
+    """The unit's conditions that reject a clean launch. None if it has no such launch."""
+    path = corpus / unit["repo"].rpartition("/")[2] / unit["entry"]
+    launches = clean_launches(path, Settings(unit["arch"], includes=includes, ignore=IGNORED))
+    broken = (text for x in list(launches.items())[:variants] for text in broken_conditions(*x))
+    return list(dict.fromkeys(broken)) if launches else None
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--sample", type=int, default=100, help="stop after so many launched units")
     parser.add_argument("--only", nargs="+", default=[""], help="words in the entry's path")
     parser.add_argument("--variants", type=int, default=2, help="how many to try for each unit")
+    parser.add_argument("--jobs", type=int, default=1, help="how many units to try at a time")
     args = parser.parse_args()
     includes = library_folders(args.corpus, read_table(HERE / "repos.tsv"))
     units = [x for x in read_table(HERE / "units.tsv") if any(w in x["entry"] for w in args.only)]
     random.Random(0).shuffle(units)
     launched = rejecting = 0
-    for unit in units:
-        path = args.corpus / unit["repo"].rpartition("/")[2] / unit["entry"]
-        launches = clean_launches(path, Settings(unit["arch"], includes=includes, ignore=IGNORED))
-        variants = list(launches.items())[: args.variants]
-        broken = dict.fromkeys(text for variant in variants for text in broken_conditions(*variant))
-        for text in broken:
-            print(f"{path.name} ({unit['arch']}): {text}", flush=True)
-        launched, rejecting = launched + bool(launches), rejecting + bool(broken)
-        if launched == args.sample:
-            break
+    with multiprocessing.Pool(args.jobs) as pool:
+        results = pool.imap(partial(rejections, args.corpus, includes, args.variants), units)
+        for unit, broken in zip(units, results, strict=True):
+            name = f"{Path(unit['entry']).name} ({unit['arch']})"
+            for text in broken or ():
+                print(f"{name}: {text}", flush=True)
+            launched, rejecting = launched + (broken is not None), rejecting + bool(broken)
+            verdict = "no clean launch" if broken is None else "rejects" if broken else "accepts"
+            print(f"[{launched}/{args.sample}] {name}: {verdict}", file=sys.stderr, flush=True)
+            if launched == args.sample:
+                break
     print(
         f"{launched - rejecting} of {launched} units have contracts that accept each clean launch"
     )

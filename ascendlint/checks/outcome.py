@@ -7,6 +7,7 @@ from dataclasses import field
 from typing import Any
 
 from ascendlint.analysis.clauses import Clause
+from ascendlint.analysis.goal import PlacedGoal
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
 from ascendlint.findings import Finding, Obligation, Related, Tally, Undecided
 from ascendlint.messages import msg
@@ -30,7 +31,8 @@ class Outcome:
     steps: int = 0  # The work done, in units that are meant to take about a microsecond.
     # The obligations that are plain conditions on the launch's inputs, with their terms.
     promises: list[tuple[Term, Obligation]] = field(default_factory=list)
-    clauses: list[tuple[Clause, Obligation]] = field(default_factory=list)  # In more detail.
+    hosted: list[PlacedGoal] = field(default_factory=list)  # For a contract: the goals behind them.
+    lower_bounds: dict[Clause, Site] = field(default_factory=dict)  # And the signs that those need.
     unsent: set[tuple[str, Position]] = field(default_factory=set)  # By rule and place.
     # The obligations that are also warnings, for want of a launch to try them on.
     inconsistencies: set[tuple[str, Position]] = field(default_factory=set)

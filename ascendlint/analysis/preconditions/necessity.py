@@ -16,7 +16,7 @@ from ascendlint.analysis.goal import PlacedGoal
 from ascendlint.analysis.preconditions.counterexamples import opaque, stepwise, with_history
 from ascendlint.analysis.scopes import CORE_KINDS, DATA_KINDS, Scope
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LAUNCH_KINDS, LE, Kind, Node, Term, Var, bounds
+from ascendlint.events.nodes import LE, Kind, Node, Term, Var, bounds
 from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import ideal, substitute, variable_set, variables, walk
 from ascendlint.messages import msg
@@ -63,21 +63,6 @@ class Necessity:
         later = [t.ge(loop.index, 1) for loop in self.scope.loops if loop.index in used]
         around = relevant([*self.reached, *later, *self.given], self.passes)
         return bool(self.solver.solve([self.passes, *around], _QUICK).possible)
-
-    def is_too_strong(self) -> bool:
-        """Whether `enough` seems to reject a safe launch that has work to do.
-
-        Removing an index can lose a guard on the core, or the bound that a rounding gives.
-        """
-        rejects = t.negate(t.all_of(self.enough or ()))
-        safe = self.necessary()
-        if any(Model(default=size).satisfies([rejects, *safe]) for size in (8, 64)):
-            return True
-        inputs = (v for v in variables(rejects, *safe) if v.kind in LAUNCH_KINDS and not v.is_real)
-        busy = [t.ge(v, 1) for v in inputs if v.hi > 1]
-        busy += (self.survey.at_start(self._twice(loop), self.scope) for loop in self.scope.loops)
-        wanted = [rejects, *safe, *(x for x in busy if x != 0), *self.given]
-        return bool(self.solver.solve(wanted, _QUICK).possible)
 
     def _allows(self, busy: list[Term], limit: int) -> bool:
         if self.enough is None:

@@ -81,6 +81,8 @@ class Judge:
         if passes == 1:
             self.outcome.proved(goal.rule)
             return
+        if self.detail is Detail.ALL and goal.rule.endswith("/narrowing"):
+            goal = goal._replace(guard=t.both(goal.guard, goal.matters))
         scope = self.survey.scopes[statement]
         key = (goal.rule, passes, goal.guard, scope, statement.site.position, goal.is_warning)
         self.cases.setdefault(key, PlacedGoal(self.survey, statement, scope, goal, passes))
@@ -105,6 +107,8 @@ class Judge:
         clauses += self.restater.lower_bounds.items()
         obligations.leave_arithmetic(self.outcome, self.entry, clauses, self.scalar)
         self.outcome.steps += self.solver.steps
+        if self.detail is Detail.ALL:
+            self.outcome.hosted, self.outcome.lower_bounds = self.hosted, self.restater.lower_bounds
 
     def suspect(self, statement: Statement, goal: Goal) -> None:
         """Warn if the goal can fail, but ask nothing of the host."""
@@ -258,10 +262,6 @@ class Judge:
                 self._give_up(case, _NO_CONDITION)
                 return
             case.clauses = [universal]
-        elif self.detail is Detail.ALL and (universal := self.restater.universal(case)):
-            terms = [clause.term for clause in case.clauses]
-            if Necessity(case, self.solver, terms).is_too_strong():
-                case.clauses = [universal]
         self.hosted.append(case)
 
     # All the obligations

@@ -39,7 +39,6 @@ def leave(outcome: Outcome, cases: list[PlacedGoal], witness: Model | None) -> i
     candidate = Candidate(goal.rule, message, site.position, related=places, witness=shown)
     made = outcome.leave_to_host(candidate, wording.summary(clauses))
     outcome.promises += [(x.term, made) for x in clauses if x.is_on_launch]
-    outcome.clauses += [(clause, made) for clause in clauses]
     return len(clauses)
 
 
@@ -58,9 +57,8 @@ def leave_arithmetic(
     if clauses or "mem/division-by-zero" in scalar:
         outcome.leave_to_host(Candidate(WRAPS, message, entry), text)
     for clause, site in clauses:
-        made = decide(Candidate(WRAPS, message, site.position), Avoidable(text))
-        outcome.clauses.append((clause, made))
         if clause.is_on_launch:
+            made = decide(Candidate(WRAPS, message, site.position), Avoidable(text))
             outcome.promises.append((clause.term, made))
     for rule, site in scalar.items():
         if rule in _SCALAR_OBLIGATIONS:

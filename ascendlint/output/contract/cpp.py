@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ascendlint.contract import Condition, Contract
 from ascendlint.events import nodes as n
 from ascendlint.events.nodes import Kind, Term, Var
-from ascendlint.events.rewrite import variables, walk
+from ascendlint.events.rewrite import variable_set, variables, walk
 from ascendlint.events.spelling import spell
 from ascendlint.output.contract.wording import LONGEST, caveat, condition_text, merged
 
@@ -128,14 +128,18 @@ class _Body:
         ):
             yield _comment(f"Not checked here: {said}")
             return
-        indent = ""
-        for index, count in clause.ranges:
+        indent, guards = "", list(clause.guards)
+        for depth, (index, count) in enumerate(clause.ranges):
+            # Where a guard does not hold, the count may be anything.
+            if early := [x for x in guards if variable_set(x).isdisjoint(indices[depth:])]:
+                yield f"{indent}if ({' && '.join(f'({self._code(x)})' for x in early)})"
+                indent, guards = indent + "    ", [x for x in guards if x not in early]
             if index not in self.names:
                 self.names[index] = _fresh(index.name, self.taken)
             name = self.names[index]
             yield f"{indent}for (Int {name} = 0; {name} < ({self._code(count)}); ++{name}.v)"
             indent += "    "
-        test = " && ".join([*(f"({self._code(x)})" for x in clause.guards), ""])
+        test = " && ".join([*(f"({self._code(x)})" for x in guards), ""])
         yield f"{indent}if ({test}!({self._code(clause.condition)}))"
         yield f"{indent}    return {_literal(said)};"
 

@@ -1,29 +1,24 @@
-"""A kernel's contract: its obligations, less those that the others imply."""
+"""Shortens a list of conditions: each in its plainest form, less those that the others imply."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascendlint.analysis.clauses import Clause, is_on_launch
+from ascendlint.analysis.clauses import Clause
 from ascendlint.analysis.preconditions import lower_bounds, simplifying
 from ascendlint.analysis.scopes import survey
-from ascendlint.checks import check_kernel
-from ascendlint.checks.outcome import Outcome
+from ascendlint.contract.iterations import says_there_is_work
 from ascendlint.events import nodes as n
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import Term
 from ascendlint.events.program import If, Kernel
 from ascendlint.events.rewrite import ideal, variable_set, variables, walk
 from ascendlint.positions import Position
-from ascendlint.settings import Settings
 from ascendlint.solver import Model, Solver, conjuncts
-from ascendlint.triage.ranking import TOPICS, topic_of
+from ascendlint.triage.ranking import TOPICS
 
 _ALIGNMENTS = ("dropped tails", "alignment", "assumptions")
 ASSUMED = "assume"
-_EFFORT = 3.0
 _BUDGET = 4_000_000
 _LIMIT = 8_000
 _NEIGHBOURS = 20  # Conditions that are asked whether they imply another.
@@ -36,53 +31,8 @@ class Condition(NamedTuple):
     position: Position
 
 
-@dataclass(frozen=True)
-class Contract:
-    kernel: str
-    position: Position
-    arch: str
-    variant: str
-    conditions: tuple[Condition, ...]
-    # What keeping the conditions does not cover.
-    errors: int
-    undecided: int
-    gaps: int
-
-
-def contract_of(kernel: Kernel, settings: Settings | None = None) -> Contract:
-    ignored = (*(settings.ignore if settings else ()), "pad", "reduce", "mx")
-    wanted = Settings(ignore=ignored)
-    outcome = check_kernel(kernel, wanted, _EFFORT, for_contract=True)
-    listed = [x for x in _listed(kernel, outcome) if wanted.enables(x.rule)]
-    return Contract(
-        kernel.name,
-        kernel.position,
-        kernel.target.arch,
-        kernel.variant,
-        tuple(_Shortening(kernel, listed).run()),
-        len(outcome.errors),
-        len(outcome.undecided),
-        sum(len(program.gaps) for program in kernel.programs),
-    )
-
-
-def _listed(kernel: Kernel, outcome: Outcome) -> Iterator[Condition]:
-    known = survey(kernel)
-    said = [(assume.site.position, ideal(term)) for assume, term in known.assumes]
-    said += [(kernel.position, term) for term in known.given if is_on_launch(term)]
-    for position, term in said:
-        for part in conjuncts([term]):
-            yield Condition(Clause((), part), "assumptions", ASSUMED, position)
-    detailed = {id(obligation) for _, obligation in outcome.clauses}
-    plain = [
-        (Clause((), part), obligation)
-        for term, obligation in outcome.promises
-        if id(obligation) not in detailed
-        for part in conjuncts([ideal(term)])
-    ]
-    for clause, obligation in (*outcome.clauses, *plain):
-        rule = obligation.rule
-        yield Condition(clause, topic_of(rule), rule, obligation.position)
+def shortened(kernel: Kernel, listed: list[Condition]) -> list[Condition]:
+    return _Shortening(kernel, listed).run()
 
 
 def is_sign(clause: Clause) -> bool:
@@ -160,9 +110,8 @@ class _Shortening:
 
     def _only_says_there_is_work(self, guard: Term, clause: Clause) -> bool:
         """Whether a guard is like `tiles >= 1`. It can go, since an idle launch keeps the limit."""
-        if guard in self.tests or not Model(default=0)(clause.condition):
-            return False
-        return all(Model(default=size)(guard) for size in (1, 64, 4096))
+        is_limit = bool(Model(default=0)(clause.condition))
+        return is_limit and guard not in self.tests and says_there_is_work(guard)
 
     def _as_bounds(self, term: Term) -> list[Term] | None:
         """The same as a range of its one input: `(n * 4 + 31) / 32 <= 64` is `n <= 512`."""
@@ -234,7 +183,8 @@ class _Shortening:
 
 def _topic(clause: Clause, listed: Condition) -> str:
     indices = {index for index, _ in clause.ranges}
-    if any(v.kind not in n.LAUNCH_KINDS and v not in indices for v in variable_set(clause.term)):
+    used = variables(clause.term, *(count for _, count in clause.ranges))
+    if any(v.kind not in n.LAUNCH_KINDS and v not in indices for v in used):
         return "data"
     return "signs" if is_sign(clause) else listed.topic
 
