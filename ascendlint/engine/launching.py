@@ -91,7 +91,7 @@ class Launcher:
         allowance = self._allowance
         subject = Subject(self._binaries, explored, signature, core_counts, host, binary, allowance)
         limits = documented_limits(readme, signature)
-        demands = loose_demands(readme, limits)
+        demands = loose_demands(readme, signature, limits)
         return subject, Search(subject, self._limit, allowance.patience, limits, demands)
 
     def _search_operator(

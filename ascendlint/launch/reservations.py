@@ -20,9 +20,9 @@ Axis = tuple[int, int, int]  # An input's place, its rank, and the axis.
 
 
 class Reservations:
-    def __init__(self, runner: Runner, demands: Sequence[Demand]) -> None:
-        """`demands` are the README's limits on sizes, of which it is not known which they mean."""
-        self._runner, self._demands = runner, demands
+    def __init__(self, runner: Runner, demands: Sequence[Sequence[Demand]]) -> None:
+        """`demands` has, for each input, the README's limits that may be about one of its sizes."""
+        self._runner, self._demands = runner, dict(enumerate(demands))
 
     def about(self, trial: Trial) -> str:
         """The first reason, or nothing."""
@@ -37,12 +37,12 @@ class Reservations:
 
     def broken_demand(self, call: Call) -> Demand | None:
         """A limit is not about an axis on which an example breaks it."""
-        if not self._demands:
+        if not any(self._demands.values()):
             return None
         examples = [_axes(x) for x in self._runner.examples]
         for axis, size in _axes(call).items():
             known = [x[axis] for x in examples if axis in x]
-            for demand in self._demands if known or size > 1 else ():
+            for demand in self._demands.get(axis[0], ()) if known or size > 1 else ():
                 if not demand.holds(size) and all(map(demand.holds, known)):
                     return demand
         return None

@@ -55,7 +55,7 @@ class Search:
         limit: SizeLimit,
         patience: int,
         documented: Sequence[Limit] = (),
-        demands: Sequence[Demand] = (),
+        demands: Sequence[Sequence[Demand]] = (),
     ) -> None:
         self.operator = operator
         self.runner = Runner(operator, limit)

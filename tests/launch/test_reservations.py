@@ -50,6 +50,14 @@ def test_a_limit_is_not_about_an_axis_on_which_an_example_passes_it(check, write
     assert finding["severity"] == "error"
 
 
+@pytest.mark.parametrize(("subject", "severity"), [("x", "warning"), ("w", "error")])
+def test_a_limit_in_an_inputs_row_is_about_that_input(check, write, subject, severity):
+    header = "| 参数名 | 输入/输出/属性 | 描述 | 数据类型 |\n"
+    write("halve/README.md", f"{header}| {subject} | 输入 | 分组时个数不超过900 | FLOAT |\n")
+    (finding,) = check(*second_input(), *spare_if("length > 9999"), inputs=((200,), (1,)))
+    assert finding["severity"] == severity
+
+
 @pytest.mark.parametrize(("macro", "severity"), [("OP_LOGE", "warning"), ("OP_LOGD", "error")])
 def test_an_error_that_the_host_logs_and_then_ignores_rules_a_call_out(check, macro, severity):
     logging = (PLANNED, f"{PLANNED} {LOGS.format(macro)}")

@@ -62,13 +62,19 @@ def documented_limits(text: str, signature: Signature) -> list[Limit]:
     return found
 
 
-def loose_demands(text: str, understood: Sequence[Limit]) -> list[Demand]:
-    """The README's other limits on sizes: those whose tensor, axis or case is not understood."""
-    inputs = (x for x in readme.parameters(text) if "输入" in x.role and "属性" not in x.role)
-    parts = [*readme.constraints(text, with_cases=True), *(x.description for x in inputs)]
-    found = (x for part in parts if len(part) < _LONGEST for x in phrases.demands(part))
-    placed = {x.demand for x in understood}
-    return [x for x in dict.fromkeys(found) if x not in placed]
+def loose_demands(
+    text: str, signature: Signature, understood: Sequence[Limit]
+) -> list[list[Demand]]:
+    """For each input, the limits that may be about it, but whose axis or case is not understood."""
+    rows, placed = _by_name(readme.parameters(text), signature), {x.demand for x in understood}
+
+    def stated_in(parts: Iterable[str]) -> list[Demand]:
+        found = (x for part in parts if len(part) < _LONGEST for x in phrases.demands(part))
+        return [x for x in dict.fromkeys(found) if x not in placed]
+
+    general = stated_in(readme.constraints(text, with_cases=True))
+    own = (rows.get(_key(x.name)) for x in signature.inputs)
+    return [general + stated_in([row.description] if row else ()) for row in own]
 
 
 def _key(name: str) -> str:
