@@ -244,7 +244,6 @@ class Launcher:
                 finding = with_caveat(finding, Caveat.RULED_OUT)
                 finding = replace(finding, notes=(*finding.notes, objection))
             elif is_error(finding) and (reservation := search.reservations.about(trial)):
-                finding = with_caveat(finding, Caveat.UNCONFIRMED_CALL)
                 finding = replace(finding, notes=(*finding.notes, reservation))
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))

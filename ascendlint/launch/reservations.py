@@ -1,11 +1,12 @@
 """Reasons to think that no caller may send a searched call, although nothing rules it out.
 
-An error must name a valid call. Each reason here is a part of the call that we made up, and that
-neither the host, the kernel nor an example confirms.
+None is certain, so none changes a verdict. A finding gets the reason as a note, and the search
+prefers to show a fault on another call.
 """
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from math import prod
 
@@ -29,6 +30,10 @@ class Reservations:
         call = trial.given
         if call is None or call.origin is not Origin.SEARCHED:
             return ""
+        for at in sorted(self._runner.logged_errors(call), key=lambda x: (x.path, x.line)):
+            if any(at not in x.launch.logged_errors for x in self._runner.trials):
+                place = f"{os.path.basename(at.path)}:{at.line}"
+                return msg("the host logs an error on this call ({0}), but goes on", place)
         if demand := self.broken_demand(call):
             return msg("the README has a limit that these sizes may break: {0}", demand.text)
         if name := next(self._made_up(call), ""):

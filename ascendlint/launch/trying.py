@@ -90,6 +90,11 @@ class Runner:
             self.failure = trial
         return trial
 
+    def logged_errors(self, call: Call) -> frozenset[Position]:
+        """Where the host logs an error on this call, and on no example."""
+        logged = self.launch(call).logged_errors
+        return logged and logged.difference(*(self.launch(x).logged_errors for x in self.examples))
+
     def was_whole(self, tensor: str) -> bool:
         """Whether some launch has read or written all of it."""
         return any(tensor in x.whole for x in self.trials)

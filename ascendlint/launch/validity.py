@@ -1,12 +1,10 @@
 """Whether a call that the tiling function accepts is one that a caller may make.
 
-Two other parts of an operator can rule it out: its README, and its `InferShape`. So can the
-tiling function itself, by logging an error that its caller then ignores.
+Two other parts of an operator can rule it out: its README, and its `InferShape`.
 """
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 
 from ascendlint.checks.launch import Misfit
@@ -15,7 +13,6 @@ from ascendlint.launch.documented import Limit
 from ascendlint.launch.trying import Runner
 from ascendlint.launches import Acceptance, Call, Origin
 from ascendlint.messages import msg
-from ascendlint.positions import Position
 
 
 class Validity:
@@ -29,16 +26,8 @@ class Validity:
         """A call that the user or a `main` states is taken at its word."""
         if call.origin is Origin.STATED:
             return True
-        is_refused = self._logged_errors(call) or self.is_refused_by_inference(call)
+        is_refused = self._runner.logged_errors(call) or self.is_refused_by_inference(call)
         return self.is_documented(call) and not is_refused
-
-    def _logged_errors(self, call: Call) -> frozenset[Position]:
-        """One that the host logs on an example too is no refusal."""
-        launch = self._runner.launch
-        logged = launch(call).logged_errors
-        return logged and logged.difference(
-            *(launch(x).logged_errors for x in self._runner.examples)
-        )
 
     def objection(self, call: Call) -> str:
         """Why a fault on this call may not be a bug, or nothing.
@@ -56,10 +45,6 @@ class Validity:
         given = (x.given for x in self._runner.trials if x.given)
         if self.is_refused_by_inference(call) and not all(map(self.is_refused_by_inference, given)):
             return "`InferShape` refuses this call, but the tiling function accepts it"
-        for at in sorted(self._logged_errors(call), key=lambda x: (x.path, x.line)):
-            if any(at not in x.launch.logged_errors for x in self._runner.trials):
-                place = f"{os.path.basename(at.path)}:{at.line}"
-                return msg("the host logs an error on this call ({0}), but goes on", place)
         return ""
 
     def mended(self, call: Call) -> Iterator[Call]:

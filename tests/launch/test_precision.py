@@ -75,7 +75,7 @@ def test_a_size_that_only_an_output_has_follows_the_input_that_it_is_near(check)
     (finding,) = check(length, *spare_if(f"{dimension(0)} > 999"), **example)
     ((size,),) = shapes(finding)
     assert f"x = float[{size}], y = float[{size - 2}]" in finding["notes"][1]
-    assert finding["severity"] == "warning"
+    assert finding["severity"] == "error"
     assert finding["notes"][0] == "the shape of `y` is a guess that nothing confirms"
 
 

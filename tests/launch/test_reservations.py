@@ -1,4 +1,4 @@
-"""A fault is no error on a searched call that the host or the README leaves in doubt."""
+"""An error on a searched call that the host or the README leaves in doubt says so in a note."""
 
 import pytest
 from halving_edits import PLANNED, attributes, dimension, second_input, shapes, spare_if
@@ -35,47 +35,51 @@ def test_a_limit_is_found_whatever_it_is_about(text, expected):
     assert list(phrases.demands(text)) == expected
 
 
-@pytest.mark.parametrize(("least", "severity"), [(500, "error"), (900, "warning")])
-def test_a_fault_past_a_limit_that_was_not_placed_is_a_warning(check, write, least, severity):
+@pytest.mark.parametrize(("least", "is_noted"), [(500, False), (900, True)])
+def test_a_fault_past_a_limit_that_was_not_placed_quotes_it(check, write, least, is_noted):
     write("halve/README.md", constraints("- 分组模式：", "  - 宽度W不超过900"))
     (finding,) = check(*spare_if(f"length > {least}"), inputs=((200,),))
-    assert finding["severity"] == severity
-    assert ("宽度W不超过900" in finding["notes"][0]) == (severity == "warning")
-    assert (shapes(finding)[0][0] > 900) == (severity == "warning")
+    assert finding["severity"] == "error"
+    assert ("宽度W不超过900" in finding["notes"][0]) == is_noted
+    assert (shapes(finding)[0][0] > 900) == is_noted
 
 
 def test_a_limit_is_not_about_an_axis_on_which_an_example_passes_it(check, write):
     write("halve/README.md", constraints("- 宽度W不超过900"))
     (finding,) = check(*spare_if(f"{dimension(0)} > 9999"), inputs=((1000, 64),))
     assert finding["severity"] == "error"
+    assert finding["notes"][0].startswith("happens with")
 
 
-@pytest.mark.parametrize(("subject", "severity"), [("x", "warning"), ("w", "error")])
-def test_a_limit_in_an_inputs_row_is_about_that_input(check, write, subject, severity):
+@pytest.mark.parametrize(("subject", "is_noted"), [("x", True), ("w", False)])
+def test_a_limit_in_an_inputs_row_is_about_that_input(check, write, subject, is_noted):
     header = "| 参数名 | 输入/输出/属性 | 描述 | 数据类型 |\n"
     write("halve/README.md", f"{header}| {subject} | 输入 | 分组时个数不超过900 | FLOAT |\n")
     (finding,) = check(*second_input(), *spare_if("length > 9999"), inputs=((200,), (1,)))
-    assert finding["severity"] == severity
+    assert finding["severity"] == "error"
+    assert ("不超过900" in finding["notes"][0]) == is_noted
 
 
-@pytest.mark.parametrize(("macro", "severity"), [("OP_LOGE", "warning"), ("OP_LOGD", "error")])
-def test_an_error_that_the_host_logs_and_then_ignores_rules_a_call_out(check, macro, severity):
+@pytest.mark.parametrize(("macro", "is_noted"), [("OP_LOGE", True), ("OP_LOGD", False)])
+def test_an_error_that_the_host_logs_and_then_ignores_is_noted(check, macro, is_noted):
     logging = (PLANNED, f"{PLANNED} {LOGS.format(macro)}")
     (finding,) = check(*spare_if("length > 9999"), logging, inputs=((200,),))
-    assert finding["severity"] == severity
-    assert ("the host logs an error" in finding["notes"][0]) == (severity == "warning")
+    assert finding["severity"] == "error"
+    assert ("the host logs an error" in finding["notes"][0]) == is_noted
 
 
-def test_an_error_that_the_host_logs_on_an_example_rules_nothing_out(check):
+def test_an_error_that_the_host_logs_on_an_example_is_not_noted(check):
     logging = (PLANNED, f"{PLANNED} {LOGS.format('OP_LOGE')}")
     (finding,) = check(*spare_if("length > 9999"), logging, inputs=((6000,),))
     assert finding["severity"] == "error"
+    assert finding["notes"][0].startswith("happens with")
 
 
-def test_a_guessed_input_counts_only_if_the_kernel_reads_all_of_it(check):
+def test_a_guessed_input_is_noted_unless_the_kernel_reads_all_of_it(check):
     edits = [*second_input(), *spare_if("length > 9999")]
     (guessed,), (varied,) = check(*edits), check(*edits, inputs=((200,), (200,)))
-    assert (guessed["severity"], varied["severity"]) == ("warning", "error")
+    assert (guessed["severity"], varied["severity"]) == ("error", "error")
+    assert varied["notes"][0].startswith("happens with")
     assert guessed["notes"][0] == "the shape of `w` is a guess that nothing confirms"
 
 
