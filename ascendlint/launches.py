@@ -154,6 +154,8 @@ class Launch:
     # The fields that the host did not write, each with the place of its tiling function.
     unset: Mapping[str, Position] = field(default_factory=dict)
     faults: tuple[HostFault, ...] = ()
+    # The calls whose result, `GRAPH_FAILED`, the host threw away, each with the `return` of it.
+    dropped_failures: Mapping[Position, Position] = field(default_factory=dict)
     # For a host that launches directly: the entry, and the bytes behind each pointer parameter.
     entry: str = ""
     extents: Mapping[int, int] = field(default_factory=dict)

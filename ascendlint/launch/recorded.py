@@ -16,6 +16,7 @@ def add_trace(launch: Launch, trace: Trace) -> None:
     launch.faults += tuple(dict.fromkeys(trace.faults))
     launch.arms |= trace.arms
     launch.logged_errors |= trace.logged_errors
+    launch.dropped_failures = {**launch.dropped_failures, **trace.dropped_failures}
     launch.comparisons = {**launch.comparisons, **trace.comparisons}
     launch.reads_absent_dimension |= trace.reads_absent
     launch.steps += trace.steps

@@ -100,6 +100,11 @@ def _evaluate(m: Concrete, node: s.Evaluate, scope: Scope) -> bool:
     if isinstance(node.value, s.Name) and isinstance(value, Unknown) and value.reason:
         m.at = node.value.position
         raise NotUnderstood(value.reason)  # It may be a macro that a missing header defines.
+    trace = m.trace
+    if trace.failed_at and type(node.value) is s.Call and type(value) is Int:
+        if value.term == FAILED and trace.logged_errors:
+            trace.dropped_failures.setdefault(node.value.position, trace.failed_at)
+        trace.failed_at = None
     if len(m.frame.cleanups) > mark:
         _leave_scope(m, mark)
     return True

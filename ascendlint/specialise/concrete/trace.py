@@ -40,6 +40,7 @@ class Trace:
     arms: set[tuple[Position, bool]] = field(default_factory=set)
     comparisons: dict[Position, tuple[int, int]] = field(default_factory=dict)
     logged_errors: set[Position] = field(default_factory=set)
+    dropped_failures: dict[Position, Position] = field(default_factory=dict)  # As in `Launch`.
     faults: list[HostFault] = field(default_factory=list)
     stamps: dict[Value, Stamp] = field(default_factory=dict)
     cuts: dict[Value, Cut] = field(default_factory=dict)
