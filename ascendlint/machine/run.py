@@ -415,12 +415,22 @@ def _find_hangs(run: Run, schedule: Schedule, recorders: list[_Recorder]) -> Non
     waits = [step for step in stuck if step.kind == order.RECEIVE]
     if waits and not reported and run.is_whole:
         flags = [step for step in waits if isinstance(step.statement, p.CrossFlag)]
-        step = (flags or waits)[0]
+        ended = set(range(len(run.cores))) - {step.core for step in stuck}
+        deserted = [step for step in waits if _is_deserted(step, schedule, ended)]
+        step = (deserted or flags or waits)[0]
         others = [other for other in waits if other.statement is not step.statement]
-        rule = "core/deadlock" if flags else "core/divergent-barrier"
+        rule = "core/deadlock" if step in flags else "core/divergent-barrier"
         count = len(schedule.received.get(step.what, ()))
         other = _moment(run, others[0]) if others else None
         run.add(Fault(rule, step.what, _moment(run, step), other, count))
+
+
+def _is_deserted(wait: Step, schedule: Schedule, ended: set[int]) -> bool:
+    """Whether it is a barrier that some core has ended without, so that no flag is to blame."""
+    if not isinstance(wait.statement, p.SyncAll):
+        return False
+    arrivals = (x for channel, x in schedule.sent.items() if wait.what in channel.counters)
+    return any(core in ended and not sent for x in arrivals for core, sent in x.items())
 
 
 def _count_flags(run: Run, schedule: Schedule) -> None:

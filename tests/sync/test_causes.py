@@ -111,3 +111,30 @@ def test_a_handshake_with_an_unknown_core_is_not_judged(tmp_path, block, rules):
     path.write_text(FRAME % ("MIX_AIV_1_0", body))
     report = analyse_file(str(path), Settings(arch="2201"))
     assert [finding.rule for finding in report.findings] == rules
+
+
+@pytest.mark.parametrize(
+    ("leaves", "expected"),
+    [("GetBlockIdx() >= n * 2", []), ("GetBlockIdx() == 1", [("core/divergent-barrier", "error")])],
+)
+def test_a_wait_behind_a_skipped_barrier_is_the_barriers_fault(faults, leaves, expected):
+    body = f"""if ASCEND_IS_AIV {{
+        if ({leaves}) {{ CrossCoreSetFlag<2, PIPE_MTE3>(8); return; }}
+        SyncAll(); CrossCoreSetFlag<2, PIPE_MTE3>(8);
+    }} else {{ CrossCoreWaitFlag(8); }}"""
+    assert faults(body, "MIX_AIC_1_2") == expected
+
+
+@pytest.mark.parametrize(("step", "is_error"), [("m", False), ("GetBlockNum()", True)])
+def test_the_host_may_make_a_field_equal_the_number_of_blocks(faults, step, is_error):
+    body = f"""if ASCEND_IS_AIC {{
+        for (uint32_t i = GetBlockIdx(); i < n; i += GetBlockNum()) {{
+            CrossCoreSetFlag<2, PIPE_FIX>(i / 64 % 2); CrossCoreWaitFlag(2);
+        }}
+    }} else {{
+        for (uint32_t i = GetBlockIdx() / 2; i < n; i += {step}) {{
+            if ({int(is_error)}) CrossCoreWaitFlag(i / 64 % 2);
+            CrossCoreWaitFlag(i / 64 % 2); CrossCoreSetFlag<2, PIPE_MTE3>(2);
+        }}
+    }}"""
+    assert faults(body, "MIX_AIC_1_2") == [("core/deadlock", "error")] * is_error

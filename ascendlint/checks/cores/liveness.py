@@ -273,16 +273,21 @@ class Liveness:
         return len(free) > (1 if is_sequel else _MOST_RELATED if is_miscounted else len(free))
 
     def _counts_apart(self, call: p.Statement) -> bool:
-        """Whether each side counts its calls by fields of its own, which the host relates."""
+        """Whether each side counts its calls by inputs of its own, which the host relates.
+
+        The number of blocks is one: a side may step by it, and the other by a field that holds it.
+        """
         if not isinstance(call, p.CrossFlag):
             return False
 
         def fields(s: p.Statement) -> set[Var]:
             read = variables(*conditions(self.view.scopes[s].loops))
-            return {v for v in read if v.kind is Kind.INPUT and not self.view.is_stated(v)}
+            chosen = (v for v in read if v.kind in (Kind.INPUT, Kind.CORE_COUNT))
+            return {v for v in chosen if not self.view.is_stated(v)}
 
-        mine = fields(call)
-        partners = [fields(s) for _, s in self.flags if s.id == call.id and s.action != call.action]
+        first = self.explorer.at_start  # An id such as `i % 2` has each side's own `i`.
+        others = (s for _, s in self.flags if s.action != call.action)
+        mine, partners = fields(call), [fields(s) for s in others if first(s.id) == first(call.id)]
         return bool(partners) and all(mine - theirs and theirs - mine for theirs in partners)
 
     def _is_spare(self, call: p.Statement) -> bool:
