@@ -154,7 +154,8 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
     avoidable = pairs.avoidable()
     unit = _new_unit(reader, explored.entry.name)
     launched, not_launched = _launch(explorer, explored, checker, unit)
-    findings = merge(unit, checker.outcomes, launched, avoidable, reader.settings)
+    kernels = {variant: explored.built[variant].kernel for variant in checker.outcomes}
+    findings = merge(unit, checker.outcomes, kernels, launched, avoidable, reader.settings)
     findings = [replace(finding, entries=(unit.kernel,)) for finding in findings]
 
     variants = _compilable(explored)

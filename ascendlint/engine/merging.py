@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, dropwhile, takewhile
 
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.pairs import Defect, defect_of
 from ascendlint.engine.variants import Variant
+from ascendlint.events.program import Kernel
+from ascendlint.events.traverse import statements
 from ascendlint.findings import Finding, Obligation, Related, Tally, UnitReport
 from ascendlint.messages import msg
 from ascendlint.settings import Settings
@@ -79,6 +81,7 @@ def _joined(group: list[Finding]) -> Finding:
 def merge(
     unit: UnitReport,
     outcomes: Mapping[Variant, Outcome],
+    kernels: Mapping[Variant, Kernel],
     launched: Outcome,
     avoidable: set[Defect],
     settings: Settings,
@@ -100,7 +103,7 @@ def merge(
         [replace(f, variant=f.variant or variant.description) for f in outcome.findings]
         for variant, outcome in distinct.values()
     ]
-    by_variant = [list(_given_launches(found, outcomes, launched)) for found in by_variant]
+    by_variant = [list(_given_launches(found, outcomes, kernels, launched)) for found in by_variant]
     findings = one_per_defect([launched.findings, *by_variant])  # A real call explains it best.
     findings = [finding for finding in findings if settings.enables(finding.rule)]
     if any(variant.configuration.assumed for variant in outcomes):
@@ -133,7 +136,10 @@ def merge(
 
 
 def _given_launches(
-    findings: list[Finding], outcomes: Mapping[Variant, Outcome], launched: Outcome
+    findings: list[Finding],
+    outcomes: Mapping[Variant, Outcome],
+    kernels: Mapping[Variant, Kernel],
+    launched: Outcome,
 ) -> Iterator[Finding]:
     """The findings of a proof, as they stand beside the launches that the host computed."""
     sent = {variant.choice() for variant in launched.executed}
@@ -143,12 +149,25 @@ def _given_launches(
         showing = [v for v, x in outcomes.items() if defect in map(defect_of, x.findings)]
         if ran and all(defect in outcomes[v].inconsistencies for v in showing):
             continue  # The host keeps the condition on every launch, so it stays an obligation.
-        # One finding stands for all of its queue or event, so another place may have hidden it.
-        others = (outcomes[v].findings for v in ran if v in outcomes)
-        is_clean = any(all(x.message != finding.message for x in found) for found in others)
-        if is_clean and sent.isdisjoint(map(Variant.choice, showing)):
-            finding = with_caveat(finding, Caveat.UNLAUNCHED_KEY)
+        if sent.isdisjoint(map(Variant.choice, showing)):
+            alike = (v for v in ran if v in outcomes and _has_same_calls(kernels[v], finding))
+            # One finding stands for all of its queue or event, so another place may have hidden it.
+            if any(all(x.message != finding.message for x in outcomes[v].findings) for v in alike):
+                finding = with_caveat(finding, Caveat.UNLAUNCHED_KEY)
         yield finding
+
+
+def _has_same_calls(kernel: Kernel, finding: Finding) -> bool:
+    """Whether the kernel gets to the finding's place through the calls that the finding names.
+
+    That one key uses a helper correctly says nothing about another key's call of it. The call in
+    the entry itself does not count, since each key usually has its own.
+    """
+    rest = dropwhile(lambda related: not related.is_call, finding.related)
+    calls = [call.position for call in takewhile(lambda related: related.is_call, rest)][:-1]
+    sites = (s.site for program in kernel.programs for s in statements(program.body))
+    stacks = (site.stack() for site in sites if site.position == finding.position)
+    return any({site.position for site in stack}.issuperset(calls) for stack in stacks)
 
 
 def _given_guessed_types(finding: Finding) -> Finding:

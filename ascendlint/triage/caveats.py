@@ -24,7 +24,7 @@ class Caveat(Enum):
     SCRATCH_QUEUE = "a VECCALC queue's events guard no copy, and a release build goes on without"
     MAY_BE_MEANT = "whether it is wrong depends on what the kernel is meant to compute"
     WITHIN_ALLOCATION = "it passes a tensor's end, but stays within the slack that the runtime adds"
-    UNLAUNCHED_KEY = "no launch had its key, and its statement is clean under a key that one had"
+    UNLAUNCHED_KEY = "no launch had its key, and the same calls are clean under a key that one had"
     GUESSED_TYPE = "it rests on the size or the kind of a data type that nothing defines"
     RULED_OUT = "it showed only on a call that the operator's README or InferShape rules out"
     BEYOND_32_BITS = "it takes a tensor of 2^31 elements or 4 GiB, which few kernels are meant for"

@@ -56,3 +56,23 @@ def test_an_unset_variable_is_an_error_only_if_a_launch_uses_it(check, sets, is_
     Duplicate(tile, 0.0f, count); PipeBarrier<PIPE_ALL>();"""
     found = check(FIELD, (PLANNED, f"{PLANNED} plan->extra = {OPAQUE};"), (LOOP, fill + LOOP))
     assert verdicts(found) == [("mem/uninitialised", "error")] * is_error
+
+
+@pytest.mark.parametrize(
+    ("second", "severities"),
+    [("Careless()", ["error"]), ("Shared<false>()", ["warning"]), ("Careful()", [])],
+)
+def test_a_helper_is_clean_only_for_the_calls_that_were_launched(check, second, severities):  # noqa: F811
+    helpers = """__aicore__ inline void Wait() { WaitFlag<HardEvent::V_S>(0); }
+    template <bool SETS> __aicore__ inline void Shared() {
+        if (SETS) SetFlag<HardEvent::V_S>(0);
+        Wait();
+    }
+    __aicore__ inline void Careless() { Wait(); }
+    __aicore__ inline void Careful() { SetFlag<HardEvent::V_S>(0); Wait(); }
+    """
+    calls = f"if (TILING_KEY_IS(1)) Shared<true>(); else if (TILING_KEY_IS(2)) {second};"
+    host = f"{PLANNED} context->SetTilingKey({OPAQUE} == 5 ? 2 : 1);"
+    entry = 'extern "C"'
+    found = check((PLANNED, host), (entry, helpers + entry), (LOOP, calls + LOOP))
+    assert verdicts(found) == [("flag/never-set", severity) for severity in severities]
