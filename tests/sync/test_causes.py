@@ -138,3 +138,17 @@ def test_the_host_may_make_a_field_equal_the_number_of_blocks(faults, step, is_e
         }}
     }}"""
     assert faults(body, "MIX_AIC_1_2") == [("core/deadlock", "error")] * is_error
+
+
+@pytest.mark.parametrize(
+    ("loads", "stores", "expected"),
+    [
+        ("m != 0", "true", [("queue/empty", "error")]),
+        ("m == 1 || m == 4", "true", [("queue/empty", "error")]),
+        ("m != 0", "m != 0", []),
+        ("i < m", "true", []),
+    ],
+)
+def test_no_count_of_trips_makes_up_for_a_switched_enque(faults, loads, stores, expected):
+    loop = f"for (uint32_t i = 0; i < n; ++i) {{ if ({loads}) load(i); if ({stores}) store(i); }}"
+    assert [x for x in faults(QUEUE % 2 + loop) if x[1] == "error"] == expected

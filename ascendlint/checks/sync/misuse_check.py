@@ -15,6 +15,7 @@ from ascendlint.analysis.search.reproducer import (
     unstated_inputs,
 )
 from ascendlint.checks.sync.base import SyncCheck
+from ascendlint.checks.sync.partners import lack_only_switches
 from ascendlint.checks.sync.races import rests_on_computed
 from ascendlint.checks.sync.uninitialised import RULE as UNSET
 from ascendlint.checks.sync.wording import fault_candidate
@@ -124,12 +125,13 @@ class MisuseCheck(SyncCheck):
             return Reproducer(run, (culprit,), is_clean, deciding, counts, [])
         # A partner is the call that could have prevented the fault, such as a SetFlag for a
         # WaitFlag. One with the same guards as a call of the culprit's kind is used up by it.
-        paired = {about.guards[s] for s in calls if _kind(s) == _kind(culprit)}
-        partners = (s for s in calls if _kind(s) == _PARTNERS.get(_kind(culprit)))
+        alike = [s for s in calls if _kind(s) == _kind(culprit)]
+        paired = {about.guards[s] for s in alike}
+        partners = [s for s in calls if _kind(s) == _PARTNERS.get(_kind(culprit))]
         if fault.rule == "flag/set-twice" and fault.other:  # A later wait cannot undo it.
             crossed = (x[0] for x in fault.at.loops if x not in fault.other.loops)
             last = about.end[next(crossed, culprit)]
-            partners = (s for s in partners if about.order[s] <= last)
+            partners = [s for s in partners if about.order[s] <= last]
         spare = about.enclosing([s for s in partners if about.guards[s] not in paired])
         own = about.enclosing(x.statement for x in (fault.at, fault.other) if x)
         skipped = (s for s in _skipped(fault, run) if isinstance(s, p.Loop))
@@ -145,7 +147,10 @@ class MisuseCheck(SyncCheck):
         is_numbered = any(
             about.holds[s] & WORK and s.index in in_id for s in filter(is_symbolic, own)
         )
-        is_relational = is_numbered or bool(inputs_of(spare) - inputs_of(own))
+        is_apart = bool(inputs_of(spare) - inputs_of(own))
+        is_relational = is_numbered or (
+            is_apart and not lack_only_switches(self.explorer.view, alike, partners)
+        )
         tested = variables(*conditions(s for s in own if isinstance(s, p.If)))
         loads = (about.defined.get(v) for v in tested if v.kind is Kind.LOADED)
         case = Reproducer(run, (culprit,), is_clean, deciding, counts, deciding, more)
