@@ -56,7 +56,8 @@ def variable_set(term: Term | float) -> frozenset[Var]:
 
 def variables(*of: Term | float) -> list[Var]:
     """The variables of all these terms, in a repeatable order."""
-    return sorted(_NONE.union(*set(map(variable_set, of))), key=_uid)
+    sets = {x.variables or variable_set(x) for x in of if isinstance(x, Node)}
+    return sorted(_NONE.union(*sets), key=_uid)
 
 
 def walk(
@@ -67,10 +68,10 @@ def walk(
     stack = list(roots)
     while stack:
         node = stack.pop()
-        if isinstance(node, Node) and node not in seen:
+        if node not in seen and isinstance(node, Node):
             seen.add(node)
             yield node
-            stack.extend(parts(node))
+            stack += parts(node)
 
 
 def rebuild(node: Node, args: list[Any]) -> Any:

@@ -222,8 +222,12 @@ def divide(a: int, b: int) -> int:
     """C's quotient, and 0 for a divisor of 0."""
     if b == 0:
         return 0
-    quotient = abs(a) // abs(b)
-    return quotient if (a < 0) == (b < 0) else -quotient
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def remainder(a: int, b: int) -> int:
+    """C's remainder, and `a` for a divisor of 0."""
+    return a % b if a >= 0 and b > 0 else a - b * divide(a, b)
 
 
 def _split(a: Node, b: int) -> tuple[Term, Term]:
@@ -273,7 +277,7 @@ def mod(a: Term, b: Term) -> Term:
     lo, hi = bounds(a)
     if isinstance(b, int):
         if isinstance(a, int):
-            return a - b * divide(a, b)
+            return remainder(a, b)
         b = abs(b)
         if b == 0 or (-b < lo and hi < b):
             return a

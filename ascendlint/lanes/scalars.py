@@ -13,7 +13,7 @@ from ascendlint.lanes import formats
 from ascendlint.lanes.cells import Vector, lanes_of
 from ascendlint.lanes.domain import Domain
 from ascendlint.lanes.errors import DependsOnData, Unmodelled
-from ascendlint.machine.values import Values
+from ascendlint.machine.values import OPERATORS, Values
 
 _OPERATORS = {"fadd": "add", "fsub": "sub", "fmul": "mul", "fdiv": "div", "fabs": "abs"}
 _OPERATORS |= {n.MAX: "max", n.MIN: "min", n.ITE: "select", "fite": "select"}
@@ -38,7 +38,7 @@ class Scalars(Values):
     def __init__(
         self, read: Callable[[Var], Any], domain: Domain, spend: Callable[[int], None]
     ) -> None:
-        super().__init__(read)
+        super().__init__(read, _WITH_SYMBOLS)
         self.domain = domain
         self.spend = spend
         self.has_symbols = False
@@ -70,15 +70,16 @@ class Scalars(Values):
             raise Unmodelled
 
     def _compute(self, node: Node) -> Any:
+        on_numbers = OPERATORS[node.op]
         if not self.has_symbols:
-            return Values._compute(self, node)
+            return on_numbers(self, node)
         self.spend(_STEPS_PER_TERM)
         name = node.data if node.op is n.FUNC else node.op
         if name in (n.ITE, "fite") and type(self[node.args[0]]) is not Symbol:
-            return super()._compute(node)
+            return on_numbers(self, node)
         values = [self[argument] for argument in node.args]
         if Symbol not in map(type, values):
-            return super()._compute(node)
+            return on_numbers(self, node)
         if name in _KEEP_VALUE:
             return values[0]
         op = _OPERATORS.get(name, name)
@@ -87,6 +88,9 @@ class Scalars(Values):
         self.spend(_STEPS_PER_NODE)
         operands = [x.node if type(x) is Symbol else _constant(x) for x in values]
         return Symbol(self.domain.scalar(op, operands))
+
+
+_WITH_SYMBOLS = dict.fromkeys(OPERATORS, Scalars._compute)
 
 
 def _constant(value: Any) -> int:

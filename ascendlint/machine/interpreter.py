@@ -21,6 +21,9 @@ from ascendlint.solver.models import nearest
 STEPS: Final = 20_000
 KEPT_TRIPS: Final = 5  # A shortened loop runs this many iterations, and then its last.
 LONG_LOOP: Final = 40
+_CONTROL: Final = frozenset(
+    (p.If, p.Loop, p.Block, p.Exit, p.VectorFunction)
+)  # The rest are events.
 
 # What the cores of one run have found in global memory, by argument, slot, address and width.
 Found = dict[tuple[int, int, int, int], Any]
@@ -133,7 +136,11 @@ class Interpreter:
                 raise End("budget")
             label = None
             try:
-                if isinstance(s, (p.If, p.Loop)) and not survey.is_known(s.condition):
+                if type(s) not in _CONTROL:
+                    self.statement = s
+                    _HANDLERS.get(type(s), Interpreter._other)(self, s)
+                    yield s
+                elif isinstance(s, (p.If, p.Loop)) and not survey.is_known(s.condition):
                     label = self._skip(s)
                 elif isinstance(s, p.If):
                     taken = bool(values[s.condition])
@@ -151,14 +158,11 @@ class Interpreter:
                     label = None if label == s.label else label
                 elif isinstance(s, p.Exit):
                     return s.label
-                elif isinstance(s, p.VectorFunction):
+                else:
+                    assert isinstance(s, p.VectorFunction)
                     self.statement = s
                     yield s
                     yield from self._body(s.body)
-                else:
-                    self.statement = s
-                    self._event(s)
-                    yield s
             except Undetermined as cause:
                 label = self._skip(s, cause)
             if label is not None:
@@ -240,40 +244,45 @@ class Interpreter:
             self._advance(loop, following)
         return last
 
-    def _event(self, s: p.Statement) -> None:
-        values, ledger, state = self.values, self.ledger, self.state
-        if isinstance(s, p.Operation):
-            for event in self.survey.inserted.get(s, ()):
-                ledger.edge(event)
-            if self.forwards and (
-                s.result is not None or self._memory or (s.pipe == "S" and s.writes)
-            ):
-                self._forward(s)
-        elif isinstance(s, p.QueueOp):
-            self._queue(s)
-        elif isinstance(s, p.PipeOp):
-            ledger.pipe(state, s, self._drains)
-            self._drains = True
-        elif isinstance(s, p.Marker) and s.name == "DestroyWithoutPipeAll":
+    # Events
+
+    def _operation(self, s: p.Operation) -> None:
+        for event in self.survey.inserted.get(s, ()):
+            self.ledger.edge(event)
+        if self.forwards and (s.result is not None or self._memory or (s.pipe == "S" and s.writes)):
+            self._forward(s)
+
+    def _pipe(self, s: p.PipeOp) -> None:
+        self.ledger.pipe(self.state, s, self._drains)
+        self._drains = True
+
+    def _marker(self, s: p.Marker) -> None:
+        if s.name == "DestroyWithoutPipeAll":
             self._drains = False
-        elif isinstance(s, (LOCAL_SYNC, p.Marker)):
-            if not self._call(s) and not isinstance(s, p.IdOp):
-                ledger.forget(state)
-        elif isinstance(s, p.Assume):
-            if self.survey.is_known(s.condition) and not values[s.condition]:
-                # A run only guesses the floats that the kernel computes, so they exclude nothing.
-                read = variable_set(s.condition)
-                if not any(v.is_real and v.kind is Kind.COMPUTED for v in read):
-                    raise End("excluded")
-        elif isinstance(s, p.NotModelled):
-            self._memory.clear()
-            if self.survey.holds[s]:
-                ledger.forget(state)
         else:
-            if self._memory:
-                self._overwrite(getattr(s, "writes", ()))
-            if isinstance(result := getattr(s, "result", None), Var):
-                self._choose(result)
+            self._synchronise(s)
+
+    def _synchronise(self, s: p.Statement) -> None:
+        if not self._call(s) and not isinstance(s, p.IdOp):
+            self.ledger.forget(self.state)
+
+    def _assume(self, s: p.Assume) -> None:
+        if self.survey.is_known(s.condition) and not self.values[s.condition]:
+            # A run only guesses the floats that the kernel computes, so they exclude nothing.
+            read = variable_set(s.condition)
+            if not any(v.is_real and v.kind is Kind.COMPUTED for v in read):
+                raise End("excluded")
+
+    def _not_modelled(self, s: p.NotModelled) -> None:
+        self._memory.clear()
+        if self.survey.holds[s]:
+            self.ledger.forget(self.state)
+
+    def _other(self, s: p.Statement) -> None:
+        if self._memory:
+            self._overwrite(getattr(s, "writes", ()))
+        if isinstance(result := getattr(s, "result", None), Var):
+            self._choose(result)
 
     def _choose(self, result: Var) -> Any:
         value = self._input(result)
@@ -287,9 +296,15 @@ class Interpreter:
 
     def _call(self, s: Any) -> bool:
         """Pass a synchronising call to the ledger, unless its id or its slot is not known."""
-        if not self.survey.is_known(*(needed := operands(s))):
+        try:
+            needed = self.survey.operands[s]
+        except KeyError:
+            listed = operands(s)
+            needed = self.survey.operands[s] = listed if self.survey.is_known(*listed) else None
+        if needed is None:
             return False
-        result = self.ledger.apply(self.state, s, [pinned(self.values[x]) for x in needed])
+        given = [x if type(x) is int else pinned(self.values[x]) for x in needed]
+        result = self.ledger.apply(self.state, s, given)
         if result is not None and s.result is not None:
             self.values.assign(s.result, result)
         return True
@@ -334,6 +349,18 @@ class Interpreter:
             if is_global:
                 self._found.setdefault(word, value)
         self.values.assign(result, value)
+
+
+# What each kind of event does. Those that are not listed go to `_other`.
+_HANDLERS: Final[dict[type, Callable[[Interpreter, Any], None]]] = {
+    **dict.fromkeys(LOCAL_SYNC, Interpreter._synchronise),
+    p.Operation: Interpreter._operation,
+    p.QueueOp: lambda interpreter, s: interpreter._queue(s),  # A subclass has its own.
+    p.PipeOp: Interpreter._pipe,
+    p.Marker: Interpreter._marker,
+    p.Assume: Interpreter._assume,
+    p.NotModelled: Interpreter._not_modelled,
+}
 
 
 def _read_as(result: Var, value: Any) -> Any:

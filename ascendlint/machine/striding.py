@@ -18,7 +18,7 @@ from ascendlint.machine.interpreter import End, Interpreter
 from ascendlint.machine.ledger import Ring, Stuck
 from ascendlint.machine.spans import Span, span_of
 from ascendlint.machine.strides import ENDLESS, Affine, Number, Window, affine, at, first, pinned
-from ascendlint.machine.values import Undetermined, Values
+from ascendlint.machine.values import OPERATORS, Operators, Undetermined, Values
 
 _OVER: Final = -1  # In place of an `Exit`'s label: the loop's condition was false.
 _FOR_EVER: Final = 1 << 64  # No counter can tell so many iterations apart.
@@ -33,40 +33,54 @@ class ZeroDivisor(Undetermined):
 class StridedValues(Values):
     """Values that may be `Affine`, or not be known at all."""
 
+    __slots__ = ()
+
+    def __init__(self, read: Callable[[Var], Any]) -> None:
+        super().__init__(read, _OPERATORS)
+
     def assign(self, variable: Var, value: Any) -> None:
         old = self.get(variable)
         if type(old) is not int or type(value) is not int or old != value:
             self.forget(variable)
             self[variable] = value
 
-    def _compute(self, node: Node) -> Any:
-        op, args = node.op, node.args
-        if op in _AS_FOR_NUMBERS or (op is n.FUNC and node.data == "fite"):
-            return super()._compute(node)
-        if op is n.MUL or op is n.AND or op is n.OR:
-            try:
-                return super()._compute(node)
-            except Undetermined:  # Another operand may decide it, as in `b != 0 && a / b > 1`.
-                decisive = int(op is n.OR)
-                if any(self.get_or(x, None) == decisive for x in args):
-                    return decisive
-                raise
-        if op is n.WRAP:
-            value, (bits, signed) = self[args[0]], node.data[:2]
-            lowest = -(1 << bits - 1) if signed else 0
-            return value - (value - lowest) // (1 << bits) * (1 << bits)
-        if op is n.DIV or op is n.MOD:
-            a, b = self[args[0]], pinned(self[args[1]])
-            if b == 0:
-                raise ZeroDivisor
-            quotient = a // abs(b) if a >= 0 else -(-a // abs(b))
-            return quotient * (1 if b > 0 else -1) if op is n.DIV else a - quotient * abs(b)
-        if op is n.FUNC and node.data == "int" and not isinstance(args[0], Var):
-            raise Undetermined  # The device rounds to single precision, and terms do not.
-        operands = [self[x] for x in args]
-        if op is n.BIT_AND and (masked := _masked(*operands)) is not None:
-            return masked
-        return self._apply(node, [pinned(x) for x in operands])
+
+def _decided(values: Values, node: Node) -> Any:
+    try:
+        return OPERATORS[node.op](values, node)
+    except Undetermined:  # Another operand may decide it, as in `b != 0 && a / b > 1`.
+        decisive = int(node.op is n.OR)
+        if any(values.get_or(x, None) == decisive for x in node.args):
+            return decisive
+        raise
+
+
+def _wrap(values: Values, node: Node) -> Any:
+    value = values[node.args[0]]
+    if type(value) is int and node.lo <= value <= node.hi:
+        return value
+    size = 1 << node.data[0]
+    return value - (value - node.lo) // size * size
+
+
+def _division(values: Values, node: Node) -> Any:
+    a, b = values[node.args[0]], pinned(values[node.args[1]])
+    if b == 0:
+        raise ZeroDivisor
+    quotient = a // abs(b) if a >= 0 else -(-a // abs(b))
+    return quotient * (1 if b > 0 else -1) if node.op is n.DIV else a - quotient * abs(b)
+
+
+def _applied(values: Values, node: Node) -> Any:
+    op, args = node.op, node.args
+    if op is n.FUNC and node.data == "fite":
+        return OPERATORS[n.ITE](values, node)
+    if op is n.FUNC and node.data == "int" and not isinstance(args[0], Var):
+        raise Undetermined  # The device rounds to single precision, and terms do not.
+    operands = [values[x] for x in args]
+    if op is n.BIT_AND and (masked := _masked(*operands)) is not None:
+        return masked
+    return values.apply(node, [pinned(x) for x in operands])
 
 
 def _masked(a: Number, b: Number) -> Number | None:
@@ -79,6 +93,15 @@ def _masked(a: Number, b: Number) -> Number | None:
     if high & high - 1:  # The ones are not in one run.
         return None
     return (value % high if high > 0 else value) - value % low
+
+
+_OPERATORS: Final[Operators] = {
+    **dict.fromkeys(OPERATORS, _applied),
+    **{op: OPERATORS[op] for op in _AS_FOR_NUMBERS},
+    **dict.fromkeys((n.MUL, n.AND, n.OR), _decided),
+    **dict.fromkeys((n.DIV, n.MOD), _division),
+    n.WRAP: _wrap,
+}
 
 
 class StridingInterpreter(Interpreter):

@@ -146,6 +146,8 @@ class Survey:
         self.numbered = self._numbered_events(kernel.target.flag_ids)
         self.inserted = self._compiler_events() if kernel.auto_sync else {}
         self.plans: dict[p.Statement, Any] = {}  # What a sweep checks at each; it fills this.
+        # What the ledger needs for each call, or None if that is not known; interpreters fill this.
+        self.operands: dict[p.Statement, tuple[Term, ...] | None] = {}
 
     @cached_property
     def has_sub_core(self) -> bool:

@@ -57,11 +57,82 @@ class _Users:
 _users = memoised(_Users)
 
 
+# How to compute a node from the values of its operands, by its operator.
+Operators = Mapping[str, Callable[[Any, Node], Any]]
+
+
+def _sum(values: Values, node: Node) -> Any:
+    total, coefficients = node.data
+    for at, argument in enumerate(node.args):
+        total += coefficients[at] * values[argument]
+    return total
+
+
+def _product(values: Values, node: Node) -> Any:
+    product = 1
+    for argument in node.args:
+        product *= values[argument]
+    return product
+
+
+def _choice(values: Values, node: Node) -> Any:
+    condition, then, otherwise = node.args
+    return values[then if values[condition] else otherwise]
+
+
+def _wrap(values: Values, node: Node) -> Any:
+    value = values[node.args[0]]
+    if node.lo <= value <= node.hi:
+        return value
+    bits, signed, _ = node.data
+    return terms.wrapped(value, bits, signed)
+
+
+def _division(values: Values, node: Node) -> Any:
+    a, b = values[node.args[0]], values[node.args[1]]
+    if b == 0:
+        values.zero_divisors.add(node.args[1])
+    return terms.divide(a, b) if node.op is n.DIV else terms.remainder(a, b)
+
+
+def _connective(values: Values, node: Node) -> int:
+    decisive = node.op is n.OR
+    for argument in node.args:
+        if bool(values[argument]) is decisive:
+            return int(decisive)
+    return int(not decisive)
+
+
+def _applied(values: Values, node: Node) -> Any:
+    if node.op is n.FUNC and node.data == "fite":
+        return _choice(values, node)
+    return values.apply(node, [values[x] for x in node.args])
+
+
+OPERATORS: Final[Operators] = {
+    n.SUM: _sum,
+    n.MUL: _product,
+    n.ITE: _choice,
+    n.WRAP: _wrap,
+    n.LE: lambda values, node: 1 if values[node.args[0]] <= 0 else 0,
+    n.EQ: lambda values, node: 1 if values[node.args[0]] == 0 else 0,
+    n.NOT: lambda values, node: 0 if values[node.args[0]] else 1,
+    n.MIN: lambda values, node: min(values[node.args[0]], values[node.args[1]]),
+    n.MAX: lambda values, node: max(values[node.args[0]], values[node.args[1]]),
+    **dict.fromkeys((n.DIV, n.MOD), _division),
+    **dict.fromkeys((n.AND, n.OR), _connective),
+    **dict.fromkeys((n.BIT_AND, n.BIT_OR, n.BIT_XOR, n.SHL, n.SHR, n.SELECT, n.FUNC), _applied),
+}
+
+
 class Values(dict[Any, Any]):
     """`values[term]` is the term's value. `read` is asked for variables that have none yet."""
 
-    def __init__(self, read: Callable[[Var], Any]) -> None:
+    __slots__ = ("_operators", "_read", "_users", "computed", "zero_divisors")
+
+    def __init__(self, read: Callable[[Var], Any], operators: Operators = OPERATORS) -> None:
         super().__init__()
+        self._operators = operators
         self.zero_divisors: set[Node] = set()
         self._read = read
         self.computed = 0  # Nodes, as a measure of the work done.
@@ -89,57 +160,17 @@ class Values(dict[Any, Any]):
             if type(node) is int and node > 1:  # 0 and 1 would be found for 0.0 and 1.0.
                 self[node] = node
             return node
-        if isinstance(node, Var):
-            value = self[node] = self._read(node)
+        if (op := node.op) is n.VAR:
+            value = self[node] = self._read(node)  # type: ignore[arg-type]
             return value
-        value = self[node] = self._compute(node)
+        value = self[node] = self._operators[op](self, node)
         self.computed += 1
         if node not in self._users.listed:
             self._users.add(node)
         return value
 
-    def _compute(self, node: Node) -> Any:
-        op, args = node.op, node.args
-        if op is n.SUM:
-            total, coefficients = node.data
-            for i, argument in enumerate(args):
-                total += coefficients[i] * self[argument]
-            return total
-        if op is n.LE:
-            return int(self[args[0]] <= 0)
-        if op is n.EQ:
-            return int(self[args[0]] == 0)
-        if op is n.MUL:
-            product = 1
-            for argument in args:
-                product *= self[argument]
-            return product
-        if op is n.ITE or (op is n.FUNC and node.data == "fite"):
-            return self[args[1] if self[args[0]] else args[2]]
-        if op is n.WRAP:
-            if node.data[0] >= 64 and self[args[0]] >= 0:
-                return self[args[0]] & (1 << 64) - 1
-            return terms.wrapped(self[args[0]], node.data[0], node.data[1])
-        if op is n.DIV or op is n.MOD:
-            a, b = self[args[0]], self[args[1]]
-            if b == 0:
-                self.zero_divisors.add(args[1])
-            return terms.divide(a, b) if op is n.DIV else a - b * terms.divide(a, b)
-        if op is n.MIN:
-            return min(self[args[0]], self[args[1]])
-        if op is n.MAX:
-            return max(self[args[0]], self[args[1]])
-        if op is n.NOT:
-            return int(not self[args[0]])
-        if op is n.AND or op is n.OR:
-            decisive = op is n.OR
-            for argument in args:
-                if bool(self[argument]) is decisive:
-                    return int(decisive)
-            return int(not decisive)
-        return self._apply(node, [self[x] for x in args])
-
-    def _apply(self, node: Node, operands: list[Any]) -> Any:
+    def apply(self, node: Node, operands: list[Any]) -> Any:
+        """The node's operator on these numbers."""
         if node.op is n.FUNC:
             return functions.compute(node.data, operands)
         return self[rebuild(node, operands)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Final
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
@@ -11,6 +12,7 @@ from ascendlint.events.rewrite import variable_set
 
 Range = tuple[int, int]
 _Shape = tuple[tuple[Node, ...], tuple[int, ...]]  # A sum without its constant.
+_LEAST: Final = -terms.FAR
 
 
 class Intervals:
@@ -19,7 +21,7 @@ class Intervals:
     def __init__(self, conditions: Iterable[Term] = (), rounds: int = 2) -> None:
         self.limits: dict[Node, Range] = {}
         self.shapes: dict[_Shape, Range] = {}
-        self.known: dict[Node, Range] = {}
+        self.known: dict[Term, Range] = {}
         self.is_empty = False
         self._has_moved = False  # A limit has, so that some of what is known may be too wide.
         self.conditions = list(conditions)
@@ -49,41 +51,26 @@ class Intervals:
             self.known.clear()
 
     def of(self, term: Term) -> Range:
-        if not isinstance(term, Node):
-            return term, term
-        found = self.known.get(term)
-        if found is None:
-            lo, hi = self.limits.get(term) or (term.lo, term.hi)
-            if term.op is not n.VAR:
-                low, high = self._compute(term)
-                if low > lo:
-                    lo = low
-                if high < hi:
-                    hi = high
-            if term.modulus > 1:
-                lo += (term.remainder - lo) % term.modulus
-                hi -= (hi - term.remainder) % term.modulus
-            if lo > hi:
-                self.is_empty, hi = True, lo
-            found = self.known[term] = lo, hi
-        return found
+        return self.known.get(term) or self._compute(term)
 
     def __call__(self, term: Term) -> Range:
         return self.of(term)
 
     def _narrow(self, term: Term, lo: int, hi: int) -> None:
-        low, high = self.of(term)
+        low, high = self.known.get(term) or self._compute(term)
         if lo > high or hi < low:
             self.is_empty = True
         if self.is_empty or not isinstance(term, Node):
             return
         op, args = term.op, term.args
-        if lo <= low and hi >= high and op not in terms.CONDITIONS:
+        if lo <= low and hi >= high:
             if op is n.SUM:
                 self._narrow_parts(term, low, high)
-            return
-        lo, hi = max(lo, low), min(hi, high)
-        self._has_moved = self._has_moved or lo != low or hi != high
+            if op not in terms.CONDITIONS:
+                return
+        else:
+            self._has_moved = True
+        lo, hi = lo if lo > low else low, hi if hi < high else high
         self.limits[term] = self.known[term] = lo, hi
         if op in terms.CONDITIONS:
             if lo == hi:
@@ -96,7 +83,7 @@ class Intervals:
             self._narrow_parts(term, lo, hi)
         elif op is n.MIN or op is n.MAX:
             for side in args:
-                self._narrow(side, *((lo, terms.FAR) if op is n.MIN else (-terms.FAR, hi)))
+                self._narrow(side, *((lo, terms.FAR) if op is n.MIN else (_LEAST, hi)))
         elif op is n.DIV and isinstance(args[1], int) and self.of(args[0])[0] >= 0:
             self._narrow(args[0], lo * args[1], (hi + 1) * args[1] - 1)
         elif op is n.MUL and lo > 0 and all(self.of(x)[0] >= 0 for x in args):
@@ -107,8 +94,9 @@ class Intervals:
         low, high = self._add(total)
         if lo <= low and high <= hi:
             return
-        for part, c in zip(total.args, total.data[1], strict=True):
-            a, b = self.of(part)
+        known, coefficients = self.known, total.data[1]
+        for at, part in enumerate(total.args):
+            (a, b), c = known[part], coefficients[at]
             least, most = (c * a, c * b) if c > 0 else (c * b, c * a)
             least, most = lo - (high - most), hi - (low - least)
             if c < 0:
@@ -120,7 +108,7 @@ class Intervals:
     def _assume(self, condition: Node, holds: bool) -> None:
         op, args = condition.op, condition.args
         if op is n.LE:
-            self._narrow(args[0], *((-terms.FAR, 0) if holds else (1, terms.FAR)))
+            self._narrow(args[0], _LEAST if holds else 1, 0 if holds else terms.FAR)
         elif op is n.NOT:
             self._narrow(args[0], int(not holds), int(not holds))
         elif op is n.EQ:
@@ -139,7 +127,7 @@ class Intervals:
         lo = hi = total.data[0]
         known, coefficients = self.known, total.data[1]
         for at, part in enumerate(total.args):
-            a, b = known.get(part) or self.of(part)
+            a, b = known.get(part) or self._compute(part)
             c = coefficients[at]
             if c < 0:
                 a, b = b, a
@@ -147,20 +135,40 @@ class Intervals:
             hi += c * b
         return lo, hi
 
-    def _compute(self, node: Node) -> Range:
+    def _compute(self, node: Term) -> Range:
+        """The range of a term that is not in `known`. The commonest operators take no call."""
+        if not isinstance(node, Node):
+            return node, node
         op, args = node.op, node.args
+        lo, hi = low, high = self.limits.get(node) or (node.lo, node.hi)
         if op is n.SUM:
-            lo, hi = self._add(node)
+            low, high = self._add(node)
             if len(args) > 1 and (shape := self.shapes.get((args, node.data[1]))) is not None:
-                return max(lo, shape[0] + node.data[0]), min(hi, shape[1] + node.data[0])
-            return lo, hi
+                low, high = max(low, shape[0] + node.data[0]), min(high, shape[1] + node.data[0])
+        elif op is n.LE:
+            low, high = self.known.get(args[0]) or self._compute(args[0])
+            low, high = 1 if high <= 0 else 0, 1 if low <= 0 else 0
+        elif op is not n.VAR:
+            low, high = self._by_operands(node)
+        if low > lo:
+            lo = low
+        if high < hi:
+            hi = high
+        if node.modulus > 1:
+            lo += (node.remainder - lo) % node.modulus
+            hi -= (hi - node.remainder) % node.modulus
+        if lo > hi:
+            self.is_empty, hi = True, lo
+        found = self.known[node] = lo, hi
+        return found
+
+    def _by_operands(self, node: Node) -> Range:
+        op, args, known = node.op, node.args, self.known
         if op is n.SELECT or op is n.FUNC:
             return node.lo, node.hi
-        lo, hi = self.of(args[0])
-        if op is n.LE:
-            return (1, 1) if hi <= 0 else (0, 1) if lo <= 0 else (0, 0)
+        lo, hi = known.get(args[0]) or self._compute(args[0])
         if op is n.EQ:
-            return int(lo == 0 == hi), int(lo <= 0 <= hi)
+            return 1 if lo == 0 == hi else 0, 1 if lo <= 0 <= hi else 0
         if op is n.NOT:
             return 1 - hi, 1 - lo
         if op is n.WRAP:
@@ -169,16 +177,18 @@ class Intervals:
             if lo == hi:
                 return self.of(args[1 if lo else 2])
             (a, b), (c, d) = self.of(args[1]), self.of(args[2])
-            return min(a, c), max(b, d)
+            return a if a < c else c, b if b > d else d
         for other in args[1:]:
-            a, b = self.of(other)
-            if op is n.MUL:
+            a, b = known.get(other) or self._compute(other)
+            if op is n.MUL and lo >= 0 and a >= 0:
+                lo, hi = lo * a, hi * b
+            elif op is n.MUL:
                 corners = (lo * a, lo * b, hi * a, hi * b)
                 lo, hi = min(corners), max(corners)
             elif op is n.MIN or op is n.AND:
-                lo, hi = min(lo, a), min(hi, b)
+                lo, hi = lo if lo < a else a, hi if hi < b else b
             elif op is n.MAX or op is n.OR:
-                lo, hi = max(lo, a), max(hi, b)
+                lo, hi = lo if lo > a else a, hi if hi > b else b
             elif op is n.DIV and lo >= 0 and a >= 0:
                 lo, hi = (lo // b if a else 0), hi // max(a, 1)
             elif op is n.MOD and lo >= 0:

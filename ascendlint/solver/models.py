@@ -32,25 +32,8 @@ class Model:
 
     def of(self, term: Any) -> Any:
         """The value of a term."""
-        known = self.known
-        value = known.get(term)
-        if value is not None:
-            return value
-        if not isinstance(term, Node):
-            return term
-        op, args = term.op, term.args
-        if op is n.SUM:  # The commonest operators are computed here, which spares a call.
-            value, coefficients = term.data
-            for at, part in enumerate(args):
-                value += coefficients[at] * (known[part] if part in known else self.of(part))
-        elif op is n.LE:
-            value = 1 if self.of(args[0]) <= 0 else 0
-        elif op is n.EQ or op is n.NOT:
-            value = 0 if self.of(args[0]) else 1
-        else:
-            value = self._compute(term)
-        known[term] = value
-        return value
+        value = self.known.get(term)
+        return self.compute(term) if value is None else value
 
     def __call__(self, term: Any) -> Any:
         return self.of(term)
@@ -62,11 +45,9 @@ class Model:
         """A copy in which one variable has another value."""
         copy = Model(self.values, self.default)
         copy.values[variable] = value
-        table = variable.element[0] if variable.element else variable
         copy.known = known = self.known.copy()
-        for node in self.known:
-            read = node.variables or variable_set(node)
-            if variable in read or table in read:
+        for moved in (variable, variable.element[0]) if variable.element else (variable,):
+            for node in [x for x in known if moved in (x.variables or variable_set(x))]:
                 del known[node]
         return copy
 
@@ -77,36 +58,62 @@ class Model:
         zero = is_switch or variable.kind in _STARTS_AT_ZERO
         return nearest(variable, 0 if zero else self.default)
 
-    def _compute(self, node: Node) -> Any:
-        op, args = node.op, node.args
-        if isinstance(node, Var):
-            value = self.values.get(node)
-            return self._unset(node) if value is None else value
-        if op is n.ITE:
-            return self.of(args[1] if self.of(args[0]) else args[2])
-        if op is n.MUL:
+    def compute(self, term: Any) -> Any:
+        """The value of a term that is not in `known`.
+
+        Searches spend most of their time here, so operands are looked up without a call.
+        """
+        if not isinstance(term, Node):
+            return term
+        known, op, args = self.known, term.op, term.args
+        if op is n.SUM:
+            value, coefficients = term.data
+            at = 0
+            for x in args:
+                value += coefficients[at] * (known[x] if x in known else self.compute(x))
+                at += 1  # noqa: SIM113
+        elif op is n.VAR:
+            value = self.values.get(term)  # type: ignore[call-overload]
+            if value is None:
+                value = self._unset(term)  # type: ignore[arg-type]
+        elif op is n.MUL:
             value = 1
-            for factor in args:
-                value *= self.of(factor)
-            return value
-        if op is n.AND or op is n.OR:
-            decisive = op is n.OR
-            for part in args:
-                if bool(self.of(part)) is decisive:
-                    return int(decisive)
-            return int(not decisive)
-        if op is n.WRAP:
-            return terms.wrapped(self.of(args[0]), node.data[0], node.data[1])
-        if op is n.SELECT:
-            return self.of(terms.select(node.data, self.of(args[0])))
-        if op is n.FUNC:
-            return functions.compute(node.data, [self.of(argument) for argument in args])
-        return _BINARY[op](self.of(args[0]), self.of(args[1]))
+            for x in args:
+                value *= known[x] if x in known else self.compute(x)
+        elif op is n.AND or op is n.OR:
+            value = 1 if op is n.AND else 0
+            for x in args:
+                if (not (known[x] if x in known else self.compute(x))) == value:
+                    value = 1 - value
+                    break
+        elif op is n.FUNC:
+            value = functions.compute(term.data, [self.of(x) for x in args])
+        else:
+            x = args[0]
+            value = known[x] if x in known else self.compute(x)
+            if op is n.LE:
+                value = 1 if value <= 0 else 0
+            elif op is n.EQ or op is n.NOT:
+                value = 0 if value else 1
+            elif op is n.WRAP:
+                if not term.lo <= value <= term.hi:
+                    value = terms.wrapped(value, term.data[0], term.data[1])
+            elif op is n.ITE:
+                x = args[1 if value else 2]
+                value = x if type(x) is int else known[x] if x in known else self.compute(x)
+            elif op is n.SELECT:
+                value = self.of(terms.select(term.data, value))
+            else:
+                x = args[1]
+                other = x if type(x) is int else known[x] if x in known else self.compute(x)
+                value = _BINARY[op](value, other)
+        known[term] = value
+        return value
 
 
 _BINARY: Final[dict[str, Any]] = {
     n.DIV: terms.divide,
-    n.MOD: lambda a, b: a - b * terms.divide(a, b),
+    n.MOD: terms.remainder,
     n.MIN: min,
     n.MAX: max,
     n.BIT_AND: lambda a, b: a & b,

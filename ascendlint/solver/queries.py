@@ -44,7 +44,11 @@ _NO, _UNKNOWN = Answer(False), Answer(None)
 def conjuncts(conditions: Iterable[Term]) -> list[Term]:
     """The conditions with each `&&` taken apart, without repeats or plain truths."""
     found: dict[Term, None] = {}
-    stack = [terms.truth(condition) for condition in conditions][::-1]
+    stack = [
+        x if isinstance(x, Node) and x.op in terms.CONDITIONS else terms.truth(x)
+        for x in conditions
+    ]
+    stack.reverse()
     while stack:
         condition = stack.pop()
         if not isinstance(condition, Node):

@@ -29,6 +29,8 @@ class Search:
     def run(self, moves: int) -> Model | None:
         failing = self._failing(self.model)
         fewest, stalled = len(failing), 0
+        # A search that is stuck makes the same few moves again and again.
+        tried: dict[tuple[Model, int, Move], tuple[Model, list[Node], int]] = {}
         for _ in range(moves):
             fewest, stalled = (len(failing), 0) if len(failing) < fewest else (fewest, stalled + 1)
             if not failing or stalled > _PATIENCE:
@@ -36,8 +38,12 @@ class Search:
             move = self._push(self._pick(failing), 1, 0)
             if move is None:
                 continue
-            trial = self.model.changed(*move)
-            still = self._failing(trial)
+            key, before = (self.model, len(self.model.known), move), self.evaluated
+            if key not in tried:
+                trial = self.model.changed(*move)
+                tried[key] = trial, self._failing(trial), self.evaluated - before
+            trial, still, work = tried[key]
+            self.evaluated = before + work
             if len(still) <= len(failing) or self.random.random() < 0.3:
                 self.model, failing = trial, still
         return None if failing else self.model
@@ -45,7 +51,7 @@ class Search:
     def _failing(self, model: Model) -> list[Node]:
         known = model.known
         kept = len(known)
-        failing = [x for x in self.conditions if not (known.get(x) or model.of(x))]
+        failing = [x for x in self.conditions if not (known[x] if x in known else model.compute(x))]
         self.evaluated += 25 + len(known) - kept * 4 // 5
         return failing
 
