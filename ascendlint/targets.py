@@ -24,6 +24,7 @@ class Names(NamedTuple):
     core: str
     path: str
     folders: list[str]
+    manual: dict[str, str]
 
 
 # Each file as written, by architecture.

@@ -21,14 +21,14 @@ from ascendlint.errors import InputError
 from ascendlint.findings import Gap, Tally, UnitReport
 from ascendlint.launch import shapes
 from ascendlint.launch.describing import call_text, described
-from ascendlint.launch.documented import documented_limits, loose_demands
 from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, read_host, stated_calls
 from ascendlint.launch.search import Search
-from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
+from ascendlint.launch.weighing import weighed
+from ascendlint.launches import Acceptance, Call, Launch, Signature, Tensor
 from ascendlint.messages import msg
 from ascendlint.project.operators import Operator
-from ascendlint.triage import ORDERING_FAMILIES, Caveat, Finding, is_error, with_caveat
+from ascendlint.triage import ORDERING_FAMILIES, Finding, is_error
 
 _DATA = ("pad", "reduce", "mx")
 _DEEP_REPEATS = 16  # The launches that `verify` follows although they reach no new code.
@@ -90,9 +90,7 @@ class Launcher:
     ) -> tuple[Subject, Search]:
         allowance = self._allowance
         subject = Subject(self._binaries, explored, signature, core_counts, host, binary, allowance)
-        limits = documented_limits(readme, signature)
-        demands = loose_demands(readme, signature, limits)
-        return subject, Search(subject, self._limit, allowance.patience, limits, demands)
+        return subject, Search(subject, self._limit, allowance.patience, readme)
 
     def _search_operator(
         self, operator: Operator, explored: Explored, outcome: Outcome
@@ -236,15 +234,8 @@ class Launcher:
         command = [reader.path, *(("--arch", reader.build.arch) if reader.settings.arch else ())]
         command += (x for folder in reader.settings.includes for x in ("-I", folder))
         command += (f"-D{name}={value}" for name, value in reader.settings.defines)
-        for finding, trial in search.shown.values():
+        for finding, trial in weighed(search):
             variant = subject.variants.get(trial)
-            if _is_beyond_32_bits(trial):
-                finding = with_caveat(finding, Caveat.BEYOND_32_BITS)
-            if objection := trial.given and search.validity.objection(trial.given):
-                finding = with_caveat(finding, Caveat.RULED_OUT)
-                finding = replace(finding, notes=(*finding.notes, objection))
-            elif is_error(finding) and (reservation := search.reservations.about(trial)):
-                finding = replace(finding, notes=(*finding.notes, reservation))
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))
         for trial in search.valid_trials():
@@ -296,10 +287,3 @@ def _is_ordered(proof: Outcome | None) -> bool:
         return False
     tallies = [proof.tallies.get(x, Tally()) for x in ORDERING_FAMILIES]
     return not any(x.violated or x.host or x.undecided for x in tallies)
-
-
-def _is_beyond_32_bits(trial: Trial) -> bool:
-    """Most kernels never mean to take such sizes, so a fault there is the user's to weigh."""
-    call = trial.launch.call
-    is_large = trial.is_oversized or not shapes.USUAL_SIZES.admits(call)
-    return is_large and call.origin is not Origin.STATED

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice, permutations
 from math import prod
 
@@ -33,6 +33,7 @@ _ANY_ATTRIBUTE: dict[str, Attribute] = {
 }
 _INDEX_TYPES = {"DT_INT32", "DT_INT64"}
 _LAST_TESTS = 3
+_ROUND_SIZES = (64, 32, 16, 8)
 
 
 def guesses(signature: Signature) -> Iterator[Call]:
@@ -53,6 +54,32 @@ def guesses(signature: Signature) -> Iterator[Call]:
                 is_list = port.presence is Presence.DYNAMIC
                 inputs.append(None if is_absent else [tensor] if is_list else tensor)
             yield Call(tuple(inputs), (), attrs, origin=Origin.SEARCHED)
+
+
+def like(example: Call) -> Iterator[Call]:
+    """An example that runs but is no start, with its outputs left open and then with round sizes.
+
+    Tests often give an output the wrong shape, or use sizes so small that a kernel overruns them.
+    """
+    call = example._replace(outputs=(), name="", origin=Origin.SEARCHED)
+    if example.outputs:
+        yield call
+    small = [x for x in dimensions(call) if x < max(_ROUND_SIZES)]
+    spare = (x for x in _ROUND_SIZES if x not in dimensions(call))
+    if rounder := dict(zip(small, spare, strict=False)):
+        yield resized(call, rounder)
+
+
+def ranks(call: Call) -> tuple[int, ...]:
+    """Of the inputs that have several elements and no known values."""
+    tensors = tensors_of(call._replace(outputs=()))
+    return tuple(len(x.shape) for x in tensors if x.shape and prod(x.shape) > 1 and not x.value)
+
+
+def has_ranks(guess: Call, known: Collection[tuple[int, ...]]) -> bool:
+    """Whether an example that runs, if there is one, has an input of the guess's rank."""
+    largest = {max(x) for x in known if x}
+    return not largest or max(ranks(guess), default=0) in largest
 
 
 def scatters(signature: Signature) -> Iterator[Call]:

@@ -5,7 +5,7 @@ Each is only a candidate. The search keeps one if it fits the kernel as well as 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from math import prod
 
 from ascendlint.launch.shapes import each_tensor, fixed_sizes, tensors_of, with_input
@@ -64,13 +64,13 @@ def with_scalars_of_one(call: Call) -> Call:
     return each_tensor(call, valued)
 
 
-def switched(call: Call, signature: Signature) -> Iterator[Call]:
-    """With one Boolean attribute the other way, or one optional input left out."""
+def switched(call: Call, signature: Signature, required: Container[int]) -> Iterator[Call]:
+    """With one Boolean attribute the other way, or without one input that is not `required`."""
     for at, value in enumerate(attributes(call, signature)):
         if isinstance(value, bool):
             yield with_attribute(call, signature, at, not value)
     for at, (port, operand) in enumerate(zip(signature.inputs, call.inputs, strict=False)):
-        if port.presence is Presence.OPTIONAL and operand is not None:
+        if port.presence is Presence.OPTIONAL and operand is not None and at not in required:
             yield with_input(call, at, None)
 
 

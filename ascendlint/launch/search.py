@@ -10,7 +10,7 @@ once. It also changes the seed's types, switches and axes. Between these calls i
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, cycle, islice, takewhile, zip_longest
@@ -19,7 +19,7 @@ from ascendlint.checks.launch import Trial
 from ascendlint.launch import boundaries, relatives, shapes
 from ascendlint.launch.aiming import Aims, Sizes, Space
 from ascendlint.launch.blaming import Blame, Variation
-from ascendlint.launch.documented import Demand, Limit
+from ascendlint.launch.documented import Documentation
 from ascendlint.launch.reservations import Reservations
 from ascendlint.launch.seeding import Seeding, Steps
 from ascendlint.launch.shapes import SizeLimit
@@ -49,21 +49,16 @@ class _Seed:
 class Search:
     """It ends with the budget, or after `patience` launches in a row that reach nothing new."""
 
-    def __init__(
-        self,
-        operator: Operator,
-        limit: SizeLimit,
-        patience: int,
-        documented: Sequence[Limit] = (),
-        demands: Sequence[Sequence[Demand]] = (),
-    ) -> None:
+    def __init__(self, operator: Operator, limit: SizeLimit, patience: int, readme: str) -> None:
+        documentation = Documentation(readme, operator.signature)
         self.operator = operator
         self.runner = Runner(operator, limit)
-        self.validity = Validity(self.runner, documented)
-        self.reservations = Reservations(self.runner, demands)
+        self.validity = Validity(self.runner, documentation)
+        self.reservations = Reservations(self.runner, documentation.loose_demands)
         self.blame = Blame(self.runner, self.validity, self.reservations)
         self.trials, self.shown = self.runner.trials, self.blame.shown
         self._limit, self._patience = limit, patience
+        self._required = documentation.required
         self._try = self.runner.run
         self._seeding = Seeding(self.runner, self.blame, partial(self._grow, is_original=True))
         self._aims = Aims(self.runner)
@@ -150,9 +145,7 @@ class Search:
 
     def _add_seed(self, seed: _Seed, but: int | None = None, is_urgent: bool = False) -> None:
         self._seeds.append(seed)
-        sizes = shapes.safe_dimensions(
-            seed.call, seed.trial.launch.call, seed.trial.is_accounted_for
-        )
+        sizes = shapes.safe_dimensions(seed.call, seed.trial.launch.call, seed.trial.uses_all)
         sizes = [size for size in sizes if size != but]
         seed.dimensions = [Dimension(seed.call, seed.trial, x, (), {x: seed.trial}) for x in sizes]
         is_urgent = (self._is_first("key", seed.trial.launch.key) and but is None) or is_urgent
@@ -186,7 +179,7 @@ class Search:
         """Find out whether a size can change alone, or else which other sizes must follow it."""
         call, size = dimension.call, dimension.size
         value = 3 * size if self._limit.admits(dimension.with_value(3 * size)) else size // 2
-        for links in islice(shapes.possible_links(call, size), _MOST_LINKS):
+        for links in islice(shapes.possible_links(call, size, seed.trial.uses_all), _MOST_LINKS):
             dimension.links = links
             if self._fits(dimension, value):
                 break
@@ -304,7 +297,7 @@ class Search:
         """
         call, signature = seed.call, self.operator.signature
         is_watched = seed.trial.is_accounted_for
-        for other in relatives.switched(call, signature):
+        for other in relatives.switched(call, signature, self._required):
             # A host that reads an absent input cannot do without it for these shapes or switches.
             if all(x.rule != "launch/host-access" for x in self.runner.launch(other).faults):
                 self._follow(other, seed)

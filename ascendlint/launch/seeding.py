@@ -35,7 +35,10 @@ class Seeding:
             self.runner.stale = min(stale, self.runner.stale)  # Many examples are much alike.
             if count or not self.operator.has_budget(0.5):
                 yield
-        if not count and not any(map(self._plant, guessing.scatters(self.operator.signature))):
+        valid = islice(filter(self.blame.validity.allows, self.runner.examples), 1)
+        if count or any(map(self._plant, chain(*map(guessing.like, valid)))):
+            return
+        if not any(map(self._plant, guessing.scatters(self.operator.signature))):
             yield from self._guess()
 
     def _guess(self) -> Steps:
@@ -45,7 +48,9 @@ class Seeding:
         """
         shapeless: list[Call] = []
         signature, refusals = self.operator.signature, set()
-        waiting = deque(guessing.guesses(signature))
+        valid = filter(self.blame.validity.allows, self.runner.examples)
+        ranks = {guessing.ranks(x) for x in valid}
+        waiting = deque(x for x in guessing.guesses(signature) if guessing.has_ranks(x, ranks))
         for _ in range(_MOST_GUESSES):
             if not waiting:
                 break

@@ -122,14 +122,29 @@ def _sizes(call: Call) -> list[int]:
 def safe_dimensions(call: Call, completed: Call, is_watched: bool) -> list[int]:
     """The `dimensions` of a call, given what its defaults and `InferShape` have added.
 
-    An output that the call spells out may have a size that rests on any input's. Unless the
-    kernel's accesses are watched, only the sizes that outputs repeat are then safe to change.
+    An output that the call spells out may have a size that rests on any input's. Unless a wrong
+    size would be seen, only those that an output repeats or follows are then safe to change.
     """
     sizes = dimensions(completed._replace(attrs=call.attrs))
     if is_watched or not derived_sizes(call):
         return sizes
-    outputs = tensors_of(call._replace(inputs=()))
-    return [size for size in sizes if any(size in (x.shape or ()) for x in outputs)]
+    repeated = {size for x in tensors_of(call._replace(inputs=())) for size in x.shape or ()}
+    return [x for x in sizes if x in repeated or any(_output_links(x, _opposite(call, x)))]
+
+
+def _opposite(call: Call, size: int) -> list[int]:
+    """The `derived_sizes` that an output has on an axis where an input has this size."""
+    inputs, outputs = tensors_of(call._replace(outputs=())), tensors_of(call._replace(inputs=()))
+    pairs = ((a.shape or (), b.shape or ()) for a in inputs for b in outputs)
+    found = {
+        y for a, b in pairs if len(a) == len(b) for x, y in zip(a, b, strict=True) if x == size
+    }
+    return sorted(found & derived_sizes(call), reverse=True)
+
+
+def _output_links(size: int, derived: Sequence[int]) -> Iterator[tuple[Link, ...]]:
+    yield from ((Link(x),) for x in derived if size % x == 0 or x % size == 0)
+    yield from ((Link(x, 1),) for x in derived if size // 2 < x < 2 * size)
 
 
 def resized(call: Call, sizes: Mapping[int, int]) -> Call:
@@ -171,17 +186,17 @@ class Link(NamedTuple):
     slope: int | None = None  # What it gains for each 1 that the other does. None: in proportion.
 
 
-def possible_links(call: Call, size: int) -> Iterator[tuple[Link, ...]]:
+def possible_links(call: Call, size: int, is_watched: bool) -> Iterator[tuple[Link, ...]]:
     """The sizes of other tensors that may follow this one, the likeliest first.
 
     A size that only an output has comes from the inputs in some way. A kernel that takes it from
-    the tiling fits whether it follows or not, so it is tried before no link at all.
+    the tiling fits whether it follows or not, so it is tried before no link at all. Unless a wrong
+    size would be seen, it is taken to follow only the size on its own axis.
     """
     elsewhere = {n for x in tensors_of(call) if x.shape and size not in x.shape for n in x.shape}
     larger = sorted(x for x in _sizes(call) if x > size and x in elsewhere)
-    derived = sorted(derived_sizes(call), reverse=True)
-    yield from ((Link(x),) for x in derived if size % x == 0 or x % size == 0)
-    yield from ((Link(x, 1),) for x in derived if size // 2 < x < 2 * size)
+    derived = sorted(derived_sizes(call), reverse=True) if is_watched else _opposite(call, size)
+    yield from _output_links(size, derived)
     yield ()
     multiples = tuple(Link(x) for x in larger if x % size == 0)
     yield from ((link,) for link in multiples)

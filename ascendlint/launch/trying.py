@@ -95,9 +95,21 @@ class Runner:
         logged = self.launch(call).logged_errors
         return logged and logged.difference(*(self.launch(x).logged_errors for x in self.examples))
 
-    def was_whole(self, tensor: str) -> bool:
+    def dropped_failures(self, call: Call) -> dict[Position, Position]:
+        """The failures that the host throws away on this call, and on no example."""
+        launch = self.launch(call)
+        dropped = launch.dropped_failures.items()
+        return {
+            at: source
+            for at, source in dropped
+            if not any(at in self.launch(x).dropped_failures for x in self.examples)
+        }
+
+    def was_whole(self, tensor: str, least_blocks: int = 0) -> bool:
         """Whether some launch has read or written all of it."""
-        return any(tensor in x.whole for x in self.trials)
+        return any(
+            tensor in x.whole and (x.launch.blocks or 0) >= least_blocks for x in self.trials
+        )
 
 
 @dataclass(eq=False)

@@ -5,19 +5,20 @@ Two other parts of an operator can rule it out: its README, and its `InferShape`
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ascendlint.checks.launch import Misfit
 from ascendlint.launch import guessing, relatives
-from ascendlint.launch.documented import Limit
+from ascendlint.launch.documented import Documentation, limits
 from ascendlint.launch.trying import Runner
 from ascendlint.launches import Acceptance, Call, Origin
 from ascendlint.messages import msg
 
 
 class Validity:
-    def __init__(self, runner: Runner, limits: Sequence[Limit]) -> None:
-        self._runner, self._limits = runner, limits
+    def __init__(self, runner: Runner, documentation: Documentation) -> None:
+        on_fields = (limits.of_field(*x, runner.launch) for x in documentation.on_fields)
+        self._runner, self._limits = runner, (*documentation.limits, *on_fields)
 
     def is_documented(self, call: Call) -> bool:
         return all(x.holds(call) for x in self._limits)
@@ -36,6 +37,8 @@ class Validity:
         """
         if self.allows(call):
             return ""
+        if self._runner.dropped_failures(call):
+            return "a check of the host fails on this call, but its result is thrown away"
         launched = [x.launch.call for x in self._runner.trials]
         for limit in self._limits:
             if not limit.holds(call) and any(map(limit.holds, launched)):

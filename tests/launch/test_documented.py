@@ -4,7 +4,7 @@ import pytest
 from halving_edits import X, attributes, dimension, second_input, shapes, spare_if
 
 from ascendlint.launch.blaming import Blame
-from ascendlint.launch.documented import documented_limits
+from ascendlint.launch.documented import Documentation
 from ascendlint.launches import AttributePort, Call, Port, Signature, Tensor
 
 HEADER = ("参数名", "输入/输出/属性", "描述", "数据类型", "数据格式")
@@ -27,9 +27,13 @@ def row(name, text="", types="-", role="输入"):
     return name, role, text, types, "ND"
 
 
+def limits_of(readme, chip="ascend910b"):
+    return Documentation(readme, SIGNATURE._replace(chip=chip)).limits
+
+
 def allows(readme, x=(4, 8), gamma=(8,), attrs=(), dtype="DT_FLOAT"):
     call = Call((Tensor(x, dtype), Tensor(gamma, dtype)), (), attrs)
-    return all(limit.holds(call) for limit in documented_limits(readme, SIGNATURE))
+    return all(limit.holds(call) for limit in limits_of(readme))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +51,14 @@ def allows(readme, x=(4, 8), gamma=(8,), attrs=(), dtype="DT_FLOAT"):
         ("最后一维的值等于3", (4, 3), (4, 8)),
         ("尾轴小于等于4096，且按64对齐", (4, 128), (4, 100)),
         ("shape为[M,N]，其中，M不超过256", (256, 300), (257, 8)),
+        ("shape为[M,N]。M和N均小于256", (255, 255), (8, 256)),
+        ("输入为二维矩阵且列数不超过4096", (9999, 4096), (4, 4097)),
+        ("输入为二维矩阵且列数不超过4096", (4, 8), (8,)),
+        ("元素个数必须小于等于8K", (2, 4096), (3, 4096)),
+        ("shape为[...,H]。H的范围为[16,1024)", (2, 2, 16), (2, 2, 1024)),
+        ("最后一维W必须能被64整除。当mode为1时，W不超过64", (4, 128), (4, 100)),
+        ("-2轴是16的倍数", (32, 5), (5, 32)),
+        ("Atlas A2 训练系列产品：尾轴不超过64<br>Ascend 950PR：尾轴不超过8", (4, 64), (4, 65)),
         ("shape与`gammaIn`保持一致", (8,), (4, 8)),
     ],
 )
@@ -57,7 +69,7 @@ def test_a_stock_phrase_limits_a_shape(text, good, bad):
 
 @pytest.mark.parametrize("text", ["数据类型与x一致", "与输入`x`的数据类型相同，shape任意"])
 def test_a_stock_phrase_ties_an_outputs_type_to_an_inputs(text):
-    (limit,) = documented_limits(markdown(row("y", text, role="输出")), SIGNATURE)
+    (limit,) = limits_of(markdown(row("y", text, role="输出")))
     x = Tensor((8,), "DT_FLOAT")
     assert limit.holds(Call((x, x), (x,)))
     assert not limit.holds(Call((x, x), (x._replace(dtype="DT_INT32"),)))
@@ -72,10 +84,12 @@ def test_a_stock_phrase_ties_an_outputs_type_to_an_inputs(text):
         "shape为[NCHW]",
         "shape为[...,4]",
         "第1维是批次",
+        "建议尾轴为8的倍数",
+        "Ascend 950PR/Ascend 950DT：尾轴不超过64",
     ],
 )
 def test_a_phrase_with_cases_or_other_words_limits_nothing(text):
-    assert documented_limits(markdown(row("x", text)), SIGNATURE) == []
+    assert limits_of(markdown(row("x", text))) == []
 
 
 @pytest.mark.parametrize(
@@ -92,6 +106,45 @@ def test_a_phrase_with_cases_or_other_words_limits_nothing(text):
 def test_a_stock_phrase_limits_an_attribute(name, text, good, bad):
     readme = markdown(row(name, text, role="属性"))
     assert (allows(readme, attrs=good), allows(readme, attrs=bad)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "good", "bad"),
+    [
+        ("宽度W%16 = 0，且W<=64", (4, 64), (4, 80)),
+        ("行数8 <= R < 100", (8, 8), (7, 8)),
+        ("规格约束：\n\n  | 规格项 | 规格 |\n  | W | 96, 192, 320 |", (4, 192), (4, 200)),
+        (
+            "<term>Atlas A2 训练系列产品</term>：\n  - 满足W<900，且必须为2的倍数",
+            (4, 898),
+            (4, 897),
+        ),
+    ],
+)
+def test_a_constraint_limits_a_size_that_a_shape_has_named(constraint, good, bad):
+    readme = markdown(row("x", "shape为[R,W]"), constraint=constraint)
+    assert (allows(readme, good), allows(readme, bad)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    ["分组模式：\n  - W<8", "Ascend 950PR：\n  - W<8", "对于half模式，W<8", "不支持W小于9"],
+)
+def test_a_constraint_for_another_case_limits_nothing(constraint):
+    assert allows(markdown(row("x", "shape为[R,W]"), constraint=constraint))
+
+
+def test_constraints_may_name_the_sizes_themselves():
+    in_turn = markdown(constraint="输入x和gamma_in的shape分别为[B,K], [K]\n- K<=8")
+    written = markdown(constraint="用(B, K)表示二维输入x的shape\n- K<=8")
+    for readme in (in_turn, written):
+        assert (allows(readme), allows(readme, (4, 9), (9,))) == (True, False)
+
+
+def test_a_type_is_ruled_out_on_the_products_that_lack_it():
+    readme = markdown().replace("## 约束", "- Atlas A2 训练系列产品：x不支持INT32。\n\n## 约束")
+    assert (allows(readme), allows(readme, dtype="DT_INT32")) == (True, False)
+    assert limits_of(readme, "ascend950") == []
 
 
 def test_constraints_and_shared_sizes_relate_the_inputs():
@@ -194,3 +247,18 @@ def test_a_constant_with_the_outputs_dimensions_gets_them_as_its_values(check):
     (finding,) = check(*edits, **example, infers=False)
     inputs = finding["launch"]["inputs"]
     assert (inputs["w"]["shape"], inputs["w"]["value"]) == ([2], inputs["x"]["shape"])
+
+
+@pytest.mark.parametrize(("least", "severity"), [(500, "error"), (900, "warning")])
+def test_a_limit_on_the_name_of_a_tiling_field_is_about_that_field(check, write, least, severity):
+    write("halve/README.md", markdown(constraint="总长length不超过900"))
+    (finding,) = check(*spare_if(f"length > {least}"), inputs=((200,),))
+    assert finding["severity"] == severity
+
+
+@pytest.mark.parametrize(("role", "count"), [("可选输入", 1), ("输入", 0)])
+def test_an_input_is_left_out_only_if_the_readme_lets_it(check, write, role, count):
+    write("halve/README.md", markdown(row("x"), row("w", role=role)))
+    optional = ('Input("w").ParamType(REQUIRED)', 'Input("w").ParamType(OPTIONAL)')
+    edits = [*second_input(), optional, *spare_if("!context->GetOptionalInputShape(1)")]
+    assert len(check(*edits, inputs=((200,), (200,)))) == count

@@ -3,7 +3,7 @@
 import pytest
 from halving_edits import PLANNED, attributes, dimension, second_input, shapes, spare_if
 
-from ascendlint.launch.documented import Demand, phrases
+from ascendlint.launch.documented import Demand, sizes
 
 LOGS = 'if (length > 5000) {{ {}(context, "too long"); }}'
 
@@ -13,11 +13,11 @@ def constraints(*lines):
 
 
 def at_most(number):
-    return Demand(number, is_bound=True)
+    return Demand(most=number)
 
 
 def multiple_of(number):
-    return Demand(number, is_factor=True)
+    return Demand(factor=number)
 
 
 @pytest.mark.parametrize(
@@ -27,12 +27,12 @@ def multiple_of(number):
         ("lanes%16=0,且lanes<=512", [at_most(512), multiple_of(16)]),
         ("行数的取值范围为[1,4096]", [at_most(4096)]),
         ("|T|1~64K|", [at_most(65536)]),
-        ("|W|96,192,320|", [at_most(320), multiple_of(32)]),
+        ("|W|96,192,320|", [Demand(among=(96, 192, 320))]),
         ("最多支持8维,类型为FLOAT16,默认值为100", []),
     ],
 )
 def test_a_limit_is_found_whatever_it_is_about(text, expected):
-    assert list(phrases.demands(text)) == expected
+    assert list(sizes.mentioned(text)) == expected
 
 
 @pytest.mark.parametrize(("least", "is_noted"), [(500, False), (900, True)])
@@ -73,6 +73,34 @@ def test_an_error_that_the_host_logs_on_an_example_is_not_noted(check):
     (finding,) = check(*spare_if("length > 9999"), logging, inputs=((6000,),))
     assert finding["severity"] == "error"
     assert finding["notes"][0].startswith("happens with")
+
+
+CHECKS = """static ge::graphStatus Check(gert::TilingContext* context, int64_t length)
+{
+    if (length > 5000) { OP_LOGE(context, "too long"); return ge::GRAPH_FAILED; }
+    return ge::GRAPH_SUCCESS;
+}
+static ge::graphStatus Tile("""
+CHECKED = [
+    ("static ge::graphStatus Tile(", CHECKS),
+    (PLANNED, f"{PLANNED} Check(context, length);"),
+]
+
+
+def test_a_fault_after_a_dropped_failure_is_laid_at_the_line_that_drops_it(check):
+    findings = check(*spare_if("length > 9999"), *CHECKED, inputs=((200,),))
+    verdicts = {x["rule"]: x["severity"] for x in findings}
+    assert verdicts == {"launch/dropped-failure": "error", "mem/capacity": "warning"}
+
+
+@pytest.mark.parametrize(("least", "example"), [(3000, 200), (9999, 6000)])
+def test_a_dropped_failure_excuses_no_fault_of_a_valid_call(check, least, example):
+    (finding,) = check(*spare_if(f"length > {least}"), *CHECKED, inputs=((example,),))
+    assert (finding["rule"], finding["severity"]) == ("mem/capacity", "error")
+
+
+def test_a_dropped_failure_that_does_no_harm_is_not_reported(check):
+    assert check(*CHECKED, inputs=((200,),)) == []
 
 
 def test_a_guessed_input_is_noted_unless_the_kernel_reads_all_of_it(check):

@@ -57,6 +57,11 @@ class Trial:
         return bool(known) and all(x.is_tracked for x in known)
 
     @property
+    def uses_all(self) -> bool:
+        """Whether it is seen to leave no part of a tensor out, so that a wrong size would show."""
+        return self.is_accounted_for and not self.holes
+
+    @property
     def findings(self) -> list[Finding]:
         return [*self.faults, *(x.finding for x in self.extent_faults)]
 

@@ -49,6 +49,18 @@ def wrong_block_count(launch: Launch, entry: Position) -> Finding:
     return _shown("launch/blocks", message, launch.chosen_at.get("blocks", entry), help)
 
 
+def dropped_failure(call: Position, source: Position, effect: Finding) -> Finding:
+    """`effect` is what then goes wrong on the call that the host should have refused."""
+    return _shown(
+        "launch/dropped-failure",
+        "this call fails, but the host throws its result away and accepts the operator's call",
+        call,
+        "test the result, and return `ge::GRAPH_FAILED` from the tiling function",
+        Related(source, "the failure is returned here"),
+        Related(effect.position, msg("this follows: {0}", effect.message)),
+    )
+
+
 def no_binary(launch: Launch, entry: Position) -> Finding:
     return _shown(
         "launch/unknown-key",

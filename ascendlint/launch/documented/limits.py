@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection
 from math import prod
 from typing import Any, NamedTuple
 
-from ascendlint.launch.documented.phrases import Demand
+from ascendlint.launch.documented.sizes import Demand
 from ascendlint.launch.relatives import attributes, with_attribute
 from ascendlint.launch.shapes import each_tensor, tensors_of
-from ascendlint.launches import Attribute, Call, Signature, Tensor
+from ascendlint.launches import Attribute, Call, Launch, Signature, Tensor
+from ascendlint.project.scan import squashed
 
 Shape = tuple[int, ...]
 
@@ -94,6 +95,16 @@ def of_size(signature: Signature, at: int, axis: int, demand: Demand) -> Limit:
     return limit._replace(demand=demand)
 
 
+def of_elements(signature: Signature, at: int, demand: Demand) -> Limit:
+    """It mends nothing, since it does not say which axis is to give way."""
+    return Limit(
+        signature.inputs[at].name,
+        lambda call: all(demand.holds(prod(_shape(x))) for x in _tensors(call, at)),
+        lambda call: call,
+        demand,
+    )
+
+
 def of_shared_size(signature: Signature, at: int, axis: int, other: int, other_axis: int) -> Limit:
     """One size of an input equals one of another's, as in `x: [B, H]` and `gamma: [H]`."""
 
@@ -118,7 +129,11 @@ def _with_size(shape: Shape, axis: int, fit: Callable[[int], int]) -> Shape:
 
 
 def of_attribute(
-    signature: Signature, at: int, allows: Callable[[Any], bool], example: Attribute
+    signature: Signature,
+    at: int,
+    allows: Callable[[Any], bool],
+    example: Attribute,
+    demand: Demand | None = None,
 ) -> Limit:
     """The default is always allowed. It mends a call, or else `example` does."""
     default = signature.attrs[at].default
@@ -132,6 +147,17 @@ def of_attribute(
         return type(value) is int and 0 <= value < rank and allows(value - rank)
 
     mended = example if default is None else default
-    return Limit(
-        signature.attrs[at].name, holds, lambda call: with_attribute(call, signature, at, mended)
-    )
+    name = signature.attrs[at].name
+    return Limit(name, holds, lambda call: with_attribute(call, signature, at, mended), demand)
+
+
+def of_field(name: str, demand: Demand, launch: Callable[[Call], Launch]) -> Limit:
+    """A size that the README calls by the name of a tiling field is what the host puts there."""
+
+    def holds(call: Call) -> bool:
+        made, wanted = launch(call), squashed(name)
+        named = (x for x in made.fields if squashed(x.rpartition(".")[2]) == wanted)
+        values = (made.fields[x] for x in named if x not in made.invented)
+        return all(demand.holds(x) for x in values if isinstance(x, int) and x > 0)
+
+    return Limit(name, holds, lambda call: call, demand)

@@ -12,9 +12,19 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from ascendlint.targets import NAMES
+
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _BREAK = re.compile(r"<br\s*/?>|</li>|</p>")
-_CONSTRAINTS = re.compile(r"^#+ *约束(?:说明|与限制)(.*?)(?=^#|\Z)", re.DOTALL | re.MULTILINE)
+_TABLE = re.compile(r"<table\b.*?</table>", re.DOTALL)
+_SECTIONS = re.compile(
+    r"^#+ *(参数说明|约束说明|约束与限制)(.*?)(?=^#|\Z)", re.DOTALL | re.MULTILINE
+)
+_PRODUCTS = re.compile(r"(?:Atlas|Ascend|Kirin|昇腾)[^:,;。]*:")
+# "When", "if", "in the case of", "otherwise", "for the mode", or the name of a product.
+_CONDITION = re.compile(
+    "当(?!前)|若|如果|(?<![暂同])时(?![的间刻序])|场景|情况|否则|模式下|对于|产品|Ascend|Atlas|也|还"
+)
 _PLAIN = str.maketrans("（）【】，；：～“”‘’", "()[],;:~\"\"''", "`$\\")
 
 
@@ -27,7 +37,7 @@ class Parameter(NamedTuple):
     types: str
 
 
-def parameters(text: str) -> list[Parameter]:
+def parameters(text: str, chip: str) -> list[Parameter]:
     """The rows of the first table of parameters."""
     rows = _rows(text)
     header = next((x for x in rows if x[0] == "参数名" and "数据类型" in x), [])
@@ -41,7 +51,9 @@ def parameters(text: str) -> list[Parameter]:
             # A column of dimensions holds a rank, such as `1-8`, or a shape, such as `(B, H)`.
             for cell in (x for name, x in cells.items() if name.startswith("维度") and x != "-"):
                 parts.append(f"{cell}维" if cell[-1:].isdigit() else f"shape为{cell}")
-            found.append(Parameter(row[0], row[1], "。".join(parts), cells["数据类型"]))
+            sentences = (_on_chip(x, chip) for part in parts for x in part.split("。"))
+            name, description = row[0].partition("(")[0], "。".join(filter(None, sentences))
+            found.append(Parameter(name, row[1], description, cells["数据类型"]))
     return found
 
 
@@ -55,12 +67,44 @@ def sample_parameters(text: str, operator: str) -> list[Parameter]:
     return [Parameter(name, "输入", f"shape为{shape}", types) for name, shape, types, _ in inputs]
 
 
-def constraints(text: str, with_cases: bool = False) -> list[str]:
-    """The lines of the constraints. An indented one holds only in the case that is above it."""
-    section = _CONSTRAINTS.search(text)
-    lines = section[1].splitlines() if section else []
-    outer = (x for x in lines if with_cases or x[:1] not in (" ", "\t", "|", "<"))
-    return [_plain(re.sub(r"^(?:[-*+]|\d+\.) ", "", x)) for x in outer]
+def constraints(text: str, chip: str, with_cases: bool = False) -> list[str]:
+    """The lines that hold on this chip: those below the table, and those of the constraints.
+
+    An indented line belongs to the one above it, which may name products or a case. A row of a
+    table of sizes, such as `| H | 64~512 |`, is given as a sentence.
+    """
+    found = []
+    for section in _SECTIONS.finditer(_TABLE.sub("", text)):
+        above: list[tuple[int, bool]] = []  # The indent of each outer line, and whether it holds.
+        for line in filter(str.strip, section[2].expandtabs(4).splitlines()):
+            indent = len(line) - len(line.lstrip())
+            above = [x for x in above if x[0] < indent]
+            plain = _on_chip(_plain(re.sub(r"^ *(?:[-*+]|\d+\.) ", "", line)), chip)
+            if plain and plain[0] == "|":
+                is_sizes = section[1] != "参数说明"
+                plain = "为".join(plain.strip("|").split("|")[:2]) if is_sizes else None
+            if plain and all(holds for _, holds in above):
+                found.append(plain)
+            above.append((indent, plain is not None and (with_cases or _is_topic(plain))))
+    return found
+
+
+def is_conditional(text: str) -> bool:
+    return bool(_CONDITION.search(text))
+
+
+def _is_topic(heading: str) -> bool:
+    """`输入shape约束:` (limits on the inputs' shapes) only groups the lines below it."""
+    words = "输入|输出|和|与|参数|张量|数据|类型|维度|规格|其[他它]|通用|[Ss]hape"
+    return not heading or bool(re.fullmatch(f"(?:{words})*(?:约束|限制)(?:说明)?:?", heading))
+
+
+def _on_chip(line: str, chip: str) -> str | None:
+    """Without the products that it starts with. None if the chip is not among them."""
+    if not (match := _PRODUCTS.match(line)):
+        return line
+    own = next((x.manual[chip] for x in NAMES.values() if chip in x.manual), None)
+    return line[match.end() :] if own and re.search(own, match[0]) else None
 
 
 def _rows(text: str) -> Iterator[list[str]]:

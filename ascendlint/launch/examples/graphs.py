@@ -8,8 +8,8 @@ from dataclasses import field
 
 from ascendlint.frontend import syntax as s
 from ascendlint.launch.examples.binding import Example, Inexact, tensor_of
-from ascendlint.launch.examples.harnesses import Harness, examples_of
-from ascendlint.launch.examples.literals import UNKNOWN, Word
+from ascendlint.launch.examples.harnesses import Harness, attribute_value, examples_of
+from ascendlint.launch.examples.literals import UNKNOWN
 from ascendlint.launches import Port, Signature, Tensor
 from ascendlint.project.tree import Files
 from ascendlint.records import record
@@ -51,9 +51,9 @@ class _Graph(Harness):
         return _Built() if name in ("Data", "Const") else NotImplemented
 
     def _example(self, node: _Built) -> Example:
-        attrs = [node.given.get(f"set_attr_{x.name}") for x in self.signature.attrs]
-        has_lists = any(x.startswith("set_dynamic_input") for x in node.given)
-        if has_lists or any(isinstance(x, Word) for x in attrs):
+        given = (node.given.get(f"set_attr_{x.name}") for x in self.signature.attrs)
+        attrs = [*map(attribute_value, given)]
+        if any(x.startswith("set_dynamic_input") for x in node.given):
             raise Inexact
         return Example(0, [_input(node, x) for x in self.signature.inputs], (), attrs)
 

@@ -17,15 +17,17 @@ from ascendlint.launch.examples.binding import (
     tensor_of,
     with_elements,
 )
-from ascendlint.launch.examples.literals import TEST_CASE, UNKNOWN, Script, Variable, Word
+from ascendlint.launch.examples.literals import TEST_CASE, UNKNOWN, Names, Script, Variable, Word
 from ascendlint.launches import Operand, Port, Presence, Signature, Tensor
 from ascendlint.project import scan
 from ascendlint.project.dtypes import dtype_named
+from ascendlint.project.enumerations import DATA_TYPES
 from ascendlint.project.tree import Files
 from ascendlint.records import record
 
 _SUCCESS = "GRAPH_SUCCESS"
 _AGGREGATES = frozenset({"StorageShape", "TensorDescription", "OpAttr", "make_pair", "pair"})
+_SIDES = ("MutableOriginShape", "MutableStorageShape")
 
 
 def unit_test_examples(files: Files, path: str, signature: Signature) -> Iterator[Example]:
@@ -46,6 +48,15 @@ class Harness(Script):
 
     def is_operator(self, name: str) -> bool:
         return scan.squashed(name) == scan.squashed(self.signature.name)
+
+
+def attribute_value(value: object) -> object:
+    """An attribute may name a data type, as `ge::DT_INT8` or `ACL_INT8`. No other name is known."""
+    if not isinstance(value, Word):
+        return value
+    if (number := DATA_TYPES.get(value.replace("ACL_", "DT_", 1))) is None:
+        raise Inexact
+    return number
 
 
 def examples_of(
@@ -90,6 +101,20 @@ class _UnitTests(Harness):
 
     def inlines(self, name: str) -> bool:
         return name != "SetConstInput"
+
+    def _call(self, node: s.Call, names: Names) -> object:
+        """`shape.MutableStorageShape().AppendDim(n)` builds a `StorageShape` by the size."""
+        match node:
+            case s.Call(s.Member(s.Call(s.Member(owner, side)), method), (argument,)):
+                shapes = self._value(owner, names) if side.plain in _SIDES else None
+                if isinstance(shapes, tuple) and method.plain in ("AppendDim", "SetDimNum"):
+                    pair, at = [*(shapes or ((), ()))], _SIDES.index(side.plain)
+                    size = self._value(argument, names)
+                    longer = (*items_of(pair[at]), size)
+                    pair[at] = longer if method.plain == "AppendDim" else UNKNOWN if size else ()
+                    self._assign(owner, tuple(pair), names)
+                    return UNKNOWN
+        return super()._call(node, names)
 
     def call(self, name: str, receiver: object, arguments: list[object]) -> object:
         first = arguments[0] if arguments else None
@@ -181,9 +206,9 @@ class _UnitTests(Harness):
         ]
         outputs = [x._replace(shape=None) if x and _has_rank_0(x) else x for x in outputs]
         pairs = [items_of(pair) for pair in attrs]  # Attributes go by place, whatever their names.
-        if any(len(pair) != 2 or isinstance(pair[1], Word) for pair in pairs):
+        if any(len(pair) != 2 for pair in pairs):
             raise Inexact
-        values = [pair[1] for pair in pairs]
+        values = [attribute_value(pair[1]) for pair in pairs]
         return Example(0, given, _grouped(outputs, counts[1], ports.outputs), values)
 
 
@@ -294,9 +319,7 @@ class _AclnnExample(Harness):
         given = arguments[len(names) : first_output]
         if first_output < len(names) or len(given) not in (0, len(ports.attrs)):
             raise Inexact
-        attrs = [x.value if isinstance(x, _Scalar) else x for x in given]
-        if any(isinstance(value, Word) for value in attrs):
-            raise Inexact
+        attrs = [attribute_value(x.value if isinstance(x, _Scalar) else x) for x in given]
         tensors = (*arguments[: len(names)], *arguments[first_output:])
         passed = zip((*ports.inputs, *own), tensors, strict=True)
         operands = {port.name: _created_operand(argument, port) for port, argument in passed}

@@ -35,6 +35,14 @@ _ARITHMETIC: Final[dict[str, Callable[[Any, Any], object]]] = {
     "-": operator.sub,
     "*": operator.mul,
 }
+_COMPARISONS: Final[dict[str, Callable[[Any, Any], object]]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 # Calls and methods that hand on their one value as it is.
 _WRAPPERS: Final = frozenset(
     ("move", "string", "AscendString", "vector", "initializer_list")
@@ -70,6 +78,7 @@ class Script:
         self._declared: dict[str, list[s.Stmt]] = {}
         self._index(unit.declarations)
         self._globals: Names = {}
+        self._aliases: dict[str, str] = {}
         self._steps = 0
         self._parameter: object = UNKNOWN
 
@@ -104,8 +113,10 @@ class Script:
 
     def run(self, function: s.Function, parameter: object) -> None:
         self._steps, self._globals, self._parameter = 0, {}, parameter
+        # A `main` is started with no arguments, so its `argc` is 1.
+        given = [s.Integer(1, "int")] * (last_name(function.name) == "main")
         with suppress(Inexact, RecursionError):
-            self._inline(function, (), {})
+            self._inline(function, given, {})
 
     def call(self, name: str, receiver: object, arguments: list[object]) -> object:
         """What a call of the harness gives. `NotImplemented` for any other call."""
@@ -138,6 +149,8 @@ class Script:
                 names[last_name(node.name)] = shared or Variable(
                     self._initial(node, names), _is_const(node)
                 )
+            case s.Alias():
+                self._aliases[node.name] = last_name(node.target)
             case s.Evaluate():
                 self._value(node.value, names)
             case s.Return():
@@ -285,6 +298,7 @@ class Script:
     def _call(self, node: s.Call, names: Names) -> object:
         owner = node.callee.owner if isinstance(node.callee, s.Member) else None
         name = last_name(node.callee.name if isinstance(node.callee, s.Member) else node.callee)
+        name = self._aliases.get(name, name)
         functions = [
             x
             for x in (() if owner else self.declarations(name))
@@ -314,7 +328,9 @@ class Script:
             is_length = name == "vector" and not isinstance(arguments[0], tuple)
             return UNKNOWN if is_length else arguments[0]
         else:
-            self._forget((owner, node.arguments), names, True)
+            # An argument that calls a free function has been followed already.
+            given = (x for x in node.arguments if type(getattr(x, "callee", None)) is not s.Name)
+            self._forget((owner, *given), names, True)
         return UNKNOWN
 
     def inlines(self, name: str) -> bool:
@@ -330,10 +346,12 @@ def _combined(sign: str, left: object, right: object) -> object:
     if sign in ("==", "!=") and isinstance(left, Word) and isinstance(right, Word):
         is_same_enumeration = left.partition("_")[0] == right.partition("_")[0]
         return (left == right) == (sign == "==") if is_same_enumeration else UNKNOWN
+    if sign in ("==", "!=") and type(left) is type(right) is str:
+        return _COMPARISONS[sign](left, right)
     if not isinstance(left, int | float) or not isinstance(right, int | float):
         return UNKNOWN
-    if sign in ("==", "!="):
-        return (left == right) == (sign == "==")
+    if sign in _COMPARISONS:
+        return _COMPARISONS[sign](left, right)
     if sign in _ARITHMETIC and abs(left) + abs(right) < 2**63:
         return _ARITHMETIC[sign](left, right)
     if sign == "/" and left >= 0 and right > 0:

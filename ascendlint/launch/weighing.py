@@ -1,0 +1,54 @@
+"""Gives each fault that a search has shown its caveats, once all calls have been tried."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ascendlint.checks.launch import Misfit, Trial, agreement
+from ascendlint.launch import shapes
+from ascendlint.launch.blaming import Shown
+from ascendlint.launch.search import Search
+from ascendlint.launches import Origin
+from ascendlint.positions import Position
+from ascendlint.triage import Caveat, Finding, is_error, with_caveat
+
+
+def weighed(search: Search) -> Iterator[Shown]:
+    """A fault on a call that the host meant to refuse is laid at the line that lets it through."""
+    causes: dict[Position, Shown] = {}
+    for finding, trial in search.shown.values():
+        if _is_beyond_32_bits(trial):
+            finding = with_caveat(finding, Caveat.BEYOND_32_BITS)
+        if _may_be_a_selection(finding, trial, search):
+            note = "no launch of several blocks reads all of it, so only a part may be meant"
+            finding = _noted(with_caveat(finding, Caveat.MAY_BE_MEANT), note)
+        if trial.given and (objection := search.validity.objection(trial.given)):
+            dropped = search.runner.dropped_failures(trial.given) if is_error(finding) else {}
+            for at, source in dropped.items():
+                causes.setdefault(at, Shown(agreement.dropped_failure(at, source, finding), trial))
+            finding = _noted(with_caveat(finding, Caveat.RULED_OUT), objection)
+        elif is_error(finding) and (reservation := search.reservations.about(trial)):
+            finding = _noted(finding, reservation)
+        yield Shown(finding, trial)
+    yield from causes.values()
+
+
+def _noted(finding: Finding, note: str) -> Finding:
+    return replace(finding, notes=(*finding.notes, note))
+
+
+def _may_be_a_selection(finding: Finding, trial: Trial, search: Search) -> bool:
+    """One core may load a whole matrix just to take its diagonal, which several cores need not."""
+    if trial.launch.call.origin is Origin.STATED:
+        return False
+    unread = (x for x in trial.holes if x.kind is Misfit.UNREAD and x.finding.rule == finding.rule)
+    inputs = [x.tensor for x in unread if x.finding.position == finding.position]
+    return bool(inputs) and not any(search.runner.was_whole(x, least_blocks=2) for x in inputs)
+
+
+def _is_beyond_32_bits(trial: Trial) -> bool:
+    """Most kernels never mean to take such sizes, so a fault there is the user's to weigh."""
+    call = trial.launch.call
+    is_large = trial.is_oversized or not shapes.USUAL_SIZES.admits(call)
+    return is_large and call.origin is not Origin.STATED
