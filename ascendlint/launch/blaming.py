@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from ascendlint.checks.launch import ExtentFault, Misfit, Trial
 from ascendlint.findings import Finding
-from ascendlint.launch import relatives, shapes
+from ascendlint.launch import guessing, relatives, shapes
 from ascendlint.launch.aiming import Sizes, Space
 from ascendlint.launch.reservations import Reservations
 from ascendlint.launch.trying import Dimension, Runner, is_like, is_sound, loses_output, new_holes
@@ -247,7 +247,8 @@ class Blame:
         if _shows_ties(shown.trial):
             for size in sorted(shapes.dimensions(call), key=lambda x: x == last):
                 _lessen(size, attempt_size)
-        if (flat := relatives.without_leading_ones(call)) is not None:
+        flat = relatives.without_leading_ones(call)
+        if flat is not None and guessing.has_rank_of(flat, self._runner.examples):
             attempt(flat)
         if fault is None:
             any(map(attempt, self.validity.plainer(call)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, permutations
 from math import prod
 
@@ -70,16 +70,15 @@ def like(example: Call) -> Iterator[Call]:
         yield resized(call, rounder)
 
 
-def ranks(call: Call) -> tuple[int, ...]:
-    """Of the inputs that have several elements and no known values."""
+def has_rank_of(call: Call, examples: Iterable[Call]) -> bool:
+    """Whether its inputs' highest rank is that of some example's, if there are any."""
+    known = {*map(_highest_rank, examples)} - {0}
+    return not known or _highest_rank(call) in known
+
+
+def _highest_rank(call: Call) -> int:
     tensors = tensors_of(call._replace(outputs=()))
-    return tuple(len(x.shape) for x in tensors if x.shape and prod(x.shape) > 1 and not x.value)
-
-
-def has_ranks(guess: Call, known: Collection[tuple[int, ...]]) -> bool:
-    """Whether an example that runs, if there is one, has an input of the guess's rank."""
-    largest = {max(x) for x in known if x}
-    return not largest or max(ranks(guess), default=0) in largest
+    return max((len(x.shape or ()) for x in tensors if x.value is None), default=0)
 
 
 def scatters(signature: Signature) -> Iterator[Call]:

@@ -78,6 +78,10 @@ class Sources:
         search = re.compile(pattern, re.MULTILINE).search
         return (x for x in paths if word in (text := self.files.text(x)) and search(text))
 
+    def of_graph(self) -> Iterator[str]:
+        """The operator's sources for the graph engine, where some keep their `InferShape`."""
+        yield from self._suiting(os.path.join(self._operator.folder, "op_graph"))
+
     def of_neighbours(self) -> Iterator[str]:
         """The host sources of the operators beside this one, which share code with it."""
         category = os.path.dirname(self._operator.folder)

@@ -147,8 +147,10 @@ class Registered:
         calls = self._definition.calls
         if "SetInferShape" in calls:
             return {key.removeprefix("Set"): given for key, given in calls.items()}
+        sources = self.sources
         try:
-            return self._hooks("infers", chain(self.sources.own, self.sources.of_neighbours()))
+            paths = chain(sources.own, sources.of_graph(), sources.of_neighbours())
+            return self._hooks("infers", paths)
         except (NoHost, InputError):
             return {}
 

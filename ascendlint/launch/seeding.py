@@ -48,9 +48,8 @@ class Seeding:
         """
         shapeless: list[Call] = []
         signature, refusals = self.operator.signature, set()
-        valid = filter(self.blame.validity.allows, self.runner.examples)
-        ranks = {guessing.ranks(x) for x in valid}
-        waiting = deque(x for x in guessing.guesses(signature) if guessing.has_ranks(x, ranks))
+        valid = [*filter(self.blame.validity.allows, self.runner.examples)]
+        waiting = deque(x for x in guessing.guesses(signature) if guessing.has_rank_of(x, valid))
         for _ in range(_MOST_GUESSES):
             if not waiting:
                 break

@@ -209,6 +209,34 @@ GRAPH = """void Build(ge::DataType type) {
 int main() { Build(DT_FLOAT16); }"""
 
 
+def test_a_main_is_started_without_arguments(calls):
+    main = "main(int argc) { auto type = DT_FLOAT16; if (argc > 1) type = DT_FLOAT; Build(type);"
+    graph = GRAPH.replace("main() { Build(DT_FLOAT16);", main)
+    [call] = calls({"examples/test_geir_row_sum.cpp": graph})
+    assert call.inputs[0] == Tensor((5, 7), HALF)
+
+
+def test_a_shape_that_a_helper_builds_size_by_size_is_followed(calls):
+    test = """gert::StorageShape Make(const std::vector<int64_t>& sizes) {
+        gert::StorageShape shape;
+        shape.MutableOriginShape().SetDimNum(0);
+        for (auto n : sizes) {
+            shape.MutableOriginShape().AppendDim(n);
+            shape.MutableStorageShape().AppendDim(n);
+        }
+        return shape;
+    }
+    TEST_F(Suite, name) {
+        using Described = gert::TilingContextPara::TensorDescription;
+        Described x(Make({3, 9}), ge::DT_FLOAT16, ge::FORMAT_ND);
+        Described y(Make({3}), ge::DT_FLOAT16, ge::FORMAT_ND);
+        gert::TilingContextPara para("RowSum", {x}, {y}, &info);
+        ExecuteTestCase(para, ge::GRAPH_SUCCESS, 0);
+    }"""
+    [call] = calls({UNIT_TEST: test})
+    assert (call.inputs[0], call.outputs) == (Tensor((3, 9), HALF), (Tensor((3,), HALF),))
+
+
 def test_a_graph_serves_an_operator_with_no_other_example(calls):
     [call] = calls({"examples/test_geir_row_sum.cpp": GRAPH})
     assert call[:3] == ((Tensor((5, 7), HALF), None), (), (None, True))

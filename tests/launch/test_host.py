@@ -194,6 +194,20 @@ def test_outputs_are_inferred(project):
     assert project.launch(outputs=(floats(1),)).call.outputs == (floats(1),)
 
 
+@pytest.mark.parametrize(("arch", "size"), [("2201", 1), ("3510", 2)])
+def test_an_infershape_among_the_graph_sources_may_ask_for_the_chip(project, arch, size):
+    project.tiling("").write("op_graph/scale_infer.cpp", """
+        static ge::graphStatus Shape(gert::InferShapeContext* c) {
+            fe::PlatformInfo info; fe::OptionalInfo more;
+            auto manager = fe::PlatformInfoManager::Instance();
+            auto status = manager.GetPlatformInfoWithOutSocVersion(info, more);
+            *c->GetOutputShape(0) = {info.str_info.short_soc_version == "Ascend950" ? 2 : 1};
+            return status;
+        }
+        IMPL_OP_INFERSHAPE(Scale).InferShape(Shape);""")  # fmt: skip
+    assert project.launch(arch=arch).call.outputs == (floats(size),)
+
+
 def test_an_unknown_output_shape_is_not_guessed(project):
     project.tiling("t->a = context->GetOutputShape(0)->GetStorageShape().GetShapeSize();")
     assert "shape of an output" in project.launch().reason

@@ -23,6 +23,17 @@ struct PlatFormInfos {
     bool GetPlatformResWithLock(const std::string& label, const std::string& key, std::string& value) const { return GetPlatformRes(label, key, value); }
 };
 PlatFormInfos __platform;
+
+// What `InferShape` asks, since its context has no platform.
+struct PlatformInfo { struct { std::string short_soc_version; } str_info; };
+struct OptionalInfo {};
+struct PlatformInfoManager {
+    static PlatformInfoManager Instance() { return {}; }
+    uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& info, OptionalInfo&) const
+    {
+        return !__platform.GetPlatformRes("version", "Short_SoC_version", info.str_info.short_soc_version);
+    }
+};
 } // namespace fe
 
 namespace platform_ascendc {
