@@ -177,8 +177,8 @@ class Reader:
         folder = os.path.dirname(self.path)
         beside = (x for x in self.files.listing(folder).files if x.endswith(SOURCE_SUFFIXES))
         others = (self.files.text(os.path.join(folder, name)) for name in beside)
-        return any("<<<" in text for text in self.sources.values()) or any(
-            "<<<" in text and entry in text for text in others
+        return any(map(scan.may_launch, self.sources.values())) or any(
+            scan.may_launch(text) and entry in text for text in others
         )
 
     def direct_hosts(self, defines: Mapping[str, str]) -> DirectHosts | None:

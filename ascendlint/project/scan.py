@@ -10,6 +10,7 @@ _COMMENT_OR_STRING = re.compile(rf"//[^\n]*|/\*.*?\*/|{_STRING}", re.DOTALL)
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*(["<])([^">\n]+)[">]')
 _BRACKET_OR_COMMA = re.compile("|".join([_STRING, *map(re.escape, "(){}[],")]))
 IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
+LAUNCH_MACRO = "ACLRT_LAUNCH_KERNEL"
 
 
 def without_comments(text: str) -> str:
@@ -54,3 +55,8 @@ def calls_in(text: str, name: str) -> list[list[str]]:
 def squashed(name: str) -> str:
     """A name without case or underscores, under which `AddCustom` and `add_custom` meet."""
     return name.replace("_", "").lower()
+
+
+def may_launch(text: str) -> bool:
+    """Whether it has either of the two ways to launch a kernel directly."""
+    return "<<<" in text or LAUNCH_MACRO in text

@@ -246,6 +246,14 @@ def test_main_may_be_in_another_file(hosts):
     assert (launch.blocks, known(launch), launch.extents) == (4, {"n": 32}, {0: 64})
 
 
+def test_main_may_launch_with_the_macro_of_the_generated_header(hosts):
+    main = """#include "aclrtlaunch_plain.h"
+    int main() { CHECK(ACLRT_LAUNCH_KERNEL(plain)(4, nullptr, (uint8_t*)malloc(64), 32)); }"""
+    main = "#define CHECK(x) do { aclError status = x; } while (0)\n" + main
+    [launch] = run_deep(lambda: hosts("", {"main.cpp": main}).program_launches())
+    assert (launch.blocks, known(launch), launch.extents) == (4, {"n": 32}, {0: 64})
+
+
 def test_a_kernel_that_nothing_launches_has_no_direct_host(hosts):
     assert run_deep(lambda: hosts("")) is None
 

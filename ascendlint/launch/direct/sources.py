@@ -15,6 +15,7 @@ from ascendlint.launch import library
 from ascendlint.launch.linking import Resolve
 from ascendlint.launch.trees import last_name
 from ascendlint.project.enumerations import DATA_TYPES, FORMATS
+from ascendlint.project.scan import LAUNCH_MACRO
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, searchable
 from ascendlint.resources import MODELS
 from ascendlint.specialise import Translation
@@ -30,6 +31,7 @@ _FOLDER = MODELS / "prelude" / "host"
 # A kernel's `DT_FLOAT` and `FORMAT_ND` are macros, and a host's are enumerators.
 _UNDEFINING = str(_FOLDER / "<undefine>")
 _UNDEFINED = "".join(f"#undef {x}\n" for x in (*DATA_TYPES, *(f"FORMAT_{x}" for x in FORMATS)))
+_DECLARING = str(_FOLDER / "<entries>")
 _MOST_FILES = 3  # The kernel's, one with its tiling, and one with `main`.
 _FOLDERS_UP = 3  # How far from a kernel its caller is looked for.
 
@@ -53,8 +55,10 @@ class ProgramSources:
         self.files = files
         self._arch, self._defines, self._resolve = arch, defines, resolve
         self._variables: dict[str, list[tuple[str, Namespace]]] = {}
+        self._entries: list[str] = []
         self._start()
         self.kernel_files = self._read(path)
+        self._entries = sorted({entry.name for entry in self.translation.entries()})
         self._find_roots()
         read = [path]
         while not self.roots and len(read) < _MOST_FILES and self._add_caller(path, read):
@@ -67,13 +71,16 @@ class ProgramSources:
 
     def _read(self, path: str) -> frozenset[str]:
         """Add a source file, and give its path and those of its headers."""
-        own = (str(_FOLDER / name) for name in ("runtime.h", "torch.h"))
+        own = (*(str(_FOLDER / name) for name in ("runtime.h", "torch.h")), _DECLARING)
+        # The header that the build generates for each kernel is not in the checkout.
+        declared = self._entries if LAUNCH_MACRO in self.files.text(path) else ()
+        declarations = "".join(f"void {name}(...);\n" for name in declared)
         unit = read_unit(
             path,
             prelude=(*sdk.prelude_files(self._arch), _UNDEFINING, *library.STANDARD, *own),
             defines={**self._defines, **library.prelude_defines()},
             resolve=self._resolve,
-            overlay={**self.files.overlay, _UNDEFINING: _UNDEFINED},
+            overlay={**self.files.overlay, _UNDEFINING: _UNDEFINED, _DECLARING: declarations},
         )
         self.files.probed.update(unit.sources)
         self.translation.root = self.translation.add_file(unit.declarations)
@@ -96,8 +103,8 @@ class ProgramSources:
 
     def _add_caller(self, path: str, read: list[str]) -> bool:
         """Add the nearest source that names an entry, or a function that leads to a launch."""
-        names = self.leading | {entry.name for entry in self.translation.entries()}
-        calls = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\s*[(<]")
+        names = self.leading | {*self._entries}
+        calls = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\s*[(<)]")
         for other in self._near(path) if names else ():
             text = self.files.text(other)
             if other not in read and "__global__" not in text and calls.search(text):
