@@ -50,6 +50,8 @@ class PlacedGoal:
     facts: list[Term] = field(default_factory=list)  # What holds where it is checked.
     clauses: list[Clause] | None = None  # What the host must keep, if that could be said.
     needs_lower_bounds: bool = False  # It also takes sizes that are not negative, or the like.
+    # If its clauses conflict with others: the goals that are left to the host on the same inputs.
+    rivals: list[PlacedGoal] = field(default_factory=list)
 
     @property
     def site(self) -> Site:

@@ -141,6 +141,27 @@ class Survey:
                     found += map(ideal, self.carried[variable_][1:])
         return found
 
+    def inputs_behind(self, *of: Term) -> frozenset[Var]:
+        """The variables, other than those of loops, that decide these terms in every iteration."""
+        return frozenset().union(*map(self._sources, variables(*of)))
+
+    @memoised
+    def _sources(self, of: Var) -> frozenset[Var]:
+        found, seen = [of], {of}
+        for variable_ in found:  # It grows.
+            if (loop := self._loop_of.get(variable_)) is not None:
+                own = self.carried[variable_][1:] if variable_ in self.carried else ()
+                more = variable_set(loop.condition).union(
+                    *map(variable_set, (self.stops[loop], *own))
+                )
+                found += more - seen
+                seen |= more
+        return frozenset(v for v in seen if v not in self._loop_of)
+
+    @cached_property
+    def _loop_of(self) -> dict[Var, Loop]:
+        return {v: loop for loop in self.stops for v in loop_variables(loop)}
+
     def _given(self, kernel: Kernel) -> Iterable[Term]:
         if self.core_index is not None:
             if self.core_count is None:

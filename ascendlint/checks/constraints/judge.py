@@ -13,10 +13,11 @@ from ascendlint.analysis.clauses import is_on_launch
 from ascendlint.analysis.goal import Goal, Nature, PlacedGoal
 from ascendlint.analysis.preconditions.counterexamples import Violation, with_history
 from ascendlint.analysis.preconditions.index_bounds import internal
+from ascendlint.analysis.preconditions.keeping import shown_keepable
 from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
 from ascendlint.analysis.reachability import HostReach
 from ascendlint.analysis.scopes import INPUT_KINDS, Scope, Survey, survey
-from ascendlint.checks.constraints import obligations, wording
+from ascendlint.checks.constraints import obligations, unreduced, wording
 from ascendlint.checks.constraints.goals import cause_of
 from ascendlint.checks.constraints.inconsistencies import Inconsistencies
 from ascendlint.checks.constraints.obligations import WRAPS
@@ -38,10 +39,12 @@ from ascendlint.triage import Candidate, Caveat, Evidence
 # Steps, after which Z3 is not asked. At twice that, only constants are judged.
 _BUDGET: Final = 900_000
 _RESERVE: Final = 300_000  # For a violation that does not depend on what the host chooses.
+_RUNS: Final = 100_000  # For the runs that show that an open goal can be kept.
 _STEPS_PER_TERM: Final = 12
 _NOT_UNDERSTOOD: Final = "it depends on code that was not understood"
 _TOO_HARD: Final = "the solver reached its limit"
 _NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
+_CONFLICTS: Final = "the condition that ensures it conflicts with other obligations"
 
 
 class Detail(Enum):
@@ -68,11 +71,12 @@ class Judge:
         effort = outcome.effort if detail is Detail.COUNTED else max(outcome.effort, 0.4)
         self.solver = Solver(int(_BUDGET * effort))
         self.detail = detail
-        self.entry = kernel.position
+        self.kernel = kernel
         self.restater = Restater(self.survey, self.solver)
         self.assumptions = self.restater.assumptions
         self.cases: dict[tuple[object, ...], PlacedGoal] = {}  # Each distinct goal once.
         self.hosted: list[PlacedGoal] = []  # Those that are left to the host.
+        self.open: dict[PlacedGoal, str] = {}  # Those with no formula for the host, and why.
         self.scalar: dict[str, Site] = {}  # Rules of scalar code that the host's inputs decide.
         self._ranges: dict[Scope, Intervals] = {}
 
@@ -102,10 +106,11 @@ class Judge:
         for place, together in by_place.items():
             count = obligations.leave(self.outcome, together, self._example(place, together[0]))
             self.solver.steps += 150 + 30 * count
+        self._settle_open()
         wraps = (case for case in self.hosted if case.goal.rule == WRAPS)
         clauses = [(clause, case.site) for case in wraps for clause in case.clauses or ()]
         clauses += self.restater.lower_bounds.items()
-        obligations.leave_arithmetic(self.outcome, self.entry, clauses, self.scalar)
+        obligations.leave_arithmetic(self.outcome, self.kernel.position, clauses, self.scalar)
         self.outcome.steps += self.solver.steps
         if self.detail is Detail.ALL:
             self.outcome.hosted, self.outcome.lower_bounds = self.hosted, self.restater.lower_bounds
@@ -157,7 +162,7 @@ class Judge:
             self.scalar.setdefault(goal.rule, case.site)  # Launches evaluate it exactly.
             return
         if solver.steps > 2 * solver.budget + (0 if is_hosts else _RESERVE):
-            self._give_up(case, _TOO_HARD)
+            self.open[case] = _TOO_HARD
             return
         facts = case.facts = [*case.scope.facts, *conjuncts([ideal(goal.guard)])]
         solver.steps += 60 + 15 * len(facts)
@@ -251,7 +256,10 @@ class Judge:
     def _blame_host(self, case: PlacedGoal, asked: list[Term]) -> None:
         if not self._unstated(*with_history(self.survey, case.scope, asked)):
             is_dark = any(v.kind is Kind.UNKNOWN for v in variables(*case.scope.path))
-            self._give_up(case, _NOT_UNDERSTOOD if is_dark else _TOO_HARD)
+            if is_dark:
+                self._give_up(case, _NOT_UNDERSTOOD)
+            else:
+                self.open[case] = _TOO_HARD
             return
         if self._is_summed_up(case):
             self.scalar.setdefault(case.goal.rule, case.site)
@@ -259,7 +267,7 @@ class Judge:
         if case.clauses is None or any(forbids_work(x, case.goal) for x in case.clauses):
             universal = self.restater.universal(case)
             if universal is None:
-                self._give_up(case, _NO_CONDITION)
+                self.open[case] = _NO_CONDITION
                 return
             case.clauses = [universal]
         self.hosted.append(case)
@@ -292,7 +300,8 @@ class Judge:
     def _conflict(self, case: PlacedGoal) -> None:
         """Report the goal if every input that passes it fails one of the hosted goals."""
         own = set(variables(*case.promises))
-        rivals = [x for x in self.hosted if own.intersection(variables(*x.promises))][:20]
+        case.rivals = [x for x in self.hosted if own.intersection(variables(*x.promises))]
+        rivals = case.rivals[:20]
         needed = Necessity(case, self.solver).necessary()
         for rival in (x for x in rivals if x.goal.nature is case.goal.nature is Nature.RANGE):
             theirs = Necessity(rival, self.solver).necessary()
@@ -302,7 +311,32 @@ class Judge:
                 evidence = Evidence.SUSPECT if rival.goal.is_warning else Evidence.MANIFEST
                 self._report(case, witness, evidence, "", other)
                 return
-        self._give_up(case, "the condition that ensures it conflicts with other obligations")
+        self.open[case] = _CONFLICTS
+
+    def _settle_open(self) -> None:
+        """Leave to the host, as they stand, the open goals that it can keep. Give up on the rest.
+
+        A contract takes only formulas over the inputs.
+        """
+        cases, self.open = self.open, {}
+        wanted = () if self.detail is Detail.ALL else cases
+        hosts = [x for x in wanted if unreduced.is_up_to_host(x, self._ranges_in(x.scope))]
+        kept = {x for x in hosts if x.goal.nature is Nature.WRAP and cases[x] != _CONFLICTS}
+        doubtful = [x for x in hosts if x not in kept and unreduced.can_be_run(x)]
+        if doubtful:
+            runner = Solver(_RUNS)
+            kept |= shown_keepable(self.kernel, doubtful, runner)
+            self.solver.steps += runner.steps
+        told: set[tuple[str, Position]] = set()
+        for case, reason in cases.items():
+            place = (case.goal.rule, case.site.position)
+            if case not in kept:
+                self._give_up(case, reason)
+            elif case.goal.rule == WRAPS:
+                self.scalar.setdefault(WRAPS, case.site)
+            elif place not in told:
+                told.add(place)
+                obligations.leave_as_it_stands(self.outcome, case)
 
     def _warn_if_inconsistent(self, case: PlacedGoal, inconsistencies: Inconsistencies) -> None:
         place, told = (case.goal.rule, case.site.position), self.outcome.inconsistencies

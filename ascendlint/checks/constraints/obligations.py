@@ -10,6 +10,7 @@ from ascendlint.analysis.goal import PlacedGoal
 from ascendlint.analysis.preconditions.counterexamples import Violation
 from ascendlint.checks.constraints import wording
 from ascendlint.checks.outcome import Outcome, call_stack, witness_of
+from ascendlint.messages import msg
 from ascendlint.positions import Position, Site
 from ascendlint.solver import Model
 from ascendlint.triage import Avoidable, Candidate, decide
@@ -42,6 +43,15 @@ def leave(outcome: Outcome, cases: list[PlacedGoal], witness: Model | None) -> i
     return len(clauses)
 
 
+def leave_as_it_stands(outcome: Outcome, case: PlacedGoal) -> None:
+    """The check itself as the condition, in the kernel's variables rather than the host's."""
+    goal, site = case.goal, case.site
+    message = wording.message_of(goal, wording.brief)
+    condition = msg("on every core and in every iteration, {0}", wording.brief(case.passes))
+    candidate = Candidate(goal.rule, message, site.position, related=call_stack(site))
+    outcome.leave_to_host(candidate, condition)
+
+
 def leave_arithmetic(
     outcome: Outcome,
     entry: Position,
@@ -54,7 +64,7 @@ def leave_arithmetic(
     """
     message = "sizes are negative, divisors are zero, or arithmetic wraps around"
     text = "no size is negative, no divisor is zero, and no length or loop bound wraps around"
-    if clauses or "mem/division-by-zero" in scalar:
+    if clauses or WRAPS in scalar or "mem/division-by-zero" in scalar:
         outcome.leave_to_host(Candidate(WRAPS, message, entry), text)
     for clause, site in clauses:
         if clause.is_on_launch:

@@ -1,0 +1,168 @@
+"""Runs that show that the host can keep a goal for which no formula over the inputs was found.
+
+`offset + length <= size` has no such formula if a loop carries `offset`. The goal itself, in every
+iteration, is then the condition. It is a fair one to ask of the host only if some launch keeps it
+with work to do: the statement runs, the loops that move it repeat, and there is a second block.
+The solver proposes inputs, and a run in C's own arithmetic tells whether they are such a launch.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any, Final
+
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.goal import PlacedGoal
+from ascendlint.analysis.preconditions.lower_bounds import is_whole_number
+from ascendlint.analysis.scopes import CORE_KINDS, loop_variables
+from ascendlint.events import terms as t
+from ascendlint.events.nodes import DIV, FIELD_KINDS, MOD, Kind, Term, Var
+from ascendlint.events.program import Kernel, Loop, Operation, Statement
+from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
+from ascendlint.machine.interpreter import Interpreter
+from ascendlint.solver import Model, Solver, relevant
+
+_SMALL: Final = 2
+_LONG_STEP: Final = 128
+_ROOMY: Final = 16_384  # What an input is that sizes a buffer.
+_MOST_FAILURES: Final = 2  # Goals that were aimed at in vain.
+_LIMIT: Final = 15_000  # Z3's resource units for one question.
+_STATEMENTS: Final = 1_500  # Of one block.
+_STEPS_PER_STATEMENT: Final = 8
+_STEPS_PER_TERM: Final = 2
+
+
+class _Guess:
+    """Inputs for the interpreter: these values, and a small one for the rest."""
+
+    def __init__(self, kernel: Kernel, values: dict[Var, int]) -> None:
+        self.kernel, self.values = kernel, values
+
+    def get(self, key: Any) -> Any:
+        if not isinstance(key, Var) or key.is_real or key.is_null_test:
+            return None
+        if key.kind is Kind.CORE_COUNT:
+            return _blocks(self.kernel)
+        value = self.values.get(key, _SMALL)
+        table = key.element[0] if key.element else key
+        lowest, highest = (
+            self.kernel.stated.get(key.name) or self.kernel.stated.get(table.name) or (value, value)
+        )
+        return min(max(value, lowest), highest)
+
+
+class _Runs:
+    """Runs the first two blocks, and remembers what helps to guess the next inputs."""
+
+    def __init__(self, kernel: Kernel, solver: Solver) -> None:
+        self.kernel, self.solver = kernel, solver
+        self.results: dict[Var, Any] = {}  # What the loops last left in their variables.
+        self.divisors: dict[Term, None] = {}  # Terms over the inputs that were seen to be zero.
+        self.was_cut_short = False
+
+    def keeping(self, cases: Sequence[PlacedGoal], inputs: dict[Var, int]) -> set[PlacedGoal]:
+        """The goals that hold throughout the run, as do their rivals, and that it tests."""
+        placed: dict[Statement, list[PlacedGoal]] = defaultdict(list)
+        for case in dict.fromkeys(x for own in cases for x in (own, *own.rivals)):
+            placed[case.statement].append(case)
+        kernel, guess = self.kernel, _Guess(self.kernel, inputs)
+        tested, broken = set[PlacedGoal](), set[PlacedGoal]()
+        programs = dict.fromkeys(x.scope.program for here in placed.values() for x in here)
+        for block, program in product(range(min(_blocks(kernel), 2)), programs):
+            core = Interpreter(kernel, program, guess, block=block, sub_core=0, budget=_STATEMENTS)
+            values, reached = core.values, set[PlacedGoal]()
+            for statement in core.run():
+                for case in placed.get(statement, ()):
+                    if values[case.goal.guard] and not values[case.goal.condition]:
+                        broken.add(case)
+                    elif values[case.goal.guard] and values[_moves_bytes(statement)]:
+                        reached.add(case)
+            self._learn(core)
+            if core.ended != "finished" or values.zero_divisors:
+                return set()
+            tested.update(x for x in reached if all(core.trips[y][1] > 1 for y in _moving(x)))
+        return {x for x in cases if x in tested and broken.isdisjoint((x, *x.rivals))}
+
+    def _learn(self, core: Interpreter) -> None:
+        values = core.values
+        self.solver.steps += _STEPS_PER_STATEMENT * core.steps + _STEPS_PER_TERM * values.computed
+        self.was_cut_short = core.ended == "budget"
+        if core.block == 0:
+            self.results |= {v: values[v] for v in loop_variables(*core.trips)}
+        zeros = sorted(filter(is_on_launch, values.zero_divisors), key=lambda x: x.uid)
+        self.divisors |= dict.fromkeys(map(ideal, zeros))
+
+
+def shown_keepable(kernel: Kernel, cases: Sequence[PlacedGoal], solver: Solver) -> set[PlacedGoal]:
+    """Those of the goals that some launch with work keeps, as far as the solver's budget goes."""
+    rooms = (dict(x.goal.values).get("size", 0) for x in cases if x.goal.rule == "mem/bounds")
+    roomy = {v: _ROOMY for v in variables(*rooms) if v.kind in FIELD_KINDS}
+    runs = _Runs(kernel, solver)
+    kept = runs.keeping(cases, roomy)
+    aims, failures = list(reversed(cases)), 0
+    while aims and not solver.is_spent and failures < _MOST_FAILURES:
+        if (aim := aims.pop()) in kept:
+            continue
+        known = len(runs.divisors)
+        wanted = [*_at_work(kernel, aim, runs.results), *(t.ge(x, 1) for x in runs.divisors)]
+        for model in _small_inputs(wanted, solver):
+            kept |= runs.keeping([x for x in cases if x not in kept], roomy | model.values)
+            if not runs.was_cut_short:
+                break
+        if len(runs.divisors) > known:
+            aims.append(aim)
+        else:
+            failures += aim not in kept
+    return kept
+
+
+def _small_inputs(wanted: list[Term], solver: Solver) -> Iterator[Model]:
+    """Positive if they can be, and then larger: a small step gives a loop that is too long."""
+    sizes = list(filter(is_whole_number, variables(*wanted)))
+
+    def from_size(least: int, limit: int) -> Model | None:
+        floors = (t.ge(v, least if v.hi > least else 0) for v in sizes)
+        return solver.small_model([*wanted, *floors], limit)
+
+    if model := from_size(1, 0) or from_size(0, _LIMIT):
+        yield model
+        if larger := from_size(_LONG_STEP, 0):
+            yield larger
+
+
+def _at_work(kernel: Kernel, case: PlacedGoal, results: dict[Var, Any]) -> list[Term]:
+    """That the goal is reached and holds, and that the loops that move it repeat."""
+    survey, scope = case.survey, case.scope
+    wanted = [*scope.facts, ideal(case.goal.guard), case.passes]
+    wanted.append(ideal(_moves_bytes(case.statement)))
+    moving = _moving(case)
+    for loop in reversed(scope.loops):
+        values, needed = survey.unrolled(loop, int(loop in moving))
+        change = Substitution(values)
+        wanted = [ideal(x) for x in (*map(change, wanted), *needed)]
+    read = variables(*wanted)
+    fixed = {v: results[v] for v in read if v in results and not v.is_real}
+    fixed |= {v: 0 for v in read if v.kind in CORE_KINDS}
+    fixed |= {v: _blocks(kernel) for v in read if v.kind is Kind.CORE_COUNT}
+    wanted = list(map(Substitution(fixed), wanted))
+    divisions = sorted((x for x in walk(wanted) if x.op in (DIV, MOD)), key=lambda x: x.uid)
+    wanted += (t.ge(x.args[1], 1) for x in divisions)
+    return [*wanted, *relevant(list(filter(is_on_launch, survey.given)), *wanted)]
+
+
+def _blocks(kernel: Kernel) -> int:
+    fewest, most = kernel.cores or (1, 2)
+    return min(max(fewest, 2), most)
+
+
+def _moves_bytes(statement: Statement) -> Term:
+    written = statement.writes if isinstance(statement, Operation) else ()
+    return t.negate(written[0].is_empty) if written else 1
+
+
+def _moving(case: PlacedGoal) -> list[Loop]:
+    """The loops around the goal whose variables it uses."""
+    used = variable_set(case.passes)
+    return [loop for loop in case.scope.loops if not used.isdisjoint(loop_variables(loop))]
