@@ -67,6 +67,7 @@ def _program(
     m.folded = dict(instance.folded)
     declared = (kind for word, kind in _TASK_TYPES.items() if word in entry.specifiers)
     m.task_type = instance.task_type or next(declared, "")
+    m.is_task_type_fixed = bool(instance.task_type)
     m.frame = frame = Frame(entry.name, None, None, 0, False)
     m.at = entry.position
     body = m.body

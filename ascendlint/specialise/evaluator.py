@@ -60,6 +60,7 @@ class Evaluator(State):
         self.folded: dict[str, int] = {}  # The tiling fields that are constants.
         self.keys_tested: dict[int, None] = {}
         self.task_type = ""
+        self.is_task_type_fixed = False
         self.rejected: Position | None = None
         self.in_vector_scope = False
         self.open_types = 0

@@ -46,6 +46,7 @@ class Machine(Protocol):
     tiling_key: int | None
     keys_tested: dict[int, None]
     task_type: str
+    is_task_type_fixed: bool  # It was given from outside the entry's body, which cannot change it.
     buffers: list[Buffer]  # Append to these; an id is an index.
     queues: list[Queue]
     tallies: frozenset[Tally]  # Those that this run keeps.

@@ -225,3 +225,18 @@ def test_a_template_that_a_kernel_beside_it_calls(tmp_path):
     )
     (unit,) = analyse_file(str(inner), Settings(arch="2201")).units
     assert (unit.kernel, unit.status) == ("outer", Status.COMPLETE)
+
+
+@pytest.mark.parametrize(("leaves", "rules"), [("GetSubBlockIdx() > 0", []), ("false", ["core"])])
+def test_a_selections_kernel_type_wins_over_the_default(operator, leaves, rules):
+    operator.source(f"""
+ASCENDC_TPL_ARGS_DECL(Scale, ASCENDC_TPL_BOOL_DECL(ON, 0, 1));
+ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_KERNEL_TYPE_SEL(ASCENDC_TPL_MIX_AIC_1_2),
+                                     ASCENDC_TPL_BOOL_SEL(ON, 1)));
+template <bool ON> __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR tiling)
+{{
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_1);
+    if ASCEND_IS_AIC {{ CrossCoreSetFlag<4, PIPE_FIX>(6); }}
+    else if (!({leaves})) {{ CrossCoreWaitFlag<4, PIPE_V>(6); }}
+}}""")
+    assert [finding.family for finding in operator.analyse(arch="3510").findings] == rules

@@ -128,7 +128,10 @@ def server(a: Arguments) -> dict[str, Value]:
 
 
 def task_type(a: Arguments) -> None:
+    """In the build, a template selection's type wins over a key's, and that over the default."""
     name = a.enum("type").removeprefix("KERNEL_TYPE_")
+    if a.machine.is_task_type_fixed:
+        return
     if not a.has("key"):
         if modes.get(a.machine, "type by key") == 0:
             a.machine.task_type = name
