@@ -426,10 +426,12 @@ def _find_hangs(run: Run, schedule: Schedule, recorders: list[_Recorder]) -> Non
 
 
 def _is_deserted(wait: Step, schedule: Schedule, ended: set[int]) -> bool:
-    """Whether it is a barrier that some core has ended without, so that no flag is to blame."""
-    if not isinstance(wait.statement, p.SyncAll):
-        return False
-    arrivals = (x for channel, x in schedule.sent.items() if wait.what in channel.counters)
+    """Whether it is a barrier that some core has ended without, so that other waits only follow.
+
+    At a barrier, be it `SyncAll` or a flag in mode 0 or 1, the cores that send also wait.
+    """
+    barriers = (x for x in schedule.sent if wait.what in x.counters and wait.core in x.senders)
+    arrivals = (schedule.sent[x] for x in barriers)
     return any(core in ended and not sent for x in arrivals for core, sent in x.items())
 
 

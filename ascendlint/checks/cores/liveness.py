@@ -308,12 +308,23 @@ class Liveness:
                     return True
         return False
 
+    def _ends_barrier(self, wait: p.Statement) -> bool:
+        """Whether it follows a set in mode 0 on the same path, so that the two act as `SyncAll`."""
+        if not isinstance(wait, p.CrossFlag):
+            return False
+        scopes = self.view.scopes
+        here = [s for _, s in self.flags if scopes[s].program is scopes[wait].program]
+        alike = [s for s in here if s.id == wait.id and scopes[s].path == scopes[wait].path]
+        sets = [s for s in alike if s.action == "set" and s.mode == 0]
+        return 2 * len(sets) == len(alike)
+
     def _can_agree(self, fault: Fault) -> bool:
         """Whether unstated inputs can bring the cores to their calls equally often."""
         view, s = self.view, fault.at.statement
         if fault.rule == "core/left-set" and self._is_spare(s):
             return True
-        if fault.rule != "core/divergent-barrier":
+        is_barrier = fault.rule == "core/deadlock" and self._ends_barrier(s)
+        if fault.rule != "core/divergent-barrier" and not is_barrier:
             return fault.rule != "core/backlog" and self._counts_apart(s)
         scope, index = view.scopes[s], view.core_index
         tests = [x for x in self._tests(s) if variable_set(x)]
@@ -340,6 +351,8 @@ class Liveness:
 
         def is_clean(other: Run) -> bool:
             """The host may balance too few sets against too many, but not by a zero divisor."""
+            if fault.at.core.block == 0 and 0 not in other.blocks:
+                return False  # Every launch has block 0, so a later block alone shows no way out.
             rules = {x.rule for x in other.faults.values()}
             is_senseless = rules.intersection(_RULES) and other.zero_divisors - run.zero_divisors
             return fault.rule not in rules and not is_senseless
