@@ -152,3 +152,27 @@ def test_the_host_may_make_a_field_equal_the_number_of_blocks(faults, step, is_e
 def test_no_count_of_trips_makes_up_for_a_switched_enque(faults, loads, stores, expected):
     loop = f"for (uint32_t i = 0; i < n; ++i) {{ if ({loads}) load(i); if ({stores}) store(i); }}"
     assert [x for x in faults(QUEUE % 2 + loop) if x[1] == "error"] == expected
+
+
+@pytest.mark.parametrize(
+    ("leaves", "sets", "is_error"),
+    [("block >= n", "true", False), ("block == 1", "true", True), ("block >= n", "block", True)],
+)
+def test_a_flag_in_mode_0_with_its_wait_is_a_barrier(faults, leaves, sets, is_error):
+    body = f"""const auto block = GetBlockIdx() / GetSubBlockNum();
+    if ({leaves}) return;
+    if ASCEND_IS_AIV {{
+        if ({sets}) CrossCoreSetFlag<0, PIPE_MTE3>(2);
+        CrossCoreWaitFlag(2); CrossCoreSetFlag<2, PIPE_MTE3>(6);
+    }} else {{ CrossCoreWaitFlag(6); }}"""
+    assert faults(body, "MIX_AIC_1_2") == [("core/deadlock", "error")] * is_error
+
+
+@pytest.mark.parametrize("fence", ["", "FENCE(MTE3_MTE2);"])
+def test_refilling_a_half_that_a_toggle_picked_needs_no_proof(faults, monkeypatch, fence):
+    monkeypatch.setattr("ascendlint.analysis.fixpoint.prover.MOST_STATES", 0)
+    body = f"""uint32_t side = 0;
+    for (uint32_t i = 0; i < n; ++i) {{ PipeBarrier<PIPE_ALL>(); if (i > 9) side ^= m; }}
+    RELAY(ub[side ? 512 : 0], 0);
+    {fence} DataCopy(ub, src, 64);"""
+    assert faults(BUFFER + body) == [("race/write-after-read", "error")] * (not fence)

@@ -65,7 +65,7 @@ class RaceCheck(SyncCheck):
                 generalisers[run] = Generaliser(self.kernel, overlaps, run, selectors)
             verdict = generalisers[run].verdict(race)
             is_forced = verdict.overlap is Overlap.ANYWAY
-            if not is_forced and (verdict.is_exact or not _reads_back(race)):
+            if not is_forced and (verdict.is_exact or not _reuses_address(race)):
                 self.avoidable.add(pair)
                 if verdict.overlap is Overlap.HOST:
                     self.kept_apart.add(pair)
@@ -178,11 +178,12 @@ def _left_at_once(
     return [s for s in loops if run.trips[s][0] == 1]
 
 
-def _reads_back(race: Race) -> bool:
-    """Whether the second access reads from the very address at which the first one wrote."""
-    write, read = race.first_touch, race.second_touch
-    is_load = write.access.is_write and not read.access.is_write
-    return is_load and write.span.start == read.span.start
+def _reuses_address(race: Race) -> bool:
+    """Whether both start at one byte, to read a result back or to refill a buffer on the chip."""
+    first, second = race.first_touch, race.second_touch
+    is_read_back = first.access.is_write and not second.access.is_write
+    is_refill = not first.access.is_write and first.span.memory != "GM"
+    return (is_read_back or is_refill) and first.span.start == second.span.start
 
 
 def _are_distinct(one: Pair, other: Pair) -> bool:
