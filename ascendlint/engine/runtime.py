@@ -13,6 +13,8 @@ T = TypeVar("T")
 _FRAMES = 30_000
 _STACK_BYTES = 512 << 20  # Reserved, not touched.
 _OBJECTS_PER_COLLECTION = 6_000_000  # An analysis makes many objects and drops few.
+# A collection in the middle of one takes seconds and frees little, so it is only a safeguard.
+_OBJECTS_WHILE_BUSY = 12_000_000
 _OBJECTS_WHILE_IDLE = 500_000
 _CHUNK_WORDS = (1 << 19) + 1  # Just over a power of two, to which it is rounded up.
 _one_at_a_time = threading.RLock()  # Terms are interned in one table per process.
@@ -33,11 +35,11 @@ class _Collector:
     def resting(self) -> Iterator[None]:
         self.collect_above(_OBJECTS_PER_COLLECTION)
         thresholds = gc.get_threshold()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION, 100, 100)
+        gc.set_threshold(_OBJECTS_WHILE_BUSY, 100, 100)
         try:
             yield
         finally:
-            self.unvisited += gc.get_count()[0] + gc.get_count()[1] * _OBJECTS_PER_COLLECTION
+            self.unvisited += gc.get_count()[0] + gc.get_count()[1] * _OBJECTS_WHILE_BUSY
             if not gc.get_freeze_count():
                 gc.freeze()
                 gc.unfreeze()  # Everything is now in the oldest generation.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from ascendlint.events import terms
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import variable_set
 from ascendlint.solver import Solver, conjuncts, relevant
@@ -12,6 +13,14 @@ from ascendlint.solver.intervals import Intervals
 
 Facts = frozenset[Node]
 _LIMIT: Final = 6_000  # Z3's resource units for one branch.
+
+
+@memoised
+def _by_intervals(condition: Node, facts: tuple[Node, ...]) -> tuple[bool | None, int]:
+    """Its value, and the steps that finding it takes. Every pass and variant asks much the same."""
+    ranges = Intervals(facts)
+    lo, hi = ranges(condition)
+    return bool(lo) if lo == hi and not ranges.is_empty else None, len(ranges.known) // 3
 
 
 class Decider:
@@ -65,10 +74,9 @@ class Decider:
             return None
         self.steps += 3 * len(near)
         if self.solver is None or self.solver.is_spent:
-            ranges = Intervals(near)
-            lo, hi = ranges(condition)
-            self.steps += len(ranges.known) // 3
-            return bool(lo) if lo == hi and not ranges.is_empty else None
+            answer, steps = _by_intervals(condition, tuple(near))
+            self.steps += steps
+            return answer
         given = relevant(near, condition)
         for value, opposite in ((True, terms.negate(condition)), (False, condition)):
             if self.solver.solve([opposite, *given], _LIMIT).possible is False:

@@ -53,6 +53,7 @@ class Prover(Transfer):
         self._lasted: dict[tuple[p.Loop, Facts, bool, bool], Facts] = {}
 
     def run(self, assumed: Iterable[Term] = ()) -> Proof:
+        """A prover runs once."""
         used = {"S", *(access.pipe for access in self.survey.all_accesses)}
         facts = frozenset().union(*(self.decide.parts(plain(term)) for term in assumed))
         stores: dict[Any, Store] = {}
@@ -77,6 +78,9 @@ class Prover(Transfer):
             if instances.aliases[made.home] & instances.rivals[made.kind]:
                 proof.contested.add(made.access)
         proof.steps = self.spent
+        # The cycle collector rests during an analysis, and the states can take hundreds of MiB.
+        del self.ledger
+        store.release_all()
         return proof
 
     def _relays(self) -> set[str]:

@@ -38,6 +38,12 @@ class Store:
         for node, _ in values:
             self.signature |= node.signature
 
+    def release_all(self) -> None:
+        """Cut the links between the stores of one run, so that each is freed with its last user."""
+        for store in self.stores.values():
+            store.changed.clear()
+        self.stores.clear()
+
     def _made(self, values: dict[Entry, int]) -> Store:
         key = frozenset(values.items())
         if key not in self.stores:
