@@ -3,24 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _functions: list[Any] = []
+_results = 0
 
 
 def memoised(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """As `functools.cache`, for the analysis of one file."""
-    _functions.append(cached := cache(function))
+
+    @wraps(function, updated=())
+    def counted(*args: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        global _results
+        result = function(*args, **named)
+        _results += 1
+        return result
+
+    _functions.append(cached := cache(counted))
     return cast("Callable[_Arguments, _Result]", cached)
 
 
 def results() -> int:
-    return sum([function.cache_info().currsize for function in _functions])
+    """How many are remembered."""
+    return _results
 
 
 def forget() -> None:
+    global _results
+    _results = 0
     for function in _functions:
         function.cache_clear()

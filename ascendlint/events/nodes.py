@@ -50,6 +50,8 @@ class Kind(Enum):
     RESULT = "result"  # A slot or an id that an event yields.
     UNKNOWN = "unknown"  # Not understood. No proof and no alarm may rest on it.
 
+    __hash__ = object.__hash__  # An enum's own is written in Python.
+
 
 FIELD_KINDS: Final = (Kind.INPUT, Kind.ARGUMENT)  # Tiling fields and scalar arguments.
 LAUNCH_KINDS: Final = (*FIELD_KINDS, Kind.CORE_COUNT)  # Chosen by the host, once.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from ascendlint.events.nodes import Kind, Var
@@ -104,21 +105,30 @@ class LaunchInputs:
 
     def _locate(self, name: str) -> tuple[str, TilingField | None]:
         """The name with one index for each array, and where that element lies."""
-        indices: list[int] = []
-        texts = _INDEX.findall(name)
-        for place, text in enumerate(texts):
-            if text == "_":  # The index that it shares is split from the innermost array outward.
-                shared = next(at for at in range(place, -1, -1) if texts[at] != "_")
-                indices[shared : shared + 1] = divmod(indices[shared], TABLE_ROW)
-            else:
-                indices.append(int(text))
-        pattern = _INDEX.sub("[]", name)
-        name = pattern.replace("[]", "[{}]").format(*indices) if "[]" not in name else name
+        name, pattern, indices = _indexed(name)
         field = self._layout.get(pattern)
         if field is None or len(indices) != len(field.arrays):
             return name, None
+        if not indices:
+            return name, field
         moved = sum(index * pitch for index, (_, pitch) in zip(indices, field.arrays, strict=True))
         return name, field._replace(offset=field.offset + moved)
+
+
+@lru_cache(maxsize=4096)
+def _indexed(name: str) -> tuple[str, str, tuple[int, ...]]:
+    """A variable's name with one index for each array, the same with none, and the indices."""
+    indices: list[int] = []
+    texts = _INDEX.findall(name)
+    for place, text in enumerate(texts):
+        if text == "_":  # The index that it shares is split from the innermost array outward.
+            shared = next(at for at in range(place, -1, -1) if texts[at] != "_")
+            indices[shared : shared + 1] = divmod(indices[shared], TABLE_ROW)
+        else:
+            indices.append(int(text))
+    pattern = _INDEX.sub("[]", name)
+    name = pattern.replace("[]", "[{}]").format(*indices) if "[]" not in name else name
+    return name, pattern, tuple(indices)
 
 
 def _is_reinterpreted(value: Any, meant: Any, field: TilingField) -> bool:

@@ -28,14 +28,17 @@ from ascendlint.specialise.scopes import Field
 from ascendlint.specialise.types import ArrayType, BitField, ClassType, PointerType, UnknownType
 from ascendlint.specialise.values import (
     VOID,
+    Address,
     AnyElement,
     Array,
     Cell,
     Choice,
     ElementChoice,
+    Float,
     Int,
     Object,
     OpenField,
+    Pointer,
     Stored,
     Unknown,
     Value,
@@ -47,13 +50,14 @@ if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
 
 MOST_ALTERNATIVES: Final = 32  # An index that can have more values than this is not followed.
+_AS_THEY_ARE: Final = frozenset((Int, Float, Pointer, Address, Object, Array))  # When loaded.
 _MOST_NESTED: Final = 4  # A write to one of more cells than this is not split into branches.
 
 
 def load(m: Evaluator, value: Value) -> Value:
     if isinstance(value, Cell):
         value = value.value
-    if isinstance(value, Int):
+    if type(value) in _AS_THEY_ARE:
         return value
     if isinstance(value, Choice):
         return _load_choice(m, value)

@@ -118,6 +118,8 @@ def scalar(m: Evaluator, value: Value, type: Type, explicit: bool = False) -> Va
             return _to_integer(m, value, type, explicit)
         if isinstance(type, FloatType):
             return real(functions.apply("float", value.term), type)
+    elif value.__class__ is Pointer and isinstance(type, PointerType):
+        return pointers.cast(m, value, type)
     if isinstance(value, Choice):
         if isinstance(value.then, Object):
             return flow.each(m, value, lambda one: scalar(m, one, type, explicit))

@@ -26,6 +26,11 @@ class Category(Enum):
     CONST = "const"
     EXPIRING = "expiring"  # As `std::move` gives it.
 
+    __hash__ = object.__hash__  # An enum's own is written in Python.
+
+
+_PLAIN: Final = Category.PLAIN
+
 
 class Doubt(NamedTuple):
     """Why a number may be garbage: it comes from a variable that has no initialiser."""
@@ -202,7 +207,7 @@ class Cell(Value):
         self.type = type
         self.name = name
         self.born = born  # The machine's clock when it was made.
-        self.category = Category.PLAIN
+        self.category = _PLAIN
         self.key: object = name  # The same for all the cells that one declaration makes.
 
 
@@ -217,7 +222,7 @@ class Stored(Value):
         self.type = type
         self.name = name
         self.is_tensor = is_tensor
-        self.category = Category.PLAIN
+        self.category = _PLAIN
 
 
 class Object(Value):
@@ -230,7 +235,7 @@ class Object(Value):
         self.type = type
         self.name = name  # The variable or member that it is.
         self.born = born
-        self.category = Category.PLAIN
+        self.category = _PLAIN
         self.fields: dict[str, Value] = {}
         self.bases: tuple[Object, ...] = ()
         self.whole: Object | None = None  # The object that it is a base of.
@@ -269,7 +274,7 @@ class Array(Value):
         self.type = type
         self.name = name
         self.born = born
-        self.category = Category.PLAIN
+        self.category = _PLAIN
         self.items: dict[int, Value] = {}
         self.origin: Any = None
         self.rest: Cell | None = None  # What the elements that are not in `items` hold.
