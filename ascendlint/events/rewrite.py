@@ -88,6 +88,16 @@ def rebuild(node: Node, args: list[Any]) -> Any:
     return _BUILDERS[op](*args)
 
 
+def rebuilt(node: Node, args: list[Any]) -> Any:
+    """As `rebuild`, but remembered: for arguments that are likely to come again."""
+    if node.op is n.FUNC:  # Its arguments may be floats, and as keys 1.0 and 1 are the same.
+        return rebuild(node, args)
+    found = n.BUILT.get(key := (node, *args))
+    if found is None:
+        found = n.BUILT[key] = rebuild(node, args)
+    return found
+
+
 class Substitution:
     """Replaces nodes and simplifies again. Reuse one for many terms: it remembers its work.
 
@@ -134,17 +144,10 @@ class Substitution:
         args = []
         is_changed = False
         for old in node.args:
-            args.append(new := self.apply(old))
+            args.append(new := old if type(old) is int else self.apply(old))
             if new is not old:
                 is_changed = True
-        if not is_changed:
-            return node
-        if node.op is n.FUNC:  # Its arguments may be floats, and as keys 1.0 and 1 are the same.
-            return rebuild(node, args)
-        found = n.BUILT.get(key := (node, *args))
-        if found is None:
-            found = n.BUILT[key] = rebuild(node, args)
-        return found
+        return rebuilt(node, args) if is_changed else node
 
 
 @overload

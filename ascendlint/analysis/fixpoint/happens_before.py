@@ -42,15 +42,20 @@ class _Related(dict[Any, int]):
     def __init__(self, relates: Callable[[Any, Any], bool]) -> None:
         self._relates = relates
         self._members: dict[Any, int] = {}
+        self._reached: dict[Any, list[Any]] = {}  # The classes that each stands in the relation to.
 
     def add(self, key: Any, bits: int) -> None:
         members, relates = self._members, self._relates
-        if key not in self:
-            self[key] = sum(theirs for other, theirs in members.items() if relates(other, key))
-        members[key] = members.get(key, 0) | bits
-        for other in members:
-            if relates(key, other):
-                self[other] |= bits
+        if key not in members:
+            earlier = [other for other in members if relates(other, key)]
+            self[key] = sum(members[other] for other in earlier)
+            for other in earlier:
+                self._reached[other].append(key)
+            members[key] = 0
+            self._reached[key] = [other for other in members if relates(key, other)]
+        members[key] |= bits
+        for other in self._reached[key]:
+            self[other] |= bits
 
 
 def _tests(access: Access) -> list[Term]:

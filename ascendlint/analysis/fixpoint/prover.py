@@ -50,6 +50,7 @@ class Prover(Transfer):
         self.entered = set(entered)
         self.heads: dict[p.Loop, dict[Any, dict[Facts, State]]] = {}
         self.exits: dict[int, list[State]] = {}
+        self._last_in_loop: dict[p.Statement, bool] = {}
         self._lasted: dict[tuple[p.Loop, Facts, bool, bool], Facts] = {}
 
     def run(self, assumed: Iterable[Term] = ()) -> Proof:
@@ -191,8 +192,11 @@ class Prover(Transfer):
 
     def _ends_loop(self, s: p.Statement) -> bool:
         """Whether it is the last statement of a loop, so that the next trip may use its values."""
-        end = self.survey.end
-        return any(end[loop] == end[s] for loop in self.survey.loops_around(s))
+        found = self._last_in_loop.get(s)
+        if found is None:
+            end, loops = self.survey.end, self.survey.loops_around(s)
+            found = self._last_in_loop[s] = any(end[loop] == end[s] for loop in loops)
+        return found
 
     # Loops.
 
@@ -222,7 +226,7 @@ class Prover(Transfer):
         tracking = self.tracking
         own, _, starting, following, _ = self.tracking.course(loop)
         firsts = [carried.variable for carried in loop.carried]
-        change = starting if first else following
+        change = (starting if first else following).apply
         found: list[tuple[State, dict[Entry, int]]] = [(state, {})]
         for variable in (loop.index, *firsts):
             is_followed = variable in tracking.exact or variable in tracking.moduli

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import is_
 from typing import Any
 
 from ascendlint.analysis.fixpoint.tracking import (
@@ -15,7 +16,7 @@ from ascendlint.analysis.fixpoint.tracking import (
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
 from ascendlint.events.nodes import Kind, Node, Term, Var
-from ascendlint.events.rewrite import rebuild, variable_set
+from ascendlint.events.rewrite import rebuilt, variable_set
 
 Entry = tuple[Node, int]  # A node with a modulus, or with 0 for its exact value.
 
@@ -125,9 +126,7 @@ class Store:
         if node.op is n.ITE and isinstance(condition := self.of(node.args[0]), int):
             return self.of(node.args[1 if condition else 2])
         args = [self.of(argument) for argument in node.args]
-        if all(new is old for new, old in zip(args, node.args, strict=True)):
-            return node
-        return rebuild(node, args)
+        return node if all(map(is_, args, node.args)) else rebuilt(node, args)
 
     def remainder(self, term: Term, size: int) -> int | Entry | None:
         """The remainder, or what must be decided first, or None if it cannot be followed.
