@@ -106,6 +106,15 @@ using __ascendlint_registered = void;
 #define ASSERT_MSG(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
 #define ascendc_assert(condition, ...) __ascendlint_trap_unless(!!(condition), #condition)
 
+// The runtime's numbers for types, which a host may send in its tiling
+
+enum aclDataType {
+    ACL_FLOAT, ACL_FLOAT16, ACL_INT8, ACL_INT32, ACL_UINT8, ACL_INT16 = 6, ACL_UINT16, ACL_UINT32, ACL_INT64, ACL_UINT64,
+    ACL_DOUBLE, ACL_BOOL, ACL_STRING, ACL_COMPLEX64 = 16, ACL_COMPLEX128, ACL_BF16 = 27, ACL_INT4 = 29, ACL_UINT1,
+    ACL_COMPLEX32 = 33, ACL_HIFLOAT8, ACL_FLOAT8_E5M2, ACL_FLOAT8_E4M3FN, ACL_FLOAT8_E8M0, ACL_FLOAT6_E3M2,
+    ACL_FLOAT6_E2M3, ACL_FLOAT4_E2M1, ACL_FLOAT4_E1M2
+};
+
 // The operator framework's numbers for types and formats
 
 #define DT_FLOAT 0

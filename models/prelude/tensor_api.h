@@ -332,7 +332,17 @@ struct FixpipeCopy_ {
     using With_ = FixpipeWith_;
     template <class Trait, const Trait& trait, class... Args> static void Copy(const Args&... args)
     {
-        if constexpr (g_coreType == AIC) Drain_(trait, FixpipeParams{}, args...);
+        if constexpr (g_coreType == AIC) Sort_(trait, args...);
+    }
+    // The parameters, if they are given, come after the tensors and the scale.
+    template <class D, class S> static void Sort_(const FixpipeTrait_& trait, const D& dst, const S& src, const FixpipeParams& params = {})
+    {
+        Drain_(trait, params, dst, src);
+    }
+    template <class D, class S, class Q, class = Std::enable_if_t<!Std::is_same_v<Q, FixpipeParams>>>
+    static void Sort_(const FixpipeTrait_& trait, const D& dst, const S& src, const Q& scale, const FixpipeParams& params = {})
+    {
+        Drain_(trait, params, dst, src, scale);
     }
 };
 template <class Trait> struct CopyTraits<FixpipeWith_, Trait> {

@@ -118,6 +118,15 @@ def test_a_matrix_product_from_l1_to_gm():
     assert touched(out.writes[0]) == matrix(range(30), range(48), lambda r, c: r * 100 + c)
 
 
+def test_the_parameters_of_a_copy_from_l0c_may_come_last():
+    (out,) = operations("""
+        __cc__ float sums[32 * 48];
+        auto c = MakeTensor(MakeMemPtr(sums), MakeFrameLayout<NZLayoutPtn>(32, 48));
+        MakeCopy(CopyL0C2GM{}).Call(Global<NDExtLayoutPtn>(x, 32, 48), c, FixpipeParams{3});
+    """)
+    assert (out.pipe, out.params["unitFlag"]) == ("FIX", 3)
+
+
 def test_batches_are_sliced_and_squeezed():
     (copy,) = operations("""
         auto all = Global<NDLayoutPtn>(x, 4, 16, 32);
