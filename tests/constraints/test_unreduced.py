@@ -62,3 +62,11 @@ def test_a_spent_budget_hides_no_check_that_cannot_be_kept(lint, monkeypatch):
 def test_a_counter_that_may_wrap_is_the_hosts(lint):
     report = lint("for (uint16_t i = t.rows; i <= t.cols; ++i) Duplicate(ub, 0.0f, 8);")
     assert not undecided(report) and conditions(report, "mem/wraparound")
+
+
+def test_a_run_must_keep_the_obligations_that_a_condition_conflicts_with(lint):
+    """Each call alone fits for some `n`, but no `n` suits both."""
+    report = lint("Duplicate(ub[t.n * 8], 0.0f, 8); Duplicate(ub[(2000 - t.wide) * 8], 0.0f, 8);")
+    assert not report.findings and not undecided(report)
+    report = lint("Duplicate(ub[t.n * 8], 0.0f, 8); Duplicate(ub[(2000ll - t.n) * 8], 0.0f, 8);")
+    assert report.findings or "mem/bounds" in undecided(report)

@@ -24,9 +24,10 @@ from ascendlint.events.rewrite import Substitution, ideal, variable_set, variabl
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.solver import Model, Solver, relevant
 
-_SMALL: Final = 2
+_TINY: Final = 4
+_OTHERS: Final = (2, 1, 1)  # The inputs that a goal leaves open, in each attempt at it.
 _LONG_STEP: Final = 128
-_ROOMY: Final = 16_384  # What an input is that sizes a buffer.
+_ROOMY: Final = 256  # What an input is that sizes a buffer.
 _MOST_FAILURES: Final = 2  # Goals that were aimed at in vain.
 _LIMIT: Final = 15_000  # Z3's resource units for one question.
 _STATEMENTS: Final = 1_500  # Of one block.
@@ -35,17 +36,17 @@ _STEPS_PER_TERM: Final = 2
 
 
 class _Guess:
-    """Inputs for the interpreter: these values, and a small one for the rest."""
+    """Inputs for the interpreter: these values, and one for all the `rest`."""
 
-    def __init__(self, kernel: Kernel, values: dict[Var, int]) -> None:
-        self.kernel, self.values = kernel, values
+    def __init__(self, kernel: Kernel, values: dict[Var, int], rest: int) -> None:
+        self.kernel, self.values, self.rest = kernel, values, rest
 
     def get(self, key: Any) -> Any:
         if not isinstance(key, Var) or key.is_real or key.is_null_test:
             return None
         if key.kind is Kind.CORE_COUNT:
             return _blocks(self.kernel)
-        value = self.values.get(key, _SMALL)
+        value = self.values.get(key, self.rest)
         table = key.element[0] if key.element else key
         lowest, highest = (
             self.kernel.stated.get(key.name) or self.kernel.stated.get(table.name) or (value, value)
@@ -62,12 +63,14 @@ class _Runs:
         self.divisors: dict[Term, None] = {}  # Terms over the inputs that were seen to be zero.
         self.was_cut_short = False
 
-    def keeping(self, cases: Sequence[PlacedGoal], inputs: dict[Var, int]) -> set[PlacedGoal]:
+    def keeping(
+        self, cases: Sequence[PlacedGoal], inputs: dict[Var, int], rest: int
+    ) -> set[PlacedGoal]:
         """The goals that hold throughout the run, as do their rivals, and that it tests."""
         placed: dict[Statement, list[PlacedGoal]] = defaultdict(list)
         for case in dict.fromkeys(x for own in cases for x in (own, *own.rivals)):
             placed[case.statement].append(case)
-        kernel, guess = self.kernel, _Guess(self.kernel, inputs)
+        kernel, guess = self.kernel, _Guess(self.kernel, inputs, rest)
         tested, broken = set[PlacedGoal](), set[PlacedGoal]()
         programs = dict.fromkeys(x.scope.program for here in placed.values() for x in here)
         for block, program in product(range(min(_blocks(kernel), 2)), programs):
@@ -100,35 +103,45 @@ def shown_keepable(kernel: Kernel, cases: Sequence[PlacedGoal], solver: Solver) 
     rooms = (dict(x.goal.values).get("size", 0) for x in cases if x.goal.rule == "mem/bounds")
     roomy = {v: _ROOMY for v in variables(*rooms) if v.kind in FIELD_KINDS}
     runs = _Runs(kernel, solver)
-    kept = runs.keeping(cases, roomy)
-    aims, failures = list(reversed(cases)), 0
-    while aims and not solver.is_spent and failures < _MOST_FAILURES:
-        if (aim := aims.pop()) in kept:
-            continue
-        known = len(runs.divisors)
-        wanted = [*_at_work(kernel, aim, runs.results), *(t.ge(x, 1) for x in runs.divisors)]
-        for model in _small_inputs(wanted, solver):
-            kept |= runs.keeping([x for x in cases if x not in kept], roomy | model.values)
-            if not runs.was_cut_short:
+    kept = runs.keeping(cases, roomy, _OTHERS[0])
+    tried: set[tuple[object, ...]] = set()
+    failures = 0
+    for aim in cases:
+        for rest in _OTHERS:  # Each run may also correct what the question took for granted.
+            if aim in kept or solver.is_spent or failures == _MOST_FAILURES:
                 break
-        if len(runs.divisors) > known:
-            aims.append(aim)
-        else:
-            failures += aim not in kept
+            wanted = [*_at_work(kernel, aim, runs.results), *(t.ge(x, 1) for x in runs.divisors)]
+            models = _small_inputs(
+                wanted, [x for y in aim.rivals for x in y.promises], roomy, solver
+            )
+            for model in () if (rest, *wanted) in tried else models:
+                left = [x for x in cases if x not in kept]
+                kept |= runs.keeping(left, roomy | model.values, rest)
+                if not runs.was_cut_short:
+                    break
+            tried.add((rest, *wanted))
+        failures += aim not in kept and failures < _MOST_FAILURES
     return kept
 
 
-def _small_inputs(wanted: list[Term], solver: Solver) -> Iterator[Model]:
-    """Positive if they can be, and then larger: a small step gives a loop that is too long."""
-    sizes = list(filter(is_whole_number, variables(*wanted)))
+def _small_inputs(
+    wanted: list[Term], wished: list[Term], roomy: dict[Var, int], solver: Solver
+) -> Iterator[Model]:
+    """Inputs that meet `wanted`, and if they can `wished`; then larger ones, for a second try.
 
-    def from_size(least: int, limit: int) -> Model | None:
+    They are positive if possible. A step of zero makes a loop endless, and a small one, long.
+    """
+    sizes = [v for v in variables(*wanted) if is_whole_number(v)]
+
+    def from_size(least: int, limit: int = 0, *more: Term) -> Model | None:
         floors = (t.ge(v, least if v.hi > least else 0) for v in sizes)
-        return solver.small_model([*wanted, *floors], limit)
+        return solver.small_model([*wanted, *floors, *more], limit)
 
-    if model := from_size(1, 0) or from_size(0, _LIMIT):
+    tiny = (t.ge(v, _LONG_STEP) if v in roomy else t.le(v, _TINY) for v in sizes)
+    model = from_size(1, 0, *wished) if wished else None
+    if model := model or from_size(1, 0, *tiny) or from_size(1) or from_size(0, _LIMIT):
         yield model
-        if larger := from_size(_LONG_STEP, 0):
+        if larger := from_size(_LONG_STEP):
             yield larger
 
 
