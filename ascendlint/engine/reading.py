@@ -59,9 +59,11 @@ class Reading:
         """Those that can be launched. A `__global__` template that an entry calls is part of it."""
         entries = self.translation.entries()
         called: set[str] = set()
+        declared: set[str] = set()  # A name that no earlier entry has is no call of one.
         for node, _ in self.translation.deferred if len(entries) > 1 else ():
             if node.is_entry and node.mentions:
-                called |= node.mentions.get() - {*node.names}
+                called |= (node.mentions.get() & declared) - {*node.names}
+            declared.update(node.names if node.is_entry else ())
         return {
             EntryId(entry.name, entry.position): entry
             for entry in entries

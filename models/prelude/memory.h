@@ -181,6 +181,7 @@ template <pipe_t from, pipe_t to> struct TQueSync {};
 struct Mutex {};
 struct AscendCUtils {
     static constexpr int32_t GetC0Size() { return 32; }
+    static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
     static int64_t GetRsvdCnt() { return get_rsvd_cnt(); }
     static constexpr int32_t GetC0Count(int32_t elementBytes) { return 32 / elementBytes; }
 };
