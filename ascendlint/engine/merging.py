@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, dropwhile, takewhile
 
-from ascendlint.checks.constraints.inconsistencies import is_tried_by_launches
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine.pairs import Defect, defect_of
 from ascendlint.engine.variants import Variant
@@ -148,8 +147,7 @@ def _given_launches(
         defect = defect_of(finding)
         ran = [v for v, places in launched.executed.items() if finding.position in places]
         showing = [v for v, x in outcomes.items() if defect in map(defect_of, x.findings)]
-        is_tried = ran and is_tried_by_launches(finding)
-        if is_tried and all(defect in outcomes[v].inconsistencies for v in showing):
+        if ran and all(defect in outcomes[v].inconsistencies for v in showing):
             continue  # The host keeps the condition on every launch, so it stays an obligation.
         if sent.isdisjoint(map(Variant.choice, showing)):
             alike = (v for v in ran if v in outcomes and _has_same_calls(kernels[v], finding))

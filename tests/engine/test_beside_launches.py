@@ -76,11 +76,3 @@ def test_a_helper_is_clean_only_for_the_calls_that_were_launched(check, second, 
     entry = 'extern "C"'
     found = check((PLANNED, host), (entry, helpers + entry), (LOOP, calls + LOOP))
     assert verdicts(found) == [("flag/never-set", severity) for severity in severities]
-
-
-@pytest.mark.parametrize(("declared", "warns"), [("plan.length", True), ("whole", False)])
-def test_rounding_up_a_declared_length_warns_though_the_slack_holds_it(check, declared, warns):  # noqa: F811
-    copy = f"""const uint64_t whole = (plan.length + 7) / 8 * 8;
-    GlobalTensor<float> row; row.SetGlobalBuffer((__gm__ float*)x, {declared});
-    if (plan.length <= 256) {{ DataCopy(tile, row, whole); PipeBarrier<PIPE_ALL>(); }}"""
-    assert verdicts(check((LOOP, copy + LOOP))) == [("mem/global-extent", "warning")] * warns

@@ -3,7 +3,6 @@
 A kernel that pads a length in one copy expects it to be unaligned. A host could avoid a plain
 `DataCopy` of the same length only by making that pad pointless. So it is with a length that the
 kernel rounds up, and with a share of `total` for each core that it rounds up or hands a remainder.
-A copy that rounds up the very length that its tensor was declared with expects to pass its end.
 """
 
 from __future__ import annotations
@@ -23,14 +22,12 @@ from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.program import Loop, Operation, Statement
 from ascendlint.events.rewrite import ideal, variable_set, variables, walk
-from ascendlint.findings import Finding
 from ascendlint.positions import Site
 from ascendlint.solver import Model, Solver
 
 _BLOCK = 32
 _UNITS = (4, 8, 16, 32)  # What a block's worth of elements can be.
 _PADDED = "the same length is copied with padding here"
-_PAST_DECLARED = "the call rounds up the very length that the tensor was declared with"
 
 
 class Inconsistency(NamedTuple):
@@ -57,8 +54,6 @@ class Inconsistencies:
             return self._alignment(case) or self._uneven_share(case)
         if case.goal.rule == "mem/alignment":
             return self._alignment(case)
-        if case.goal.rule == "mem/global-extent":
-            return self._past_declared(case)
         return None
 
     @cached_property
@@ -105,19 +100,6 @@ class Inconsistencies:
                     return found
         return None
 
-    def _past_declared(self, case: PlacedGoal) -> Inconsistency | None:
-        """The access passes the declared size by just what rounding adds to that size."""
-        values = dict(case.goal.values)
-        excess = ideal(t.sub(values.get("end", 0), values.get("size", 0)))
-        for blocks, block_bytes in t.linear(excess)[1].items():
-            length = rounded_up(blocks)
-            if length is None or length in self.told or not isinstance(unit := blocks.args[1], int):
-                continue
-            added = t.sub(t.mul(blocks, unit), length)
-            if block_bytes > 0 and t.mul(excess, unit) == t.mul(added, block_bytes):
-                return self._show(case, length, [], _PAST_DECLARED)
-        return None
-
     def _uneven_share(self, case: PlacedGoal) -> Inconsistency | None:
         """The length is a core's share, which the kernel rounds up or adds a remainder to.
 
@@ -135,11 +117,6 @@ class Inconsistencies:
                 if found := self._show(case, share, [t.ne(t.mod(total, share.args[1]), 0)], why):
                     return found
         return None
-
-
-def is_tried_by_launches(finding: Finding) -> bool:
-    """Whether a launch checks the same condition. It ignores the sizes that a kernel declares."""
-    return _PAST_DECLARED not in finding.notes
 
 
 def _unaligned_summands(length: Term, scale: int = 1) -> Iterator[Node]:
