@@ -47,12 +47,13 @@ def clean(text: str) -> str:
 
 def read_bytes(path: str, limit: int | None = None) -> bytes:
     try:
-        status = os.stat(path)
-        if not stat.S_ISREG(mode := status.st_mode):
+        mode = os.stat(path).st_mode
+        if not stat.S_ISREG(mode):
             reason = msg("it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file")
             raise InputError(msg("cannot read {0}: {1}", path, reason))
-        check_size(status.st_size, path, limit)
         with open(path, "rb", buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size
+            check_size(size, path, limit)
             return file.read()
     except OSError as error:
         raise InputError(msg("cannot read {0}: {1}", path, cause_of(error))) from None
@@ -77,9 +78,8 @@ def text_or_empty(path: str) -> str:
         return ""
 
 
-def _encoding_of(data: bytes) -> str:
-    if b"\0" not in data and (data.isascii() or _is_utf8(data)):
-        return "utf-8"  # Nearly every file, which spares most runs the loading of the detector.
+def decode(data: bytes, path: str = "the input") -> Decoded:
+    """Decode UTF-8, UTF-16, UTF-32 or GBK, keeping stray bytes. Binary data is refused."""
     from charset_normalizer import from_bytes
 
     matches = from_bytes(
@@ -97,20 +97,7 @@ def _encoding_of(data: bytes) -> str:
         encoding = "utf_8"
     elif encoding in ("utf_16", "utf_32"):  # Writing it back takes the byte order.
         encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
-    return encoding.replace("_", "-")
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def decode(data: bytes, path: str = "the input") -> Decoded:
-    """Decode UTF-8, UTF-16, UTF-32 or GBK, keeping stray bytes. Binary data is refused."""
-    encoding = _encoding_of(data)
+    encoding = encoding.replace("_", "-")
     text = data.decode(encoding, "surrogateescape")
     start = text[:1024].rstrip("\0") or text[:1024]
     if len(_CONTROL.findall(start)) > max(2, len(start) // 50):
