@@ -12,6 +12,7 @@ from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps, descri
 from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.analysis.search.generalising import Generaliser
 from ascendlint.analysis.search.reproducer import Reproducer
+from ascendlint.analysis.shares import Shares
 from ascendlint.checks.cores.harmless import is_repeated_store, polls, stands_in_for_another
 from ascendlint.checks.cores.liveness import blocks_for, with_cores
 from ascendlint.checks.cores.wording import race_candidate
@@ -29,10 +30,13 @@ from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run
 from ascendlint.machine.survey import Access, Survey, choices
 from ascendlint.messages import msg, series
+from ascendlint.solver import Solver
 from ascendlint.triage import Candidate, Evidence
 
 MOST_PAIRS = 60
 MOST_GOALS = 6
+SHARE_STEPS = 400_000
+SETTLED = (Overlap.NEVER, Overlap.HOST)
 RULE = "core/race"
 
 Operand = tuple[Survey, Access]
@@ -66,11 +70,31 @@ class Sharing:
             return
         for a, b in pairs[:MOST_PAIRS]:
             self.verdicts[frozenset((a[1], b[1]))] = (a, b, self._judge(a, b))
-        if len(pairs) > MOST_PAIRS:
-            self.outcome.give_up(RULE, position, "there are too many pairs of accesses to compare")
         if may_replay and not any(map(polls, self.explorer.surveys)):
             self._replay()
+        if not self._part_by_shares(pairs):
+            self.outcome.give_up(RULE, position, "there are too many pairs of accesses to compare")
         self._count()
+
+    def _part_by_shares(self, pairs: list[tuple[Operand, Operand]]) -> bool:
+        """Try `Shares` on what is not settled. Returns whether every pair now has a verdict."""
+        index, count = self.view.core_index, self.view.core_count
+        if index is None or count is None:
+            return len(pairs) <= MOST_PAIRS
+        shares = Shares(self.overlaps, index, count, Solver(int(SHARE_STEPS * self.outcome.effort)))
+        for a, b in pairs:
+            pair = frozenset((a[1], b[1]))
+            known = self.verdicts.get(pair)
+            if pair in self.reported or (known and known[2].overlap in SETTLED):
+                continue
+            is_alone = a[0].program.core == "aic" or channels.vector_cores(self.kernel) == 1
+            verdict = shares.judge(a[1], b[1]) if a[0] is b[0] and is_alone else None
+            if verdict and verdict.overlap in SETTLED:
+                self.verdicts[pair] = (a, b, verdict)
+            elif known is None:
+                break
+        self.outcome.steps += shares.solver.steps
+        return all(frozenset((a[1], b[1])) in self.verdicts for a, b in pairs)
 
     def _single_core(self, pair: tuple[Operand, Operand]) -> None:
         if self.kernel.cores is not None and self.kernel.cores[1] == 1:
