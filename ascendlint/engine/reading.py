@@ -154,7 +154,7 @@ class Reader:
     @cached_property
     def _host(self) -> HostTiling | None:
         operator = self.build.operator
-        return HostTiling(self.files, operator, self.resolve) if operator else None
+        return HostTiling(self.files, operator, self.build.arch, self.resolve) if operator else None
 
     @property
     def has_host(self) -> bool:

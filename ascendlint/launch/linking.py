@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from ascendlint.frontend import read_unit
 from ascendlint.frontend import syntax as s
 from ascendlint.launch import library
-from ascendlint.project.build import arch_in_path, path_suits
+from ascendlint.project.build import path_suits, rank_for
 from ascendlint.project.operators import Operator
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, is_below
 from ascendlint.resources import MODELS
@@ -69,9 +69,8 @@ class Sources:
     def _list(self, folder: str) -> list[str]:
         paths = {x: os.path.relpath(x, folder) for x in self.files.below(folder, SOURCE_SUFFIXES)}
         suiting = [x for x, name in paths.items() if path_suits(name, self._arch)]
-        ranks = {self._arch: 0, None: 1}
         suiting = [x for x in suiting if "op_api" not in paths[x]]
-        return sorted(suiting, key=lambda path: ranks.get(arch_in_path(paths[path]), 2))
+        return sorted(suiting, key=lambda path: rank_for(paths[path], self._arch))
 
     def matching(self, pattern: str, paths: Iterable[str], word: str = "") -> Iterator[str]:
         """`word` is a part of every match. Looking for it first rules most files out quickly."""

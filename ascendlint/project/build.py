@@ -191,6 +191,11 @@ def path_suits(name: str, arch: str) -> bool:
     return named is None or same_generation(named, arch)
 
 
+def rank_for(name: str, arch: str) -> int:
+    """0 for a path that names this chip, 1 for one that names none, and 2 for another chip's."""
+    return {arch: 0, None: 1}.get(arch_in_path(name), 2)
+
+
 def is_built_for(files: Files, unit: str, arch: str) -> bool:
     """False only where its path or its operator rules the target out, and nothing states it."""
     stated = _stated_arch(files, unit, compile_command(files, unit))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ascendlint.project import scan
+from ascendlint.project.build import rank_for
 from ascendlint.project.includes import Resolver
 from ascendlint.project.operators import Operator
 from ascendlint.project.tree import HEADER_SUFFIXES, SOURCE_SUFFIXES, Files, ancestors, walk
@@ -30,7 +31,8 @@ class _Struct(NamedTuple):
 class HostTiling:
     """Reads host files only as far as is needed to find the structs that a kernel names."""
 
-    def __init__(self, files: Files, operator: Operator, resolve: Resolver) -> None:
+    def __init__(self, files: Files, operator: Operator, arch: str, resolve: Resolver) -> None:
+        self._arch = arch
         self._files = files
         self._operator = operator
         self._resolve = resolve
@@ -117,7 +119,9 @@ class HostTiling:
         return re.sub(pattern, value, expression) if depth < 4 else expression
 
     def _read_folder(self, host: str) -> None:
-        for path in self._files.below(host, HEADER_SUFFIXES + SOURCE_SUFFIXES):
+        """Two chips' folders may each have a struct of one name. The first that is read counts."""
+        paths = self._files.below(host, HEADER_SUFFIXES + SOURCE_SUFFIXES)
+        for path in sorted(paths, key=lambda x: rank_for(x[len(host) :], self._arch)):
             if not any(part in _SKIPPED for part in path[len(host) :].split(os.sep)):
                 self._read_file(path)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import terms
@@ -22,6 +23,7 @@ from ascendlint.specialise import (
     loops,
     objects,
     overloads,
+    skipping,
     typenames,
     types,
 )
@@ -40,6 +42,10 @@ def run(m: Evaluator, node: s.Stmt, scope: Scope) -> bool:
         return HANDLERS[type(node)](m, node, scope)
     except NotUnderstood as error:
         m.gap(str(error))
+        if isinstance(node, s.Evaluate) and isinstance(node.value, s.Assign):
+            with suppress(NotUnderstood):  # The target must not keep its old value.
+                target = expressions.evaluate(m, node.value.target, scope)
+                skipping.forget_outputs(m, str(error), [target])
         return True
 
 

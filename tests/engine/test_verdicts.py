@@ -29,6 +29,25 @@ def tiled(operator):
     )
 
 
+@pytest.mark.parametrize(("arch", "status"), [("3510", Status.COMPLETE), ("2201", Status.PARTIAL)])
+def test_a_struct_in_a_chips_own_folder_is_that_chips(operator, arch, status):
+    own = HOST_TILING.replace("unread", "newer")
+    operator.dtypes("DT_FLOAT16").write("scale/op_host/a_tiling.h", HOST_TILING)
+    operator.write("scale/op_host/arch35/scale_tiling.h", own)
+    operator.entry("GET_TILING_DATA(t, tiling); Move<DTYPE_X>(x, 64); Move<half>(x, t.newer * 16);")
+    assert operator.analyse(arch=arch).units[0].status is status
+
+
+def test_an_assignment_that_is_not_understood_leaves_no_old_value(operator):
+    operator.dtypes("DT_FLOAT16").entry("""struct { int count; } plan{4};
+        int step = 0;
+        step = plan.missing;
+        for (int i = 0; i < 4; i += step) { Move<DTYPE_X>(x, 64); }""")
+    report = operator.analyse()
+    assert report.units[0].gaps
+    assert "mem/endless-loop" not in {x.rule for x in report.findings}
+
+
 def test_a_defect_in_every_variant_is_one_finding(operator):
     operator.dtypes("DT_FLOAT16", "DT_FLOAT")
     operator.entry("if (TILING_KEY_IS(1) || TILING_KEY_IS(2)) { Move<DTYPE_X>(x, 64); Hang(); }")
