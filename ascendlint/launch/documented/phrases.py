@@ -14,6 +14,7 @@ from ascendlint.launch.documented.readme import Parameter, is_conditional
 from ascendlint.launches import Attribute
 from ascendlint.project.dtypes import dtype_named
 from ascendlint.project.enumerations import FORMATS
+from ascendlint.project.scan import squashed
 
 Pattern = tuple[str, ...]  # A shape as it is written: ("N", "4").
 
@@ -58,7 +59,7 @@ def is_optional(name: str, row: Parameter) -> bool:
     words = (
         r"(?i)可选|选填|optional|空指针|null|none|为空|[不未][传提输]|可以?不|预留|保留|暂?不支持"
     )
-    is_its_own = row.name.replace("_", "").lower() == name
+    is_its_own = squashed(row.name) == name
     return not is_its_own or is_conditional(row.description) or bool(re.search(words, "".join(row)))
 
 
