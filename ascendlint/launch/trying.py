@@ -105,11 +105,9 @@ class Runner:
             if not any(at in self.launch(x).dropped_failures for x in self.examples)
         }
 
-    def was_whole(self, tensor: str, least_blocks: int = 0) -> bool:
+    def was_whole(self, tensor: str) -> bool:
         """Whether some launch has read or written all of it."""
-        return any(
-            tensor in x.whole and (x.launch.blocks or 0) >= least_blocks for x in self.trials
-        )
+        return any(tensor in x.whole for x in self.trials)
 
 
 @dataclass(eq=False)

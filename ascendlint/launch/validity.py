@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ascendlint.checks.launch import Misfit
 from ascendlint.launch import guessing, relatives
-from ascendlint.launch.documented import Documentation, limits
+from ascendlint.launch.documented import Documentation
 from ascendlint.launch.trying import Runner
 from ascendlint.launches import Acceptance, Call, Origin
 from ascendlint.messages import msg
@@ -17,8 +17,7 @@ from ascendlint.messages import msg
 
 class Validity:
     def __init__(self, runner: Runner, documentation: Documentation) -> None:
-        on_fields = (limits.of_field(*x, runner.launch) for x in documentation.on_fields)
-        self._runner, self._limits = runner, (*documentation.limits, *on_fields)
+        self._runner, self._limits = runner, documentation.limits
 
     def is_documented(self, call: Call) -> bool:
         return all(x.holds(call) for x in self._limits)

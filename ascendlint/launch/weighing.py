@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ascendlint.checks.launch import Misfit, Trial, agreement
+from ascendlint.checks.launch import Trial, agreement
 from ascendlint.launch import shapes
 from ascendlint.launch.blaming import Shown
 from ascendlint.launch.search import Search
@@ -20,9 +20,6 @@ def weighed(search: Search) -> Iterator[Shown]:
     for finding, trial in search.shown.values():
         if _is_beyond_32_bits(trial):
             finding = with_caveat(finding, Caveat.BEYOND_32_BITS)
-        if _may_be_a_selection(finding, trial, search):
-            note = "no launch of several blocks reads all of it, so only a part may be meant"
-            finding = _noted(with_caveat(finding, Caveat.MAY_BE_MEANT), note)
         if trial.given and (objection := search.validity.objection(trial.given)):
             dropped = search.runner.dropped_failures(trial.given) if is_error(finding) else {}
             for at, source in dropped.items():
@@ -36,15 +33,6 @@ def weighed(search: Search) -> Iterator[Shown]:
 
 def _noted(finding: Finding, note: str) -> Finding:
     return replace(finding, notes=(*finding.notes, note))
-
-
-def _may_be_a_selection(finding: Finding, trial: Trial, search: Search) -> bool:
-    """One core may load a whole matrix just to take its diagonal, which several cores need not."""
-    if trial.launch.call.origin is Origin.STATED:
-        return False
-    unread = (x for x in trial.holes if x.kind is Misfit.UNREAD and x.finding.rule == finding.rule)
-    inputs = [x.tensor for x in unread if x.finding.position == finding.position]
-    return bool(inputs) and not any(search.runner.was_whole(x, least_blocks=2) for x in inputs)
 
 
 def _is_beyond_32_bits(trial: Trial) -> bool:

@@ -249,13 +249,6 @@ def test_a_constant_with_the_outputs_dimensions_gets_them_as_its_values(check):
     assert (inputs["w"]["shape"], inputs["w"]["value"]) == ([2], inputs["x"]["shape"])
 
 
-@pytest.mark.parametrize(("least", "severity"), [(500, "error"), (900, "warning")])
-def test_a_limit_on_the_name_of_a_tiling_field_is_about_that_field(check, write, least, severity):
-    write("halve/README.md", markdown(constraint="总长length不超过900"))
-    (finding,) = check(*spare_if(f"length > {least}"), inputs=((200,),))
-    assert finding["severity"] == severity
-
-
 @pytest.mark.parametrize(("role", "count"), [("可选输入", 1), ("输入", 0)])
 def test_an_input_is_left_out_only_if_the_readme_lets_it(check, write, role, count):
     write("halve/README.md", markdown(row("x"), row("w", role=role)))

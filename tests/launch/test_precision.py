@@ -114,18 +114,6 @@ def test_nothing_rests_on_a_guessed_number_that_the_kernel_does_not_confirm(chec
     assert "mem/capacity" not in rules(check(*edits, gathering))
 
 
-def test_an_input_that_only_one_block_ever_reads_whole_may_be_selected_from(check):
-    every = "platform_ascendc::PlatformAscendC(context->GetPlatformInfo()).GetCoreNumAiv()"
-    edits = [
-        ("(length + 3) / 4;", f"{every} > 2 ? (length + 3) / 4 : length;"),
-        ("length, share;", "length, share, skipped;"),
-        ("context->SetBlockDim(", "plan->skipped = length > plan->share; context->SetBlockDim("),
-        ("src[done], run", "src[done + (start + done == 0) * plan.skipped], run"),
-    ]
-    (finding,) = check(*edits)
-    assert (finding["rule"], finding["severity"]) == ("launch/unread-input", "warning")
-
-
 def test_a_guess_keeps_the_rank_of_an_example_whose_output_is_wrong(check):
     example = {"inputs": ((2, 30, 50),), "output": (7,), "infers": False}
     (finding,) = check(*spare_if("length > 9999"), **example)

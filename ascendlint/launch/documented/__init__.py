@@ -45,8 +45,6 @@ class Documentation:
         self._lines = [x for x in readme.constraints(text, signature.chip) if len(x) < _LONGEST]
         self._texts = self._by_subject()
         self._axes: dict[str, tuple[int, int]] = {}  # The input and axis that a size's name means.
-        # Demands on a name that is no axis or attribute. The host may have a field of that name.
-        self.on_fields: list[tuple[str, Demand]] = []
         self.limits = [
             *self._type_limits(),
             *self._shared_types(),
@@ -157,8 +155,6 @@ class Documentation:
             elif (name := self._names.get(_key(subject), "")) in attrs:
                 mended = demand.nearest(1)
                 yield limits.of_attribute(signature, attrs[name], demand.holds, mended, demand)
-            elif not name and len(subject) > 1 and not demand.may_be_of_rank:
-                self.on_fields.append((subject, demand))
 
     def _attribute_limits(self) -> Iterator[Limit]:
         signature = self._signature

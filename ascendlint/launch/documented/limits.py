@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from ascendlint.launch.documented.sizes import Demand
 from ascendlint.launch.relatives import attributes, with_attribute
 from ascendlint.launch.shapes import each_tensor, tensors_of
-from ascendlint.launches import Attribute, Call, Launch, Signature, Tensor
-from ascendlint.project.scan import squashed
+from ascendlint.launches import Attribute, Call, Signature, Tensor
 
 Shape = tuple[int, ...]
 
@@ -149,15 +148,3 @@ def of_attribute(
     mended = example if default is None else default
     name = signature.attrs[at].name
     return Limit(name, holds, lambda call: with_attribute(call, signature, at, mended), demand)
-
-
-def of_field(name: str, demand: Demand, launch: Callable[[Call], Launch]) -> Limit:
-    """A size that the README calls by the name of a tiling field is what the host puts there."""
-
-    def holds(call: Call) -> bool:
-        made, wanted = launch(call), squashed(name)
-        named = (x for x in made.fields if squashed(x.rpartition(".")[2]) == wanted)
-        values = (made.fields[x] for x in named if x not in made.invented)
-        return all(demand.holds(x) for x in values if isinstance(x, int) and x > 0)
-
-    return Limit(name, holds, lambda call: call, demand)

@@ -47,10 +47,6 @@ class Demand:
     def holds(self, size: int) -> bool:
         return self.nearest(size) == size
 
-    @property
-    def may_be_of_rank(self) -> bool:
-        return max(self.among, default=self.most) <= MOST_AXES
-
 
 def stated(text: str) -> Iterator[tuple[Subject, Demand]]:
     """The demands that hold in every case, each with what it is about.
