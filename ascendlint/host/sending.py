@@ -120,14 +120,22 @@ def read_sending(
     operator: Operator,
     target: Target,
     resolve: Callable[[str, str, bool], str | None],
+    opened: frozenset[str] = frozenset(),
 ) -> Sending | None:
-    """None if the tiling function is not found, or not all of its statements can be followed."""
-    library = HostLibrary(operator.fixed_tensors())
+    """None if the tiling function is not found, or not all of its statements can be followed.
+
+    Logging headers are slow to read, so the project's own are `opened` only on a second try.
+    """
+    library, sources = HostLibrary(operator.fixed_tensors()), None
     try:
-        if (sources := read_sources(files, operator, target, resolve, library)) is None:
+        if (sources := read_sources(files, operator, target, resolve, library, opened)) is None:
             return None
         run = Runner(sources, library, target).run()
-    except (InputError, NotUnderstood, OutOfSteps, RecursionError):
+    except NotUnderstood:
+        if opened or sources is None or not sources.wanted_headers:
+            return None
+        return read_sending(files, operator, target, resolve, sources.wanted_headers)
+    except (InputError, OutOfSteps, RecursionError):
         return None
     signatures = Signatures(operator, target.arch, library.dtypes)
     sending = Sending(run, signatures, sources.registrations[0].tiling.node.position.path)

@@ -34,6 +34,8 @@ _FRAMEWORK = re.compile(
 )
 _LOGGING = re.compile(rf"\b({LOGGING.pattern})\s*\(")
 _REGISTERS = re.compile(r"\b(\w*REGISTER_\w*TILING_TEMPLATE\w*)\s*\(")
+_MACRO_CALL = re.compile(r"\b([A-Z][A-Z0-9_]+)\s*\(")
+_MACRO_DEFINED = re.compile(r"#\s*define\s+(\w+)\(")
 _HOOK = r"\.\s*{}\s*(?:<[^()]*>\s*)?\(\s*&?([\w:]+)\s*[,)]"
 
 
@@ -46,6 +48,8 @@ class HostSources(NamedTuple):
     translation: Translation
     registrations: list[Registration]
     templates: list[Declared]  # For each class in a registry, a function that tiles with it.
+    # The project's headers that were left unread, though they define a macro that it then lacks.
+    wanted_headers: frozenset[str]
 
 
 def read_sources(
@@ -54,21 +58,31 @@ def read_sources(
     target: Target,
     resolve: Callable[[str, str, bool], str | None],
     library: Library,
+    opened: frozenset[str] = frozenset(),
 ) -> HostSources | None:
-    """None unless every function that the operator registers for tiling was found."""
+    """None unless every function that the operator registers for tiling was found.
+
+    The `opened` headers are read although their names are the framework's.
+    """
     texts = _texts(files, operator, target.arch)
     names = [found for text in texts.values() for found in _registered(text, operator.name)]
     if not names or sum(map(len, texts.values())) > _MOST_TEXT:
         return None
     root = os.path.join(operator.host, "<tiling>")
     lines = [*_macros(texts.values()), *(f'#include "{path}"' for path in texts)]
+    unread: set[str] = set()
 
     def header(name: str, including: str, angled: bool) -> str | None:
         if name in texts:
             return name
         beside = os.path.normpath(os.path.join(os.path.dirname(including), name))
         is_framework = _FRAMEWORK.fullmatch(name) and not files.exists(beside)
-        return "" if is_framework else resolve(name, including, angled)
+        if not is_framework:
+            return resolve(name, including, angled)
+        path = resolve(name, including, angled) or ""
+        if path and path not in opened:
+            unread.add(path)
+        return path if path in opened else ""
 
     data_types = ", ".join(f"{name} = {number}" for name, number in dtype_numbers().items())
     unit = read_unit(
@@ -93,7 +107,9 @@ def read_sources(
     templates = _functions(translation, _TEMPLATE)
     if templates and _has_templates_elsewhere(files, operator):
         templates = []
-    return HostSources(translation, registrations, templates)
+    lacking = {name for text in texts.values() for name in _MACRO_CALL.findall(text)} - unit.macros
+    wanted = (x for x in unread if not lacking.isdisjoint(_MACRO_DEFINED.findall(files.text(x))))
+    return HostSources(translation, registrations, templates, frozenset(wanted))
 
 
 def _texts(files: Files, operator: Operator, arch: str) -> dict[str, str]:

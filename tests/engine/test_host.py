@@ -360,3 +360,10 @@ def test_a_row_that_met_only_an_unsent_key_is_checked_under_a_sent_one(errors):
     for key in (1, 2):
         host = f"context->SetTilingKey({key});"
         assert errors(kernel, host, dtypes="ge::DT_FLOAT16, ge::DT_FLOAT") == ["flag/never-set"]
+
+
+@pytest.mark.parametrize(("limit", "is_sent"), [(2, False), (3, True)])
+def test_a_check_that_the_projects_log_header_defines_is_followed(operator, errors, limit, is_sent):
+    operator.write("common/my_log.h", "#define LEAVE_IF(who, failed, act) if (failed) { act; }\n")
+    host = f"{GET} LEAVE_IF(context, size > {limit}, return ge::GRAPH_FAILED); plan->mode = size;"
+    assert errors(BY_MODE, host, '#include "my_log.h"') == ["flag/never-set"] * is_sent
