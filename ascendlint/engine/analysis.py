@@ -189,7 +189,7 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
         missing = list(
             reader.read(explorer.configurations[0].defines, reader.main_core).unit.missing
         )
-    if has_work and not gaps:
+    if has_work and not any(built.gaps for built in variants):
         # A header of the project's may hold anything, such as a macro that switches a wait off.
         # The toolkit's only declare things, and the kernel has used none of those.
         missing = [header for header in missing if not is_toolkit_header(header.name)]

@@ -35,6 +35,7 @@ from ascendlint.specialise import Entry, Instance, expressions, specialise
 from ascendlint.specialise.evaluator import Evaluator
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.state import OutOfSteps
+from ascendlint.specialise.undefined import is_unset_number
 from ascendlint.specialise.values import Int
 
 _FAR = 1 << 64
@@ -250,7 +251,8 @@ def _running(programs: dict[str, Program], task_type: str) -> list[Program]:
 
 def _has_own_work(program: Program, other: Program) -> bool:
     """Whether it does something that is not just the other core's code, compiled for this one."""
-    if set(program.gaps) - set(other.gaps):
+    # A number may be unset only because the call that sets it is the other core's work.
+    if any(not is_unset_number(gap.reason) for gap in set(program.gaps) - set(other.gaps)):
         return True
     shared = {found.site.position for found in statements(other.body)}
     for found in statements(program.body):

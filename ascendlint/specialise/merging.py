@@ -84,6 +84,8 @@ def merge(m: Evaluator, condition: Term, a: Value, b: Value) -> Value:
     if (doubt := a.doubt or b.doubt) is not None:
         merged = merge(m, condition, undefined.trusted(a), undefined.trusted(b))
         is_set = terms.ite(condition, undefined.set_when(a), undefined.set_when(b))
+        if b.doubt is not None and b.doubt.name != doubt.name:
+            doubt = doubt._replace(unless=(terms.negate(condition), b.doubt))
         return undefined.doubted(merged, doubt._replace(is_set=is_set))
     if isinstance(a, Int) and isinstance(b, Int) and a.type is b.type:
         return a if a.term == b.term else Int(terms.ite(condition, a.term, b.term), a.type)

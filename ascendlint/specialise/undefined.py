@@ -132,9 +132,18 @@ def set_when(value: Value) -> Term:
     return 1 if value.doubt is None else value.doubt.is_set
 
 
+def graver(m: Evaluator, *doubts: Doubt | None) -> Doubt | None:
+    """The one that a finding should name: of a variable that is surely unset, if there is one."""
+    found = [doubt for doubt in doubts if doubt is not None]
+    if len(found) > 1:
+        found.sort(key=lambda doubt: {0: 0, 1: 2}.get(m.decide(doubt.is_set), 1))
+    return found[0] if found else None
+
+
 def computed(m: Evaluator, compute: Callable[..., Value], *operands: Value) -> Value:
     """The result of an operator on numbers, some of which are in doubt."""
-    doubt = next(x.doubt for x in operands if x.doubt is not None)
+    doubt = graver(m, *(x.doubt for x in operands))
+    assert doubt is not None
     is_set = m.decide(terms.all_of(map(set_when, operands)))
     doubt = doubt._replace(is_set=is_set, read_at=doubt.read_at or m.site())
     if not any(isinstance(x, Unset) for x in operands):
@@ -148,7 +157,14 @@ def use(m: Evaluator, value: Value) -> str:
     doubt = value.doubt
     if doubt is None or doubt.gaps != m.gaps or not is_watched(m):
         return ""  # Code that was not understood may have set it.
+    while doubt.unless and m.decide(doubt.unless[0]) == 1:
+        doubt = doubt.unless[1]._replace(is_set=doubt.is_set)
     message = msg("`{0}` is used before it is set", doubt.name)
     help = "give it a value on every path that uses it"
     _require(m, p.Requirement("mem/uninitialised", doubt.is_set, message, 0, help), doubt.read_at)
     return message
+
+
+def is_unset_number(reason: str) -> bool:
+    """Whether a gap is one that `use` worded. It leaves a value unknown, and hides no call."""
+    return reason.startswith("`") and reason.endswith("` is used before it is set")

@@ -39,6 +39,7 @@ class Doubt(NamedTuple):
     is_set: Term  # The condition under which that variable has been assigned.
     gaps: int  # How many gaps there had been when it was declared.
     read_at: Site | None = None  # The first arithmetic on it.
+    unless: tuple[Term, Doubt] | None = None  # Where this holds, another variable is to blame.
 
 
 class Value:

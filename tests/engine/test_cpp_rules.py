@@ -130,3 +130,24 @@ def test_a_stated_input_that_leaves_a_variable_unset_is_an_error(operator):
     [finding] = operator.analyse({"fields": {"n": 2}}).findings
     assert (finding.severity.value, finding.rule) == ("error", "mem/uninitialised")
     assert not operator.analyse({"fields": {"n": 1}}).findings
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int raw, sum; if (n > 1) { sum = 8; } if (n > 1) { Duplicate(ub, 0.0f, sum + raw); }",
+        "int raw, sum; if (n > 1) { } else { sum = raw + 1; } if (n <= 1) { Duplicate(ub, 0.0f, sum); }",
+    ],
+)
+def test_a_finding_names_the_variable_that_is_unset_on_its_path(operator, body):
+    findings = operator.source(KERNEL % ("", body)).analyse().findings
+    assert [x.message for x in findings if x.family == "mem"] == ["`raw` is used before it is set"]
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("", []), ("if (n > n) ", ["mem/uninitialised"])])
+def test_a_count_that_a_vector_call_sets_gives_the_cube_core_no_work(operator, mode, expected):
+    body = f"""uint64_t kept; {mode}GatherMask(ub, ub[128], 1, true, 64, {{1, 1, 8, 8}}, kept);
+    PipeBarrier<PIPE_ALL>(); if (kept != 0) {{ Duplicate(ub, 0.0f, 8); }}"""
+    operator.source(KERNEL % ("constexpr auto UNUSED = TPosition::A1;", body))
+    assert [x.task_type for x in operator.kernels()] == ["AIV_ONLY"]
+    assert [x.rule for x in operator.analyse().findings if x.family == "mem"] == expected
