@@ -159,6 +159,8 @@ class Launch:
     # For a host that launches directly: the entry, and the bytes behind each pointer parameter.
     entry: str = ""
     extents: Mapping[int, int] = field(default_factory=dict)
+    # If a PyTorch function made the call: its signature, and the arguments that it was given.
+    caller: tuple[Signature, Call] | None = None
 
     # What guides the search for other calls.
     arms: frozenset[tuple[Position, bool]] = frozenset()  # The branches that the host took.

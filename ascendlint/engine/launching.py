@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 from ascendlint.checks import data
 from ascendlint.checks.launch import Trial, agreement
@@ -107,11 +108,18 @@ class Launcher:
             outcome.report(agreement.wrong_name(*explored.entry, names[0], host.signature))
         binary = partial(self._binaries.of_operator, explored, signature=host.signature)
         readme = reader.files.text(os.path.join(operator.folder, "README.md"))
+        examples = example_calls(reader.files, operator, host.signature, arch)
+        first = [] if reader.states_calls else [*islice(examples, 1)]
+        if not (first or reader.states_calls) and (wrapped := reader.wrapped(operator, host)):
+            subject, search = self._search(
+                explored, binary, wrapped.signature, host.core_counts, wrapped.launch, readme
+            )
+            search.explore((), wrapped.guesses())
+            return subject, search
         subject, search = self._search(
             explored, binary, host.signature, host.core_counts, host.launch, readme
         )
-        examples = example_calls(reader.files, operator, host.signature, arch)
-        self._try_calls(subject, search, examples, outcome)
+        self._try_calls(subject, search, chain(first, examples), outcome)
         return subject, search
 
     def _search_direct(

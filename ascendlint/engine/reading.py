@@ -24,12 +24,16 @@ from ascendlint.project.selections import Selections, integer, read_selections
 from ascendlint.project.tiling_file import Case, load_cases
 from ascendlint.project.tiling_types import HostTiling
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, find_root
+from ascendlint.project.wrappers import wrapper_files
 from ascendlint.settings import Settings
 from ascendlint.specialise import Entry, Translation
 
 if TYPE_CHECKING:
     from ascendlint.host import Sending
     from ascendlint.launch.direct import DirectHosts
+    from ascendlint.launch.host import Host
+    from ascendlint.launch.wrappers import WrappedHost
+    from ascendlint.project.operators import Operator
 
 KEY_MACRO = "TILING_KEY_VAR"
 _TYPE_MACRO = "__ASCENDLINT_TILING_TYPE"
@@ -193,6 +197,15 @@ class Reader:
                 self.files, self.path, self.target, defines, self._header
             )
         return self._direct[key]
+
+    def wrapped(self, operator: Operator, host: Host) -> WrappedHost | None:
+        """The host behind the PyTorch functions that call the operator, if there are any."""
+        if not (paths := wrapper_files(self.files, operator)):
+            return None
+        from ascendlint.launch.wrappers import read_wrappers
+
+        defines = sdk.predefined(self.build.arch, self.main_core)
+        return read_wrappers(self.files, paths, host, self.target, defines, self.new_resolver())
 
     def _type_for(self, unit: SourceUnit, key: int | None) -> str | None:
         if key is not None and "REGISTER_TILING_FOR_TILINGKEY" in unit.identifiers:

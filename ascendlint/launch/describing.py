@@ -43,11 +43,16 @@ def described(
         notes = [msg("happens with: {0}", text or "`main`"), *notes]
         return replace(finding, notes=(*finding.notes, *notes))
     chip = msg("on {0} with {1} vector cores", signature.chip, launch.call.platform.cores)
-    call = launch.call if trial.given and trial.given.outputs else launch.call._replace(outputs=())
+    gives_outputs = launch.caller or (trial.given and trial.given.outputs)
+    call = launch.call if gives_outputs else launch.call._replace(outputs=())
     parts = (*_parts(call, signature), *_chosen_outputs(call, signature), chip)
     notes.insert(0, msg("happens with: {0}", series("{0}, {1}", parts)))
     if launch.call.origin is Origin.EXAMPLE:
         notes.append(msg("the call is from: {0}", launch.call.name))
+    if launch.caller:
+        function, arguments = launch.caller
+        text = f"{function.name}({call_text(arguments, function)})"
+        notes.append(msg("the call is from: {0}", text))
     case = as_case(launch.call, signature)
     if (flags := as_flags(call, signature)) is None:
         flags = ["--tiling", "case.json"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, permutations
 from math import prod
 
@@ -21,8 +21,10 @@ from ascendlint.launches import (
     Tensor,
 )
 
+Shape = tuple[int, ...]
+
 # Round dimensions that differ within a tensor, for each rank in the order that it is tried.
-_GUESSES = ((64, 1024), (4096,), (16, 64, 256), (4, 16, 32, 64), (2, 4, 16, 32, 64))
+SHAPES = ((64, 1024), (4096,), (16, 64, 256), (4, 16, 32, 64), (2, 4, 16, 32, 64))
 _FORMAT_RANKS = {"NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5, "DHWCN": 5}
 _ANY_ATTRIBUTE: dict[str, Attribute] = {
     "int": 1,
@@ -41,9 +43,9 @@ def guesses(signature: Signature) -> Iterator[Call]:
     ports = signature.inputs
     row = signature.rows[0] if signature.rows else (("DT_FLOAT", "ND"),) * len(ports)
     ranks = {_FORMAT_RANKS[layout] for _, layout in row if layout in _FORMAT_RANKS}
-    attrs = tuple(map(_guessed, signature.attrs))
+    attrs = tuple(map(guessed, signature.attrs))
     has_optional = any(port.presence is Presence.OPTIONAL for port in ports)
-    for shape in _GUESSES:
+    for shape in SHAPES:
         for with_optional in (False, True)[: 1 + has_optional] if ranks <= {len(shape)} else ():
             inputs: list[Operand] = []
             for port, (dtype, layout) in zip(ports, row, strict=False):
@@ -92,15 +94,13 @@ def scatters(signature: Signature) -> Iterator[Call]:
     table, indices, rows = ([row[at][0] for row in signature.rows] for at in range(3))
     if table != rows or not {*indices} <= _INDEX_TYPES or {*table} <= _INDEX_TYPES:
         return
-    attrs = tuple(
-        0 if _guessed(x) == 1 and x.kind == "int" else _guessed(x) for x in signature.attrs
-    )
+    attrs = tuple(0 if guessed(x) == 1 and x.kind == "int" else guessed(x) for x in signature.attrs)
     for shape in ((48,), (48, 1)):
         kinds = zip(((64, 1024), shape, (48, 1024)), signature.rows[0], strict=False)
         yield Call(tuple(Tensor(x, *kind) for x, kind in kinds), (), attrs, origin=Origin.SEARCHED)
 
 
-def _guessed(port: AttributePort) -> Attribute:
+def guessed(port: AttributePort) -> Attribute:
     return None if port.default is not None else _ANY_ATTRIBUTE.get(port.kind)
 
 
@@ -193,19 +193,42 @@ def _flattened(call: Call, tests: list[set[int]]) -> Iterator[Call]:
 
 
 def trimmed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Call:
-    """A guess whose tensors keep only the trailing or leading axes that the kernel touched.
+    """A call whose tensors keep only the trailing or leading axes that the kernel touched.
 
     If `gamma` was guessed as [64, 1024] and 1,024 of its elements were read, it becomes [1024].
     """
+
+    def parts(shape: Shape, _: int) -> Iterator[Shape]:
+        return (x for cut in range(len(shape)) for x in (shape[cut + 1 :], shape[: cut + 1]))
+
+    return _cut_down(call, signature, reached, parts)
+
+
+def narrowed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Call:
+    """With one axis shortened, if 448 elements of [64, 1024] were read: it becomes [64, 7]."""
+
+    def shortened(shape: Shape, count: int) -> Iterator[Shape]:
+        for axis in reversed(range(len(shape))):
+            yield (*shape[:axis], shape[axis] * count // prod(shape), *shape[axis + 1 :])
+
+    return _cut_down(call, signature, reached, shortened)
+
+
+def _cut_down(
+    call: Call,
+    signature: Signature,
+    reached: Mapping[str, int],
+    smaller: Callable[[Shape, int], Iterator[Shape]],
+) -> Call:
     names = [port.name for port in (*signature.inputs, *signature.outputs)]
 
-    def trim(tensor: Tensor, at: int) -> Tensor:
-        shape = tensor.shape or ()
-        parts = (x for cut in range(len(shape)) for x in (shape[cut + 1 :], shape[: cut + 1]))
-        fitting = next((x for x in parts if prod(x) == reached.get(names[at])), None)
+    def cut(tensor: Tensor, at: int) -> Tensor:
+        shape, count = tensor.shape or (), reached.get(names[at], 0)
+        shapes = smaller(shape, count) if 0 < count < prod(shape) else ()
+        fitting = next((x for x in shapes if prod(x) == count), None)
         return tensor if fitting is None else tensor._replace(shape=fitting or (1,))
 
-    return each_tensor(call, trim)
+    return each_tensor(call, cut)
 
 
 def with_shape_as_value(call: Call, signature: Signature) -> Iterator[Call]:

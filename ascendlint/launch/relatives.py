@@ -21,7 +21,7 @@ _SMALL = range(-8, 9)  # An attribute in this range may be an axis or a mode.
 
 def other_types(call: Call, signature: Signature) -> Iterator[tuple[Row, Call]]:
     """The call with each other row of types that keeps its meaning, new widths first."""
-    own = next((row for row in signature.rows if _retyped(call, row)[:2] == call[:2]), None)
+    own = next((row for row in signature.rows if retyped(call, row)[:2] == call[:2]), None)
     if own is None:
         return
     seen: dict[tuple[int, ...], int] = {}
@@ -32,10 +32,10 @@ def other_types(call: Call, signature: Signature) -> Iterator[tuple[Row, Call]]:
         seen[widths] = seen.get(widths, 0) + 1
         rows.append((seen[widths], row))
     for _, row in sorted(rows[1:], key=lambda x: x[0]):
-        yield row, _retyped(call, row)
+        yield row, retyped(call, row)
 
 
-def _retyped(call: Call, row: Row) -> Call:
+def retyped(call: Call, row: Row) -> Call:
     return each_tensor(call, lambda x, at: x._replace(dtype=row[at][0]) if at < len(row) else x)
 
 

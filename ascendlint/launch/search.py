@@ -78,8 +78,8 @@ class Search:
         trial = self.runner.record(self.operator.run(launch))
         self.blame.accept(trial, trial.extent_faults)
 
-    def explore(self, examples: Iterable[Call]) -> None:
-        self._turns.append(self._seeding.starts(examples))
+    def explore(self, examples: Iterable[Call], guesses: Iterable[Call] = ()) -> None:
+        self._turns.append(self._seeding.starts(examples, guesses))
         for _ in _in_turn([self._varied(), self._aimed(), self._untrodden()]):
             stale = self.runner.stale
             is_fruitful = stale < _FRUITFUL or self._aims.has_news

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 
-from ascendlint.checks.launch import Misfit
+from ascendlint.checks.launch import ExtentFault, Misfit
 from ascendlint.launch import guessing, relatives, shapes
 from ascendlint.launch.blaming import Blame
 from ascendlint.launch.trying import Runner
@@ -26,8 +26,11 @@ class Seeding:
         self.runner, self.operator, self.blame = runner, runner.operator, blame
         self._try, self._grow = runner.run, grow
 
-    def starts(self, examples: Iterable[Call]) -> Steps:
-        """Examples that take a new way through either program, or else the first sound guess."""
+    def starts(self, examples: Iterable[Call], likely: Iterable[Call]) -> Steps:
+        """Examples that take a new way through either program, or else the first sound guess.
+
+        The `likely` guesses are tried before our own.
+        """
         count = 0
         for call in filter(self.runner.limit.admits, islice(examples, _MOST_EXAMPLES)):
             stale = self.runner.stale
@@ -39,9 +42,9 @@ class Seeding:
         if count or any(map(self._plant, chain(*map(guessing.like, valid)))):
             return
         if not any(map(self._plant, guessing.scatters(self.operator.signature))):
-            yield from self._guess()
+            yield from self._guess(likely)
 
-    def _guess(self) -> Steps:
+    def _guess(self, likely: Iterable[Call]) -> Steps:
         """Guesses in turn, and after each that the host refuses, those that may get further.
 
         Those that only `InferShape` refuses are a last resort.
@@ -49,7 +52,8 @@ class Seeding:
         shapeless: list[Call] = []
         signature, refusals = self.operator.signature, set()
         valid = [*filter(self.blame.validity.allows, self.runner.examples)]
-        waiting = deque(x for x in guessing.guesses(signature) if guessing.has_rank_of(x, valid))
+        guesses = chain(likely, guessing.guesses(signature))
+        waiting = deque(x for x in guesses if guessing.has_rank_of(x, valid))
         for _ in range(_MOST_GUESSES):
             if not waiting:
                 break
@@ -122,13 +126,15 @@ class Seeding:
         for _ in range(2):
             if not (trial := self._try(guess)).sweep:
                 return None
-            misfits = [x for x in trial.extent_faults if x.kind is not Misfit.SPILL]
+            misfits = [*filter(_shows_wrong_size, trial.extent_faults)]
             if all(self.blame.is_sound_on_other_cores(guess, trial, x) for x in misfits):
                 numbers = guessing.guessed_numbers(signature)
                 if trial.is_accounted_for or all(self.checks_range(guess, x) for x in numbers):
                     return guess
                 break
-            guess = guessing.trimmed(guess, signature, {x.tensor: x.reached for x in misfits})
+            reached = {x.tensor: x.reached for x in misfits}
+            guess = guessing.trimmed(guess, signature, reached)
+            guess = guessing.narrowed(guess, signature, reached)
         self.blame.doubt(trial.findings, trial)
         return None
 
@@ -138,6 +144,11 @@ class Seeding:
         value = _ABSURD if signature.attrs[at].kind == "int" else (_ABSURD,)  # Guesses have one.
         absurd = self.runner.launch(relatives.with_attribute(call, signature, at, value))
         return absurd.status is Acceptance.REFUSED and not absurd.faults
+
+
+def _shows_wrong_size(fault: ExtentFault) -> bool:
+    """A kernel may have no use for some of an input's columns, and yet read up to its end."""
+    return fault.kind is not Misfit.SPILL and (fault.kind is not Misfit.UNREAD or fault.reached > 0)
 
 
 def _agree(inferred: Call, example: Call) -> bool:

@@ -110,6 +110,9 @@ def find_operator(files: Files, unit: str) -> Operator | None:
             return None
         operator = Operator(os.path.dirname(unit))
     paths = files.below(operator.host, SOURCE_SUFFIXES)
+    # If each chip has a definition of its own, `op_kernel/arch35` goes with `op_host/arch35`.
+    twin = os.path.join(operator.host, os.path.basename(os.path.dirname(unit)))
+    paths.sort(key=lambda path: os.path.dirname(path) != twin)
     likely = [path for path in paths if os.path.splitext(path)[0].endswith("_def")]
     classes = []
     for path in likely or paths:

@@ -318,3 +318,23 @@ def test_a_stride_that_is_cut_short_matters_only_between_repeats(check, repeats,
     )
     edit = ("Muls(tile, tile, 0.5f, count);", call)
     assert [x for x in rules(check(edit, inputs=((1024,),))) if "narrow" in x] == expected
+
+
+def test_each_chips_kernel_goes_with_its_own_definition(write, cli):
+    halving.write_operator(write)
+    write("halve/op_kernel/arch35/halve.cpp", halving.KERNEL.replace('"plan.h"', '"../plan.h"'))
+    write("halve/op_host/arch35/halve_def.cpp", halving.DEFINITION.replace("910b", "950"))
+    for path in (halving.KERNEL_PATH, "halve/op_kernel/arch35/halve.cpp"):
+        (unit,) = cli(path, "--format", "json").json["units"]
+        assert unit["launches"] > 0, unit["no_launch"]
+
+
+def test_a_guess_is_cut_down_to_the_columns_that_the_kernel_reads(check):
+    rows = (LENGTH, f"{dimension(0)} * 7;")
+    output = (
+        "*context->GetInputShape(0);",
+        "gert::Shape({context->GetInputShape(0)->GetDim(0), 7});",
+    )
+    is_flat = (PLANNED, f"{PLANNED} if ({dimension(1)} < 7) return ge::GRAPH_FAILED;")
+    (finding,) = check(rows, output, *spare_if("length > 500000"), is_flat)
+    assert shapes(finding)[0][1] == 7

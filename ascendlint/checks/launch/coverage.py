@@ -24,7 +24,8 @@ def coverage(usage: Usage) -> ExtentFault | bool:
         return False
     if hole is None:
         return True
-    first = element = hole * 8 // element_bits(tensor.dtype)
+    bits, end = element_bits(tensor.dtype), max(x.end for x in usage.footprint.boxes())
+    element, reached = hole * 8 // bits, end * 8 // bits if end < usage.size else 0
     indices = []
     for size in reversed(tensor.shape or ()):
         element, index = divmod(element, size)
@@ -39,4 +40,4 @@ def coverage(usage: Usage) -> ExtentFault | bool:
     help = "check that the blocks and their tiles add up to the whole tensor, tails included"
     related, witness = call_stack(site), usage.last_witness()
     candidate = Candidate(rule, message, site.position, label, related, witness, help)
-    return ExtentFault(kind, usage.name, decide(candidate, Evidence.SHOWN), first)
+    return ExtentFault(kind, usage.name, decide(candidate, Evidence.SHOWN), reached)

@@ -37,7 +37,7 @@ class ExtentFault(NamedTuple):
     kind: Misfit
     tensor: str
     finding: Finding
-    reached: int = 0  # For a part that is left out: how many elements come before it.
+    reached: int = 0  # If the tensor's end is left out: how many elements come before that part.
 
 
 @dataclass(eq=False)

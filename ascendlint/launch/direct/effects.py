@@ -188,7 +188,10 @@ class Effects:
         candidates = functions.candidates if isinstance(functions, Functions) else ()
         signatures = [x.signature.get() for x, _ in candidates if isinstance(x, s.Function)]
         changes_object = not signatures or not all(x.const for x in signatures)
+        # PyTorch marks the functions that change a tensor: `resize_`, `add_out`.
+        keeps_tensors = not signatures and not name.endswith(("_", "_out"))
         if isinstance(callee, s.Member):
+            changes_object &= not (keeps_tensors and self._is_tensor(callee.owner))
             of_owner = Use.ALL if changes_object else Use.POINTEES
             if name in _VIEWS | _OBSERVERS and all(
                 self._m.unit.is_prelude(x.position) for x, _ in candidates
@@ -210,8 +213,12 @@ class Effects:
                 else Use.POINTEES
                 for x in signatures
             ]
-            self.add(argument, max(uses, default=Use.POINTEES if by_value else Use.ALL))
+            is_kept = by_value or (keeps_tensors and self._is_tensor(argument))
+            self.add(argument, max(uses, default=Use.POINTEES if is_kept else Use.ALL))
         return None
+
+    def _is_tensor(self, node: s.Expr) -> bool:
+        return isinstance(value := self._value(node), Object) and bool(value.base("at::Tensor"))
 
     def _callee(self, callee: s.Expr, name: str) -> object:
         """The functions, type or variable that is called. None if it is not declared."""

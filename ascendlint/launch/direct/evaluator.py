@@ -33,8 +33,9 @@ from ascendlint.specialise.state import OutOfSteps
 from ascendlint.specialise.values import Cell, Object, Unknown, Value
 
 _EXIT: Final = "the program exits"
+THROWN: Final = "an exception is thrown"
 # The reasons for which a run stops because the program does.
-ENDINGS: Final = frozenset({THROW, _EXIT, "an exception is thrown", "an assertion fails"})
+ENDINGS: Final = frozenset({THROW, _EXIT, THROWN, "an assertion fails"})
 # A loop that launches nothing is passed over whole once it exceeds either of these.
 _LOOP_STEPS: Final = 3000
 _PASSED_IN_LOOP: Final = 8
@@ -47,11 +48,24 @@ def _exit(m: Concrete, *status: int) -> None:
     raise NotUnderstood(_EXIT)
 
 
+def _absent_axis(m: Concrete) -> None:
+    m.trace.reads_absent = True
+    raise NotUnderstood(THROW)
+
+
 def _decimal(m: Concrete, given: Value, base: int) -> int:
     text = strings.known(m, given)
     if base != 10 or not (text.isascii() and text.isdigit() and len(text) < 19):
         raise NotUnderstood(f"`{text}` is not read as a plain decimal number")
     return int(text)
+
+
+_NATIVES: Final[dict[str, Callable[..., Any]]] = {
+    "exit": _exit,
+    "abort": _exit,
+    "__absent_axis": _absent_axis,
+    "__decimal": _decimal,
+}
 
 
 def _repeats(node: s.Stmt) -> bool:
@@ -63,11 +77,10 @@ def _repeats(node: s.Stmt) -> bool:
 
 class ProgramEvaluator(Concrete):
     def __init__(self, sources: ProgramSources, target: Target) -> None:
-        own: dict[str, Callable[..., Any]] = {"exit": _exit, "abort": _exit, "__decimal": _decimal}
-        natives = library.NATIVES | memory.NATIVES | own
+        natives = library.NATIVES | memory.NATIVES | _NATIVES
         super().__init__(sources.translation, target, natives, sources)
         self.sources = sources
-        self.is_program = True  # Else a check that is not understood is not taken to pass.
+        self.passes_checks = True  # Whether a check that is not understood is taken to pass.
         self.missed: list[tuple[str, Position]] = []  # Why each launch was passed over, and where.
         self._active: list[s.Stmt] = []  # The user's statements that are running, outermost first.
         self._patience: int | None = None  # How many more may be passed over in the current loop.
@@ -173,8 +186,8 @@ class ProgramEvaluator(Concrete):
                 return False
         if isinstance(node, s.Return) and node.value is not None:
             node = s.Evaluate(node.value)  # It returns a value that is not known.
-        allowed = {"throw"} if self.is_program else set()
-        if self.is_program and self.frame.name in self.sources.leading:
+        allowed = {"throw"} if self.passes_checks else set()
+        if self.passes_checks and self.frame.name in self.sources.leading:
             allowed |= {"return", "goto"}
         return exits(node) <= allowed and not always_leaves(node)
 

@@ -13,15 +13,15 @@ from ascendlint.frontend import syntax as s
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.direct.commands import command_lines
 from ascendlint.launch.direct.effects import THROW
-from ascendlint.launch.direct.evaluator import ENDINGS, ProgramEvaluator
+from ascendlint.launch.direct.evaluator import ENDINGS, THROWN, ProgramEvaluator
 from ascendlint.launch.direct.recording import DirectLaunch, record
-from ascendlint.launch.direct.sources import ProgramSources
+from ascendlint.launch.direct.sources import ProgramSources, takes_tensors
 from ascendlint.launch.recorded import add_trace
 from ascendlint.launch.registration import STOPS, why_stopped
 from ascendlint.launch.tapes import locate_tests
 from ascendlint.launches import Acceptance, Call, Origin, Platform
 from ascendlint.specialise import calls, initialisers, overloads, types
-from ascendlint.specialise.concrete import Fault
+from ascendlint.specialise.concrete import Concrete, Fault
 from ascendlint.specialise.scopes import Declared, Scope
 from ascendlint.specialise.values import NULL, VOID, Braced, Int, Text, Value
 
@@ -30,6 +30,8 @@ _MOST_LAUNCHES: Final = 16
 _MOST_REPEATS: Final = 4  # A benchmark makes one launch many times over.
 _MOST_COMMANDS: Final = 2
 _MISREAD: Final = (AssertionError, AttributeError, IndexError, KeyError, TypeError, ValueError)
+
+Recorder = Callable[[Concrete, s.Launch, Scope, Call], DirectLaunch]
 
 
 class _Finished(Exception):
@@ -45,9 +47,12 @@ def _adds_nothing(later: DirectLaunch, earlier: DirectLaunch) -> bool:
 
 
 class Runner:
-    def __init__(self, sources: ProgramSources, target: Target, chip: Chip) -> None:
+    def __init__(
+        self, sources: ProgramSources, target: Target, chip: Chip, record: Recorder = record
+    ) -> None:
         self.sources = sources
         self.chip = chip
+        self._record = record
         self.m = ProgramEvaluator(sources, target)
         self.m.handlers = {**self.m.handlers, s.Launch: self._launch}
         self._call = Call(())
@@ -56,7 +61,7 @@ class Runner:
 
     def _launch(self, _: object, node: s.Launch, scope: Scope) -> Value:
         m = self.m
-        launch = record(m, node, scope, self._call)
+        launch = self._record(m, node, scope, self._call)
         if any(_adds_nothing(launch, earlier) for earlier in self._found):
             self._repeats += 1
         else:
@@ -88,7 +93,7 @@ class Runner:
                 if not isinstance(error, Fault) and failed.reason not in ENDINGS:
                     failed.status = Acceptance.UNKNOWN
                 elif failed.reason == THROW:
-                    failed.reason = "an exception is thrown"
+                    failed.reason = THROWN
             except _MISREAD as error:
                 if os.environ.get("ASCENDLINT_DEBUG"):
                     raise
@@ -104,7 +109,9 @@ class Runner:
                 failed.reason or "the host returns without launching this file's kernels"
             )
             found.append(failed)
-        if m.is_program:  # It may only lack an argument or a variable of its environment.
+        if not takes_tensors(
+            root.node
+        ):  # A `main` may only lack an argument or a variable of its environment.
             trace.faults.clear()
         for launch in found:
             add_trace(launch, trace)
@@ -140,5 +147,5 @@ class Runner:
             argv = initialisers.copied(self.m, texts, Braced([*map(Text, words)]), "argv")
             return [Int(len(words), types.INT32), argv, NULL][: len(kinds)]
 
-        self.m.is_program = True
+        self.m.passes_checks = True
         return self.run(main, Call((), name=" ".join(words), origin=Origin.EXAMPLE), arguments)

@@ -59,7 +59,7 @@ class ProgramSources:
         self._start()
         self.kernel_files = self._read(path)
         self._entries = sorted({entry.name for entry in self.translation.entries()})
-        self._find_roots()
+        self.find_roots()
         read = [path]
         while not self.roots and len(read) < _MOST_FILES and self._add_caller(path, read):
             pass
@@ -86,7 +86,7 @@ class ProgramSources:
         self.translation.root = self.translation.add_file(unit.declarations)
         return frozenset(unit.sources)
 
-    def _find_roots(self) -> None:
+    def find_roots(self) -> None:
         """The functions that a user runs: `main`, and the outermost ones that take tensors."""
         declarations, self.leading = leading_to_launches(self.translation)
         functions = [x for x in plain_functions(declarations) if "global" not in x.node.specifiers]
@@ -112,7 +112,7 @@ class ProgramSources:
                 if path in self._read(other):  # It includes the kernel, so it is read alone.
                     self._start()
                     self._read(other)
-                self._find_roots()
+                self.find_roots()
                 return True
         return False
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
 from typing import Final
 
 from ascendlint.frontend import syntax as s
@@ -25,36 +26,41 @@ from ascendlint.specialise.scopes import Declared
 from ascendlint.specialise.values import Braced, Float, Int, Text, Value
 from ascendlint.targets import CHIPS
 
-_SCALAR_TYPES: Final = {
-    "DT_FLOAT": "Float",
-    "DT_FLOAT16": "Half",
-    "DT_BF16": "BFloat16",
-    "DT_INT32": "Int",
-    "DT_INT64": "Long",
-    "DT_INT16": "Short",
-    "DT_INT8": "Char",
-    "DT_UINT8": "Byte",
-    "DT_BOOL": "Bool",
-    "DT_DOUBLE": "Double",
+# The values of `c10::ScalarType`.
+SCALAR_TYPES: Final = {
+    "DT_UINT8": 0,
+    "DT_INT8": 1,
+    "DT_INT16": 2,
+    "DT_INT32": 3,
+    "DT_INT64": 4,
+    "DT_FLOAT16": 5,
+    "DT_FLOAT": 6,
+    "DT_DOUBLE": 7,
+    "DT_BOOL": 11,
+    "DT_BF16": 15,
 }
 _TRIED_TYPES: Final = ("DT_FLOAT", "DT_FLOAT16", "DT_BF16", "DT_INT32")
 _ATTRIBUTE_KINDS: Final = {
-    **dict.fromkeys(("int", "long", "int32_t", "int64_t", "uint32_t", "size_t"), "int"),
-    **dict.fromkeys(("float", "double"), "float"),
+    **dict.fromkeys(("int", "long", "int32_t", "int64_t", "uint32_t", "size_t", "SymInt"), "int"),
+    **dict.fromkeys(("float", "double", "Scalar"), "float"),
     **dict.fromkeys(("string", "string_view"), "string"),
     "bool": "bool",
-    "IntArrayRef": "list_int",
+    **dict.fromkeys(("IntArrayRef", "int[]", "int32_t[]", "int64_t[]"), "list_int"),
+    **dict.fromkeys(("float[]", "double[]"), "list_float"),
 }
 
 
-def _presence(type: s.Expr) -> Presence | None:
-    """None for a parameter that is no tensor."""
+def _unwrapped(type: s.Expr) -> tuple[str, Presence]:
+    """The name of a parameter's type, or of what it holds if it is an `optional`."""
     while isinstance(type, s.Qualified | s.ReferenceTo):
         type = type.inner
-    if isinstance(type, s.Name) and last_name(type) == "optional":
-        is_tensor = [*map(last_name, type.parts[-1].arguments or ())] == ["Tensor"]
-        return Presence.OPTIONAL if is_tensor else None
-    return Presence.REQUIRED if last_name(type) == "Tensor" else None
+    name = last_name(type)
+    arguments = type.parts[-1].arguments if isinstance(type, s.Name) and name else None
+    if arguments and name == "optional":
+        return _unwrapped(arguments[0])[0], Presence.OPTIONAL
+    if arguments and name in ("vector", "ArrayRef"):
+        return f"{last_name(arguments[0])}[]", Presence.REQUIRED
+    return name, Presence.REQUIRED
 
 
 def _constant(value: Attribute) -> Value:
@@ -79,13 +85,12 @@ class TensorFunction:
         self.position = function.node.position
         self.core_counts = runner.chip.core_counts
         self.system_workspace = runner.chip.workspace
-        inputs = tuple(
-            Port(x.name, found) for x in self._parameters if (found := _presence(x.type))
-        )
+        kinds = [(x.name, *_unwrapped(x.type)) for x in self._parameters]
+        inputs = tuple(Port(name, presence) for name, type, presence in kinds if type == "Tensor")
         attrs = tuple(
-            AttributePort(x.name, _ATTRIBUTE_KINDS.get(last_name(x.type), ""))
-            for x in self._parameters
-            if not _presence(x.type)
+            AttributePort(name, _ATTRIBUTE_KINDS.get(type, ""))
+            for name, type, _ in kinds
+            if type != "Tensor"
         )
         rows = tuple(((dtype, "ND"),) * len(inputs) for dtype in _TRIED_TYPES)
         name, chip = last_name(function.node.name), CHIPS[runner.chip.arch][0]
@@ -93,32 +98,39 @@ class TensorFunction:
 
     def launch(self, call: Call) -> DirectLaunch:
         """The first launch that the function makes."""
-        self._runner.m.is_program = False
-        found = self._runner.run(self._function, call, lambda: self._arguments(call))
+        self._runner.m.passes_checks = False
+        found = self.launches(call)
         return next((x for x in found if x.status is Acceptance.UNKNOWN), found[0])
 
+    def launches(self, call: Call) -> list[DirectLaunch]:
+        return self._runner.run(self._function, call, lambda: self._arguments(call))
+
     def _arguments(self, call: Call) -> list[Value]:
-        inputs, attrs = iter(call.inputs), iter(call.attrs)
+        inputs, attrs = enumerate(chain(call.inputs, repeat(None))), iter(call.attrs)
         given: list[Value] = []
         for parameter in self._parameters:
-            if presence := _presence(parameter.type):
-                given.append(self._tensor(next(inputs, None), presence, parameter.name))
+            type, presence = _unwrapped(parameter.type)
+            if type == "Tensor":
+                given.append(self._tensor(*next(inputs), presence, parameter.name))
             elif (value := next(attrs, None)) is not None:
                 given.append(_constant(value))
             elif parameter.default is not None:
                 m, scope = self._runner.m, self._function.scope
                 given.append(expressions.evaluate(m, parameter.default, scope))
+            elif presence is Presence.OPTIONAL:
+                given.append(Braced([]))
             else:
                 raise NotUnderstood(f"`{parameter.name}` has no default: give it with --attr")
         return given
 
-    def _tensor(self, tensor: Operand, presence: Presence, name: str) -> Value:
+    def _tensor(self, place: int, tensor: Operand, presence: Presence, name: str) -> Value:
         m = self._runner.m
         if tensor is None and presence is Presence.OPTIONAL:
             return Braced([])
         if not isinstance(tensor, Tensor) or tensor.shape is None:
             raise NotUnderstood(f"`{name}` is not given one tensor with a shape")
-        if tensor.dtype not in _SCALAR_TYPES:
+        if tensor.dtype not in SCALAR_TYPES:
             raise NotUnderstood(f"a tensor of {tensor.dtype} is not modelled")
-        scalar_type = m.find(f"c10::ScalarType::{_SCALAR_TYPES[tensor.dtype]}")
-        return m.call(m.find("at::empty"), [_constant(tensor.shape), scalar_type])
+        scalar_type = Int(SCALAR_TYPES[tensor.dtype], m.find("c10::ScalarType"))
+        arguments = [_constant(tensor.shape), scalar_type, _constant(place)]
+        return m.call(m.find("at::__argument"), arguments)
