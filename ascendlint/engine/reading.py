@@ -43,6 +43,8 @@ _DECLARED = re.compile(
 _NAMED_STRUCT = re.compile(
     r"GET_TILING_DATA_(?:WITH_STRUCT|PTR_WITH_STRUCT|MEMBER)\s*\(\s*(\w+)\s*,"
 )
+_REGISTERS_DEFAULT = "REGISTER_TILING_DEFAULT"
+_REGISTERS_LATE = re.compile(rf"GET_TILING_DATA\s*\([^{{}}]*{_REGISTERS_DEFAULT}")
 _KEPT_READINGS = 6
 
 
@@ -214,7 +216,9 @@ class Reader:
                     condition = call[0].strip('"').replace(KEY_MACRO, str(key)) if call else ""
                     if len(call) == 2 and integer(re.sub(r"(?<![=!<>])=(?!=)", "==", condition)):
                         return call[1]
-        if "REGISTER_TILING_DEFAULT" in unit.identifiers or not self._host:
+        if _REGISTERS_DEFAULT in unit.identifiers:
+            return self._registered_late(unit)
+        if not self._host:
             return None
         name, default = self._host.type_for(key), self._host.type_for(None)
         if name not in unit.identifiers and default in unit.identifiers:
@@ -222,6 +226,18 @@ class Reader:
         if name:
             self._host.locate([name], unit.sources, {name})
         return name if name in self._host.names() else None
+
+    def _registered_late(self, unit: SourceUnit) -> str | None:
+        """The one default type, if the line that registers it follows a `GET_TILING_DATA`.
+
+        The build finds that line wherever it stands. In the usual order, the prelude sees to it.
+        """
+        paths = [path for path, text in unit.sources.items() if _REGISTERS_DEFAULT in text]
+        texts = [self.code(path) for path in paths]
+        if not any(_REGISTERS_LATE.search(text) for text in texts):
+            return None
+        named = {", ".join(x) for text in texts for x in scan.calls_in(text, _REGISTERS_DEFAULT)}
+        return named.pop() if len(named) == 1 else None
 
     def _generated_structs(self, unit: SourceUnit, defines: Mapping[str, str]) -> tuple[Stmt, ...]:
         if not self._host:

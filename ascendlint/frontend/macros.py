@@ -443,9 +443,8 @@ class _Expansion:
                 index = min(_closing(tokens, index), len(tokens) - 1)
             elif text in (",", ";"):  # The build's script takes either between selections.
                 item, start = tokens[start:index], index + 1
-                call = len(item) > 2 and item[1][0] == "(" and dialect.is_name(item[0][0])
-                if call and _closing(item, 1) == len(item) - 1:
-                    arguments.append(self._capture(item[0], item[2:-1], depth + 1))
+                if calls := _calls_in_a_row(item):
+                    arguments += [self._capture(x[0], x[2:-1], depth + 1) for x in calls]
                 elif item:
                     arguments.append(spell(item))
             index += 1
@@ -456,6 +455,18 @@ def _is_operand(texts: list[str], index: int) -> bool:
     """Whether the token at an index is what `defined` asks about."""
     before = texts[max(index - 2, 0) : index]
     return before[-1:] == ["defined"] or before == ["defined", "("]
+
+
+def _calls_in_a_row(tokens: list[Token]) -> list[list[Token]]:
+    """The calls in `A(x) B(y)`, or none if there is anything else. The build needs no comma."""
+    calls = []
+    while tokens:
+        is_call = len(tokens) > 2 and tokens[1][0] == "(" and dialect.is_name(tokens[0][0])
+        if not is_call or (end := _closing(tokens, 1) + 1) > len(tokens):
+            return []
+        calls.append(tokens[:end])
+        tokens = tokens[end:]
+    return calls
 
 
 def _closing(tokens: list[Token], index: int) -> int:

@@ -28,6 +28,7 @@ from ascendlint.specialise import (
     templates,
     typenames,
     types,
+    undefined,
 )
 from ascendlint.specialise.native import NotUnderstood, Written
 from ascendlint.specialise.overloads import Chosen
@@ -56,6 +57,7 @@ from ascendlint.specialise.values import (
     Stored,
     Unknown,
     Value,
+    unset,
 )
 
 if TYPE_CHECKING:
@@ -78,7 +80,7 @@ def call(m: Evaluator, node: s.Call, scope: Scope) -> Value:
         m.at = node.position
         owner = merging.settled(m, owner.value if isinstance(owner, Cell) else owner)
         if isinstance(owner, Choice):
-            return flow.each(m, owner, lambda one: _method(m, node, one, arguments, scope))
+            return _method_of_one(m, node, owner, arguments, scope)
         return _method(m, node, owner, arguments, scope)
     entity: Any
     if isinstance(callee, s.Name):
@@ -190,6 +192,30 @@ def member_named(m: Evaluator, type: Type, name: s.Name, scope: Scope) -> Any:
             type = lookup.inside(m, type, path[-1].name)
     found = lookup.inside(m, type, last.name)
     return found if last.arguments is None else templates.applied(m, found, last, scope)
+
+
+def _is_null_object(owner: Value) -> bool:
+    is_object = isinstance(owner, Stored) and isinstance(owner.type.bare, ClassType)
+    return is_object and isinstance(owner, Stored) and not owner.place.memory
+
+
+def _method_of_one(
+    m: Evaluator, node: s.Call, owner: Choice, arguments: list[Value], scope: Scope
+) -> Value:
+    """A pointer that only some paths have set must be set here. That is a check, and no gap."""
+    assert isinstance(node.callee, s.Member)
+    options = merging.alternatives(owner)
+    nulls = [when for when, one in options if _is_null_object(one)]
+    is_checked = 0 < len(nulls) < len(options) and undefined.is_watched(m)
+    if is_checked:
+        undefined.check_object(m, node.callee.name.parts[-1].name, nulls)
+
+    def call_on(one: Value) -> Value:
+        if is_checked and _is_null_object(one):
+            return unset(types.VOID)
+        return _method(m, node, one, arguments, scope)
+
+    return flow.each(m, owner, call_on)
 
 
 def _method(

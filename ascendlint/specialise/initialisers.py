@@ -99,6 +99,8 @@ def variable(m: Evaluator, node: s.Variable, declared: Type, scope: Scope) -> Va
     if isinstance(written, s.Braces) and isinstance(declared.bare, ClassType):
         braces = expressions.evaluate(m, written, scope)
         assert isinstance(braces, Braced)
+        if isinstance(declared, ReferenceType) and _is_named_in(m, braces, declared.bare):
+            return copied(m, declared, braces, name)
         return _from_braces(m, declared.bare, braces, name, "", written.items)
     if written is None and node.arguments is None:
         made = default(m, declared, name, "", False)
@@ -215,7 +217,15 @@ def copied(
     return m.new_cell(conversions.scalar(m, value, bare, explicit), bare, name, owner)
 
 
+def _is_named_in(m: Evaluator, braces: Braced, bare: Type) -> bool:
+    """Whether `T& r{x}` is `x` itself, and no temporary that is made from it."""
+    only = braces.items[0].type.bare if len(braces.items) == 1 else types.VOID
+    return only is bare or (isinstance(bare, ClassType) and classes.derives(m, only, bare))
+
+
 def _referred(m: Evaluator, bare: Type, value: Value, name: str) -> Value:
+    if isinstance(value, Braced) and _is_named_in(m, value, bare):
+        value = value.items[0]
     source = value.type.bare
     if isinstance(value, Object) and not value.name:
         value.name = name  # It is no temporary now, so nothing may adopt it.

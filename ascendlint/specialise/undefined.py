@@ -92,6 +92,13 @@ def check_shift(m: Evaluator, count: Term, bits: int) -> None:
 # Variables that were never set
 
 
+def check_object(m: Evaluator, method: str, null_when: list[Term]) -> None:
+    message = msg("`{0}` is called through a pointer that is still null", method)
+    help = "give it a value on every path that uses it"
+    is_set = terms.negate(terms.any_of(null_when))
+    _require(m, p.Requirement("mem/uninitialised", is_set, message, 0, help))
+
+
 def leave_unset(m: Evaluator, storage: Value) -> None:
     """Note that a new number, or array of numbers, has no initialiser."""
     if isinstance(storage, Array):

@@ -17,5 +17,6 @@ __ASCENDLINT_SHORT_VECTORS(long, int64_t) __ASCENDLINT_SHORT_VECTORS(ulong, uint
 __ASCENDLINT_SHORT_VECTORS(longlong, int64_t) __ASCENDLINT_SHORT_VECTORS(ulonglong, uint64_t)
 __ASCENDLINT_SHORT_VECTORS(float, float)
 struct alignas(4) half2 { half x, y; };
+constexpr int AlignTo32(int bytes) { return (bytes + 31) / 32 * 32; }
 #endif
 }

@@ -151,3 +151,24 @@ def test_a_count_that_a_vector_call_sets_gives_the_cube_core_no_work(operator, m
     operator.source(KERNEL % ("constexpr auto UNUSED = TPosition::A1;", body))
     assert [x.task_type for x in operator.kernels()] == ["AIV_ONLY"]
     assert [x.rule for x in operator.analyse().findings if x.family == "mem"] == expected
+
+
+def test_a_pointer_that_only_some_paths_set_is_checked_where_it_is_used(operator):
+    body = "TBuf<>* p = nullptr; if (n == 1) { p = &buffer; } Duplicate(p->Get<float>(), 0.0f, 8);"
+    report = operator.source(KERNEL % ("", body)).analyse()
+    assert not report.findings and not report.units[0].gaps
+    assert "mem/uninitialised" in [x.rule for x in report.units[0].obligations]
+    assert not operator.analyse({"fields": {"n": 1}}).findings
+    [finding] = operator.analyse({"fields": {"n": 2}}).findings
+    assert (finding.severity.value, finding.rule) == ("error", "mem/uninitialised")
+
+
+def test_a_pointer_that_no_path_sets_is_a_gap(operator):
+    body = "TBuf<>* p = nullptr; Duplicate(p->Get<float>(), 0.0f, 8);"
+    assert operator.source(KERNEL % ("", body)).unit().gaps
+
+
+def test_names_that_the_simt_compiler_leaves_in_scope(operator):
+    operator.source(KERNEL % ("", "Duplicate(ub, 0.0f, AlignTo32(225) + warpSize);"))
+    report = operator.analyse(arch="3510")
+    assert [x.rule for x in report.findings] == ["mem/bounds"] and not report.units[0].gaps

@@ -240,3 +240,18 @@ template <bool ON> __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR tiling)
     else if (!({leaves})) {{ CrossCoreWaitFlag<4, PIPE_V>(6); }}
 }}""")
     assert [finding.family for finding in operator.analyse(arch="3510").findings] == rules
+
+
+def test_selections_need_no_comma_between_them(operator):
+    before = SELECTIONS.replace("C_DT_FLOAT),", "C_DT_FLOAT)")
+    unit = operator.entry("Move<T>(x, N);", before).unit()
+    assert (unit.status, len(unit.variants)) == (Status.COMPLETE, 3)
+
+
+def test_the_default_tiling_type_may_be_registered_after_its_use(operator):
+    before = """struct Part { uint8_t count; }; struct Plan { Part part; };
+    __aicore__ inline uint32_t Count(Part* part) { return part->count * 0 + 1024; }"""
+    body = """GET_TILING_DATA(plan, tiling); REGISTER_TILING_DEFAULT(Plan);
+    Move<half>(x, Count(&plan.part));"""
+    report = operator.entry(body, before).analyse()
+    assert [x.rule for x in report.findings] == ["mem/bounds"] and not report.units[0].gaps

@@ -301,3 +301,16 @@ def test_a_host_that_cannot_be_read_says_why(project):
     with pytest.raises(NoHost, match="`Missing` is not declared") as caught:
         project.tiling("").define("Missing();").host()
     assert caught.value.position.line == 6
+
+
+@pytest.mark.parametrize(("arch", "sizes"), [("2201", [0, 0]), ("2002", [2048, 1024])])
+def test_the_scratch_of_unpad_and_the_size_of_local_memory(project, arch, sizes):
+    project.define(PORTS + 'AICore().AddConfig("ascend310p");')
+    project.tiling("""uint32_t most = 1, least = 1;
+        platform_ascendc::PlatformAscendC p(context->GetPlatformInfo());
+        AscendC::GetUnPadMaxMinTmpSize(p, ge::Shape({3, 8}), 4, most, least);
+        DlogSub(OP, "tiling", DLOG_INFO, "%ld", syscall(__NR_gettid));
+        context->SetLocalMemorySize(4096);
+        t->a = most; t->b = least; t->c = context->GetLocalMemorySize();""")
+    fields = project.fields(arch=arch)
+    assert [fields[x] for x in "abc"] == [*sizes, 4096]

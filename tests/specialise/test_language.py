@@ -17,6 +17,12 @@ SEARCHES = (
     "using L = List<A, B>; probe(L::Has<B>(), L::Has<C>(), L::Has<A, 1>(), List<>::Has<A>());"
 )
 CASES = {
+    "a reference in braces is its object": (
+        "struct S { int n = 1; }; struct D : S {}; using Row = int (&)[2];",
+        "int a[2] = {1, 2}, i = 3; D d; Row r{a}; int& j{i}; S& s{d}; const int (&t)[2]{i};"
+        "r[1] = 5; j = 6; s.n = 7; probe(a[1], i, d.n, t[0], t[1]);",
+        [5, 6, 7, 3, 0],
+    ),
     "a list of types is searched": (SEARCHED_LIST % "", SEARCHES, [1, 0, 0, 0]),
     "a list of types is searched by a test that is not identity": (
         SEARCHED_LIST % "template <> struct Same<C, B> { constexpr static bool Value = true; };",

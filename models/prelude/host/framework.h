@@ -190,6 +190,7 @@ struct TilingContext : ExtendedKernelContext {
     ge::graphStatus SetScheduleMode(uint32_t mode) { __schedule_mode = mode; return ge::GRAPH_SUCCESS; }
     ge::graphStatus SetLocalMemorySize(uint32_t size) { __local_memory = size; return ge::GRAPH_SUCCESS; }
     ge::graphStatus SetDynUBufSize(uint32_t size) { return SetLocalMemorySize(size); }
+    uint32_t GetLocalMemorySize() const { return __local_memory; }
     ge::graphStatus SetNeedAtomic(bool) { return ge::GRAPH_SUCCESS; }
     ge::graphStatus SetTilingCond(int32_t) { return ge::GRAPH_SUCCESS; }
     ge::graphStatus SetAicpuBlockDim(uint32_t) { return ge::GRAPH_SUCCESS; }

@@ -15,6 +15,8 @@
 #define dlog_info(...) void()
 #define dlog_warn(...) void()
 #define dlog_error(...) __logs_error()
+#define Dlog(module, level, ...) ((level) == DLOG_ERROR ? __logs_error() : void())
+#define DlogSub(module, part, level, ...) Dlog(module, level)
 #define OP_CHECK_IF(failed, report, ...) if (failed) { report; __VA_ARGS__; } else void()
 #define OP_CHECK_NULL_WITH_CONTEXT(context, ...) if ((__VA_ARGS__) == nullptr) { return ge::GRAPH_FAILED; } else void()
 void __logs_error();

@@ -140,12 +140,26 @@ inline bool GetTopKMaxMinTmpSize(int32_t inner, int32_t outer, int32_t k, bool r
     return true;
 }
 
+template <class P> void GetUnPadMaxMinTmpSize(const P& platform, __Shape shape, uint32_t size, uint32_t& most, uint32_t& least)
+{
+    if (size == 0) return;
+    const uint32_t chip = __chip_figure("base_arch");
+    least = chip == 2201 || chip == 3510 ? 0 : 32 * (32 / size) * size;
+    most = least * ((shape.GetDim(0) * shape.GetDim(1) + 15) / 16);
+}
+
 // Only the API itself reads these tilings. Their fields are left unset, and so count as invented.
 template <class T> void __leave_unset(T& tiling) { T blank; tiling = blank; }
 template <class P> bool TopKTilingFunc(const P&, int32_t, int32_t, int32_t, uint32_t size, bool, TopKMode, bool, ::TopkTiling& tiling)
 {
     __leave_unset(tiling);
     return size != 0;
+}
+inline void UnPadTilingFunc(__Shape shape, uint32_t, uint32_t, ::UnPadTiling& tiling)
+{
+    __leave_unset(tiling);
+    tiling.srcHeight = shape.GetDim(0);
+    tiling.srcWidth = shape.GetDim(1);
 }
 inline void GetConfusionTransposeTilingInfo(__Shape, uint32_t, uint32_t, uint32_t, ::ConfusionTransposeTiling& tiling) { __leave_unset(tiling); }
 inline void GetLayerNormNDTilingInfo(__Shape, uint32_t, uint32_t, bool, bool, ::LayerNormSeparateTiling& tiling) { __leave_unset(tiling); }
