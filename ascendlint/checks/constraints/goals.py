@@ -72,7 +72,7 @@ def access_goals(
     if not place.memory or is_used == 0:
         return
     if region.alignment > 1:
-        yield _alignment(name, region, is_used)
+        yield alignment_goal(name, region, is_used)
     if not region.exact or region.over_read:
         return
     access = accessing(name, operand(region), is_write)
@@ -144,7 +144,7 @@ def access_goals(
         )
 
 
-def _alignment(name: str, region: Region, is_used: Term) -> Goal:
+def alignment_goal(name: str, region: Region, is_used: Term) -> Goal:
     address, alignment = region.place.address, region.alignment
     template = "{0} needs {1} aligned to {2} bytes, but it starts at byte {address} of {3}"
     return Goal(

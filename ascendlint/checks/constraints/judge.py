@@ -17,7 +17,7 @@ from ascendlint.analysis.preconditions.keeping import shown_keepable
 from ascendlint.analysis.preconditions.necessity import ONLY_TINY, Necessity
 from ascendlint.analysis.reachability import HostReach
 from ascendlint.analysis.scopes import INPUT_KINDS, Scope, Survey, survey
-from ascendlint.checks.constraints import obligations, unreduced, wording
+from ascendlint.checks.constraints import obligations, skew, unreduced, wording
 from ascendlint.checks.constraints.goals import cause_of
 from ascendlint.checks.constraints.inconsistencies import Inconsistencies
 from ascendlint.checks.constraints.obligations import WRAPS
@@ -45,6 +45,7 @@ _NOT_UNDERSTOOD: Final = "it depends on code that was not understood"
 _TOO_HARD: Final = "the solver reached its limit"
 _NO_CONDITION: Final = "no condition on the inputs was found that ensures it"
 _CONFLICTS: Final = "the condition that ensures it conflicts with other obligations"
+_RIVAL: Final = "the inputs that avoid it break a limit here"
 
 
 class Detail(Enum):
@@ -97,6 +98,8 @@ class Judge:
             self._judge(case)
             self.solver.steps += _STEPS_PER_TERM * (entries() - known)
         self._keep_satisfiable()
+        for found in skew.skews(self.cases.values()):
+            self._report_skew(found)
         inconsistencies = Inconsistencies(self.survey, self.solver, self.cases.values())
         by_place: dict[tuple[str, Position], list[PlacedGoal]] = {}
         for case in self.hosted:
@@ -307,11 +310,25 @@ class Judge:
             theirs = Necessity(rival, self.solver).necessary()
             can_pass = self.solver.solve([*needed, *theirs, *self.assumptions]).possible
             if can_pass is False and (witness := Violation(case).find(self.solver, *theirs)):
-                other = (rival.site, "the inputs that avoid it break a limit here")
+                other = (rival.site, _RIVAL)
                 evidence = Evidence.SUSPECT if rival.goal.is_warning else Evidence.MANIFEST
                 self._report(case, witness, evidence, "", other)
                 return
         self.open[case] = _CONFLICTS
+
+    def _report_skew(self, found: skew.Skew) -> None:
+        """No input aligns both operands, so any run that uses both is a witness."""
+        case, other = found.case, found.other.site
+        places = {(skew.RULE, site.position) for site in (case.site, other)}
+        if any((x.rule, x.position) in places for x in self.outcome.findings):
+            return
+        if (witness := Violation(case).find(self.solver)) is None:
+            return
+        if not found.is_certain:
+            self.outcome.inconsistencies.add((skew.RULE, case.site.position))
+        evidence = Evidence.MANIFEST if found.is_certain else Evidence.SUSPECT
+        others = [] if other == case.site else [(other, _RIVAL)]
+        self._report(case, witness, evidence, found.why, *others)
 
     def _settle_open(self) -> None:
         """Leave to the host, as they stand, the open goals that it can keep. Give up on the rest.
