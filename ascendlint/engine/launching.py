@@ -16,6 +16,7 @@ from ascendlint.engine import budget
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.binaries import Binaries
 from ascendlint.engine.exploration import Explored, Explorer
+from ascendlint.engine.kept_hosts import host_of
 from ascendlint.engine.subject import AMPLE, STATED, USUAL, Subject
 from ascendlint.engine.variants import Variant
 from ascendlint.errors import InputError
@@ -23,7 +24,7 @@ from ascendlint.findings import Gap, Tally, UnitReport
 from ascendlint.launch import shapes
 from ascendlint.launch.describing import call_text, described
 from ascendlint.launch.examples import example_calls
-from ascendlint.launch.host import NoHost, read_host, stated_calls
+from ascendlint.launch.host import NoHost, stated_calls
 from ascendlint.launch.search import Search
 from ascendlint.launch.weighing import weighed
 from ascendlint.launches import Acceptance, Call, Launch, Signature, Tensor
@@ -102,7 +103,7 @@ class Launcher:
         stem = os.path.splitext(os.path.basename(reader.path))[0]
         if arch not in (operator.targets(stem) or [arch]):
             raise NoHost("the operator has another kernel file for this target")
-        host = read_host(reader.files, operator, reader.target, reader.new_resolver())
+        host = host_of(reader, operator)
         names = operator.entry_names(stem)
         if names and explored.entry.name not in names:
             outcome.report(agreement.wrong_name(*explored.entry, names[0], host.signature))

@@ -11,7 +11,7 @@ floats or memory, so it only proposes calls. The host is run on each before anyt
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Final, NamedTuple
 
@@ -62,6 +62,10 @@ class Tape:
         self._is_open = False
         self.fields = {k: x.slot for k, x in launch.fields.items() if isinstance(x, Traced)}
         return replace(launch, **{k: _plain(x) for k, x in vars(launch).items()})
+
+    def take_steps_of(self, other: Tape) -> None:
+        """In place of running the host, whose run on an equal call `other` has recorded."""
+        self.values, self.steps, self.guards = other.values, other.steps, other.guards
 
     def repeat(self, sizes: Sequence[int], guards: Container[int]) -> tuple[int | None, list[int]]:
         """The first of these guards' slots that fails with these sizes, and the values."""
@@ -193,6 +197,22 @@ def locate_tests(call: Call, where: Callable[[], Position]) -> None:
     for size in (size for x in tensors_of(call) for size in x.shape or ()):
         if isinstance(size, Traced):
             size.tape.where = where
+
+
+def tracing_of(call: Call) -> tuple[Tape | None, Hashable]:
+    """The tape that traces a call, and what tells apart two ways of tracing equal calls."""
+    numbers = [*_numbers(call)]
+    tape = next((x.tape for x in numbers if isinstance(x, Traced)), None)
+    slots = tuple(getattr(x, "slot", None) for x in numbers)
+    return tape, tape and (slots, *tape.values, *tape.steps)
+
+
+def _numbers(value: object) -> Iterator[int]:
+    if isinstance(value, (tuple, list)):
+        for part in value:
+            yield from _numbers(part)
+    elif isinstance(value, int):
+        yield value
 
 
 def _plain(value: Any) -> Any:
