@@ -21,19 +21,42 @@ from ascendlint.findings import FileReport, Finding, Gap, Status, UnitReport
 from ascendlint.messages import msg, series
 from ascendlint.positions import Position
 from ascendlint.project.discover import launching_file
+from ascendlint.project.embedded import embedded_source
 from ascendlint.project.includes import is_toolkit_header
 from ascendlint.project.outline import Outline, may_be_kernel
 from ascendlint.settings import Settings
 
 
 def _explore(path: str, settings: Settings) -> Explorer:
-    """Explore a file, or if only another file instantiates its templates, that one."""
+    """Explore a file, or if only another file instantiates its templates, that one.
+
+    A file with no entry may hold one in a string.
+    """
     explorer = _explore_alone(path, settings)
     entries, files = explorer.entries.values(), explorer.reader.files
     is_idle = entries and not any(explored.built or explored.gaps for explored in entries)
     if is_idle and (launcher := launching_file(files, explorer.reader.path)):
         explorer = _explore_alone(launcher, settings)
         explorer.reader.files.probed |= files.probed
+    elif is_idle:
+        explorer = _explore_generated(explorer, settings)
+    elif not entries and (kernel := embedded_source(files.text(explorer.reader.path))):
+        overlay = {**settings.overlay, explorer.reader.path: kernel}
+        explorer = _explore_alone(path, replace(settings, overlay=overlay))
+    return explorer
+
+
+def _explore_generated(idle: Explorer, settings: Settings) -> Explorer:
+    """Explore the source that a script would write to instantiate the templates, if it is known."""
+    from ascendlint.project.generators import generated_launches
+
+    files = idle.reader.files
+    if (made := generated_launches(files, idle.reader.path)) is None:
+        return idle
+    settings = replace(settings, overlay={**settings.overlay, made.path: made.text})
+    explorer = _explore_alone(made.path, settings)
+    explorer.reader.files.probed |= files.probed
+    explorer.reader.facts[msg("launches as {0} writes them", files.show(made.script))] = None
     return explorer
 
 
