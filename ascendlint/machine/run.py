@@ -327,8 +327,21 @@ def _replayed(
         # What each core does after a wait that never ends can have faults of its own.
         run.sees_others = False
         alone = [_without_other_cores(steps) for steps in run.recorded]
-        _find_hangs(run, _scheduled(kernel, run, alone, run.races), recorders)
+        later: Races = {}
+        _find_hangs(run, _scheduled(kernel, run, alone, later), recorders)
+        for key, race in later.items():
+            if not _may_await_a_reply(run, race):
+                run.races.setdefault(key, race)
     return run
+
+
+def _may_await_a_reply(run: Run, race: Race) -> bool:
+    """Whether the core signals another between the two accesses.
+
+    The reply may order them. A run that has hung does not show where the core waits for it.
+    """
+    between = run.recorded[run.cores.index(race.first.core)][race.first.number : race.second.number]
+    return any(step.kind == order.SEND for step in between)
 
 
 def races_with_edge(kernel: p.Kernel, run: Run, source: str, before: Access) -> Races:
