@@ -13,8 +13,9 @@ from ascendlint.messages import msg
 from ascendlint.sdk import formulas, operands, rules
 from ascendlint.sdk.arguments import Arguments
 from ascendlint.sdk.models import high_level, modes, system
+from ascendlint.sdk.models.thread_pointers import loaded_only
 from ascendlint.sdk.operands import Operand
-from ascendlint.specialise.types import IntType, PointerType, QualifiedType
+from ascendlint.specialise.types import FloatType, IntType, PointerType, QualifiedType
 from ascendlint.specialise.values import Address, Array, Cell, Choice, Int, Object, Pointer, Value
 from ascendlint.targets import entry_for
 
@@ -95,6 +96,7 @@ def addresses(value: Value, depth: int = 0) -> Iterator[Address]:
 def launch_threads(a: Arguments) -> None:
     """A SIMT function is one event of the vector pipe that may touch all that it is given."""
     reads, writes = [], []
+    loaded = loaded_only(a.machine, a.call.template_arguments[0])
     for index, argument in enumerate(a.call.arguments):
         for address in addresses(argument):
             if not address.place.memory:
@@ -104,7 +106,8 @@ def launch_threads(a: Arguments) -> None:
             tensor = operands.operand(a.machine, address, a.call.text(index), "argument")
             reads.append(tensor.rest(a.machine))
             target = address.type.target if isinstance(address.type, PointerType) else None
-            if not (isinstance(target, QualifiedType) and target.const):
+            is_loaded = index - 1 in loaded and _points_to_numbers_in_gm(argument)  # After `dim3`.
+            if not (is_loaded or (isinstance(target, QualifiedType) and target.const)):
                 writes.append(reads[-1])
     used = modes.get(a.machine, "used UB")
     most = a.machine.target.memories["UB"].usable - a.facts("vector").get("simt_cache", 0)
@@ -115,6 +118,14 @@ def launch_threads(a: Arguments) -> None:
         rules.CAPACITY, terms.le(used, most), message, used, "use smaller tiles or fewer buffers"
     )
     a.emit("summary", "V", reads, writes, {"simt": 1, **dict(_narrowed_arguments(a))})
+
+
+def _points_to_numbers_in_gm(argument: Value) -> bool:
+    """An element of another type may hold a pointer, through which the function could write."""
+    value = argument.value if isinstance(argument, Cell) else argument
+    if not isinstance(value, Address) or not isinstance(type := value.type.bare, PointerType):
+        return False
+    return value.place.memory == "GM" and isinstance(type.target.bare, IntType | FloatType)
 
 
 def _narrowed_arguments(a: Arguments) -> Iterator[tuple[str, Node]]:
