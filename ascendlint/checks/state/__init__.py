@@ -120,5 +120,11 @@ def _observe(
 def check(kernel: p.Kernel, settings: Settings, outcome: Outcome) -> None:
     for program in kernel.programs:
         about = survey_of(kernel, program)
-        if kinds := [kind for kind in OBSERVERS if kind.subjects(about)]:
+        kinds = []
+        for kind in (kind for kind in OBSERVERS if kind.subjects(about)):
+            if kind.is_ruled_out(kernel, about):
+                outcome.proved(kind.rule)
+            else:
+                kinds.append(kind)
+        if kinds:
             _observe(kernel, about, kinds, outcome)

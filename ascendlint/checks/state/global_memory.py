@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations, product
 from typing import Final, NamedTuple
 
+from ascendlint.checks.state.coherence import is_coherent
 from ascendlint.checks.state.observer import Fault, Observer
 from ascendlint.events import program as p
 from ascendlint.events.regions import Region
@@ -102,6 +103,11 @@ class GlobalMemory(Observer):
                 if any(r.place.buffer in written for r in _in_gm(s.reads + s.writes))
             ),
         ]
+
+    @staticmethod
+    def is_ruled_out(kernel: p.Kernel, about: Survey) -> bool:
+        subjects = GlobalMemory.subjects(about)
+        return all(map(_is_cached, subjects)) and is_coherent(kernel, about, set(subjects))
 
     def follow(self, core: Interpreter, statement: p.Statement) -> None:
         state = self._cores[core]

@@ -48,6 +48,11 @@ class Observer:
         """The statements of a program that call for this observer."""
         raise NotImplementedError
 
+    @staticmethod
+    def is_ruled_out(kernel: p.Kernel, about: Survey) -> bool:
+        """Whether the program has no such fault on any input, so that it need not be run."""
+        return False
+
     def involved(self, about: Survey, fault: Fault) -> Sequence[p.Statement]:
         """The statements whose addresses and conditions decide whether a fault happens."""
         return [fault.statement, *(fault.other[:1] if fault.other else ())]
