@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Kind, Term, Var, variable
-from ascendlint.events.rewrite import Substitution
+from ascendlint.events.nodes import ITE, Kind, Term, Var, variable
+from ascendlint.events.rewrite import Substitution, walk
+from ascendlint.solver.intervals import Intervals
 
 
 class Footprint(NamedTuple):
@@ -58,6 +59,13 @@ def after(earlier: Var) -> Term:
     """Any larger value. Written so, products with it have a part whose sign is plain."""
     distance = variable("distance", Kind.LOOP, 0, max(earlier.hi, 1), serial=earlier.uid)
     return t.total((earlier, distance, 1))
+
+
+def deciding(facts: tuple[Term, ...], *of: Term) -> Substitution:
+    """Settles the choices in these terms whose tests the facts decide."""
+    ranges = Intervals(facts)
+    tests = (x.args[0] for x in walk(of) if x.op is ITE)
+    return Substitution({x: ranges(x)[0] for x in tests if ranges(x)[0] == ranges(x)[1]})
 
 
 def apart_cases(a: Footprint, b: Footprint) -> list[Term]:

@@ -10,8 +10,10 @@ from typing import Any, Final, NamedTuple
 
 from ascendlint.analysis.fixpoint.happens_before import ANY_AGE, Instance
 from ascendlint.analysis.fixpoint.tracking import plain
-from ascendlint.analysis.footprints import Footprint, after, apart_cases, twin
+from ascendlint.analysis.footprints import Footprint, after, apart_cases, deciding, twin
+from ascendlint.analysis.preconditions.lower_bounds import floors
 from ascendlint.analysis.scopes import DATA_KINDS, INPUT_KINDS, steady_values, survey
+from ascendlint.analysis.spacing import lie_apart
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
@@ -42,6 +44,7 @@ _BULKY: Final = 16  # With more variables, only a simplified form of a question 
 _OVERDRAFT: Final = 4  # Past its budget the solver goes on without Z3, up to this multiple.
 # What rounding a size up to blocks, and a length down to them, can leave over.
 _PADDING: Final = 63
+_ROUND: Final = 32
 _TEXT: Final = 40  # How many nodes of an obligation are spelled out.
 _LONGEST_TEXT: Final = 120  # Characters.
 
@@ -79,12 +82,16 @@ class Overlaps:
         place, change = region.place, Substitution(steady | dict(fixed))
         parts = (place.buffer, place.slot, place.base, place.size, place.address, region.width)
         dims = [(times, pitch) for times, pitch in region.dims if times != 1]
-        return Footprint(  # type: ignore[call-arg]
+        side = Footprint(  # type: ignore[call-arg]
             place.memory,
             *(ideal(change(plain(term))) for term in parts),
             tuple((ideal(change(plain(x))), ideal(change(plain(y)))) for x, y in dims),
             tuple(self.view.scopes[access.statement].facts),
         )
+        if isinstance(side.buffer, int) or -1 not in (choices(side.buffer) or ()):
+            return side
+        # A buffer that is set up under `if (block < used)` is known where the same test has passed.
+        return side.changed(deciding(side.path, side.buffer))._replace(path=side.path)
 
     def meets(self, about: Survey, a: Footprint, b: Footprint) -> list[Term]:
         """What holds when they share a byte, where each stays within its allocation."""
@@ -215,6 +222,8 @@ class Overlaps:
             if self.can_widen(later_on(t.sub(high.start, low.end)), *old.path, *b.path):
                 text = _condition_text(in_turn(t.le(low.end, high.start)))
                 return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full))
+        if lie_apart(old, b.changed(later_on), (), self.solver):
+            return OverlapResult(Overlap.NEVER)
         possible = self.possible(
             list(map(later_on, goal)), old, b.changed(later_on), given=map(later_on, order)
         )
@@ -222,6 +231,8 @@ class Overlaps:
             return OverlapResult(Overlap.NEVER)
         if is_crowded:
             return OverlapResult(Overlap.ANYWAY, goal=full)
+        if self._parts_if_plain(old, b.changed(later_on)):
+            return OverlapResult(Overlap.HOST, "", full)
         cases = apart_cases(old, b)
         is_handover = _is_handover(earlier.access, later.access) and old.buffer == b.buffer
         if is_handover and any(v.kind in DATA_KINDS for v in variables(old.start, b.start)):
@@ -267,6 +278,23 @@ class Overlaps:
         is_handed_on = earlier.access.is_write and not later.access.is_write
         is_exact = not (is_handed_on and self.has_free_result(*cases))
         return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full, is_exact))
+
+    def _parts_if_plain(self, a: Footprint, b: Footprint) -> bool:
+        """Whether the host parts them just by sending sizes that are positive, or also round."""
+        least = floors(t.sub(a.end, b.start)) | floors(t.sub(b.end, a.start))
+        signs = [t.ge(v, floor) for v, floor in least.items() if self._is_unstated(v)]
+        spacers = (v for v in variables(t.sub(a.base, b.base), t.sub(a.start, b.start)))
+        rounded = {v: _rounded(v) for v in spacers if self._is_size(v)}
+        for change in map(Substitution, ({}, rounded) if rounded else ({},)):
+            x, y, given = a.changed(change), b.changed(change), list(map(change, signs))
+            if (signs or x != a or y != b) and lie_apart(x, y, given, self.solver):
+                known = [*given, *map(change, self.assumed)]
+                both_run = [*known, *x.filled, *y.filled, *x.path, *y.path]
+                return self.solver.solve(both_run, 0).possible is True
+        return False
+
+    def _is_size(self, v: Var) -> bool:
+        return v.kind in FIELD_KINDS and v.hi >= ROOMY and not v.element and self._is_unstated(v)
 
     def leave_no_room(self, first: Access, second: Access) -> bool:
         """Whether one fills the allocation that holds the other, so that no host can part them."""
@@ -399,6 +427,12 @@ def _condition_text(condition: Term) -> str:
         return ""  # Indices from memory must differ, but in no particular order.
     text = spell(condition, limit=_TEXT)
     return "" if "..." in text or len(text) > _LONGEST_TEXT else text
+
+
+def _rounded(size: Var) -> Var:
+    """The same input, where it is a positive multiple of a block's bytes."""
+    most = size.hi - size.hi % _ROUND
+    return variable(size.name, size.kind, _ROUND, most, serial=("round", size.uid), modulus=_ROUND)
 
 
 def _grown_by(part: Node) -> Var | None:

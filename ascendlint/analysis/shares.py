@@ -13,6 +13,7 @@ from math import gcd
 from typing import Final
 
 from ascendlint.analysis.clauses import Clause, is_on_launch
+from ascendlint.analysis.footprints import deciding
 from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps
 from ascendlint.analysis.preconditions.elimination import Elimination, signs
 from ascendlint.analysis.preconditions.lower_bounds import floor_of
@@ -83,12 +84,13 @@ class Shares:
     def _at_work(self, access: Access) -> list[Term]:
         side = self.overlaps.side(access)
         moving = (loop for loop in access.loops if loop.index in variable_set(side.start))
-        return [*side.path, *side.filled, *(ideal(self.view.twice(loop)) for loop in moving)]
+        twice = (ideal(self.view.twice(loop)) for loop in moving)
+        return [*_on_integers(side.path), *side.filled, *twice]
 
     def _origins(self, access: Access) -> Iterator[Term]:
         """Guesses at where a block's share starts."""
         side = self.overlaps.side(access)
-        decided = _deciding(side.path, side.start)
+        decided = deciding(side.path, side.start)
         constant, parts = t.linear(decided(side.start))
         own = {x: c for x, c in parts.items() if self._is_per_block(x)}
         whole = {x: c for x, c in own.items() if not any(map(self._counts_tiles, t.factors(x)))}
@@ -110,8 +112,8 @@ class Shares:
         if self.solver.is_spent:
             return None
         side, lemmas = self.overlaps.side(access), self.view.scopes[access.statement].lemmas
-        facts = tuple(conjuncts([*side.path, *lemmas, *side.filled]))
-        decided = _deciding(facts, side.start, side.end, *facts)
+        facts = tuple(conjuncts([*_on_integers(side.path), *lemmas, *side.filled]))
+        decided = deciding(facts, side.start, side.end, *facts)
         settled = (x for x in facts if decided(x) == 1)
         facts = tuple(conjuncts([*settled, *map(decided, facts)]))
         start, end = (t.sub(decided(x), origin) for x in (side.start, side.end))
@@ -125,6 +127,8 @@ class Shares:
             if within is not None and (fits := self._at_most(length, size, own)) is not None:
                 return (*low, *within, *fits)
         high = self._proving(t.le(end, size), (*facts, self._has_next))
+        if high is None:
+            high = self._restated(t.le(end, size), [*facts, self._has_next])
         return None if high is None else (*low, *high)
 
     def _lengths(self, end: Term, facts: Facts, element: int) -> list[Term]:
@@ -180,6 +184,10 @@ class Shares:
         floors = tuple(signs(condition))
         if floors and self.solver.proves(condition, [*given, *floors], _LIMIT):
             return floors
+        return self._restated(condition, given)
+
+    def _restated(self, condition: Term, given: list[Term]) -> Needs | None:
+        """Conditions on the launch alone that ensure this one, on every block and trip."""
         elimination = Elimination([self.block])
         clauses = elimination.clauses(condition, given)
         self.solver.steps += _STEPS_PER_CASE * elimination.cases
@@ -188,17 +196,15 @@ class Shares:
         return tuple(conjuncts(clause.term for clause in clauses))
 
 
+def _on_integers(path: Facts) -> list[Term]:
+    """Without tests of floats, which say nothing of sizes and for which the solver has no model."""
+    return [x for x in path if not any(v.is_real for v in variable_set(x))]
+
+
 def _unknown(choice: Node, ranges: Intervals) -> Var:
     return n.variable(
         "length", n.Kind.COMPUTED, *ranges(choice), serial=(choice.uid, ranges(choice))
     )
-
-
-def _deciding(facts: Facts, *of: Term) -> Substitution:
-    """Settles the choices in these terms whose tests the facts decide."""
-    ranges = Intervals(facts)
-    tests = (x.args[0] for x in walk(of) if x.op is n.ITE)
-    return Substitution({x: ranges(x)[0] for x in tests if ranges(x)[0] == ranges(x)[1]})
 
 
 def _text(needs: Needs) -> str:

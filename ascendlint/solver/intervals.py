@@ -84,8 +84,12 @@ class Intervals:
         elif op is n.MIN or op is n.MAX:
             for side in args:
                 self._narrow(side, *((lo, terms.FAR) if op is n.MIN else (_LEAST, hi)))
-        elif op is n.DIV and isinstance(args[1], int) and self.of(args[0])[0] >= 0:
+        elif op is n.DIV and isinstance(args[1], int) and (lo > 0 or self.of(args[0])[0] >= 0):
             self._narrow(args[0], lo * args[1], (hi + 1) * args[1] - 1)
+        elif op is n.ITE:  # An arm that cannot have such a value is not the one that is taken.
+            for holds, other in ((1, args[2]), (0, args[1])):
+                if self.of(other)[1] < lo or self.of(other)[0] > hi:
+                    self._narrow(args[0], holds, holds)
         elif op is n.MUL and lo > 0 and all(self.of(x)[0] >= 0 for x in args):
             for factor in args:
                 self._narrow(factor, 1, hi)

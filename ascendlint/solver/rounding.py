@@ -107,3 +107,26 @@ class Rounding:
             return None
         whole = a if rises else t.add(t.sub(a, b), 1)  # Bounds `b * (a / b)`.
         return _Bounds(2, (t.mul(t.mul(left, coefficient), whole), *zero), scale, True)
+
+
+class RoundingByCases(Rounding):
+    """It also takes each arm of a choice such as `isLast ? tail : tile` as a case."""
+
+    def is_never_negative(self, total: Term) -> bool:
+        """A multiple of 32 need only be shown to be above -32."""
+        step = total.modulus if isinstance(total, Node) and total.remainder == 0 else 1
+        return self._is_negative(t.sub(-step, total))
+
+    def _bounds(self, part: Node, factor: Node, coefficient: int) -> _Bounds | None:
+        if factor.op is n.ITE:
+            low, high = self.ranges(factor.args[0])
+            arms = [x for x, can in zip(factor.args[1:], (high, not low), strict=True) if can]
+        elif factor.op is n.MAX:  # Where `max(rest, 0)` is positive, it is `rest`.
+            arms = [x for x in factor.args if self.ranges(x)[1] >= self.ranges(factor)[0]]
+            if len(arms) != 1:
+                return super()._bounds(part, factor, coefficient)
+        else:
+            return super()._bounds(part, factor, coefficient)
+        if (rest := cofactor(part, factor)) is None:
+            return None
+        return _Bounds(3, tuple(t.mul(t.mul(rest, coefficient), x) for x in arms), is_split=True)

@@ -13,7 +13,7 @@ from ascendlint.solver.backend import Backend
 from ascendlint.solver.encoding import Encoding
 from ascendlint.solver.intervals import Intervals
 from ascendlint.solver.lemmas import product_lemmas
-from ascendlint.solver.rounding import Rounding
+from ascendlint.solver.rounding import Rounding, RoundingByCases
 
 BINARY = (t.add, t.sub, t.mul, t.div, t.mod, t.minimum, t.maximum, t.bit_and, t.bit_or, t.bit_xor)
 
@@ -94,6 +94,25 @@ def test_what_rounding_refutes_holds_for_no_values():
         assert reached == 1 or not Rounding(Intervals()).refutes(reached), seed
         refuted += not isinstance(exceeded, int) and Rounding(Intervals()).refutes(exceeded)
     assert refuted > 10
+
+
+def test_ranges_and_cases_hold_wherever_the_given_condition_does():
+    shown = 0
+    leaves = [variable("a", Kind.INPUT, -5, 5), size("b", 7), variable("c", Kind.INPUT, 1, 4)]
+    values = itertools.product(*(range(v.lo, v.hi + 1) for v in leaves))
+    models = [Model(dict(zip(leaves, xs, strict=True))) for xs in values]
+    for seed in range(250):
+        rng = random.Random(seed)
+        a, b, c, d = (rounded_term(rng, leaves, rng.randrange(2)) for _ in range(4))
+        choice = t.ite(t.le(a, 1), b, c)
+        given, total = t.ge(rng.choice((choice, d)), 2), t.mul(t.sub(d, choice), rng.choice((1, 4)))
+        if not (fitting := [model for model in models if model(given)]):
+            continue
+        ranges, least = Intervals([given]), min(model(total) for model in fitting)
+        assert all(ranges(v)[0] <= x(v) <= ranges(v)[1] for x in fitting for v in leaves), seed
+        assert not RoundingByCases(ranges).is_never_negative(t.sub(total, least + 1)), seed
+        shown += RoundingByCases(ranges).is_never_negative(t.sub(total, least))
+    assert shown > 10
 
 
 def test_the_last_tile_fits_without_z3():

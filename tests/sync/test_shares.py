@@ -53,10 +53,14 @@ def test_a_longer_share_in_the_middle_is_the_hosts_to_avoid(tmp_path):
     assert found.overlap is Overlap.HOST and "m" in found.condition
 
 
+def test_whole_tiles_with_no_tail_are_the_hosts_to_fit(tmp_path):
+    found = verdict(tiled(tmp_path, count="tile"))
+    assert found.overlap is Overlap.HOST and "<= m" in found.condition
+
+
 @pytest.mark.parametrize(
     "defect",
     [
-        {"count": "tile"},
         {"count": "i == tiles - 1 ? length - i * tile + 1 : tile"},
         {"length": "rest < per ? rest : per + 1"},
         {"start": "per * (GetBlockIdx() / 2)"},

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
+from ascendlint.analysis.clauses import is_on_launch
+from ascendlint.analysis.digits import blocks_apart
 from ascendlint.analysis.fixpoint.tracking import Tracking
 from ascendlint.analysis.footprints import Footprint, after, apart_cases, twin
 from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps, describe
@@ -31,6 +33,7 @@ from ascendlint.machine.run import Race, Run
 from ascendlint.machine.survey import Access, Survey, choices
 from ascendlint.messages import msg, series
 from ascendlint.solver import Solver
+from ascendlint.solver.intervals import Intervals
 from ascendlint.triage import Candidate, Evidence
 
 MOST_PAIRS = 60
@@ -88,13 +91,24 @@ class Sharing:
             if pair in self.reported or (known and known[2].overlap in SETTLED):
                 continue
             is_alone = a[0].program.core == "aic" or channels.vector_cores(self.kernel) == 1
-            verdict = shares.judge(a[1], b[1]) if a[0] is b[0] and is_alone else None
+            verdict = None
+            if a[0] is b[0] and is_alone:
+                verdict = self._by_digits(a[1], b[1], index, count) or shares.judge(a[1], b[1])
             if verdict and verdict.overlap in SETTLED:
                 self.verdicts[pair] = (a, b, verdict)
             elif known is None:
                 break
         self.outcome.steps += shares.solver.steps
         return all(frozenset((a[1], b[1])) in self.verdicts for a, b in pairs)
+
+    def _by_digits(self, a: Access, b: Access, index: Var, count: Var) -> OverlapResult | None:
+        most = self.kernel.cores[1] if self.kernel.cores else count.hi
+        apart = blocks_apart(self.overlaps.side(a), self.overlaps.side(b), index, most)
+        if apart == most:
+            return OverlapResult(Overlap.NEVER)
+        if apart > 1 and not self.view.is_stated(count):
+            return OverlapResult(Overlap.HOST, spell(t.le(count, apart)))
+        return None
 
     def _single_core(self, pair: tuple[Operand, Operand]) -> None:
         if self.kernel.cores is not None and self.kernel.cores[1] == 1:
@@ -120,7 +134,7 @@ class Sharing:
             for a, b in combinations_with_replacement(found, 2):
                 kinds = (atomics.certain_kind(x) for _, x in (a, b))
                 if (a[1].is_write or b[1].is_write) and not atomics.commute(*kinds):
-                    if self._is_separated(a, b):
+                    if self._is_separated(a, b) or self._are_for_different_launches(a[1], b[1]):
                         self.outcome.proved(RULE)
                     else:
                         yield a, b
@@ -186,6 +200,18 @@ class Sharing:
         if model is None:
             return OverlapResult(Overlap.ANYWAY, goal=full)
         return OverlapResult(Overlap.HOST, describe(cases, model), full)
+
+    def _are_for_different_launches(self, a: Access, b: Access) -> bool:
+        """Whether their guards exclude each other, as the arms of `if (mode == 0)` do.
+
+        Only a guard on the launch's inputs goes the same way on both cores.
+        """
+        mine, theirs = (self._launch_guards(x.statement) for x in (a, b))
+        return mine != theirs and Intervals((*mine, *theirs)).is_empty
+
+    @memoised
+    def _launch_guards(self, statement: p.Statement) -> tuple[Term, ...]:
+        return tuple(filter(is_on_launch, self.view.scopes[statement].facts))
 
     def _has_share(self, a: Footprint, b: Footprint) -> bool:
         """Whether a field that says where each block's part starts can keep the two apart."""
