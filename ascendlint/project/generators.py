@@ -23,7 +23,7 @@ _MOST_ITEMS: Final = 1024  # In a list, and texts in all.
 _MOST_CHARACTERS: Final = 100_000
 _MOST_STEPS: Final = 200_000
 _UNKNOWN: Final = object()
-_METHODS: Final = {str: ("capitalize", "lower", "upper"), dict: ("keys", "values", "items")}
+_METHODS: Final = {"str": ("capitalize", "lower", "upper"), "dict": ("keys", "values", "items")}
 _MUTATORS: Final = ("append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault")
 _JUMPS: Final = (ast.Break, ast.Continue, ast.Return, ast.Raise)
 
@@ -98,11 +98,11 @@ class _Folder:
     def texts_of(self, module: ast.Module) -> list[str]:
         outer: Names = {}
         self._block(module.body, outer)
-        for owner in (module, *(x for x in module.body if isinstance(x, ast.ClassDef))):
-            for function in owner.body:
+        classes = (x for x in module.body if isinstance(x, ast.ClassDef))
+        for prefix, body in (("", module.body), *((f"{x.name}.", x.body) for x in classes)):
+            for function in body:
                 if isinstance(function, ast.FunctionDef) and self._formats(function):
-                    name = f"{getattr(owner, 'name', '')}.{function.name}".lstrip(".")
-                    for arguments in self._calls(name, function):
+                    for arguments in self._calls(prefix + function.name, function):
                         self._block(function.body, outer | arguments)
         return list(self._texts)
 
@@ -246,7 +246,7 @@ def _item(whole: Any, index: Any) -> Any:
 
 
 def _method(owner: Any, name: str) -> Any:
-    if name not in _METHODS.get(type(owner), ()):
+    if name not in _METHODS.get(type(owner).__name__, ()):
         return _UNKNOWN
     result = getattr(owner, name)()
     if isinstance(owner, str):

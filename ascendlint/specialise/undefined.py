@@ -143,7 +143,7 @@ def graver(m: Evaluator, *doubts: Doubt | None) -> Doubt | None:
     """The one that a finding should name: of a variable that is surely unset, if there is one."""
     found = [doubt for doubt in doubts if doubt is not None]
     if len(found) > 1:
-        found.sort(key=lambda doubt: {0: 0, 1: 2}.get(m.decide(doubt.is_set), 1))
+        found.sort(key=lambda doubt: ((is_set := m.decide(doubt.is_set)) != 0, is_set == 1))
     return found[0] if found else None
 
 

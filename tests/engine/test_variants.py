@@ -255,3 +255,10 @@ def test_the_default_tiling_type_may_be_registered_after_its_use(operator):
     Move<half>(x, Count(&plan.part));"""
     report = operator.entry(body, before).analyse()
     assert [x.rule for x in report.findings] == ["mem/bounds"] and not report.units[0].gaps
+
+
+def test_a_toolkit_header_is_not_blamed_for_a_budget_that_ran_out(operator, monkeypatch):
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0, 0))
+    before = '#include "math/erf.h"\n#include "math/kernel_operator_erf_intf.h"'
+    [gap] = operator.dtypes("DT_FLOAT16").entry(KEYS, before).unit().gaps
+    assert "the budget ran out" in gap.reason
