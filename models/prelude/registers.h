@@ -129,6 +129,8 @@ struct RegTensor {
     RegTensor() = default;
     RegTensor(const RegTensor& other) { AscendC::Reg::Move(*this, other); }
     RegTensor& operator=(const RegTensor& other) { AscendC::Reg::Move(*this, other); return *this; }
+    // A cast between two of the compiler's vector types keeps the bits.
+    template <typename U> explicit RegTensor(const RegTensor<U>& other) { AscendC::Reg::Move(*this, (RegTensor&)other); }
     int id_ = 0;
     RegisterPart reg[2];
 };

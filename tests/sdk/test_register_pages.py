@@ -82,3 +82,8 @@ def test_a_register_that_a_loop_changes_is_not_taken_as_constant(events):
 def test_asc_vf_call_starts_only_a_vector_function(events):
     found = events("asc_vf_call<f>();", "3510", before="__aicore__ inline void f() {}")
     assert found.broken == [ARGUMENT]
+
+
+@pytest.mark.parametrize(("cast", "rules"), [("(vector_float)r", []), ("r", [TYPE])])
+def test_a_cast_gives_a_registers_bits_another_type(events, cast, rules):
+    assert broken(events, f"Reg::Add(x, x, {cast}, m);") == rules

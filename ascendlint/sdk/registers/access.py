@@ -33,8 +33,12 @@ class _Access:
         if self.is_null:
             pointer = Address(Place("UB"), pointer.type)
         if not isinstance(pointer, Address) or not isinstance(pointer.type, types.PointerType):
-            reason = pointer.reason if isinstance(pointer, Unknown) else ""
-            raise NotUnderstood(reason or f"the address that `{call.call.name}` is given")
+            if isinstance(pointer, Unknown):
+                name = call.call.text(self.index)
+                raise NotUnderstood(
+                    pointer.reason or f"the pointer `{name}` is used before it is set"
+                )
+            raise NotUnderstood(f"the address that `{call.call.name}` is given")
         self.pointer = pointer
         self.element = pointer.type.target.bare
         self.size = call.size_of(self.element) if self.element is not types.VOID else 1
