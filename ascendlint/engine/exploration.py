@@ -19,7 +19,7 @@ from ascendlint.engine.configurations import Configuration
 from ascendlint.engine.reading import EntryId, Reader
 from ascendlint.engine.variants import OTHER_KEY, Instantiation, Variant, instantiations
 from ascendlint.errors import InputError
-from ascendlint.events.program import Check
+from ascendlint.events.scalar_checks import checks_unset
 from ascendlint.events.traverse import statements
 from ascendlint.findings import Gap
 from ascendlint.messages import msg
@@ -276,7 +276,7 @@ class Explorer:
         # What the keys' branches would have set is unset here, which is no code of its own.
         new_gaps = [x for x in found.gaps if x not in known_gaps and not _is_unset(x.reason)]
         events = (x for program in found.kernel.programs for x in statements(program.body))
-        unset = {x.site.position for x in events if isinstance(x, Check) and _is_unset_use(x)}
+        unset = {x.site.position for x in events if checks_unset(x)}
         if not found.reach - unset <= explored.reach or new_gaps:
             found.variant = keyless._replace(key=OTHER_KEY if stated is None else stated)
             found.kernel.variant = found.variant.description
@@ -323,10 +323,6 @@ class Explorer:
                 keyless = Variant(variant.entry, variant.configuration, way)
                 others = (keyless._replace(key=key) for key in self._keys(explored, keyless))
                 yield from (other for other in others if other != variant)
-
-
-def _is_unset_use(check: Check) -> bool:
-    return all(x.rule == "mem/uninitialised" for x in check.requires)
 
 
 def _is_unset(reason: str) -> bool:

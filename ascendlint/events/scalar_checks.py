@@ -16,6 +16,10 @@ def is_scalar_check(statement: p.Statement) -> TypeGuard[p.Check]:
     return isinstance(statement, p.Check) and statement.name == NAME
 
 
+def checks_unset(statement: p.Statement) -> TypeGuard[p.Check]:
+    return is_scalar_check(statement) and statement.requires[0].rule == "mem/uninitialised"
+
+
 def depends_on_inputs(term: Term) -> bool:
     """Whether tiling fields, arguments or data have a say in its value."""
     return any(variable.kind in _INPUTS for variable in variable_set(term))

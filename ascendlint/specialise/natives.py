@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
+from ascendlint.events.scalar_checks import checks_unset
 from ascendlint.specialise import classes, conversions, merging, objects, skipping, types, undefined
 from ascendlint.specialise.native import Call, NotUnderstood
 from ascendlint.specialise.scopes import Functions
@@ -124,14 +125,8 @@ def _split(
                         else:
                             narrowed.append((cell, cell.value, known))
     if undecided:
-
-        def again(fact: Term) -> Value:
-            m.know(fact)  # The branch may have tested a simpler form of it.
-            return _split(m, functions, this, arguments, operands, syntax)
-
-        m.check_budget()
         test = terms.truth(undecided[0].condition)
-        return m.branch(test, lambda: again(test), lambda: again(terms.negate(test)))
+        return _either_way(m, test, lambda: _split(m, functions, this, arguments, operands, syntax))
     mark = len(m.journal)
     for cell, _, known in narrowed:
         cell.value = known
@@ -144,6 +139,31 @@ def _split(
             for index in range(mark, len(m.journal)):
                 if m.journal[index] == (cell, known):
                     m.journal[index] = (cell, whole)
+
+
+def _either_way(m: Evaluator, test: Term, make_call: Callable[[], Value]) -> Value:
+    """Make one call of the source in each arm of a branch that the source does not have.
+
+    A check of an unset variable goes before that branch. Inside an arm it could fail for every
+    input that gets there, although the host can keep the call to the other arm.
+    """
+    start, checks = len(m.body), list[p.Statement]()
+
+    def arm(fact: Term) -> Value:
+        m.know(fact)  # The branch may have tested a simpler form of it.
+        first, result = len(m.body), make_call()
+        while first < len(m.body) and checks_unset(check := m.body[first]):
+            guarded = (
+                x._replace(condition=terms.implies(fact, x.condition)) for x in check.requires
+            )
+            checks.append(p.Check(check.site, check.name, tuple(guarded)))
+            del m.body[first]
+        return result
+
+    m.check_budget()
+    result = m.branch(test, lambda: arm(test), lambda: arm(terms.negate(test)))
+    m.body[start:start] = checks
+    return result
 
 
 def _run(

@@ -163,6 +163,14 @@ def test_a_pointer_that_only_some_paths_set_is_checked_where_it_is_used(operator
     assert (finding.severity.value, finding.rule) == ("error", "mem/uninitialised")
 
 
+def test_a_count_that_is_set_together_with_its_tensor_is_left_to_the_host(operator):
+    body = """LocalTensor<float> part; uint32_t count;
+    if (GetBlockIdx() < n) { part = ub[8]; count = 8; } Duplicate(part, 0.0f, count);"""
+    assert not operator.source(KERNEL % ("", body)).analyse().findings
+    findings = operator.analyse({"fields": {"n": 1}, "cores": 2}).findings
+    assert ("error", "mem/uninitialised") in [(x.severity.value, x.rule) for x in findings]
+
+
 def test_a_pointer_that_no_path_sets_is_a_gap(operator):
     body = "TBuf<>* p = nullptr; Duplicate(p->Get<float>(), 0.0f, 8);"
     assert operator.source(KERNEL % ("", body)).unit().gaps

@@ -227,6 +227,17 @@ inline NPUStream getCurrentNPUStream() { return {}; }
 } // namespace c10_npu
 
 namespace at_npu::native {
+inline int64_t get_npu_format(const at::Tensor&) { return 2; }  // `ACL_FORMAT_ND`.
+at::Tensor __in_another_format();
+inline at::Tensor empty_with_format(c10::IntArrayRef sizes, c10::TensorOptions options, int64_t format = 2)
+{
+    return format == 2 ? at::empty(sizes, options) : __in_another_format();
+}
+struct OpPreparation {
+    static at::Tensor apply_tensor_without_format(const at::Tensor& other) { return at::empty_like(other); }
+    static at::Tensor apply_tensor_without_format(const at::Tensor& other, c10::IntArrayRef sizes) { return at::empty(sizes, other.options()); }
+    static at::Tensor apply_tensor_without_format(c10::IntArrayRef sizes, c10::TensorOptions options) { return at::empty(sizes, options); }
+};
 struct OpCommand {
     template <class F> static void RunOpApi(const char*, F run) { run(); }
     template <class F> static void RunOpApiV2(const char*, F run) { run(); }
