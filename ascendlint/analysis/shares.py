@@ -45,10 +45,13 @@ class Shares:
         self.block, self.count = block, count
         self._has_next = t.lt(t.add(block, 1), count)
 
-    def judge(self, a: Access, b: Access) -> OverlapResult:
-        """Whether `a` on one block can meet `b` on another."""
+    def judge(self, a: Access, b: Access, may_restate: bool = True) -> OverlapResult:
+        """Whether `a` on one block can meet `b` on another.
+
+        With `may_restate`, the host may be asked to fit the tiles in the share, which costs more.
+        """
         for origin in dict.fromkeys((*self._origins(a), *self._origins(b))):
-            if (needs := self._together(origin, a, b)) is None:
+            if (needs := self._together(origin, may_restate, a, b)) is None:
                 continue
             if not needs:
                 return OverlapResult(Overlap.NEVER)
@@ -56,10 +59,10 @@ class Shares:
                 return OverlapResult(Overlap.HOST, _text(needs))
         return OverlapResult(Overlap.OPEN)
 
-    def _together(self, origin: Term, *accesses: Access) -> Needs | None:
+    def _together(self, origin: Term, may_restate: bool, *accesses: Access) -> Needs | None:
         needs = self._at_most(0, self._size(origin), ())
         for access in accesses:
-            if needs is None or (inside := self._inside(access, origin)) is None:
+            if needs is None or (inside := self._inside(access, origin, may_restate)) is None:
                 return None
             needs += inside
         return tuple(dict.fromkeys(needs)) if needs else needs
@@ -107,7 +110,7 @@ class Shares:
         return is_quotient and self.block in variable_set(factor)
 
     @memoised
-    def _inside(self, access: Access, origin: Term) -> Needs | None:
+    def _inside(self, access: Access, origin: Term, may_restate: bool) -> Needs | None:
         """That the access stays in its block's share. That of the last block has no end."""
         if self.solver.is_spent:
             return None
@@ -127,7 +130,7 @@ class Shares:
             if within is not None and (fits := self._at_most(length, size, own)) is not None:
                 return (*low, *within, *fits)
         high = self._proving(t.le(end, size), (*facts, self._has_next))
-        if high is None:
+        if high is None and may_restate:
             high = self._restated(t.le(end, size), [*facts, self._has_next])
         return None if high is None else (*low, *high)
 

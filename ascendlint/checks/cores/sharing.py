@@ -85,19 +85,21 @@ class Sharing:
         if index is None or count is None:
             return len(pairs) <= MOST_PAIRS
         shares = Shares(self.overlaps, index, count, Solver(int(SHARE_STEPS * self.outcome.effort)))
-        for a, b in pairs:
-            pair = frozenset((a[1], b[1]))
-            known = self.verdicts.get(pair)
-            if pair in self.reported or (known and known[2].overlap in SETTLED):
-                continue
-            is_alone = a[0].program.core == "aic" or channels.vector_cores(self.kernel) == 1
-            verdict = None
-            if a[0] is b[0] and is_alone:
-                verdict = self._by_digits(a[1], b[1], index, count) or shares.judge(a[1], b[1])
-            if verdict and verdict.overlap in SETTLED:
-                self.verdicts[pair] = (a, b, verdict)
-            elif known is None:
-                break
+        for may_restate in (False, True):  # The costlier way gets what budget the other leaves.
+            for a, b in pairs:
+                pair = frozenset((a[1], b[1]))
+                known = self.verdicts.get(pair)
+                if pair in self.reported or (known and known[2].overlap in SETTLED):
+                    continue
+                is_alone = a[0].program.core == "aic" or channels.vector_cores(self.kernel) == 1
+                verdict = None
+                if a[0] is b[0] and is_alone:
+                    verdict = self._by_digits(a[1], b[1], index, count)
+                    verdict = verdict or shares.judge(a[1], b[1], may_restate)
+                if verdict and verdict.overlap in SETTLED:
+                    self.verdicts[pair] = (a, b, verdict)
+                elif known is None:
+                    break
         self.outcome.steps += shares.solver.steps
         return all(frozenset((a[1], b[1])) in self.verdicts for a, b in pairs)
 
