@@ -10,6 +10,7 @@ from itertools import chain, islice
 
 from ascendlint.checks import data
 from ascendlint.checks.launch import Trial, agreement
+from ascendlint.checks.launch.contents import STEPS_PER_ELEMENT, judge_contents
 from ascendlint.checks.launch.ordering import ordering_faults, protocol_faults
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
@@ -34,7 +35,6 @@ from ascendlint.triage import ORDERING_FAMILIES, Finding, is_error
 
 _DATA = ("pad", "reduce", "mx")
 _DEEP_REPEATS = 16  # The launches that `verify` follows although they reach no new code.
-_PER_ELEMENT = 5  # The least that following one element of a tensor costs.
 
 
 class Launcher:
@@ -204,7 +204,11 @@ class Launcher:
         repeats = _DEEP_REPEATS if settings.deep else 0
         for trial in search.small_trials():
             sweep, elements = trial.sweep, shapes.elements_in(trial.launch.call)
-            if sweep is None or not data.subject(sweep.kernel) or _PER_ELEMENT * elements > left:
+            if (
+                sweep is None
+                or not data.subject(sweep.kernel)
+                or STEPS_PER_ELEMENT * elements > left
+            ):
                 continue
             if trial in seen:
                 continue
@@ -213,13 +217,7 @@ class Launcher:
                     continue
                 repeats -= 1
             seen |= {*sweep.arms, trial}
-            pointers = sweep.kernel.programs[0].buffers
-            tensors = {pointers[at].parameter: x for at, x in sweep.tensors.items()}
-            extents = {at: x.size for at, x in tensors.items()}
-            contents = {at: x.contents for at, x in tensors.items() if x.contents}
-            verdict = data.judge_launch(
-                sweep.kernel, sweep.inputs, sweep.blocks, extents, left, contents
-            )
+            verdict = judge_contents(sweep, left)
             left -= verdict.steps
             if verdict.fault is not None:
                 search.blame.show(verdict.fault.finding({}), trial)
@@ -243,7 +241,7 @@ class Launcher:
         command = [reader.path, *(("--arch", reader.build.arch) if reader.settings.arch else ())]
         command += (x for folder in reader.settings.includes for x in ("-I", folder))
         command += (f"-D{name}={value}" for name, value in reader.settings.defines)
-        for finding, trial in weighed(search):
+        for finding, trial in weighed(search, self._allowance.data):
             variant = subject.variants.get(trial)
             finding = replace(finding, variant=variant.description if variant else "")
             outcome.report(described(finding, trial, subject.signature, tuple(command)))

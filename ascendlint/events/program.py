@@ -277,6 +277,7 @@ class Buffer(NamedTuple):
     # Buffers of one arena were cut from one allocator with no reset between them, so they cannot
     # overlap. -1 if that is not known, as for an address that the user chose.
     arena: int = -1
+    contents: bytes = b""  # Of a constant table in global memory, if they are known.
 
 
 class Queue(NamedTuple):

@@ -159,6 +159,8 @@ class Core:
         key = (buffer.name, self.value(place.slot))
         if key not in self.run.tensors:
             made = Tensor(buffer.name, buffer.kind == "workspace", self.is_symbolic)
+            if buffer.contents:
+                made.fill(np.frombuffer(buffer.contents, np.uint8))
             self.run.tensors[key] = made
         tensor = self.run.tensors[key]
         tensor.is_sampled = key in self.run.sampled

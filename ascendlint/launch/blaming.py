@@ -134,19 +134,20 @@ class Blame:
         return not dimension.is_free and any(_place(x.finding) in self.unexplained for x in misfits)
 
     def is_sound_on_other_cores(self, call: Call, trial: Trial, fault: ExtentFault) -> bool:
-        """One block, or the two vector cores of one, leaves the least to get wrong."""
         if trial.launch.blocks == 1 and fault.kind is Misfit.OVERRUN:
             return False
         if fault.kind is Misfit.UNREAD and _may_skip_input(trial.launch.call):
             return False
-        for count in (1, 2):
-            if (other := self._runner.run(shapes.on_cores(call, count))).sweep:
-                # Another key's code may load more than it uses.
-                is_comparable = (
-                    fault.kind is not Misfit.UNREAD or other.launch.key == trial.launch.key
-                )
-                return is_comparable and is_sound(other, fault)
-        return False
+        if (other := self.on_fewest_cores(call)) is None:
+            return False
+        # Another key's code may load more than it uses.
+        is_comparable = fault.kind is not Misfit.UNREAD or other.launch.key == trial.launch.key
+        return is_comparable and is_sound(other, fault)
+
+    def on_fewest_cores(self, call: Call) -> Trial | None:
+        """One block, or the two vector cores of one, leaves the least to get wrong."""
+        trials = (self._runner.run(shapes.on_cores(call, count)) for count in (1, 2))
+        return next((x for x in trials if x.sweep), None)
 
     def _is_operators(
         self, call: Call, trial: Trial, fault: ExtentFault, variation: Variation | None

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ascendlint.checks.launch import Trial, agreement
+from ascendlint.checks.launch import Misfit, Trial, agreement
+from ascendlint.checks.launch.contents import reads_all_that_counts
 from ascendlint.launch import shapes
 from ascendlint.launch.blaming import Shown
 from ascendlint.launch.search import Search
@@ -14,10 +15,15 @@ from ascendlint.positions import Position
 from ascendlint.triage import Caveat, Finding, is_error, with_caveat
 
 
-def weighed(search: Search) -> Iterator[Shown]:
-    """A fault on a call that the host meant to refuse is laid at the line that lets it through."""
+def weighed(search: Search, budget: int) -> Iterator[Shown]:
+    """A fault on a call that the host meant to refuse is laid at the line that lets it through.
+
+    `budget` is for following the data through one launch.
+    """
     causes: dict[Position, Shown] = {}
     for finding, trial in search.shown.values():
+        if _misses_nothing(search, finding, trial, budget):
+            continue
         if _is_beyond_32_bits(trial):
             finding = with_caveat(finding, Caveat.BEYOND_32_BITS)
         if trial.given and (objection := search.validity.objection(trial.given)):
@@ -29,6 +35,18 @@ def weighed(search: Search) -> Iterator[Shown]:
             finding = _noted(finding, reservation)
         yield Shown(finding, trial)
     yield from causes.values()
+
+
+def _misses_nothing(search: Search, finding: Finding, trial: Trial, budget: int) -> bool:
+    """Whether an input's unread part is proved not to count where a launch does read all of it."""
+    unread = (x for x in trial.extent_faults if x.kind is Misfit.UNREAD)
+    fault = next((x for x in unread if x.finding.message == finding.message), None)
+    if fault is None or trial.sweep is None or trial.given is None:
+        return False
+    whole = search.blame.on_fewest_cores(trial.given)
+    if whole is None or whole.sweep is None:
+        return False
+    return reads_all_that_counts(trial.sweep, whole.sweep, fault.tensor, budget)
 
 
 def _noted(finding: Finding, note: str) -> Finding:

@@ -80,6 +80,10 @@ class Footprint:
         """Whether an access after the first `since` has this byte."""
         return any(_has(x, byte) for x in self.boxes(since))
 
+    def touches_all(self, addresses: Iterable[int]) -> bool:
+        boxes = self.boxes()
+        return all(any(_has(x, byte) for x in boxes) for byte in addresses)
+
 
 def _has(box: Box, byte: int) -> bool:
     inner = (_has(x, byte) for x in box.layers(byte, byte + 1))

@@ -10,6 +10,7 @@ from ascendlint.events.traverse import statements
 from ascendlint.frontend import syntax as s
 from ascendlint.messages import msg
 from ascendlint.specialise import (
+    constant_tables,
     expressions,
     initialisers,
     lookup,
@@ -263,9 +264,9 @@ def global_value(m: Evaluator, variable: Global) -> Value:
         declared = typenames.type_of(m, node.type, variable.scope)
         variable.is_const = initialisers.is_constant(node, declared)
         if _is_in_global_memory(declared):
-            return Stored(
-                Place("GM", pointers.buffer_named(m, name, "static")), declared.bare, name
-            )
+            contents = constant_tables.contents(node, declared) if variable.is_const else b""
+            buffer = pointers.buffer_named(m, name, "static", contents)
+            return Stored(Place("GM", buffer), declared.bare, name)
         with m.aside() as events:
             m.frame = Frame(name, None, None, m.frame.depth + 1, False)
             m.at = node.position

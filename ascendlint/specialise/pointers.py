@@ -60,11 +60,11 @@ def decay(value: Value) -> Value:
     return value
 
 
-def buffer_named(m: Evaluator, name: str, kind: str) -> int:
+def buffer_named(m: Evaluator, name: str, kind: str, contents: bytes = b"") -> int:
     for index, buffer in enumerate(m.buffers):
-        if buffer.name == name and buffer.kind == kind:
+        if (buffer.name, buffer.kind, buffer.contents) == (name, kind, contents):
             return index
-    m.buffers.append(p.Buffer(name, "GM", kind, m.site().position))
+    m.buffers.append(p.Buffer(name, "GM", kind, m.site().position, contents=contents))
     return len(m.buffers) - 1
 
 

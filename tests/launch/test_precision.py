@@ -338,3 +338,21 @@ def test_a_guess_is_cut_down_to_the_columns_that_the_kernel_reads(check):
     is_flat = (PLANNED, f"{PLANNED} if ({dimension(1)} < 7) return ge::GRAPH_FAILED;")
     (finding,) = check(rows, output, *spare_if("length > 500000"), is_flat)
     assert shapes(finding)[0][1] == 7
+
+
+@pytest.mark.parametrize(("first", "expected"), [(0, []), (-1, ["launch/unread-input"])])
+def test_an_unread_element_is_no_fault_if_a_table_masks_it_out(check, first, expected):
+    every = "platform_ascendc::PlatformAscendC(context->GetPlatformInfo()).GetCoreNumAiv()"
+    table = f"constexpr __gm__ int32_t KEPT[256] = {{{first}{', -1' * 255}}};"
+    masking = """GlobalTensor<int32_t> table; table.SetGlobalBuffer((__gm__ int32_t*)KEPT);
+        DataCopy(buffer.Get<int32_t>()[256], table, 256); PipeBarrier<PIPE_ALL>();
+        auto bits = buffer.Get<int16_t>(); And(bits, bits, bits[512], count * 2);"""
+    edits = [
+        ("length, share;", "length, share, skipped;"),
+        (PLANNED, f"{PLANNED} plan->skipped = {every} > 2 && length > 64;"),
+        ("src[done], run", "src[done + (start + done == 0) * plan.skipped], run"),
+        ("using namespace AscendC;", f"using namespace AscendC; {table}"),
+        (BUFFER, "pipe.InitBuffer(buffer, 2048);"),
+        ("Muls(tile, tile, 0.5f, count);", masking),
+    ]
+    assert rules(check(*edits)) == expected

@@ -7,9 +7,6 @@ for all data on that tiling. `cache_trees` and `clearing` prove lemmas for all s
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
-
 from ascendlint.analysis.scopes import Survey, survey
 from ascendlint.checks.data import progress, screening
 from ascendlint.checks.data.annotations import contracts_of
@@ -36,24 +33,6 @@ def subject(kernel: Kernel) -> str:
     return screening.subject(survey(kernel)) or ("reduce" if kernel.contracts else "")
 
 
-def judge_launch(
-    kernel: Kernel,
-    inputs: Callable[[Var], Any],
-    blocks: int,
-    extents: Mapping[int, int],
-    budget: int,
-    contents: Mapping[int, bytes] | None = None,
-) -> Trial:
-    """Execute one launch on symbolic data.
-
-    `extents` gives each tensor's real bytes and `contents` each constant input, by its place among
-    the entry's parameters. `inputs` gives None for a field that is not known.
-    """
-    from ascendlint.checks.data.trial import Setup, attempt
-
-    return attempt(Setup(kernel, inputs, budget, blocks, extents, contents or {}))
-
-
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     if any(finding.rule == "pad/accumulator" for finding in outcome.findings):
         return  # Executing the kernel would only show the same garbage again.
@@ -65,7 +44,7 @@ def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     if not is_wanted and (len(free) > _INDEPENDENT or not screening.may_leave_holes(view)):
         return
     # With more inputs a guess is hardly ever a tiling that the host sends. `verify` guesses even
-    # so, unless it can take launches from a host (`judge_launch`).
+    # so, unless it can take launches from a host.
     related = [v for v in free if v.kind is not Kind.CORE_COUNT]
     if len(related) <= _INDEPENDENT or (settings.deep and not kernel.can_send):
         _try_tilings(kernel, settings, outcome, family)
