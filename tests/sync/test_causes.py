@@ -3,6 +3,7 @@
 import pytest
 from sync_kernels import BUFFER, FRAME, QUEUE, kernel_of
 
+from ascendlint.driver.cache import Cache
 from ascendlint.engine import analyse_file
 from ascendlint.events.traverse import statements
 from ascendlint.findings import ORDERING_FAMILIES
@@ -15,6 +16,9 @@ def faults(tmp_path):
         path = tmp_path / "kernel.cpp"
         path.write_text(FRAME % (kind, body))
         report = analyse_file(str(path), Settings(arch="2201", **settings))
+        cache = Cache(str(tmp_path / "cache"))  # It takes only the report's own types in a cause.
+        cache.write(("report",), report)
+        assert cache.read(("report",)).findings == report.findings
         assert not report.faults and not report.units[0].gaps
         found = (x for x in report.findings if x.family in ORDERING_FAMILIES)
         return [(x.rule, x.severity.value) for x in found]

@@ -206,7 +206,7 @@ def _early_free(about: Survey, race: Race, run: Run) -> tuple[object, ...]:
     calls = (x.statement for x in _steps_between(race, run) if isinstance(x.statement, p.QueueOp))
     is_freed = any((s.action, s.queue) == ("free", held.queue) for s in calls)
     is_third = read.pipe not in (queue.producer, queue.consumer)
-    return (read.pipe, queue) if is_freed and is_third else ()
+    return (read.pipe, queue.name, queue.position) if is_freed and is_third else ()
 
 
 def line_of(position: Position, seen_from: Position) -> str:
