@@ -17,6 +17,7 @@ using uintptr_t = unsigned long;
 using intmax_t = long;
 using uintmax_t = unsigned long;
 using ssize_t = long;
+using u_int8_t = uint8_t; using u_int16_t = uint16_t; using u_int32_t = uint32_t; using u_int64_t = uint64_t;
 using uint = unsigned int;
 using ushort = unsigned short;
 using ulong = unsigned long;

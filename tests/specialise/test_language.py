@@ -17,6 +17,11 @@ SEARCHES = (
     "using L = List<A, B>; probe(L::Has<B>(), L::Has<C>(), L::Has<A, 1>(), List<>::Has<A>());"
 )
 CASES = {
+    "the C library's other names for unsigned types": (
+        "",
+        "probe(u_int8_t(257), sizeof(u_int64_t));",
+        [1, 8],
+    ),
     "a reference in braces is its object": (
         "struct S { int n = 1; }; struct D : S {}; using Row = int (&)[2];",
         "int a[2] = {1, 2}, i = 3; D d; Row r{a}; int& j{i}; S& s{d}; const int (&t)[2]{i};"
