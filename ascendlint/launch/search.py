@@ -157,7 +157,12 @@ class Search:
         yield from _in_turn([links, islice(kin, _FIRST_RELATIVES)])
         if is_aimed:
             seed.space = self._space(seed.call, seed, seed.free)
-        rungs = _in_turn(self._ladder(seed, x) for x in seed.dimensions)
+        ladders = [self._ladder(seed, x) for x in seed.dimensions]
+        if len(ladders) > 1 and self._is_first("largest", seed.trial.launch.key):
+            # The second value is near the limit. Whichever size takes it, a count of tiles that
+            # outgrows its buffer shows, so it must not wait for all the others' first values.
+            yield from islice(ladders[0], 1)
+        rungs = _in_turn(ladders)
         yield from islice(rungs, max(len(seed.dimensions), 2))
         others = [self._other_types_and_chips(seed)]
         if seed.is_original:

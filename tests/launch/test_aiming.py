@@ -20,7 +20,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ascendlint.launch.aiming import Space
-from ascendlint.launch.shapes import USUAL_SIZES
+from ascendlint.launch.shapes import USUAL_SIZES, awkward_sizes
 from ascendlint.launch.tapes import Tape, Traced
 from ascendlint.launches import Acceptance, Call, Launch, Tensor
 from ascendlint.positions import NOWHERE
@@ -198,3 +198,17 @@ def test_a_shift_by_a_size_stays_small_when_its_guard_is_not_heeded():
     tape.record((5,), lambda sizes: Launch(call, Acceptance.OK, fields={"mask": 1 << sizes[0]}))
     shifted = [tape.repeat((size,), ())[1][tape.fields["mask"]] for size in (63, 1 << 24)]
     assert shifted[0] == 1 << 63 and 64 < shifted[1].bit_length() < 2000
+
+
+def test_a_size_near_the_limit_does_not_wait_for_every_other_size(check, monkeypatch):
+    """No test of the host marks the count of tiles at which a kernel's own list is full."""
+    tried = []
+
+    def watched(call, size, *more):
+        for value in awkward_sizes(call, size, *more):
+            tried.append(value * 2310 // size)
+            yield value
+
+    monkeypatch.setattr("ascendlint.launch.shapes.awkward_sizes", watched)
+    assert check(inputs=((2, 3, 5, 7, 11),)) == []
+    assert tried[1] > 1 << 29
