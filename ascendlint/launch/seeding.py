@@ -38,22 +38,22 @@ class Seeding:
             self.runner.stale = min(stale, self.runner.stale)  # Many examples are much alike.
             if count or not self.operator.has_budget(0.5):
                 yield
-        valid = islice(filter(self.blame.validity.allows, self.runner.examples), 1)
-        if count or any(map(self._plant, chain(*map(guessing.like, valid)))):
+        if count:
             return
-        if not any(map(self._plant, guessing.scatters(self.operator.signature))):
-            yield from self._guess(likely)
+        signature = self.operator.signature
+        valid = [*filter(self.blame.validity.allows, self.runner.examples)]
+        plain = chain(*map(guessing.like, valid[:1]), guessing.scatters(signature))
+        if not any(map(self._plant, plain)):
+            guesses = chain(likely, guessing.guesses(signature))
+            yield from self._guess(deque(x for x in guesses if guessing.has_rank_of(x, valid)))
 
-    def _guess(self, likely: Iterable[Call]) -> Steps:
+    def _guess(self, waiting: deque[Call]) -> Steps:
         """Guesses in turn, and after each that the host refuses, those that may get further.
 
         Those that only `InferShape` refuses are a last resort.
         """
         shapeless: list[Call] = []
         signature, refusals = self.operator.signature, set()
-        valid = [*filter(self.blame.validity.allows, self.runner.examples)]
-        guesses = chain(likely, guessing.guesses(signature))
-        waiting = deque(x for x in guesses if guessing.has_rank_of(x, valid))
         for _ in range(_MOST_GUESSES):
             if not waiting:
                 break

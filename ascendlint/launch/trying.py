@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Protocol
 
 from ascendlint.checks.launch import ExtentFault, Misfit, Trial
@@ -92,18 +93,18 @@ class Runner:
 
     def logged_errors(self, call: Call) -> frozenset[Position]:
         """Where the host logs an error on this call, and on no example."""
-        logged = self.launch(call).logged_errors
-        return logged and logged.difference(*(self.launch(x).logged_errors for x in self.examples))
+        return self._on_no_example(call, attrgetter("logged_errors"))
 
     def dropped_failures(self, call: Call) -> dict[Position, Position]:
         """The failures that the host throws away on this call, and on no example."""
-        launch = self.launch(call)
-        dropped = launch.dropped_failures.items()
-        return {
-            at: source
-            for at, source in dropped
-            if not any(at in self.launch(x).dropped_failures for x in self.examples)
-        }
+        places = self._on_no_example(call, attrgetter("dropped_failures"))
+        return {at: x for at, x in self.launch(call).dropped_failures.items() if at in places}
+
+    def _on_no_example(
+        self, call: Call, places: Callable[[Launch], Iterable[Position]]
+    ) -> frozenset[Position]:
+        own = frozenset(places(self.launch(call)))
+        return own and own.difference(*(places(self.launch(x)) for x in self.examples))
 
     def was_whole(self, tensor: str) -> bool:
         """Whether some launch has read or written all of it."""
