@@ -87,6 +87,22 @@ class Search:
             if stale >= self._patience or not self.operator.has_budget(share):
                 break
         self.blame.shrink()
+        self._near_the_limit()
+        self.blame.shrink()
+
+    def _near_the_limit(self) -> None:
+        """One very large call, if the budget ran out before the search had made any.
+
+        A kernel's list with an entry for each tile overflows only there, and no test of the host
+        marks the place.
+        """
+        if any(shapes.is_near_limit(x.launch.call, self._limit) for x in self.trials):
+            return
+        seed = next((x for x in self._seeds if x.free), None)
+        if seed and self.operator.has_budget(2.0):
+            dimension = seed.free[0]
+            value = shapes.very_large(dimension.completed, dimension.size, self._limit)
+            self._vary(seed, dimension, value)
 
     def _varied(self) -> Steps:
         for first, second in cycle([(self._turns, self._later)] * 3 + [(self._later, self._turns)]):
@@ -157,12 +173,7 @@ class Search:
         yield from _in_turn([links, islice(kin, _FIRST_RELATIVES)])
         if is_aimed:
             seed.space = self._space(seed.call, seed, seed.free)
-        ladders = [self._ladder(seed, x) for x in seed.dimensions]
-        if len(ladders) > 1 and self._is_first("largest", seed.trial.launch.key):
-            # The second value is near the limit. Whichever size takes it, a count of tiles that
-            # outgrows its buffer shows, so it must not wait for all the others' first values.
-            yield from islice(ladders[0], 1)
-        rungs = _in_turn(ladders)
+        rungs = _in_turn(self._ladder(seed, x) for x in seed.dimensions)
         yield from islice(rungs, max(len(seed.dimensions), 2))
         others = [self._other_types_and_chips(seed)]
         if seed.is_original:

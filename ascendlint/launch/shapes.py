@@ -246,11 +246,10 @@ def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[i
     """
     unit, reaching = size & -size, partial(_reaching, call, size)
     large = max(reaching(MANY_TILES), 4 * size)
-    widest = max(element_bits(x.dtype) for x in tensors_of(call))
-    largest = reaching(min(limit.elements, 8 * limit.bytes // widest) - 1)
+    largest = reaching(_most_elements(call, limit))
     values = (
         _prime_below(large),
-        unit * _prime_below(largest // unit * 2 // 3),
+        very_large(call, size, limit),
         cores + 1,
         1,
         unit * _prime_below(4 * large // unit),
@@ -268,6 +267,21 @@ def awkward_sizes(call: Call, size: int, cores: int, limit: SizeLimit) -> list[i
         2,
     )
     return [value for value in dict.fromkeys(values) if value != size and value > 0]
+
+
+def very_large(call: Call, size: int, limit: SizeLimit) -> int:
+    """The value of a dimension that takes the call two thirds of the way to the limit."""
+    unit = size & -size
+    return unit * _prime_below(_reaching(call, size, _most_elements(call, limit)) // unit * 2 // 3)
+
+
+def is_near_limit(call: Call, limit: SizeLimit) -> bool:
+    return elements_in(call) > _most_elements(call, limit) // 2
+
+
+def _most_elements(call: Call, limit: SizeLimit) -> int:
+    widest = max((element_bits(x.dtype) for x in tensors_of(call)), default=0)
+    return min(limit.elements, 8 * limit.bytes // (widest or 8)) - 1
 
 
 def long_and_narrow(call: Call, size: int, others: Sequence[int]) -> Iterator[Call]:

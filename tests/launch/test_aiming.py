@@ -19,8 +19,9 @@ from halving_edits import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ascendlint.launch.aiming import Space
-from ascendlint.launch.shapes import USUAL_SIZES, awkward_sizes
+from ascendlint.launch.aiming import Aims, Space
+from ascendlint.launch.search import Search
+from ascendlint.launch.shapes import USUAL_SIZES
 from ascendlint.launch.tapes import Tape, Traced
 from ascendlint.launches import Acceptance, Call, Launch, Tensor
 from ascendlint.positions import NOWHERE
@@ -200,15 +201,17 @@ def test_a_shift_by_a_size_stays_small_when_its_guard_is_not_heeded():
     assert shifted[0] == 1 << 63 and 64 < shifted[1].bit_length() < 2000
 
 
-def test_a_size_near_the_limit_does_not_wait_for_every_other_size(check, monkeypatch):
-    """No test of the host marks the count of tiles at which a kernel's own list is full."""
-    tried = []
-
-    def watched(call, size, *more):
-        for value in awkward_sizes(call, size, *more):
-            tried.append(value * 2310 // size)
-            yield value
-
-    monkeypatch.setattr("ascendlint.launch.shapes.awkward_sizes", watched)
-    assert check(inputs=((2, 3, 5, 7, 11),)) == []
-    assert tried[1] > 1 << 29
+@pytest.mark.parametrize(("room", "found"), [(100_000, ["mem/bounds"]), (190_000, [])])
+def test_a_search_that_ends_early_still_tries_a_size_near_the_limit(
+    check, monkeypatch, room, found
+):
+    """No test of the host marks the count of tiles at which the kernel's own list is full."""
+    monkeypatch.setattr(Search, "_ladder", lambda *_: iter(()))
+    monkeypatch.setattr(Search, "_joint", lambda *_: iter(()))
+    monkeypatch.setattr(Aims, "take", lambda _: None)
+    monkeypatch.setattr(Aims, "take_untrodden", lambda _: None)
+    edits = [
+        (BUFFER, f"{BUFFER} TBuf<> marks; pipe.InitBuffer(marks, {room});"),
+        ("Muls(", "marks.Get<uint8_t>().SetValue(done / 1536, 1); Muls("),
+    ]
+    assert rules(check(*edits, inputs=((2, 3, 5),))) == found
