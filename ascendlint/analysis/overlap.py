@@ -13,7 +13,7 @@ from ascendlint.analysis.fixpoint.tracking import plain
 from ascendlint.analysis.footprints import Footprint, after, apart_cases, deciding, twin
 from ascendlint.analysis.preconditions.lower_bounds import floors
 from ascendlint.analysis.scopes import DATA_KINDS, INPUT_KINDS, steady_values, survey
-from ascendlint.analysis.spacing import lie_apart
+from ascendlint.analysis.spacing import Spacing
 from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
@@ -67,6 +67,7 @@ class Overlaps:
     def __init__(self, kernel: p.Kernel, solver: Solver) -> None:
         self.view = survey(kernel)
         self.solver = solver
+        self.spacing = Spacing(solver)
         self.assumed = [ideal(term) for term in self.view.assumptions]
         self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
         self._limit = _LIMIT
@@ -222,16 +223,15 @@ class Overlaps:
             if self.can_widen(later_on(t.sub(high.start, low.end)), *old.path, *b.path):
                 text = _condition_text(in_turn(t.le(low.end, high.start)))
                 return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full))
-        if lie_apart(old, b.changed(later_on), (), self.solver):
+        new = _changed(b, later_on)
+        if self.spacing.lie_apart(old, new):
             return OverlapResult(Overlap.NEVER)
-        possible = self.possible(
-            list(map(later_on, goal)), old, b.changed(later_on), given=map(later_on, order)
-        )
+        possible = self.possible(list(map(later_on, goal)), old, new, given=map(later_on, order))
         if possible is False:
             return OverlapResult(Overlap.NEVER)
         if is_crowded:
             return OverlapResult(Overlap.ANYWAY, goal=full)
-        if self._parts_if_plain(old, b.changed(later_on)):
+        if self._parts_if_plain(old, new):
             return OverlapResult(Overlap.HOST, "", full)
         cases = apart_cases(old, b)
         is_handover = _is_handover(earlier.access, later.access) and old.buffer == b.buffer
@@ -259,7 +259,7 @@ class Overlaps:
         wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
         wanted += [t.ge(x.start, x.base) for x in (old, b) if x.memory != "GM"]
         once = list(wanted)
-        if self.solver.is_spent:
+        if self.solver.is_spent and not self._is_easily_met(once):
             return OverlapResult(Overlap.OPEN, goal=full, is_exact=whole)
         moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
         for mine, theirs in _samples(earlier.access, later.access, loop, crossed) if moves else ():
@@ -279,15 +279,20 @@ class Overlaps:
         is_exact = not (is_handed_on and self.has_free_result(*cases))
         return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full, is_exact))
 
+    def _is_easily_met(self, wanted: list[Term]) -> bool:
+        """Whether inputs near those that parted the last pair meet this, with no call of Z3."""
+        near = self._kept_apart
+        return bool(near and self.solver.solve([*wanted, *self.assumed], 0, near).possible)
+
     def _parts_if_plain(self, a: Footprint, b: Footprint) -> bool:
         """Whether the host parts them just by sending sizes that are positive, or also round."""
         least = floors(t.sub(a.end, b.start)) | floors(t.sub(b.end, a.start))
         signs = [t.ge(v, floor) for v, floor in least.items() if self._is_unstated(v)]
         spacers = (v for v in variables(t.sub(a.base, b.base), t.sub(a.start, b.start)))
-        rounded = {v: _rounded(v) for v in spacers if self._is_size(v)}
-        for change in map(Substitution, ({}, rounded) if rounded else ({},)):
-            x, y, given = a.changed(change), b.changed(change), list(map(change, signs))
-            if (signs or x != a or y != b) and lie_apart(x, y, given, self.solver):
+        sizes = tuple(filter(self._is_size, spacers))
+        for change in map(_rounding, dict.fromkeys(((), sizes))):
+            x, y, given = _changed(a, change), _changed(b, change), list(map(change, signs))
+            if (signs or x != a or y != b) and self.spacing.lie_apart(x, y, given):
                 known = [*given, *map(change, self.assumed)]
                 both_run = [*known, *x.filled, *y.filled, *x.path, *y.path]
                 return self.solver.solve(both_run, 0).possible is True
@@ -427,6 +432,11 @@ def _condition_text(condition: Term) -> str:
         return ""  # Indices from memory must differ, but in no particular order.
     text = spell(condition, limit=_TEXT)
     return "" if "..." in text or len(text) > _LONGEST_TEXT else text
+
+
+@memoised
+def _rounding(sizes: tuple[Var, ...]) -> Substitution:
+    return Substitution({v: _rounded(v) for v in sizes})
 
 
 def _rounded(size: Var) -> Var:

@@ -7,7 +7,7 @@ from ascendlint import engine
 from ascendlint.analysis.digits import blocks_apart
 from ascendlint.analysis.overlap import Overlaps
 from ascendlint.analysis.scopes import survey
-from ascendlint.analysis.spacing import lie_apart
+from ascendlint.analysis.spacing import Spacing
 from ascendlint.checks import check_kernel, state
 from ascendlint.checks.outcome import Outcome
 from ascendlint.machine.channels import cores_of
@@ -46,7 +46,8 @@ def is_cleared(outcome, family):
 )
 def test_one_access_ends_before_the_other(tmp_path, body, expected):
     a, b = stores(kernel_of(tmp_path, BUFFER + STORE + body))
-    assert lie_apart(a, b, (), Solver()) is lie_apart(b, a, (), Solver()) is expected
+    spacing = Spacing(Solver())
+    assert spacing.lie_apart(a, b) is spacing.lie_apart(b, a) is expected
 
 
 @pytest.mark.parametrize(
