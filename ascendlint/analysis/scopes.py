@@ -290,6 +290,20 @@ def _invariants(loop: Loop) -> Iterable[Term]:
             lowest, highest = _step(ideal(following), carried)
             if lowest >= 0 or highest <= 0:
                 yield t.ge(carried, first) if lowest >= 0 else t.le(carried, first)
+            yield from _when_multiplied(carried, first, ideal(following), ideal(loop.condition))
+
+
+def _when_multiplied(carried: Var, first: Term, following: Term, goes_on: Term) -> Iterable[Term]:
+    """With `step *= 2`, it keeps its first value's factors of two, and never falls below it."""
+    factor = substitute(following, {carried: 1})
+    if following != t.mul(carried, factor) or not isinstance(first, int) or first < 1:
+        return
+    if first % 2 == 0:
+        yield t.eq(t.mod(carried, first & -first), 0)
+    grown = t.ge(carried, first)
+    may_end_by_wrapping = carried in variable_set(goes_on) and Intervals([grown])(goes_on)[0]
+    if bounds(factor)[0] >= 1 and not may_end_by_wrapping:
+        yield grown
 
 
 @memoised

@@ -54,6 +54,7 @@ class Elimination:
         """`order` lists the indices, the outermost first. The innermost is removed first."""
         ranks = {variable: -place for place, variable in enumerate(order)}
         self._rank = lambda variable: ranks.get(variable, -len(ranks))
+        self._order = order
         self.cases = 0
         self.signs: dict[Term, None] = {}
 
@@ -93,7 +94,7 @@ class Elimination:
         return list(self._remove(t.negate(ranked[-1]), [*facts, *ranked[:-1]]))
 
     def _remove_one(self, condition: Node, facts: list[Term]) -> Iterator[Clause]:
-        variable = min(internal(condition), key=self._rank)
+        variable = self._next(condition)
         if (value := solved(facts, variable)) is not None:
             yield from self._replaced({variable: value}, condition, facts)
             return
@@ -113,6 +114,15 @@ class Elimination:
             yield from self._unrounded(condition.args[0], variable, facts)
         else:
             raise _Stuck
+
+    def _next(self, condition: Node) -> Var:
+        """The variable to remove. In `trip * step`, a step that a loop carries waits for `trip`."""
+        first = min(internal(condition), key=self._rank)
+        if first in self._order or condition.op is not n.LE:
+            return first
+        products = (x for x in map(t.factors, t.linear(condition.args[0])[1]) if first in x)
+        indices = [v for x in products for v in self._order if v in x and v.kind is n.Kind.LOOP]
+        return min(indices, key=self._rank, default=first)
 
     def _unrounded(self, excess: Node, variable: Var, facts: list[Term]) -> Iterator[Clause]:
         """The last tile of each core's share is bounded by a whole tile, whatever the share."""
@@ -146,6 +156,7 @@ class Elimination:
             yield from self._divisible_parts(rest.args[0], modulus, facts)
             return
         yield from self._remove(multiple(start, modulus), self._without(facts, variable))
+        slope = t.mul(slope, 1 if variable in self._order else _unit(variable, facts))
         yield from self._remove(multiple(slope, modulus), self._without(facts, variable, 1))
 
     def _divisible_parts(self, total: Node, modulus: int, facts: list[Term]) -> Iterator[Clause]:
@@ -292,6 +303,13 @@ def multiple(term: Term, of: int) -> Term:
     else:
         scaled = {x: c - of if 2 * c > of else c for x, c in scaled.items()}
     return t.eq(t.mod(t.from_linear(constant // common % of, scaled), of), 0)
+
+
+def _unit(variable: Var, facts: list[Term]) -> int:
+    """What the facts say that it is a multiple of."""
+    rests = (x.args[0] for x in facts if isinstance(x, Node) and x.op is n.EQ)
+    units = (x.args[1] for x in rests if x.op is n.MOD and x.args[0] is variable)
+    return max((x for x in units if isinstance(x, int)), default=1)
 
 
 def _without_quotient(excess: Node, variable: Var) -> Term | None:

@@ -16,7 +16,7 @@ from ascendlint.analysis.goal import PlacedGoal
 from ascendlint.analysis.preconditions.counterexamples import opaque, stepwise, with_history
 from ascendlint.analysis.scopes import CORE_KINDS, DATA_KINDS, Scope
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import LE, Kind, Node, Term, Var, bounds
+from ascendlint.events.nodes import EQ, LE, Kind, Node, Term, Var, bounds
 from ascendlint.events.program import Loop
 from ascendlint.events.rewrite import ideal, substitute, variable_set, variables, walk
 from ascendlint.messages import msg
@@ -156,7 +156,7 @@ class Necessity:
 
     def _moves_on(self, loop: Loop) -> bool:
         """Whether its index moves the access on, rather than shortening a last tile."""
-        if not isinstance(self.passes, Node) or self.passes.op is not LE:
+        if not isinstance(self.passes, Node) or self.passes.op not in (LE, EQ):
             return False
         return any(loop.index in t.factors(part) for part in t.linear(self.passes.args[0])[1])
 
