@@ -8,6 +8,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Final, NamedTuple
 
+from ascendlint.analysis.enumeration import Enumeration, Listed
 from ascendlint.analysis.fixpoint.happens_before import ANY_AGE, Instance
 from ascendlint.analysis.fixpoint.tracking import plain
 from ascendlint.analysis.footprints import Footprint, after, apart_cases, deciding, twin
@@ -69,6 +70,7 @@ class Overlaps:
         self.solver = solver
         self.spacing = Spacing(solver)
         self.assumed = [ideal(term) for term in self.view.assumptions]
+        self.enumeration = Enumeration(self.view.core_index, self.assumed, solver)
         self._kept_apart: Model | None = None  # The inputs that last kept two accesses apart.
         self._limit = _LIMIT
         self._verdicts: dict[Any, OverlapResult] = {}
@@ -227,7 +229,7 @@ class Overlaps:
         if self.spacing.lie_apart(old, new):
             return OverlapResult(Overlap.NEVER)
         possible = self.possible(list(map(later_on, goal)), old, new, given=map(later_on, order))
-        if possible is False:
+        if possible is False or (possible is None and self._never_meet(earlier, age, later)):
             return OverlapResult(Overlap.NEVER)
         if is_crowded:
             return OverlapResult(Overlap.ANYWAY, goal=full)
@@ -278,6 +280,14 @@ class Overlaps:
         is_handed_on = earlier.access.is_write and not later.access.is_write
         is_exact = not (is_handed_on and self.has_free_result(*cases))
         return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full, is_exact))
+
+    def listed(self, access: Access, fixed: tuple[tuple[Node, int], ...] = ()) -> Listed:
+        loops = self.view.scopes[access.statement].loops
+        return Listed(self.side(access, fixed), tuple(loop.index for loop in loops))
+
+    def _never_meet(self, earlier: Instance, age: int, later: Instance) -> bool:
+        a, b = (self.listed(x.access, x.fixed) for x in (earlier, later))
+        return self.enumeration.parts_executions(a, b, age != 0 and earlier.access is later.access)
 
     def _is_easily_met(self, wanted: list[Term]) -> bool:
         """Whether inputs near those that parted the last pair meet this, with no call of Z3."""

@@ -7,8 +7,10 @@ from ascendlint import engine
 from ascendlint.analysis.digits import blocks_apart
 from ascendlint.analysis.overlap import Overlaps
 from ascendlint.analysis.scopes import survey
+from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.analysis.spacing import Spacing
 from ascendlint.checks import check_kernel, state
+from ascendlint.checks.cores.sharing import Sharing
 from ascendlint.checks.outcome import Outcome
 from ascendlint.machine.channels import cores_of
 from ascendlint.machine.run import replay
@@ -168,5 +170,56 @@ def test_a_buffer_is_known_where_the_test_that_set_it_up_has_passed(tmp_path, tr
 def test_a_padded_tail_fits_if_the_tile_is_round(tmp_path, extra, expected):
     body = f"put(0, (tail + {extra} + 7) / 8 * 8); put(tile, tile);"
     kernel = kernel_of(tmp_path, BUFFER + STORE + body)
-    assert not lie_apart(*stores(kernel), (), Solver())
+    assert not Spacing(Solver()).lie_apart(*stores(kernel))
     assert Overlaps(kernel, Solver())._parts_if_plain(*stores(kernel)) is expected
+
+
+def test_a_gap_is_charged_for_once(tmp_path):
+    body = "put(tile, n > 9 ? tail : n); put(2 * tile, tile);"
+    a, b = stores(kernel_of(tmp_path, BUFFER + STORE + body))
+    spacing = Spacing(solver := Solver())
+    assert not spacing.lie_apart(a, b)
+    spent = solver.steps
+    assert not spacing.lie_apart(a, b) and solver.steps == spent
+
+
+@pytest.mark.parametrize(
+    ("changes", "blocks", "trips"),
+    [
+        ({}, True, True),
+        ({"trips": 7}, False, True),  # The seventh tile is the next block's first.
+        ({"width": 72}, False, True),
+        ({"tile": "i / 2"}, True, False),
+        ({"tile": "i + n"}, False, False),  # No list can hold every input.
+        ({"guard": "i != n"}, True, True),
+        ({"trips": 7, "guard": "i != n"}, False, True),
+        ({"trips": 7, "guard": "i != 6"}, True, True),
+    ],
+)
+def test_constant_tiles_are_listed(tmp_path, changes, blocks, trips):
+    body = """if (GetBlockIdx() < 8) for (int64_t i = 0; i < {trips}; ++i) if ({guard}) {{
+        int64_t tile = GetBlockIdx() * 6 + {tile};
+        DataCopy(dst[tile % 16 * 256 + tile / 16 * 64], ub, {width});
+    }}"""
+    sound = {"trips": 6, "tile": "i", "width": 64, "guard": "true"}
+    kernel = kernel_of(tmp_path, BUFFER + body.format(**sound | changes))
+    overlaps, accesses = (
+        Overlaps(kernel, Solver()),
+        survey_of(kernel, kernel.programs[0]).all_accesses,
+    )
+    (store,) = (overlaps.listed(x) for x in accesses if x.is_write)
+    assert overlaps.enumeration.parts_blocks(store, store) is blocks
+    assert overlaps.enumeration.parts_executions(store, store, True) is trips
+    assert not overlaps.enumeration.parts_executions(store, store, False)
+
+
+@pytest.mark.parametrize(
+    ("otherwise", "expected"), [("Duplicate(ub, 0.0f, 64);", True), ("", False)]
+)
+def test_an_arm_that_does_not_split_its_work_is_for_one_block(tmp_path, otherwise, expected):
+    body = f"if (n == 0) DataCopy(dst[GetBlockIdx() * n], ub, 64); else {{ {otherwise} }}"
+    kernel = kernel_of(tmp_path, BUFFER + body)
+    outcome = Outcome()
+    Sharing(Explorer(kernel, 1, []), Overlaps(kernel, Solver()), outcome).check(may_replay=False)
+    tally = outcome.tally("core")
+    assert (tally.proved, bool(tally.host), bool(tally.undecided)) == (0, expected, not expected)

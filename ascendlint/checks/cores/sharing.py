@@ -25,7 +25,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
-from ascendlint.events.rewrite import Substitution, substitute, variable_set
+from ascendlint.events.rewrite import Substitution, substitute, variable_set, variables
 from ascendlint.events.spelling import spell
 from ascendlint.machine import atomics, channels
 from ascendlint.machine import survey as holding
@@ -77,6 +77,7 @@ class Sharing:
             self._replay()
         if not self._part_by_shares(pairs):
             self.outcome.give_up(RULE, position, "there are too many pairs of accesses to compare")
+        self._leave_unsplit_arms()
         self._count()
 
     def _part_by_shares(self, pairs: list[tuple[Operand, Operand]]) -> bool:
@@ -95,6 +96,7 @@ class Sharing:
                 verdict = None
                 if a[0] is b[0] and is_alone:
                     verdict = self._by_digits(a[1], b[1], index, count)
+                    verdict = verdict or self._by_listing(a[1], b[1])
                     verdict = verdict or shares.judge(a[1], b[1], may_restate)
                 if verdict and verdict.overlap in SETTLED:
                     self.verdicts[pair] = (a, b, verdict)
@@ -111,6 +113,11 @@ class Sharing:
         if apart > 1 and not self.view.is_stated(count):
             return OverlapResult(Overlap.HOST, spell(t.le(count, apart)))
         return None
+
+    @memoised
+    def _by_listing(self, a: Access, b: Access) -> OverlapResult | None:
+        is_apart = self.overlaps.enumeration.parts_blocks(*map(self.overlaps.listed, (a, b)))
+        return OverlapResult(Overlap.NEVER) if is_apart else None
 
     def _single_core(self, pair: tuple[Operand, Operand]) -> None:
         if self.kernel.cores is not None and self.kernel.cores[1] == 1:
@@ -287,10 +294,11 @@ class Sharing:
                 selectors = {v for about in self.explorer.surveys for v in Tracking(about).cyclic}
                 generaliser = Generaliser(self.kernel, self.overlaps, run, selectors)
             verdict = generaliser.verdict(race)
-            if verdict.overlap is Overlap.ANYWAY and (switch := self._switch(race)) is not None:
-                verdict = OverlapResult(
-                    Overlap.HOST, f"GetBlockNum() == 1 where {spell(switch, limit=20)}"
-                )
+            if (
+                verdict.overlap is Overlap.ANYWAY
+                and race.first.core.block != race.second.core.block
+            ):
+                verdict = self._on_one_block(first, second) or verdict
             if verdict.overlap is Overlap.HOST:
                 self.verdicts[pair] = (*known[:2], verdict)
             elif is_repeated_store(race, run):
@@ -302,11 +310,31 @@ class Sharing:
                 if report_unless_latent(self.explorer, self.outcome, candidate, case):
                     self.reported |= {pair, race.second_touch.space}
 
-    def _switch(self, race: Race) -> Term | None:
+    def _leave_unsplit_arms(self) -> None:
+        """Where an arm gives every block the same addresses, no run is needed to show the race."""
+        if len(self.kernel.programs) > 1 or channels.vector_cores(self.kernel) > 1:
+            return
+        for pair, (a, b, verdict) in self.verdicts.items():
+            if verdict.overlap is not Overlap.ANYWAY or pair in self.reported:
+                continue
+            cause = next(
+                (x for x in self._launch_guards(a[1].statement) if self._joins(x, pair)), 0
+            )
+            if cause and (hosted := self._on_one_block(a[1], b[1], cause)):
+                self.verdicts[pair] = (a, b, hosted)
+
+    def _joins(self, guard: Term, pair: Pair) -> bool:
+        """Whether it is like `length == 0`, and so takes the block out of `block * length`."""
+        zeros = {v: 0 for v in variable_set(guard) if guard == t.eq(v, 0)}
+        sides = [self.overlaps.side(x).changed(Substitution(zeros)) for x in pair if zeros]
+        read = variables(*(x for side in sides for x in (side.start, side.end)))
+        moving = {loop.index for x in pair for loop in x.loops}
+        return bool(zeros) and all(v.kind in LAUNCH_KINDS or v in moving for v in read)
+
+    def _on_one_block(
+        self, first: Access, second: Access, test: Term | None = None
+    ) -> OverlapResult | None:
         """A test, as in `if (isSmall) A else B`, whose arm the host may use with one block only."""
-        if race.first.core.block == race.second.core.block:
-            return None
-        first, second = race.accesses
         about = self.explorer.survey_of(second.statement)
         if about.everything & holding.CROSS:
             return None
@@ -314,8 +342,10 @@ class Sharing:
             is_hosts = all(v.kind in LAUNCH_KINDS for v in variable_set(condition))
             arms = (about.arm_holds.get((branch, arm), 0) for arm in (True, False))
             works = all(holds & holding.WORK for holds in arms)
-            if works and is_hosts and self.overlaps.is_open_to_host(condition):
-                return condition
+            is_meant = test in (None, condition)
+            if works and is_hosts and is_meant and self.overlaps.is_open_to_host(condition):
+                text = f"GetBlockNum() == 1 where {spell(condition, limit=20)}"
+                return OverlapResult(Overlap.HOST, text)
         return None
 
     def _case(self, race: Race, run: Run) -> Reproducer:
