@@ -166,6 +166,7 @@ class Launch:
     arms: frozenset[tuple[Position, bool]] = frozenset()  # The branches that the host took.
     # The two sides of each integer comparison that it made, as they last were, in that order.
     comparisons: Mapping[Position, tuple[int, int]] = field(default_factory=dict)
+    compared_texts: frozenset[tuple[str, str]] = frozenset()  # Likewise for strings, in any order.
     logged_errors: frozenset[Position] = frozenset()  # Where it called `OP_LOGE` or its like.
     reads_absent_dimension: bool = False  # It asked for a dimension past a tensor's rank.
     steps: int = 0

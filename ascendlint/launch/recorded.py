@@ -15,6 +15,7 @@ CUT_SHORT = "launch/cut-short"
 def add_trace(launch: Launch, trace: Trace) -> None:
     launch.faults += tuple(dict.fromkeys(trace.faults))
     launch.arms |= trace.arms
+    launch.compared_texts |= trace.compared_texts
     launch.logged_errors |= trace.logged_errors
     launch.dropped_failures = {**launch.dropped_failures, **trace.dropped_failures}
     launch.comparisons = {**launch.comparisons, **trace.comparisons}

@@ -5,17 +5,28 @@ Each is only a candidate. The search keeps one if it fits the kernel as well as 
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from itertools import islice
 from math import prod
 
 from ascendlint.launch.shapes import each_tensor, fixed_sizes, tensors_of, with_input
-from ascendlint.launches import Attribute, Call, Origin, Presence, Signature, Tensor, element_bits
+from ascendlint.launches import (
+    Attribute,
+    Call,
+    Launch,
+    Origin,
+    Presence,
+    Signature,
+    Tensor,
+    element_bits,
+)
 
 Row = tuple[tuple[str, str], ...]
 
 _GROWN = (6, 10, 12, 14)  # For an axis of 1; the first that the call does not have yet.
 _COMMONEST = ("DT_FLOAT", "DT_FLOAT16")  # Hosts have the most templates for these.
 _REALS = {"DT_FLOAT", "DT_FLOAT16", "DT_BF16"}
+_UNHEARD_OF = "?"
 _SMALL = range(-8, 9)  # An attribute in this range may be an axis or a mode.
 
 
@@ -79,6 +90,30 @@ def small_attributes(call: Call, signature: Signature) -> Iterator[tuple[int, li
     for at, value in enumerate(attributes(call, signature)):
         if type(value) is int and value in _SMALL:
             yield at, [x for x in dict.fromkeys((0, value + 1, value - 1)) if x != value]
+
+
+def named_modes(call: Call, signature: Signature, host: Callable[[Call], Launch]) -> Iterator[Call]:
+    """With each other string that the host compares a string attribute with.
+
+    A word that it does not know makes it go through all of them.
+    """
+    for at, value in enumerate(attributes(call, signature)):
+        if isinstance(value, str):
+            pairs = host(with_attribute(call, signature, at, _UNHEARD_OF)).compared_texts
+            words = {x for pair in pairs if _UNHEARD_OF in pair for x in pair}
+            others = sorted(words - {_UNHEARD_OF, value, ""})
+            yield from (with_attribute(call, signature, at, x) for x in others)
+
+
+def with_optional_input(call: Call, signature: Signature, at: int) -> Iterator[Call]:
+    """With an absent input as one row, one column or all of the largest input, or as a scalar."""
+    given = [(place, x) for place, x in enumerate(call.inputs) if isinstance(x, Tensor)]
+    rows = (row for row in signature.rows if all(row[i] == (x.dtype, x.format) for i, x in given))
+    shape = max((x.shape or () for _, x in given), key=prod, default=())
+    call = call._replace(inputs=(*call.inputs, *[None] * (at + 1 - len(call.inputs))))
+    for row in islice(rows, 1):
+        for part in filter(None, dict.fromkeys((shape[-1:], shape, shape[:1], (1,)))):
+            yield with_input(call, at, Tensor(part, *row[at]))
 
 
 def with_attribute(call: Call, signature: Signature, at: int, value: Attribute) -> Call:

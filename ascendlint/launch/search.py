@@ -25,7 +25,7 @@ from ascendlint.launch.seeding import Seeding, Steps
 from ascendlint.launch.shapes import SizeLimit
 from ascendlint.launch.trying import Dimension, Operator, Runner, is_like, new_holes
 from ascendlint.launch.validity import Validity
-from ascendlint.launches import Acceptance, Call, Launch
+from ascendlint.launches import Acceptance, Call, Launch, Presence
 
 _MOST_LINKS = 6  # Ways to change a size, alone or with others, that are tried.
 _FIRST_RUNGS = 4  # The awkward values that a seed gets if it was made from another.
@@ -327,6 +327,27 @@ class Search:
         for at, values in relatives.small_attributes(call, signature) if is_watched else ():
             for value in values if self._seeding.checks_range(call, at) else ():
                 self._follow(relatives.with_attribute(call, signature, at, value), seed)
+                yield
+        if is_watched and self._is_first("modes"):
+            for other in relatives.named_modes(call, signature, self.runner.launch):
+                self._follow(other, seed)
+                yield
+        yield from self._optional_inputs(seed) if is_watched else ()
+
+    def _optional_inputs(self, seed: _Seed) -> Steps:
+        """Those that no call has had yet. A shape fits if the kernel reads all of it, and no more."""
+        signature = self.operator.signature
+        for at, port in enumerate(signature.inputs):
+            if port.presence is not Presence.OPTIONAL or port.is_constant:
+                continue
+            if any(x.launch.call.inputs[at] for x in self.trials) or not self._is_first(port):
+                continue
+            for other in relatives.with_optional_input(seed.call, signature, at):
+                trial = self._try(other)
+                if is_like(trial, seed.trial) and port.name in trial.whole:
+                    self.blame.judge(other, seed.trial)
+                    self._grow(other)
+                    break
                 yield
 
     def _is_first(self, *experiment: Hashable) -> bool:

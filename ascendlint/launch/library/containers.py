@@ -196,6 +196,8 @@ def _search(m: Concrete, this: Object, key: Value) -> tuple[int, bool]:
     """Where the key is or would be, and whether it is there."""
     keyed, wanted = _keyed(this), _key(m, key)
     items = _array(keyed).items
+    if isinstance(wanted, str):
+        m.trace.compared_texts.update((wanted, _key(m, _key_of(keyed, x))) for x in items.values())
     if _order(keyed) == "std::__unordered":
         same = (i for i, x in items.items() if _key(m, _key_of(keyed, x)) == wanted)
         index = next(same, len(items))

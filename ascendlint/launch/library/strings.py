@@ -38,7 +38,8 @@ def known(m: Concrete, value: Value) -> str:
     return found
 
 
-def _compared(a: str, b: str) -> int:
+def _compared(m: Concrete, a: str, b: str) -> int:
+    m.trace.compared_texts.add((a, b))
     return (a > b) - (a < b)
 
 
@@ -69,17 +70,17 @@ def _find(m: Concrete, this: Object, part: Value, start: int) -> int:
 
 @native("std::string::compare", "strcmp")
 def _compare(m: Concrete, this: Value, other: Value) -> int:
-    return _compared(known(m, this), known(m, other))
+    return _compared(m, known(m, this), known(m, other))
 
 
 @native("strncmp")
 def _compare_start(m: Concrete, a: Value, b: Value, count: int) -> int:
-    return _compared(known(m, a)[:count], known(m, b)[:count])
+    return _compared(m, known(m, a)[:count], known(m, b)[:count])
 
 
 @native("strcasecmp")
 def _compare_letters(m: Concrete, a: Value, b: Value) -> int:
-    return _compared(known(m, a).lower(), known(m, b).lower())
+    return _compared(m, known(m, a).lower(), known(m, b).lower())
 
 
 @native("std::string::operator+")

@@ -39,6 +39,7 @@ class Trace:
     steps: int = 0
     arms: set[tuple[Position, bool]] = field(default_factory=set)
     comparisons: dict[Position, tuple[int, int]] = field(default_factory=dict)
+    compared_texts: set[tuple[str, str]] = field(default_factory=set)
     logged_errors: set[Position] = field(default_factory=set)
     dropped_failures: dict[Position, Position] = field(default_factory=dict)  # As in `Launch`.
     faults: list[HostFault] = field(default_factory=list)
