@@ -335,7 +335,7 @@ class Search:
         yield from self._optional_inputs(seed) if is_watched else ()
 
     def _optional_inputs(self, seed: _Seed) -> Steps:
-        """Those that no call has had yet. A shape fits if the kernel reads all of it, and no more."""
+        """Those that no call has had yet. A shape fits if the kernel reads just that much."""
         signature = self.operator.signature
         for at, port in enumerate(signature.inputs):
             if port.presence is not Presence.OPTIONAL or port.is_constant:

@@ -356,3 +356,37 @@ def test_an_unread_element_is_no_fault_if_a_table_masks_it_out(check, first, exp
         ("Muls(tile, tile, 0.5f, count);", masking),
     ]
     assert rules(check(*edits)) == expected
+
+
+@pytest.mark.parametrize(
+    "is_exact",
+    [
+        'std::strcmp(mode, "fast") != 0 && std::strcmp(mode, "exact") == 0',
+        'std::map<std::string, int>{{"fast", 0}, {"exact", 1}}.at(mode)',
+    ],
+)
+def test_a_mode_that_only_the_host_names_is_tried(check, is_exact):
+    mode = (PLANNED, f"const char* mode = context->GetAttrs()->GetStr(0); {PLANNED}")
+    edits = (attributes('("mode").AttrType(OPTIONAL).String("fast")'), *spare_if(is_exact), mode)
+    (finding,) = check(*edits)
+    assert (finding["severity"], finding["rule"]) == ("error", "mem/capacity")
+    assert 'mode = "exact"' in finding["notes"][0]
+
+
+def test_an_optional_input_that_no_example_has_gets_the_shape_that_the_kernel_reads(check):
+    bias = X.replace('"x"', '"bias"').replace("REQUIRED", "OPTIONAL")
+    load = """if (plan.has_bias) {
+        GlobalTensor<float> row; row.SetGlobalBuffer((__gm__ float*)bias);
+        DataCopy(tile, row, 64); PipeBarrier<PIPE_ALL>(); Duplicate(tile, 0.0f, 512); PipeBarrier<PIPE_ALL>();
+    }
+    for (uint64_t done"""  # noqa: E501
+    (finding,) = check(
+        (X, X + bias),
+        ("GM_ADDR x,", "GM_ADDR x, GM_ADDR bias,"),
+        ("length, share;", "length, share, has_bias;"),
+        (PLANNED, f"{PLANNED} plan->has_bias = context->GetOptionalInputShape(1) != nullptr;"),
+        ("for (uint64_t done", load),
+        ("plan.has_bias) {", "plan.has_bias) { const uint32_t rows = plan.has_bias;"),
+        ("0.0f, 512", "0.0f, 512 * rows"),
+    )
+    assert (finding["rule"], shapes(finding)[1]) == ("mem/bounds", [64])
