@@ -205,10 +205,10 @@ def trimmed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Cal
 
 
 def narrowed(call: Call, signature: Signature, reached: Mapping[str, int]) -> Call:
-    """With one axis shortened, if 448 elements of [64, 1024] were read: it becomes [64, 7]."""
+    """With fewer rows or columns. If 448 elements of [64, 1024] were read, it becomes [64, 7]."""
 
     def shortened(shape: Shape, count: int) -> Iterator[Shape]:
-        for axis in reversed(range(len(shape))):
+        for axis in reversed(range(len(shape))) if len(shape) > 1 else ():
             yield (*shape[:axis], shape[axis] * count // prod(shape), *shape[axis + 1 :])
 
     return _cut_down(call, signature, reached, shortened)

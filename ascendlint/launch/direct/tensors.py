@@ -68,7 +68,9 @@ def _constant(value: Attribute) -> Value:
         return Braced([*map(_constant, value)])
     if isinstance(value, float):
         return Float(value, types.DOUBLE)
-    return Text(value) if isinstance(value, str) else Int(int(value or 0), types.INT64)
+    if isinstance(value, str):
+        return Text(value)
+    return Int(0 if value is None else value + 0, types.INT64)  # `int()` would end a size's trace.
 
 
 class TensorFunction:
