@@ -70,3 +70,22 @@ def test_a_run_must_keep_the_obligations_that_a_condition_conflicts_with(lint):
     assert not report.findings and not undecided(report)
     report = lint("Duplicate(ub[t.n * 8], 0.0f, 8); Duplicate(ub[(2000ll - t.n) * 8], 0.0f, 8);")
     assert report.findings or "mem/bounds" in undecided(report)
+
+
+BATCHES = """
+int64_t width = 1;
+for (uint32_t d = 0; d < t.rows; ++d) width *= t.cols;
+const int64_t step = {batch} / width;
+for (int64_t at = 0; at < t.wide; at += step)
+    Duplicate(ub, 0.0f, (at + step <= t.wide ? step : t.wide - at) * width);
+"""
+
+
+def test_a_buffer_may_grow_to_hold_a_batch(lint):
+    report = lint(BATCHES.format(batch=4096), size="t.n")
+    assert "mem/bounds" not in undecided(report) and conditions(report, "mem/bounds")
+
+
+def test_a_buffer_may_not_grow_beyond_the_chip(lint):
+    report = lint(BATCHES.format(batch=65536), size="t.n")
+    assert "mem/bounds" in undecided(report) | {x.rule for x in report.findings}

@@ -9,7 +9,7 @@ The solver proposes inputs, and a run in C's own arithmetic tells whether they a
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import Any, Final
 
@@ -19,7 +19,7 @@ from ascendlint.analysis.preconditions.lower_bounds import is_whole_number
 from ascendlint.analysis.scopes import CORE_KINDS, loop_variables
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import DIV, FIELD_KINDS, MOD, Kind, Term, Var
-from ascendlint.events.program import Kernel, Loop, Operation, Statement
+from ascendlint.events.program import Check, Kernel, Loop, Operation, Statement
 from ascendlint.events.rewrite import Substitution, ideal, variable_set, variables, walk
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.solver import Model, Solver, relevant
@@ -28,6 +28,7 @@ _TINY: Final = 4
 _OTHERS: Final = (2, 1, 1)  # The inputs that a goal leaves open, in each attempt at it.
 _LONG_STEP: Final = 128
 _ROOMY: Final = 256  # What an input is that sizes a buffer.
+_MOST_ENLARGEMENTS: Final = 2
 _MOST_FAILURES: Final = 2  # Goals that were aimed at in vain.
 _LIMIT: Final = 15_000  # Z3's resource units for one question.
 _STATEMENTS: Final = 1_500  # Of one block.
@@ -62,6 +63,8 @@ class _Runs:
         self.results: dict[Var, Any] = {}  # What the loops last left in their variables.
         self.divisors: dict[Term, None] = {}  # Terms over the inputs that were seen to be zero.
         self.was_cut_short = False
+        self.shortfall = 1  # How many times too small a buffer was, for a goal that the run tested.
+        self.fits_chip = True
 
     def keeping(
         self, cases: Sequence[PlacedGoal], inputs: dict[Var, int], rest: int
@@ -72,21 +75,46 @@ class _Runs:
             placed[case.statement].append(case)
         kernel, guess = self.kernel, _Guess(self.kernel, inputs, rest)
         tested, broken = set[PlacedGoal](), set[PlacedGoal]()
+        ratios: dict[PlacedGoal, int] = {}
+        self.shortfall, self.fits_chip = 1, True
         programs = dict.fromkeys(x.scope.program for here in placed.values() for x in here)
         for block, program in product(range(min(_blocks(kernel), 2)), programs):
             core = Interpreter(kernel, program, guess, block=block, sub_core=0, budget=_STATEMENTS)
             values, reached = core.values, set[PlacedGoal]()
             for statement in core.run():
+                self.fits_chip &= all(values[x] for x in _capacities(statement))
                 for case in placed.get(statement, ()):
                     if values[case.goal.guard] and not values[case.goal.condition]:
                         broken.add(case)
+                        reached.add(case)
+                        ratios[case] = max(ratios.get(case, 1), _ratio(case, core))
                     elif values[case.goal.guard] and values[_moves_bytes(statement)]:
                         reached.add(case)
             self._learn(core)
             if core.ended != "finished" or values.zero_divisors:
                 return set()
             tested.update(x for x in reached if all(core.trips[y][1] > 1 for y in _moving(x)))
+        self.shortfall = max((ratio for x, ratio in ratios.items() if x in tested), default=1)
         return {x for x in cases if x in tested and broken.isdisjoint((x, *x.rivals))}
+
+    def keeping_with_room(
+        self, cases: Sequence[PlacedGoal], inputs: dict[Var, int], rest: int, sizes: Collection[Var]
+    ) -> set[PlacedGoal]:
+        """The same, and then with the buffers' `sizes` as large as that run needed.
+
+        A loop in steps of 4096 repeats only for that much data, which no first guess has room for.
+        """
+        kept = self.keeping(cases, inputs, rest)
+        for _ in range(_MOST_ENLARGEMENTS):  # A buffer is rounded up, so once may not be enough.
+            larger = {v: inputs[v] * self.shortfall for v in sizes}
+            if self.shortfall == 1 or not larger or any(x > v.hi for v, x in larger.items()):
+                break
+            inputs = inputs | larger
+            more = self.keeping([x for x in cases if x not in kept], inputs, rest)
+            if not self.fits_chip:
+                break
+            kept |= more
+        return kept
 
     def _learn(self, core: Interpreter) -> None:
         values = core.values
@@ -116,7 +144,7 @@ def shown_keepable(kernel: Kernel, cases: Sequence[PlacedGoal], solver: Solver) 
             )
             for model in () if (rest, *wanted) in tried else models:
                 left = [x for x in cases if x not in kept]
-                kept |= runs.keeping(left, roomy | model.values, rest)
+                kept |= runs.keeping_with_room(left, roomy | model.values, rest, roomy)
                 if not runs.was_cut_short:
                     break
             tried.add((rest, *wanted))
@@ -168,6 +196,19 @@ def _at_work(kernel: Kernel, case: PlacedGoal, results: dict[Var, Any]) -> list[
 def _blocks(kernel: Kernel) -> int:
     fewest, most = kernel.cores or (1, 2)
     return min(max(fewest, 2), most)
+
+
+def _capacities(statement: Statement) -> list[Term]:
+    required = statement.requires if isinstance(statement, Check) else ()
+    return [x.condition for x in required if x.rule == "mem/capacity"]
+
+
+def _ratio(case: PlacedGoal, core: Interpreter) -> int:
+    """How many buffers of its size an access now needs."""
+    named = dict(case.goal.values)
+    if case.goal.rule != "mem/bounds" or not {"end", "size"} <= named.keys():
+        return 1
+    return int(-(-core.values[named["end"]] // max(core.values[named["size"]], 1)))
 
 
 def _moves_bytes(statement: Statement) -> Term:
