@@ -261,7 +261,8 @@ class Overlaps:
         wanted = [t.any_of(cases), *old.filled, *b.filled, *order, *old.path, *b.path]
         wanted += [t.ge(x.start, x.base) for x in (old, b) if x.memory != "GM"]
         once = list(wanted)
-        if self.solver.is_spent and not self._is_easily_met(once):
+        is_late = self.solver.is_spent
+        if is_late and not self._is_easily_met(once):
             return OverlapResult(Overlap.OPEN, goal=full, is_exact=whole)
         moves = any(v.kind is Kind.LOOP for case in cases for v in variable_set(case))
         for mine, theirs in _samples(earlier.access, later.access, loop, crossed) if moves else ():
@@ -271,6 +272,8 @@ class Overlaps:
         twice = [self.view.twice(x) for x in dict.fromkeys((*loops, *later.access.loops))]
         twice = [ideal(x) for x in twice if self.solver.solve([x, *b.path], 0).possible]
         answer = self.solver.solve([*wanted, *twice, *self.assumed], _LIMIT // 3, self._kept_apart)
+        if is_late and answer.model is None:
+            return OverlapResult(Overlap.OPEN, goal=full, is_exact=whole)
         if answer.possible is None:
             answer = self.solver.solve([*once, *self.assumed], _LIMIT // 3, self._kept_apart)
         self._kept_apart = answer.model or self._kept_apart
@@ -278,7 +281,8 @@ class Overlaps:
             return unavoidable(answer.possible is False)
         text = describe(cases, answer.model, in_turn)
         is_handed_on = earlier.access.is_write and not later.access.is_write
-        is_exact = not (is_handed_on and self.has_free_result(*cases))
+        # Replay still searches a pair that is not exact, as it would have one that stayed open.
+        is_exact = not (is_late or (is_handed_on and self.has_free_result(*cases)))
         return self._verdicts.setdefault(shape, OverlapResult(Overlap.HOST, text, full, is_exact))
 
     def listed(self, access: Access, fixed: tuple[tuple[Node, int], ...] = ()) -> Listed:

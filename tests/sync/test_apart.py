@@ -223,3 +223,15 @@ def test_an_arm_that_does_not_split_its_work_is_for_one_block(tmp_path, otherwis
     Sharing(Explorer(kernel, 1, []), Overlaps(kernel, Solver()), outcome).check(may_replay=False)
     tally = outcome.tally("core")
     assert (tally.proved, bool(tally.host), bool(tally.undecided)) == (0, expected, not expected)
+
+
+def test_a_pair_that_is_parted_past_the_budget_is_still_searched(tmp_path, monkeypatch):
+    """Later trips miss the first tile, but the first trip overwrites it while it is read."""
+    body = """uint32_t pitch = 8;
+    for (uint32_t d = 0; d < m; ++d) pitch *= n;
+    DataCopy(dst[GetBlockIdx() * 8], ub, 8);
+    for (uint32_t i = 0; i < n; ++i) DataCopy(ub[i * pitch], src, 8);"""
+    monkeypatch.setattr(Solver, "is_spent", True)
+    monkeypatch.setattr(Overlaps, "_is_easily_met", lambda *_: True)
+    outcome = check_kernel(kernel_of(tmp_path, BUFFER + body), Settings())
+    assert ("race/write-after-read", "error") in rules(outcome)
