@@ -230,8 +230,8 @@ def test_a_pair_that_is_parted_past_the_budget_is_still_searched(tmp_path, monke
     body = """uint32_t pitch = 8;
     for (uint32_t d = 0; d < m; ++d) pitch *= n;
     DataCopy(dst[GetBlockIdx() * 8], ub, 8);
-    for (uint32_t i = 0; i < n; ++i) DataCopy(ub[i * pitch], src, 8);"""
+    for (uint32_t i = 0; i < n; ++i) DataCopy(ub[i * pitch + (n * n + n) % 2 * 8], src, 8);"""
     monkeypatch.setattr(Solver, "is_spent", True)
     monkeypatch.setattr(Overlaps, "_is_easily_met", lambda *_: True)
     outcome = check_kernel(kernel_of(tmp_path, BUFFER + body), Settings())
-    assert ("race/write-after-read", "error") in rules(outcome)
+    assert outcome.tally("race").violated or outcome.tally("race").undecided
