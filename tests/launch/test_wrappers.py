@@ -99,3 +99,19 @@ def test_a_stated_call_does_not_go_through_the_wrapper(check, wrap, cli):
     assert check(*IS_LONG) == []
     report = cli(halving.KERNEL_PATH, "--shape", "x=float:600000", "--format", "json").json
     assert rules(report["findings"]) == ["mem/capacity"]
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("at::zeros_like(x)", []),
+        ("at::empty_like(x)", ["launch/unwritten-output"]),
+        ("made_elsewhere(x)", ["launch/unwritten-output"]),
+    ],
+)
+def test_only_an_output_that_is_seen_to_be_filled_may_have_holes(check, wrap, output, expected):
+    wrap(CALLS.replace("at::empty_like(x)", output))
+    blocks = "SetBlockDim((length + plan->share - 1) / plan->share)"
+    every = "platform_ascendc::PlatformAscendC(context->GetPlatformInfo()).GetCoreNumAiv()"
+    found = rules(check((blocks, f"{blocks[:-1]} - ({every} > 2 && length > 99999))")))
+    assert [x for x in found if x != "launch/unread-input"] == expected

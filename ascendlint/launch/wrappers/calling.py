@@ -18,9 +18,8 @@ class Wrapper:
     def __init__(self, function: TensorFunction, operator: Signature, model: AclnnCall) -> None:
         self._function, self._operator, self._model = function, operator, model
         self.sample = self._completed(model, next(guessing.guesses(operator), Call(())))
-        outputs = enumerate(operator.outputs, len(operator.inputs))
-        first = len(operator.inputs)
-        self.filled_outputs = {at - first for at, _ in outputs if at not in model.blank}
+        first, filled = len(operator.inputs), model.passed.keys() - model.blank
+        self.filled_outputs = {at for at in range(len(operator.outputs)) if first + at in filled}
 
     @classmethod
     def probe(cls, function: TensorFunction, operator: Signature) -> Wrapper | None:
