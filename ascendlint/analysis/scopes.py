@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Final
 
@@ -57,6 +57,13 @@ class Scope:
     def within(self, *conditions: Term, loop: Loop | None = None) -> Scope:
         loops = (*self.loops, loop) if loop else self.loops
         return Scope(self.program, (*self.path, *conjuncts(conditions)), loops, self, self.lemmas)
+
+    def outwards(self) -> Iterator[Scope]:
+        """Itself and those around it. What stands earlier in one has run before its statements."""
+        scope: Scope | None = self
+        while scope is not None:
+            yield scope
+            scope = scope.parent
 
     def knowing(self, lemmas: Iterable[Term]) -> Scope:
         added = conjuncts(map(ideal, lemmas))

@@ -448,3 +448,14 @@ def test_a_helpers_second_trip_need_not_fit_the_memory(lint):
         }
     """)
     assert ("error", "mem/capacity") not in alarms(report)
+
+
+@pytest.mark.parametrize(("rows", "is_error"), [("t.n", False), ("8", True)])
+def test_an_arm_for_more_rows_than_the_memory_holds_need_not_fit(lint, rows, is_error):
+    report = lint(f"""
+        LocalTensor<float> data(TPosition::VECCALC, 0, {rows} * 1024);
+        LocalTensor<float> indices(TPosition::VECCALC, t.n * 4096, t.n);
+        Duplicate(data, 0.0f, {rows} * 1024);
+        if (t.n > 64) Duplicate(indices[64], 1.0f, t.n - 64);
+    """)
+    assert (("error", "mem/capacity") in alarms(report)) == is_error

@@ -235,11 +235,18 @@ class Judge:
         return why is not None
 
     def _other_limits(self, case: PlacedGoal) -> list[Term]:
-        """That the statement stays inside its buffers, unless that is the goal itself."""
+        """That the statement stays inside its buffers, unless that is the goal itself.
+
+        If the goal is the chip's memory, the code around the statement's arm must fit there too.
+        """
+        rule, around = case.goal.rule, list(case.scope.outwards())[1:]
         goals = (x.goal for x in self.cases.values() if x.statement is case.statement)
-        limits = [x for x in goals if x.rule == "mem/bounds" and not x.is_warning]
-        is_other = case.goal.rule != "mem/bounds"
-        return [ideal(t.implies(x.guard, x.condition)) for x in limits if is_other]
+        limits = [x for x in goals if x.rule == "mem/bounds" != rule and not x.is_warning]
+        if rule == "mem/capacity":
+            limits += (
+                x.goal for x in self.cases.values() if x.goal.rule == rule and x.scope in around
+            )
+        return [ideal(t.implies(x.guard, x.condition)) for x in limits]
 
     def _wraps_on_given_inputs(self, case: PlacedGoal, kept: list[Term], asked: list[Term]) -> bool:
         """Whether an overflow needs no input that the host chooses, but the number of cores."""

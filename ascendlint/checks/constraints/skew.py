@@ -50,7 +50,7 @@ def skews(cases: Iterable[PlacedGoal]) -> Iterator[Skew]:
                 continue
             key = (region.place.memory, region.alignment, moving)
             use = _Use(case, call, region, rest)
-            others = (earlier.get((scope, key)) for scope in _outwards(case.scope))
+            others = (earlier.get((scope, key)) for scope in case.scope.outwards())
             first = next((x for x in others if x and x.rest != rest), None)
             if first and key not in told:
                 told.add(key)
@@ -66,13 +66,6 @@ def _split(region: Region) -> tuple[int, frozenset[tuple[Term, int]]]:
     constant, parts = t.linear(ideal(region.place.address))
     moving = ((x, k % unit) for x, k in parts.items() if not is_multiple(t.mul(x, k), unit))
     return constant % unit, frozenset(moving)
-
-
-def _outwards(scope: Scope | None) -> Iterator[Scope]:
-    """Whatever stands earlier in one of these scopes has run before a statement of the first."""
-    while scope is not None:
-        yield scope
-        scope = scope.parent
 
 
 def _skew(first: _Use, second: _Use) -> Skew:
