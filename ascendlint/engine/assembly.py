@@ -103,7 +103,8 @@ def assemble(reader: Reader, variant: Variant, most_blocks: int = 0) -> Assemble
 
     def run(core: str, task_type: str) -> None:
         reading = reader.read(defines, core)
-        if entry := reading.entries.get(variant.entry):
+        entry = reading.entries.get(variant.entry)
+        if entry := entry or (reading.cube_half(variant.entry, plain) if core == "aic" else None):
             instance = Instance(
                 target,
                 core,

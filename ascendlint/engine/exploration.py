@@ -218,11 +218,9 @@ class Explorer:
         """The entries that the file has under these definitions, with their instantiations."""
         if configuration not in self._entries_in:
             reader = self.reader
-            reading = reader.read(configuration.defines, reader.main_core)
-            if not reading.entries and reader.target.is_split:
-                reading = reader.read(configuration.defines, "aic")
             self._entries_in[configuration] = []
-            for name, entry in reading.entries.items():
+            for name, reading in reader.entries(configuration.defines).items():
+                entry = reading.entries[name]
                 explored = self.entries.setdefault(name, Explored(name, self.configurations))
                 self._entries_in[configuration].append(explored)
                 explored.instantiations[configuration] = []

@@ -45,6 +45,7 @@ _NAMED_STRUCT = re.compile(
 )
 _REGISTERS_DEFAULT = "REGISTER_TILING_DEFAULT"
 _REGISTERS_LATE = re.compile(rf"GET_TILING_DATA\s*\([^{{}}]*{_REGISTERS_DEFAULT}")
+_CORE_MACRO = re.compile(r"__DAV_(?:\w+_)?(?:CUBE|VEC)__")
 _KEPT_READINGS = 6
 
 
@@ -75,6 +76,23 @@ class Reading:
             for entry in entries
             if not (entry.template_parameters and entry.name in called)
         }
+
+    def cube_half(self, name: EntryId, vector: Reading) -> Entry | None:
+        """This reading's definition of an entry that `vector`, the vector core's, has.
+
+        `#if` may give each core its own: with one name, or as `k_mix_aic` and `k_mix_aiv`.
+        """
+        if name in self.entries or name not in vector.entries:
+            return self.entries.get(name)
+        names = (name.name, re.sub("_mix_aiv$", "_mix_aic", name.name))
+        parameters = [x.name for x in vector.entries[name].parameters]
+        halves = [
+            entry
+            for other, entry in self.entries.items()
+            if other.name in names and other not in vector.entries
+            if [x.name for x in entry.parameters] == parameters
+        ]
+        return halves[0] if len(halves) == 1 else None
 
     @cached_property
     def selections(self) -> Selections | None:
@@ -147,6 +165,18 @@ class Reader:
         if len(self._readings) > _KEPT_READINGS:
             del self._readings[next(iter(self._readings))]
         return reading
+
+    def entries(self, defines: Mapping[str, str]) -> dict[EntryId, Reading]:
+        """Each entry with the reading that has it. One that only a cube core compiles counts."""
+        main = self.read(defines, self.main_core)
+        found = dict.fromkeys(main.entries, main)
+        if self.target.is_split and (
+            not found or any(map(_CORE_MACRO.fullmatch, main.unit.tested))
+        ):
+            cube = self.read(defines, "aic")
+            halves = [cube.cube_half(name, main) for name in main.entries]
+            found |= {x: cube for x, entry in cube.entries.items() if entry not in halves}
+        return found
 
     def defines_for_key(self, unit: SourceUnit, key: int | None, chosen: str) -> dict[str, str]:
         """What the build defines when it compiles one tiling key: its struct, and the key."""

@@ -180,3 +180,35 @@ def test_names_that_the_simt_compiler_leaves_in_scope(operator):
     operator.source(KERNEL % ("", "Duplicate(ub, 0.0f, AlignTo32(225) + warpSize);"))
     report = operator.analyse(arch="3510")
     assert [x.rule for x in report.findings] == ["mem/bounds"] and not report.units[0].gaps
+
+
+def test_an_address_with_no_position_lies_in_the_vector_cores_memory(operator):
+    body = "TBuffAddr at; at.bufferAddr = 4096; LocalTensor<float> t; t.SetAddr(at); Duplicate(t, 0.0f, 8);"
+    assert not operator.source(KERNEL % ("", body)).analyse().findings
+
+
+BY_CORE = """
+#ifdef __DAV_C220_CUBE__
+extern "C" __global__ __aicore__ void %s(GM_ADDR x) { %s }
+#elif __DAV_C220_VEC__
+extern "C" __global__ __aicore__ void %s(GM_ADDR x) { %s }
+#endif
+"""
+SIGNAL = "CrossCoreSetFlag<2, PIPE_FIX>(%d);"
+
+
+@pytest.mark.parametrize(("cube", "vector"), [("k_mix_aic", "k_mix_aiv"), ("k", "k")])
+@pytest.mark.parametrize(("flag", "hangs"), [(3, False), (4, True)])
+def test_the_halves_that_each_core_compiles_are_one_kernel(operator, cube, vector, flag, hangs):
+    report = operator.source(
+        BY_CORE % (cube, SIGNAL % flag, vector, "CrossCoreWaitFlag(3);")
+    ).analyse()
+    assert [x.kernel for x in report.units] == [vector]
+    assert ("core/deadlock" in [x.rule for x in report.findings]) == hangs
+
+
+def test_an_entry_that_only_the_cube_core_compiles_is_checked(operator):
+    wait = "WaitFlag<HardEvent::MTE2_MTE1>(EVENT_ID0);"
+    report = operator.source(BY_CORE % ("multiply", wait, "add", "")).analyse()
+    assert sorted(x.kernel for x in report.units) == ["add", "multiply"]
+    assert "flag/never-set" in [x.rule for x in report.findings]
