@@ -29,8 +29,9 @@ def _receive(source: IO[bytes]) -> dict[str, Any]:
     return dict(json.loads(source.read(length)))
 
 
-def _await_diagnostics(source: IO[bytes]) -> None:
-    while _receive(source).get("method") != "textDocument/publishDiagnostics":
+def _await_diagnostics(source: IO[bytes], version: int) -> None:
+    """Those of the edited text. A check also publishes them for headers, which have no version."""
+    while _receive(source).get("params", {}).get("version") != version:
         pass
 
 
@@ -45,7 +46,7 @@ def answer_seconds(kernel: Path, root: Path, options: Sequence[str]) -> float:
         _send(server.stdin, "initialized", {})
         opened = {"uri": uri, "languageId": "cpp", "version": 0, "text": text}
         _send(server.stdin, "textDocument/didOpen", {"textDocument": opened})
-        _await_diagnostics(server.stdout)
+        _await_diagnostics(server.stdout, 0)
         seconds = []
         for version in range(1, _EDITS + 1):
             change = {
@@ -54,7 +55,7 @@ def answer_seconds(kernel: Path, root: Path, options: Sequence[str]) -> float:
             }
             start = time.monotonic()
             _send(server.stdin, "textDocument/didChange", change)
-            _await_diagnostics(server.stdout)
+            _await_diagnostics(server.stdout, version)
             seconds.append(time.monotonic() - start)
         server.terminate()
     return statistics.median(seconds)
