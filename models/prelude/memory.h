@@ -45,8 +45,8 @@ inline uint64_t GetShapeSize(const ShapeInfo& info)
 struct TBuffAddr {
     uint32_t dataLen = 0, bufferAddr = 0;
     uint8_t* bufferHandle = nullptr;
-    // The SDK leaves it unset. Vector calls never read it, and take the address to be in UB.
-    uint8_t logicPos = static_cast<uint8_t>(TPosition::VECCALC);
+    // The SDK leaves it unset, so an address that is given no position lies in no known memory.
+    uint8_t logicPos;
 };
 
 // What a `LocalTensor` shows as its `address_`. The first two members are the tensor's own cells:

@@ -182,9 +182,11 @@ def test_names_that_the_simt_compiler_leaves_in_scope(operator):
     assert [x.rule for x in report.findings] == ["mem/bounds"] and not report.units[0].gaps
 
 
-def test_an_address_with_no_position_lies_in_the_vector_cores_memory(operator):
+def test_an_address_with_no_position_is_a_gap(operator):
     body = "TBuffAddr at; at.bufferAddr = 4096; LocalTensor<float> t; t.SetAddr(at); Duplicate(t, 0.0f, 8);"
-    assert not operator.source(KERNEL % ("", body)).analyse().findings
+    report = operator.source(KERNEL % ("", body)).analyse()
+    assert not report.findings
+    assert [x.reason for x in report.units[0].gaps] == ["a tensor's position is not a constant"]
 
 
 BY_CORE = """
