@@ -103,8 +103,8 @@ def assemble(reader: Reader, variant: Variant, most_blocks: int = 0) -> Assemble
 
     def run(core: str, task_type: str) -> None:
         reading = reader.read(defines, core)
-        entry = reading.entries.get(variant.entry)
-        if entry := entry or (reading.cube_half(variant.entry, plain) if core == "aic" else None):
+        name = variant.entry
+        if entry := reading.cube_half(name, plain) if core == "aic" else reading.entries.get(name):
             instance = Instance(
                 target,
                 core,

@@ -239,10 +239,12 @@ class Judge:
 
         If the goal is the chip's memory, the code around the statement's arm must fit there too.
         """
-        rule, around = case.goal.rule, list(case.scope.outwards())[1:]
+        rule = case.goal.rule
         goals = (x.goal for x in self.cases.values() if x.statement is case.statement)
-        limits = [x for x in goals if x.rule == "mem/bounds" != rule and not x.is_warning]
+        bounds = [x for x in goals if x.rule == "mem/bounds" and not x.is_warning]
+        limits = [] if rule == "mem/bounds" else bounds
         if rule == "mem/capacity":
+            around = list(case.scope.outwards())[1:]
             limits += (
                 x.goal for x in self.cases.values() if x.goal.rule == rule and x.scope in around
             )
