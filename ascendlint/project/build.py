@@ -12,6 +12,7 @@ from typing import Any
 
 from ascendlint.messages import msg, series
 from ascendlint.project import cmake, scan
+from ascendlint.project.cmake_syntax import commands
 from ascendlint.project.dtypes import Row
 from ascendlint.project.flags import Flags, compile_command, read_flags
 from ascendlint.project.operators import Operator, dtype_rows, find_operator
@@ -42,6 +43,8 @@ _CHIP_LIST = re.compile(
     r"(?i)\bset\s*\(\s*(?:CMAKE_ASC_ARCHITECTURES|ASCEND_COMPUTE_UNIT)\s((?:(?!CACHE)[^)])*)"
 )
 _CHIP_NAME = re.compile(r"[a-z]+\d\w*")  # As opposed to a variable that holds one.
+_PRODUCT = re.compile(r"(?i)ascend\d{3}\w*")
+_OWN_FOLDER = re.compile(r"^\$\{CMAKE_CURRENT_(?:LIST|SOURCE)_DIR\}/")
 _ARCH_IN_COMMENT = re.compile(rf"\A// arch: *({_ARCHES})\b")
 _NEEDS_REGISTERS = re.compile(r"__simd_vf__|__simt_vf__|__VEC_SCOPE__|\b(MicroAPI|Reg)::|simt_api/")
 
@@ -151,11 +154,25 @@ def _find_targets(
     if operator and (targets := _operator_targets(files, unit, operator)):
         return targets, msg("from {0}", files.show(operator.definition or operator.host))
     for path in reversed(lists):
+        if targets := _chips_named_with(unit, path, files.text(path)):
+            return targets, msg("from {0}", files.show(path))
+    for path in reversed(lists):
         if targets := _cmake_targets(files.text(path)):
             return targets, msg("from {0}", files.show(path))
     if _NEEDS_REGISTERS.search(scan.without_comments(files.text(unit))):
         return [next(filter(has_registers, CHIPS))], "from the calls that the file makes"
     return [DEFAULT_ARCH], "the default"
+
+
+def _chips_named_with(unit: str, path: str, text: str) -> list[str]:
+    """The chips of each command that also names the file, as `add_kernel(k ascend310p k.cpp)`."""
+    chips: list[str] = []
+    for command in commands(text) if os.path.basename(unit) in text else ():
+        words = [word.text for word in command.words]
+        paths = (os.path.join(os.path.dirname(path), _OWN_FOLDER.sub("", x)) for x in words)
+        if unit in map(os.path.normpath, paths):
+            chips += (_arch_of_chip(x) or x for x in words if _PRODUCT.fullmatch(x))
+    return list(dict.fromkeys(chips))
 
 
 def _cmake_targets(text: str) -> list[str]:

@@ -36,7 +36,8 @@ class Command:
     otherwise: list[Command] = field(default_factory=list)
 
 
-def _commands(text: str) -> Iterator[Command]:
+def commands(text: str) -> Iterator[Command]:
+    """Every command of a file, with no regard to blocks."""
     name, depth = "", 0
     words: list[Word] = []
     for token in _TOKEN.finditer(text):
@@ -63,7 +64,7 @@ def parse(text: str) -> list[Command]:
     top: list[Command] = []
     open_blocks: list[tuple[Command, list[Command]]] = []
     current = top
-    for command in _commands(text):
+    for command in commands(text):
         if command.name in _BLOCKS:
             current.append(command)
             open_blocks.append((command, current))

@@ -234,3 +234,21 @@ def test_the_source_folder_is_the_top_of_the_build(build, tmp_path, unit, top, i
 def test_cmake_may_list_several_targets(build, line, others):
     found = build({"CMakeLists.txt": line}, "k.asc")
     assert (found.arch, found.other_targets) == ("2201", others)
+
+
+KERNEL_LIST = """
+add_kernel(mask ascend910b mix op_kernel/mask.cce)
+add_kernel(decode ascend310p cube op_kernel/decode.cce)
+add_kernel(decode ascend910 cube ${CMAKE_CURRENT_LIST_DIR}/op_kernel/decode.cce)
+# add_kernel(decode ascend950 cube op_kernel/decode.cce)
+add_kernel(other ascend310b cube elsewhere/decode.cce)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "targets"),
+    [("mask", ("2201", [], [])), ("decode", ("2002", [], ["ascend910"])), ("x", ("2201", [], []))],
+)
+def test_a_command_that_names_the_file_gives_its_chips(build, name, targets):
+    found = build({"CMakeLists.txt": KERNEL_LIST}, f"op_kernel/{name}.cce")
+    assert (found.arch, found.other_targets, found.unknown_chips) == targets
