@@ -182,11 +182,19 @@ def test_names_that_the_simt_compiler_leaves_in_scope(operator):
     assert [x.rule for x in report.findings] == ["mem/bounds"] and not report.units[0].gaps
 
 
-def test_an_address_with_no_position_is_a_gap(operator):
-    body = "TBuffAddr at; at.bufferAddr = 4096; LocalTensor<float> t; t.SetAddr(at); Duplicate(t, 0.0f, 8);"
-    report = operator.source(KERNEL % ("", body)).analyse()
+@pytest.mark.parametrize(
+    ("declaration", "gaps"),
+    [
+        ("TBuffAddr at;", ["a tensor's position is not a constant"]),
+        ("TBuffAddr at{};", ["a local tensor is given the position GM"]),
+        ("TBuffAddr at{}; at.logicPos = uint8_t(TPosition::VECCALC);", []),
+    ],
+)
+def test_an_address_with_no_position_is_a_gap(operator, declaration, gaps):
+    use = "at.bufferAddr = 4096; LocalTensor<float> t; t.SetAddr(at); Duplicate(t, 0.0f, 8);"
+    report = operator.source(KERNEL % ("", declaration + use)).analyse()
     assert not report.findings
-    assert [x.reason for x in report.units[0].gaps] == ["a tensor's position is not a constant"]
+    assert [x.reason for x in report.units[0].gaps] == gaps
 
 
 BY_CORE = """

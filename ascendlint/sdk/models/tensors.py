@@ -21,6 +21,7 @@ from ascendlint.sdk.operands import (
     wide,
 )
 from ascendlint.specialise import types
+from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.values import NULL, Address, Array, Int, Object, Pointer, Stored, Value
 
 _USUAL_POSITION = {"UB": "VECCALC", "L1": "A1", "L0A": "A2", "L0B": "B2", "L0C": "CO1", "BT": "C2"}
@@ -124,6 +125,8 @@ def set_address(a: Arguments) -> None:
         _point(a, whole.moved(terms.sub(a.machine.integer(a.value("bufferAddr")), whole.base)))
         return
     memory = memory_at(a.machine, position_name(a.machine, a.value("logicPos")))
+    if memory == "GM":  # As `TBuffAddr at{}` leaves it. Only some calls look at the position.
+        raise NotUnderstood("a local tensor is given the position GM")
     length = a.integer("dataLen")
     size = NO_SIZE if length == 0 else length
     _point(a, static_place(a, _self(a).name, memory, a.integer("bufferAddr"), size, -1))
