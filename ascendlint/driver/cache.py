@@ -25,7 +25,7 @@ from ascendlint.errors import InputError
 from ascendlint.findings import FileReport
 from ascendlint.messages import Message
 from ascendlint.positions import Position
-from ascendlint.project.tree import find_root, fingerprint
+from ascendlint.project.tree import find_root, fingerprint, was_saved_since
 from ascendlint.resources import MODELS
 from ascendlint.rulebook import page_path
 from ascendlint.settings import Settings
@@ -97,7 +97,7 @@ class Cache:
             pages = sorted({str(page_path(finding.rule)) for finding in report.findings})
             names = (*recorded_inputs(report, settings), *pages)
             inputs = {name: self._fingerprint(name) for name in names}
-            if not any(map(self._touched, inputs)):
+            if not any(was_saved_since(name, self._started) for name in inputs):
                 self.write((path, find_root(path), settings), (inputs, report))
 
     def prune(self) -> None:
@@ -109,10 +109,6 @@ class Cache:
 
     def _entry(self, key: tuple[object, ...]) -> str:
         return os.path.join(self._folder, _digest(ascii(key).encode()))
-
-    def _touched(self, name: str) -> bool:
-        """Whether a file was saved during this run, so that the report may be of its old text."""
-        return os.path.isfile(name) and self._started <= os.stat(name).st_ctime_ns <= time.time_ns()
 
 
 def _digest(data: bytes) -> str:

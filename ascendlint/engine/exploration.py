@@ -25,6 +25,7 @@ from ascendlint.findings import Gap
 from ascendlint.messages import msg
 from ascendlint.positions import Position
 from ascendlint.records import record
+from ascendlint.specialise.undefined import is_unset
 
 Features = Callable[[Variant], frozenset[Hashable]]
 _BARREN_RUN = 6  # So many variants in a row that reach no new code end the last pass.
@@ -272,7 +273,7 @@ class Explorer:
                 explored.reach |= other.reach
         known_gaps = {gap for built in explored.built.values() for gap in built.gaps}
         # What the keys' branches would have set is unset here, which is no code of its own.
-        new_gaps = [x for x in found.gaps if x not in known_gaps and not _is_unset(x.reason)]
+        new_gaps = [x for x in found.gaps if x not in known_gaps and not is_unset(x.reason)]
         events = (x for program in found.kernel.programs for x in statements(program.body))
         unset = {x.site.position for x in events if checks_unset(x)}
         if not found.reach - unset <= explored.reach or new_gaps:
@@ -321,7 +322,3 @@ class Explorer:
                 keyless = Variant(variant.entry, variant.configuration, way)
                 others = (keyless._replace(key=key) for key in self._keys(explored, keyless))
                 yield from (other for other in others if other != variant)
-
-
-def _is_unset(reason: str) -> bool:
-    return reason.endswith("is used before it is set")

@@ -5,7 +5,6 @@ Most edits leave the host's sources alone, and the search then asks for the same
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Hashable
 from copy import copy
@@ -18,7 +17,7 @@ from ascendlint.launch.host import STEPS, Host, read_host
 from ascendlint.launches import Call, Launch
 from ascendlint.project.includes import Resolver
 from ascendlint.project.operators import Operator
-from ascendlint.project.tree import Files, fingerprint
+from ascendlint.project.tree import Files, fingerprint, was_saved_since
 
 _MOST_HOSTS: Final = 4
 _MOST_LAUNCHES: Final = 1_000  # Of one host.
@@ -57,9 +56,8 @@ class _KeptHost:
         return copy(launch)
 
     def _note_inputs(self) -> None:
-        """A file that was saved during this analysis may have been read as it was before."""
         for path in self._files.probed - self._stamps.keys():
-            is_new = os.path.isfile(path) and os.stat(path).st_ctime_ns >= self._started
+            is_new = was_saved_since(path, self._started)
             self._stamps[path] = None if is_new else self._stamp(path)
             self._probed.add(path)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, permutations
 from math import prod
 
-from ascendlint.launch.shapes import dimensions, each_tensor, resized, tensors_of, with_input
+from ascendlint.launch.shapes import Shape, dimensions, each_tensor, resized, tensors_of, with_input
 from ascendlint.launch.tapes import Tape
 from ascendlint.launches import (
     Attribute,
@@ -20,8 +20,6 @@ from ascendlint.launches import (
     Signature,
     Tensor,
 )
-
-Shape = tuple[int, ...]
 
 # Round dimensions that differ within a tensor, for each rank in the order that it is tried.
 SHAPES = ((64, 1024), (4096,), (16, 64, 256), (4, 16, 32, 64), (2, 4, 16, 32, 64))

@@ -17,6 +17,9 @@ FEW_TILES = 80_000  # Enough to fill the buffers of one core three times.
 _MOST_AXES = 8  # A larger number among the attributes is no axis, so it may be a size.
 
 
+Shape = tuple[int, ...]
+
+
 class SizeLimit(NamedTuple):
     """Every tensor of a call stays below both."""
 
@@ -109,7 +112,8 @@ def derived_sizes(call: Call) -> set[int]:
 
 
 def _numbers(call: Call) -> list[int]:
-    return list(_integers((call.attrs, *(x.value for x in tensors_of(call)))))
+    stated = integers((call.attrs, *(x.value for x in tensors_of(call))))
+    return [x for x in stated if type(x) is int]
 
 
 def _sizes(call: Call) -> list[int]:
@@ -171,11 +175,12 @@ def resized(call: Call, sizes: Mapping[int, int]) -> Call:
     return each_tensor(call, change)._replace(attrs=repeated(call.attrs))
 
 
-def _integers(value: object) -> Iterator[int]:
-    if isinstance(value, tuple):
+def integers(value: object) -> Iterator[int]:
+    """Every integer in a value that is made of tuples and lists, such as a call."""
+    if isinstance(value, (tuple, list)):
         for part in value:
-            yield from _integers(part)
-    elif type(value) is int:
+            yield from integers(part)
+    elif isinstance(value, int):
         yield value
 
 

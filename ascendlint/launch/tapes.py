@@ -11,11 +11,11 @@ floats or memory, so it only proposes calls. The host is run on each before anyt
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, Final, NamedTuple
 
-from ascendlint.launch.shapes import tensors_of
+from ascendlint.launch.shapes import integers, tensors_of
 from ascendlint.launches import Call, Launch
 from ascendlint.positions import Position
 
@@ -201,18 +201,10 @@ def locate_tests(call: Call, where: Callable[[], Position]) -> None:
 
 def tracing_of(call: Call) -> tuple[Tape | None, Hashable]:
     """The tape that traces a call, and what tells apart two ways of tracing equal calls."""
-    numbers = [*_numbers(call)]
+    numbers = [*integers(call)]
     tape = next((x.tape for x in numbers if isinstance(x, Traced)), None)
     slots = tuple(getattr(x, "slot", None) for x in numbers)
     return tape, tape and (slots, *tape.values, *tape.steps)
-
-
-def _numbers(value: object) -> Iterator[int]:
-    if isinstance(value, (tuple, list)):
-        for part in value:
-            yield from _numbers(part)
-    elif isinstance(value, int):
-        yield value
 
 
 def _plain(value: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
@@ -144,6 +145,11 @@ def fingerprint(path: str) -> str:
     import hashlib
 
     return hashlib.blake2b(data, digest_size=16).hexdigest()
+
+
+def was_saved_since(path: str, start_ns: int) -> bool:
+    """If so, a run that began at that time may have read the file as it was before."""
+    return os.path.isfile(path) and start_ns <= os.stat(path).st_ctime_ns <= time.time_ns()
 
 
 class Files:

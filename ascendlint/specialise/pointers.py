@@ -293,7 +293,7 @@ def _pointee(m: Evaluator, value: Value, name: str) -> Value:
     if isinstance(value, Unknown):
         if not value.reason and classes.is_empty(m, wanted.bare):
             return m.create(wanted)  # Nothing is read through it: it only selects methods.
-        reason = value.reason or f"the pointer `{name}` is used before it is set"
+        reason = value.reason or undefined.unset_pointer(name)
         if isinstance(value.type, PointerType) and value.type.space:
             m.gap(reason, may_sync=False)
         return Unknown(reason, wanted)

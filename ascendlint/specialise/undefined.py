@@ -14,7 +14,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.nodes import Term
 from ascendlint.events.scalar_checks import NAME, depends_on_inputs
-from ascendlint.messages import msg
+from ascendlint.messages import Message, msg
 from ascendlint.positions import Site
 from ascendlint.specialise import objects
 from ascendlint.specialise.types import FloatType, IntType
@@ -34,6 +34,9 @@ from ascendlint.specialise.values import (
 
 if TYPE_CHECKING:
     from ascendlint.specialise.evaluator import Evaluator
+
+_UNSET_NUMBER = "`{0}` is used before it is set"
+_UNSET_POINTER = "the pointer `{0}` is used before it is set"
 
 
 def is_watched(m: Evaluator) -> bool:
@@ -166,7 +169,7 @@ def use(m: Evaluator, value: Value) -> str:
         return ""  # Code that was not understood may have set it.
     while doubt.unless and m.decide(doubt.unless[0]) == 1:
         doubt = doubt.unless[1]._replace(is_set=doubt.is_set)
-    message = msg("`{0}` is used before it is set", doubt.name)
+    message = msg(_UNSET_NUMBER, doubt.name)
     help = "give it a value on every path that uses it"
     _require(m, p.Requirement("mem/uninitialised", doubt.is_set, message, 0, help), doubt.read_at)
     return message
@@ -174,4 +177,14 @@ def use(m: Evaluator, value: Value) -> str:
 
 def is_unset_number(reason: str) -> bool:
     """Whether a gap is one that `use` worded. It leaves a value unknown, and hides no call."""
-    return reason.startswith("`") and reason.endswith("` is used before it is set")
+    return isinstance(reason, Message) and reason.template == _UNSET_NUMBER
+
+
+def unset_pointer(name: str) -> str:
+    """The reason for a gap at a pointer that was never set. A call through it is not followed."""
+    return msg(_UNSET_POINTER, name)
+
+
+def is_unset(reason: str) -> bool:
+    """Whether a gap comes from a number or a pointer that was never set."""
+    return isinstance(reason, Message) and reason.template in (_UNSET_NUMBER, _UNSET_POINTER)

@@ -21,6 +21,7 @@ from ascendlint.launch.direct import memory
 from ascendlint.launch.direct.effects import THROW, Effects, always_leaves, exits
 from ascendlint.launch.direct.sources import ProgramSources
 from ascendlint.launch.library import strings
+from ascendlint.launch.library.table import THROWN
 from ascendlint.launch.trees import children, last_name
 from ascendlint.positions import Position
 from ascendlint.specialise import declarations, lookup, objects, types
@@ -33,7 +34,6 @@ from ascendlint.specialise.state import OutOfSteps
 from ascendlint.specialise.values import Cell, Object, Unknown, Value
 
 _EXIT: Final = "the program exits"
-THROWN: Final = "an exception is thrown"
 # The reasons for which a run stops because the program does.
 ENDINGS: Final = frozenset({THROW, _EXIT, THROWN, "an assertion fails"})
 # A loop that launches nothing is passed over whole once it exceeds either of these.

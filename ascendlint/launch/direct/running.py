@@ -13,9 +13,10 @@ from ascendlint.frontend import syntax as s
 from ascendlint.launch.chips import Chip
 from ascendlint.launch.direct.commands import command_lines
 from ascendlint.launch.direct.effects import THROW
-from ascendlint.launch.direct.evaluator import ENDINGS, THROWN, ProgramEvaluator
+from ascendlint.launch.direct.evaluator import ENDINGS, ProgramEvaluator
 from ascendlint.launch.direct.recording import DirectLaunch, record
 from ascendlint.launch.direct.sources import ProgramSources, takes_tensors
+from ascendlint.launch.library.table import THROWN
 from ascendlint.launch.recorded import add_trace
 from ascendlint.launch.registration import STOPS, why_stopped
 from ascendlint.launch.tapes import locate_tests

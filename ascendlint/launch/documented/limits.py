@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 from ascendlint.launch.documented.sizes import Demand
 from ascendlint.launch.relatives import attributes, with_attribute
-from ascendlint.launch.shapes import each_tensor, tensors_of
+from ascendlint.launch.shapes import Shape, each_tensor, tensors_of
 from ascendlint.launches import Attribute, Call, Signature, Tensor
-
-Shape = tuple[int, ...]
 
 
 class Limit(NamedTuple):

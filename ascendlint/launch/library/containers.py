@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ascendlint.launch.library import strings
-from ascendlint.launch.library.table import native
+from ascendlint.launch.library.table import THROWN, native
 from ascendlint.specialise import expressions, initialisers, objects
 from ascendlint.specialise.concrete import Concrete
 from ascendlint.specialise.concrete.statements import storage
@@ -103,7 +103,7 @@ def _checked_element(m: Concrete, this: Object, index: int) -> Value:
 
 @native("std::__throws")
 def throws(m: Concrete) -> None:
-    raise NotUnderstood("an exception is thrown")
+    raise NotUnderstood(THROWN)
 
 
 @native("std::__order_of_ties")

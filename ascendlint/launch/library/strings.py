@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from ascendlint.launch.library.table import cell, native
+from ascendlint.launch.library.table import THROWN, cell, native
 from ascendlint.specialise import pointers, types
 from ascendlint.specialise.concrete import Concrete
 from ascendlint.specialise.concrete.calls import TEXT
@@ -59,7 +59,7 @@ def _substr(m: Concrete, this: Object, start: int, count: int) -> str:
     if UNKNOWN in whole or not whole.isascii():
         return UNKNOWN
     if start > len(whole):
-        raise NotUnderstood("an exception is thrown")
+        raise NotUnderstood(THROWN)
     return whole[start : start + count]
 
 

@@ -13,6 +13,7 @@ from ascendlint.specialise.values import Cell, Int, Object
 
 F = TypeVar("F", bound=Callable[..., Any])
 NATIVES: dict[str, Callable[..., Any]] = {}
+THROWN = "an exception is thrown"  # Why a run stops, as when `at` is given a bad index.
 
 
 def native(*names: str) -> Callable[[F], F]:

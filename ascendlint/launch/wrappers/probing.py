@@ -11,8 +11,8 @@ from itertools import islice
 
 from ascendlint.launch import guessing, shapes
 from ascendlint.launch.direct import TensorFunction
-from ascendlint.launch.direct.evaluator import THROWN
 from ascendlint.launch.direct.tensors import SCALAR_TYPES
+from ascendlint.launch.library.table import THROWN
 from ascendlint.launch.relatives import with_attribute
 from ascendlint.launch.wrappers.recording import AclnnCall
 from ascendlint.launches import Acceptance, Attribute, Call, Launch, Origin, Signature, Tensor

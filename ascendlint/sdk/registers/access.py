@@ -14,7 +14,7 @@ from ascendlint.messages import msg
 from ascendlint.sdk.registers import compute
 from ascendlint.sdk.registers.operands import Instruction
 from ascendlint.sdk.registers.table import tables
-from ascendlint.specialise import types
+from ascendlint.specialise import types, undefined
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.values import Address, Cell, Pointer, Unknown, View
 
@@ -35,9 +35,7 @@ class _Access:
         if not isinstance(pointer, Address) or not isinstance(pointer.type, types.PointerType):
             if isinstance(pointer, Unknown):
                 name = call.call.text(self.index)
-                raise NotUnderstood(
-                    pointer.reason or f"the pointer `{name}` is used before it is set"
-                )
+                raise NotUnderstood(pointer.reason or undefined.unset_pointer(name))
             raise NotUnderstood(f"the address that `{call.call.name}` is given")
         self.pointer = pointer
         self.element = pointer.type.target.bare
