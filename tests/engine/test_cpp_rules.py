@@ -222,3 +222,17 @@ def test_an_entry_that_only_the_cube_core_compiles_is_checked(operator):
     report = operator.source(BY_CORE % ("multiply", wait, "add", "")).analyse()
     assert sorted(x.kernel for x in report.units) == ["add", "multiply"]
     assert "flag/never-set" in [x.rule for x in report.findings]
+
+
+@pytest.mark.parametrize("arch", ["2201", "3510", "2002", "3002"])
+@pytest.mark.parametrize(
+    ("between", "expected"),
+    [
+        ("GatherMask(ub[64], ub[128], 1, true, 64, {1, 1, 8, 8}, kept);", []),
+        ("Abs(ub[64], ub[128], 64);", ["race/write-after-read"]),
+    ],
+)
+def test_the_count_of_a_gather_mask_waits_for_the_vector_pipe(operator, arch, between, expected):
+    body = f"uint64_t kept; Abs(ub[8], ub, 8); {between} DataCopy(ub, gm, 8);"
+    report = operator.source(KERNEL % ("", body)).analyse(arch=arch)
+    assert [x.rule for x in report.findings if x.family == "race"] == expected
