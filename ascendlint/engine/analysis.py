@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import stated
+from ascendlint.engine.arms import ArmExplorer
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.checking import Checker
 from ascendlint.engine.configurations import configurations
-from ascendlint.engine.exploration import Explored, Explorer
+from ascendlint.engine.exploration import Explored
 from ascendlint.engine.gaps import missing_headers, with_nearest_names
 from ascendlint.engine.merging import merge, one_per_cause, one_per_defect
 from ascendlint.engine.pairs import Pairs
@@ -27,7 +28,7 @@ from ascendlint.project.outline import Outline, may_be_kernel
 from ascendlint.settings import Settings
 
 
-def _explore(path: str, settings: Settings) -> Explorer:
+def _explore(path: str, settings: Settings) -> ArmExplorer:
     """Explore a file, or if only another file instantiates its templates, that one.
 
     A file with no entry may hold one in a string.
@@ -46,7 +47,7 @@ def _explore(path: str, settings: Settings) -> Explorer:
     return explorer
 
 
-def _explore_generated(idle: Explorer, settings: Settings) -> Explorer:
+def _explore_generated(idle: ArmExplorer, settings: Settings) -> ArmExplorer:
     """Explore the source that a script would write to instantiate the templates, if it is known."""
     from ascendlint.project.generators import generated_launches
 
@@ -60,10 +61,10 @@ def _explore_generated(idle: Explorer, settings: Settings) -> Explorer:
     return explorer
 
 
-def _explore_alone(path: str, settings: Settings) -> Explorer:
+def _explore_alone(path: str, settings: Settings) -> ArmExplorer:
     terms.reset()
     reader = Reader(os.path.abspath(path), settings)
-    explorer = Explorer(reader, configurations(reader, reader.cases))
+    explorer = ArmExplorer(reader, configurations(reader, reader.cases))
     explorer.explore()
     if reader.states_tilings:
         stated.validate(explorer, reader.cases)
@@ -167,10 +168,10 @@ def _new_unit(reader: Reader, name: str) -> UnitReport:
     return UnitReport(reader.path, name, reader.build.arch, Status.FAILED, reader.build.auto_sync)
 
 
-def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Finding]]:
+def _judge(explorer: ArmExplorer, explored: Explored) -> tuple[UnitReport, list[Finding]]:
     reader = explorer.reader
     checker = Checker(explored, reader)
-    checker.check_all(_compilable(explored))
+    checker.check_all(_compilable(explored), explorer.arms)
     pairs = Pairs(explorer, checker)
     pairs.replace_unsent()
     pairs.leave_mistyped_to_host()
@@ -235,7 +236,7 @@ def _judge(explorer: Explorer, explored: Explored) -> tuple[UnitReport, list[Fin
 
 
 def _launch(
-    explorer: Explorer, explored: Explored, checker: Checker, unit: UnitReport
+    explorer: ArmExplorer, explored: Explored, checker: Checker, unit: UnitReport
 ) -> tuple[Outcome, list[Gap]]:
     """What the entry's launches show, and a gap for each stated call that could not be run."""
     if not explorer.reader.may_have_host(explored.entry.name):
@@ -252,7 +253,7 @@ def _launch(
         return Outcome(), []
 
 
-def _without_entry(explorer: Explorer) -> UnitReport | None:
+def _without_entry(explorer: ArmExplorer) -> UnitReport | None:
     """A file that looks like a kernel and yields no entry must not pass for host code."""
     reader = explorer.reader
     source = reader.read(explorer.configurations[0].defines, reader.main_core).unit

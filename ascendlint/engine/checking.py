@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ascendlint import checks
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
+from ascendlint.engine.arms import Arm
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.exploration import Explored
 from ascendlint.engine.reading import Reader
@@ -34,10 +35,11 @@ class Checker:
         self._effort = 1.0 if is_thorough else _USUAL_EFFORT
         self._by_program: dict[Hashable, Outcome] = {}
 
-    def check_all(self, variants: list[Assembled]) -> None:
+    def check_all(self, variants: list[Assembled], arms: Mapping[Variant, frozenset[Arm]]) -> None:
         """Stated cases and new code come first, then every other key and selection.
 
-        The budget must last for those. New element sizes and data types get what is left.
+        The budget must last for those. Next come new `arms`, since an empty one may leave out a
+        wait that other types have. New element sizes and data types get what is left.
         """
         spending = self._budget
         leading = _showing_all(variants, lambda built: built.reach | {built.case.name})
@@ -51,6 +53,10 @@ class Checker:
         choices = _showing_all(working_first, lambda built: built.variant.choice())
         if not self.explored.is_starved:
             self._check_each([built for built in choices if built.variant not in self.outcomes])
+        checked_first = sorted(working_first, key=lambda built: built.variant not in self.outcomes)
+        for built in _showing_all(checked_first, lambda x: arms.get(x.variant, frozenset())):
+            if built.counts and spending.spent < spending.limit(self.explored.has_gaps) // 2:
+                self.check(built)
         for built in rest:
             limit = spending.usual if built.variant in wanted else spending.ample
             if spending.spent < limit or built.fingerprint() in self._by_program:

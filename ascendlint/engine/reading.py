@@ -27,6 +27,7 @@ from ascendlint.project.tree import SOURCE_SUFFIXES, Files, find_root
 from ascendlint.project.wrappers import wrapper_files
 from ascendlint.settings import Settings
 from ascendlint.specialise import Entry, Translation
+from ascendlint.specialise.translation import Ways
 
 if TYPE_CHECKING:
     from ascendlint.host import Sending
@@ -118,6 +119,7 @@ class Reader:
         self.sources: dict[str, str] = {}
         self.facts: dict[str, None] = dict.fromkeys(self.build.facts)
         self.parameters: set[str] = set()  # Of every entry.
+        self.ways: Ways = set()  # Of the runs on all readings.
         self.mentions_cube: dict[frozenset[str], bool] = {}
 
         self._loaded: dict[str, Source] = {}
@@ -160,7 +162,7 @@ class Reader:
             unit = self.preprocess(defines, core)
             declarations = self._generated_structs(unit, defines) + unit.declarations
             self.budget.spent += budget.DECLARATION * len(declarations)
-            reading = Reading(unit, Translation(declarations, self.library))
+            reading = Reading(unit, Translation(declarations, self.library, self.ways))
         self._readings[key] = reading
         if len(self._readings) > _KEPT_READINGS:
             del self._readings[next(iter(self._readings))]

@@ -7,7 +7,8 @@ is large is lowered on first use, behind a `Lazy`.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import fields, is_dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from ascendlint.positions import Position
@@ -556,3 +557,15 @@ class Deferred(Stmt):
     is_entry: bool = False  # It mentions `__global__`.
     launches: bool = False  # It contains `<<<`.
     mentions: Lazy[frozenset[str]] | None = None  # Every identifier in it.
+
+
+def descendants(root: object) -> Iterator[Node]:
+    """A node and all those in it, but for what lies inside a name or behind a `Lazy`."""
+    pending = [root]
+    while pending:
+        if isinstance(node := pending.pop(), Node):
+            yield node
+        if isinstance(node, tuple):
+            pending += node
+        elif is_dataclass(node):
+            pending += (getattr(node, field.name) for field in fields(node))

@@ -125,9 +125,11 @@ def _if(m: Evaluator, node: s.If, scope: Scope) -> bool:
     m.at = node.position
     condition = expressions.condition(m, node.condition, scope)
     if isinstance(condition, int):
+        m.unit.ways.add((node, bool(condition)))
         taken = node.then if condition else node.otherwise
         return taken is None or run_scoped(m, taken, scope)
     m.at = node.position
+    m.unit.ways.update(((node, True), (node, False)))
     then, otherwise = arm(m, node.then, scope), arm(m, node.otherwise, scope)
     return flow.branch(m, condition, then, otherwise) is not None
 

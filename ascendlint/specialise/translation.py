@@ -53,9 +53,15 @@ def _is_entry(node: s.Stmt) -> bool:
     return getattr(node, "is_entry", False) or "global" in getattr(node, "specifiers", ())
 
 
+Ways = set[tuple[s.If, bool]]  # Each `if` that runs have met, with each way that it went.
+
+
 class Translation:
-    def __init__(self, declarations: Iterable[s.Stmt], library: Library) -> None:
+    def __init__(
+        self, declarations: Iterable[s.Stmt], library: Library, ways: Ways | None = None
+    ) -> None:
         self.library = library
+        self.ways = set() if ways is None else ways
         self.root = Namespace(None, "")
         self.outside: dict[tuple[str, str], list[Declared]] = {}  # By owner and member.
         self.deferred: list[Declared] = []

@@ -1,6 +1,6 @@
 import pytest
 
-from ascendlint.engine import analyse_file, reading
+from ascendlint.engine import analyse_file, arms, reading
 from ascendlint.engine.budget import Budget
 from ascendlint.findings import Status
 from ascendlint.settings import Settings
@@ -262,3 +262,26 @@ def test_a_toolkit_header_is_not_blamed_for_a_budget_that_ran_out(operator, monk
     before = '#include "math/erf.h"\n#include "math/kernel_operator_erf_intf.h"'
     [gap] = operator.dtypes("DT_FLOAT16").entry(KEYS, before).unit().gaps
     assert "the budget ran out" in gap.reason
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["if constexpr (sizeof(T) == 1)", "bool isByte = IsSameType<T, int8_t>::value; if (isByte)"],
+)
+@pytest.mark.parametrize("key", [1, 2, 3, 4])
+def test_an_arm_of_one_key_and_one_type_is_checked(operator, monkeypatch, test, key):
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0))
+    monkeypatch.setattr(arms, "_SHARE", 1)
+    special = f"template <typename T> __aicore__ inline void Special() {{ {test} {{ Hang(); }} }}"
+    operator.dtypes("DT_FLOAT16", "DT_FLOAT", "DT_INT8")
+    operator.entry(MANY + f"\nif (TILING_KEY_IS({key})) {{ Special<DTYPE_X>(); }}", special)
+    assert [x.variant for x in operator.analyse().findings] == [f"key {key}, DTYPE_X=int8_t"]
+
+
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_a_type_that_leaves_out_a_call_is_checked(operator, monkeypatch, width):
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0))
+    body = "if constexpr (sizeof(DTYPE_X) != %d) { SetFlag<HardEvent::MTE2_V>(EVENT_ID3); } Hang();"
+    operator.dtypes("DT_FLOAT16", "DT_FLOAT", "DT_INT8")
+    operator.entry("Move<half>(x, 64);" + body % width)
+    assert [x.rule for x in operator.analyse().findings] == ["flag/never-set"]
