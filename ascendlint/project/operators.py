@@ -113,16 +113,6 @@ def find_operator(files: Files, unit: str) -> Operator | None:
     # If each chip has a definition of its own, `op_kernel/arch35` goes with `op_host/arch35`.
     twin = os.path.join(operator.host, os.path.basename(os.path.dirname(unit)))
     paths.sort(key=lambda path: os.path.dirname(path) != twin)
-    likely = [path for path in paths if os.path.splitext(path)[0].endswith("_def")]
-    classes = []
-    for path in likely or paths:
-        if "OpDef" in files.text(path):
-            text = scan.without_comments(files.text(path))
-            starts = list(DEFINES_OPERATOR.finditer(text))
-            ends = [match.start() for match in starts[1:]] + [len(text)]
-            classes += [
-                (m[1], path, text, m.end(), end) for m, end in zip(starts, ends, strict=False)
-            ]
     stem = scan.squashed(os.path.splitext(os.path.basename(unit))[0])
     folder_name = scan.squashed(os.path.basename(operator.folder))
 
@@ -130,6 +120,10 @@ def find_operator(files: Files, unit: str) -> Operator | None:
         name = scan.squashed(name)
         return len(name) * stem.startswith(name), name == folder_name
 
+    # A folder that several operators share may keep only some of them in `_def` files.
+    classes = _classes(files, [x for x in paths if os.path.splitext(x)[0].endswith("_def")])
+    if not any(scan.squashed(found[0]) in (stem, folder_name) for found in classes):
+        classes = list(dict.fromkeys([*classes, *_classes(files, paths)]))
     if classes:
         name, path, text, start, end = max(classes, key=lambda found: fit(found[0]))
         if len(classes) == 1 or any(fit(name)):
@@ -138,6 +132,20 @@ def find_operator(files: Files, unit: str) -> Operator | None:
             operator.definition = path
             _read_definition(operator, text, 0 if len(classes) == 1 else start, end)
     return operator
+
+
+def _classes(files: Files, paths: list[str]) -> list[tuple[str, str, str, int, int]]:
+    """Each `OpDef` class: its name, its file, that file's text, and where it starts and ends."""
+    classes = []
+    for path in paths:
+        if "OpDef" in files.text(path):
+            text = scan.without_comments(files.text(path))
+            starts = list(DEFINES_OPERATOR.finditer(text))
+            ends = [match.start() for match in starts[1:]] + [len(text)]
+            classes += [
+                (m[1], path, text, m.end(), end) for m, end in zip(starts, ends, strict=False)
+            ]
+    return classes
 
 
 def _read_definition(operator: Operator, text: str, start: int, end: int) -> None:

@@ -252,3 +252,10 @@ add_kernel(other ascend310b cube elsewhere/decode.cce)
 def test_a_command_that_names_the_file_gives_its_chips(build, name, targets):
     found = build({"CMakeLists.txt": KERNEL_LIST}, f"op_kernel/{name}.cce")
     assert (found.arch, found.other_targets, found.unknown_chips) == targets
+
+
+@pytest.mark.parametrize(("stem", "name"), [("scale", "Scale"), ("scale_up", "ScaleUp")])
+def test_operators_that_share_a_folder_need_not_name_their_files_alike(build, stem, name):
+    other = {"ops/op_host/scale_up.cpp": DEFINITION.replace("Scale", "ScaleUp")}
+    found = build({"ops/op_host/scale_def.cpp": DEFINITION, **other}, f"ops/op_kernel/{stem}.cpp")
+    assert found.operator.name == name
