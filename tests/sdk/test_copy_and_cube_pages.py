@@ -255,3 +255,12 @@ def test_layout_queries_give_the_values_of_their_pages(events):
 def test_a_number_as_a_coordinate_counts_down_the_columns(events):
     found = events(LAYOUT + "Duplicate(a, 0.0f, l(6));", "3510")
     assert (found.runs("dst"), found.broken) == ([(0, 4 * (2 * 8 + 1))], [])
+
+
+@pytest.mark.parametrize(
+    ("word", "runs"), [("1", [(0, 512)]), ("2 | 1 << 16 | 1024ul << 32", [(0, 512), (2048, 2560)])]
+)
+def test_the_raw_result_copy_takes_its_matrices_from_set_nd_para(events, word, runs):
+    copy = "copy_matrix_cc_to_gm(FAR(half), RAW(__cc__, float), 0, 16, 16, 16, 16, 0, F322F16, 0, false, true);"
+    found = events(f"set_nd_para({word}); {copy}", "2201", "AIC_ONLY", BEFORE)
+    assert (found.last.pipe, found.runs("dst"), found.broken) == ("FIX", runs, [])

@@ -59,7 +59,7 @@ def finish(machine: Machine, site: Site) -> None:
 
 def keep(a: Arguments) -> None:
     """Settings that the formulas of later calls read with `kept`."""
-    for _, name in a.form.parameters:
+    for name in a.row.get("computed") or [name for _, name in a.form.parameters]:
         put(a.machine, name, a.integer(name))
 
 
