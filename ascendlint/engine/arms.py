@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.configurations import Configuration
@@ -18,13 +19,20 @@ from ascendlint.frontend import syntax as s
 from ascendlint.positions import Position
 
 Arm = tuple[Position, bool]  # An `if`, and the way that it goes.
-_SHARE = 4  # Rows that bring nothing may add this part to the work of building a large kernel.
+# Further rows end at this part of the budget. Those that bring nothing may add this part to the
+# work of building a large kernel.
+_SHARE = 4
+
+
+class Arms(NamedTuple):
+    of: dict[Variant, frozenset[Arm]]  # Those that a variant takes, and its data types may decide.
+    further: set[Variant]  # The variants that were built only to take new ones.
 
 
 class ArmExplorer(Explorer):
     def __init__(self, reader: Reader, configurations: list[Configuration]) -> None:
         super().__init__(reader, configurations)
-        self.arms: dict[Variant, frozenset[Arm]] = {}  # Those that its data types may decide.
+        self.arms = Arms({}, set())
         self._taken: set[Arm] = set()
         self._is_on_types: dict[Position, bool] = {}
 
@@ -35,7 +43,7 @@ class ArmExplorer(Explorer):
         built = super().assemble(explored, variant, most_blocks)
         if built and not built.refusal and variant.configuration.row_is_open:
             arms = frozenset((x.position, way) for x, way in ways if self._follows_types(x))
-            self.arms[variant] = arms
+            self.arms.of[variant] = arms
             self._taken |= arms
         return built
 
@@ -60,7 +68,7 @@ class ArmExplorer(Explorer):
         waiting: deque[tuple[set[Arm], Iterator[Variant]]] = deque()
 
         def enlist(variant: Variant) -> None:
-            others = {(at, not way) for at, way in self.arms.get(variant, ())}
+            others = {(at, not way) for at, way in self.arms.of.get(variant, ())}
             if (wanted := others - self._taken - assigned) and variant.key != OTHER_KEY:
                 assigned.update(wanted)
                 rows = self.same_choice(explored, variant)
@@ -69,12 +77,13 @@ class ArmExplorer(Explorer):
         for variant in explored.built:
             enlist(variant)
         left = max(spending.usual, spending.spent // _SHARE) // len(self.entries)
-        while waiting and left > 0 and self._may_spend(0.5):
+        while waiting and left > 0 and self._may_spend(1 / _SHARE):
             wanted, rows = waiting.popleft()
             before, taken = spending.spent, len(self._taken)
             if wanted <= self._taken or (other := next(rows, None)) is None:
                 continue
             self.build(explored, other)
+            self.arms.further.add(other)
             waiting.append((wanted, rows))
             enlist(other)
             if len(self._taken) == taken:

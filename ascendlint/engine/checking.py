@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ascendlint import checks
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
-from ascendlint.engine.arms import Arm
+from ascendlint.engine.arms import Arms
 from ascendlint.engine.assembly import Assembled
 from ascendlint.engine.exploration import Explored
 from ascendlint.engine.reading import Reader
@@ -35,14 +35,15 @@ class Checker:
         self._effort = 1.0 if is_thorough else _USUAL_EFFORT
         self._by_program: dict[Hashable, Outcome] = {}
 
-    def check_all(self, variants: list[Assembled], arms: Mapping[Variant, frozenset[Arm]]) -> None:
+    def check_all(self, variants: list[Assembled], arms: Arms) -> None:
         """Stated cases and new code come first, then every other key and selection.
 
         The budget must last for those. Next come new `arms`, since an empty one may leave out a
         wait that other types have. New element sizes and data types get what is left.
         """
         spending = self._budget
-        leading = _showing_all(variants, lambda built: built.reach | {built.case.name})
+        due = [built for built in variants if built.variant not in arms.further]
+        leading = _showing_all(due, lambda built: built.reach | {built.case.name})
         rest = [built for built in variants if built not in leading]
         wider = _showing_all(leading + rest, lambda built: built.widths)
         wanted = self.explored.essential | {built.variant for built in wider}
@@ -54,8 +55,8 @@ class Checker:
         if not self.explored.is_starved:
             self._check_each([built for built in choices if built.variant not in self.outcomes])
         checked_first = sorted(working_first, key=lambda built: built.variant not in self.outcomes)
-        for built in _showing_all(checked_first, lambda x: arms.get(x.variant, frozenset())):
-            if built.counts and spending.spent < spending.limit(self.explored.has_gaps) // 2:
+        for built in _showing_all(checked_first, lambda x: arms.of.get(x.variant, frozenset())):
+            if built.counts and spending.spent < spending.limit(self.explored.has_gaps) // 4:
                 self.check(built)
         for built in rest:
             limit = spending.usual if built.variant in wanted else spending.ample

@@ -109,7 +109,8 @@ class Blame:
         trial = self._runner.run(call)
         if model and loses_output(trial, model):
             return
-        blamed = [x for x in trial.extent_faults if self._is_operators(call, trial, x, variation)]
+        open_faults = (x for x in trial.extent_faults if not self._is_by_design(x, model))
+        blamed = [x for x in open_faults if self._is_operators(call, trial, x, variation)]
         self.doubt((x.finding for x in trial.extent_faults if x not in blamed), trial)
         for fault in _one_cause_each(blamed):
             self._show_once(_Failure(call, fault.finding, variation, fault))
@@ -126,6 +127,15 @@ class Blame:
             self.valid.add(trial)
             for finding in trial.faults:
                 self._show_once(_Failure(call, finding, variation))
+
+    def _is_by_design(self, fault: ExtentFault, model: Trial | None) -> bool:
+        """Whether this code leaves a part unread that is not missed, as an exclusive scan does.
+
+        Experiments have failed to blame it before, and the model leaves such a part too.
+        """
+        if fault.kind is not Misfit.UNREAD or _place(fault.finding) not in self.unexplained:
+            return False
+        return model is not None and any(x.tensor == fault.tensor for x in model.holes)
 
     def _is_bound(self, dimension: Dimension) -> bool:
         """Whether its other values only ever fit badly, through no known fault of the operator."""

@@ -158,3 +158,33 @@ def grown(call: Call) -> Iterator[Call]:
             return tensor._replace(shape=shape, origin_shape=None, data="")
 
         yield each_tensor(call, grow)
+
+
+def around_the_axis(call: Call, signature: Signature) -> Iterator[Call]:
+    """With an axis more on each side, if all tensors have one short shape and one number an axis.
+
+    That number is an attribute or a constant input, and goes on naming the same axis.
+    """
+    tensors = [x for x in tensors_of(call) if x.value is None and prod(x.shape or ()) > 1]
+    shape = tensors[0].shape or () if tensors else ()
+    if not 0 < len(shape) < 3 or any(x.shape != shape or x.format != "ND" for x in tensors):
+        return
+    before, behind = [n for n in _GROWN if n not in shape][:2]
+    wider = (before, *shape, behind)
+    call = each_tensor(call, lambda x, _: Tensor(wider, x.dtype) if x in tensors else x)
+
+    def moved(value: object) -> int | None:
+        is_axis = type(value) is int and -len(shape) <= value < len(shape)
+        return value % len(shape) + 1 if isinstance(value, int) and is_axis else None
+
+    calls = [
+        with_attribute(call, signature, at, axis)
+        for at, value in enumerate(attributes(call, signature))
+        if (axis := moved(value))
+    ]
+    calls += (
+        with_input(call, at, x._replace(value=(axis,)))
+        for at, x in enumerate(call.inputs)
+        if isinstance(x, Tensor) and x.value and len(x.value) == 1 and (axis := moved(x.value[0]))
+    )
+    yield from calls if len(calls) == 1 else ()

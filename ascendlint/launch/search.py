@@ -13,10 +13,11 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, cycle, islice, takewhile, zip_longest
+from itertools import chain, count, cycle, islice, takewhile, zip_longest
 
 from ascendlint.checks.launch import Trial
-from ascendlint.launch import boundaries, relatives, shapes
+from ascendlint.checks.launch.offsets import wrapped_offsets
+from ascendlint.launch import boundaries, guessing, relatives, shapes, widening
 from ascendlint.launch.aiming import Aims, Sizes, Space
 from ascendlint.launch.blaming import Blame, Variation
 from ascendlint.launch.documented import Documentation
@@ -89,6 +90,9 @@ class Search:
         self.blame.shrink()
         self._near_the_limit()
         self.blame.shrink()
+        launches = (x.launch for x in self.trials)
+        if self._limit is shapes.DEVICE_SIZES or widening.guards_32_bits(launches):
+            self._past_32_bits()
 
     def _near_the_limit(self) -> None:
         """One very large call, if the budget ran out before the search had made any.
@@ -103,6 +107,23 @@ class Search:
             dimension = seed.free[0]
             value = shapes.very_large(dimension.completed, dimension.size, self._limit)
             self._vary(seed, dimension, value)
+
+    def _past_32_bits(self) -> None:
+        """These calls get half a budget of their own. A wrap explains their other faults."""
+        self.runner.limit = shapes.DEVICE_SIZES
+        share = next(filter(self.operator.has_budget, count(0, 0.1))) + 0.5
+        free = [x for seed in self._seeds for x in seed.free]
+        for dimension, call in widening.wide_calls(free, self.operator.signature):
+            if not self.operator.has_budget(share):
+                return
+            trial = self._try(call)
+            if trial.sweep and not shapes.USUAL_SIZES.admits(trial.launch.call):
+                findings, steps = wrapped_offsets(trial.sweep)
+                self.operator.spend(steps)
+                for finding in findings:
+                    self.blame.show(finding, trial)
+                if not findings:
+                    self.blame.judge(call, dimension.model)
 
     def _varied(self) -> Steps:
         for first, second in cycle([(self._turns, self._later)] * 3 + [(self._later, self._turns)]):
@@ -179,8 +200,8 @@ class Search:
         if seed.is_original:
             others += (rungs, kin, self._joint(seed), rungs)
         else:
-            count = _FIRST_RUNGS * len(seed.dimensions)
-            others += (islice(x, count) for x in (rungs, self._joint(seed)))
+            most = _FIRST_RUNGS * len(seed.dimensions)
+            others += (islice(x, most) for x in (rungs, self._joint(seed)))
         yield from _in_turn(others)
         yield from self._boundaries(seed)
 
@@ -324,6 +345,8 @@ class Search:
                     _Seed(other, trial, not seed.dimensions), is_urgent=not seed.dimensions
                 )
             yield
+        if is_watched:
+            yield from self._other_ranks(seed)
         for at, values in relatives.small_attributes(call, signature) if is_watched else ():
             for value in values if self._seeding.checks_range(call, at) else ():
                 self._follow(relatives.with_attribute(call, signature, at, value), seed)
@@ -333,6 +356,14 @@ class Search:
                 self._follow(other, seed)
                 yield
         yield from self._optional_inputs(seed) if is_watched else ()
+
+    def _other_ranks(self, seed: _Seed) -> Steps:
+        """A host has other templates for an axis with others before or behind it."""
+        for other in relatives.around_the_axis(seed.call, self.operator.signature):
+            if not any(guessing.has_rank_of(other, [x.call]) for x in self._seeds):
+                if self._follow(other, seed) and is_like(trial := self._try(other), seed.trial):
+                    self._add_seed(_Seed(other, trial, False), is_urgent=True)
+                yield
 
     def _optional_inputs(self, seed: _Seed) -> Steps:
         """Those that no call has had yet. A shape fits if the kernel reads just that much."""
