@@ -12,6 +12,11 @@ VALUES = """
 // the type of both arms: 15
 t->a = ((n > 0 ? 1 : 0UL) - 2) >> 60;
 
+// an arm that is not taken, and negates a call: 5
+bool IsOne(int x) { return x == 1; }
+// ---
+t->a = n < 0 ? !IsOne(n) : 5;
+
 // signed division: -44
 t->a = -n / 5 * 10 + -n % 5;
 

@@ -191,8 +191,8 @@ class Concrete(Evaluator):
         raise NotUnderstood(name)
 
     def any_value(self, name: str, kind: Kind, type: Type) -> Value:
-        if self.is_unevaluated:
-            return unset(type.bare)
+        if self.is_unevaluated:  # Only the type of the whole expression counts, as of `!f(x)`.
+            return Int(1, type.bare) if isinstance(type.bare, IntType) else unset(type.bare)
         raise NotUnderstood(UNSET if name == "uninitialised" else "a variable is used as bytes")
 
     def new_cell(self, value: Value, type: Type, name: str, owner: str = "") -> Cell:
