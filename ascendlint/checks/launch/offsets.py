@@ -11,6 +11,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal
+from ascendlint.events.traverse import statements
 from ascendlint.machine.striding import StridingInterpreter
 from ascendlint.triage import Finding
 
@@ -31,7 +32,8 @@ class _OffsetSweep(Sweep):
 
 def wrapped_offsets(sweep: Sweep) -> tuple[list[Finding], int]:
     """The findings of a launch that has been run, and the work that they took."""
-    operations = (x for x in sweep.executed if isinstance(x, p.Operation))
+    everything = (x for program in sweep.kernel.programs for x in statements(program.body))
+    operations = (x for x in everything if x in sweep.executed and isinstance(x, p.Operation))
     regions = (x for each in operations for x in (*each.reads, *each.writes))
     if not any(any(wraps.in_offset(x)) for x in regions if x.place.memory == "GM"):
         return [], 0

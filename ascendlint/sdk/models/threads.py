@@ -6,7 +6,6 @@ The body of a SIMT function is not evaluated when a kernel is linted, so this re
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields, is_dataclass
 from typing import Any
 
 from ascendlint.events.program import Check, Requirement
@@ -21,17 +20,11 @@ _Use = tuple[syntax.Name, str, Sequence[syntax.Expr]]  # The name, the key, and 
 
 
 def _uses(body: syntax.Body) -> Iterator[_Use]:
-    pending: list[Any] = [body]
-    while pending:
-        node = pending.pop()
+    for node in syntax.descendants(body):
         if isinstance(node, syntax.Call) and isinstance(node.callee, syntax.Name):
             yield node.callee, "at", node.arguments
         if isinstance(node, syntax.Name):
             yield node, "template_at", node.parts[-1].arguments or ()
-        elif isinstance(node, tuple):
-            pending += node
-        elif is_dataclass(node):
-            pending += (getattr(node, field.name) for field in fields(node))
 
 
 def _literal(arguments: Sequence[syntax.Expr], at: int | None) -> int | None:
