@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import cached_property
 from typing import Any, Final, NamedTuple
@@ -178,6 +178,15 @@ class Overlaps:
                 if not is_tied and grown not in self.behind(gap):
                     return True
         return False
+
+    def widener(self, a: Footprint, b: Footprint) -> Callable[[Term], bool]:
+        """`can_widen` for a gap between these two that no data decides."""
+
+        def can_widen(gap: Term) -> bool:
+            has_data = any(v.kind in DATA_KINDS for v in (*variable_set(gap), *self.behind(gap)))
+            return not has_data and self.can_widen(gap, *a.path, *b.path)
+
+        return can_widen
 
     @cached_property
     def _carried(self) -> dict[str, list[Var]]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from ascendlint.checks.outcome import Outcome
 from ascendlint.checks.registry import wanted_checks
 from ascendlint.events.program import Kernel
+from ascendlint.events.threads import is_throughout
 from ascendlint.settings import Settings
 from ascendlint.triage import Candidate
 
@@ -20,8 +21,9 @@ def check_kernel(
 ) -> Outcome:
     """Run the checks that the settings want, with every budget scaled by `effort`."""
     outcome = Outcome(effort, for_contract)
+    is_simt = is_throughout(kernel)
     for check in wanted_checks(settings):
-        if not outcome.is_vacuous:
+        if not outcome.is_vacuous and (check.knows_threads or not is_simt):
             check.function(kernel, settings, outcome)
     if outcome.findings and kernel.can_send:
         _leave_unreached_to_host(kernel, outcome)

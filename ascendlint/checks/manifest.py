@@ -51,7 +51,7 @@ def _errors(
     if may_replay and sweep.has_work:
         races, steps = ordering_faults(sweep, _BUDGET)
         findings += races
-    outcome.steps += sweep.steps + steps
+    outcome.steps += sweep.steps + sweep.thread_steps + steps
     return {_place(x): x for x in findings if is_error(x)}
 
 

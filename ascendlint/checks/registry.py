@@ -17,6 +17,7 @@ CheckFunction = Callable[[Kernel, Settings, Outcome], None]
 class Check(NamedTuple):
     module: str  # In this package, with a function `check`. It is imported only if it is wanted.
     families: tuple[str, ...]  # It runs if a rule of one of these is wanted.
+    knows_threads: bool = False  # It also runs on a kernel that is SIMT throughout.
 
     @property
     def function(self) -> CheckFunction:
@@ -31,16 +32,17 @@ class Check(NamedTuple):
 
 
 # It runs first and always, since the other checks choose their inputs within its obligations.
-CONSTRAINTS: Final = Check("constraints", ("api", "copy", "mem", "mx", "queue", "vf"))
+CONSTRAINTS: Final = Check("constraints", ("api", "copy", "mem", "mx", "queue", "vf"), True)
 # In the order in which they run on each variant of a kernel. The `launch` family needs a host:
 # `engine/launching.py` runs it, from `checks/launch/`.
 CHECKS: Final = (
     CONSTRAINTS,
     Check("sync", ("race", "flag", "queue")),
-    Check("cores", ("core",)),
-    Check("endless", ("mem",)),
+    Check("threads", ("race", "core"), True),
+    Check("cores", ("core",), True),
+    Check("endless", ("mem",), True),
     Check("state", ("race", "flag", "core", "mem", "pad")),
-    Check("manifest", ("race", "flag", "queue", "core", "copy", "mem")),
+    Check("manifest", ("race", "flag", "queue", "core", "copy", "mem"), True),
     Check("vf", ("vf",)),
     Check("advice", ("perf", "style")),
     Check("data", ("pad", "reduce", "mx")),

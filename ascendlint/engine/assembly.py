@@ -114,6 +114,8 @@ def assemble(reader: Reader, variant: Variant, most_blocks: int = 0) -> Assemble
                 budget.STEPS_PER_PROGRAM,
                 task_type,
                 tuple(variant.configuration.case.folded.items()),
+                # Past this, what they cost could leave a key without a check.
+                follows_threads=reader.budget.spent < reader.budget.most // 8,
             )
             terms_before = len(nodes.TABLE)
             programs[core] = specialise(reading.translation, entry, instance)

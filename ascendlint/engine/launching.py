@@ -21,6 +21,7 @@ from ascendlint.engine.kept_hosts import host_of
 from ascendlint.engine.subject import AMPLE, STATED, USUAL, Subject
 from ascendlint.engine.variants import Variant
 from ascendlint.errors import InputError
+from ascendlint.events.threads import has_threads
 from ascendlint.findings import Gap, Tally, UnitReport
 from ascendlint.launch import shapes
 from ascendlint.launch.describing import call_text, described
@@ -180,7 +181,8 @@ class Launcher:
             sweep, proof = trial.sweep, proofs.get(subject.variants[trial])
             if sweep is None or left <= 0:
                 continue
-            if any(map(_may_cause_races, trial.faults)) or _is_ordered(proof):
+            is_proved = _is_ordered(proof) and not has_threads(sweep.kernel)
+            if is_proved or any(map(_may_cause_races, trial.faults)):
                 continue
             if sweep.arms <= seen and seen and sweep.suspect_block is None:
                 continue

@@ -45,9 +45,11 @@ class Subject:
     allowance: Allowance
     spent: int = 0
     spent_building: int = 0
+    spent_on_threads: int = 0  # It is apart, so that SIMT functions cost the search no calls.
     variants: dict[Trial, Variant] = field(default_factory=dict)
     # For each variant, the fewest elements at which a launch ran out of steps.
     too_long: dict[Variant, int] = field(default_factory=dict)
+    too_many_threads: dict[Variant, int] = field(default_factory=dict)  # Or its SIMT functions did.
     spent_on: Counter[int] = field(default_factory=Counter)  # On each key's long launches.
 
     def has_budget(self, share: float = 1.0) -> bool:
@@ -89,8 +91,15 @@ class Subject:
             steps //= 6  # Most faults show in the first tiles, or in the last block.
         elif launch.call.origin is Origin.SEARCHED and built.variant in self.variants.values():
             steps //= 2
-        trial = run_launch(built.kernel, launch, signature, steps)
+        follows_threads = elements < self.too_many_threads.get(built.variant, elements + 1)
+        follows_threads &= 3 * self.spent_on_threads < self.allowance.search
+        trial = run_launch(
+            built.kernel, launch, signature, steps, follows_threads or not _is_ours(launch)
+        )
         if trial.sweep:
+            self.spent_on_threads += trial.sweep.thread_steps
+            if trial.sweep.has_spent_on_threads:
+                self.too_many_threads[built.variant] = elements
             self.spent += trial.sweep.steps
             if trial.sweep.steps >= self.allowance.launch // 4:
                 self.spent_on[launch.key] += trial.sweep.steps

@@ -110,3 +110,4 @@ class _Printer:
         elif isinstance(s, p.Operation):
             yield from (f"{inner}  reads {self.value(region)}" for region in s.reads)
             yield from (f"{inner}  writes {self.value(region)}" for region in s.writes)
+            yield from self.body(s.threads.body if s.threads else (), inner)

@@ -143,6 +143,7 @@ class Operation(Statement):
     fields: tuple[Field, ...] = ()
     requires: tuple[Requirement, ...] = ()
     result: Var | None = None  # What a scalar load yields. A scalar store has `params["value"]`.
+    threads: ThreadLoops | None = None  # The code of the SIMT launch that it summarises.
 
 
 @record
@@ -151,6 +152,29 @@ class VectorFunction(Statement):
 
     name: str
     body: Body
+
+
+@record
+class ThreadLoops(VectorFunction):
+    """A SIMT launch. Its outermost loops count the threads, which run in no order."""
+
+    depth: int  # How many such loops there are.
+    grid: int  # How many of them, the outermost, count blocks along y and z.
+
+    @property
+    def axes(self) -> list[Loop]:
+        found, body = [], self.body
+        for _ in range(self.depth):
+            (loop,) = body
+            assert isinstance(loop, Loop)
+            found.append(loop)
+            body = loop.body
+        return found
+
+    @property
+    def code(self) -> Body:
+        """What one thread runs."""
+        return self.axes[-1].body if self.depth else self.body
 
 
 @record

@@ -80,6 +80,8 @@ def skip_attributes(tokens: Tokens, at: int, words: set[str] | None = None) -> i
             words.update(dialect.PLACES[word] for word in texts[at:close] if word in dialect.PLACES)
             if text == "__mix__":
                 words.add(f"mix{''.join(texts[at + 1 : close + 1])}")
+            elif text in ("__launch_bounds__", "LAUNCH_BOUND"):
+                words.add(" ".join(("launch_bounds", *texts[at + 2 : close])))
         at = close + 1
 
 

@@ -103,6 +103,9 @@ class HostLibrary:
     def vector_scope(self, machine: Machine, site: Site, run: Callable[[], object]) -> None:
         raise NotUnderstood("host code has a vector scope")
 
+    def start_threads(self, machine: Machine, site: Site, *kernel: object) -> None:
+        """Host code has no threads."""
+
     def finish(self, machine: Machine, site: Site) -> None:
         """Nothing is left to do when host code returns."""
 

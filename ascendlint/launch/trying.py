@@ -156,6 +156,8 @@ def is_like(trial: Trial, model: Trial) -> bool:
 
 def is_sound(trial: Trial, fault: ExtentFault) -> bool:
     """Whether the trial is known not to have this fault, which another one had."""
+    if fault.is_by_threads and trial.sweep and trial.sweep.has_summaries:
+        return False  # The access that would show it may not have been run.
     return trial.stays_inside and (fault.kind is Misfit.OVERRUN or fault.tensor in trial.whole)
 
 

@@ -22,7 +22,7 @@ STEPS: Final = 20_000
 KEPT_TRIPS: Final = 5  # A shortened loop runs this many iterations, and then its last.
 LONG_LOOP: Final = 40
 _CONTROL: Final = frozenset(
-    (p.If, p.Loop, p.Block, p.Exit, p.VectorFunction)
+    (p.If, p.Loop, p.Block, p.Exit, p.VectorFunction, p.ThreadLoops)
 )  # The rest are events.
 
 # What the cores of one run have found in global memory, by argument, slot, address and width.

@@ -142,6 +142,15 @@ class StridingInterpreter(Interpreter):
             span.dims = tuple((first(times), first(pitch)) for times, pitch in span.dims)
         return span
 
+    def within(self, part: p.Program, budget: int) -> StridingInterpreter:
+        """One that runs the code behind the present statement, on the same values."""
+        inner = StridingInterpreter(
+            self.kernel, part, self._known, block=self.block, budget=budget, load=self.load
+        )
+        inner.values, inner.used, inner.loops = self.values, self.used, self.loops
+        inner._forgotten, inner._depth = self._forgotten, self._depth
+        return inner
+
     def _read(self, variable: Var) -> Any:
         if variable.kind in self._core:
             return self._core[variable.kind]

@@ -243,7 +243,7 @@ class Survey:
         if isinstance(s, p.Marker):
             return ORDER if s.name in MARKER_DRAINS else 0
         if isinstance(s, p.NotModelled):
-            return GAP if s.may_sync and whole is None else 0
+            return GAP if s.may_sync and type(whole) is not p.VectorFunction else 0
         if isinstance(s, LOCAL_SYNC):
             return STATE
         if isinstance(s, CROSS_SYNC):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
-from ascendlint.events.program import Check
+from ascendlint.events.program import Body, Check
 from ascendlint.positions import Site
 from ascendlint.sdk import chips, conditions, formulas, tables
 from ascendlint.sdk.arguments import Arguments
@@ -166,6 +166,13 @@ class SdkLibrary:
         from ascendlint.sdk import registers
 
         registers.vector_scope(machine, site, run)
+
+    def start_threads(
+        self, machine: Machine, site: Site, body: Body, bound: int | None, static: int
+    ) -> None:
+        from ascendlint.sdk.registers import simt
+
+        simt.start_kernel(machine, site, body, bound, static)
 
     def finish(self, machine: Machine, site: Site) -> None:
         modes.finish(machine, site)

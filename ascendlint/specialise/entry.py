@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any, Final, NamedTuple
 
 from ascendlint.events import program as p
@@ -10,6 +13,7 @@ from ascendlint.events.nodes import Kind
 from ascendlint.events.regions import Place
 from ascendlint.events.simplify import simplify
 from ascendlint.events.target import Target
+from ascendlint.events.threads import MOST_BLOCKS, Threads, rebuilt
 from ascendlint.events.traverse import nodes_in
 from ascendlint.events.traverse import statements as all_statements
 from ascendlint.findings import Gap
@@ -20,12 +24,13 @@ from ascendlint.specialise import (
     calls,
     pointers,
     templates,
+    threads,
     tiling,
     typenames,
     types,
 )
 from ascendlint.specialise.evaluator import Evaluator
-from ascendlint.specialise.native import NotUnderstood, Tally, TallyWanted
+from ascendlint.specialise.native import NotUnderstood, Tally, TallyWanted, ThreadsWanted
 from ascendlint.specialise.scopes import Scope
 from ascendlint.specialise.state import DEFAULT_BUDGET, Frame, OutOfSteps
 from ascendlint.specialise.translation import Entry, Translation
@@ -47,6 +52,13 @@ class Instance(NamedTuple):
     budget: int = DEFAULT_BUDGET
     task_type: str = ""  # From outside the entry's own text.
     folded: tuple[tuple[str, int], ...] = ()  # Tiling fields that are constants here.
+    follows_threads: bool = True  # If not, each SIMT function that it launches is only summarised.
+    is_simt: bool | None = None  # Whether it is SIMT throughout. With None, its code tells.
+
+
+class _Retry(Exception):
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
 
 
 def specialise(unit: Translation, entry: Entry, instance: Instance) -> p.Program:
@@ -56,6 +68,15 @@ def specialise(unit: Translation, entry: Entry, instance: Instance) -> p.Program
             return _program(unit, entry, instance, tallies)
         except TallyWanted as wanted:
             tallies |= {wanted.tally}
+        except ThreadsWanted:
+            target = replace(instance.target, most_cores=MOST_BLOCKS)
+            with suppress(_Retry):
+                return _program(
+                    unit, entry, instance._replace(is_simt=True, target=target), tallies
+                )
+            instance = instance._replace(is_simt=False)
+        except _Retry as retry:
+            instance = retry.instance
 
 
 def _program(
@@ -68,6 +89,8 @@ def _program(
     declared = (kind for word, kind in _TASK_TYPES.items() if word in entry.specifiers)
     m.task_type = instance.task_type or next(declared, "")
     m.is_task_type_fixed = bool(instance.task_type)
+    m.follows_threads = instance.follows_threads
+    m.is_simt = instance.is_simt if entry.specifiers.isdisjoint(_TASK_TYPES) else False
     m.frame = frame = Frame(entry.name, None, None, 0, False)
     m.at = entry.position
     body = m.body
@@ -76,12 +99,18 @@ def _program(
     except NotUnderstood as error:
         m.gap(str(error))
     except (OutOfSteps, RecursionError) as limit:
+        if m.thread_steps:
+            raise _Retry(instance._replace(follows_threads=False)) from None
         reason = "the kernel is too large: evaluation ran out of steps"
         if isinstance(limit, RecursionError):
             reason = "calls, templates or expressions nest too deeply"
         del body[_finished(body) :]
         body.append(p.NotModelled(Site(entry.position, frame.name), reason))
     events = simplify(tuple(body), m.closed_forms)
+    if m.thread_steps:
+        events = _without_new_gaps(events)
+    if m.thread_steps or m.is_simt:
+        events = threads.lowered(m, events)
     return p.Program(
         core=instance.core,
         body=events,
@@ -110,9 +139,32 @@ def _run(m: Evaluator, entry: Entry, instance: Instance) -> None:
     for assumption in entry.assumptions:
         assumptions.assume(m, assumption, scope)
     m.frame.result = types.VOID
-    calls.run_body(m, node.body.get().block, scope)
+    block = node.body.get().block
+    if m.is_simt:
+        bound, m.in_threads = threads.launch_bound(m, node, scope), True
+        code = m.capture(lambda: calls.run_body(m, block, scope))
+        if not threads.is_scalar_code(code):
+            raise _Retry(instance)
+        m.at = entry.position
+        m.library.start_threads(m, m.site(), code, bound, m.cells.get(("arrays", "UB"), 0))
+        return
+    calls.run_body(m, block, scope)
     m.at = entry.position
     m.library.finish(m, m.site())
+
+
+def _without_new_gaps(body: p.Body) -> p.Body:
+    """Leave only the summary of a SIMT function that needs a value which was not understood."""
+
+    def summarised(s: p.Statement, is_any: bool) -> p.Statement:
+        if isinstance(s, Threads) and s.summary and (is_any or _gaps(s.body)):
+            return s.summary
+        return s
+
+    for is_any in (False, True):  # The value may also come through a loop around the launch.
+        if _gaps(body):
+            body = simplify(rebuilt(body, partial(summarised, is_any=is_any)), {})
+    return body
 
 
 def _bind_parameters(m: Evaluator, entry: Entry, scope: Scope) -> None:

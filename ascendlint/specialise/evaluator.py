@@ -24,6 +24,7 @@ from ascendlint.specialise import (
     merging,
     objects,
     templates,
+    threads,
     tiling,
 )
 from ascendlint.specialise.native import NotUnderstood
@@ -63,6 +64,11 @@ class Evaluator(State):
         self.is_task_type_fixed = False
         self.rejected: Position | None = None
         self.in_vector_scope = False
+        self.divisors: dict[tuple[Term, Term], Term] = {}
+        self.in_threads = False
+        self.is_simt: bool | None = False
+        self.follows_threads = False  # Whether the bodies of SIMT functions are evaluated.
+        self.thread_steps = 0  # What those have cost.
         self.open_types = 0
         self.active: dict[object, list[int]] = {}  # The path's length at each open call.
 
@@ -184,21 +190,24 @@ class Evaluator(State):
             self.body, self.in_vector_scope = outer, before
         return tuple(events)
 
+    def _capture_undone(self, run: Callable[[], object]) -> tuple[p.Body, list[Cell]]:
+        """Its events, and the older cells that it changed, which get their values back."""
+        mark, length, outer = len(self.journal), len(self.path), self.begin()
+        horizon = self.horizon
+        try:
+            events = self.capture(run)
+            changes = self.changes(mark, horizon)
+        finally:
+            self.undo(mark, horizon)
+            self.retreat(length)
+            self.horizon = outer
+        return events, [x for x in changes if merging.differ(x.value, changes[x])]
+
     def capture_repeated(self, run: Callable[[], object]) -> p.Body:
         forgotten: set[Cell] = set()
         while True:
-            mark, length, outer = len(self.journal), len(self.path), self.begin()
-            horizon = self.horizon
-            try:
-                events = self.capture(run)
-                changes = self.changes(mark, horizon)
-            finally:
-                self.undo(mark, horizon)
-                self.retreat(length)
-                self.horizon = outer
-            changed = [
-                x for x in changes if x not in forgotten and merging.differ(x.value, changes[x])
-            ]
+            events, changed = self._capture_undone(run)
+            changed = [x for x in changed if x not in forgotten]
             if not changed:
                 return events
             for cell in changed:
@@ -206,6 +215,31 @@ class Evaluator(State):
                     raise NotUnderstood(msg("a callback leaves `{0}` changed", cell.name))
                 self.write(cell, self.any_value(cell.name, Kind.COMPUTED, cell.type))
             forgotten.update(changed)
+
+    def capture_threads(self, run: Callable[[], object]) -> p.Body | None:
+        if not self.follows_threads or self.in_threads:
+            return None
+        before = (self.gaps, self.rejected, self.wants_unrolling, self.longest_indexed)
+        start, self.in_threads = self.steps, True
+        try:
+            body, changed = self._capture_undone(run)
+            is_understood = self.gaps == before[0] and threads.is_scalar_code(body)
+            return body if is_understood and all(x.key in self.states for x in changed) else None
+        except NotUnderstood:
+            return None
+        finally:
+            self.gaps, self.rejected, self.wants_unrolling, self.longest_indexed = before
+            self.thread_steps += self.steps - start
+            self.in_threads = False
+
+    def launch_bound(self, function: Value) -> int | None:
+        function = function.functions if isinstance(function, Closure) else function
+        match function.candidates if isinstance(function, Functions) else ():
+            case [(s.Function() as node, scope)] if node.body is not None:
+                names = {x.name for template in node.templates for x in template}
+                words = {word for specifier in node.specifiers for word in specifier.split()}
+                return threads.launch_bound(self, node, scope) if not names & words else None
+        return None
 
     def sole_base(self, type: ClassType) -> ClassType | None:
         body = classes.body(self, type)

@@ -91,6 +91,9 @@ def variable(m: Evaluator, node: s.Variable, declared: Type, scope: Scope) -> Va
     written = node.value
     if isinstance(declared, ArrayType) and (placed := pointers.on_chip_array(m, node, declared)):
         return placed
+    is_shared = m.in_threads and getattr(declared, "space", "") == "ubuf"
+    if is_shared and (placed := pointers.on_chip_array(m, node, types.array_of(declared, 1))):
+        return pointers.dereference(m, placed, name)
     if declared.bare is types.AUTO and isinstance(node.type, s.Name):
         named = lookup.resolve(m, node.type, scope)
         is_bare = written is None and node.arguments is None

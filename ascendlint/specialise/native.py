@@ -37,6 +37,10 @@ class TallyWanted(Exception):
         self.tally = tally
 
 
+class ThreadsWanted(Exception):
+    """The run must start again, and take the entry as the code of one SIMT thread."""
+
+
 class Machine(Protocol):
     """The evaluator, as natives see it."""
 
@@ -51,6 +55,9 @@ class Machine(Protocol):
     queues: list[Queue]
     tallies: frozenset[Tally]  # Those that this run keeps.
     trips: list[Cell]  # With `Tally.TRIPS`, one for each enclosing loop, the outermost first.
+    in_threads: bool  # The code of a SIMT thread is being evaluated.
+    is_simt: bool | None  # Whether the kernel is SIMT throughout. None if it may turn out to be.
+    divisors: dict[tuple[Term, Term], Term]  # By the multiplier and shift that stand for each.
 
     def emit(self, statement: Statement) -> None: ...
 
@@ -113,6 +120,12 @@ class Machine(Protocol):
         A variable that it changes holds any value, both in the events and afterwards. If it changes
         the state of a model, it is not understood.
         """
+
+    def capture_threads(self, run: Callable[[], object]) -> Body | None:
+        """Like `capture`, for a SIMT function. None if it is not understood, or not followed."""
+
+    def launch_bound(self, function: Value) -> int | None:
+        """The most threads that may run a SIMT function, if that is known."""
 
     def sole_base(self, type: ClassType) -> ClassType | None:
         """The base of a class that has just one, and declares nothing itself."""
@@ -202,6 +215,11 @@ class Library(Protocol):
 
     def vector_scope(self, machine: Machine, site: Site, run: Callable[[], object]) -> None:
         """A `__VEC_SCOPE__` block, which `run` evaluates."""
+
+    def start_threads(
+        self, machine: Machine, site: Site, body: Body, bound: int | None, static: int
+    ) -> None:
+        """Emit a kernel that is SIMT throughout, whose arrays take `static` bytes of UB."""
 
     def finish(self, machine: Machine, site: Site) -> None:
         """Called when the entry has returned, at its position."""

@@ -233,6 +233,6 @@ ASCENDLINT_TRAIT(layoutZSatSMrgZRndR, SAT, CAST_RINT);
 }
 #undef ASCENDLINT_TRAIT
 
-#if defined(__ASCENDLINT_RUN) && __ASCENDLINT_BASE_ARCH == 3510
+#if __ASCENDLINT_BASE_ARCH == 3510
 #include "simt.h"
 #endif

@@ -57,12 +57,9 @@ const int64_t block_idx = get_block_idx();
 const int64_t block_num = get_block_num();
 
 struct dim3 { uint32_t x = 1, y = 1, z = 1; };
-#ifndef __ASCENDLINT_RUN  // Otherwise simt.h declares them.
+#if __ASCENDLINT_BASE_ARCH != 3510  // Otherwise simt.h declares them.
 #define __ASCENDLINT_THREADS(name) static dim3 name = __ascendlint_threads();
 __ASCENDLINT_THREADS(threadIdx) __ASCENDLINT_THREADS(blockIdx) __ASCENDLINT_THREADS(blockDim) __ASCENDLINT_THREADS(gridDim)
-#if __ASCENDLINT_BASE_ARCH == 3510
-namespace __ascendlint_internal { constexpr int32_t warpSize = 32; }
-#endif
 #endif
 namespace cce { using ::dim3; }
 namespace AscendC::Simt { using Dim3 = ::dim3; }

@@ -109,7 +109,7 @@ def test_a_branch_on_data_is_not_verified(lint):
 
 
 def test_data_through_simt_is_not_verified(lint):
-    pre = "__simt_vf__ inline void Spread(__ubuf__ float* to, __ubuf__ float* from) {}"
+    pre = "__simt_vf__ inline void Spread(__ubuf__ float* to, __ubuf__ float* from) { *to = 1; }"
     body = "load(64); Simt::VF_CALL<Spread>(Simt::Dim3(64), q, p); store(64);"
     assert lint.body(body, pre, deep=True) == []
     assert lint.says("not verified") and not lint.says("verified for all")

@@ -131,7 +131,7 @@ def test_only_the_defect_is_reported(events, chip, rule, call, wrong, right):
     ],
 )
 def test_simt_launches_and_literals(events, threads, body, rules):
-    before = f"__simt_vf__ __aicore__ inline void f(GM_ADDR x) {{ {body} }}"
+    before = f"__simt_vf__ __aicore__ LAUNCH_BOUND(2048) inline void f(GM_ADDR x) {{ {body} }}"
     assert events(f"asc_vf_call<f>(dim3{{{threads}}}, x);", "3510", before=before).broken == rules
 
 
@@ -145,3 +145,12 @@ def test_a_count_beyond_any_memory_is_not_walked_block_by_block(events):
         Copy<float, false>(a[8], a, MASK_PLACEHOLDER, 1, {1, 1, 8, 8});"""
     assert events(body % "64").broken == [OVERLAP]
     assert events(body % "1 << 22").broken == []  # The constraints check reports its bounds.
+
+
+@pytest.mark.parametrize(
+    ("bound", "threads", "rules"),
+    [("", 1024, []), ("", 1056, [ARGUMENT]), ("LAUNCH_BOUND(2 * N)", 544, [ARGUMENT])],
+)
+def test_a_simt_launch_keeps_to_its_bound(events, bound, threads, rules):
+    before = f"constexpr int N = 256; __simt_vf__ {bound} inline void f(GM_ADDR x) {{}}"
+    assert events(f"asc_vf_call<f>(dim3({threads}), x);", "3510", before=before).broken == rules

@@ -119,7 +119,7 @@ extern"""
         ("auto other = x; other[0] = 1;", False),
         ("float& first = x[0]; first = 1;", False),
         ("(to[0] > 0 ? x[0] : x[1]) = 1;", False),
-        ("asc_atomic_add(x, 1.0f);", False),
+        ("asc_atomic_add(x, 1.0f); mystery();", False),
         ("uint64_t at = x[0]; ((__gm__ float*)at)[0] = 1;", False),
         ("uint64_t at = x[0]; poke(Raw(at));", False),
     ],

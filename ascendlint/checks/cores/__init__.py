@@ -9,6 +9,7 @@ from ascendlint.checks.cores.liveness import Liveness
 from ascendlint.checks.cores.sharing import Sharing
 from ascendlint.checks.outcome import Outcome
 from ascendlint.events.program import Kernel
+from ascendlint.events.threads import unfolded
 from ascendlint.settings import Settings
 from ascendlint.solver import Solver
 
@@ -18,14 +19,17 @@ LEAST_SEARCH = 0.35  # A run of several cores that is cut short shows nothing.
 
 def check(kernel: Kernel, settings: Settings, outcome: Outcome) -> None:
     promises = [term for term, _ in outcome.promises]
-    explorer = Explorer(kernel, max(outcome.effort * 0.6, LEAST_SEARCH), promises)
-    overlaps = Overlaps(kernel, Solver(int(OVERLAP_STEPS * outcome.effort)))
+    effort = max(outcome.effort * 0.6, LEAST_SEARCH)
+    explorers = [explorer := Explorer(kernel, effort, promises)]
     known = len(outcome.errors)
     check_calls(kernel, outcome)
     liveness = Liveness(explorer, outcome)
     if len(outcome.errors) == known:
         liveness.check()
     may_replay = len(outcome.errors) == known and not liveness.has_error
-    Sharing(explorer, overlaps, outcome).check(may_replay)
-    outcome.inputs_replayed += len(explorer.runs)
-    outcome.steps += 20 * explorer.steps + explorer.solver.steps + overlaps.solver.steps
+    if (whole := unfolded(kernel)) is not kernel:
+        explorers.append(Explorer(whole, effort, promises))
+    overlaps = Overlaps(whole, Solver(int(OVERLAP_STEPS * outcome.effort)))
+    Sharing(explorers[-1], overlaps, outcome).check(may_replay)
+    outcome.inputs_replayed += sum(len(x.runs) for x in explorers)
+    outcome.steps += sum(20 * x.steps + x.solver.steps for x in explorers) + overlaps.solver.steps

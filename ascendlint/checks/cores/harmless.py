@@ -9,6 +9,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.nodes import FUNC, SUM, Kind, Node, Term, Var
 from ascendlint.events.rewrite import ideal, variable_set
+from ascendlint.events.threads import FENCE
 from ascendlint.machine import order
 from ascendlint.machine import survey as holding
 from ascendlint.machine.run import Race, Run
@@ -96,9 +97,11 @@ def _grows_with_core(term: object) -> bool:
 
 def polls(about: Survey) -> bool:
     """Whether it may wait for another core by reading memory, which replay cannot follow."""
-    if any(s.name in ("IBSet", "IBWait") for s in about.of_kind(p.Marker)):
+    if any(s.name in ("IBSet", "IBWait", FENCE) for s in about.of_kind(p.Marker)):
         return True
     for loop in about.of_kind(p.Loop):
+        if _is_search_of_threads(about, loop):
+            continue
         exits = [s for s in loop.body if isinstance(s, p.If) and about.holds[s] & holding.EXIT]
         if (loop.trips is None or exits) and _only_rereads(about, loop):
             return True
@@ -111,6 +114,16 @@ def polls(about: Survey) -> bool:
                 if variable.kind in DATA_KINDS and source and about.order[source] in inside:
                     return True
     return False
+
+
+def _is_search_of_threads(about: Survey, loop: p.Loop) -> bool:
+    """Whether it is in a SIMT function, and reads nothing in global memory that a core writes."""
+    if not any(about.order[loop] in about.extent(x) for x in about.of_kind(p.ThreadLoops)):
+        return False
+    shared = [x for x in about.all_accesses if x.region.place.memory == "GM"]
+    written = [x.region.place.buffer for x in shared if x.is_write]
+    read = (x.region.place.buffer for x in shared if loop in x.loops and not x.is_write)
+    return all(t.eq(x, other) == 0 for x in read for other in written)
 
 
 def _only_rereads(about: Survey, loop: p.Loop) -> bool:

@@ -11,6 +11,7 @@ from ascendlint.analysis.digits import blocks_apart
 from ascendlint.analysis.fixpoint.tracking import Tracking
 from ascendlint.analysis.footprints import Footprint, after, apart_cases, twin
 from ascendlint.analysis.overlap import Overlap, OverlapResult, Overlaps, describe
+from ascendlint.analysis.places import spells_out
 from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.analysis.search.generalising import Generaliser
 from ascendlint.analysis.search.reproducer import Reproducer
@@ -25,7 +26,7 @@ from ascendlint.events import program as p
 from ascendlint.events import terms as t
 from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import LAUNCH_KINDS, Kind, Term, Var
-from ascendlint.events.rewrite import Substitution, substitute, variable_set, variables
+from ascendlint.events.rewrite import Substitution, ideal, substitute, variable_set, variables
 from ascendlint.events.spelling import spell
 from ascendlint.machine import atomics, channels
 from ascendlint.machine import survey as holding
@@ -96,6 +97,7 @@ class Sharing:
                 verdict = None
                 if a[0] is b[0] and is_alone:
                     verdict = self._by_digits(a[1], b[1], index, count)
+                    verdict = verdict or self._by_places(a, b, shares.solver)
                     verdict = verdict or self._by_listing(a[1], b[1])
                     verdict = verdict or shares.judge(a[1], b[1], may_restate)
                 if verdict and verdict.overlap in SETTLED:
@@ -113,6 +115,30 @@ class Sharing:
         if apart > 1 and not self.view.is_stated(count):
             return OverlapResult(Overlap.HOST, spell(t.le(count, apart)))
         return None
+
+    def _by_places(self, a: Operand, b: Operand, solver: Solver) -> OverlapResult | None:
+        """For the threads of SIMT functions, whose blocks mostly take turns along a tensor."""
+        index, overlaps = self.view.core_index, self.overlaps
+        if index is None or a[0] is not b[0] or channels.vector_cores(self.kernel) > 1:
+            return None
+        if not all(isinstance(x.whole, p.ThreadLoops) for _, x in (a, b)) or solver.is_spent:
+            return None
+        own = {v for v in self.view.variables if v.kind not in LAUNCH_KINDS}
+        sides = overlaps.side(a[1]), overlaps.side(b[1])
+        given = [*overlaps.assumed, *(ideal(term) for term, _ in self.outcome.promises)]
+        if spells_out(*sides, index, own, given, solver):
+            return OverlapResult(Overlap.NEVER)
+        if spells_out(*sides, index, own, given, solver, overlaps.widener(*sides)):
+            return OverlapResult(Overlap.HOST)
+        return None
+
+    def _is_guessed(self, operand: Operand) -> bool:
+        """Whether a thread computes its address by a function whose result is left open."""
+        about, access = operand
+        if not isinstance(access.whole, p.ThreadLoops):
+            return False
+        behind = variables(*self.view.with_carried(access.terms()))
+        return any(isinstance(about.defined.get(v), p.Choose) for v in behind)
 
     @memoised
     def _by_listing(self, a: Access, b: Access) -> OverlapResult | None:
@@ -174,6 +200,8 @@ class Sharing:
         overlaps, view = self.overlaps, self.view
         if overlaps.solver.steps > 2 * overlaps.solver.budget:
             return OverlapResult(Overlap.OPEN)
+        if spelt := self._by_places(a, b, overlaps.solver):
+            return spelt
         cores = [v for v in (view.core_index, self.sub_core) if v is not None]
         block, sub_core = (twin(v, "core") if v else 0 for v in (view.core_index, self.sub_core))
         mine = overlaps.side(a[1]).changed(overlaps.on_core(block, sub_core, True))
@@ -189,11 +217,13 @@ class Sharing:
             given += [t.any_of(t.ne(twin(v, "core"), v) for v in differing)] if differing else []
         goal = [*overlaps.meets(a[0], mine._replace(buffer=0), theirs._replace(buffer=0)), *given]
         full = (*goal, *mine.path, *theirs.path)
-        if not self.has_flags and not self.sub_core and self._has_share(mine, theirs):
+        is_guessed = self._is_guessed(a) or self._is_guessed(b)
+        may_share = not (self.has_flags or self.sub_core or is_guessed)
+        if may_share and self._has_share(mine, theirs):
             return OverlapResult(Overlap.HOST, goal=full)
         if self._possible(goal, mine, theirs, a[1] is b[1]) is False:
             return OverlapResult(Overlap.NEVER)
-        if any(x.sure is not x.region or not x.is_known for x in (a[1], b[1])):
+        if is_guessed or any(x.sure is not x.region or not x.is_known for x in (a[1], b[1])):
             return OverlapResult(Overlap.OPEN)
         cases = apart_cases(mine._replace(buffer=0), theirs._replace(buffer=0))
         data = [v for case in cases for v in variable_set(case) if v.kind is not Kind.CORE_COUNT]

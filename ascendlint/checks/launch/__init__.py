@@ -72,12 +72,18 @@ class Trial:
         return frozenset((*self.launch.arms, *arms, ("key", self.launch.key)))
 
 
-def run_launch(kernel: Kernel, launch: Launch, signature: Signature | None, budget: int) -> Trial:
+def run_launch(
+    kernel: Kernel,
+    launch: Launch,
+    signature: Signature | None,
+    budget: int,
+    follows_threads: bool = True,
+) -> Trial:
     tensors = usages(kernel, launch, signature)
     is_counted = "blocks" not in launch.invented  # If not, only the first is sure to exist.
     blocks = (launch.blocks or 0) if is_counted else 1
     sweep = Sweep(kernel, LaunchInputs(kernel, launch), blocks, tensors)
-    sweep.run(budget)
+    sweep.run(budget, follows_threads)
     trial = Trial(launch, sweep, faults=list(sweep.findings.values()))
     if signature:
         trial.faults += agreement.parameter_faults(kernel, signature)

@@ -12,6 +12,7 @@ from ascendlint.checks.state import OBSERVERS
 from ascendlint.checks.sync.races import race_candidate, repeats_a_load
 from ascendlint.checks.sync.wording import fault_candidate
 from ascendlint.events.program import Kernel
+from ascendlint.events.threads import has_threads, is_throughout
 from ascendlint.machine import channels
 from ascendlint.machine.interpreter import Interpreter
 from ascendlint.machine.run import Run, replay_launch
@@ -29,15 +30,23 @@ def ordering_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
     kernel = sweep.kernel
     odd = sweep.unlike_blocks[-1] if sweep.suspect_block is None else sweep.suspect_block
     blocks = tuple(sorted({0, *sweep.unlike_blocks[:2], odd or min(1, sweep.blocks - 1)}))
-    cores = channels.cores_of(kernel, blocks)
-    run = replay_launch(kernel, sweep.inputs, cores, budget // (_PER_STEP * len(cores)))
-    return [decide(x, Evidence.SHOWN) for x in _candidates(kernel, run)], _PER_STEP * run.work
+    found, steps = list[Candidate](), 0
+    if has_threads(kernel):
+        from ascendlint.checks.threads.runs import thread_faults
+
+        ends = sorted({0, min(1, sweep.blocks - 1), sweep.blocks - 1})
+        found, steps = thread_faults(kernel, sweep.inputs, ends, budget // 2)
+    if not is_throughout(kernel):
+        cores = channels.cores_of(kernel, blocks)
+        run = replay_launch(kernel, sweep.inputs, cores, budget // (_PER_STEP * len(cores)))
+        found, steps = [*_candidates(kernel, run), *found], steps + _PER_STEP * run.work
+    return [decide(x, Evidence.SHOWN) for x in found], steps
 
 
 def protocol_faults(sweep: Sweep, budget: int) -> tuple[list[Finding], int]:
     """What the observers of hardware state see in the first steps of the first two blocks."""
     kernel, found, steps = sweep.kernel, list[Candidate](), 0
-    for program in kernel.programs:
+    for program in () if is_throughout(kernel) else kernel.programs:
         observers = [kind() for kind in OBSERVERS if kind.subjects(survey_of(kernel, program))]
         blocks = 1 + any(x.needs_two_cores for x in observers) if observers else 0
         for block in range(min(blocks, sweep.blocks)):

@@ -17,6 +17,7 @@ from ascendlint.events import terms
 from ascendlint.events.nodes import LAUNCH_KINDS, WRAP, Node, Term, Var
 from ascendlint.events.regions import Region
 from ascendlint.events.rewrite import ideal, variable_set
+from ascendlint.events.threads import alone
 from ascendlint.machine import channels
 from ascendlint.machine.inputs import LaunchInputs
 from ascendlint.machine.ledger import Key, Sink
@@ -33,6 +34,7 @@ from ascendlint.triage import Candidate, Caveat, Evidence, Finding, Related, dec
 _PER_STATEMENT: Final = 6
 _PER_TERM: Final = 3
 _PER_PLANNED: Final = 40
+_THREADS_SHARE: Final = 3  # One part in so many may go to the SIMT functions of a SIMD kernel.
 # Why a fault of each rule may be only a warning. For the others, the vendor leaves it open.
 _CAVEATS: Final = {
     "mem/global-extent": Caveat.WITHIN_ALLOCATION,
@@ -73,17 +75,24 @@ class Sweep:
         self.has_written = False  # A statement that was not passed over wrote to global memory.
         self.is_whole = True  # Every core ran to its end.
         self.has_skipped = False  # Some statement depended on data.
+        self.has_summaries = False  # The code of some SIMT launch was not run to its end.
         self.steps = 0
         self._unbounded_ends: list[Any] = []
+        self.thread_steps = 0  # The work on the SIMT functions of a SIMD kernel, beside `steps`.
+        self._for_threads = 0  # The most that this may be.
 
     @property
     def farthest(self) -> int:
         """How many bytes the kernel reaches into the tensors whose extents are not known."""
         return int(max(map(greatest, self._unbounded_ends), default=0))
 
-    def run(self, budget: int) -> None:
+    @property
+    def has_spent_on_threads(self) -> bool:
+        return self.thread_steps > self._for_threads
+
+    def run(self, budget: int, follows_threads: bool = True) -> None:
         cores = channels.cores_of(self.kernel, (0,))
-        block = 0
+        block, self._for_threads = 0, follows_threads * budget // _THREADS_SHARE
         while block < self.blocks:
             if self.steps >= budget or self._would_not_end(block, budget):
                 self.is_whole, block = False, self.blocks - 1  # The last one has the tails.
@@ -114,7 +123,15 @@ class Sweep:
             sink=sink,
             load=self._constant,
         )
-        plans = it.survey.plans
+        self._follow(it)
+        self.steps += _PER_STATEMENT * it.steps + _PER_TERM * it.values.computed
+        self.arms |= it.arms
+        self.is_whole &= it.ended == "finished"
+        if sink.has_fault and self.suspect_block is None:
+            self.suspect_block = first(block)
+
+    def _follow(self, it: StridingInterpreter) -> None:
+        plans, program = it.survey.plans, it.program
         for statement in it.run():
             self.executed.add(statement)
             if (plan := plans.get(statement)) is None:
@@ -122,20 +139,36 @@ class Sweep:
                 self.steps += _PER_PLANNED * (1 + len(plan[0]))
             for goal in plan[0]:
                 self._hold(it, statement, goal)
+            if isinstance(statement, p.Operation) and "simt" in statement.params:
+                if self._follow_threads(it, statement):
+                    continue
+                self.has_summaries = True
             for region, is_write in plan[1]:
                 self._touch(it, statement, region, is_write)
             if isinstance(statement, p.SyncAll):
                 self.barrier = self.barrier or statement
             elif isinstance(statement, p.NotModelled):
                 self._lose_track(self.tensors.values())
-        self.steps += _PER_STATEMENT * it.steps + _PER_TERM * it.values.computed
-        self.arms |= it.arms
-        self.is_whole &= it.ended == "finished"
-        if sink.has_fault and self.suspect_block is None:
-            self.suspect_block = first(block)
         for skipped in it.skipped:
             self._pass_over(it.survey, skipped)
         self._conclude(it)
+
+    def _follow_threads(self, it: StridingInterpreter, launch: p.Operation) -> bool:
+        """Run the code of a SIMT launch. False if it was not run to its end.
+
+        Its work is counted apart, so that it does not keep the kernel from its own end.
+        """
+        if launch.threads is None or (left := self._for_threads - self.thread_steps) <= 0:
+            return False
+        steps, computed = self.steps, it.values.computed
+        inner = it.within(alone((launch.threads,), it.program), left // (4 * _PER_STATEMENT))
+        self._follow(inner)
+        self.thread_steps += self.steps - steps + _PER_STATEMENT * inner.steps
+        self.thread_steps += _PER_TERM * (it.values.computed - computed)
+        self.steps, it.values.computed = steps, computed
+        if inner.ended == "budget":
+            self._for_threads = 0
+        return inner.ended == "finished"
 
     def _conclude(self, it: StridingInterpreter) -> None:
         def report(s: p.Statement, rule: str, message: str, *causes: Term) -> None:
@@ -289,7 +322,9 @@ class Sweep:
             message = msg(template, access, first(span.hi), usage.size)
         causes = [region.place.address, region.extent]
         finding = self._finding(it, statement.site, rule, message, causes, is_spill, help)
-        usage.fault = ExtentFault(kind, usage.name, finding)
+        usage.fault = ExtentFault(
+            kind, usage.name, finding, 0, bool(it.survey.of_kind(p.ThreadLoops))
+        )
 
     def _pass_over(self, about: Survey, skipped: p.Statement) -> None:
         self.has_skipped = True
@@ -344,7 +379,7 @@ def _plan(statement: p.Statement, program: p.Program, kernel: p.Kernel) -> _Plan
 
 
 def _wrapped_arguments(launch: p.Operation) -> Iterator[Goal]:
-    """A SIMT function is not followed, so nothing else shows that a count lost its top bits."""
+    """A SIMT function sees only what is left of a count that has lost its top bits."""
     for name, term in launch.params.items() if "simt" in launch.params else ():
         if isinstance(term, Node) and term.op is WRAP:
             value, (bits, is_signed) = ideal(term), term.data[:2]

@@ -38,6 +38,7 @@ class ExtentFault(NamedTuple):
     tensor: str
     finding: Finding
     reached: int = 0  # If the tensor's end is left out: how many elements come before that part.
+    is_by_threads: bool = False  # A SIMT function makes the access.
 
 
 @dataclass(eq=False)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
 
+from ascendlint.events.threads import AXES, DYNAMIC_UB
 from ascendlint.frontend import syntax as s
 from ascendlint.launch.direct.memory import allocation_at, known_number
 from ascendlint.launch.recorded import add_data, add_origins
@@ -45,10 +46,12 @@ def record(m: Concrete, node: s.Launch, scope: Scope, call: Call) -> DirectLaunc
     launch = DirectLaunch(call, Acceptance.OK, position=node.position, entry=functions.name)
     launch.instantiation, launch.entry_position = described(bound), definition.position
 
-    launch.blocks = _blocks(m, configuration[0])
+    launch.blocks = prod(_shape(m, configuration[0]))
     add_origins(m, launch, {"blocks": configuration[0]})
     for size in configuration[1 + (len(configuration) == _SIMT_CONFIGURATION) :][:1]:
         launch.local_memory = known_number(m, size) or None
+    if len(configuration) == _SIMT_CONFIGURATION:
+        _add_threads(m, launch, configuration)
     if definition.templates:
         home = templates.bind(m, definition.templates[-1], bound, home)[0]
     parameters = [
@@ -77,10 +80,24 @@ def _entry(m: Concrete, functions: Functions, given: list[Value]) -> Declared:
     return defined[0]
 
 
-def _blocks(m: Concrete, given: Value) -> int:
+def _shape(m: Concrete, given: Value) -> list[int]:
     if isinstance(given, Object) and given.type.qualified == "dim3":
-        return prod(m.number(m.member(given, axis)) for axis in "xyz")
-    return m.number(given)
+        return [m.number(m.member(given, axis)) for axis in AXES]
+    return [m.number(given), 1, 1]
+
+
+def _add_threads(m: Concrete, launch: DirectLaunch, configuration: list[Value]) -> None:
+    """A SIMT kernel counts its blocks along x, and takes the other sizes as inputs."""
+    fields: dict[str, Number] = {}
+    grid = _shape(m, configuration[0])
+    launch.blocks = launch.blocks and grid[0]
+    fields |= {"gridDim.y": grid[1], "gridDim.z": grid[2]}
+    with suppress(NotUnderstood):
+        sizes = zip(AXES, _shape(m, configuration[1]), strict=True)
+        fields |= {f"blockDim.{axis}": size for axis, size in sizes}
+    if (size := known_number(m, configuration[2])) is not None:
+        fields[DYNAMIC_UB] = size
+    launch.fields = {**launch.fields, **fields}
 
 
 def _add_pointers(

@@ -94,7 +94,7 @@ def addresses(value: Value, depth: int = 0) -> Iterator[Address]:
 
 
 def launch_threads(a: Arguments) -> None:
-    """A SIMT function is one event of the vector pipe that may touch all that it is given."""
+    """A SIMT launch as one event of the vector pipe that may touch all that it is given."""
     reads, writes = [], []
     loaded = loaded_only(a.machine, a.call.template_arguments[0])
     for index, argument in enumerate(a.call.arguments):

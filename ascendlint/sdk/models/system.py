@@ -101,6 +101,13 @@ def any_result(a: Arguments) -> Value | None:
     return a.machine.any_value(f"{a.call.name}()", Kind.COMPUTED, type)
 
 
+def division_magic(a: Arguments) -> None:
+    """The two numbers are left open, but `UintDiv` knows the divisor for which they stand."""
+    any_result(a)
+    magic, shift = (a.machine.integer(x) for x in a.call.operands[:2])
+    a.machine.divisors[magic, shift] = a.integer("divisor")
+
+
 def formula(a: Arguments) -> Value:
     type: Type = types.INT64
     given = [value.type for value in a.call.arguments if isinstance(value, Int)]
@@ -184,7 +191,7 @@ def core_count(a: Arguments) -> Value:
 
 
 def threads(a: Arguments) -> None:
-    raise NotUnderstood("a kernel that is SIMT code throughout is not analysed")
+    raise NotUnderstood("this chip has no SIMT threads")
 
 
 def trap_unless(a: Arguments) -> None:
@@ -216,7 +223,7 @@ def vector_function(a: Arguments) -> None:
     is_simt = "simt_vf" in a.machine.specifiers(a.call.template_arguments[0])
     first = next(iter(a.call.arguments), None)
     if is_simt or (isinstance(first, Object) and first.type.qualified == "dim3"):
-        summary.launch_threads(a)
+        registers.simt.follow(a, lambda: summary.launch_threads(a))
     else:
         registers.call_vf(a.call)
 

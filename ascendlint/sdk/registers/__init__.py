@@ -9,13 +9,13 @@ from functools import cache
 from ascendlint.events.program import (
     Body,
     Check,
-    If,
     Operation,
     Requirement,
     Statement,
     VectorFunction,
 )
-from ascendlint.events.traverse import bodies, statements
+from ascendlint.events.threads import rebuilt
+from ascendlint.events.traverse import statements
 from ascendlint.messages import msg
 from ascendlint.positions import Site
 from ascendlint.sdk import rules
@@ -105,10 +105,7 @@ def _on_vector_pipe(body: Body) -> Body:
     """A vector function has a scalar unit of its own, which is part of the V pipe."""
 
     def moved(s: Statement) -> Statement:
-        if isinstance(s, Operation) and s.pipe == "S":
-            return dataclasses.replace(s, pipe="V")
-        names = ("then", "otherwise") if isinstance(s, If) else ("body",)
-        inner = dict(zip(names, map(_on_vector_pipe, bodies(s)), strict=False))
-        return dataclasses.replace(s, **inner) if inner else s  # type: ignore[arg-type]
+        is_scalar = isinstance(s, Operation) and s.pipe == "S"
+        return dataclasses.replace(s, pipe="V") if is_scalar else s  # type: ignore[call-arg]
 
-    return tuple(map(moved, body))
+    return rebuilt(body, moved)
