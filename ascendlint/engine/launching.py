@@ -133,13 +133,16 @@ class Launcher:
         direct = reader.direct_hosts(configurations[0].defines)
         if direct is None or (reader.states_calls and not direct.functions):
             raise NoHost("no tiling function, `main` or PyTorch function launches this kernel")
+        from ascendlint.launch.direct.probing import likely_calls
+
         for function in direct.functions:
             binary = partial(self._binaries.of_direct, explored, configurations[0])
+            signature, guesses = likely_calls(function)
             subject, search = self._search(
-                explored, binary, function.signature, function.core_counts,
+                explored, binary, signature, function.core_counts,
                 lambda call, _, launch=function.launch: launch(call),  # type: ignore[misc]
             )  # fmt: skip
-            self._try_calls(subject, search, (), outcome)
+            self._try_calls(subject, search, (), outcome, guesses)
             yield subject, search
         spent = 0
         for configuration in () if reader.states_calls else configurations:
@@ -155,12 +158,17 @@ class Launcher:
             spent += subject.spent + subject.spent_building + budget.PROGRAM
 
     def _try_calls(
-        self, subject: Subject, search: Search, examples: Iterable[Call], outcome: Outcome
+        self,
+        subject: Subject,
+        search: Search,
+        examples: Iterable[Call],
+        outcome: Outcome,
+        guesses: Iterable[Call] = (),
     ) -> None:
         for call in stated_calls(self._reader.settings, subject.signature):
             self._account_for(search.check_stated(call), subject.explored, outcome)
         if not self._reader.states_calls:
-            search.explore(examples)
+            search.explore(examples, guesses)
 
     def _account_for(self, trial: Trial, explored: Explored, outcome: Outcome) -> None:
         """A stated call that was not run to its end must not look as if it had passed."""

@@ -197,6 +197,27 @@ template <> struct TypeFromId<DT_INT64> { using type = int64_t; };
 template <> struct TypeFromId<DT_UINT64> { using type = uint64_t; };
 template <> struct TypeFromId<DT_BOOL> { using type = bool; };
 
-// PyTorch's dispatch on data types, inside which host code often launches a kernel.
+// PyTorch's data types, and its dispatch on them, inside which host code often launches a kernel.
+namespace c10 {
+enum class ScalarType : int8_t { Byte, Char, Short, Int, Long, Half, Float, Double, Bool = 11, BFloat16 = 15 };
+using Half = half;
+using BFloat16 = bfloat16_t;
+template <ScalarType> struct __Element;
+#define __ASCENDLINT_ELEMENT(name, T) constexpr ScalarType k##name = ScalarType::name; \
+    template <> struct __Element<ScalarType::name> { using Type = T; };
+__ASCENDLINT_ELEMENT(Byte, uint8_t) __ASCENDLINT_ELEMENT(Char, int8_t) __ASCENDLINT_ELEMENT(Short, int16_t)
+__ASCENDLINT_ELEMENT(Int, int32_t) __ASCENDLINT_ELEMENT(Long, int64_t) __ASCENDLINT_ELEMENT(Half, half)
+__ASCENDLINT_ELEMENT(Float, float) __ASCENDLINT_ELEMENT(Double, double) __ASCENDLINT_ELEMENT(Bool, bool)
+__ASCENDLINT_ELEMENT(BFloat16, bfloat16_t)
+constexpr ScalarType kUInt8 = kByte, kInt8 = kChar, kInt16 = kShort, kInt32 = kInt, kInt64 = kLong;
+constexpr ScalarType kFloat16 = kHalf, kFloat32 = kFloat, kFloat64 = kDouble;
+} // namespace c10
+namespace at { using namespace c10; }
+namespace torch { using namespace at; }
+#define __ASCENDLINT_WITH_SCALAR(type, ...) { using scalar_t = typename ::c10::__Element<type>::Type; (__VA_ARGS__)(); }
 #define AT_DISPATCH_SWITCH(type, name, ...) [&] { __VA_ARGS__ }()
-#define AT_DISPATCH_CASE(type, ...) (__VA_ARGS__)();
+#define AT_DISPATCH_CASE __ASCENDLINT_WITH_SCALAR
+#define __ASCENDLINT_FLOATING(...) AT_DISPATCH_CASE(::c10::kFloat, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kDouble, __VA_ARGS__)
+#define AT_DISPATCH_FLOATING_TYPES(type, name, ...) AT_DISPATCH_SWITCH(type, name, __ASCENDLINT_FLOATING(__VA_ARGS__))
+#define AT_DISPATCH_FLOATING_TYPES_AND2(one, other, type, name, ...) AT_DISPATCH_SWITCH(type, name, \
+    __ASCENDLINT_FLOATING(__VA_ARGS__) AT_DISPATCH_CASE(one, __VA_ARGS__) AT_DISPATCH_CASE(other, __VA_ARGS__))

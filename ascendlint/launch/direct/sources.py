@@ -15,7 +15,6 @@ from ascendlint.launch import library
 from ascendlint.launch.linking import Resolve
 from ascendlint.launch.trees import last_name
 from ascendlint.project.enumerations import DATA_TYPES, FORMATS
-from ascendlint.project.scan import LAUNCH_MACRO
 from ascendlint.project.tree import SOURCE_SUFFIXES, Files, ancestors, searchable
 from ascendlint.resources import MODELS
 from ascendlint.specialise import Translation
@@ -73,8 +72,7 @@ class ProgramSources:
         """Add a source file, and give its path and those of its headers."""
         own = (*(str(_FOLDER / name) for name in ("runtime.h", "torch.h")), _DECLARING)
         # The header that the build generates for each kernel is not in the checkout.
-        declared = self._entries if LAUNCH_MACRO in self.files.text(path) else ()
-        declarations = "".join(f"void {name}(...);\n" for name in declared)
+        declarations = "".join(f"void {name}(...);\n" for name in self._entries)
         unit = read_unit(
             path,
             prelude=(*sdk.prelude_files(self._arch), _UNDEFINING, *library.STANDARD, *own),
@@ -104,7 +102,7 @@ class ProgramSources:
     def _add_caller(self, path: str, read: list[str]) -> bool:
         """Add the nearest source that names an entry, or a function that leads to a launch."""
         names = self.leading | {*self._entries}
-        calls = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\s*[(<)]")
+        calls = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\s*[(<,)]")
         for other in self._near(path) if names else ():
             text = self.files.text(other)
             if other not in read and "__global__" not in text and calls.search(text):

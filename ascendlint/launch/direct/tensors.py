@@ -39,7 +39,7 @@ SCALAR_TYPES: Final = {
     "DT_BOOL": 11,
     "DT_BF16": 15,
 }
-_TRIED_TYPES: Final = ("DT_FLOAT", "DT_FLOAT16", "DT_BF16", "DT_INT32")
+TRIED_TYPES: Final = ("DT_FLOAT", "DT_FLOAT16", "DT_BF16", "DT_INT32")
 _ATTRIBUTE_KINDS: Final = {
     **dict.fromkeys(("int", "long", "int32_t", "int64_t", "uint32_t", "size_t", "SymInt"), "int"),
     **dict.fromkeys(("float", "double", "Scalar"), "float"),
@@ -94,7 +94,7 @@ class TensorFunction:
             for name, type, _ in kinds
             if type != "Tensor"
         )
-        rows = tuple(((dtype, "ND"),) * len(inputs) for dtype in _TRIED_TYPES)
+        rows = tuple(((dtype, "ND"),) * len(inputs) for dtype in TRIED_TYPES)
         name, chip = last_name(function.node.name), CHIPS[runner.chip.arch][0]
         self.signature = Signature(name, inputs, (), attrs, rows, chip, self.position)
 

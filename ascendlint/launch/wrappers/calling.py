@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ascendlint.launch import guessing, relatives, shapes
-from ascendlint.launch.direct import TensorFunction
-from ascendlint.launch.wrappers import probing
+from ascendlint.launch.direct import TensorFunction, probing
 from ascendlint.launch.wrappers.recording import AclnnCall
 from ascendlint.launches import Acceptance, Call, Launch, Origin, Signature, Tensor
 from ascendlint.project.scan import squashed
@@ -28,8 +27,9 @@ class Wrapper:
         attrs = tuple(
             defaults.get(squashed(x.name), guessing.guessed(x)) for x in function.signature.attrs
         )
-        model = probing.accepted(function, attrs)
-        return cls(function, operator, model) if model else None
+        inputs = (Tensor(guessing.SHAPES[0], "DT_FLOAT"),) * len(function.signature.inputs)
+        model = probing.accepted(function, Call(inputs, (), attrs, origin=Origin.SEARCHED))
+        return cls(function, operator, model) if isinstance(model, AclnnCall) else None
 
     def nearest(self, call: Call) -> Launch:
         """What the function makes of the arguments that should lead to this call."""

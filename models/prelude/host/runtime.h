@@ -9,7 +9,7 @@ template <class Size> void* __fill(void* to, int byte, const Size& size);
 
 // The build generates a function for this older way to launch. Here it becomes a `<<<>>>` that
 // succeeds.
-#define ACLRT_LAUNCH_KERNEL(kernel) (kernel __ASCENDLINT_LAUNCH
+#define ACLRT_LAUNCH_KERNEL(kernel) (::kernel __ASCENDLINT_LAUNCH
 #define __ASCENDLINT_LAUNCH(blocks, stream, ...) <<<blocks, nullptr, stream>>>(__VA_ARGS__), 0u)
 
 using aclError = int;

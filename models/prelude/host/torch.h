@@ -21,24 +21,12 @@
 #undef AT_DISPATCH_SWITCH
 #undef AT_DISPATCH_CASE
 #define AT_DISPATCH_SWITCH(type, name, ...) [&] { switch (type) { __VA_ARGS__ default: std::__throws(); } }()
-#define AT_DISPATCH_CASE(type, ...) case type: { using scalar_t = typename ::c10::__Element<type>::Type; (__VA_ARGS__)(); break; }
+#define AT_DISPATCH_CASE(type, ...) case type: __ASCENDLINT_WITH_SCALAR(type, __VA_ARGS__) break;
 
 void __absent_axis();
 
 namespace c10 {
 
-enum class ScalarType : int8_t { Byte, Char, Short, Int, Long, Half, Float, Double, Bool = 11, BFloat16 = 15 };
-using Half = half;
-using BFloat16 = bfloat16_t;
-template <ScalarType> struct __Element;
-#define __ASCENDLINT_ELEMENT(name, T) constexpr ScalarType k##name = ScalarType::name; \
-    template <> struct __Element<ScalarType::name> { using Type = T; };
-__ASCENDLINT_ELEMENT(Byte, uint8_t) __ASCENDLINT_ELEMENT(Char, int8_t) __ASCENDLINT_ELEMENT(Short, int16_t)
-__ASCENDLINT_ELEMENT(Int, int32_t) __ASCENDLINT_ELEMENT(Long, int64_t) __ASCENDLINT_ELEMENT(Half, half)
-__ASCENDLINT_ELEMENT(Float, float) __ASCENDLINT_ELEMENT(Double, double) __ASCENDLINT_ELEMENT(Bool, bool)
-__ASCENDLINT_ELEMENT(BFloat16, bfloat16_t)
-constexpr ScalarType kUInt8 = kByte, kInt8 = kChar, kInt16 = kShort, kInt32 = kInt, kInt64 = kLong;
-constexpr ScalarType kFloat16 = kHalf, kFloat32 = kFloat, kFloat64 = kDouble;
 inline size_t elementSize(ScalarType type)
 {
     if (type == kLong || type == kDouble) return 8;
@@ -75,6 +63,8 @@ struct Scalar {
 enum class DeviceType { CPU, PrivateUse1 = 20 };
 constexpr DeviceType kCPU = DeviceType::CPU, kPrivateUse1 = DeviceType::PrivateUse1;
 struct Device {
+    Device() {}
+    Device(DeviceType, int = -1) {}
     DeviceType type() const { return kPrivateUse1; }
     bool is_privateuseone() const { return true; }
     bool operator==(const Device&) const { return true; }
@@ -95,8 +85,6 @@ inline TensorOptions dtype(ScalarType type) { return type; }
 } // namespace c10
 
 namespace at {
-
-using namespace c10;
 
 struct Tensor {
     IntArrayRef __sizes;
@@ -152,6 +140,16 @@ struct Tensor {
         made.__data = __allocate(made.nbytes());
         return made;
     }
+    // A copy on another device has the same bytes, which may be a tiling.
+    Tensor to(Device, ScalarType type, bool = false, bool = false) const
+    {
+        Tensor made = to(type);
+        if (type == __type) __copy(made.__data, __data, nbytes());
+        return made;
+    }
+    Tensor to(Device device) const { return to(device, __type); }
+    Tensor pin_memory() const { return *this; }
+    template <class S> void record_stream(S) const {}
     Tensor permute(IntArrayRef axes) const
     {
         TORCH_CHECK(axes.size() == __sizes.size());
@@ -215,8 +213,6 @@ inline Tensor __argument(IntArrayRef sizes, ScalarType type, int place) { return
 
 } // namespace at
 
-namespace torch { using namespace at; }
-
 template <class... A> void __other_operator(const A&...) {}
 
 namespace torch_npu::utils { inline bool is_npu(const at::Tensor&) { return true; } }
@@ -224,6 +220,7 @@ namespace torch_npu::utils { inline bool is_npu(const at::Tensor&) { return true
 namespace c10_npu {
 struct NPUStream { aclrtStream stream(bool = true) const { return nullptr; } };
 inline NPUStream getCurrentNPUStream() { return {}; }
+template <class Index> int GetDevice(Index* index) { return *index = 0; }
 } // namespace c10_npu
 
 namespace at_npu::native {

@@ -1,4 +1,4 @@
-"""Looks for arguments with which a PyTorch function gets as far as calling its operator.
+"""Looks for arguments with which a PyTorch function gets as far as a launch or an `aclnn` call.
 
 It starts from guesses. When a comparison of two numbers has turned one away, whatever in the
 arguments equals one of the two is given the other's value, or one near it.
@@ -10,22 +10,29 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ascendlint.launch import guessing, shapes
-from ascendlint.launch.direct import TensorFunction
-from ascendlint.launch.direct.tensors import SCALAR_TYPES
+from ascendlint.launch.direct.recording import DirectLaunch
+from ascendlint.launch.direct.tensors import SCALAR_TYPES, TRIED_TYPES, TensorFunction
 from ascendlint.launch.library.table import THROWN
-from ascendlint.launch.relatives import with_attribute
-from ascendlint.launch.wrappers.recording import AclnnCall
-from ascendlint.launches import Acceptance, Attribute, Call, Launch, Origin, Signature, Tensor
+from ascendlint.launch.relatives import has_one_shape, retyped, with_attribute
+from ascendlint.launches import (
+    Acceptance,
+    Attribute,
+    Call,
+    Launch,
+    Platform,
+    Signature,
+    Tensor,
+    element_bits,
+)
 
 _MOST_RUNS = 150
 _LAST_TESTS = 3  # That may belong to the check which threw.
 _SHAPES = {len(x): x for x in (*guessing.SHAPES, (2, 3, 4, 16, 32, 64))}
 
 
-def accepted(function: TensorFunction, attrs: tuple[Attribute, ...]) -> AclnnCall | None:
-    """`attrs` are the first values of the parameters that are not tensors."""
-    inputs = (Tensor(guessing.SHAPES[0], "DT_FLOAT"),) * len(function.signature.inputs)
-    pending = [iter([Call(inputs, (), attrs, origin=Origin.SEARCHED)])]
+def accepted(function: TensorFunction, start: Call) -> DirectLaunch | None:
+    """What the function does with the first arguments that get past its checks."""
+    pending = [iter([start])]
     seen, tried = set(), set[Call]()
     while pending and len(tried) < _MOST_RUNS:
         if (call := next((x for x in pending[-1] if x not in tried), None)) is None:
@@ -33,7 +40,7 @@ def accepted(function: TensorFunction, attrs: tuple[Attribute, ...]) -> AclnnCal
             continue
         tried.add(call)
         outcome = function.launches(call)[0]
-        if isinstance(outcome, AclnnCall) and not outcome.faults:
+        if outcome.status is Acceptance.OK and not outcome.faults:
             return outcome
         if outcome.status is Acceptance.UNKNOWN and not outcome.faults:
             continue
@@ -93,8 +100,9 @@ def _with_tensor_changed(call: Call, old: int, new: int) -> Iterator[Call]:
     for at, tensor, shape in _tensors(call):
         others = [x for rank in ranks if len(shape) == old for x in _with_rank(tensor, rank)]
         others += [tensor._replace(dtype=x) for x in dtypes if SCALAR_TYPES[tensor.dtype] == old]
-        if old in shape and old != new > 0:
-            others.append(tensor._replace(shape=tuple(new if x == old else x for x in shape)))
+        if old in shape and sizes:
+            size = sizes[-1]  # Where the two were equal, one may have to be the larger.
+            others.append(tensor._replace(shape=tuple(size if x == old else x for x in shape)))
         yield from (shapes.with_input(call, at, x) for x in others)
 
 
@@ -106,3 +114,40 @@ def _with_number_changed(call: Call, old: int, new: int, signature: Signature) -
         elif isinstance(value, tuple) and len(value) == old != new and new in _SHAPES:
             others = [value[:1] * new]
         yield from (with_attribute(call, signature, at, x) for x in others)
+
+
+def likely_calls(function: TensorFunction) -> tuple[Signature, list[Call]]:
+    """The function's signature with rows of types that it accepts, and a guess for each row.
+
+    Each row changes one type of the first accepted call, wherever that has it.
+    """
+    signature = function.signature
+    start = next(guessing.guesses(signature))
+    if (found := accepted(function, start)) is None:
+        return signature, []
+    first = found.call._replace(platform=Platform())
+    if not (has_one_shape(first) and _has_one_type(first)) and not _tests_ranks(function, first):
+        return signature, []
+    own = [x.dtype if isinstance(x, Tensor) else TRIED_TYPES[0] for x in first.inputs]
+    changes = [("", ""), *((old, new) for old in own if old in TRIED_TYPES for new in TRIED_TYPES)]
+    rows = [tuple((new if x == old else x, "ND") for x in own) for old, new in changes]
+    launches = {row: function.launch(retyped(first, row)) for row in dict.fromkeys(rows)}
+    taken = {row: x for row, x in launches.items() if x.status is Acceptance.OK}
+    rows = [*taken] or rows[:1]
+    if len({(x.entry, x.instantiation, x.blocks, *x.fields.values()) for x in taken.values()}) == 1:
+        # The function ignores the type, so the kernel has just one. Any wider type would fit too.
+        rows.sort(key=lambda row: sum(element_bits(dtype) for dtype, _ in row))
+    return signature._replace(rows=tuple(rows)), [retyped(first, row) for row in rows]
+
+
+def _has_one_type(call: Call) -> bool:
+    return len({x.dtype for _, x, _ in _tensors(call)}) == 1
+
+
+def _tests_ranks(function: TensorFunction, call: Call) -> bool:
+    """Whether it refuses each tensor once that has six axes.
+
+    If tensors play different parts, a shape that nothing tests is most likely not a caller's.
+    """
+    longer = (shapes.with_input(call, at, _with_rank(x, 6)[1]) for at, x, _ in _tensors(call))
+    return not any(function.launch(x).status is Acceptance.OK for x in longer)
