@@ -399,6 +399,7 @@ class TemplateParameter(NamedTuple):
     type: Expr | None  # None for `typename T` and for a template template parameter.
     default: Expr | None = None
     pack: bool = False
+    is_template: bool = False
 
 
 Template = tuple[TemplateParameter, ...]

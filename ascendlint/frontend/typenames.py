@@ -279,7 +279,7 @@ def template_header(tokens: Tokens, at: int) -> tuple[Template, int]:
 
 def _template_parameter(tokens: Tokens, start: int, end: int) -> TemplateParameter:
     texts, at = tokens.texts, start
-    if texts[at] == "template":
+    if is_template := texts[at] == "template":
         at = template_header(tokens, at + 1)[1]
     if texts[at] in ("typename", "class"):
         pack = texts[at + 1] == "..."
@@ -287,8 +287,8 @@ def _template_parameter(tokens: Tokens, start: int, end: int) -> TemplateParamet
         name = texts[at] if at < end and is_name(texts[at]) else ""
         at += bool(name)
         if at == end:
-            return TemplateParameter(name, None, None, pack)
+            return TemplateParameter(name, None, None, pack, is_template)
         if texts[at] == "=":
-            return TemplateParameter(name, None, read_type(tokens, at + 1, end), pack)
+            return TemplateParameter(name, None, read_type(tokens, at + 1, end), pack, is_template)
     name, kind, default, pack = _parameter(tokens, start, end)
     return TemplateParameter(name, kind, default, pack)

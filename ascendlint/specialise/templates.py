@@ -112,7 +112,8 @@ def fitted(m: Evaluator, parameter: s.TemplateParameter, given: Any, scope: Scop
     """An argument as its parameter receives it. One of the wrong kind raises `NoMember`."""
     if parameter.type is None:
         if type(given) is ClassType:
-            return given
+            # Inside a class template, its own name also stands for the template.
+            return (parameter.is_template and given.template) or given
         if isinstance(given, Unknown):
             return types.unknown_type(given.reason)
         if isinstance(given, Value):

@@ -17,6 +17,14 @@ SEARCHES = (
     "using L = List<A, B>; probe(L::Has<B>(), L::Has<C>(), L::Has<A, 1>(), List<>::Has<A>());"
 )
 CASES = {
+    "a class template's own name as a template argument": (
+        "template <class T, template <class> class D> struct B { int n; void Set() { n = 4; }"
+        "int Ask() { return static_cast<D<T>*>(this)->Twice(); } };"
+        "template <class T> struct K : B<T, K> { void Init() { B<T, K>::Set(); }"
+        "int Twice() { return 2 * this->n; } };",
+        "K<int> k; k.Init(); probe(k.Ask());",
+        [8],
+    ),
     "the C library's other names for unsigned types": (
         "",
         "probe(u_int8_t(257), sizeof(u_int64_t));",
