@@ -8,7 +8,6 @@ is large is lowered on first use, behind a `Lazy`.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from ascendlint.positions import Position
@@ -478,7 +477,8 @@ class Function(Stmt):
     templates: tuple[Template, ...] = ()  # `template <>` is an empty template.
     # "static", "constexpr", "virtual", "explicit", "friend", "default", "delete", and without
     # underscores "global", "aicore", "vector", "cube", "simd_vf", "simd_callee", "simt_vf",
-    # "simt_callee", "aicpu", "host", and "mix(1,2)" with its numbers.
+    # "simt_callee", "aicpu", "host", "mix(1,2)" with its numbers, and "launch_bounds " followed by
+    # its argument.
     specifiers: frozenset[str] = frozenset()
 
 
@@ -560,13 +560,17 @@ class Deferred(Stmt):
     mentions: Lazy[frozenset[str]] | None = None  # Every identifier in it.
 
 
+def contents(holder: object) -> tuple[object, ...]:
+    """The fields of a node or the items of a tuple. A name and a `Lazy` show nothing."""
+    if isinstance(holder, tuple):
+        return holder
+    return tuple(getattr(holder, name) for name in getattr(holder, "__match_args__", ()))
+
+
 def descendants(root: object) -> Iterator[Node]:
-    """A node and all those in it, but for what lies inside a name or behind a `Lazy`."""
+    """A node and all those in it."""
     pending = [root]
     while pending:
         if isinstance(node := pending.pop(), Node):
             yield node
-        if isinstance(node, tuple):
-            pending += node
-        elif is_dataclass(node):
-            pending += (getattr(node, field.name) for field in fields(node))
+        pending += contents(node)

@@ -19,7 +19,7 @@ def children(node: s.Node) -> Iterator[s.Node]:
     if isinstance(node, s.Lambda) and node.function.body is not None:
         yield node.function.body.get().block
         return
-    pending = [getattr(node, name) for name in reversed(getattr(node, "__match_args__", ()))]
+    pending = [*reversed(s.contents(node))]
     while pending:
         item = pending.pop()
         if isinstance(item, s.Node):

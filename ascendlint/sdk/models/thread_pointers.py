@@ -6,9 +6,7 @@ the same holds. Any other use may write: `&p[i]`, `q = p`, or `f(p[i])` with its
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
 from typing import Any, Final
 
 from ascendlint.frontend import syntax as s
@@ -32,20 +30,6 @@ def loaded_only(machine: Machine, callee: Any) -> set[int]:
             places = range(len(function.node.signature.get().parameters))
             return {at for at in places if _only_loads(machine, function, at)}
     return set()
-
-
-def _children(node: Any) -> Iterator[Any]:
-    if isinstance(node, tuple):
-        yield from node
-    elif is_dataclass(node):
-        yield from (getattr(node, field.name) for field in fields(node))
-
-
-def _within(node: Any) -> Iterator[Any]:
-    pending = [node]
-    while pending:
-        yield (node := pending.pop())
-        pending += _children(node)
 
 
 def _meaning(machine: Machine, name: s.Name, scope: Scope | None) -> Any:
@@ -78,7 +62,7 @@ def _is_transparent(machine: Machine, function: Declared, depth: int) -> bool:
         return False
     if node.body is None or any(x.pack for x in node.signature.get().parameters):
         return False
-    for part in _within(node.body.get()):
+    for part in s.descendants(node.body.get()):
         if isinstance(part, (s.Unreadable, s.Lambda, s.Class, s.Alias, s.Using)):
             return False
         if _makes_pointer(machine, part, function.scope):
@@ -137,6 +121,6 @@ def _only_loads(machine: Machine, function: Declared, at: int) -> bool:
                     else is_harmless(argument)
                     for place, argument in enumerate(arguments)
                 )
-        return all(map(is_harmless, _children(node)))
+        return all(map(is_harmless, s.contents(node)))
 
     return is_harmless(function.node.body.get())

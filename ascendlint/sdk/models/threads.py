@@ -1,6 +1,6 @@
 """Judges the literal arguments inside a SIMT function, such as the 33 of `asc_shfl(x, 0, 33)`.
 
-The body of a SIMT function is not evaluated when a kernel is linted, so this reads its syntax.
+It reads the syntax, so it also serves a function whose body is only summarised.
 """
 
 from __future__ import annotations
