@@ -50,6 +50,7 @@ class Sources:
         self._arch = arch
         self._resolve = resolve
         self._listed: dict[str, list[str]] = {}
+        self._matches: dict[tuple[str, str], bool] = {}
         self._roots: dict[str, Namespace] = {}
         self._shared = [  # The operator repositories put these on every host's include path.
             os.path.join(parent, "common", name)
@@ -74,8 +75,13 @@ class Sources:
 
     def matching(self, pattern: str, paths: Iterable[str], word: str = "") -> Iterator[str]:
         """`word` is a part of every match. Looking for it first rules most files out quickly."""
-        search = re.compile(pattern, re.MULTILINE).search
-        return (x for x in paths if word in (text := self.files.text(x)) and search(text))
+        for path in paths:
+            if (pattern, path) not in self._matches:
+                text = self.files.text(path)
+                is_found = word in text and re.search(pattern, text, re.MULTILINE)
+                self._matches[pattern, path] = bool(is_found)
+            if self._matches[pattern, path]:
+                yield path
 
     def of_graph(self) -> Iterator[str]:
         """The operator's sources for the graph engine, where some keep their `InferShape`."""
@@ -146,7 +152,8 @@ class Sources:
     def definitions(self, scope: IndexedScope, name: str, header: str) -> Iterator[list[Declared]]:
         owner = scope.qualified.rpartition("::")[2]
         word = "operator" if re.match(r"operator\W", name) else name
-        written = re.escape({CONSTRUCTOR: owner, "~": "~" + owner}.get(name, word))
+        spelt = {CONSTRUCTOR: owner, "~": "~" + owner}.get(name, word)
+        written = re.escape(spelt)
         is_member = isinstance(scope, ClassScope)
         if is_member:
             pattern = rf"{owner}\s*(?:<[^;(){{}}]*>)?\s*::\s*{written}(?!\w)"
@@ -156,7 +163,7 @@ class Sources:
         near = sorted(self._near(header), key=lambda x: not os.path.basename(x).startswith(stem))
         for_other_chips = self.files.below(self._operator.host, SOURCE_SUFFIXES)
         places = (near, self.own, for_other_chips, () if is_member else self.of_neighbours())
-        for path in (x for paths in places for x in self.matching(pattern, paths)):
+        for path in (x for paths in places for x in self.matching(pattern, paths, spelt)):
             root = self.read(path)
             yield [] if is_member else _external(root, scope.qualified, name)
 
