@@ -48,6 +48,7 @@ class Sending:
             self._succeeds = self._succeeds.with_(map(t.negate, never))
         self._key = self._succeeds.settle(_unwrapped(run.key))
         self._launches: dict[Choice, Facts | None] = {}
+        self._asked: dict[tuple[Term, Choice], Term] = {}
 
     def _keyless_ways(self) -> Iterator[Term]:
         """The ways past `SetTilingKey` that only failing runs take, where that needs a solver."""
@@ -100,6 +101,11 @@ class Sending:
     def _asks_for(self, key: Term, choice: Choice) -> Term:
         if choice.key is not None:
             return t.eq(key, choice.key)
+        if (key, choice) not in self._asked:  # Arms share parts, so paths far outnumber nodes.
+            self._asked[key, choice] = self._has_arguments(key, choice)
+        return self._asked[key, choice]
+
+    def _has_arguments(self, key: Term, choice: Choice) -> Term:
         if isinstance(key, Node) and key.op is ITE:
             return either_way(key.args[0], *(self._asks_for(x, choice) for x in key.args[1:]))
         given = self._run.template_keys.get(key, ()) if isinstance(key, Var) else ()

@@ -221,15 +221,23 @@ def test_a_key_for_another_chip_of_the_generation_may_be_sent(errors):
     assert errors(BY_KEY, host % "ASCEND950", arch="3510") == ["flag/never-set"]
 
 
+# Each of these doubles the paths to the key that was set first.
+OVERRIDES = "".join(
+    f"if (size > {i}) {{ if (size % 64 == {i}) {{ ASCENDC_TPL_SEL_PARAM(context, 1); }} }}"
+    for i in range(30)
+)
+
+
+@pytest.mark.parametrize("later", ["", OVERRIDES], ids=["once", "overridden"])
 @pytest.mark.parametrize(("sent", "is_sent"), [("1", False), ("size > 5", True)])
-def test_template_arguments_are_matched_with_the_hosts(operator, sent, is_sent):
+def test_template_arguments_are_matched_with_the_hosts(operator, sent, is_sent, later):
     operator.dtypes("ge::DT_FLOAT16").write("scale/op_kernel/plan.h", PLAN)
     operator.source("""
 ASCENDC_TPL_ARGS_DECL(Scale, ASCENDC_TPL_BOOL_DECL(WORKS, 0, 1));
 ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(WORKS, 0, 1)));
 template <bool WORKS> __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR tiling)
 { if constexpr (WORKS) Move<half>(x, 16); else Hang(); }""")
-    host = f"ASCENDC_TPL_SEL_PARAM(context, {sent});"
+    host = f"ASCENDC_TPL_SEL_PARAM(context, {sent}); {later}"
     operator.write("scale/op_host/scale_tiling.cpp", HOST % ("", host, ""))
     assert [f.rule for f in operator.analyse().findings] == ["flag/never-set"] * is_sent
 
