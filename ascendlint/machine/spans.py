@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Final
 
 from ascendlint.events.regions import Region
 from ascendlint.machine.values import Values
 
 MOST_RUNS: Final = 2048  # Of a strided span, only so many runs are compared.
+Dims = tuple[tuple[int, int], ...]
 
 
 @dataclass(slots=True, eq=False)
@@ -18,19 +21,25 @@ class Span:
     slot: int
     start: int  # The address of the first run.
     width: int
-    dims: tuple[tuple[int, int], ...]  # (times, pitch), without those that do not repeat.
+    dims: Dims  # (times, pitch), without those that do not repeat.
     lo: int
     hi: int  # Past the last byte.
     base: int  # Its allocation.
     size: int
 
-    def runs(self, most: int = MOST_RUNS) -> list[int]:
+    def runs(self) -> list[int]:
         """Where its first runs start."""
-        starts = [self.start]
-        for times, pitch in self.dims:
-            times = min(times, max(most // len(starts), 1))
-            starts = [start + i * pitch for i in range(times) for start in starts]
-        return starts
+        return [self.start + offset for offset in _offsets(self.dims)]
+
+
+@lru_cache(maxsize=256)
+def _offsets(dims: Dims) -> list[int]:
+    """From the first run to each, in rising order."""
+    found = [0]
+    for times, pitch in dims:
+        times = min(times, max(MOST_RUNS // len(found), 1))
+        found = [offset + i * pitch for i in range(times) for offset in found]
+    return sorted(found)
 
 
 def span_of(region: Region, values: Values) -> Span | None:
@@ -42,7 +51,7 @@ def span_of(region: Region, values: Values) -> Span | None:
     base = values[place.base]
     lo = start = base + values[place.offset]
     reach = 0
-    dims: tuple[tuple[int, int], ...] = ()
+    dims: Dims = ()
     for dim in region.dims:
         times = values[dim.times]
         if times <= 0:
@@ -66,15 +75,14 @@ def shared_bytes(a: Span, b: Span, lo: int, hi: int) -> tuple[int, int] | None:
         return None
     if not a.dims and not b.dims:
         return lo, hi
-    left, right = sorted(a.runs()), sorted(b.runs())
-    i = j = 0
-    while i < len(left) and j < len(right):
-        first = max(left[i], right[j], lo)
-        last = min(left[i] + a.width, right[j] + b.width, hi)
-        if first < last:
-            return first, last
-        if left[i] + a.width <= right[j] + b.width:
-            i += 1
-        else:
-            j += 1
+    left, right = _offsets(a.dims), _offsets(b.dims)
+    while lo < hi:  # Go to the first run of each that ends after `lo`.
+        i = bisect_right(left, lo - a.start - a.width)
+        j = bisect_right(right, lo - b.start - b.width)
+        if i == len(left) or j == len(right):
+            break
+        mine, theirs = a.start + left[i], b.start + right[j]
+        lo, end = max(mine, theirs, lo), min(mine + a.width, theirs + b.width, hi)
+        if lo < end:
+            return lo, end
     return None
