@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, lru_cache, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+_RECENT = 1024
 _functions: list[Any] = []
 _results = 0
 
@@ -23,6 +24,12 @@ def memoised(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _R
         return result
 
     _functions.append(cached := cache(counted))
+    return cast("Callable[_Arguments, _Result]", cached)
+
+
+def recent(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Keeps only the latest results. They do not count as work, so no budget depends on them."""
+    _functions.append(cached := lru_cache(_RECENT)(function))
     return cast("Callable[_Arguments, _Result]", cached)
 
 

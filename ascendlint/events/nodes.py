@@ -125,12 +125,16 @@ _ORIGINS: Final[dict[Node, dict[Position, None]]] = {}
 # What a constructor gave, by its operator and arguments: most terms are asked for again and again.
 # Unlike a `memoised` result, an entry here does not count in `entries`, so it changes no budget.
 BUILT: Final[dict[tuple[Any, ...], Term]] = {}
+# The union of each two sets of variables, and each such set by itself. Equal sets are one object,
+# for there are far fewer of them than of terms.
+UNIONS: Final[dict[object, frozenset[Var]]] = {}
 
 
 def reset() -> None:
     """Forget every term. Those made before and after must not meet."""
     TABLE.clear()
     BUILT.clear()
+    UNIONS.clear()
     _ORIGINS.clear()
     memo.forget()
 

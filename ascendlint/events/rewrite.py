@@ -10,7 +10,7 @@ from typing import Any, Final, overload
 
 from ascendlint.events import functions, terms
 from ascendlint.events import nodes as n
-from ascendlint.events.memo import memoised
+from ascendlint.events.memo import memoised, recent
 from ascendlint.events.nodes import Node, Term, Var
 
 _NONE: Final[frozenset[Var]] = frozenset()
@@ -48,15 +48,28 @@ def variable_set(term: Term | float) -> frozenset[Var]:
             for argument in term.args:
                 if isinstance(argument, Node):
                     more = argument.variables or variable_set(argument)
-                    if more is not found and not more <= found:
-                        found = more if found <= more else found | more
+                    if not found:
+                        found = more
+                    elif more is not found:
+                        found = n.UNIONS.get((found, more)) or _union(found, more)
         term.variables = found
     return found
 
 
+def _union(a: frozenset[Var], b: frozenset[Var]) -> frozenset[Var]:
+    whole = a if b <= a else b if a <= b else a | b
+    whole = n.UNIONS[a, b] = n.UNIONS.setdefault(whole, whole)
+    return whole
+
+
 def variables(*of: Term | float) -> list[Var]:
     """The variables of all these terms, in a repeatable order."""
-    sets = {x.variables or variable_set(x) for x in of if isinstance(x, Node)}
+    sets = frozenset([x.variables or variable_set(x) for x in of if isinstance(x, Node)])
+    return list(_in_order(sets))
+
+
+@recent
+def _in_order(sets: frozenset[frozenset[Var]]) -> list[Var]:
     return sorted(_NONE.union(*sets), key=_uid)
 
 

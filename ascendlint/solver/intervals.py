@@ -7,6 +7,7 @@ from typing import Final
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
+from ascendlint.events.memo import recent
 from ascendlint.events.nodes import Node, Term
 from ascendlint.events.rewrite import variable_set
 
@@ -25,8 +26,10 @@ class Intervals:
         self.is_empty = False
         self._has_moved = False  # A limit has, so that some of what is known may be too wide.
         self.conditions = list(conditions)
-        for _ in range(rounds):
-            self._keep(self.conditions)
+        if self.conditions:
+            made = _narrowed(tuple(self.conditions), rounds)
+            self.limits, self.shapes = made.limits, made.shapes  # Asking never changes these.
+            self.known, self.is_empty = made.known.copy(), made.is_empty
 
     def given(self, more: Sequence[Term]) -> Intervals:
         """The ranges where these hold too. Of the others, only those are read again that have
@@ -203,3 +206,12 @@ class Intervals:
             else:
                 return node.lo, node.hi
         return lo, hi
+
+
+@recent
+def _narrowed(conditions: tuple[Term, ...], rounds: int) -> Intervals:
+    """Many questions in a row are asked under the same conditions."""
+    made = Intervals()
+    for _ in range(rounds):
+        made._keep(conditions)
+    return made

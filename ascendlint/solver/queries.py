@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import filterfalse, product
 from math import prod
 from typing import Final, NamedTuple
 
 from ascendlint.events import nodes as n
 from ascendlint.events import terms
-from ascendlint.events.memo import memoised
+from ascendlint.events.memo import memoised, recent
 from ascendlint.events.nodes import Node, Term, Var
 from ascendlint.events.rewrite import Substitution, variable_set, variables
 from ascendlint.solver.backend import Backend
@@ -66,8 +66,13 @@ def conjuncts(conditions: Iterable[Term]) -> list[Term]:
 @memoised
 def _links(term: Term) -> frozenset[Var]:
     """Its variables, and the tables of which they are elements."""
-    own = variable_set(term)
-    return own.union(v.element[0] for v in own if v.element)
+    return _with_tables(variable_set(term))
+
+
+@recent
+def _with_tables(own: frozenset[Var]) -> frozenset[Var]:
+    tables = [v.element[0] for v in own if v.element]
+    return own if own.issuperset(tables) else own.union(tables)
 
 
 @memoised
@@ -78,12 +83,20 @@ def _answers() -> dict[frozenset[Node], tuple[Answer, int]]:
 
 def relevant(given: Sequence[Term], *to: Term) -> list[Term]:
     """Those of `given` that are tied to these terms by a chain of shared variables."""
-    reached = set().union(*map(_links, to))
-    left = {condition: _links(condition) for condition in given if isinstance(condition, Node)}
-    while near := [c for c, linked in left.items() if not reached.isdisjoint(linked)]:
-        for condition in near:
-            reached |= left.pop(condition)
-    return [condition for condition in given if condition not in left]
+    links = {x: _links(x) for x in given if isinstance(x, Node)}
+    far = _unreached(frozenset(links.values()), frozenset(map(_links, to)))
+    return [x for x in given if not isinstance(x, Node) or links[x] not in far]
+
+
+@recent
+def _unreached(
+    groups: frozenset[frozenset[Var]], start: frozenset[frozenset[Var]]
+) -> set[frozenset[Var]]:
+    reached, left = set[Var]().union(*start), set(groups)
+    while near := [*filterfalse(reached.isdisjoint, left)]:
+        left.difference_update(near)
+        reached.update(*near)
+    return left
 
 
 class Solver:

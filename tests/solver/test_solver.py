@@ -200,3 +200,13 @@ def test_z3_gives_the_element_of_a_table_at_an_index_that_it_chose():
     conditions = [t.eq(t.select(table, t.add(index, 1)), 77), t.ge(index, 9)]
     possible, model, _ = Backend.current().check(Encoding(conditions, True), 10_000)
     assert possible and model(t.select(table, 10)) == 77 and model.satisfies(conditions)
+
+
+def test_intervals_under_equal_conditions_do_not_affect_each_other():
+    x, y = size("x"), size("y")
+    first = Intervals([t.le(x, 8)])
+    worked_out = len(first.known)
+    assert first(t.add(x, y))[0] == 0
+    assert first.given([t.ge(x, 9)]).is_empty
+    second = Intervals([t.le(x, 8)])
+    assert (len(second.known), second.is_empty, second(x)) == (worked_out, False, (0, 8))

@@ -9,21 +9,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import reduce
-from itertools import chain
 from operator import or_
 from typing import Any, Final
 
 from ascendlint.analysis.fixpoint.symmetry import Symmetry, turned_key
 from ascendlint.analysis.fixpoint.tracking import plain
 from ascendlint.events import program as p
+from ascendlint.events.memo import memoised
 from ascendlint.events.nodes import Node, Term
+from ascendlint.events.regions import Place
 from ascendlint.events.rewrite import Substitution, variable_set
 from ascendlint.machine import atomics, hazards
 from ascendlint.machine.ledger import Key
-from ascendlint.machine.survey import Access, choices
+from ascendlint.machine.survey import Access, Survey, choices
 from ascendlint.records import record
 
 ANY_AGE: Final = -1
+Home = tuple[str, tuple[int, ...], int]  # The memory, the buffers, and the slot or -1.
 
 
 @record
@@ -32,7 +34,7 @@ class Instance:
     fixed: tuple[tuple[Node, int], ...]  # The values that set it apart from the access's others.
     bit: int
     is_aged: bool
-    home: tuple[str, tuple[int, ...], int]  # The memory, the buffers, and the slot or -1.
+    home: Home
     kind: tuple[Any, ...]  # All that decides whether it needs order against another.
 
 
@@ -58,8 +60,35 @@ class _Related(dict[Any, int]):
             self[other] |= bits
 
 
-def _tests(access: Access) -> list[Term]:
-    return [plain(g.condition) for g in access.guards if isinstance(g.statement, p.If)]
+# Each run of the prover numbers its instances anew. What follows is the same in all of them.
+
+
+@memoised
+def _tests(survey: Survey, access: Access) -> dict[Term, bool]:
+    """The conditions of the branches around it, and whether each varies."""
+    tests = [plain(g.condition) for g in access.guards if isinstance(g.statement, p.If)]
+    return {test: _varies(survey, test) for test in tests}
+
+
+def _varies(survey: Survey, term: Term) -> bool:
+    return not survey.defined.keys().isdisjoint(variable_set(term))
+
+
+@memoised
+def _is_aged(survey: Survey, access: Access, *fixed: tuple[Node, int]) -> bool:
+    """Whether it matters in which iteration the access was made."""
+    shape = map(Substitution(dict(fixed)).apply, map(plain, access.terms()))
+    return bool(access.loops) and (
+        any(_tests(survey, access).values()) or any(_varies(survey, x) for x in shape)
+    )
+
+
+@memoised
+def _home(place: Place, *fixed: tuple[Node, int]) -> Home:
+    change = Substitution(dict(fixed))
+    slot = change(plain(place.slot))
+    buffers = tuple(choices(change(plain(place.buffer))) or [-1])
+    return place.memory, buffers, slot if isinstance(slot, int) else -1
 
 
 class Instances:
@@ -88,7 +117,7 @@ class Instances:
         buffers = self.survey.program.buffers
         queue = buffers[buffer].queue if isinstance(buffer, int) and buffer >= 0 else -1
         if queue not in symmetry.sizes or slot not in known or symmetry.queues_in(slot) != {queue}:
-            made = self._make(access, steady, self._is_aged(access, steady))
+            made = self._make(access, steady, _is_aged(self.survey, access, *steady.items()))
         else:
             slots = {x: v for x, v in known.items() if symmetry.is_slot(x)}
             slots = {x: v for x, v in slots.items() if symmetry.queues_in(x) == {queue}}
@@ -101,7 +130,7 @@ class Instances:
     ) -> Instance:
         size, count = self.symmetry.sizes[queue], len(self.owners)
         turns = [steady | {x: (v - by) % size for x, v in slots.items()} for by in range(size)]
-        is_aged = self._is_aged(access, steady | dict.fromkeys(slots, 1))
+        is_aged = _is_aged(self.survey, access, *(steady | dict.fromkeys(slots, 1)).items())
         ring = [self._make(access, known, is_aged) for known in turns]
         width = (len(self.owners) - count) // size
         for by in range(1, size) if width else ():
@@ -111,18 +140,10 @@ class Instances:
                 moves[distance] = moves.get(distance, 0) | made.bit * ((1 << width) - 1)
         return ring[0]
 
-    def _is_aged(self, access: Access, known: dict[Node, int]) -> bool:
-        """Whether it matters in which iteration the access was made."""
-        shape = map(Substitution(known), map(plain, access.terms()))
-        return bool(access.loops) and any(map(self._varies, chain(_tests(access), shape)))
-
     def _make(self, access: Access, known: dict[Node, int], is_aged: bool) -> Instance:
         if (access, fixed := tuple(known.items())) in self.made:
             return self.made[access, fixed]
-        change, place = Substitution(known), access.region.place
-        slot = change(plain(place.slot))
-        buffers = tuple(choices(change(plain(place.buffer))) or [-1])
-        home = (place.memory, buffers, slot if isinstance(slot, int) else -1)
+        home = _home(access.region.place, *fixed)
         excused = atomics.certain_kind(access)
         small = access.pipe == "M" and hazards.is_small(access)
         kind = (access.pipe, access.is_write, access.visible, excused, small)
@@ -131,10 +152,9 @@ class Instances:
         self.owners += [made] * width
         bits = (1 << width) - 1 << start
         self.own[access.pipe] = self.own.get(access.pipe, 0) | bits
-        for test in _tests(access):
-            if is_aged or not self._varies(test):
-                sure = made.bit if self._varies(test) else bits
-                self.under[test] = self.under.get(test, 0) | sure
+        for test, varies in _tests(self.survey, access).items():
+            if is_aged or not varies:
+                self.under[test] = self.under.get(test, 0) | (made.bit if varies else bits)
         for depth, loop in enumerate(access.loops if is_aged else (), 1):
             masks = self.younger.setdefault(loop, [])
             masks += [0] * (width - len(masks))
@@ -144,9 +164,6 @@ class Instances:
         self.aliases.add(home, bits)
         self.rivals.add(kind, bits)
         return made
-
-    def _varies(self, term: Term) -> bool:
-        return any(variable in self.survey.defined for variable in variable_set(term))
 
     def _may_meet(self, a: Any, b: Any) -> bool:
         if a[0] != b[0]:
@@ -229,16 +246,19 @@ class Unseen:
 
     def turn(self, moves: dict[int, int], queue: int, by: int, size: int) -> None:
         moving = sum(moves.values())
+        arrived: dict[int, int] = {}  # Many signals have the same bits.
 
         def moved(bits: int) -> int:
             if not (turned := bits & moving):
                 return bits
-            bits ^= turned
-            for distance, mask in moves.items():
-                bits |= (
-                    (turned & mask) << distance if distance > 0 else (turned & mask) >> -distance
-                )
-            return bits
+            after = arrived.get(turned)
+            if after is None:
+                after = 0
+                for distance, mask in moves.items():
+                    part = turned & mask
+                    after |= part << distance if distance > 0 else part >> -distance
+                arrived[turned] = after
+            return bits ^ turned | after
 
         self.pipes = {pipe: moved(bits) for pipe, bits in self.pipes.items()}
         signals = self.settle().items()

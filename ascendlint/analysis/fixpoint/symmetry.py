@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import Any, Final
 
 from ascendlint.events import program as p
+from ascendlint.events.memo import memoised, recent
 from ascendlint.events.nodes import ITE, Node, Term, Var
 from ascendlint.events.rewrite import variable_set, walk
 from ascendlint.machine.ledger import Key, Ring
@@ -92,6 +93,7 @@ class Symmetry:
             for x in walk((term,), _arms)
         ) and (isinstance(term, Node) or term == 0)
 
+    @memoised
     def turns(self, node: Node) -> bool:
         """Whether its value changes when some queue is turned."""
         return not self.sizes.keys().isdisjoint(self.queues_in(node))
@@ -104,6 +106,7 @@ def turned_ring(ring: Ring) -> Ring:
     )
 
 
+@recent
 def turned_key(key: Key, queue: int, by: int, size: int) -> Key:
     """The name of a signal after the turn."""
     if isinstance(key[0], tuple):
