@@ -38,15 +38,11 @@ class Decoded(NamedTuple):
 def clean(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _STRAY.sub("\ufffd", text) if _has_stray(text) else text
-
-
-def _has_stray(text: str) -> bool:
     try:
         text.encode()  # Fails on a stray byte, and is many times as fast as searching for one.
     except UnicodeEncodeError:
-        return True
-    return False
+        return _STRAY.sub("\ufffd", text)
+    return text
 
 
 def read_bytes(path: str, limit: int | None = None) -> bytes:
@@ -84,19 +80,6 @@ def text_or_empty(path: str) -> str:
 
 def decode(data: bytes, path: str = "the input") -> Decoded:
     """Decode UTF-8, UTF-16, UTF-32 or GBK, keeping stray bytes. Binary data is refused."""
-    encoding = "utf-8"
-    text = data.decode(encoding, "surrogateescape")
-    if b"\0" in data or _has_stray(text):  # Nearly every file is spared the guessing.
-        encoding = _guessed_encoding(data)
-        text = data.decode(encoding, "surrogateescape")
-    start = text[:1024].rstrip("\0") or text[:1024]
-    if len(_CONTROL.findall(start)) > max(2, len(start) // 50):
-        raise InputError(msg("{0} is a binary file, not source code", path))
-    mark = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
-    return Decoded(text.removeprefix("\ufeff"), encoding, mark)
-
-
-def _guessed_encoding(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(
@@ -114,4 +97,10 @@ def _guessed_encoding(data: bytes) -> str:
         encoding = "utf_8"
     elif encoding in ("utf_16", "utf_32"):  # Writing it back takes the byte order.
         encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
-    return encoding.replace("_", "-")
+    encoding = encoding.replace("_", "-")
+    text = data.decode(encoding, "surrogateescape")
+    start = text[:1024].rstrip("\0") or text[:1024]
+    if len(_CONTROL.findall(start)) > max(2, len(start) // 50):
+        raise InputError(msg("{0} is a binary file, not source code", path))
+    mark = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
+    return Decoded(text.removeprefix("\ufeff"), encoding, mark)
