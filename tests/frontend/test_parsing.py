@@ -124,7 +124,7 @@ def test_statement(source, expected):
 DECLARATIONS = [
     (
         'extern "C" __global__ __mix__(1, 2) LAUNCH_BOUND(8) void k(__gm__ T* x) {}',
-        "global mix(1,2) fn k(__gm__ T* x) -> void { }",
+        "global launch_bounds 8 mix(1,2) fn k(__gm__ T* x) -> void { }",
     ),
     ("[host, aicore] __attribute__((noinline)) int g();", "aicore host fn g() -> int;"),
     ("static __ns::T g();", "static fn g() -> __ns::T;"),
