@@ -6,6 +6,7 @@ quotients and remainders that deal out tiles, while a few thousand cases are soo
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
@@ -39,19 +40,28 @@ class Listed(NamedTuple):
 
 
 class Enumeration:
-    """Its work is charged to the solver. Each answer is True only by proof."""
+    """Its work is charged to the solver. Accesses are called apart only by proof."""
 
     def __init__(self, block: Var | None, assumed: Sequence[Term], solver: Solver) -> None:
         self.cores = () if block is None else (block,)
         self.assumed = assumed
         self.solver = solver
 
-    def parts_blocks(self, a: Listed, b: Listed) -> bool:
-        """Whether no byte that `a` has on one block is one that `b` has on another."""
+    def blocks_apart(self, a: Listed, b: Listed, most: int) -> int:
+        """Among how many of the first `most` blocks no byte of `a` or `b` belongs to two."""
         mine, theirs = self._executions(a), self._executions(b)
         if mine is None or theirs is None or not self.cores:
-            return False
-        return _has_one_owner((x.indices[0], x) for x in (mine if a == b else (*mine, *theirs)))
+            return 1
+        owned = [(x.indices[0], x) for x in (mine if a == b else (*mine, *theirs))]
+
+        def meet(count: int) -> bool:
+            return not _has_one_owner(x for x in owned if x[0] < count)
+
+        if not meet(most):
+            return most
+        # A kernel that itself leaves the later blocks idle expects all the earlier ones to run.
+        is_unlimited = any(block >= most - 1 for block, _ in owned)
+        return bisect_left(range(1, most), True, key=meet) if is_unlimited else 1
 
     def parts_executions(self, a: Listed, b: Listed, is_one_access: bool) -> bool:
         """Whether they share no byte on any one block. No execution races with itself."""

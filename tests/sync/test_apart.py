@@ -186,29 +186,30 @@ def test_a_gap_is_charged_for_once(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "blocks", "trips"),
     [
-        ({}, True, True),
-        ({"trips": 7}, False, True),  # The seventh tile is the next block's first.
-        ({"width": 72}, False, True),
-        ({"tile": "i / 2"}, True, False),
-        ({"tile": "i + n"}, False, False),  # No list can hold every input.
-        ({"guard": "i != n"}, True, True),
-        ({"trips": 7, "guard": "i != n"}, False, True),
-        ({"trips": 7, "guard": "i != 6"}, True, True),
+        ({}, 48, True),
+        ({"trips": 7}, 1, True),  # The seventh tile is the next block's first.
+        ({"width": 72}, 1, True),
+        ({"blocks": 48}, 10, True),  # The eleventh block starts a fifth column: the next row.
+        ({"tile": "i / 2"}, 48, False),
+        ({"tile": "i + n"}, 1, False),  # No list can hold every input.
+        ({"guard": "i != n"}, 48, True),
+        ({"trips": 7, "guard": "i != n"}, 1, True),
+        ({"trips": 7, "guard": "i != 6"}, 48, True),
     ],
 )
 def test_constant_tiles_are_listed(tmp_path, changes, blocks, trips):
-    body = """if (GetBlockIdx() < 8) for (int64_t i = 0; i < {trips}; ++i) if ({guard}) {{
+    body = """if (GetBlockIdx() < {blocks}) for (int64_t i = 0; i < {trips}; ++i) if ({guard}) {{
         int64_t tile = GetBlockIdx() * 6 + {tile};
         DataCopy(dst[tile % 16 * 256 + tile / 16 * 64], ub, {width});
     }}"""
-    sound = {"trips": 6, "tile": "i", "width": 64, "guard": "true"}
+    sound = {"blocks": 8, "trips": 6, "tile": "i", "width": 64, "guard": "true"}
     kernel = kernel_of(tmp_path, BUFFER + body.format(**sound | changes))
     overlaps, accesses = (
         Overlaps(kernel, Solver()),
         survey_of(kernel, kernel.programs[0]).all_accesses,
     )
     (store,) = (overlaps.listed(x) for x in accesses if x.is_write)
-    assert overlaps.enumeration.parts_blocks(store, store) is blocks
+    assert overlaps.enumeration.blocks_apart(store, store, 48) == blocks
     assert overlaps.enumeration.parts_executions(store, store, True) is trips
     assert not overlaps.enumeration.parts_executions(store, store, False)
 

@@ -75,3 +75,51 @@ def test_shares_that_always_overlap_are_still_an_error(tmp_path):
     kernel = kernel_of(tmp_path, BUFFER + "DataCopy(dst[GetBlockIdx() * 32], ub, 64);")
     assert verdict(kernel).overlap is Overlap.OPEN
     assert "core/race" in {x.rule for x in check_kernel(kernel, Settings()).errors}
+
+
+TWO_SIZES = """
+const uint64_t block = GetBlockIdx(), first = n % 7, small = m, big = small + 1;
+const uint64_t start = {start}, length = {length};
+for (uint64_t i = 0; i < length; ++i) DataCopy(dst[(start + i) * 8], ub, {count});
+"""
+JOINED = "block < first ? block * big : first * big + (block - first) * small"
+BALANCED = "block * small + (block < first ? block : first)"
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, Overlap.NEVER),
+        ({"start": BALANCED}, Overlap.NEVER),
+        ({"length": "block <= first ? big : small"}, Overlap.OPEN),
+        ({"length": "block < first ? big + 1 : small"}, Overlap.OPEN),  # Not by `first == 0`.
+        ({"length": "big"}, Overlap.OPEN),
+        ({"count": 16}, Overlap.OPEN),
+        # The short shares start too early, which only `first == 0` mends.
+        ({"start": "block < first ? block * big : block * small"}, Overlap.HOST),
+    ],
+)
+def test_long_shares_and_then_short_ones(tmp_path, changes, expected):
+    sound = {"start": JOINED, "length": "block < first ? big : small", "count": 8}
+    kernel = kernel_of(tmp_path, BUFFER + TWO_SIZES.format(**sound | changes))
+    assert verdict(kernel).overlap is expected
+
+
+@pytest.mark.parametrize(("step", "expected"), [("count", True), ("count - 9", False)])
+def test_a_counter_that_never_falls_stays_past_the_start(tmp_path, step, expected):
+    body = f"""const int64_t per = m, tile = int32_t(n);
+    for (int64_t done = 0; done < per;) {{
+        const int64_t count = per - done < tile ? per - done : tile;
+        const DataCopyExtParams bytes{{1, uint32_t(count * 4), 0, 0, 0}};
+        DataCopyPad(dst[GetBlockIdx() * per + done], ub, bytes);
+        done += {step};
+    }}"""
+    assert (verdict(kernel_of(tmp_path, BUFFER + body)).overlap is not Overlap.OPEN) is expected
+
+
+@pytest.mark.parametrize(("test", "expected"), [("<", Overlap.NEVER), ("<=", Overlap.OPEN)])
+def test_shares_in_proportion(tmp_path, test, expected):
+    body = f"""const uint64_t block = GetBlockIdx(), blocks = GetBlockNum();
+    for (uint64_t i = block * n / blocks; i {test} (block + 1) * n / blocks; ++i)
+        DataCopy(dst[i * 8], ub, 8);"""
+    assert verdict(kernel_of(tmp_path, BUFFER + body)).overlap is expected

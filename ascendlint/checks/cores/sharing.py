@@ -16,6 +16,7 @@ from ascendlint.analysis.search.explorer import Explorer
 from ascendlint.analysis.search.generalising import Generaliser
 from ascendlint.analysis.search.reproducer import Reproducer
 from ascendlint.analysis.shares import Shares
+from ascendlint.checks.cores.handover import is_handed_over
 from ascendlint.checks.cores.harmless import is_repeated_store, polls, stands_in_for_another
 from ascendlint.checks.cores.liveness import blocks_for, with_cores
 from ascendlint.checks.cores.wording import race_candidate
@@ -42,6 +43,7 @@ MOST_GOALS = 6
 SHARE_STEPS = 400_000
 SETTLED = (Overlap.NEVER, Overlap.HOST)
 RULE = "core/race"
+ONE_BLOCK = "GetBlockNum() == 1"
 
 Operand = tuple[Survey, Access]
 Pair = frozenset[Access]
@@ -79,6 +81,7 @@ class Sharing:
         if not self._part_by_shares(pairs):
             self.outcome.give_up(RULE, position, "there are too many pairs of accesses to compare")
         self._leave_unsplit_arms()
+        self._leave_to_one_block()
         self._count()
 
     def _part_by_shares(self, pairs: list[tuple[Operand, Operand]]) -> bool:
@@ -95,10 +98,9 @@ class Sharing:
                     continue
                 is_alone = a[0].program.core == "aic" or channels.vector_cores(self.kernel) == 1
                 verdict = None
-                if a[0] is b[0] and is_alone:
-                    verdict = self._by_digits(a[1], b[1], index, count)
+                if (a[0] is b[0] and is_alone) or self._is_handed_over(a, b):
+                    verdict = self._by_constants(a[1], b[1], index, count)
                     verdict = verdict or self._by_places(a, b, shares.solver)
-                    verdict = verdict or self._by_listing(a[1], b[1])
                     verdict = verdict or shares.judge(a[1], b[1], may_restate)
                 if verdict and verdict.overlap in SETTLED:
                     self.verdicts[pair] = (a, b, verdict)
@@ -107,9 +109,14 @@ class Sharing:
         self.outcome.steps += shares.solver.steps
         return all(frozenset((a[1], b[1])) in self.verdicts for a, b in pairs)
 
-    def _by_digits(self, a: Access, b: Access, index: Var, count: Var) -> OverlapResult | None:
+    @memoised
+    def _by_constants(self, a: Access, b: Access, index: Var, count: Var) -> OverlapResult | None:
+        """Where the sizes are constants, the blocks may be apart only up to some number of them."""
+        overlaps = self.overlaps
         most = self.kernel.cores[1] if self.kernel.cores else count.hi
-        apart = blocks_apart(self.overlaps.side(a), self.overlaps.side(b), index, most)
+        apart = blocks_apart(overlaps.side(a), overlaps.side(b), index, most)
+        if apart <= 1:
+            apart = overlaps.enumeration.blocks_apart(overlaps.listed(a), overlaps.listed(b), most)
         if apart == most:
             return OverlapResult(Overlap.NEVER)
         if apart > 1 and not self.view.is_stated(count):
@@ -140,11 +147,6 @@ class Sharing:
         behind = variables(*self.view.with_carried(access.terms()))
         return any(isinstance(about.defined.get(v), p.Choose) for v in behind)
 
-    @memoised
-    def _by_listing(self, a: Access, b: Access) -> OverlapResult | None:
-        is_apart = self.overlaps.enumeration.parts_blocks(*map(self.overlaps.listed, (a, b)))
-        return OverlapResult(Overlap.NEVER) if is_apart else None
-
     def _single_core(self, pair: tuple[Operand, Operand]) -> None:
         if self.kernel.cores is not None and self.kernel.cores[1] == 1:
             self.outcome.proved(RULE)
@@ -153,7 +155,7 @@ class Sharing:
         message = "the kernel does not split its work by core, so all cores write the same bytes"
         self.outcome.leave_to_host(
             Candidate(RULE, message, site.position, related=related_places(site)),
-            "GetBlockNum() == 1",
+            ONE_BLOCK,
         )
 
     def _pairs(self) -> Iterator[tuple[Operand, Operand]]:
@@ -215,6 +217,8 @@ class Sharing:
             if has_two and self.sub_core is None or view.core_index is None:
                 differing = []  # Two cores may have equal values of all that the program reads.
             given += [t.any_of(t.ne(twin(v, "core"), v) for v in differing)] if differing else []
+        elif view.core_index is not None and self._is_handed_over(a, b):
+            given.append(t.ne(block, view.core_index))
         goal = [*overlaps.meets(a[0], mine._replace(buffer=0), theirs._replace(buffer=0)), *given]
         full = (*goal, *mine.path, *theirs.path)
         is_guessed = self._is_guessed(a) or self._is_guessed(b)
@@ -239,6 +243,10 @@ class Sharing:
         if model is None:
             return OverlapResult(Overlap.ANYWAY, goal=full)
         return OverlapResult(Overlap.HOST, describe(cases, model), full)
+
+    def _is_handed_over(self, a: Operand, b: Operand) -> bool:
+        """Whether a cross-core flag orders the two wherever they run in one block."""
+        return any(is_handed_over(self.kernel, *x, *y) for x, y in ((a, b), (b, a)))
 
     def _are_for_different_launches(self, a: Access, b: Access) -> bool:
         """Whether their guards exclude each other, as the arms of `if (mode == 0)` do.
@@ -353,6 +361,26 @@ class Sharing:
             if cause and (hosted := self._on_one_block(a[1], b[1], cause)):
                 self.verdicts[pair] = (a, b, hosted)
 
+    def _leave_to_one_block(self) -> None:
+        """A kernel that never asks for its block is sound as far as the cores of one block are."""
+        least, most = self.kernel.cores or (1, None)
+        if self.view.core_index is not None or least > 1:
+            return
+        alone = OverlapResult(Overlap.NEVER if most == 1 else Overlap.HOST, ONE_BLOCK)
+        for pair, (a, b, verdict) in self.verdicts.items():
+            is_open = verdict.overlap is Overlap.ANYWAY and pair not in self.reported
+            if is_open and self._is_safe_in_one_block(a, b, verdict.goal):
+                self.verdicts[pair] = (a, b, alone)
+
+    def _is_safe_in_one_block(self, a: Operand, b: Operand, meeting: tuple[Term, ...]) -> bool:
+        if a[0] is not b[0]:
+            return self._is_handed_over(a, b)
+        if a[0].program.core == "aic" or channels.vector_cores(self.kernel) == 1:
+            return True
+        if (half := self.sub_core) is None:
+            return False
+        return self.overlaps.possible([*meeting, t.ne(twin(half, "core"), half)]) is False
+
     def _joins(self, guard: Term, pair: Pair) -> bool:
         """Whether it is like `length == 0`, and so takes the block out of `block * length`."""
         zeros = {v: 0 for v in variable_set(guard) if guard == t.eq(v, 0)}
@@ -374,7 +402,7 @@ class Sharing:
             works = all(holds & holding.WORK for holds in arms)
             is_meant = test in (None, condition)
             if works and is_hosts and is_meant and self.overlaps.is_open_to_host(condition):
-                text = f"GetBlockNum() == 1 where {spell(condition, limit=20)}"
+                text = f"{ONE_BLOCK} where {spell(condition, limit=20)}"
                 return OverlapResult(Overlap.HOST, text)
         return None
 
