@@ -85,13 +85,16 @@ class Shares:
 
     @memoised
     def _can_run_in(self, needs: Needs, access: Access, group: Group) -> bool:
-        """Whether they leave it a block of this group, with one more after it, if it had one."""
+        """False if they plainly keep it from this group's blocks, as `longShares == 0` does."""
         at_work = (settled(x, group.test) for x in self._at_work(access))
         way = [*(x for x in at_work if self.block not in variable_set(x)), group.test]
-        way += (self._has_next, *self.overlaps.assumed)
-        if self.solver.solve([*needs, *way], _LIMIT).possible:
-            return True
-        return self.solver.solve(way, 0).possible is False
+        way += self.overlaps.assumed
+
+        def can_run(*given: Term) -> bool:
+            first_two = (Substitution({self.block: x, self.count: x + 2}) for x in (0, 1))
+            return any(self.solver.solve(map(x, given), 0).possible is not False for x in first_two)
+
+        return can_run(*needs, *way) or not can_run(*way)
 
     @memoised
     def _can_run_second(self, needs: Needs, access: Access) -> bool:
