@@ -226,6 +226,20 @@ def test_an_arm_that_does_not_split_its_work_is_for_one_block(tmp_path, otherwis
     assert (tally.proved, bool(tally.host), bool(tally.undecided)) == (0, expected, not expected)
 
 
+@pytest.mark.parametrize(
+    ("test", "otherwise", "expected"),
+    [("n <= 1", "SyncAll();", True), ("n <= 2", "SyncAll();", False), ("n <= 1", "", False)],
+)
+def test_an_arm_that_spares_one_core_the_barrier_is_for_one(tmp_path, test, otherwise, expected):
+    body = f"""DataCopy(ub, src[GetBlockIdx() * 64], 64);
+    if ({test}) DataCopy(dst, ub, 64); else {{ {otherwise} }}"""
+    kernel = kernel_of(tmp_path, BUFFER + body)
+    outcome = Outcome()
+    Sharing(Explorer(kernel, 1, []), Overlaps(kernel, Solver()), outcome).check(may_replay=False)
+    tally = outcome.tally("core")
+    assert (tally.proved, bool(tally.host), bool(tally.undecided)) == (0, expected, not expected)
+
+
 def test_a_pair_that_is_parted_past_the_budget_is_still_searched(tmp_path, monkeypatch):
     """Later trips miss the first tile, but the first trip overwrites it while it is read."""
     body = """uint32_t pitch = 8;

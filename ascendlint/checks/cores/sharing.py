@@ -355,11 +355,27 @@ class Sharing:
         for pair, (a, b, verdict) in self.verdicts.items():
             if verdict.overlap is not Overlap.ANYWAY or pair in self.reported:
                 continue
-            cause = next(
-                (x for x in self._launch_guards(a[1].statement) if self._joins(x, pair)), 0
-            )
+            guards = self._launch_guards(a[1].statement)
+            cause = next((x for x in guards if self._joins(x, pair)), 0)
             if cause and (hosted := self._on_one_block(a[1], b[1], cause)):
                 self.verdicts[pair] = (a, b, hosted)
+            elif cause := next((x for x in guards if self._expects_one_block(x, pair)), 0):
+                self.verdicts[pair] = (a, b, _one_block_where(cause))
+
+    def _expects_one_block(self, guard: Term, pair: Pair) -> bool:
+        """Whether it is like `usedCores <= 1`, and what it guards ignores the block."""
+        index, read = self.view.core_index, variables(guard)
+        if index is None or len(read) != 1 or guard not in (t.eq(read[0], 1), t.le(read[0], 1)):
+            return False
+        sides = [self.overlaps.side(x) for x in pair]
+        if index in variables(*(x for side in sides for x in (side.start, side.end, *side.path))):
+            return False
+        return self.overlaps.is_open_to_host(guard) and self._spares_barrier(guard)
+
+    def _spares_barrier(self, guard: Term) -> bool:
+        """Whether the cores meet somewhere only if it fails, so that it stands for a lone core."""
+        calls = (s for x in self.explorer.surveys for s in x.of_kind(p.SyncAll, p.CrossFlag))
+        return any(t.negate(guard) in self._launch_guards(s) for s in calls)
 
     def _leave_to_one_block(self) -> None:
         """A kernel that never asks for its block is sound as far as the cores of one block are."""
@@ -402,8 +418,7 @@ class Sharing:
             works = all(holds & holding.WORK for holds in arms)
             is_meant = test in (None, condition)
             if works and is_hosts and is_meant and self.overlaps.is_open_to_host(condition):
-                text = f"{ONE_BLOCK} where {spell(condition, limit=20)}"
-                return OverlapResult(Overlap.HOST, text)
+                return _one_block_where(condition)
         return None
 
     def _case(self, race: Race, run: Run) -> Reproducer:
@@ -444,6 +459,10 @@ class Sharing:
                 said.add((name, False))
                 reason = "two cores may use the same bytes; no run showed them unordered"
                 self.outcome.give_up(RULE, site.position, reason)
+
+
+def _one_block_where(condition: Term) -> OverlapResult:
+    return OverlapResult(Overlap.HOST, f"{ONE_BLOCK} where {spell(condition, limit=20)}")
 
 
 @memoised
