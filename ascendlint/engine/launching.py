@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from ascendlint.checks import data
 from ascendlint.checks.launch import Trial, agreement
 from ascendlint.checks.launch.contents import STEPS_PER_ELEMENT, judge_contents
 from ascendlint.checks.launch.ordering import ordering_faults, protocol_faults
+from ascendlint.checks.launch.sweep import Sweep
 from ascendlint.checks.outcome import Outcome
 from ascendlint.engine import budget
 from ascendlint.engine.assembly import Assembled
@@ -27,12 +29,17 @@ from ascendlint.launch import shapes
 from ascendlint.launch.describing import call_text, described
 from ascendlint.launch.examples import example_calls
 from ascendlint.launch.host import NoHost, stated_calls
+from ascendlint.launch.rerouting import reroute
 from ascendlint.launch.search import Search
 from ascendlint.launch.weighing import weighed
 from ascendlint.launches import Acceptance, Call, Launch, Signature, Tensor
 from ascendlint.messages import msg
 from ascendlint.project.operators import Operator
+from ascendlint.project.wrappers import layer_sources
 from ascendlint.triage import ORDERING_FAMILIES, Finding, is_error
+
+if TYPE_CHECKING:
+    from ascendlint.launch.op_api import Layer
 
 _DATA = ("pad", "reduce", "mx")
 _DEEP_REPEATS = 16  # The launches that `verify` follows although they reach no new code.
@@ -66,6 +73,7 @@ class Launcher:
         for subject, search in searches:
             self._replay(subject, search, proofs)
             self._follow_data(subject, search, outcome)
+            self._ask_layer(subject, search)
             self._conclude(subject, search, outcome)
             unit.launches += sum(x.launch.call.platform.cores not in (1, 2) for x in search.trials)
         if not unit.launches:
@@ -195,13 +203,18 @@ class Launcher:
             if sweep.arms <= seen and seen and sweep.suspect_block is None:
                 continue
             seen |= {*sweep.arms, None}
-            findings, steps = ordering_faults(sweep, min(left, self._allowance.launch))
+            findings, steps = self._replayed(sweep, left)
             left -= steps
-            if not sweep.has_skipped:
-                more, steps = protocol_faults(sweep, min(left, self._allowance.launch) // 2)
-                findings, left = findings + more, left - steps
             for finding in findings:
                 search.blame.show(finding, trial)
+
+    def _replayed(self, sweep: Sweep, left: int) -> tuple[list[Finding], int]:
+        """The races and hangs of one launch, and the steps that it took."""
+        findings, steps = ordering_faults(sweep, min(left, self._allowance.launch))
+        if sweep.has_skipped:
+            return findings, steps
+        more, spent = protocol_faults(sweep, min(left - steps, self._allowance.launch) // 2)
+        return findings + more, steps + spent
 
     def _follow_data(self, subject: Subject, search: Search, outcome: Outcome) -> None:
         """Check padding and reductions, for all data, on small launches that reach new code."""
@@ -245,6 +258,31 @@ class Launcher:
             outcome.notes.append(
                 msg("padding and reductions hold for all data on {0}: {1}", noun, calls)
             )
+
+    def _ask_layer(self, subject: Subject, search: Search) -> None:
+        reader, operator = self._reader, self._reader.build.operator
+        if (
+            operator is None
+            or not operator.name
+            or not layer_sources(reader.files, operator.folder)
+        ):
+            return
+
+        def read_layer() -> Layer:
+            from ascendlint.launch.op_api import Layer
+
+            resolve, host = reader.new_resolver(), search.runner.launch
+            return Layer(reader.files, operator, reader.target, resolve, subject.signature, host)
+
+        recheck = cache(self._recheck)
+        reroute(search, read_layer, lambda x, sweep: recheck(x.rule.startswith(_DATA), sweep))
+
+    def _recheck(self, follows_data: bool, sweep: Sweep) -> tuple[list[Finding], bool]:
+        if follows_data:
+            verdict = judge_contents(sweep, self._allowance.data)
+            return [verdict.fault.finding({})] if verdict.fault else [], not verdict.obstacle
+        findings, steps = self._replayed(sweep, self._allowance.ordering)
+        return findings, steps < self._allowance.launch
 
     def _conclude(self, subject: Subject, search: Search, outcome: Outcome) -> None:
         reader = self._reader

@@ -63,12 +63,12 @@ class Blame:
 
     def show(self, finding: Finding, trial: Trial) -> None:
         if not self._is_settled(finding, trial):
-            self.shown[_place(finding)] = Shown(finding, trial)
-        self.unexplained.pop(_place(finding), None)
+            self.shown[site_of(finding)] = Shown(finding, trial)
+        self.unexplained.pop(site_of(finding), None)
 
     def _is_settled(self, finding: Finding, trial: Trial) -> bool:
         """Whether the fault is shown already, and on a call that is no less valid than this one."""
-        earlier = self.shown.get(_place(finding))
+        earlier = self.shown.get(site_of(finding))
         return earlier is not None and self._is_as_valid(earlier.trial, trial)
 
     def _is_as_valid(self, trial: Trial, other: Trial) -> bool:
@@ -85,8 +85,8 @@ class Blame:
 
     def doubt(self, findings: Iterable[Finding], trial: Trial) -> None:
         for finding in findings:
-            if _place(finding) not in self.shown:
-                self.unexplained.setdefault(_place(finding), Shown(finding, trial))
+            if site_of(finding) not in self.shown:
+                self.unexplained.setdefault(site_of(finding), Shown(finding, trial))
 
     def judge_stated(self, call: Call, trial: Trial) -> None:
         """A call that the user gave is taken at its word, but it need not read all of an input."""
@@ -133,7 +133,7 @@ class Blame:
 
         Experiments have failed to blame it before, and the model leaves such a part too.
         """
-        if fault.kind is not Misfit.UNREAD or _place(fault.finding) not in self.unexplained:
+        if fault.kind is not Misfit.UNREAD or site_of(fault.finding) not in self.unexplained:
             return False
         return model is not None and any(x.tensor == fault.tensor for x in model.holes)
 
@@ -141,7 +141,9 @@ class Blame:
         """Whether its other values only ever fit badly, through no known fault of the operator."""
         trials, model = dimension.trials.values(), dimension.model
         misfits = (x for trial in trials for x in (*trial.overruns, *new_holes(trial, model)))
-        return not dimension.is_free and any(_place(x.finding) in self.unexplained for x in misfits)
+        return not dimension.is_free and any(
+            site_of(x.finding) in self.unexplained for x in misfits
+        )
 
     def is_sound_on_other_cores(self, call: Call, trial: Trial, fault: ExtentFault) -> bool:
         if trial.launch.blocks == 1 and fault.kind is Misfit.OVERRUN:
@@ -167,7 +169,7 @@ class Blame:
         if fault.kind is Misfit.SPILL:
             dimension = variation and variation.dimension
             return bool(dimension and dimension.is_free and is_like(trial, dimension.model))
-        if not self._has_budget(1.5 if _place(fault.finding) in self.unexplained else 2.0):
+        if not self._has_budget(1.5 if site_of(fault.finding) in self.unexplained else 2.0):
             return False
         if fault.kind is Misfit.UNREAD and not self._runner.was_whole(fault.tensor):
             self._unread[fault.tensor] += 1
@@ -216,10 +218,10 @@ class Blame:
         """Give each fault the plainest valid call that shows it. Valid examples stay as written."""
         while self._to_shrink:
             first = self._to_shrink.pop(0)
-            if self.shown[_place(first.finding)].trial is not self._runner.run(first.call):
+            if self.shown[site_of(first.finding)].trial is not self._runner.run(first.call):
                 continue  # A more valid call has shown it since.
             finding, trial = self._shrunk(first)
-            self.shown[_place(finding)] = Shown(replace(finding, cause=first.finding.cause), trial)
+            self.shown[site_of(finding)] = Shown(replace(finding, cause=first.finding.cause), trial)
 
     def _shrunk(self, failure: _Failure) -> Shown:
         call, finding, variation, fault = failure
@@ -269,7 +271,7 @@ class Blame:
         if self.validity.is_documented(call) < self.validity.is_documented(shown.trial.launch.call):
             return None
         trial = self._runner.run(call)
-        same = next((x for x in trial.findings if _place(x) == _place(shown.finding)), None)
+        same = next((x for x in trial.findings if site_of(x) == site_of(shown.finding)), None)
         if same is None or loses_output(trial, shown.trial):
             return None
         if self._standing(trial)[:2] < self._standing(shown.trial)[:2]:
@@ -319,9 +321,9 @@ def _one_cause_each(faults: list[ExtentFault]) -> list[ExtentFault]:
     """
     if any(x.kind is Misfit.UNWRITTEN for x in faults):
         faults = [x for x in faults if x.kind is not Misfit.UNREAD]
-    causes = {x.kind: x.finding.cause or _place(x.finding) for x in reversed(faults)}
+    causes = {x.kind: x.finding.cause or site_of(x.finding) for x in reversed(faults)}
     return [x._replace(finding=replace(x.finding, cause=causes[x.kind])) for x in faults]
 
 
-def _place(finding: Finding) -> tuple[Hashable, ...]:
+def site_of(finding: Finding) -> tuple[Hashable, ...]:
     return finding.rule, finding.position, finding.severity

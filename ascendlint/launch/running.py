@@ -23,7 +23,7 @@ from ascendlint.specialise.concrete import Fault, memory
 from ascendlint.specialise.native import NotUnderstood
 from ascendlint.specialise.values import Array, Object, Value, unset
 
-_MISREAD = (AssertionError, AttributeError, IndexError, KeyError, TypeError, ValueError)
+MISREAD = (AssertionError, AttributeError, IndexError, KeyError, TypeError, ValueError)
 
 
 class _Refused(Exception):
@@ -89,7 +89,7 @@ class OperatorHost:
                     launch.status = Acceptance.REFUSED if is_fault else Acceptance.UNKNOWN
                     launch.reason, position = why_stopped(m, error)
                     launch.position = position or self.position
-                except _MISREAD as error:
+                except MISREAD as error:
                     if os.environ.get("ASCENDLINT_DEBUG"):
                         raise
                     launch.status, launch.position = Acceptance.UNKNOWN, self.position

@@ -1,11 +1,12 @@
 """Whether a call that the tiling function accepts is one that a caller may make.
 
-Two other parts of an operator can rule it out: its README, and its `InferShape`.
+Three other parts of an operator can rule it out: its README, its `InferShape`, and its `op_api`
+layer. The last costs the most, so `rerouting` asks it only about the calls that show an error.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ascendlint.checks.launch import Misfit
 from ascendlint.launch import guessing, relatives
@@ -18,6 +19,8 @@ from ascendlint.messages import msg
 class Validity:
     def __init__(self, runner: Runner, documentation: Documentation) -> None:
         self._runner, self._limits = runner, documentation.limits
+        # The faults that show only on calls which the `op_api` layer never makes, each with why.
+        self.unmade: dict[Hashable, str] = {}
 
     def is_documented(self, call: Call) -> bool:
         return all(x.holds(call) for x in self._limits)

@@ -21,7 +21,7 @@ def weighed(search: Search, budget: int) -> Iterator[Shown]:
     `budget` is for following the data through one launch.
     """
     causes: dict[Position, Shown] = {}
-    for finding, trial in search.shown.values():
+    for place, (finding, trial) in search.shown.items():
         if _misses_nothing(search, finding, trial, budget):
             continue
         if _is_beyond_32_bits(trial):
@@ -31,6 +31,8 @@ def weighed(search: Search, budget: int) -> Iterator[Shown]:
             for at, source in dropped.items():
                 causes.setdefault(at, Shown(agreement.dropped_failure(at, source, finding), trial))
             finding = _noted(with_caveat(finding, Caveat.RULED_OUT), objection)
+        elif place in search.validity.unmade:
+            finding = _noted(with_caveat(finding, Caveat.RULED_OUT), search.validity.unmade[place])
         elif is_error(finding) and (reservation := search.reservations.about(trial)):
             finding = _noted(finding, reservation)
         yield Shown(finding, trial)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ascendlint.project.operators import Operator
-from ascendlint.project.tree import CODE_SUFFIXES, Files, ancestors, searchable
+from ascendlint.project.tree import CODE_SUFFIXES, SOURCE_SUFFIXES, Files, ancestors, searchable
 
 # `EXEC_NPU_CMD(aclnnAdd, x, y, out)`. Each project has a copy of the macro, under any name.
 ACLNN_CALL = re.compile(r"\b[A-Z][A-Z0-9_]*\s*\(\s*aclnn(\w+)\s*,")
@@ -15,9 +15,16 @@ _EXTENSION = re.compile("csrc|torch", re.IGNORECASE)  # In the name of its folde
 _OF_OPERATORS = ("op_kernel", "op_host")
 
 
+def layer_sources(files: Files, folder: str) -> list[str]:
+    """Those of the `op_api` layer that the operator in this folder writes for itself."""
+    parents = (folder, os.path.join(folder, "op_host"))
+    layers = (os.path.join(x, "op_api") for x in parents if "op_api" in files.listing(x).folders)
+    return [path for x in layers for path in files.below(x, SOURCE_SUFFIXES)]
+
+
 def wrapper_files(files: Files, operator: Operator) -> list[str]:
     """None for an operator that writes its own `aclnn` function, which may take anything."""
-    if any("op_api" in files.listing(x).folders for x in (operator.folder, operator.host)):
+    if layer_sources(files, operator.folder):
         return []
     above = [*ancestors(operator.folder, files.root)]
     folders = dict.fromkeys((*above, *_extension_folders(files, above)))

@@ -63,9 +63,9 @@ def _unwrapped(type: s.Expr) -> tuple[str, Presence]:
     return name, Presence.REQUIRED
 
 
-def _constant(value: Attribute) -> Value:
+def constant(value: Attribute) -> Value:
     if isinstance(value, tuple):
-        return Braced([*map(_constant, value)])
+        return Braced([*map(constant, value)])
     if isinstance(value, float):
         return Float(value, types.DOUBLE)
     if isinstance(value, str):
@@ -115,7 +115,7 @@ class TensorFunction:
             if type == "Tensor":
                 given.append(self._tensor(*next(inputs), presence, parameter.name))
             elif (value := next(attrs, None)) is not None:
-                given.append(_constant(value))
+                given.append(constant(value))
             elif parameter.default is not None:
                 m, scope = self._runner.m, self._function.scope
                 given.append(expressions.evaluate(m, parameter.default, scope))
@@ -134,5 +134,5 @@ class TensorFunction:
         if tensor.dtype not in SCALAR_TYPES:
             raise NotUnderstood(f"a tensor of {tensor.dtype} is not modelled")
         scalar_type = Int(SCALAR_TYPES[tensor.dtype], m.find("c10::ScalarType"))
-        arguments = [_constant(tensor.shape), scalar_type, _constant(place)]
+        arguments = [constant(tensor.shape), scalar_type, constant(place)]
         return m.call(m.find("at::__argument"), arguments)

@@ -53,7 +53,7 @@ def record(
         try:
             value = _held(m, expressions.evaluate(m, argument, scope))
             if place in attrs:
-                made.passed[place] = value and _attribute(m, value, attrs[place].kind)
+                made.passed[place] = value and attribute(m, value, attrs[place].kind)
                 made.sources[place] = argument.plain if isinstance(argument, s.Name) else ""
             elif not ports[place].is_constant and ports[place].presence is not Presence.DYNAMIC:
                 _add_tensor(m, made, place, value, ports[place].presence)
@@ -84,7 +84,7 @@ def _add_tensor(
         return
     if not (isinstance(value, Object) and value.base("at::Tensor")):
         raise NotUnderstood("it is no tensor")
-    shape = tuple(map(m.number, _elements(m, part(value, "__sizes"))))
+    shape = tuple(map(m.number, elements(m, part(value, "__sizes"))))
     is_defined = allocation_at(m.load(value.field("__data")))
     is_absent = not is_defined or (presence is Presence.OPTIONAL and 0 in shape)
     dtype = _DATA_TYPES[m.number(value.field("__type"))]
@@ -93,9 +93,9 @@ def _add_tensor(
     made.passed[place] = None if is_absent else Tensor(shape, dtype)
 
 
-def _attribute(m: Concrete, value: Value, kind: str) -> Attribute:
+def attribute(m: Concrete, value: Value, kind: str) -> Attribute:
     if kind.startswith("list_"):
-        return tuple(_attribute(m, x, kind.removeprefix("list_")) for x in _elements(m, value))
+        return tuple(attribute(m, x, kind.removeprefix("list_")) for x in elements(m, value))
     if kind == "string":
         return strings.known(m, value)
     value = m.load(value)
@@ -104,7 +104,7 @@ def _attribute(m: Concrete, value: Value, kind: str) -> Attribute:
     return bool(m.number(value)) if kind == "bool" else m.number(value)
 
 
-def _elements(m: Concrete, container: Value) -> list[Value]:
+def elements(m: Concrete, container: Value) -> list[Value]:
     holder = container.base("std::__elements") if isinstance(container, Object) else None
     if holder is None or not isinstance(items := holder.fields[ITEMS], Array):
         raise NotUnderstood("the list is not known")
