@@ -86,3 +86,9 @@ def test_a_matmul_needs_both_operands(found, more, expected):
         REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);
         mm.SetTensorA(g); {more} mm.IterateAll(g[4096]);"""
     assert found(body, "race/matmul", "MIX_AIC_1_2") == expected
+
+
+def test_only_the_fractals_inside_l0c_are_followed(found):
+    """A bit for each fractal of such a product would fill the computer's memory."""
+    huge = "Mmad(sum, left, right, MmadParams{65535, 65535, 16, 3, false, true}); store();"
+    assert found(CUBE + huge, "flag/unit-flag", "AIC_ONLY") == ["warning"]

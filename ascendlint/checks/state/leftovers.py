@@ -35,13 +35,13 @@ class Accumulators(Observer):
         if not isinstance(statement, p.Operation):
             return
         for region in statement.reads:
-            if region.role == "acc" and fractals(core.span(region)) - self._written[core]:
+            if region.role == "acc" and fractals(core, region) - self._written[core]:
                 message = msg("Mmad adds to `{0}`, which nothing has written", region.name)
                 help = "set `cmatrixInitVal` on the first Mmad of each sum"
                 self.report("pad/accumulator", statement, message, help, True)
         for region in statement.writes:
             if region.place.memory == "L0C":
-                self._written[core] |= fractals(core.span(region))
+                self._written[core] |= fractals(core, region)
 
 
 def _covers(span: Span, address: int) -> bool:

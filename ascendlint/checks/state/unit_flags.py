@@ -13,8 +13,8 @@ from typing import Final, NamedTuple
 
 from ascendlint.checks.state.observer import Fault, Observer
 from ascendlint.events import program as p
+from ascendlint.events.regions import Region
 from ascendlint.machine.interpreter import Interpreter
-from ascendlint.machine.spans import Span
 from ascendlint.machine.survey import Survey
 
 RULE: Final = "flag/unit-flag"
@@ -23,11 +23,13 @@ _FLIPS: Final = 3
 _HELP: Final = "use 2 on each Mmad of a sum but the last, and 3 on the last and on the Fixpipe"
 
 
-def fractals(span: Span | None) -> set[int]:
-    if span is None or span.memory != "L0C":
+def fractals(core: Interpreter, region: Region) -> set[int]:
+    """Those of L0C that it touches. What lies outside L0C is for the `mem` rules."""
+    if (span := core.span(region)) is None or span.memory != "L0C":
         return set()
-    ends = ((start // FRACTAL, (start + span.width - 1) // FRACTAL) for start in span.runs())
-    return {number for first, last in ends for number in range(first, last + 1)}
+    size = core.kernel.target.memories["L0C"].size
+    ends = ((max(start, 0), min(start + span.width, size) - 1) for start in span.runs())
+    return {at for first, last in ends for at in range(first // FRACTAL, last // FRACTAL + 1)}
 
 
 class _Use(NamedTuple):
@@ -74,7 +76,7 @@ class UnitFlags(Observer):
             return
         accumulates = is_writer and not core.values[statement.params.get("init", 1)]
         use = _Use(statement, core.steps, flag == _FLIPS, accumulates)
-        for number in fractals(core.span(region)):
+        for number in fractals(core, region):
             block = self._blocks[core, number]
             (block.writers if is_writer else block.readers).append(use)
             self._advance(block)
