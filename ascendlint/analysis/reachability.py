@@ -5,15 +5,18 @@ If the host always sets `mode` to 0 or 1, a fault under `if (mode == 2)` is on n
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 
 from ascendlint.analysis.scopes import Scope, survey
 from ascendlint.events import terms as t
-from ascendlint.events.nodes import Term
+from ascendlint.events.nodes import Kind, Term, Var
 from ascendlint.events.program import CanSend, Kernel, Loop
 from ascendlint.events.rewrite import ideal, substitute, variables
 from ascendlint.positions import Position
 from ascendlint.solver import Solver
+
+_LIMIT = 60_000  # Z3's resource units.
 
 
 class HostReach:
@@ -28,6 +31,33 @@ class HostReach:
         if self._can_send is None or any(map(self._view.is_stated, variables(*asked))):
             return True
         return self._can_send(asked)
+
+    def allows(self, conditions: Sequence[Term], witness: Mapping[Var, int]) -> bool:
+        """Whether some launch meets all of these, as the witness does.
+
+        They are often too bulky to put to the host whole. So where the witness has a field that is
+        larger than any that the host sends, they are also tried under just that field's limit.
+        """
+        if not conditions or _needs_wrap(conditions):
+            return True
+        if not self._can(conditions):
+            return False
+        fields = (v for v in variables(*conditions) if v.kind is Kind.INPUT and not v.is_real)
+        limits = [self._limit(v, witness[v]) for v in fields if 1 < witness.get(v, 0) < 1 << 32]
+        if all(limit == 1 for limit in limits):
+            return True
+        asked = [ideal(x, 32) for x in conditions]
+        return Solver().solve([*asked, *limits], _LIMIT).possible is not False
+
+    def _limit(self, field: Var, value: int) -> Term:
+        """`field < n` for an `n` up to `value` that the host is shown never to reach, or true."""
+
+        def is_unsent(least: int) -> bool:
+            return not self._can([t.ge(field, least)])
+
+        if not is_unsent(value):
+            return 1
+        return t.lt(field, bisect_left(range(value), True, key=is_unsent))
 
     def reaches(self, scope: Scope, *conditions: Term) -> bool:
         """Whether some launch gets there while the conditions hold."""
@@ -73,6 +103,6 @@ class HostReach:
         return list(dict.fromkeys(x for s, x in scopes.items() if s.site.position == position))
 
 
-def _needs_wrap(conditions: list[Term]) -> bool:
+def _needs_wrap(conditions: Sequence[Term]) -> bool:
     """The host is asked without wraps, so its answer says nothing of what only they lead to."""
     return Solver().solve([ideal(x, 32) for x in conditions], 0).possible is False

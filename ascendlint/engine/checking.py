@@ -80,6 +80,10 @@ class Checker:
         numbers = variant.instantiation.numbers
         return sending is None or sending.can(key, numbers, conditions, defines)
 
+    def _can_send_with_any_key(self, conditions: Sequence[Term]) -> bool:
+        sending = self._reader.sending
+        return sending is None or sending.can(None, (), conditions, {})
+
     def with_its_types(self, variant: Variant) -> CanSend:
         """What the host can send where the tensors have the variant's own data types."""
         return partial(self._can_send, variant, dict(variant.configuration.row))
@@ -96,9 +100,13 @@ class Checker:
             if outcome is None:
                 if self.explored.faults:
                     return None
-                # Where keys go unchecked, each of the others must stand for them too.
-                if self._reader.has_host and not self.explored.is_starved:
-                    built.kernel.can_send = partial(self._can_send, built.variant, {})
+                if self._reader.has_host:
+                    # Where keys go unchecked, each of the others must stand for them too.
+                    built.kernel.can_send = (
+                        self._can_send_with_any_key
+                        if self.explored.is_starved
+                        else partial(self._can_send, built.variant, {})
+                    )
                 terms_before = len(nodes.TABLE)
                 try:
                     settings = replace(self._reader.settings, overlay=self._reader.sources)

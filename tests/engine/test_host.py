@@ -2,7 +2,10 @@
 
 import pytest
 
+from ascendlint.analysis.reachability import HostReach
 from ascendlint.checks.outcome import NEVER_SENT
+from ascendlint.engine import reading
+from ascendlint.engine.budget import Budget
 from ascendlint.findings import Severity
 
 PLAN = "struct Plan { uint32_t mode; uint32_t tiles; uint32_t cores; };"
@@ -136,6 +139,38 @@ def test_a_second_trip_counts_only_if_the_host_can_ask_for_one(errors, most, is_
     host = f"""{GET} if (size > {most}) return ge::GRAPH_FAILED;
     plan->tiles = Ops::Base::CeilDiv(size, 4096L);"""
     assert errors(SECOND_TILE, host) == ["queue/exhausted"] * is_sent
+
+
+THIRD_TILE = f"""{READ}
+TPipe pipe; TBuf<TPosition::VECCALC> buffer; pipe.InitBuffer(buffer, 8192);
+GlobalTensor<half> source; source.SetGlobalBuffer((__gm__ half*)x);
+LocalTensor<half> all = buffer.Get<half>();
+DataCopy(all[256], source, 128);
+for (uint32_t i = 0; i < plan.tiles; ++i) Abs(all[2048 + i * 128], all[i * 128], 128);"""
+
+
+@pytest.mark.parametrize("is_too_bulky", [False, True])
+@pytest.mark.parametrize(("most", "is_sent"), [(2, False), (3, True)])
+def test_a_race_counts_only_if_the_host_can_make_the_two_meet(
+    errors, monkeypatch, most, is_sent, is_too_bulky
+):
+    if is_too_bulky:  # The host then answers for one condition at a time.
+        can = HostReach._can
+        monkeypatch.setattr(HostReach, "_can", lambda self, x: len(x) > 1 or can(self, x))
+    host = f"{GET} if (size > {most}) return ge::GRAPH_FAILED; plan->tiles = size;"
+    assert errors(THIRD_TILE, host) == ["race/read-after-write"] * is_sent
+
+
+@pytest.mark.parametrize(("other_mode", "is_sent"), [(2, False), (3, True)])
+def test_where_keys_go_unchecked_a_fault_counts_if_any_key_may_cause_it(
+    errors, operator, monkeypatch, other_mode, is_sent
+):
+    monkeypatch.setattr(reading, "Budget", lambda: Budget(0, 0, 0))
+    keys = " ".join(f"if (TILING_KEY_IS({key})) Move<half>(x, {16 * key});" for key in range(1, 9))
+    host = f"{GET} context->SetTilingKey(size ? 1 : 8); plan->mode = size ? 1 : {other_mode};"
+    found = errors(f"{READ} {keys} if (plan.mode == 3) Hang();", host)
+    assert found == ["flag/never-set"] * is_sent
+    assert "budget ran out" in operator.unit().gaps[0].reason
 
 
 def test_a_tile_that_is_as_long_as_the_data_is_the_only_one(errors):

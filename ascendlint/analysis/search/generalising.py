@@ -117,6 +117,13 @@ class Generaliser:
             x == 0 or (not self.model(x) and self.overlaps.is_open_to_host(x)) for x in known
         )
 
+    def meeting(self, race: Race) -> tuple[Term, ...]:
+        """What holds whenever the same two executions take place and share bytes."""
+        a, b = self._side(race, False, {}), self._side(race, True, {})
+        are_apart = terms.all_of([a.forwards, b.forwards, terms.any_of(apart_cases(a, b))])
+        found = (*a.path, *b.path, *a.filled, *b.filled, terms.negate(are_apart))
+        return () if self._needs_wrap(*found) else found
+
     def verdict(self, race: Race) -> OverlapResult:
         if self.overlaps.leave_no_room(*race.accesses):
             return OverlapResult(Overlap.ANYWAY)

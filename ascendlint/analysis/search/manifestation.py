@@ -93,6 +93,8 @@ def is_unsent(explorer: Explorer, case: Reproducer) -> bool:
     sent, scopes, witness = HostReach(explorer.kernel), explorer.view.scopes, case.witness
     if not all(sent.reaches(scopes[s]) for s in case.culprits):
         return True
+    if not sent.allows(case.needs, witness.used):
+        return True
     unused = [
         t.negate(explorer.at_least(loop, 2))
         for loop, trips in case.trips_of(witness).items()

@@ -51,6 +51,7 @@ class Reproducer(NamedTuple):
     # The host could avoid it by keeping a relation between inputs, which a search may well miss.
     is_relational: bool = False
     is_picked_by_data: bool = False  # In each trip, an element of a tensor decides whether it runs.
+    needs: tuple[Term, ...] = ()  # What holds whenever it happens in the witness's iterations.
 
     def free(self, view: Survey) -> list[Var]:
         """The unstated inputs that the witness read, and that the fault could depend on."""

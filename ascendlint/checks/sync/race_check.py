@@ -71,6 +71,8 @@ class RaceCheck(SyncCheck):
                     self.kept_apart.add(pair)
                 continue
             case = self._race_case(race, run, is_forced)
+            if self.kernel.can_send:
+                case = case._replace(needs=generalisers[run].meeting(race))
             covered = self._covered(race, runs)
             candidate = races.race_candidate(
                 self.kernel, self.about, race, run, [*covered.values()]
