@@ -1,7 +1,7 @@
 """Whether a call that the tiling function accepts is one that a caller may make.
 
-Three other parts of an operator can rule it out: its README, its `InferShape`, and its `op_api`
-layer. The last costs the most, so `rerouting` asks it only about the calls that show an error.
+Two other parts of an operator can rule it out: its README, and its `InferShape`. Its `op_api` layer
+can only cast doubt on it, and `rerouting` asks that about the calls that show an error.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from ascendlint.messages import msg
 class Validity:
     def __init__(self, runner: Runner, documentation: Documentation) -> None:
         self._runner, self._limits = runner, documentation.limits
-        # The faults that show only on calls which the `op_api` layer never makes, each with why.
+        # The faults that show on no call which the `op_api` layer was seen to make, each with why.
         self.unmade: dict[Hashable, str] = {}
 
     def is_documented(self, call: Call) -> bool:

@@ -32,7 +32,7 @@ def weighed(search: Search, budget: int) -> Iterator[Shown]:
                 causes.setdefault(at, Shown(agreement.dropped_failure(at, source, finding), trial))
             finding = _noted(with_caveat(finding, Caveat.RULED_OUT), objection)
         elif place in search.validity.unmade:
-            finding = _noted(with_caveat(finding, Caveat.RULED_OUT), search.validity.unmade[place])
+            finding = _noted(finding, search.validity.unmade[place])
         elif is_error(finding) and (reservation := search.reservations.about(trial)):
             finding = _noted(finding, reservation)
         yield Shown(finding, trial)

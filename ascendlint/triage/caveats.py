@@ -26,7 +26,7 @@ class Caveat(Enum):
     WITHIN_ALLOCATION = "it passes a tensor's end, but stays within the slack that the runtime adds"
     UNLAUNCHED_KEY = "no launch had its key, and the same calls are clean under a key that one had"
     GUESSED_TYPE = "it rests on the size or the kind of a data type that nothing defines"
-    RULED_OUT = "it showed only on a call that the README, InferShape or op_api layer rules out"
+    RULED_OUT = "it showed only on a call that the operator's README or InferShape rules out"
     BEYOND_32_BITS = "it takes a tensor of 2^31 elements or 4 GiB, which few kernels are meant for"
 
 

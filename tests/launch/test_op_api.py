@@ -1,4 +1,4 @@
-"""An error on a call that the operator's own `op_api` layer never makes is moved, or a warning."""
+"""An error on a call that the `op_api` layer is not seen to make is moved, or noted."""
 
 import halving
 import pytest
@@ -52,10 +52,10 @@ def test_a_fault_on_a_call_that_the_layer_makes_stays(check, layer):
     assert verdict(check(*IS_LONG)) == ("error", "")
 
 
-def test_a_refused_call_gives_a_warning_with_the_line(check, layer):
+def test_a_refused_call_gives_a_note_with_the_line(check, layer):
     layer(SHORT)
     severity, note = verdict(check(*IS_LONG))
-    assert severity == "warning"
+    assert severity == "error"
     assert note.endswith("it turns the arguments away (halve/op_api/aclnn_a.cpp:4)")
 
 
@@ -75,32 +75,40 @@ def test_the_inner_function_is_asked_if_the_outer_cannot_be_followed(check, laye
     inner = f"if (x->Numel() > 500000) ADD_TO_LAUNCHER_LIST_AICPU(Halve); else {LAUNCH}"
     layer("x = Unheard(x);", inner)
     severity, note = verdict(check(*IS_LONG))
-    assert severity == "warning"
+    assert severity == "error"
     assert note.endswith("it launches something else (halve/op_api/halve.cpp:5)")
 
 
-@pytest.mark.parametrize(("axis", "expected"), [(1, "warning"), (0, "error")])
-def test_a_limit_follows_its_axis_through_a_transpose(check, layer, axis, expected):
+@pytest.mark.parametrize(("axis", "is_noted"), [(1, True), (0, False)])
+def test_a_limit_follows_its_axis_through_a_transpose(check, layer, axis, is_noted):
     layer(
         f"CHECK_RET(x->GetViewShape().GetDim({axis}) <= 2000, 1); int64_t order[] = {{1, 0}};"
         "x = l0op::Transpose(x, own->AllocIntArray(order, 2), own.get());"
     )
-    assert verdict(check(*spare_if(f"{dimension(0)} > 2000"), inputs=((30, 8),)))[0] == expected
+    severity, note = verdict(check(*spare_if(f"{dimension(0)} > 2000"), inputs=((30, 8),)))
+    assert (severity, bool(note)) == ("error", is_noted)
 
 
-@pytest.mark.parametrize(("condition", "expected"), [(IS_INTEGER, "warning"), ("true", "error")])
-def test_a_type_that_is_cast_away(check, layer, condition, expected):
+@pytest.mark.parametrize(("condition", "is_noted"), [(IS_INTEGER, True), ("true", False)])
+def test_a_type_that_is_cast_away(check, layer, condition, is_noted):
     layer("x = l0op::Cast(x, DataType::DT_FLOAT, own.get());")
     findings = check(TWO_TYPES, *spare_if(condition), inputs=((200,),), types=("int32",))
-    assert verdict(findings)[0] == expected
-    assert ("x = int32" in str(findings[0]["notes"])) == (expected == "warning")
+    severity, note = verdict(findings)
+    assert (severity, bool(note)) == ("error", is_noted)
+    assert ("x = int32" in str(findings[0]["notes"])) == is_noted
 
 
-@pytest.mark.parametrize(("mode", "expected"), [(5, "error"), (-9, "warning")])
-def test_a_mode_that_becomes_a_string(check, layer, mode, expected):
+@pytest.mark.parametrize(("mode", "is_noted"), [(5, False), (-9, True)])
+def test_a_mode_that_becomes_a_string(check, layer, mode, is_noted):
     launch = LAUNCH.replace("(y)", f'(y), OP_ATTR(mode == {mode} ? "fast" : "exact")')
     layer("CHECK_RET(mode >= 0, 1);", launch)
-    assert verdict(check(MODE, *spare_if(IS_FAST), inputs=((200,),)))[0] == expected
+    severity, note = verdict(check(MODE, *spare_if(IS_FAST), inputs=((200,),)))
+    assert (severity, bool(note)) == ("error", is_noted)
+
+
+def test_a_mode_that_is_not_tried_does_not_excuse_a_fault(check, layer):
+    layer(inner=LAUNCH.replace("(y)", '(y), OP_ATTR(mode == 100 ? "fast" : "exact")'))
+    assert verdict(check(MODE, *spare_if(IS_FAST), inputs=((200,),)))[0] == "error"
 
 
 def test_an_output_that_follows_from_a_free_argument_is_no_objection(check, layer):

@@ -1,7 +1,7 @@
 """An operator's hand-written `op_api` layer, as a judge of which calls reach the tiling function.
 
 The layer refuses some arguments, sends others to the AICPU, and casts or transposes tensors. It is
-run by our own evaluator. A call is ruled out only if every entry function is seen not to make it.
+run by our own evaluator. Its arguments are searched, so an objection is a doubt and no proof.
 """
 
 from __future__ import annotations
@@ -127,7 +127,7 @@ class Layer:
 
     def _note(self, why: str, at: Position) -> str:
         place = f"{self._sources.files.show(at.path)}:{at.line}"
-        return msg("the `op_api` layer never makes this call: {0} ({1})", why, place)
+        return msg("the `op_api` layer was not seen to make this call: {0} ({1})", why, place)
 
     def _as_seen(self, made: Call, call: Call) -> Call:
         """With the call's formats if the host does the same for both, and its constants' values."""
